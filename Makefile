@@ -1,0 +1,105 @@
+# make          build everything into build/
+# make test     unit and end-to-end tests, plain and under ASan and UBSan
+# make lint     formatters, linters and the layering rule
+
+B ?= build
+CFLAGS ?= -O2 -g
+PYTHON ?= /usr/bin/python3
+JOBS := $(shell nproc)
+
+BASE_LIBS = glib-2.0 jansson yaml-0.1 zlib
+DAEMON_LIBS = $(BASE_LIBS) libcurl libgit2 sqlite3 libmicrohttpd
+EXTRACT_LIBS = $(BASE_LIBS) gmime-3.0 libxml-2.0
+libs = $(LDLIBS) $(shell pkg-config --libs $1) -lm
+
+INCLUDES := $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(DAEMON_LIBS) $(EXTRACT_LIBS)))
+COMPILE = -std=gnu17 -D_GNU_SOURCE -Isrc $(INCLUDES) -Wall -Wextra -Wshadow \
+	-Wstrict-prototypes -Wmissing-prototypes $(WERROR) $(CPPFLAGS)
+LINK = $(CC) $(CFLAGS) $(SANITIZE) -Wl,--as-needed -Wl,--gc-sections $(LDFLAGS)
+
+SOURCES := $(wildcard src/*/*.c)
+objects = $(patsubst %.c,$B/obj/%.o,$1)
+LIBRARY := $(filter-out src/bin/% src/shim/%,$(SOURCES))
+UNITS := $(patsubst tests/unit/%.c,$B/unit/%,$(wildcard tests/unit/test_*.c))
+UNIT_HELPERS := $(filter-out tests/unit/test_%,$(wildcard tests/unit/*.c))
+PRELOADS := $(patsubst tests/%.c,$B/%.so,$(wildcard tests/preload/*.c))
+PROGRAMS := $(patsubst src/bin/%.c,$B/%,$(wildcard src/bin/*.c)) \
+	$(if $(wildcard src/shim/*.c),$B/nightdesk-shim)
+DATA := $(shell find $(wildcard spool memory skel) -type f)
+
+all: $(PROGRAMS) $B/share/.stamp
+
+$B/obj/%.o: %.c
+	@mkdir -p $(@D)
+	$(CC) $(COMPILE) $(CFLAGS) $(SANITIZE) -ffunction-sections -fdata-sections -MMD -c -o $@ $<
+
+$B/libnightdesk.a: $(call objects,$(LIBRARY))
+	@rm -f $@
+	@$(AR) qcsT $@ $^
+
+# The command loads few libraries, so that it starts in a millisecond; it hands
+# whatever needs the rest to nightdeskd.
+$B/nightdesk: $B/obj/src/bin/nightdesk.o $B/libnightdesk.a
+	$(LINK) -o $@ $^ $(call libs,$(BASE_LIBS))
+
+$B/nightdeskd: $B/obj/src/bin/nightdeskd.o $B/libnightdesk.a
+	$(LINK) -o $@ $^ $(call libs,$(DAEMON_LIBS))
+
+$B/nightdesk-extract: $B/obj/src/bin/nightdesk-extract.o $B/libnightdesk.a
+	$(LINK) -o $@ $^ $(call libs,$(EXTRACT_LIBS))
+
+# Runs inside the sandbox, where the sanitizers cannot.
+$B/nightdesk-shim: $(wildcard src/shim/*.[ch])
+	@mkdir -p $(@D)
+	$(CC) $(COMPILE) $(CFLAGS) $(LDFLAGS) -o $@ $(filter %.c,$^)
+
+# The programs find each other, and what init lays down, beside themselves.
+$B/share/.stamp: $(DATA)
+	rm -rf $(@D) && mkdir -p $(@D) && cp -R $(wildcard spool memory skel) $(@D) && touch $@
+
+$B/unit/%: $B/obj/tests/unit/%.o $(call objects,$(UNIT_HELPERS)) $B/libnightdesk.a
+	@mkdir -p $(@D)
+	$(LINK) -o $@ $^ $(call libs,$(DAEMON_LIBS) $(EXTRACT_LIBS) cmocka)
+
+$B/preload/%.so: tests/preload/%.c
+	@mkdir -p $(@D)
+	$(CC) $(COMPILE) -O2 -shared -fPIC -o $@ $<
+
+testable: all $(UNITS) $(PRELOADS)
+
+check: testable
+	@set -e; for unit in $(UNITS); do $$unit; done
+	NIGHTDESK_BUILD=$B $(PYTHON) -m pytest -q -n $$(($(JOBS) * 2)) tests/e2e
+
+test:
+	$(MAKE) -j$(JOBS) check
+	$(MAKE) -j$(JOBS) check B=$B/sanitized CFLAGS='-O1 -g' \
+	    SANITIZE='-fsanitize=address,undefined -fno-sanitize-recover=all'
+
+test-live: all
+	NIGHTDESK_BUILD=$B $(PYTHON) -m pytest -v tests/live
+
+bench: all
+	NIGHTDESK_BUILD=$B tests/bench/run
+
+C_FILES = $(shell find src tests -name '*.[ch]')
+SCRIPTS = $(shell grep -rlE '^.!/bin/sh' .ci scripts tests $(wildcard skel))
+
+lint:
+	clang-format --dry-run -Werror $(C_FILES)
+	scripts/check-layers
+	shellcheck $(SCRIPTS)
+	ruff check . && ruff format --check .
+	@printf '%s\n' $(filter %.c,$(C_FILES)) | \
+	    xargs -P$(JOBS) -I{} clang-tidy --quiet {} -- $(COMPILE) -Werror -fno-caret-diagnostics
+
+format:
+	clang-format -i $(C_FILES)
+	ruff format .
+
+clean:
+	rm -rf $B
+
+.PHONY: all testable check test test-live bench lint format clean
+.SECONDARY:
+-include $(wildcard $B/obj/*/*/*.d)
