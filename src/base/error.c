@@ -1,0 +1,66 @@
+#include "base/error.h"
+
+#include <errno.h>
+#include <stdio.h>
+
+#include "base/text.h"
+
+static GQuark
+domain(void)
+{
+	return g_quark_from_static_string("nightdesk");
+}
+
+bool
+fail(GError **err, int status, const char *format, ...)
+{
+	va_list args;
+	va_start(args, format);
+	g_propagate_error(err, g_error_new_valist(domain(), status, format, args));
+	va_end(args);
+	return false;
+}
+
+bool
+fail_errno(GError **err, const char *format, ...)
+{
+	int cause = errno;
+	va_list args;
+	va_start(args, format);
+	char *what = g_strdup_vprintf(format, args);
+	va_end(args);
+
+	int status = cause == ENOENT ? EX_NOINPUT
+	    : cause == EACCES        ? EX_NOPERM
+	                             : EX_IOERR;
+	g_set_error(err, domain(), status, "%s: %s", what, g_strerror(cause));
+	g_free(what);
+	errno = cause;
+	return false;
+}
+
+bool
+error_is_missing(const GError *err)
+{
+	return g_error_matches(err, domain(), EX_NOINPUT);
+}
+
+int
+error_status(const GError *err)
+{
+	if (err->domain == G_OPTION_ERROR)
+		return EX_USAGE;
+	return err->domain == domain() ? err->code : EX_IOERR;
+}
+
+void
+report(const char *format, ...)
+{
+	va_list args;
+	va_start(args, format);
+	g_autofree char *text = g_strdup_vprintf(format, args);
+	va_end(args);
+
+	g_autofree char *plain = text_plain(text);
+	fprintf(stderr, "nightdesk: %s\n", plain);
+}

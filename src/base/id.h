@@ -1,0 +1,19 @@
+/*
+ * id.h - names that are safe in a path, a key and a shell.
+ */
+#pragma once
+
+#include <stdbool.h>
+
+#include "base/clock.h"
+
+#define ID_LENGTH 16
+
+/* Unique, and sorts by time. */
+char *id_new(Time now);
+
+/* Random, in letters and digits that are hard to mistake for each other. */
+char *id_random(size_t length);
+
+/* Any name as one path or key component; long ones end in their digest. */
+char *id_escape(const char *name);

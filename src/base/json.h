@@ -1,0 +1,41 @@
+/*
+ * json.h - jansson, in the house's manner.
+ */
+#pragma once
+
+#include <stdbool.h>
+
+#include <glib.h>
+#include <jansson.h>
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_t, json_decref)
+
+/* Takes the rest of a constant as JSON, so that a schema needs no backslashes. */
+#define JSON_TEXT(...) #__VA_ARGS__
+
+/* The error starts with "line N: ". */
+json_t *json_from_text(const char *text, size_t size, GError **err);
+
+/* Compact, on one line. */
+char *json_to_text(const json_t *value);
+void json_append_text(GString *out, const json_t *value);
+
+/* An object's field; NULL, 0 or false if it is missing or of another type. */
+const char *field_str(const json_t *object, const char *key);
+gint64 field_int(const json_t *object, const char *key);
+double field_num(const json_t *object, const char *key);
+bool field_bool(const json_t *object, const char *key);
+
+/* Whether the field is this string. */
+bool field_is(const json_t *object, const char *key, const char *text);
+
+/* Sets the field, unless text is NULL. */
+void field_set_str(json_t *object, const char *key, const char *text);
+
+/* An array of strings, used as an ordered set. */
+bool strings_have(const json_t *array, const char *text);
+void strings_add(json_t *array, const char *text);
+char *strings_join(const json_t *array, const char *separator);
+
+/* A NULL-terminated vector of an object's keys, which it borrows. g_free() it. */
+const char **json_keys(json_t *object);

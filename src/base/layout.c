@@ -1,0 +1,73 @@
+#include "base/layout.h"
+
+#include <errno.h>
+#include <fcntl.h>
+
+#include "base/error.h"
+#include "base/file.h"
+#include "base/id.h"
+
+static bool
+check_format(int root, const char *path, GError **err)
+{
+	if (root < 0 && errno != ENOENT)
+		return fail_errno(err, "open %s", path);
+	if (root < 0 || !file_exists(root, FORMAT_FILE))
+		return fail(err, EX_NOINPUT,
+		    "no desk at %s; create one with 'nightdesk init %s'", path, path);
+
+	g_autofree char *text = file_read_text(root, FORMAT_FILE, KIB, err);
+	guint64 version = 0;
+	if (!text)
+		return false;
+	if (!g_ascii_string_to_unsigned(
+	        g_strstrip(text), 10, 1, G_MAXINT, &version, NULL))
+		return fail(
+		    err, EX_DATAERR, "%s/" FORMAT_FILE " holds no format version", path);
+	if (version > FORMAT_VERSION)
+		return fail(err, EX_DATAERR,
+		    "the desk at %s has format %s, and this nightdesk knows only up to %d; upgrade it",
+		    path, text, FORMAT_VERSION);
+	return true;
+}
+
+int
+layout_open(const char *path, GError **err)
+{
+	autoclose int root = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	return check_format(root, path, err) ? g_steal_fd(&root) : -1;
+}
+
+bool
+layout_make_dirs(int root, GError **err)
+{
+	static const char *const dirs[] = {
+		INBOX_DIR "/tmp",
+		INBOX_DIR "/new",
+		INBOX_DIR "/cur",
+		INBOX_DIR "/dead",
+		OUTBOX_DIR "/tmp",
+		OUTBOX_DIR "/queue",
+		OUTBOX_DIR "/new",
+		OUTBOX_DIR "/cur",
+		OUTBOX_DIR "/dead",
+		THREADS_DIR,
+		CONTROL_DIR,
+		CACHE_DIR,
+		STAGE_DIR,
+		"memory/private",
+		"secrets",
+		"work",
+	};
+	for (size_t i = 0; i < G_N_ELEMENTS(dirs); i++)
+		if (!file_make_dirs(root, dirs[i], err))
+			return false;
+	return true;
+}
+
+char *
+layout_transcript(const char *thread)
+{
+	g_autofree char *name = id_escape(thread);
+	return g_strconcat(THREADS_DIR "/", name, ".jsonl", NULL);
+}

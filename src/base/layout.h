@@ -1,0 +1,32 @@
+/*
+ * layout.h - where things are in a desk, and which format it has.
+ */
+#pragma once
+
+#include <stdbool.h>
+
+#include <glib.h>
+
+#define FORMAT_FILE ".nightdesk-format"
+#define FORMAT_VERSION 1
+
+#define INBOX_DIR "spool/inbox"
+#define OUTBOX_DIR "spool/outbox"
+#define THREADS_DIR "spool/threads"
+#define PROMPTS_DIR "spool/prompts"
+#define MEDIA_DIR "spool/media"
+#define CONTROL_DIR "spool/control"
+#define CACHE_DIR "spool/cache"
+#define STAGE_DIR "spool/stage"
+#define LOG_FILE "spool/log"
+#define STATE_FILE "spool/state"
+#define KEPT_DIR "work/kept"
+
+/* Opens the desk at path, if it is one whose format we know. */
+int layout_open(const char *path, GError **err);
+
+/* Makes the folders that git does not carry, where they are missing. */
+bool layout_make_dirs(int root, GError **err);
+
+/* The path of a thread's transcript. */
+char *layout_transcript(const char *thread);

@@ -1,0 +1,51 @@
+#include "base/message.h"
+
+static const char *const kind_names[] = {
+	[MESSAGE_REPLY] = "reply",
+	[MESSAGE_UPDATE] = "update",
+	[MESSAGE_REQUEST] = "request",
+	[MESSAGE_NOTICE] = "notice",
+};
+
+const char *
+message_kind_name(MessageKind kind)
+{
+	return kind_names[kind];
+}
+
+char *
+message_render(const Message *message, GTimeZone *zone)
+{
+	g_autofree char *time = time_format(message->time, zone);
+	g_autoptr(json_t) fields =
+	    json_pack("{ss ss* ss ss ss* ss* ss* ss* sO*}", "id", message->id, "thread",
+	        message->thread, "kind", kind_names[message->kind], "time", time,
+	        "priority", message->priority ? priority_name(message->priority) : NULL,
+	        "topic", message->topic, "request", message->request, "trust",
+	        message->tainted ? "external" : NULL, "did", message->did);
+	return note_render(fields, message->text);
+}
+
+Message
+message_from_note(const Note *note)
+{
+	const json_t *fields = note->front->root;
+	Message message = {
+		.id = field_str(fields, "id"),
+		.thread = field_str(fields, "thread"),
+		.text = note->body,
+		.topic = field_str(fields, "topic"),
+		.request = field_str(fields, "request"),
+		.kind = MESSAGE_UPDATE,
+		.priority = priority_from_name(field_str(fields, "priority")),
+		.tainted = field_is(fields, "trust", "external"),
+		.did = json_object_get(fields, "did"),
+	};
+	for (size_t kind = 0; kind < G_N_ELEMENTS(kind_names); kind++)
+		if (field_is(fields, "kind", kind_names[kind]))
+			message.kind = kind;
+	g_autoptr(GTimeZone) utc = g_time_zone_new_utc();
+	if (field_str(fields, "time"))
+		time_parse(field_str(fields, "time"), utc, &message.time, NULL);
+	return message;
+}

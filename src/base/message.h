@@ -1,0 +1,35 @@
+/*
+ * message.h - something for the owner, and the note that carries it.
+ */
+#pragma once
+
+#include "base/event.h"
+#include "base/note.h"
+
+typedef enum {
+	MESSAGE_REPLY,   /* answers the owner */
+	MESSAGE_UPDATE,  /* the agent speaks unasked */
+	MESSAGE_REQUEST, /* a request waits for a person */
+	MESSAGE_NOTICE,  /* the daemon's own words */
+} MessageKind;
+
+/* Everything is borrowed, and all but text may be left out. */
+typedef struct {
+	const char *id; /* its file is ID.md */
+	const char *thread;
+	const char *text;
+	const char *topic;
+	const char *request; /* the id of the request that it announces */
+	MessageKind kind;
+	Priority priority;
+	bool tainted;
+	Time time;
+	json_t *did; /* the tools that ran and the notes that changed */
+} Message;
+
+const char *message_kind_name(MessageKind kind);
+
+char *message_render(const Message *message, GTimeZone *zone);
+
+/* The message borrows from note. */
+Message message_from_note(const Note *note);

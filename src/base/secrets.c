@@ -1,0 +1,178 @@
+#include "base/secrets.h"
+
+#include <string.h>
+
+#include "base/error.h"
+#include "base/file.h"
+#include "base/text.h"
+
+/* Anything shorter turns up in ordinary text, which redaction would then ruin. */
+#define MIN_REDACTED 6
+
+typedef struct {
+	char *text;
+	char *name;
+} Spelling;
+
+struct Secrets {
+	int root;
+	GHashTable *current; /* name to value */
+	GArray *spellings;   /* of every value so far, longest first */
+	GStringChunk *strings;
+};
+
+static void
+add_spelling(Secrets *secrets, const char *name, const char *text)
+{
+	if (strlen(text) < MIN_REDACTED)
+		return;
+	Spelling spelling = { g_string_chunk_insert_const(secrets->strings, text),
+		g_string_chunk_insert_const(secrets->strings, name) };
+	guint at = 0;
+	for (; at < secrets->spellings->len; at++) {
+		const char *known = g_array_index(secrets->spellings, Spelling, at).text;
+		if (known == spelling.text)
+			return;
+		if (strlen(known) < strlen(text))
+			break;
+	}
+	g_array_insert_val(secrets->spellings, at, spelling);
+}
+
+/* Base64 spells a value in three ways, by where it starts; the ends depend on its
+ * neighbours. */
+static void
+add_base64(Secrets *secrets, const char *name, const char *value)
+{
+	for (size_t skip = 0; skip < 3 && strlen(value) >= 12; skip++) {
+		g_autofree char *middle = g_base64_encode(
+		    (const guchar *)value + skip, (strlen(value) - skip) / 3 * 3);
+		add_spelling(secrets, name, middle);
+	}
+}
+
+static const char *
+learn(Secrets *secrets, const char *name, const char *value)
+{
+	g_autofree char *in_url = g_uri_escape_string(value, NULL, FALSE);
+	g_autoptr(json_t) string = json_string(value);
+	g_autofree char *in_json = json_to_text(string);
+	add_spelling(secrets, name, value);
+	add_spelling(secrets, name, in_url);
+	if (string) {
+		in_json[strlen(in_json) - 1] = '\0';
+		add_spelling(secrets, name, in_json + 1);
+	}
+	add_base64(secrets, name, value);
+
+	char *kept = g_string_chunk_insert_const(secrets->strings, value);
+	g_hash_table_insert(
+	    secrets->current, g_string_chunk_insert_const(secrets->strings, name), kept);
+	return kept;
+}
+
+void
+secrets_reload(Secrets *secrets)
+{
+	g_hash_table_remove_all(secrets->current);
+	g_autoptr(GPtrArray) names = file_list(secrets->root, "secrets");
+	for (guint i = 0; i < names->len; i++) {
+		g_autofree char *path =
+		    g_build_filename("secrets", names->pdata[i], NULL);
+		g_autofree char *value =
+		    file_read_text(secrets->root, path, 64 * KIB, NULL);
+		if (!value)
+			continue;
+		for (size_t end = strlen(value); end && value[end - 1] == '\n';)
+			value[--end] = '\0';
+		if (*value)
+			learn(secrets, names->pdata[i], value);
+	}
+}
+
+Secrets *
+secrets_load(int root)
+{
+	Secrets *secrets = g_new(Secrets, 1);
+	*secrets = (Secrets){ root, g_hash_table_new(g_str_hash, g_str_equal),
+		g_array_new(FALSE, FALSE, sizeof(Spelling)), g_string_chunk_new(256) };
+	secrets_reload(secrets);
+	return secrets;
+}
+
+void
+secrets_free(Secrets *secrets)
+{
+	g_hash_table_unref(secrets->current);
+	g_array_unref(secrets->spellings);
+	g_string_chunk_free(secrets->strings);
+	g_free(secrets);
+}
+
+const char *
+secrets_get(Secrets *secrets, const char *name, GError **err)
+{
+	const char *value = g_hash_table_lookup(secrets->current, name);
+	if (value)
+		return value;
+	if (!text_is_blank(g_getenv(name)))
+		return learn(secrets, name, g_getenv(name));
+	fail(err, EX_CONFIG,
+	    "the secret %s is not set; set it with 'nightdesk secret set %s'", name,
+	    name);
+	return NULL;
+}
+
+const char *
+secrets_find(const Secrets *secrets, const char *text)
+{
+	for (guint i = 0; i < secrets->spellings->len; i++) {
+		const Spelling *spelling =
+		    &g_array_index(secrets->spellings, Spelling, i);
+		if (strstr(text, spelling->text))
+			return spelling->name;
+	}
+	return NULL;
+}
+
+char *
+secrets_redact(const Secrets *secrets, const char *text)
+{
+	char *redacted = g_strdup(text);
+	for (guint i = 0; text && i < secrets->spellings->len; i++) {
+		const Spelling *spelling =
+		    &g_array_index(secrets->spellings, Spelling, i);
+		if (!strstr(redacted, spelling->text))
+			continue;
+		g_autofree char *name = g_utf8_make_valid(spelling->name, -1);
+		g_autofree char *mark = g_strdup_printf("[secret %s]", name);
+		g_auto(GStrv) pieces = g_strsplit(redacted, spelling->text, -1);
+		g_free(redacted);
+		redacted = g_strjoinv(mark, pieces);
+	}
+	return redacted;
+}
+
+void
+secrets_redact_json(const Secrets *secrets, json_t *value)
+{
+	if (!secrets->spellings->len)
+		return;
+	if (json_is_string(value) && secrets_find(secrets, json_string_value(value))) {
+		g_autofree char *redacted =
+		    secrets_redact(secrets, json_string_value(value));
+		json_string_set(value, redacted);
+	}
+	for (size_t i = 0; i < json_array_size(value); i++)
+		secrets_redact_json(secrets, json_array_get(value, i));
+
+	const char *key;
+	json_t *member;
+	void *next;
+	json_object_foreach_safe(value, next, key, member) {
+		if (secrets_find(secrets, key))
+			json_object_del(value, key);
+		else
+			secrets_redact_json(secrets, member);
+	}
+}

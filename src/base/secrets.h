@@ -1,0 +1,31 @@
+/*
+ * secrets.h - the secrets that a desk knows, and keeping them out of text.
+ *
+ * A secret is the file secrets/NAME, without its final newline; else the
+ * environment variable NAME, which is known from the first time it is asked for.
+ */
+#pragma once
+
+#include "base/json.h"
+
+typedef struct Secrets Secrets;
+
+/* root is the desk, and must stay open. */
+Secrets *secrets_load(int root);
+void secrets_free(Secrets *secrets);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Secrets, secrets_free)
+
+/* Reads secrets/ again. Old values are still redacted. */
+void secrets_reload(Secrets *secrets);
+
+/* Valid as long as secrets. The error says how to set a missing one. */
+const char *secrets_get(Secrets *secrets, const char *name, GError **err);
+
+/* The name of a secret that text holds, or NULL. */
+const char *secrets_find(const Secrets *secrets, const char *text);
+
+/* A copy of text with [secret NAME] for each secret, plain or in a common encoding. */
+char *secrets_redact(const Secrets *secrets, const char *text);
+
+/* The same, in place, for every string within an object or array. */
+void secrets_redact_json(const Secrets *secrets, json_t *value);

@@ -1,0 +1,36 @@
+/*
+ * text.h - bytes into text, and text made fit for where it goes.
+ *
+ * Returned strings are the caller's.
+ */
+#pragma once
+
+#include <stdbool.h>
+
+#include <glib.h>
+
+/*
+ * UTF-8 without a BOM, with LF line ends. Bad bytes are replaced, and *bad_line
+ * is the first line that had any, or 0. bad_line may be NULL.
+ */
+char *text_decode(const void *bytes, size_t size, int *bad_line);
+
+/* Like text_decode(), but a bad byte is an error that starts with "name:LINE: ". */
+char *text_decode_strict(GBytes *bytes, const char *name, GError **err);
+
+/* Control and direction characters, but for LF and tab, spelled out as \u001b. */
+char *text_plain(const char *text);
+
+/* Plain text on one line, of at most max characters. */
+char *text_line(const char *text, size_t max);
+
+/* About max bytes of text: its head, its tail, and a remark that names path, if any. */
+char *text_clip(const char *text, size_t max, const char *path);
+
+bool text_is_blank(const char *text);
+
+/* The first 32 hex digits of the SHA-256. */
+char *text_digest(const void *bytes, size_t size);
+
+/* The one of the NULL-terminated choices that word is a likely slip for, or NULL. */
+const char *text_suggest(const char *word, const char *const *choices);

@@ -1,0 +1,336 @@
+#include "base/yaml.h"
+
+#include <math.h>
+#include <string.h>
+
+#include <yaml.h>
+
+#include "base/error.h"
+#include "base/schema.h"
+
+#define MAX_DEPTH 32
+
+typedef struct {
+	int line;
+	char typed[]; /* a scalar's text */
+} Place;
+
+typedef struct {
+	yaml_parser_t parser;
+	yaml_event_t event;
+	Yaml *yaml;
+	int first_line;
+} Reader;
+
+static json_t *read_node(
+    Reader *reader, const char *path, int line, int depth, GError **err);
+
+static int
+current_line(const Reader *reader)
+{
+	return reader->first_line + (int)reader->event.start_mark.line;
+}
+
+static json_t *
+refuse(const Reader *reader, const char *why, GError **err)
+{
+	fail(err, EX_DATAERR, "%s:%d: %s", reader->yaml->name, current_line(reader), why);
+	return NULL;
+}
+
+static bool
+advance(Reader *reader, GError **err)
+{
+	yaml_event_delete(&reader->event);
+	const yaml_parser_t *parser = &reader->parser;
+	if (yaml_parser_parse(&reader->parser, &reader->event))
+		return true;
+	bool tab = parser->buffer.pointer && *parser->buffer.pointer == '\t';
+	return fail(err, EX_DATAERR, "%s:%d: %s", reader->yaml->name,
+	    reader->first_line + (int)parser->problem_mark.line,
+	    tab ? "YAML is indented with spaces, not tabs" : parser->problem);
+}
+
+static json_t *
+plain_scalar(const char *text)
+{
+	if (!*text || g_str_equal(text, "~") || g_ascii_strcasecmp(text, "null") == 0)
+		return json_null();
+	if (g_ascii_strcasecmp(text, "true") == 0 ||
+	    g_ascii_strcasecmp(text, "false") == 0)
+		return json_boolean(g_ascii_tolower(*text) == 't');
+	if (text[strspn(text, "0123456789+-.eE")])
+		return json_string(text);
+
+	gint64 whole = 0;
+	if (g_ascii_string_to_signed(text, 10, G_MININT64, G_MAXINT64, &whole, NULL))
+		return json_integer(whole);
+	char *end = NULL;
+	double real = g_ascii_strtod(text, &end);
+	return *end || !isfinite(real) ? json_string(text) : json_real(real);
+}
+
+static json_t *
+read_sequence(Reader *reader, const char *path, int depth, GError **err)
+{
+	g_autoptr(json_t) array = json_array();
+	while (advance(reader, err)) {
+		if (reader->event.type == YAML_SEQUENCE_END_EVENT)
+			return g_steal_pointer(&array);
+		g_autofree char *inner =
+		    g_strdup_printf("%s.%zu", path, json_array_size(array));
+		if (json_array_append_new(array,
+		        read_node(reader, inner, current_line(reader), depth, err)) < 0)
+			break;
+	}
+	return NULL;
+}
+
+static json_t *
+read_mapping(Reader *reader, const char *path, int depth, GError **err)
+{
+	g_autoptr(json_t) object = json_object();
+	while (advance(reader, err)) {
+		if (reader->event.type == YAML_MAPPING_END_EVENT)
+			return g_steal_pointer(&object);
+		if (reader->event.type != YAML_SCALAR_EVENT)
+			return refuse(reader,
+			    "a key must be a word; quote a value that starts with {",
+			    err);
+		g_autofree char *key =
+		    g_strdup((const char *)reader->event.data.scalar.value);
+		g_autofree char *inner = schema_path(path, key);
+		if (json_object_get(object, key)) {
+			g_autofree char *why =
+			    g_strdup_printf("%s: is given twice", inner);
+			return refuse(reader, why, err);
+		}
+		int line = current_line(reader);
+		if (!advance(reader, err) ||
+		    json_object_set_new(
+		        object, key, read_node(reader, inner, line, depth, err)) < 0)
+			break;
+	}
+	return NULL;
+}
+
+static json_t *
+read_node(Reader *reader, const char *path, int line, int depth, GError **err)
+{
+	const yaml_event_t *event = &reader->event;
+	const char *typed = event->type == YAML_SCALAR_EVENT
+	    ? (const char *)event->data.scalar.value
+	    : "";
+	Place *place = g_malloc(sizeof *place + strlen(typed) + 1);
+	place->line = line;
+	memcpy(place->typed, typed, strlen(typed) + 1);
+	g_hash_table_insert(reader->yaml->places, g_ascii_strdown(path, -1), place);
+
+	if (depth == MAX_DEPTH)
+		return refuse(
+		    reader, "nested more than " G_STRINGIFY(MAX_DEPTH) " deep", err);
+	switch (event->type) {
+	case YAML_SCALAR_EVENT:
+		return event->data.scalar.style == YAML_PLAIN_SCALAR_STYLE
+		    ? plain_scalar(typed)
+		    : json_string(typed);
+	case YAML_SEQUENCE_START_EVENT:
+		return read_sequence(reader, path, depth + 1, err);
+	case YAML_MAPPING_START_EVENT:
+		return read_mapping(reader, path, depth + 1, err);
+	default:
+		return refuse(reader,
+		    "aliases are not read; quote a value that starts with *", err);
+	}
+}
+
+/* Whatever follows the first document would be ignored, so it may only be empty ones. */
+static json_t *
+read_stream(Reader *reader, GError **err)
+{
+	g_autoptr(json_t) root = NULL;
+	while (advance(reader, err)) {
+		if (reader->event.type == YAML_STREAM_END_EVENT)
+			return root ? g_steal_pointer(&root) : json_object();
+		if (reader->event.type != YAML_DOCUMENT_START_EVENT)
+			continue;
+		g_autoptr(json_t) node = advance(reader, err)
+		    ? read_node(reader, "", current_line(reader), 0, err)
+		    : NULL;
+		if (!node)
+			break;
+		if (json_is_null(node))
+			continue;
+		if (root || !json_is_object(node))
+			return refuse(reader,
+			    root ? "a second document follows ---"
+			         : "expected lines of 'key: value'",
+			    err);
+		root = g_steal_pointer(&node);
+	}
+	return NULL;
+}
+
+Yaml *
+yaml_parse(const char *text, const char *name, int first_line, GError **err)
+{
+	g_autoptr(Yaml) yaml = g_new0(Yaml, 1);
+	yaml->name = g_strdup(name);
+	yaml->places = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+	if (!*text) {
+		yaml->root = json_object();
+		return g_steal_pointer(&yaml);
+	}
+
+	Reader reader = { .yaml = yaml, .first_line = first_line };
+	yaml_parser_initialize(&reader.parser);
+	yaml_parser_set_input_string(
+	    &reader.parser, (const unsigned char *)text, strlen(text));
+	yaml->root = read_stream(&reader, err);
+	yaml_event_delete(&reader.event);
+	yaml_parser_delete(&reader.parser);
+	return yaml->root ? g_steal_pointer(&yaml) : NULL;
+}
+
+void
+yaml_free(Yaml *yaml)
+{
+	json_decref(yaml->root);
+	g_hash_table_unref(yaml->places);
+	g_free(yaml->name);
+	g_free(yaml);
+}
+
+static const Place *
+place_of(const Yaml *yaml, const char *path)
+{
+	g_autofree char *folded = g_ascii_strdown(path, -1);
+	return g_hash_table_lookup(yaml->places, folded);
+}
+
+static json_t *fit(
+    const Yaml *yaml, const json_t *schema, json_t *value, const char *path);
+
+static json_t *
+fit_object(const Yaml *yaml, const json_t *schema, json_t *object, const char *path)
+{
+	json_t *properties = json_object_get(schema, "properties");
+	json_t *fitted = json_object();
+	const char *key;
+	json_t *value;
+	json_object_foreach(object, key, value) {
+		g_autofree char *folded =
+		    g_strdelimit(g_ascii_strdown(key, -1), "-", '_');
+		if (json_object_get(properties, folded) &&
+		    !json_object_get(object, folded))
+			key = folded;
+		const json_t *own = json_object_get(properties, key);
+		if (own && json_is_null(value))
+			continue;
+		g_autofree char *inner = schema_path(path, key);
+		json_object_set_new(fitted, key,
+		    fit(yaml, own ? own : json_object_get(schema, "additionalProperties"),
+		        value, inner));
+	}
+	return fitted;
+}
+
+static json_t *
+fit_array(const Yaml *yaml, const json_t *items, json_t *value, const char *path)
+{
+	if (!json_is_array(value))
+		return json_pack("[o]", fit(yaml, items, value, path));
+	json_t *fitted = json_array();
+	for (size_t i = 0; i < json_array_size(value); i++) {
+		g_autofree char *inner = g_strdup_printf("%s.%zu", path, i);
+		json_array_append_new(
+		    fitted, fit(yaml, items, json_array_get(value, i), inner));
+	}
+	return fitted;
+}
+
+static json_t *
+fit_scalar(const json_t *schema, json_t *value, const char *typed)
+{
+	const json_t *choices = json_object_get(schema, "enum");
+	for (size_t i = 0; i < json_array_size(choices); i++) {
+		json_t *choice = json_array_get(choices, i);
+		if (json_is_string(choice) &&
+		    g_ascii_strcasecmp(json_string_value(choice), typed) == 0)
+			return json_incref(choice);
+	}
+	g_autofree char *word = g_strdup_printf(" %s ", typed);
+	if (field_is(schema, "type", "boolean") &&
+	    strcasestr(" true yes on false no off ", word))
+		return json_boolean(strcasestr(" true yes on ", word));
+	if (field_is(schema, "type", "string"))
+		return json_string(typed);
+	if (!field_is(schema, "type", "integer") && !field_is(schema, "type", "number"))
+		return json_incref(value);
+
+	json_t *number = plain_scalar(typed);
+	double real = json_real_value(number);
+	if (json_is_real(number) && fabs(real) < 1e15 && real == floor(real)) {
+		json_decref(number);
+		return json_integer((json_int_t)real);
+	}
+	return number;
+}
+
+static json_t *
+fit(const Yaml *yaml, const json_t *schema, json_t *value, const char *path)
+{
+	if (!json_is_object(schema))
+		return json_incref(value);
+	if (field_is(schema, "type", "array"))
+		return fit_array(yaml, json_object_get(schema, "items"), value, path);
+	if (json_is_object(value))
+		return fit_object(yaml, schema, value, path);
+	if (json_is_array(value))
+		return json_incref(value);
+	const Place *place = place_of(yaml, path);
+	const char *typed = json_is_string(value) ? json_string_value(value)
+	    : place                               ? place->typed
+	                                          : NULL;
+	return typed ? fit_scalar(schema, value, typed) : json_incref(value);
+}
+
+bool
+yaml_check(Yaml *yaml, const char *key, const char *schema_text, GError **err)
+{
+	json_t *value = key ? json_object_get(yaml->root, key) : yaml->root;
+	if (!value)
+		return true;
+	g_autoptr(json_t) schema = json_loads(schema_text, 0, NULL);
+	g_assert(schema);
+
+	/* What fits already stays as it is, so that pointers into it outlive a second
+	 * check. */
+	g_autoptr(json_t) fitted = fit(yaml, schema, value, key ? key : "");
+	if (!json_equal(fitted, value)) {
+		if (!key)
+			json_object_clear(yaml->root);
+		key ? json_object_set(yaml->root, key, fitted)
+		    : json_object_update(yaml->root, fitted);
+	}
+	return schema_check(schema, fitted, key ? key : "", err) || yaml_blame(yaml, err);
+}
+
+bool
+yaml_blame(const Yaml *yaml, GError **err)
+{
+	if (!err)
+		return false;
+	const char *end = strstr((*err)->message, ": ");
+	g_autofree char *path =
+	    g_strndup((*err)->message, end ? end - (*err)->message : 0);
+	const Place *place = NULL;
+	for (char *dot;
+	     *path && !(place = place_of(yaml, path)) && (dot = strrchr(path, '.'));)
+		*dot = '\0';
+	if (place)
+		g_prefix_error(err, "%s:%d: ", yaml->name, place->line);
+	else
+		g_prefix_error(err, "%s: ", yaml->name);
+	return false;
+}

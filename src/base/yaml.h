@@ -1,0 +1,30 @@
+/*
+ * yaml.h - a YAML mapping as JSON that remembers where each part was written.
+ *
+ * Parts are named by dotted paths, such as "model.price.input" or "read.0".
+ */
+#pragma once
+
+#include "base/json.h"
+
+typedef struct {
+	json_t *root; /* always an object */
+	char *name;
+	GHashTable *places;
+} Yaml;
+
+/* first_line is the line of the file on which text starts. Errors start "name:LINE: ". */
+Yaml *yaml_parse(const char *text, const char *name, int first_line, GError **err);
+void yaml_free(Yaml *yaml);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Yaml, yaml_free)
+
+/*
+ * Checks the whole (key is NULL) or one top-level key, if present, against a
+ * schema of schema.h. First it reads what was typed as the schema means it:
+ * 007 as a string, yes as true, High as high, one item as a list of one, a key
+ * in any letter case, and a key without a value as absent.
+ */
+bool yaml_check(Yaml *yaml, const char *key, const char *schema_text, GError **err);
+
+/* Puts "name:LINE: " before an error that starts with "PATH: ". Returns false. */
+bool yaml_blame(const Yaml *yaml, GError **err);
