@@ -1,0 +1,47 @@
+/*
+ * cli.h - what the commands share.
+ */
+#pragma once
+
+#include "base/config.h"
+#include "base/error.h"
+#include "store/table.h"
+
+typedef struct Command Command;
+
+typedef struct {
+	const Command *command;
+	int argc; /* after cli_parse(), the operands alone */
+	char **argv;
+	char *path; /* of the desk: absolute, once parsed */
+	int root;   /* the desk, once open */
+	int status; /* to exit with, if the command returns true */
+	Time now;
+} Cli;
+
+typedef bool CommandRun(Cli *cli, GError **err);
+
+/* Reads the options, -d among them, and checks that from least to most (-1: any) operands
+ * remain. */
+bool cli_parse(Cli *cli, const GOptionEntry *options, int least, int most, GError **err);
+
+/* cli_parse(), then opens the desk. */
+bool cli_open(Cli *cli, const GOptionEntry *options, int least, int most, GError **err);
+
+#define CLI_JSON_OPTION(flag)                                                            \
+	{                                                                                \
+		"json", 0, 0, G_OPTION_ARG_NONE, flag, "Print JSON", NULL                \
+	}
+
+void cli_print_json(const json_t *value);
+
+/* Prints an array of arrays of strings as aligned columns of plain text, under heading.
+ */
+void cli_print_columns(const char *const *heading, const json_t *rows);
+
+/* The desk's time zone, or the machine's if the config cannot be read. */
+GTimeZone *cli_zone(const Cli *cli);
+
+/* Leaves an order, which it takes, in spool/control/. If a daemon runs, waits until it
+ * obeyed. */
+bool cli_order(Cli *cli, json_t *order, GError **err);

@@ -1,0 +1,38 @@
+/*
+ * audit.h - the daemon's changes to tracked files, and their commits.
+ *
+ * All of it is part of the caller's transaction. Git follows from a durable
+ * backlog, off the main loop; nobody waits for it.
+ */
+#pragma once
+
+#include "desk/desk.h"
+
+/*
+ * store_replace(), and a change for owner's next commit. An owner is any name
+ * for one piece of work: "thread/NAME", "request/ID", "sent". Files that are
+ * never in git are written, and left out of the commit.
+ */
+void audit_write(
+    Desk *desk, const char *owner, const char *path, GBytes *before, GBytes *after);
+
+/* All but subject may be left out. Nothing in the texts can pass for a trailer. */
+typedef struct {
+	const char *subject;
+	const char *body;
+	const char *author; /* a person's name; else the daemon's */
+	json_t *trailers;   /* {"Thread": "main", "Tool": ["memory", "send"]}: strings or
+	                       lists */
+	const char *merge;  /* a commit to record as the second parent */
+	bool urgent;        /* commit now, not with the next batch */
+} Commit;
+
+/* Commits what owner has written since its last commit, even if that is nothing. */
+void audit_commit(Desk *desk, const char *owner, const Commit *commit);
+
+/*
+ * Whether the work tree is passing through a rebase, or is on another branch.
+ * Meanwhile config, tools, timers and decisions keep their last values; when it
+ * ends, desk_resume() is called.
+ */
+bool audit_is_frozen(Desk *desk);

@@ -1,0 +1,90 @@
+/*
+ * call.h - one use of a tool, from the model's asking to its outcome.
+ *
+ *	calls_submit() --> permit_call() --> calls_execute() --> call_finish()
+ *	                        |                  ^
+ *	                        +--> a request ----+  once approved, as a new Call
+ *
+ * After a crash, whoever submitted or executed a call does so again with the
+ * same key, and calls.c sees from its record of intent what may be repeated.
+ */
+#pragma once
+
+#include "agent/thread.h"
+#include "base/risk.h"
+#include "desk/desk.h"
+
+/* Everything is borrowed, and all but text may be left out. */
+typedef struct {
+	const char *text; /* for the model */
+	bool error;
+	bool ran;            /* the tool was started; calls.c sets it */
+	bool unknown;        /* it may or may not have had its effect */
+	bool external;       /* text is outside content, and taints the thread */
+	const char *request; /* there is no outcome yet: it waits for this request */
+	double cost;         /* USD */
+	json_t *media;       /* from keep_file() */
+	json_t *seen;        /* {path: digest}: files as the model now knows them */
+	json_t *changed;     /* [path]: files that it changed */
+} Outcome;
+
+typedef struct Call Call;
+
+/* Runs in the transaction that ends the call. It may run before calls_submit() returns.
+ */
+typedef void CallDone(const Call *call, const Outcome *outcome, void *data);
+
+struct Call {
+	Desk *desk;
+	char *thread;
+	char *id;  /* the model's */
+	char *key; /* for idempotency: from thread, step, tool and normalised arguments */
+	char *tool;
+	json_t *args;
+	char *why;      /* the model's words beside the call, or NULL */
+	char *owner;    /* of its changes, for audit_write() */
+	char *approval; /* the request that let it run, or NULL */
+	bool tainted;
+	json_t *settings;      /* the thread's, as in Event, or NULL */
+	const Thread *context; /* NULL for an approved call, which outlives its run */
+	CallDone *done;
+	void *data;
+
+	/* Set by whoever has the call in hand: stops its work, without finishing it. */
+	GDestroyNotify abandon;
+	void *work;
+};
+
+/* A copy of fields, with a key made from step if it has none. */
+Call *call_new(const Call *fields, gint64 step);
+
+/* Calls done, and frees the call. */
+void call_finish(Call *call, const Outcome *outcome);
+
+/* Finishes it with an error. */
+void call_fail(Call *call, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* Stops and frees a call, without done. Its record of intent stays, as after a crash. */
+void call_abandon(Call *call);
+
+/* What the gate needs to know of a call, beyond the policy. */
+typedef struct {
+	Risk risk;
+	const char
+	    *concern; /* a constant: why a person must approve it whatever the policy */
+} Assessment;
+
+typedef struct {
+	const char *name;
+	const char *description;
+	const char *parameters; /* a schema, as text */
+	Risk risk;
+	/* Optional: refines the assessment for these arguments. */
+	void (*assess)(const Call *call, Assessment *assessment);
+	/* Ends, now or later, in call_finish(). What it stores with that happens exactly
+	 * once. */
+	void (*run)(Call *call);
+} Builtin;
+
+extern const Builtin ask_builtin, fetch_builtin, memory_builtin, schedule_builtin,
+    search_builtin, send_builtin, shell_builtin, silent_builtin, wait_builtin;

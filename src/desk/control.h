@@ -1,0 +1,19 @@
+/*
+ * control.h - orders that commands leave in spool/control/.
+ *
+ * An order is a JSON object whose "command" names a handler. Its file goes in
+ * the same transaction as what the handler does, so it is obeyed exactly once.
+ */
+#pragma once
+
+#include "desk/desk.h"
+
+/* The command has checked what it could; a handler reports the rest by a notice. */
+typedef void Control(Desk *desk, const json_t *order);
+
+Control control_cancel, control_pause, control_resume, control_retry;
+
+/* A decision on a request that cannot be made by moving its file. */
+Control control_decide;
+
+Control control_forget;

@@ -1,0 +1,82 @@
+/*
+ * desk.h - the daemon: one desk, one main loop, and the parts that it wires up.
+ *
+ * A part keeps its durable state in the store, under prefixes of its own, and
+ * makes no wake-up while it has nothing to do.
+ */
+#pragma once
+
+#include "base/config.h"
+#include "base/error.h"
+#include "base/secrets.h"
+#include "store/store.h"
+#include "sys/http.h"
+#include "sys/watch.h"
+
+typedef struct Desk {
+	char *path; /* absolute */
+	int root;
+	bool once; /* do what is due, then exit */
+	Store *store;
+	const Table *table;
+	Config
+	    *config; /* replaced by an edit: keep no pointer into it past configure() */
+	Secrets *secrets;
+	Watch *watch; /* relative to path */
+	Http *http;
+
+	/* Each part's own state. */
+	struct Audit *audit;
+	struct Calls *calls;
+	struct Dispatch *dispatch;
+	struct Events *events;
+	struct Fetch *fetch;
+	struct Inbox *inbox;
+	struct Listener *listener;
+	struct Mail *mail;
+	struct Mcp *mcp;
+	struct Models *models;
+	struct Permit *permit;
+	struct Prompts *prompts;
+	struct Recall *recall;
+	struct Requests *requests;
+	struct Retention *retention;
+	struct Scheduler *scheduler;
+	struct Search *search;
+	struct Settings *settings;
+	struct Telegram *telegram;
+	struct Timers *timers;
+
+	int status; /* to exit with, once leaving */
+	bool leaving;
+} Desk;
+
+/* Any member may be left out. parts.c has the order in which they start. */
+typedef struct {
+	/* Checks its sections of a config that is not yet in force. */
+	bool (*check)(Config *config, GError **err);
+	/* Sets up its state. It may use only the parts that start before it. */
+	bool (*start)(Desk *desk, GError **err);
+	/* Reads its sections: once all have started, and after each good edit. */
+	void (*configure)(Desk *desk);
+	/* Does what is due: once all are configured, and when a pause or freeze ends. */
+	void (*resume)(Desk *desk);
+	/* Whether `run --once` must wait for it. Asked on every turn of the loop. */
+	bool (*busy)(Desk *desk);
+	/* Frees its state, in reverse order. No store_then() fires from here on. */
+	void (*stop)(Desk *desk);
+} Part;
+
+/* Runs the desk at path until a signal or, if once, until nothing is due. */
+bool desk_run(const char *path, bool once, GError **err);
+
+Time desk_now(const Desk *desk);
+
+/* Calls every part's resume(). */
+void desk_resume(Desk *desk);
+
+/* Whether the owner has paused the desk or, unless it is NULL, this thread. */
+bool desk_is_paused(const Desk *desk, const char *thread);
+
+/* Adds to the row "count/NAME", which status and the metrics show. */
+void desk_count(Desk *desk, const char *name, double amount);

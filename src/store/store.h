@@ -1,0 +1,77 @@
+/*
+ * store.h - all that a desk must not lose, and the lease on it.
+ *
+ * Whatever one callback of the main loop asks for here is one transaction: rows
+ * and files change together, or after a crash not at all. Rows change at once;
+ * files change, and store_then() fires, once the transaction is durable. All
+ * that is asked while the disk is busy shares the next cycle:
+ *
+ *	prepare   write new files to spool/stage/; sync them, and the claims
+ *	commit    append one checksummed frame to spool/log; sync it
+ *	publish   rename the files into place
+ *
+ * Recovery repeats the last step. Nothing here fails by itself: if the disk
+ * does, the store stops for good and says so, once, through StoreFailed.
+ *
+ * Paths are relative to the desk. Main thread only. Arguments are borrowed.
+ */
+#pragma once
+
+#include "store/disk.h"
+#include "store/table.h"
+
+typedef struct Store Store;
+
+typedef void StoreFailed(const GError *err, void *data);
+typedef void StoreThen(void *data);
+
+/* Takes the lease, or fails with EX_TEMPFAIL, and recovers. root must stay open. */
+Store *store_open(
+    int root, const Disk *disk, StoreFailed *failed, void *data, GError **err);
+
+/* Waits for the disk, but fires no more callbacks. */
+void store_free(Store *store);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Store, store_free)
+
+/* The committed rows, for a reader without the lease. */
+Table *store_peek(int root, GError **err);
+bool store_is_leased(int root);
+
+const Table *store_table(const Store *store);
+
+/* Takes the reference to value. */
+void store_put(Store *store, const char *key, json_t *value);
+void store_delete(Store *store, const char *key);
+
+/* Creates or overwrites a file whose name we chose. Its folders are made. */
+void store_create(Store *store, const char *path, GBytes *bytes);
+
+/*
+ * Changes a file that a person may be editing, if it still holds before;
+ * otherwise the person wins. NULL for before or after is "no such file".
+ */
+void store_replace(Store *store, const char *path, GBytes *before, GBytes *after);
+
+/* A file as it will be once all that was asked is published. Follows no symlink. */
+GBytes *store_read(Store *store, const char *path, size_t limit, GError **err);
+
+/* Writes a line at offset in a file that only we write. Returns the new size. */
+size_t store_append(Store *store, const char *path, size_t offset, const char *line);
+
+/* For a file whose name is never used again, since recovery may repeat these. */
+void store_move(Store *store, const char *from, const char *to);
+void store_discard(Store *store, const char *path);
+
+/* Renames now, and makes that durable before this transaction. */
+bool store_claim(Store *store, const char *from, const char *to, GError **err);
+
+/* Calls then, in order, once this transaction is durable and published. */
+void store_then(Store *store, StoreThen *then, void *data);
+
+/* Ends this transaction with a snapshot and an empty log: deleted rows leave the disk. */
+void store_checkpoint(Store *store);
+
+/* Whether the log has anything for a checkpoint to fold. */
+bool store_has_log(const Store *store);
+
+bool store_is_busy(const Store *store);

@@ -1,0 +1,57 @@
+/*
+ * http.h - concurrent transfers on the main loop, over libcurl's multi interface.
+ *
+ * Connections are reused, and every transfer has a deadline.
+ */
+#pragma once
+
+#include <stdbool.h>
+
+#include <curl/curl.h>
+#include <glib.h>
+
+typedef struct Http Http;
+typedef struct Transfer Transfer;
+
+typedef struct {
+	long status;       /* 0 if none came */
+	const char *error; /* why the transfer broke, or NULL; never holds the URL */
+	CURLcode code;
+	GString *body; /* empty if chunk took it */
+	CURL *easy;    /* for http_header() and curl_easy_getinfo() */
+} HttpResponse;
+
+/* Copied by http_start(). All but url, timeout and done may be left out. */
+typedef struct {
+	const char *url;
+	const char *method;         /* POST with a body, else GET */
+	const char *const *headers; /* "Name: value", ending in NULL */
+	GBytes *body;
+	GTimeSpan timeout;
+	size_t limit; /* of the response's bytes; 64 MiB if 0 */
+	/* Sets further options: another protocol, a guard on connects. */
+	void (*setup)(CURL *easy, void *data);
+	/* Takes the body as it comes; false ends the transfer. */
+	bool (*chunk)(
+	    const HttpResponse *response, const char *bytes, size_t size, void *data);
+	/* Called once, never from within http_start(). The transfer ends with it. */
+	void (*done)(const HttpResponse *response, void *data);
+	void *data;
+} HttpRequest;
+
+Http *http_new(void);
+
+/* Cancels what is under way. */
+void http_free(Http *http);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Http, http_free)
+
+Transfer *http_start(Http *http, const HttpRequest *request);
+
+/* done is not called. Not from within the transfer's own callbacks. */
+void http_cancel(Transfer *transfer);
+
+/* A header of the response, or NULL. Valid until the next call. */
+const char *http_header(const HttpResponse *response, const char *name);
+
+/* What Retry-After or its kin ask for, or 0. */
+GTimeSpan http_retry_after(const HttpResponse *response);
