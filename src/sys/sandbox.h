@@ -1,0 +1,31 @@
+/*
+ * sandbox.h - what a confined program sees, as arguments for bubblewrap.
+ *
+ * It sees the system's programs, a small /tmp of its own and what is listed
+ * here, each at its real path. It has no network and no other processes.
+ * Whatever is listed, the desk is an empty, read-only folder but for work/ and
+ * those parts of memory/, timers/ and tools/ that are listed by name.
+ */
+#pragma once
+
+#include <stdbool.h>
+
+#include <glib.h>
+
+/* Everything is borrowed, and may be left out. */
+typedef struct {
+	const char *desk; /* absolute */
+	bool work;        /* the desk's work/ is writable, and the program starts there */
+	/* Absolute, from "~", or relative to the desk; ending in NULL. All must exist. */
+	const char *const *read;
+	const char *const *write;
+	const char *own; /* the program's own file or folder, if it is not the system's */
+	size_t memory;   /* each process's bytes of data; unlimited if 0 */
+} Sandbox;
+
+/* Whether the desk's rules let this path be listed. It need not exist yet. */
+bool sandbox_check_path(const char *desk, const char *path, bool write, GError **err);
+
+/* Appends bubblewrap and its options to argv, which owns its strings. */
+bool sandbox_arguments(
+    const Sandbox *sandbox, const char *shim, GPtrArray *argv, GError **err);
