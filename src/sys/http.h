@@ -1,7 +1,9 @@
 /*
  * http.h - concurrent transfers on the main loop, over libcurl's multi interface.
  *
- * Connections are reused, and every transfer has a deadline.
+ * Connections are reused, and every transfer has a deadline. Unless its setup
+ * says otherwise, a transfer speaks only HTTP and HTTPS, follows no redirect,
+ * and uses the environment's proxy for all but loopback.
  */
 #pragma once
 
@@ -47,11 +49,13 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Http, http_free)
 
 Transfer *http_start(Http *http, const HttpRequest *request);
 
-/* done is not called. Not from within the transfer's own callbacks. */
+/* done is not called. Not from within its own done, nor any transfer's chunk. */
 void http_cancel(Transfer *transfer);
 
 /* A header of the response, or NULL. Valid until the next call. */
 const char *http_header(const HttpResponse *response, const char *name);
 
-/* What Retry-After or its kin ask for, or 0. */
+/* What Retry-After or its kin ask for, up to a day, or 0. */
 GTimeSpan http_retry_after(const HttpResponse *response);
+
+bool http_is_loopback(const char *url);
