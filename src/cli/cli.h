@@ -6,6 +6,7 @@
 #include "base/config.h"
 #include "base/error.h"
 #include "store/table.h"
+#include "sys/watch.h"
 
 typedef struct Command Command;
 
@@ -45,3 +46,8 @@ GTimeZone *cli_zone(const Cli *cli);
 /* Leaves an order, which it takes, in spool/control/. If a daemon runs, waits until it
  * obeyed. */
 bool cli_order(Cli *cli, json_t *order, GError **err);
+
+/* While the Watch lives, a change in dir, or the daemon's end, makes cli_wait() return.
+ */
+Watch *cli_watch(const Cli *cli, const char *dir, GError **err);
+void cli_wait(void);

@@ -12,6 +12,7 @@ typedef struct {
 	int (*openat)(int dir, const char *path, int flags);
 	ssize_t (*pwrite)(int fd, const void *bytes, size_t size, off_t offset);
 	int (*ftruncate)(int fd, off_t size);
+	int (*fsync)(int fd);
 	int (*fdatasync)(int fd);
 	int (*syncfs)(int fd);
 	int (*renameat2)(

@@ -1,0 +1,25 @@
+/*
+ * nightdeskd - the daemon, and the commands that need its libraries.
+ */
+#include "cli/command.h"
+#include "cli/commands.h"
+
+static const Runner runners[] = {
+	{ "forget", cmd_forget },
+	{ "init", cmd_init },
+	{ "log", cmd_log },
+	{ "mcp", cmd_mcp },
+	{ "page", cmd_page },
+	{ "run", cmd_run },
+	{ "search", cmd_search },
+	{ "show", cmd_show },
+	{ "tool", cmd_tool },
+	{ "why", cmd_why },
+	{ 0 },
+};
+
+int
+main(int argc, char **argv)
+{
+	return command_main(argc, argv, runners);
+}

@@ -1,0 +1,177 @@
+#include "cli/cli.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "base/file.h"
+#include "base/id.h"
+#include "base/layout.h"
+#include "base/text.h"
+#include "cli/command.h"
+#include "store/store.h"
+#include "sys/watch.h"
+
+static char *
+desk_path(const char *given)
+{
+	const char *named = given ? given : g_getenv("NIGHTDESK_DIR");
+	if (named && *named)
+		return g_canonicalize_filename(named, NULL);
+	return g_build_filename(g_get_home_dir(), "desk", NULL);
+}
+
+/* GLib leaves a "--" in place if what follows it looks like an option. */
+static void
+drop_separator(Cli *cli)
+{
+	for (int i = 0; i < cli->argc; i++)
+		if (g_str_equal(cli->argv[i], "--")) {
+			memmove(cli->argv + i, cli->argv + i + 1,
+			    (cli->argc-- - i) * sizeof *cli->argv);
+			return;
+		}
+}
+
+bool
+cli_parse(Cli *cli, const GOptionEntry *options, int least, int most, GError **err)
+{
+	const Command *command = cli->command;
+	g_autofree char *dir = NULL;
+	const GOptionEntry common[] = {
+		{ "desk", 'd', 0, G_OPTION_ARG_FILENAME, &dir,
+		    "The desk; else $NIGHTDESK_DIR, else ~/desk", "DIR" },
+		{ 0 },
+	};
+	g_autofree char *example =
+	    g_strconcat("Example:\n  ", command->example, "\n", NULL);
+	g_autoptr(GOptionContext) context = g_option_context_new(command->operands);
+	g_option_context_set_summary(context, command->summary);
+	g_option_context_set_description(context, example);
+	if (options)
+		g_option_context_add_main_entries(context, options, NULL);
+	g_option_context_add_main_entries(context, common, NULL);
+
+	g_autoptr(GError) problem = NULL;
+	if (!g_option_context_parse(context, &cli->argc, &cli->argv, &problem))
+		return fail(err, EX_USAGE, "%s; see 'nightdesk %s --help'",
+		    problem->message, command->name);
+	cli->argc--;
+	cli->argv++;
+	drop_separator(cli);
+	if (cli->argc < least || (most >= 0 && cli->argc > most))
+		return fail(err, EX_USAGE, "usage: nightdesk %s [OPTION...] %s",
+		    command->name, command->operands);
+	cli->path = desk_path(dir);
+	return true;
+}
+
+bool
+cli_open(Cli *cli, const GOptionEntry *options, int least, int most, GError **err)
+{
+	return cli_parse(cli, options, least, most, err) &&
+	    (cli->root = layout_open(cli->path, err)) >= 0;
+}
+
+void
+cli_print_json(const json_t *value)
+{
+	json_dumpf(
+	    value, stdout, JSON_INDENT(2) | JSON_ENCODE_ANY | JSON_REAL_PRECISION(15));
+	putchar('\n');
+}
+
+static size_t
+width_of(const char *text)
+{
+	size_t width = 0;
+	for (; *text; text = g_utf8_next_char(text)) {
+		gunichar c = g_utf8_get_char(text);
+		width += g_unichar_iszerowidth(c) ? 0 : g_unichar_iswide(c) ? 2 : 1;
+	}
+	return width;
+}
+
+void
+cli_print_columns(const char *const *heading, const json_t *rows)
+{
+	size_t columns = heading ? g_strv_length((char **)heading)
+	                         : json_array_size(json_array_get(rows, 0));
+	g_autoptr(GPtrArray) cells = g_ptr_array_new_with_free_func(g_free);
+	for (size_t c = 0; heading && c < columns; c++)
+		g_ptr_array_add(cells, g_strdup(heading[c]));
+	for (size_t i = 0; i < json_array_size(rows) * columns; i++) {
+		const char *text = json_string_value(
+		    json_array_get(json_array_get(rows, i / columns), i % columns));
+		g_ptr_array_add(cells, text_line(text ? text : "", 500));
+	}
+
+	g_autofree size_t *widths = g_new0(size_t, columns);
+	for (guint i = 0; columns && i < cells->len; i++)
+		widths[i % columns] = MAX(widths[i % columns], width_of(cells->pdata[i]));
+	g_autoptr(GString) line = g_string_new(NULL);
+	for (guint i = 0; columns && i < cells->len; i++) {
+		const char *cell = cells->pdata[i];
+		g_string_append_printf(line, "%s%*s", cell,
+		    (int)(widths[i % columns] - width_of(cell) + 2), "");
+		if ((i + 1) % columns == 0) {
+			puts(g_strchomp(line->str));
+			g_string_truncate(line, 0);
+		}
+	}
+}
+
+GTimeZone *
+cli_zone(const Cli *cli)
+{
+	g_autoptr(Config) config = config_load(cli->root, NULL);
+	return config ? g_time_zone_ref(config->zone) : g_time_zone_new_local();
+}
+
+static void
+ignore(
+    G_GNUC_UNUSED const char *path, G_GNUC_UNUSED guint32 mask, G_GNUC_UNUSED void *data)
+{
+}
+
+Watch *
+cli_watch(const Cli *cli, const char *dir, GError **err)
+{
+	Watch *watch = watch_new(cli->path, err);
+	if (watch) {
+		watch_add(watch, dir, false, ignore, NULL);
+		watch_add(watch, "spool", false, ignore, NULL);
+	}
+	return watch;
+}
+
+static gboolean
+wake(G_GNUC_UNUSED void *data)
+{
+	return G_SOURCE_CONTINUE;
+}
+
+void
+cli_wait(void)
+{
+	/* A daemon's end is heard as the closing of its log, but that comes just before
+	 * its lock goes. */
+	guint timer = g_timeout_add(250, wake, NULL);
+	g_main_context_iteration(NULL, TRUE);
+	g_source_remove(timer);
+}
+
+bool
+cli_order(Cli *cli, json_t *order, GError **err)
+{
+	g_autofree char *text = json_to_text(order);
+	json_decref(order);
+	g_autofree char *id = id_new(g_get_real_time());
+	g_autofree char *path = g_strdup_printf(CONTROL_DIR "/%s.json", id);
+	g_autoptr(Watch) watch = cli_watch(cli, CONTROL_DIR, err);
+	if (!watch || !file_make_dirs(cli->root, CONTROL_DIR, err) ||
+	    !file_deliver(cli->root, CONTROL_DIR, path, text, strlen(text), err))
+		return false;
+	while (file_exists(cli->root, path) && store_is_leased(cli->root))
+		cli_wait();
+	return true;
+}

@@ -1,0 +1,262 @@
+#include "store/files.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/magic.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/vfs.h>
+
+#include "base/error.h"
+#include "base/file.h"
+#include "base/layout.h"
+#include "base/text.h"
+
+/* From about this many files on, one syncfs() is quicker than a sync for each. */
+#define MANY 8
+
+void
+files_init(Files *files, const Disk *disk, int root)
+{
+	struct statfs system;
+	bool local = fstatfs(root, &system) == 0 && system.f_type != FUSE_SUPER_MAGIC;
+	*files = (Files){ disk, root, local, paths_new() };
+}
+
+void
+files_clear(Files *files)
+{
+	g_clear_pointer(&files->unsettled, g_hash_table_unref);
+}
+
+GHashTable *
+paths_new(void)
+{
+	return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+}
+
+void
+paths_add_parent(GHashTable *paths, const char *path)
+{
+	g_hash_table_add(paths, g_path_get_dirname(path));
+}
+
+bool
+files_write_at(const Files *files, int fd, const void *bytes, size_t size, size_t offset)
+{
+	for (size_t done = 0; done < size;) {
+		ssize_t put = files->disk->pwrite(
+		    fd, (const char *)bytes + done, size - done, (off_t)(offset + done));
+		if (put < 0)
+			return false;
+		done += put;
+	}
+	return true;
+}
+
+/* Opens a folder through no symlink, and durably makes what is missing of it. */
+static int
+open_dir(const Files *files, const char *path)
+{
+	int fd = file_open_beneath(files->root, path, O_RDONLY | O_DIRECTORY);
+	if (fd >= 0 || errno != ENOENT || g_str_equal(path, "."))
+		return fd;
+	g_autofree char *above = g_path_get_dirname(path),
+	                *name = g_path_get_basename(path);
+	autoclose int parent = open_dir(files, above);
+	if (parent < 0 ||
+	    (files->disk->mkdirat(parent, name, 0700) < 0 && errno != EEXIST) ||
+	    files->disk->fsync(parent) < 0)
+		return -1;
+	return file_open_beneath(parent, name, O_RDONLY | O_DIRECTORY);
+}
+
+static int
+open_parent(const Files *files, const char *path)
+{
+	g_autofree char *parent = g_path_get_dirname(path);
+	return open_dir(files, parent);
+}
+
+static bool
+make_parent(const Files *files, const char *path)
+{
+	autoclose int parent = open_parent(files, path);
+	return parent >= 0;
+}
+
+static int
+open_to_write(const Files *files, const char *path, int flags)
+{
+	int fd = files->disk->openat(files->root, path, O_WRONLY | O_CREAT | flags);
+	if (fd < 0 && errno == ENOENT && make_parent(files, path))
+		fd = files->disk->openat(files->root, path, O_WRONLY | O_CREAT | flags);
+	return fd;
+}
+
+bool
+files_write(const Files *files, const char *path, GBytes *bytes, GError **err)
+{
+	autoclose int fd = open_to_write(files, path, O_TRUNC);
+	return (fd >= 0 &&
+	           files_write_at(files, fd, g_bytes_get_data(bytes, NULL),
+	               g_bytes_get_size(bytes), 0)) ||
+	    fail_errno(err, "write %s", path);
+}
+
+static bool
+rename_to_new(const Files *files, const char *from, int dir, const char *to)
+{
+	if (files->disk->renameat2(files->root, from, dir, to, RENAME_NOREPLACE) == 0)
+		return true;
+	/* A network file system refuses the flag, but only once it has found no target.
+	 */
+	return errno == EINVAL &&
+	    files->disk->renameat2(files->root, from, dir, to, 0) == 0;
+}
+
+bool
+files_rename(const Files *files, const char *from, const char *to)
+{
+	return rename_to_new(files, from, files->root, to) ||
+	    (errno == ENOENT && file_exists(files->root, from) &&
+	        make_parent(files, to) && rename_to_new(files, from, files->root, to));
+}
+
+bool
+files_sync(const Files *files, GHashTable *paths, GError **err)
+{
+	if (files->has_syncfs && g_hash_table_size(paths) >= MANY)
+		return files->disk->syncfs(files->root) == 0 ||
+		    fail_errno(err, "sync the desk");
+
+	GHashTableIter each;
+	g_hash_table_iter_init(&each, paths);
+	for (void *path; g_hash_table_iter_next(&each, &path, NULL);) {
+		autoclose int fd =
+		    files->disk->openat(files->root, path, O_RDONLY | O_NONBLOCK);
+		if (fd < 0 ? errno != ENOENT
+		           : files->disk->fsync(fd) < 0 && errno != EINVAL)
+			return fail_errno(err, "sync %s", (char *)path);
+	}
+	return true;
+}
+
+bool
+files_settle(Files *files, GError **err)
+{
+	if (!files_sync(files, files->unsettled, err))
+		return false;
+	g_hash_table_remove_all(files->unsettled);
+	return true;
+}
+
+static bool
+publish_append(Files *files, const Record *record)
+{
+	size_t offset = g_ascii_strtoull(record->other, NULL, 10);
+	autoclose int fd = open_to_write(files, record->target, offset ? 0 : O_TRUNC);
+	g_autofree char *line = g_strconcat(record->body, "\n", NULL);
+	g_hash_table_add(files->unsettled, g_strdup(record->target));
+	return fd >= 0 && files_write_at(files, fd, line, strlen(line), offset);
+}
+
+static bool
+unlink_if_there(const Files *files, int dir, const char *path)
+{
+	return files->disk->unlinkat(dir, path, 0) == 0 || errno == ENOENT;
+}
+
+static bool
+has_digest(int dir, const char *name, const char *digest)
+{
+	g_autoptr(GBytes) bytes = file_read_beneath(dir, name, 256 * MIB, NULL);
+	g_autofree char *actual = bytes
+	    ? text_digest(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes))
+	    : NULL;
+	return g_strcmp0(actual, digest) == 0;
+}
+
+/* True also if the file is no longer what the change was based on, and is left alone. */
+static bool
+install(const Files *files, const Record *record)
+{
+	const char *staged = record->other;
+	autoclose int dir = open_parent(files, record->target);
+	g_autofree char *name = g_path_get_basename(record->target);
+	if (dir < 0)
+		return false;
+	if (record->verb == VERB_CREATE)
+		return files->disk->renameat2(files->root, staged, dir, name, 0) == 0;
+	if (!*record->body)
+		return rename_to_new(files, staged, dir, name) || errno == EEXIST;
+	if (!has_digest(dir, name, record->body))
+		return true;
+	if (record->verb == VERB_REMOVE)
+		return unlink_if_there(files, dir, name);
+
+	struct stat old;
+	if (fstatat(dir, name, &old, 0) == 0)
+		fchmodat(files->root, staged, old.st_mode & 0777, 0);
+	return files->disk->renameat2(files->root, staged, dir, name, 0) == 0;
+}
+
+/* Outside the spool, what a person or a tool has put in the way wins, as an edit does. */
+static bool
+is_obstructed(const char *path)
+{
+	bool obstacle = errno == ENOTDIR || errno == EISDIR || errno == ELOOP ||
+	    errno == EACCES || errno == ENAMETOOLONG;
+	return obstacle && !g_str_has_prefix(path, "spool/");
+}
+
+static bool
+publish_staged(Files *files, const Record *record)
+{
+	paths_add_parent(files->unsettled, record->other);
+	if (!file_exists(files->root, record->other))
+		return true;
+	bool installed = install(files, record);
+	if (installed && record->verb == VERB_CREATE)
+		return true;
+	return (installed || is_obstructed(record->target)) &&
+	    unlink_if_there(files, files->root, record->other);
+}
+
+static bool
+publish_discard(const Files *files, const char *path)
+{
+	/* A tool may have made a folder of work/ a symlink to anywhere. */
+	g_autofree char *parent = g_path_get_dirname(path),
+	                *name = g_path_get_basename(path);
+	autoclose int dir = file_open_beneath(files->root, parent, O_PATH | O_DIRECTORY);
+	return (dir < 0 ? errno == ENOENT : unlink_if_there(files, dir, name)) ||
+	    is_obstructed(path);
+}
+
+static bool
+publish(Files *files, const Record *record)
+{
+	switch (record->verb) {
+	case VERB_APPEND:
+		return publish_append(files, record);
+	case VERB_MOVE:
+		paths_add_parent(files->unsettled, record->other);
+		return files_rename(files, record->target, record->other) ||
+		    errno == ENOENT || errno == EEXIST;
+	case VERB_DISCARD:
+		return publish_discard(files, record->target);
+	default:
+		return publish_staged(files, record);
+	}
+}
+
+bool
+files_publish(Files *files, const Record *record, GError **err)
+{
+	if (record->verb == VERB_PUT || record->verb == VERB_DELETE)
+		return true;
+	paths_add_parent(files->unsettled, record->target);
+	return publish(files, record) || fail_errno(err, "publish %s", record->target);
+}

@@ -1,0 +1,53 @@
+/*
+ * frame.h - the log's format.
+ *
+ * The log is text: frames, each a header and the records of one cycle.
+ *
+ *	frame NUMBER SIZE CRC32          in hex; the sum covers all but itself
+ *	VERB <tab> TARGET <tab> OTHER <tab> BODY
+ *
+ *	put      KEY   -        JSON
+ *	delete   KEY
+ *	append   PATH  OFFSET   LINE
+ *	create   PATH  STAGED
+ *	replace  PATH  STAGED   the DIGEST that PATH must have; none if it must not exist
+ *	remove   PATH  STAGED   DIGEST; STAGED is empty, and is there until this is done
+ *	move     PATH  TO
+ *	discard  PATH
+ *
+ * Paths are URI-escaped, and nothing else holds a tab or a newline.
+ */
+#pragma once
+
+#include <stdbool.h>
+
+#include <glib.h>
+
+typedef enum {
+	VERB_PUT,
+	VERB_DELETE,
+	VERB_APPEND,
+	VERB_CREATE,
+	VERB_REPLACE,
+	VERB_REMOVE,
+	VERB_MOVE,
+	VERB_DISCARD,
+} Verb;
+
+/* NULL is written as, and read back as, "". */
+typedef struct {
+	Verb verb;
+	const char *target, *other, *body;
+} Record;
+
+GString *frame_new(void);
+bool frame_is_empty(const GString *frame);
+void frame_add(GString *frame, const Record *record);
+void frame_seal(GString *frame, guint64 number);
+
+/* The length of the sound frame that bytes begin with, or 0. */
+size_t frame_check(const char *bytes, size_t size, guint64 *number);
+
+/* Applies each record of a sound frame, which it cuts up, until apply returns false. */
+typedef bool FrameApply(const Record *record, void *data, GError **err);
+bool frame_apply(char *frame, size_t length, FrameApply *apply, void *data, GError **err);

@@ -1,0 +1,266 @@
+#include "store/journal.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/file.h"
+#include "base/layout.h"
+
+/* A snapshot is this line, then the table's rows. */
+#define SNAPSHOT_HEADER "state %016" G_GINT64_MODIFIER "x\n"
+#define SNAPSHOT_HEADER_SIZE (sizeof "state 0000000000000000\n" - 1)
+
+typedef struct {
+	Table *table;
+	Files *files; /* NULL for a reader */
+	guint64 number;
+	size_t sound; /* how much of the log holds whole frames */
+} Replay;
+
+char *
+journal_stage_path(guint64 number, guint index)
+{
+	return g_strdup_printf(STAGE_DIR "/%" G_GUINT64_FORMAT ".%u", number, index);
+}
+
+GBytes *
+journal_map_snapshot(int root, guint64 *number, GError **err)
+{
+	*number = 0;
+	autoclose int fd = openat(root, STATE_FILE, O_RDONLY | O_CLOEXEC);
+	if (fd < 0 && errno == ENOENT)
+		return g_bytes_new(NULL, 0);
+	g_autoptr(GMappedFile) map =
+	    fd >= 0 ? g_mapped_file_new_from_fd(fd, FALSE, NULL) : NULL;
+	if (!map) {
+		fail_errno(err, "open " STATE_FILE);
+		return NULL;
+	}
+
+	g_autoptr(GBytes) whole = g_mapped_file_get_bytes(map);
+	size_t size = 0;
+	const char *text = g_bytes_get_data(whole, &size);
+	if (size < SNAPSHOT_HEADER_SIZE || memcmp(text, "state ", 6) != 0 ||
+	    text[size - 1] != '\n') {
+		fail(err, EX_DATAERR,
+		    STATE_FILE " is damaged; restore the desk from a backup");
+		return NULL;
+	}
+	*number = g_ascii_strtoull(text + 6, NULL, 16);
+	return g_bytes_new_from_bytes(
+	    whole, SNAPSHOT_HEADER_SIZE, size - SNAPSHOT_HEADER_SIZE);
+}
+
+/* Serves live work, which has no table to update, as well as recovery and readers. */
+static bool
+apply(const Record *record, void *data, GError **err)
+{
+	Replay *replay = data;
+	if (replay->table && (record->verb == VERB_PUT || record->verb == VERB_DELETE))
+		table_set(replay->table, record->target,
+		    record->verb == VERB_PUT ? record->body : NULL);
+	return !replay->files || files_publish(replay->files, record, err);
+}
+
+/* Only the last frame can be torn. A sound one after it means that the disk lost data. */
+static bool
+has_later_frame(const char *rest, size_t size, guint64 last)
+{
+	guint64 number = 0;
+	for (const char *at = rest; (at = memmem(at, rest + size - at, "\nframe ", 7));
+	     at++)
+		if (frame_check(at + 1, rest + size - at - 1, &number) && number > last)
+			return true;
+	return false;
+}
+
+static bool
+replay_frames(Replay *replay, char *log, size_t size, GError **err)
+{
+	guint64 number = 0;
+	for (size_t length;
+	     (length = frame_check(log + replay->sound, size - replay->sound, &number));
+	     replay->sound += length) {
+		if (number <= replay->number)
+			continue;
+		if (number != replay->number + 1)
+			return fail(err, EX_DATAERR,
+			    STATE_FILE " is older than " LOG_FILE
+			               "; restore the desk from a backup");
+		if (!frame_apply(log + replay->sound, length, apply, replay, err))
+			return false;
+		replay->number = number;
+	}
+	if (replay->files &&
+	    has_later_frame(log + replay->sound, size - replay->sound, replay->number))
+		return fail(err, EX_DATAERR,
+		    LOG_FILE
+		    " is damaged at byte %zu; restore the desk from a backup, or cut it there to go on without what follows",
+		    replay->sound);
+	return true;
+}
+
+/* The log is read before the snapshot, so that a checkpoint in between loses a reader
+ * nothing. */
+static Table *
+replay_log(Replay *replay, int root, int log, GError **err)
+{
+	g_autoptr(GBytes) bytes =
+	    log < 0 ? g_bytes_new("", 1) : file_read_fd(log, LOG_FILE, G_MAXSIZE, err);
+	g_autoptr(GBytes) rows =
+	    bytes ? journal_map_snapshot(root, &replay->number, err) : NULL;
+	if (!rows)
+		return NULL;
+	g_autoptr(Table) table = replay->table = table_new(rows);
+	size_t size = 0;
+	g_autofree char *frames = g_bytes_unref_to_data(g_steal_pointer(&bytes), &size);
+	return !size || replay_frames(replay, frames, size, err) ? g_steal_pointer(&table)
+	                                                         : NULL;
+}
+
+Table *
+journal_read(int root, GError **err)
+{
+	autoclose int log = openat(root, LOG_FILE, O_RDONLY | O_CLOEXEC);
+	if (log < 0 && errno != ENOENT) {
+		fail_errno(err, "open " LOG_FILE);
+		return NULL;
+	}
+	return replay_log(&(Replay){ 0 }, root, log, err);
+}
+
+static bool
+sync_one(const Journal *journal, const char *path, GError **err)
+{
+	g_autoptr(GHashTable) paths = paths_new();
+	g_hash_table_add(paths, g_strdup(path));
+	return files_sync(&journal->files, paths, err);
+}
+
+static bool
+take_lease(Journal *journal, GError **err)
+{
+	const Files *files = &journal->files;
+	bool is_new = !file_exists(files->root, LOG_FILE);
+	if (!file_make_dirs(files->root, STAGE_DIR, err))
+		return false;
+	journal->log = files->disk->openat(files->root, LOG_FILE, O_RDWR | O_CREAT);
+	if (journal->log < 0)
+		return fail_errno(err, "open " LOG_FILE);
+	if (fcntl(journal->log, F_OFD_SETLK, &(struct flock){ .l_type = F_WRLCK }) < 0)
+		return errno == EAGAIN || errno == EACCES
+		    ? fail(err, EX_TEMPFAIL, "another nightdesk is running this desk")
+		    : fail_errno(err, "lock " LOG_FILE);
+
+	/* A killed writer may have left a frame unsynced, and we are about to act on it.
+	 */
+	if (files->disk->fsync(journal->log) < 0)
+		return fail_errno(err, "sync " LOG_FILE);
+	return sync_one(journal, "spool", err) &&
+	    (!is_new || sync_one(journal, ".", err));
+}
+
+static bool
+clear_remains(Journal *journal, GError **err)
+{
+	const Files *files = &journal->files;
+	if (lseek(journal->log, 0, SEEK_END) != (off_t)journal->log_size &&
+	    files->disk->ftruncate(journal->log, (off_t)journal->log_size) < 0)
+		return fail_errno(err, "truncate " LOG_FILE);
+
+	g_autoptr(GPtrArray) names = file_list(files->root, STAGE_DIR);
+	for (guint i = 0; i < names->len; i++) {
+		g_autofree char *path =
+		    g_build_filename(STAGE_DIR, names->pdata[i], NULL);
+		if (files->disk->unlinkat(files->root, path, 0) < 0)
+			return fail_errno(err, "delete %s", path);
+	}
+	return true;
+}
+
+Table *
+journal_open(Journal *journal, const Disk *disk, int root, GError **err)
+{
+	*journal = (Journal){ .log = -1 };
+	files_init(&journal->files, disk, root);
+	if (!take_lease(journal, err))
+		return NULL;
+
+	Replay replay = { .files = &journal->files };
+	g_autoptr(Table) table = replay_log(&replay, root, journal->log, err);
+	journal->number = replay.number;
+	journal->log_size = replay.sound;
+	return table && clear_remains(journal, err) ? g_steal_pointer(&table) : NULL;
+}
+
+void
+journal_close(Journal *journal)
+{
+	close_fdp(&journal->log);
+	files_clear(&journal->files);
+}
+
+static bool
+prepare(const Journal *journal, Cycle *cycle, GError **err)
+{
+	for (guint i = 0; i < cycle->staged->len; i++) {
+		char *path = journal_stage_path(journal->number + 1, i);
+		paths_add_parent(cycle->claimed, path);
+		g_hash_table_add(cycle->claimed, path);
+		if (!files_write(&journal->files, path, cycle->staged->pdata[i], err))
+			return false;
+	}
+	return files_sync(&journal->files, cycle->claimed, err);
+}
+
+static bool
+commit(Journal *journal, GString *frame, GError **err)
+{
+	const Files *files = &journal->files;
+	frame_seal(frame, ++journal->number);
+	if (!files_write_at(
+	        files, journal->log, frame->str, frame->len, journal->log_size) ||
+	    files->disk->fdatasync(journal->log) < 0)
+		return fail_errno(err, "write " LOG_FILE);
+	journal->log_size += frame->len;
+	return true;
+}
+
+static bool
+write_snapshot(const Journal *journal, GBytes *rows, GError **err)
+{
+	const Files *files = &journal->files;
+	g_autofree char *header = g_strdup_printf(SNAPSHOT_HEADER, journal->number);
+	autoclose int fd = files->disk->openat(
+	    files->root, STAGE_DIR "/state", O_WRONLY | O_CREAT | O_TRUNC);
+	if (fd < 0 || !files_write_at(files, fd, header, SNAPSHOT_HEADER_SIZE, 0) ||
+	    !files_write_at(files, fd, g_bytes_get_data(rows, NULL),
+	        g_bytes_get_size(rows), SNAPSHOT_HEADER_SIZE) ||
+	    files->disk->fsync(fd) < 0 ||
+	    files->disk->renameat2(
+	        files->root, STAGE_DIR "/state", files->root, STATE_FILE, 0) < 0)
+		return fail_errno(err, "write " STATE_FILE);
+	return sync_one(journal, "spool", err);
+}
+
+static bool
+checkpoint(Journal *journal, GBytes *rows, GError **err)
+{
+	if (!files_settle(&journal->files, err) || !write_snapshot(journal, rows, err))
+		return false;
+	journal->log_size = 0;
+	return journal->files.disk->ftruncate(journal->log, 0) == 0 ||
+	    fail_errno(err, "truncate " LOG_FILE);
+}
+
+bool
+journal_commit(Journal *journal, Cycle *cycle, GError **err)
+{
+	Replay publishing = { .files = &journal->files };
+	return prepare(journal, cycle, err) && commit(journal, cycle->frame, err) &&
+	    frame_apply(cycle->frame->str, cycle->frame->len, apply, &publishing, err) &&
+	    (!cycle->snapshot || checkpoint(journal, cycle->snapshot, err));
+}

@@ -1,0 +1,48 @@
+/*
+ * journal.h - the log and its snapshot on disk: the cycle, and recovery.
+ *
+ * What a crash leaves, and what recovery makes of it:
+ *
+ *	staged files, no frame        never happened: the files are deleted
+ *	a torn last frame             the same: it is cut off
+ *	a frame, not all published    it is published again
+ *	a new snapshot, the old log   frames that the snapshot holds are skipped
+ *
+ * The lease is a lock on the log, and the log is written only through the
+ * locked descriptor: on a network file system that fences a former holder.
+ * One thread at a time.
+ */
+#pragma once
+
+#include "store/files.h"
+#include "store/table.h"
+
+typedef struct {
+	Files files;
+	int log;
+	size_t log_size;
+	guint64 number; /* of the last frame */
+} Journal;
+
+/* One cycle's work. */
+typedef struct {
+	GString *frame;
+	GPtrArray *staged;   /* GBytes, named by journal_stage_path() for their index */
+	GHashTable *claimed; /* folders to sync first */
+	GBytes *snapshot;    /* the rows as of this frame, to end the log with; or NULL */
+} Cycle;
+
+/* Takes the lease and recovers. Call journal_close() even if it fails. */
+Table *journal_open(Journal *journal, const Disk *disk, int root, GError **err);
+void journal_close(Journal *journal);
+
+/* Without the lease, and without a change to the desk. */
+Table *journal_read(int root, GError **err);
+
+char *journal_stage_path(guint64 number, guint index);
+
+/* Prepares, commits and publishes the cycle as frame number + 1. */
+bool journal_commit(Journal *journal, Cycle *cycle, GError **err);
+
+/* The snapshot's rows, mapped, and the number of the last frame that it holds. */
+GBytes *journal_map_snapshot(int root, guint64 *number, GError **err);

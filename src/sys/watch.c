@@ -1,0 +1,307 @@
+#include "sys/watch.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <glib-unix.h>
+
+#include "base/error.h"
+
+#define ENTRY_EVENTS (IN_CREATE | IN_CLOSE_WRITE | IN_MOVE | IN_DELETE | IN_ATTRIB)
+
+typedef struct {
+	char *dir;
+	bool deep;
+	WatchHeard *heard; /* NULL once removed */
+	void *data;
+} Listener;
+
+/* Why a listener needs one watched directory. */
+typedef struct {
+	Listener *listener;
+	char *path;
+	char *awaited; /* if the directory is above the listener's: the entry that leads
+	                  there */
+} Interest;
+
+struct Watch {
+	char *base;
+	int fd;
+	guint source;
+	GPtrArray *listeners;
+	GHashTable *interests; /* watch descriptor to GPtrArray of Interest */
+	bool warned;
+};
+
+static void
+interest_clear(void *data)
+{
+	Interest *interest = data;
+	g_free(interest->path);
+	g_free(interest->awaited);
+}
+
+static void
+interest_free(void *data)
+{
+	g_rc_box_release_full(data, interest_clear);
+}
+
+static void
+listener_free(void *data)
+{
+	g_free(((Listener *)data)->dir);
+	g_free(data);
+}
+
+static char *
+join(const char *dir, const char *name)
+{
+	return g_str_equal(dir, ".") ? g_strdup(name) : g_strconcat(dir, "/", name, NULL);
+}
+
+static char *
+absolute(const Watch *watch, const char *path)
+{
+	return g_path_is_absolute(path) ? g_strdup(path)
+	                                : g_build_filename(watch->base, path, NULL);
+}
+
+static bool
+subscribe(Watch *watch, Listener *listener, const char *path, const char *awaited,
+    guint32 flags)
+{
+	g_autofree char *full = absolute(watch, path);
+	guint32 events = awaited ? IN_CREATE | IN_MOVE | IN_DELETE : ENTRY_EVENTS;
+	int wd = inotify_add_watch(
+	    watch->fd, full, events | flags | IN_ONLYDIR | IN_MASK_ADD | IN_EXCL_UNLINK);
+	if (wd < 0) {
+		if (errno == ENOSPC && !watch->warned)
+			g_warning(
+			    "cannot watch %s; raise fs.inotify.max_user_watches", full);
+		watch->warned |= errno == ENOSPC;
+		return false;
+	}
+
+	GPtrArray *interests = g_hash_table_lookup(watch->interests, GINT_TO_POINTER(wd));
+	if (!interests) {
+		interests = g_ptr_array_new_with_free_func(interest_free);
+		g_hash_table_insert(watch->interests, GINT_TO_POINTER(wd), interests);
+	}
+	Interest interest = { listener, g_strdup(path), g_strdup(awaited) };
+	g_ptr_array_add(interests, g_rc_box_dup(sizeof interest, &interest));
+	return true;
+}
+
+static void subscribe_tree(
+    Watch *watch, Listener *listener, const char *path, guint32 flags);
+
+static void
+subscribe_below(Watch *watch, Listener *listener, const char *path)
+{
+	/* Many a folder of notes has no subfolder, which its link count says without a
+	 * listing. */
+	g_autofree char *full = absolute(watch, path);
+	struct stat status;
+	DIR *dir =
+	    stat(full, &status) == 0 && status.st_nlink != 2 ? opendir(full) : NULL;
+	for (const struct dirent *entry; dir && (entry = readdir(dir));) {
+		if (entry->d_name[0] == '.' ||
+		    (entry->d_type != DT_DIR && entry->d_type != DT_UNKNOWN))
+			continue;
+		g_autofree char *inner = join(path, entry->d_name);
+		subscribe_tree(watch, listener, inner, IN_DONT_FOLLOW);
+	}
+	if (dir)
+		closedir(dir);
+}
+
+static void
+subscribe_tree(Watch *watch, Listener *listener, const char *path, guint32 flags)
+{
+	if (subscribe(watch, listener, path, NULL, flags) && listener->deep)
+		subscribe_below(watch, listener, path);
+}
+
+/* Drops the listener's interests in under and below it; or, if that is NULL, all. */
+static void
+unsubscribe(Watch *watch, const Listener *listener, const char *under)
+{
+	GHashTableIter each;
+	g_hash_table_iter_init(&each, watch->interests);
+	for (void *wd, *value; g_hash_table_iter_next(&each, &wd, &value);) {
+		GPtrArray *interests = value;
+		for (guint i = interests->len; i-- > 0;) {
+			const Interest *interest = interests->pdata[i];
+			if (interest->listener == listener &&
+			    (!under ||
+			        (g_str_has_prefix(interest->path, under) &&
+			            strchr("/", interest->path[strlen(under)]))))
+				g_ptr_array_remove_index(interests, i);
+		}
+		if (!interests->len) {
+			inotify_rm_watch(watch->fd, GPOINTER_TO_INT(wd));
+			g_hash_table_iter_remove(&each);
+		}
+	}
+}
+
+/* Top down, so that a folder that appears meanwhile is either found or announced. */
+static void
+subscribe_above(Watch *watch, Listener *listener, const char *path, int levels)
+{
+	g_autofree char *parent = g_path_get_dirname(path),
+	                *name = g_path_get_basename(path);
+	if (g_str_equal(parent, path) || levels == 0)
+		return;
+	subscribe_above(watch, listener, parent, levels - 1);
+	subscribe(watch, listener, parent, name, 0);
+}
+
+static void
+attach(Watch *watch, Listener *listener)
+{
+	/* Outside the base, higher folders such as /tmp would wake us for nothing. */
+	subscribe_above(
+	    watch, listener, listener->dir, g_path_is_absolute(listener->dir) ? 1 : -1);
+	subscribe_tree(watch, listener, listener->dir, 0);
+}
+
+static void
+start_over(Watch *watch, Listener *listener)
+{
+	if (!listener->heard)
+		return;
+	unsubscribe(watch, listener, NULL);
+	attach(watch, listener);
+	listener->heard(NULL, 0, listener->data);
+}
+
+static void
+tell(Watch *watch, const Interest *interest, const struct inotify_event *event)
+{
+	Listener *listener = interest->listener;
+	if (!listener->heard)
+		return;
+	if (interest->awaited) {
+		if (g_str_equal(interest->awaited, event->name) &&
+		    event->mask & (IN_CREATE | IN_MOVE | IN_DELETE))
+			start_over(watch, listener);
+		return;
+	}
+
+	g_autofree char *path = join(interest->path, event->name);
+	if (listener->deep && event->mask & IN_ISDIR && event->name[0] != '.') {
+		if (event->mask & (IN_CREATE | IN_MOVE))
+			unsubscribe(watch, listener, path);
+		if (event->mask & (IN_CREATE | IN_MOVED_TO))
+			subscribe_tree(watch, listener, path, IN_DONT_FOLLOW);
+	}
+	listener->heard(path, event->mask, listener->data);
+}
+
+static void *
+interest_ref(const void *interest, G_GNUC_UNUSED void *data)
+{
+	return g_rc_box_acquire((void *)interest);
+}
+
+static void
+handle(Watch *watch, const struct inotify_event *event)
+{
+	for (guint i = 0; event->mask & IN_Q_OVERFLOW && i < watch->listeners->len; i++)
+		start_over(watch, watch->listeners->pdata[i]);
+	if (event->mask & IN_IGNORED)
+		g_hash_table_remove(watch->interests, GINT_TO_POINTER(event->wd));
+
+	GPtrArray *current =
+	    g_hash_table_lookup(watch->interests, GINT_TO_POINTER(event->wd));
+	if (!current || !event->len)
+		return;
+	/* A copy, since telling may change them. */
+	g_autoptr(GPtrArray) interests = g_ptr_array_copy(current, interest_ref, NULL);
+	for (guint i = 0; i < interests->len; i++)
+		tell(watch, interests->pdata[i], event);
+}
+
+static bool
+read_events(Watch *watch)
+{
+	_Alignas(struct inotify_event) char buffer[16384];
+	ssize_t size = read(watch->fd, buffer, sizeof buffer);
+	for (ssize_t at = 0; at < size;) {
+		const struct inotify_event *event =
+		    (const struct inotify_event *)(buffer + at);
+		handle(watch, event);
+		at += (ssize_t)(sizeof *event + event->len);
+	}
+	return size > 0;
+}
+
+void
+watch_drain(Watch *watch)
+{
+	while (read_events(watch))
+		continue;
+}
+
+static gboolean
+on_readable(G_GNUC_UNUSED int fd, G_GNUC_UNUSED GIOCondition condition, void *watch)
+{
+	read_events(watch);
+	return G_SOURCE_CONTINUE;
+}
+
+Watch *
+watch_new(const char *base, GError **err)
+{
+	int fd = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
+	if (fd < 0) {
+		fail_errno(err, "start inotify (see fs.inotify.max_user_instances)");
+		return NULL;
+	}
+	Watch *watch = g_new0(Watch, 1);
+	watch->base = g_strdup(base);
+	watch->fd = fd;
+	watch->source = g_unix_fd_add(fd, G_IO_IN, on_readable, watch);
+	watch->listeners = g_ptr_array_new_with_free_func(listener_free);
+	watch->interests =
+	    g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);
+	return watch;
+}
+
+void
+watch_free(Watch *watch)
+{
+	g_source_remove(watch->source);
+	close(watch->fd);
+	g_hash_table_unref(watch->interests);
+	g_ptr_array_unref(watch->listeners);
+	g_free(watch->base);
+	g_free(watch);
+}
+
+void
+watch_add(Watch *watch, const char *dir, bool deep, WatchHeard *heard, void *data)
+{
+	Listener *listener = g_new(Listener, 1);
+	*listener = (Listener){ g_strdup(dir), deep, heard, data };
+	g_ptr_array_add(watch->listeners, listener);
+	attach(watch, listener);
+}
+
+void
+watch_remove(Watch *watch, void *data)
+{
+	for (guint i = 0; i < watch->listeners->len; i++) {
+		Listener *listener = watch->listeners->pdata[i];
+		if (listener->heard && listener->data == data) {
+			unsubscribe(watch, listener, NULL);
+			listener->heard = NULL;
+		}
+	}
+}
