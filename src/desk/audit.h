@@ -7,11 +7,13 @@
 #pragma once
 
 #include "desk/desk.h"
+#include "history/decisions.h"
 
 /*
  * store_replace(), and a change for owner's next commit. An owner is any name
  * for one piece of work: "thread/NAME", "request/ID", "sent". Files that are
- * never in git are written, and left out of the commit.
+ * never in git are written, and left out of the commit. In approvals/pending/,
+ * approved/ and rejected/, only this changes what git has, never a person's edit.
  */
 void audit_write(
     Desk *desk, const char *owner, const char *path, GBytes *before, GBytes *after);
@@ -36,3 +38,15 @@ void audit_commit(Desk *desk, const char *owner, const Commit *commit);
  * ends, desk_resume() is called.
  */
 bool audit_is_frozen(Desk *desk);
+
+/* Hears of each decision that is pushed to decide/NAME, once, in a transaction. */
+typedef void AuditPushed(Desk *desk, const char *branch, const GitDecision *decision);
+void audit_listen(Desk *desk, AuditPushed *pushed);
+
+/*
+ * Finds the commit by which a person took a request out of pending/; decision is
+ * NULL if there is none. After `git mv` it waits a minute for the commit. traced
+ * is called later, and once however often a request is asked about meanwhile.
+ */
+typedef void AuditTraced(Desk *desk, const char *request, const GitDecision *decision);
+void audit_trace(Desk *desk, const char *request, AuditTraced *traced);

@@ -1,0 +1,227 @@
+#include "history/repo.h"
+
+#include <fcntl.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/file.h"
+#include "base/text.h"
+
+static const char *const never_tracked[] = { "memory/private", "secrets", "spool",
+	"work" };
+
+bool
+fail_git(GError **err, const char *format, ...)
+{
+	va_list args;
+	va_start(args, format);
+	g_autofree char *what = g_strdup_vprintf(format, args);
+	va_end(args);
+
+	const git_error *cause = git_error_last();
+	return fail(err, EX_IOERR, "%s: %s", what, cause ? cause->message : "git failed");
+}
+
+/* Once, and never undone: libgit2 parses every CA certificate as it starts. */
+static void *
+start_library(G_GNUC_UNUSED void *data)
+{
+	git_libgit2_init();
+	git_libgit2_opts(GIT_OPT_ENABLE_FSYNC_GITDIR, 1);
+	git_libgit2_opts(GIT_OPT_ENABLE_STRICT_HASH_VERIFICATION, 0);
+	git_libgit2_opts(GIT_OPT_SET_CACHE_MAX_SIZE, (ssize_t)(16 * MIB));
+	return NULL;
+}
+
+static bool
+make_repository(Repo *repo, GError **err)
+{
+	static const char *const settings[][2] = {
+		{ "core.autocrlf", "false" },
+		{ "core.fsync", "committed,index" },
+		{ "receive.denyCurrentBranch", "refuse" },
+	};
+	git_repository_init_options options = {
+		.version = GIT_REPOSITORY_INIT_OPTIONS_VERSION,
+		.flags = GIT_REPOSITORY_INIT_MKDIR,
+		.initial_head = BRANCH,
+	};
+	g_autoptr(git_config) config = NULL;
+	if (git_repository_init_ext(&repo->git, repo->path, &options) < 0 ||
+	    git_repository_config(&config, repo->git) < 0)
+		return fail_git(err, "create a git repository in %s", repo->path);
+	for (size_t i = 0; i < G_N_ELEMENTS(settings); i++)
+		if (git_config_set_string(config, settings[i][0], settings[i][1]) < 0)
+			return fail_git(err, "write .git/config");
+	return true;
+}
+
+static bool
+open_repository(Repo *repo, bool create, GError **err)
+{
+	if (repo->root < 0)
+		return fail_errno(err, "open %s", repo->path);
+	if (create && !file_exists(repo->root, ".git") && !make_repository(repo, err))
+		return false;
+	repo->dir = openat(repo->root, ".git", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	if (repo->dir < 0)
+		return fail_errno(err, "open %s/.git", repo->path);
+
+	g_autofree char *rules = repo_never_tracked();
+	if ((!repo->git &&
+	        git_repository_open_ext(
+	            &repo->git, repo->path, GIT_REPOSITORY_OPEN_NO_SEARCH, NULL) < 0) ||
+	    git_repository_odb(&repo->objects, repo->git) < 0 ||
+	    git_ignore_add_rule(repo->git, rules) < 0)
+		return fail_git(err, "open %s/.git", repo->path);
+	return true;
+}
+
+Repo *
+repo_open(const char *path, bool create, GError **err)
+{
+	static GOnce started = G_ONCE_INIT;
+	g_once(&started, start_library, NULL);
+
+	g_autoptr(Repo) repo = g_new(Repo, 1);
+	*repo = (Repo){ .path = g_strdup(path), .dir = -1 };
+	repo->root = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	return open_repository(repo, create, err) ? g_steal_pointer(&repo) : NULL;
+}
+
+void
+repo_free(Repo *repo)
+{
+	git_odb_free(repo->objects);
+	git_repository_free(repo->git);
+	close_fdp(&repo->dir);
+	close_fdp(&repo->root);
+	g_free(repo->path);
+	g_free(repo);
+}
+
+bool
+repo_tip(Repo *repo, git_commit **tip, GError **err)
+{
+	git_oid id;
+	*tip = NULL;
+	int status = git_reference_name_to_id(&id, repo->git, BRANCH_REF);
+	return status == GIT_ENOTFOUND ||
+	    (status == 0 && git_commit_lookup(tip, repo->git, &id) == 0) ||
+	    fail_git(err, "read the branch " BRANCH);
+}
+
+git_oid
+repo_id_at(const git_commit *commit, const char *path)
+{
+	g_autoptr(git_tree) tree = NULL;
+	g_autoptr(git_tree_entry) entry = NULL;
+	if (!commit || git_commit_tree(&tree, commit) < 0 ||
+	    git_tree_entry_bypath(&entry, tree, path) < 0)
+		return (git_oid){ 0 };
+	return *git_tree_entry_id(entry);
+}
+
+GBytes *
+repo_read(Repo *repo, const git_oid *id, GError **err)
+{
+	git_odb_object *object = NULL;
+	if (git_odb_read(&object, repo->objects, id) < 0) {
+		fail_git(err, "read a git object");
+		return NULL;
+	}
+	return g_bytes_new_with_free_func(git_odb_object_data(object),
+	    git_odb_object_size(object), (GDestroyNotify)git_odb_object_free, object);
+}
+
+git_oid
+repo_blob_id(GBytes *bytes)
+{
+	git_oid id = { 0 };
+	if (bytes)
+		git_odb_hash(&id, g_bytes_get_data(bytes, NULL) ?: "",
+		    g_bytes_get_size(bytes), GIT_OBJECT_BLOB);
+	return id;
+}
+
+bool
+repo_is_ours(const git_commit *commit)
+{
+	return g_str_equal(git_commit_committer(commit)->email, DAEMON_EMAIL);
+}
+
+bool
+repo_never_tracks(const char *path)
+{
+	for (size_t i = 0; i < G_N_ELEMENTS(never_tracked); i++) {
+		size_t length = strlen(never_tracked[i]);
+		if (strncmp(path, never_tracked[i], length) == 0 &&
+		    (path[length] == '/' || path[length] == '\0'))
+			return true;
+	}
+	return false;
+}
+
+char *
+repo_never_tracked(void)
+{
+	GString *rules = g_string_new(NULL);
+	for (size_t i = 0; i < G_N_ELEMENTS(never_tracked); i++)
+		g_string_append_printf(rules, "/%s\n", never_tracked[i]);
+	return g_string_free(rules, FALSE);
+}
+
+static GStrv
+git_command(const char *const *args)
+{
+	g_autoptr(GStrvBuilder) command = g_strv_builder_new();
+	g_strv_builder_add_many(command, "git", "--git-dir=.git", "--work-tree=.",
+	    "--literal-pathspecs", NULL);
+	g_strv_builder_addv(command, (const char **)args);
+	return g_strv_builder_end(command);
+}
+
+static void
+die_with_parent(G_GNUC_UNUSED void *data)
+{
+	prctl(PR_SET_PDEATHSIG, SIGTERM);
+}
+
+static void
+leave_group(void *data)
+{
+	setpgid(0, 0);
+	die_with_parent(data);
+}
+
+char *
+repo_run(const char *path, const char *const *args, GError **err)
+{
+	g_auto(GStrv) command = git_command(args);
+	g_autofree char *output = NULL;
+	g_autofree char *complaint = NULL;
+	int status = 0;
+	if (!g_spawn_sync(path, command, NULL, G_SPAWN_SEARCH_PATH, die_with_parent, NULL,
+	        &output, &complaint, &status, err))
+		return NULL;
+	if (status != 0) {
+		g_autofree char *cause = text_line(complaint, 300);
+		fail(err, EX_IOERR, "git %s: %s", args[0], cause);
+		return NULL;
+	}
+	return g_steal_pointer(&output);
+}
+
+GPid
+repo_start(const char *path, const char *const *args, GError **err)
+{
+	g_auto(GStrv) command = git_command(args);
+	GPid pid = 0;
+	g_spawn_async(path, command, NULL,
+	    G_SPAWN_SEARCH_PATH | G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_STDOUT_TO_DEV_NULL,
+	    leave_group, NULL, &pid, err);
+	return pid;
+}

@@ -1,0 +1,74 @@
+/*
+ * repo.h - a desk's git repository, and libgit2 in the house's manner.
+ *
+ * A Repo is opened for one piece of work, on any thread, and then freed: a
+ * person may change the repository at any time, so nothing of it is cached.
+ */
+#pragma once
+
+#include <stdbool.h>
+
+#include <git2.h>
+#include <glib.h>
+
+#define BRANCH "main"
+#define BRANCH_REF "refs/heads/" BRANCH
+#define DAEMON_NAME "nightdesk"
+#define DAEMON_EMAIL "nightdesk@localhost"
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(git_blob, git_blob_free)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(git_commit, git_commit_free)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(git_config, git_config_free)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(git_diff, git_diff_free)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(git_index, git_index_free)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(git_odb_object, git_odb_object_free)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(git_reference, git_reference_free)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(git_revwalk, git_revwalk_free)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(git_signature, git_signature_free)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(git_tree, git_tree_free)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(git_tree_entry, git_tree_entry_free)
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(git_buf, git_buf_dispose)
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(git_strarray, git_strarray_dispose)
+
+typedef struct Repo {
+	git_repository *git;
+	git_odb *objects;
+	char *path;
+	int root; /* the desk */
+	int dir;  /* its .git */
+} Repo;
+
+/* With create, an empty repository is made if the desk at path has none. */
+Repo *repo_open(const char *path, bool create, GError **err);
+void repo_free(Repo *repo);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Repo, repo_free)
+
+/* Like fail_errno(), with libgit2's reason. */
+bool fail_git(GError **err, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* The branch's last commit; *tip is NULL if it has none yet. */
+bool repo_tip(Repo *repo, git_commit **tip, GError **err);
+
+/* The id of what a commit has at path; zero if nothing, or if commit is NULL. */
+git_oid repo_id_at(const git_commit *commit, const char *path);
+
+/* An object's content, followed by a NUL. */
+GBytes *repo_read(Repo *repo, const git_oid *id, GError **err);
+
+/* The id that these bytes have as a file; zero for NULL. */
+git_oid repo_blob_id(GBytes *bytes);
+
+/* Whether the daemon, and no person, made the commit. */
+bool repo_is_ours(const git_commit *commit);
+
+/* Whether path is in one of the folders that are never in git. */
+bool repo_never_tracks(const char *path);
+
+/* The same folders, as lines for a .gitignore. */
+char *repo_never_tracked(void);
+
+/* Runs git in the desk, with these NULL-terminated arguments. Returns its output. */
+char *repo_run(const char *path, const char *const *args, GError **err);
+
+/* Starts git in a process group of its own, to die with this thread. 0 is failure. */
+GPid repo_start(const char *path, const char *const *args, GError **err);
