@@ -4,15 +4,15 @@
  * A conversation is an array of turns, which are records of the transcript:
  *
  *	{"type": "input",  "text", "media": [{"type", "path"}]}
- *	{"type": "reply",  "text", "calls": [{"id", "name", "args"}], "api", "model",
- *"raw"}
+ *	{"type": "reply",  "text", "calls": [{"id", "name", "args"}],
+ *	                   "api", "model", "raw"}
  *	{"type": "result", "id", "text", "error": true, "media"}
  *
  * Each call is followed by its result before the next input or reply. Other
  * members are ignored. "raw" is the reply as its API gave it, and goes back
  * unchanged to the same api and model; any other, or a reply without it, gets
  * "text" and "calls". So the same turns always give the same bytes, and more
- * turns only extend them.
+ * turns only extend them. A reply with no text and no call is left out.
  */
 #pragma once
 
@@ -28,10 +28,13 @@ typedef struct {
 	char *key; /* a secret's name, or NULL */
 	bool priced;
 	double input_price, output_price; /* USD per million tokens */
-	gint64 window;                    /* tokens */
+	double cache_read_price, cache_write_price;
+	gint64 dear_above; /* if not 0, a longer prompt costs several times as much */
+	gint64 window;     /* tokens */
 	gint64 max_tokens;
-	GTimeSpan timeout;
-	json_t *options; /* the mapping that it was read from */
+	GTimeSpan timeout;      /* for a whole call */
+	GTimeSpan idle_timeout; /* for the reply to grow */
+	json_t *options;        /* the mapping that it was read from */
 } Model;
 
 /* The schema of a mapping that describes a model, as text for yaml_check(). */
@@ -51,7 +54,10 @@ Prompt *prompt_ref(Prompt *prompt);
 void prompt_unref(Prompt *prompt);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Prompt, prompt_unref)
 
-/* The request's body. Media are read from their paths under root. */
+/*
+ * The request's body. Media are read from their paths under root; a remark takes
+ * the place of one that cannot be sent.
+ */
 GBytes *model_request(const Model *model, Prompt *prompt, const json_t *turns, int root);
 
 typedef enum {
@@ -75,8 +81,7 @@ typedef struct {
 
 typedef struct {
 	ModelStatus status;
-	json_t *reply; /* a "reply" turn, only if MODEL_OK; "more": true asks for another
-	                  call */
+	json_t *reply;     /* a turn, if MODEL_OK; "more": true asks for another call */
 	const char *error; /* for a person, unless MODEL_OK */
 	GTimeSpan retry_after;
 	Usage usage; /* estimated, if the server gave none for what it made */

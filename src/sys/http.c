@@ -46,13 +46,16 @@ transfer_move(Transfer *transfer, GQueue *queue)
 void
 http_cancel(Transfer *transfer)
 {
+	Http *http = transfer->http;
 	transfer_move(transfer, NULL);
-	curl_multi_remove_handle(transfer->http->multi, transfer->response.easy);
+	curl_multi_remove_handle(http->multi, transfer->response.easy);
 	curl_easy_cleanup(transfer->response.easy);
 	curl_slist_free_all(transfer->headers);
 	g_bytes_unref(transfer->request.body);
 	g_string_free(transfer->response.body, TRUE);
 	g_free(transfer);
+	if (!http->starting.head && !http->running.head)
+		g_source_set_ready_time(&http->source, -1);
 }
 
 static void
@@ -197,6 +200,12 @@ http_free(Http *http)
 	g_source_destroy(&http->source);
 	close(http->sockets);
 	g_source_unref(&http->source);
+}
+
+char *
+http_header_line(const char *start, const char *value)
+{
+	return g_strchomp(g_strdelimit(g_strconcat(start, value, NULL), "\r\n", ' '));
 }
 
 bool

@@ -58,4 +58,7 @@ const char *http_header(const HttpResponse *response, const char *name);
 /* What Retry-After or its kin ask for, up to a day, or 0. */
 GTimeSpan http_retry_after(const HttpResponse *response);
 
+/* start is "Name: " and any scheme. No value can become a header of its own. */
+char *http_header_line(const char *start, const char *value);
+
 bool http_is_loopback(const char *url);

@@ -1,0 +1,65 @@
+/*
+ * api.h - what differs between the model APIs, and what their files share.
+ *
+ * A request is one JSON object, written from three pieces: the settings, the
+ * frame, and the items that the turns become. Returned JSON is the caller's.
+ */
+#pragma once
+
+#include "model/model.h"
+
+typedef struct Reader Reader;
+
+/* An input or a result, ready for the wire. */
+typedef struct {
+	json_t *text;     /* never blank */
+	json_t *media;    /* the API's parts for its images and documents, or NULL */
+	const char *call; /* of a result: the id of its call */
+	bool error;
+} Said;
+
+/* A request's items, as they are made. */
+typedef struct {
+	const Model *model;
+	json_t *items;
+	json_t *held; /* what the results of a step leave for end_results */
+} Draft;
+
+struct ModelApi {
+	const char *name;
+	const char *url;        /* the provider's own */
+	const char *key;        /* the secret's usual name there */
+	const char *path;       /* after the url */
+	const char *key_header; /* up to the key */
+	const char *header;     /* one more, or NULL */
+
+	json_t *(*settings)(const Model *model, bool tools);
+	json_t *(*tool)(const char *name, const char *description, json_t *parameters);
+	/* Either may be NULL. The last member is the array that the items join. */
+	json_t *(*frame)(const char *system, json_t *tools);
+	json_t *(*media)(const char *type, const char *name, const char *base64);
+	void (*input)(Draft *draft, const Said *input);
+	/* raw is NULL unless this model made the reply. */
+	void (*reply)(Draft *draft, const json_t *reply, json_t *raw);
+	void (*result)(Draft *draft, const Said *result);
+	/* After a step's last result, if any held something. */
+	void (*end_results)(Draft *draft);
+
+	/* Whether the event "[DONE]" is enough to show that a reply is whole. */
+	bool done_is_whole;
+	/* May be NULL. True if an event's name says all that matters of it. */
+	bool (*skim)(Reader *reader, const char *name);
+	void (*event)(Reader *reader, json_t *event);
+	/* Takes the text and the calls from a stream that is whole; gives "raw". */
+	json_t *(*finish)(Reader *reader);
+};
+
+extern const ModelApi anthropic_api, chat_api, responses_api;
+
+/* The text alone; or, with media, a part of this type and then the media. */
+json_t *said_content(const Said *said, const char *text_type);
+
+json_t *data_url(const char *type, const char *base64);
+
+/* A string that holds the value's JSON. */
+json_t *json_as_string(const json_t *value);

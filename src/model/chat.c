@@ -1,0 +1,283 @@
+/*
+ * chat.c - OpenAI's Chat Completions API, as its many imitators speak it.
+ *
+ * "raw" is the assistant's message, with the fields in which vendors keep a
+ * model's reasoning: several refuse a conversation that comes back without them.
+ */
+#include <string.h>
+
+#include "base/text.h"
+#include "model/reader.h"
+
+/* These take tools on this API only if they do not reason. */
+static bool
+needs_no_effort(const char *name)
+{
+	return g_str_has_prefix(name, "gpt-6-sol") ||
+	    g_str_has_prefix(name, "gpt-6-luna") ||
+	    (g_str_has_prefix(name, "gpt-5.") && name[strlen("gpt-5.")] >= '4');
+}
+
+static json_t *
+settings(const Model *model, bool tools)
+{
+	/* OpenAI refuses the old name, and Ollama silently ignores the new one. */
+	const char *limit = field_str(model->options, "max_tokens_field");
+	if (!limit)
+		limit = g_str_equal(model->url, chat_api.url) ? "max_completion_tokens"
+		                                              : "max_tokens";
+	const char *effort = field_str(model->options, "effort");
+	if (!effort && tools && needs_no_effort(model->name))
+		effort = "none";
+	return json_pack("{ss sI sb s{sb} ss*}", "model", model->name, limit,
+	    (json_int_t)model->max_tokens, "stream", true, "stream_options",
+	    "include_usage", true, "reasoning_effort", effort);
+}
+
+static json_t *
+tool(const char *name, const char *description, json_t *parameters)
+{
+	return json_pack("{ss s{ss ss* sO}}", "type", "function", "function", "name",
+	    name, "description", description, "parameters", parameters);
+}
+
+static json_t *
+frame(const char *system, json_t *tools)
+{
+	return json_pack("{sO* s[o*]}", "tools", tools, "messages",
+	    system ? json_pack("{ss ss}", "role", "system", "content", system) : NULL);
+}
+
+static json_t *
+media(const char *type, const char *name, const char *base64)
+{
+	if (g_str_has_prefix(type, "image/"))
+		return json_pack("{ss s{so}}", "type", "image_url", "image_url", "url",
+		    data_url(type, base64));
+	return json_pack("{ss s{ss so}}", "type", "file", "file", "filename", name,
+	    "file_data", data_url(type, base64));
+}
+
+static void
+add_input(Draft *draft, const Said *input)
+{
+	json_array_append_new(draft->items,
+	    json_pack("{ss so}", "role", "user", "content", said_content(input, "text")));
+}
+
+static json_t *
+plain_calls(const Model *model, const json_t *calls)
+{
+	json_t *list = json_array();
+	size_t i;
+	json_t *call;
+	json_array_foreach(calls, i, call)
+		json_array_append_new(list,
+		    json_pack("{ss ss s{ss so}}", "id", field_str(call, "id"), "type",
+		        "function", "function", "name", field_str(call, "name"),
+		        "arguments", json_as_string(json_object_get(call, "args"))));
+
+	/* Gemini wants its signature on a step's first call, or this stand-in. */
+	if (g_str_has_prefix(model->name, "gemini") ||
+	    g_str_has_prefix(model->name, "models/gemini"))
+		json_object_set_new(json_array_get(list, 0), "extra_content",
+		    json_pack("{s{ss}}", "google", "thought_signature",
+		        "skip_thought_signature_validator"));
+	return list;
+}
+
+static json_t *
+plain_message(const Model *model, const json_t *reply)
+{
+	const char *text = field_str(reply, "text");
+	const json_t *calls = json_object_get(reply, "calls");
+	return json_pack("{ss ss? so*}", "role", "assistant", "content",
+	    text_is_blank(text) ? NULL : text, "tool_calls",
+	    json_array_size(calls) ? plain_calls(model, calls) : NULL);
+}
+
+static void
+add_reply(Draft *draft, const json_t *reply, json_t *raw)
+{
+	json_t *message = raw ? json_copy(raw) : plain_message(draft->model, reply);
+	/* DeepSeek wants the field in every reply, if only empty. */
+	if (strcasestr(draft->model->name, "deepseek") &&
+	    !field_str(message, "reasoning_content"))
+		field_set_str(message, "reasoning_content", "");
+	json_array_append_new(draft->items, message);
+}
+
+/* A tool's message holds only text, so its media follow the step's last result. */
+static void
+add_result(Draft *draft, const Said *result)
+{
+	json_array_append_new(draft->items,
+	    json_pack("{ss ss sO}", "role", "tool", "tool_call_id", result->call,
+	        "content", result->text));
+	if (!result->media)
+		return;
+	json_array_append_new(draft->held,
+	    json_pack("{ss ss++}", "type", "text", "text", "Part of the result of call ",
+	        result->call, ", not from the user:"));
+	json_array_extend(draft->held, result->media);
+}
+
+static void
+end_results(Draft *draft)
+{
+	json_array_append_new(
+	    draft->items, json_pack("{ss sO}", "role", "user", "content", draft->held));
+}
+
+/*
+ * The call that a piece continues, or NULL if it starts one. Gemini gives no
+ * index, and some servers give every call the same.
+ */
+static json_t *
+find_call(const Reader *reader, const json_t *piece, bool named)
+{
+	const json_t *index = json_object_get(piece, "index");
+	const char *id = field_str(piece, "id");
+	for (size_t i = json_array_size(reader->items); i-- > 0;) {
+		json_t *call = json_array_get(reader->items, i);
+		if (!json_is_integer(index))
+			return named ? NULL : call;
+		if (json_equal(json_object_get(call, "index"), index))
+			return named && !text_is_blank(id) && !field_is(call, "id", id)
+			    ? NULL
+			    : call;
+	}
+	return NULL;
+}
+
+static void
+read_call(Reader *reader, const json_t *piece)
+{
+	const json_t *given = json_object_get(piece, "function");
+	bool named = !text_is_blank(field_str(given, "name"));
+	json_t *call = find_call(reader, piece, named);
+	if (!call) {
+		call = json_pack("{sO* ss? ss s{}}", "index",
+		    json_object_get(piece, "index"), "id", field_str(piece, "id"), "type",
+		    "function", "function");
+		json_array_append_new(reader->items, call);
+		reader->made++;
+	}
+	json_t *function = json_object_get(call, "function");
+	if (named)
+		field_set_str(function, "name", field_str(given, "name"));
+	if (json_is_object(json_object_get(piece, "extra_content")))
+		json_object_set(
+		    call, "extra_content", json_object_get(piece, "extra_content"));
+
+	/* Some builds of llama.cpp give the object itself. */
+	json_t *arguments = json_object_get(given, "arguments");
+	if (json_is_string(arguments))
+		reader_join(reader, function, "arguments", arguments);
+	else if (arguments && !json_is_null(arguments))
+		json_object_set(function, "arguments", arguments);
+}
+
+/* OpenRouter streams one detail as fragments with the same type and index. */
+static void
+read_detail(Reader *reader, json_t *piece)
+{
+	json_t *details = json_object_get(reader->rest, "reasoning_details");
+	if (!details)
+		json_object_set_new(
+		    reader->rest, "reasoning_details", details = json_array());
+	json_t *last = json_array_get(details, json_array_size(details) - 1);
+	const char *key = field_is(piece, "type", "reasoning.text") ? "text"
+	    : field_is(piece, "type", "reasoning.summary")          ? "summary"
+	                                                            : NULL;
+	if (!key || !field_is(last, "type", field_str(piece, "type")) ||
+	    field_int(last, "index") != field_int(piece, "index")) {
+		json_array_append(details, piece);
+		return;
+	}
+	reader_join(reader, last, key, json_object_get(piece, key));
+	if (!text_is_blank(field_str(piece, "signature")))
+		field_set_str(last, "signature", field_str(piece, "signature"));
+}
+
+static void
+read_delta(Reader *reader, const json_t *delta)
+{
+	static const char *const texts[] = { "content", "reasoning",
+		"reasoning_content" };
+	for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
+		reader_join(
+		    reader, reader->rest, texts[i], json_object_get(delta, texts[i]));
+	if (!text_is_blank(field_str(delta, "refusal")))
+		reader_stop(reader, "refusal");
+	if (json_is_object(json_object_get(delta, "extra_content")))
+		json_object_set(reader->rest, "extra_content",
+		    json_object_get(delta, "extra_content"));
+
+	size_t i;
+	json_t *piece;
+	json_array_foreach(json_object_get(delta, "reasoning_details"), i, piece)
+		read_detail(reader, piece);
+	json_array_foreach(json_object_get(delta, "tool_calls"), i, piece)
+		read_call(reader, piece);
+}
+
+static void
+read_event(Reader *reader, json_t *event)
+{
+	const json_t *choice = json_array_get(json_object_get(event, "choices"), 0);
+	read_delta(reader, json_object_get(choice, "delta"));
+
+	/* Not whether there are calls: Gemini ends those with "stop". */
+	const char *reason = field_str(choice, "finish_reason");
+	reader_stop(reader, reason);
+	reader->whole = reader->whole || !text_is_blank(reason);
+
+	const json_t *counts = json_object_get(event, "usage");
+	const json_t *details = json_object_get(counts, "prompt_tokens_details");
+	if (json_is_object(counts))
+		reader->usage = (Usage){
+			.input = field_int(counts, "prompt_tokens"),
+			.cache_read = field_int(details, "cached_tokens"),
+			.cache_write = field_int(details, "cache_write_tokens"),
+			.output = field_int(counts, "completion_tokens"),
+		};
+}
+
+static json_t *
+finish(Reader *reader)
+{
+	size_t i;
+	json_t *call;
+	json_array_foreach(reader->items, i, call) {
+		json_object_del(call, "index");
+		reader_add_written_call(
+		    reader, call, "id", json_object_get(call, "function"));
+	}
+	reader_add_text(reader, field_str(reader->rest, "content"));
+
+	json_t *message = json_pack("{ss sn}", "role", "assistant", "content");
+	json_object_update(message, reader->rest);
+	if (json_array_size(reader->items))
+		json_object_set(message, "tool_calls", reader->items);
+	return message;
+}
+
+const ModelApi chat_api = {
+	.name = "openai",
+	.url = "https://api.openai.com/v1",
+	.key = "OPENAI_API_KEY",
+	.path = "/chat/completions",
+	.key_header = "Authorization: Bearer ",
+	.settings = settings,
+	.tool = tool,
+	.frame = frame,
+	.media = media,
+	.input = add_input,
+	.reply = add_reply,
+	.result = add_result,
+	.end_results = end_results,
+	.done_is_whole = true,
+	.event = read_event,
+	.finish = finish,
+};

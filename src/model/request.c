@@ -1,0 +1,221 @@
+/*
+ * request.c - a prompt and turns, as the body of a request.
+ */
+#include <string.h>
+
+#include "base/error.h"
+#include "base/file.h"
+#include "base/text.h"
+#include "model/api.h"
+#include "model/parameters.h"
+
+/* In base64 these stay within Anthropic's 10 MB an image and 32 MB a request. */
+#define IMAGE_LIMIT (7 * MIB)
+#define DOCUMENT_LIMIT (20 * MIB)
+
+struct Prompt {
+	char *system;       /* or NULL */
+	json_t *tools;      /* or NULL */
+	GHashTable *frames; /* by API, as text without the brackets at either end */
+};
+
+Prompt *
+prompt_new(const char *system, json_t *tools)
+{
+	Prompt *prompt = g_rc_box_new(Prompt);
+	*prompt = (Prompt){
+		.system = text_is_blank(system) ? NULL : g_utf8_make_valid(system, -1),
+		.tools = json_array_size(tools) ? json_incref(tools) : NULL,
+		.frames = g_hash_table_new_full(NULL, NULL, NULL, g_free),
+	};
+	return prompt;
+}
+
+Prompt *
+prompt_ref(Prompt *prompt)
+{
+	return g_rc_box_acquire(prompt);
+}
+
+static void
+prompt_clear(void *data)
+{
+	Prompt *prompt = data;
+	g_free(prompt->system);
+	json_decref(prompt->tools);
+	g_hash_table_unref(prompt->frames);
+}
+
+void
+prompt_unref(Prompt *prompt)
+{
+	g_rc_box_release_full(prompt, prompt_clear);
+}
+
+static const char *
+prompt_frame(Prompt *prompt, const ModelApi *api)
+{
+	char *open = g_hash_table_lookup(prompt->frames, api);
+	if (open)
+		return open;
+
+	g_autoptr(json_t) tools = prompt->tools ? json_array() : NULL;
+	size_t i;
+	json_t *tool;
+	json_array_foreach(prompt->tools, i, tool) {
+		g_autoptr(json_t) parameters =
+		    parameters_for_wire(json_object_get(tool, "parameters"));
+		json_array_append_new(tools,
+		    api->tool(field_str(tool, "name"), field_str(tool, "description"),
+		        parameters));
+	}
+	g_autoptr(json_t) frame = api->frame(prompt->system, tools);
+	g_autofree char *text = json_to_text(frame);
+	open = g_strndup(text + strlen("{"), strlen(text) - strlen("{]}"));
+	g_hash_table_insert(prompt->frames, (void *)api, open);
+	return open;
+}
+
+json_t *
+said_content(const Said *said, const char *text_type)
+{
+	if (!said->media)
+		return json_incref(said->text);
+	json_t *parts = json_pack("[{ss sO}]", "type", text_type, "text", said->text);
+	json_array_extend(parts, said->media);
+	return parts;
+}
+
+json_t *
+data_url(const char *type, const char *base64)
+{
+	return json_sprintf("data:%s;base64,%s", type, base64);
+}
+
+json_t *
+json_as_string(const json_t *value)
+{
+	g_autofree char *text = json_to_text(value);
+	return json_string(text);
+}
+
+static json_t *
+read_media(
+    const ModelApi *api, int root, const char *type, const char *path, GError **err)
+{
+	static const char *const types[] = { "image/jpeg", "image/png", "image/gif",
+		"image/webp", "application/pdf", NULL };
+	if (!type || !path || !g_strv_contains(types, type)) {
+		fail(err, EX_DATAERR, "only JPEG, PNG, GIF, WebP and PDF can be shown");
+		return NULL;
+	}
+	size_t limit = g_str_has_prefix(type, "image/") ? IMAGE_LIMIT : DOCUMENT_LIMIT;
+	g_autoptr(GBytes) bytes = file_read_beneath(root, path, limit, err);
+	if (!bytes)
+		return NULL;
+	if (!g_bytes_get_size(bytes)) {
+		fail(err, EX_DATAERR, "%s is empty", path);
+		return NULL;
+	}
+	g_autofree char *name = g_path_get_basename(path);
+	g_autofree char *base64 =
+	    g_base64_encode(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes));
+	return api->media(type, name, base64);
+}
+
+static void
+said_attach(Said *said, const ModelApi *api, int root, const json_t *media)
+{
+	g_autoptr(GError) err = NULL;
+	json_t *part = read_media(
+	    api, root, field_str(media, "type"), field_str(media, "path"), &err);
+	if (part) {
+		said->media = said->media ? said->media : json_array();
+		json_array_append_new(said->media, part);
+		return;
+	}
+	g_autoptr(json_t) before = said->text;
+	said->text = json_sprintf("%s\n[An attachment is left out: %s]",
+	    json_string_value(before), err->message);
+}
+
+static void
+add_said(Draft *draft, const json_t *turn, int root, void (*add)(Draft *, const Said *))
+{
+	json_t *text = json_object_get(turn, "text");
+	Said said = {
+		.text = text_is_blank(json_string_value(text)) ? json_string("(no text)")
+		                                               : json_incref(text),
+		.call = field_str(turn, "id"),
+		.error = field_bool(turn, "error"),
+	};
+	const json_t *media = json_object_get(turn, "media");
+	for (size_t i = 0; i < json_array_size(media); i++)
+		said_attach(&said, draft->model->api, root, json_array_get(media, i));
+	add(draft, &said);
+	json_decref(said.text);
+	json_decref(said.media);
+}
+
+static void
+add_reply(Draft *draft, const json_t *turn)
+{
+	/* No API takes an empty reply back, nor reasoning that led to nothing. */
+	if (text_is_blank(field_str(turn, "text")) &&
+	    !json_array_size(json_object_get(turn, "calls")))
+		return;
+	const Model *model = draft->model;
+	bool own = field_is(turn, "api", model->api->name) &&
+	    field_is(turn, "model", model->name);
+	model->api->reply(draft, turn, own ? json_object_get(turn, "raw") : NULL);
+}
+
+static void
+end_results(Draft *draft)
+{
+	if (!json_array_size(draft->held))
+		return;
+	draft->model->api->end_results(draft);
+	json_decref(draft->held);
+	draft->held = json_array();
+}
+
+static json_t *
+make_items(const Model *model, const json_t *turns, int root)
+{
+	Draft draft = { model, json_array(), json_array() };
+	for (size_t i = 0; i < json_array_size(turns); i++) {
+		const json_t *turn = json_array_get(turns, i);
+		if (field_is(turn, "type", "result")) {
+			add_said(&draft, turn, root, model->api->result);
+		} else if (field_is(turn, "type", "input")) {
+			end_results(&draft);
+			add_said(&draft, turn, root, model->api->input);
+		} else if (field_is(turn, "type", "reply")) {
+			end_results(&draft);
+			add_reply(&draft, turn);
+		}
+	}
+	end_results(&draft);
+	json_decref(draft.held);
+	return draft.items;
+}
+
+GBytes *
+model_request(const Model *model, Prompt *prompt, const json_t *turns, int root)
+{
+	const char *frame = prompt_frame(prompt, model->api);
+	g_autoptr(json_t) settings = model->api->settings(model, prompt->tools);
+	g_autoptr(json_t) items = make_items(model, turns, root);
+
+	GString *body = g_string_sized_new(strlen(frame) + KIB);
+	json_append_text(body, settings);
+	body->str[body->len - 1] = ',';
+	g_string_append(body, frame);
+	for (size_t i = 0; i < json_array_size(items); i++) {
+		if (body->str[body->len - 1] != '[')
+			g_string_append_c(body, ',');
+		json_append_text(body, json_array_get(items, i));
+	}
+	return g_string_free_to_bytes(g_string_append(body, "]}"));
+}

@@ -1,0 +1,191 @@
+/*
+ * responses.c - OpenAI's Responses API, with nothing stored on the server.
+ *
+ * "raw" is the reply's output items, its encrypted reasoning among them.
+ */
+#include <string.h>
+
+#include "base/text.h"
+#include "model/reader.h"
+
+static json_t *
+settings(const Model *model, G_GNUC_UNUSED bool tools)
+{
+	const char *effort = field_str(model->options, "effort");
+	return json_pack("{ss sI sb sb so*}", "model", model->name, "max_output_tokens",
+	    (json_int_t)model->max_tokens, "stream", true, "store", false, "reasoning",
+	    effort ? json_pack("{ss}", "effort", effort) : NULL);
+}
+
+static json_t *
+tool(const char *name, const char *description, json_t *parameters)
+{
+	return json_pack("{ss ss ss* sO sb}", "type", "function", "name", name,
+	    "description", description, "parameters", parameters, "strict", false);
+}
+
+/* Takes content. */
+static json_t *
+message(const char *role, json_t *content)
+{
+	return json_pack("{ss so}", "role", role, "content", content);
+}
+
+static json_t *
+frame(const char *system, json_t *tools)
+{
+	return json_pack("{sO* s[o*]}", "tools", tools, "input",
+	    system ? message("developer", json_string(system)) : NULL);
+}
+
+static json_t *
+media(const char *type, const char *name, const char *base64)
+{
+	if (g_str_has_prefix(type, "image/"))
+		return json_pack("{ss so ss}", "type", "input_image", "image_url",
+		    data_url(type, base64), "detail", "auto");
+	return json_pack("{ss ss so}", "type", "input_file", "filename", name,
+	    "file_data", data_url(type, base64));
+}
+
+static void
+add_input(Draft *draft, const Said *input)
+{
+	json_array_append_new(
+	    draft->items, message("user", said_content(input, "input_text")));
+}
+
+static void
+add_reply(Draft *draft, const json_t *reply, json_t *raw)
+{
+	if (raw) {
+		json_array_extend(draft->items, raw);
+		return;
+	}
+	json_t *text = json_object_get(reply, "text");
+	if (!text_is_blank(json_string_value(text)))
+		json_array_append_new(
+		    draft->items, message("assistant", json_incref(text)));
+	size_t i;
+	json_t *call;
+	json_array_foreach(json_object_get(reply, "calls"), i, call)
+		json_array_append_new(draft->items,
+		    json_pack("{ss ss ss so}", "type", "function_call", "call_id",
+		        field_str(call, "id"), "name", field_str(call, "name"),
+		        "arguments", json_as_string(json_object_get(call, "args"))));
+}
+
+static void
+add_result(Draft *draft, const Said *result)
+{
+	json_array_append_new(draft->items,
+	    json_pack("{ss ss so}", "type", "function_call_output", "call_id",
+	        result->call, "output", said_content(result, "input_text")));
+}
+
+static bool
+is_last(const char *type)
+{
+	static const char *const last[] = { "response.completed", "response.incomplete",
+		"response.failed", NULL };
+	return type && g_strv_contains(last, type);
+}
+
+/* Each item comes again whole, so its deltas only show that the model is at work. */
+static bool
+skim(Reader *reader, const char *name)
+{
+	if (g_str_has_suffix(name, ".delta"))
+		reader->made += BYTES_PER_TOKEN;
+	return g_str_has_prefix(name, "response.") && !is_last(name) &&
+	    !g_str_equal(name, "response.output_item.done");
+}
+
+static void
+read_ending(Reader *reader, const json_t *response)
+{
+	const json_t *counts = json_object_get(response, "usage");
+	const json_t *details = json_object_get(counts, "input_tokens_details");
+	reader->usage = (Usage){
+		.input = field_int(counts, "input_tokens"),
+		.cache_read = field_int(details, "cached_tokens"),
+		.cache_write = field_int(details, "cache_write_tokens"),
+		.output = field_int(counts, "output_tokens"),
+	};
+	if (!json_array_size(reader->items))
+		json_array_extend(reader->items, json_object_get(response, "output"));
+
+	reader_stop(
+	    reader, field_str(json_object_get(response, "incomplete_details"), "reason"));
+	reader->whole = reader->ended = true;
+}
+
+static void
+read_event(Reader *reader, json_t *event)
+{
+	const char *type = field_str(event, "type");
+	const json_t *response = json_object_get(event, "response");
+	if (!type || skim(reader, type))
+		return;
+	if (is_last(type))
+		read_ending(reader, response);
+
+	if (g_str_equal(type, "response.output_item.done")) {
+		json_array_append(reader->items, json_object_get(event, "item"));
+		reader->made++;
+	} else if (g_str_equal(type, "response.failed") ||
+	    field_is(response, "status", "failed")) {
+		reader_fault(reader, json_object_get(response, "error"));
+	} else if (g_str_equal(type, "response.incomplete") ||
+	    field_is(response, "status", "incomplete")) {
+		reader_fail(reader, MODEL_CUT_OFF, "the reply is incomplete");
+	}
+}
+
+static void
+finish_message(Reader *reader, const json_t *item)
+{
+	size_t i;
+	json_t *part;
+	json_array_foreach(json_object_get(item, "content"), i, part) {
+		reader_stop(reader, field_is(part, "type", "refusal") ? "refusal" : NULL);
+		reader_add_text(reader, field_str(part, "text"));
+	}
+}
+
+static json_t *
+finish(Reader *reader)
+{
+	json_t *items = reader->items;
+	size_t i;
+	json_t *item;
+	json_array_foreach(items, i, item) {
+		if (field_is(item, "type", "message"))
+			finish_message(reader, item);
+		else if (field_is(item, "type", "function_call"))
+			reader_add_written_call(reader, item, "call_id", item);
+	}
+	/* Reasoning is taken back only with the item that it led to. */
+	for (i = json_array_size(items);
+	     i && field_is(json_array_get(items, i - 1), "type", "reasoning");)
+		json_array_remove(items, --i);
+	return json_incref(items);
+}
+
+const ModelApi responses_api = {
+	.name = "responses",
+	.url = "https://api.openai.com/v1",
+	.key = "OPENAI_API_KEY",
+	.path = "/responses",
+	.key_header = "Authorization: Bearer ",
+	.settings = settings,
+	.tool = tool,
+	.frame = frame,
+	.media = media,
+	.input = add_input,
+	.reply = add_reply,
+	.result = add_result,
+	.skim = skim,
+	.event = read_event,
+	.finish = finish,
+};
