@@ -53,6 +53,8 @@ struct Call {
 	/* Set by whoever has the call in hand: stops its work, without finishing it. */
 	GDestroyNotify abandon;
 	void *work;
+
+	bool ran; /* calls.c's, for the outcome */
 };
 
 /* A copy of fields, with a key made from step if it has none. */
@@ -81,6 +83,8 @@ typedef struct {
 	Risk risk;
 	/* Optional: refines the assessment for these arguments. */
 	void (*assess)(const Call *call, Assessment *assessment);
+	/* Optional: what it would act on, to which an approval is bound; or NULL. */
+	char *(*preview)(const Call *call, GError **err);
 	/* Ends, now or later, in call_finish(). What it stores with that happens exactly
 	 * once. */
 	void (*run)(Call *call);

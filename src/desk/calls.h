@@ -12,7 +12,13 @@ json_t *calls_offer(Desk *desk, const json_t *settings);
 /* Changes whenever the offer would. */
 guint calls_version(Desk *desk);
 
-/* Checks tool and arguments, and hands the call to the gate. Takes the call. */
+/* Whether the thread has the tool, and the arguments fit it. The error is for a model. */
+bool calls_check(const Call *call, GError **err);
+
+/*
+ * Checks the call and hands it to the gate, unless its intent is on record: then
+ * it has passed both before. Takes the call.
+ */
 void calls_submit(Call *call);
 
 /* Runs a call that the gate has passed. Takes the call. */
@@ -20,7 +26,8 @@ void calls_execute(Call *call);
 
 /*
  * Stops a call for good. It finishes, now or soon, with what is known: that it
- * never ran, what the tool's check says, or that its outcome is unknown.
+ * never ran, what the tool's check says, or that its outcome is unknown. It
+ * may be a new Call with the key of one that a crash interrupted.
  */
 void calls_cancel(Call *call);
 

@@ -12,6 +12,9 @@
 
 #include <glib.h>
 
+/* What a tool gets unless it says otherwise. */
+#define SANDBOX_MEMORY ((size_t)2 << 30)
+
 /* Everything is borrowed, and may be left out. */
 typedef struct {
 	const char *desk; /* absolute */
@@ -23,8 +26,14 @@ typedef struct {
 	size_t memory;   /* each process's bytes of data; unlimited if 0 */
 } Sandbox;
 
+/* A path as it may be listed, made absolute. */
+char *sandbox_expand(const char *desk, const char *path);
+
 /* Whether the desk's rules let this path be listed. It need not exist yet. */
 bool sandbox_check_path(const char *desk, const char *path, bool write, GError **err);
+
+/* The path of bubblewrap. */
+char *sandbox_find(GError **err);
 
 /* Appends bubblewrap and its options to argv, which owns its strings. */
 bool sandbox_arguments(

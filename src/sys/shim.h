@@ -8,6 +8,8 @@
  */
 #pragma once
 
+#include <sys/socket.h>
+
 #define SHIM_FD 3
 
 typedef enum {
@@ -20,3 +22,9 @@ typedef struct {
 	ShimNews news;
 	int value;
 } ShimReport;
+
+/* Room for one descriptor beside a report. */
+typedef union {
+	char room[CMSG_SPACE(sizeof(int))];
+	struct cmsghdr header;
+} ShimRights;

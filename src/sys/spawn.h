@@ -35,6 +35,13 @@ typedef struct {
 /* Called once, never from within another function here. The child ends with it. */
 typedef void SpawnDone(const SpawnResult *result, void *data);
 
+/* The other end of $http_proxy in a sandbox. */
+typedef struct {
+	void (*serve)(void *data, int listener); /* takes the socket */
+	GDestroyNotify free;                     /* once the child is gone or cancelled */
+	void *data;
+} SpawnProxy;
+
 /* Copied by spawn_start(). All but argv and done may be left out. */
 typedef struct {
 	const char *const *argv; /* ending in NULL; argv[0] is looked for in PATH */
@@ -48,8 +55,7 @@ typedef struct {
 	/* Takes stdout as it comes, without limit, and keeps stdin open for
 	 * spawn_write(). */
 	void (*output)(const char *bytes, size_t size, void *data);
-	/* Takes a socket that listens inside the sandbox, where $http_proxy names it. */
-	void (*listening)(int fd, void *data);
+	SpawnProxy proxy;
 	SpawnDone *done;
 	void *data;
 } SpawnRequest;

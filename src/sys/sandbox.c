@@ -1,0 +1,369 @@
+/*
+ * Mounts are laid down in order, each over the last: what is listed, then a
+ * cover over whatever of the desk that shows, then the parts of the desk that
+ * are allowed. Everything is mounted at its real path, so one cover is enough
+ * however many symlinks lead to it.
+ */
+#include "sys/sandbox.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/error.h"
+#include "base/file.h"
+
+#define SCRATCH_BYTES "268435456"
+
+static const char *const system_paths[] = { "/usr", "/bin", "/sbin", "/lib", "/lib32",
+	"/lib64", "/etc/alternatives", "/etc/ld.so.cache", "/etc/localtime",
+	"/etc/passwd", "/etc/group", "/nix/store", "/gnu/store" };
+
+/* These are the sandbox's own even if / is listed. /run and /tmp hold the sockets. */
+static const char *const fresh_paths[] = { "/proc", "/dev", "/run", "/tmp" };
+
+typedef struct {
+	char *typed; /* absolute, with its symlinks */
+	char *real;
+	bool write;
+	bool of_desk; /* it is a part of the desk, wherever that lies */
+} Mount;
+
+typedef struct {
+	GPtrArray *argv;
+	GPtrArray *mounts;
+	GPtrArray *homes; /* Mounts: the desk, and what it keeps elsewhere by symlink */
+	char *desk;       /* real, or NULL */
+} Plan;
+
+static void
+mount_free(void *data)
+{
+	Mount *mount = data;
+	g_free(mount->typed);
+	free(mount->real);
+	g_free(mount);
+}
+
+static void
+plan_clear(Plan *plan)
+{
+	g_ptr_array_unref(plan->mounts);
+	g_ptr_array_unref(plan->homes);
+	free(plan->desk);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Plan, plan_clear)
+
+#define ADD(plan, ...) add_words(plan, (const char *const[]){ __VA_ARGS__, NULL })
+
+static void
+add_words(const Plan *plan, const char *const *words)
+{
+	for (; *words; words++)
+		g_ptr_array_add(plan->argv, g_strdup(*words));
+}
+
+/* What follows dir in path: "" if they are the same, NULL if path is not in dir. */
+static const char *
+within(const char *path, const char *dir)
+{
+	if (!dir || !g_str_has_prefix(path, dir))
+		return NULL;
+	const char *rest = path + strlen(dir);
+	if (*rest == '/')
+		return rest + 1;
+	return !*rest || g_str_equal(dir, "/") ? rest : NULL;
+}
+
+char *
+sandbox_expand(const char *desk, const char *path)
+{
+	const char *from_home = within(path, "~");
+	return from_home ? g_canonicalize_filename(from_home, g_get_home_dir())
+	                 : g_canonicalize_filename(path, desk ? desk : "/");
+}
+
+static bool
+check_place(const char *desk, const char *path, bool write, GError **err)
+{
+	if (within(path, "/proc") || g_str_equal(path, "/dev"))
+		return fail(err, EX_CONFIG, "%s: the sandbox has its own", path);
+	const char *part = within(path, desk);
+	if (!part || within(part, "work"))
+		return true;
+	if (write)
+		return fail(
+		    err, EX_CONFIG, "%s: of the desk, a tool may write only work/", path);
+	return !*part || within(part, "memory") || within(part, "timers") ||
+	    within(part, "tools") ||
+	    fail(err, EX_CONFIG,
+	        "%s: of the desk, a tool may read only memory/, timers/, tools/ and work/",
+	        path);
+}
+
+bool
+sandbox_check_path(const char *desk, const char *path, bool write, GError **err)
+{
+	g_autofree char *typed = sandbox_expand(desk, path);
+	return check_place(desk, typed, write, err);
+}
+
+/* NULL, with errno set, if there is no such file. */
+static Mount *
+mount_add(GPtrArray *mounts, const char *typed)
+{
+	char *real = realpath(typed, NULL);
+	if (!real)
+		return NULL;
+	Mount *mount = g_new(Mount, 1);
+	*mount = (Mount){ .typed = g_strdup(typed), .real = real };
+	g_ptr_array_add(mounts, mount);
+	return mount;
+}
+
+static void
+find_homes(const Plan *plan)
+{
+	static const char *const dirs[] = { "", "secrets", "approvals", "spool", "tools",
+		"timers" };
+	mount_add(plan->homes, plan->desk);
+	for (size_t i = 0; i < G_N_ELEMENTS(dirs); i++) {
+		g_autofree char *dir = g_build_filename(plan->desk, dirs[i], NULL);
+		g_autoptr(GDir) entries = g_dir_open(dir, 0, NULL);
+		for (const char *name; entries && (name = g_dir_read_name(entries));) {
+			g_autofree char *path = g_build_filename(dir, name, NULL);
+			if (g_file_test(path, G_FILE_TEST_IS_SYMLINK) &&
+			    !g_str_equal(within(path, plan->desk), "work"))
+				mount_add(plan->homes, path);
+		}
+	}
+}
+
+static bool
+plan_mount(const Plan *plan, const char *path, bool write, GError **err)
+{
+	g_autofree char *typed = sandbox_expand(plan->desk, path);
+	Mount *mount = mount_add(plan->mounts, typed);
+	if (!mount)
+		return fail_errno(err, "%s", typed);
+	mount->write = write;
+	for (guint i = 0; i < plan->homes->len; i++) {
+		const Mount *home = plan->homes->pdata[i];
+		const char *part = within(mount->real, home->real);
+		if (!part)
+			continue;
+		g_autofree char *known_as = g_build_filename(home->typed, part, NULL);
+		if (!check_place(plan->desk, known_as, write, err))
+			return false;
+		mount->of_desk = true;
+	}
+	return check_place(NULL, mount->real, write, err);
+}
+
+static bool
+plan_listed(const Plan *plan, const char *const *paths, bool write, GError **err)
+{
+	for (; paths && *paths; paths++) {
+		/* work/ is there anyway, and a symlink in it is the model's: never follow
+		 * one. */
+		g_autofree char *typed = sandbox_expand(plan->desk, *paths);
+		const char *part = within(typed, plan->desk);
+		if (!(part && within(part, "work")) &&
+		    !plan_mount(plan, typed, write, err))
+			return false;
+	}
+	return true;
+}
+
+/* Parents first; of two that are the same, the writable one last. */
+static int
+by_path(const void *a, const void *b)
+{
+	const Mount *one = *(Mount *const *)a, *other = *(Mount *const *)b;
+	int order = strcmp(one->real, other->real);
+	return order ? order : one->write - other->write;
+}
+
+/* The mount outside the desk through which path shows, or NULL. */
+static const Mount *
+shown_by(const Plan *plan, const char *path)
+{
+	bool fresh = false;
+	for (size_t i = 0; i < G_N_ELEMENTS(fresh_paths); i++)
+		fresh |= within(path, fresh_paths[i]) != NULL;
+	for (guint i = plan->mounts->len; i-- > 0;) {
+		const Mount *mount = plan->mounts->pdata[i];
+		if (within(path, mount->real) && !mount->of_desk)
+			return fresh && g_str_equal(mount->real, "/") ? NULL : mount;
+	}
+	return NULL;
+}
+
+static void
+bind(const Plan *plan, const char *path, bool write)
+{
+	ADD(plan, write ? "--bind" : "--ro-bind", path, path);
+}
+
+static void
+bind_outside(const Plan *plan)
+{
+	guint at = 0;
+	Mount **mounts = (Mount **)plan->mounts->pdata;
+	for (; at < plan->mounts->len && g_str_equal(mounts[at]->real, "/"); at++)
+		bind(plan, "/", mounts[at]->write);
+	ADD(plan, "--proc", "/proc", "--dev", "/dev");
+	ADD(plan, "--size", SCRATCH_BYTES, "--tmpfs", "/dev/shm");
+	ADD(plan, "--size", SCRATCH_BYTES, "--tmpfs", "/tmp");
+	if (at > 0)
+		ADD(plan, "--size", SCRATCH_BYTES, "--tmpfs", "/run");
+
+	/* Each mount takes time, so one that adds nothing is left out. */
+	for (const Mount *last = NULL; at < plan->mounts->len; at++) {
+		const Mount *mount = mounts[at];
+		bool shown = last && last->write == mount->write &&
+		    within(mount->real, last->real);
+		if (shown || mount->of_desk)
+			continue;
+		bind(plan, mount->real, mount->write);
+		last = mount;
+	}
+}
+
+/*
+ * A mount point cannot be renamed. Without this, whoever may write above the
+ * desk could move it aside and put another in its place.
+ */
+static void
+pin_parents(const Plan *plan, const char *path)
+{
+	g_autofree char *parent = g_path_get_dirname(path);
+	const Mount *mount = shown_by(plan, parent);
+	if (!mount || !mount->write || g_str_equal(mount->real, parent))
+		return;
+	pin_parents(plan, parent);
+	bind(plan, parent, true);
+}
+
+/* Whether another cover makes one for this home needless. */
+static bool
+is_covered(const Plan *plan, guint index)
+{
+	const Mount *home = plan->homes->pdata[index];
+	for (guint i = 0; i < plan->homes->len; i++) {
+		const Mount *other = plan->homes->pdata[i];
+		const char *rest = within(home->real, other->real);
+		if (rest && (*rest || i < index) && shown_by(plan, other->real))
+			return true;
+	}
+	return false;
+}
+
+/* Appends the folders that it covered to covers. */
+static void
+cover_desk(const Plan *plan, GPtrArray *covers)
+{
+	Mount **homes = (Mount **)plan->homes->pdata;
+	for (guint i = 0; i < plan->homes->len; i++)
+		pin_parents(plan, homes[i]->real);
+
+	for (guint i = 0; i < plan->homes->len; i++) {
+		char *path = homes[i]->real;
+		if (i > 0 && (!shown_by(plan, path) || is_covered(plan, i)))
+			continue;
+		if (g_file_test(path, G_FILE_TEST_IS_DIR)) {
+			ADD(plan, "--tmpfs", path);
+			g_ptr_array_add(covers, path);
+		} else {
+			ADD(plan, "--ro-bind", "/dev/null", path);
+		}
+	}
+}
+
+static void
+bind_inside(const Plan *plan)
+{
+	for (guint i = 0; i < plan->mounts->len; i++) {
+		const Mount *mount = plan->mounts->pdata[i];
+		if (mount->of_desk && !within(plan->desk, mount->real))
+			bind(plan, mount->real, mount->write);
+	}
+}
+
+/* Whether a mount's path, as it was typed, leads to it without a link of its own. */
+static bool
+is_reachable(const Plan *plan, guint index)
+{
+	const Mount *mount = plan->mounts->pdata[index];
+	if (g_str_equal(mount->typed, mount->real))
+		return true;
+	bool covered = within(mount->typed, plan->desk);
+	for (guint i = 0; i < plan->mounts->len; i++) {
+		const Mount *other = plan->mounts->pdata[i];
+		const char *rest = within(mount->typed, other->typed);
+		bool above =
+		    within(plan->desk, other->real) || g_str_equal(other->real, "/");
+		if (rest && (*rest || i < index) && !above)
+			return true;
+	}
+	return !covered && shown_by(plan, mount->typed);
+}
+
+static void
+link_typed_paths(const Plan *plan)
+{
+	for (guint i = 0; i < plan->mounts->len; i++) {
+		const Mount *mount = plan->mounts->pdata[i];
+		if (!is_reachable(plan, i))
+			ADD(plan, "--symlink", mount->real, mount->typed);
+	}
+}
+
+char *
+sandbox_find(GError **err)
+{
+	char *bwrap = g_find_program_in_path("bwrap");
+	if (!bwrap)
+		fail(err, EX_UNAVAILABLE, "there is no sandbox; install bubblewrap");
+	return bwrap;
+}
+
+bool
+sandbox_arguments(const Sandbox *sandbox, const char *shim, GPtrArray *argv, GError **err)
+{
+	g_autofree char *bwrap = sandbox_find(err);
+	if (!bwrap)
+		return false;
+
+	g_auto(Plan) plan = { argv, g_ptr_array_new_with_free_func(mount_free),
+		g_ptr_array_new_with_free_func(mount_free),
+		sandbox->desk ? realpath(sandbox->desk, NULL) : NULL };
+	if (sandbox->desk && !plan.desk)
+		return fail_errno(err, "%s", sandbox->desk);
+	if (plan.desk)
+		find_homes(&plan);
+	for (size_t i = 0; i < G_N_ELEMENTS(system_paths); i++)
+		plan_mount(&plan, system_paths[i], false, NULL);
+	if (!plan_listed(&plan, sandbox->read, false, err) ||
+	    !plan_listed(&plan, sandbox->write, true, err) ||
+	    (sandbox->work && !plan_mount(&plan, "work", true, err)) ||
+	    (sandbox->own && !plan_mount(&plan, sandbox->own, false, err)))
+		return false;
+	g_ptr_array_sort(plan.mounts, by_path);
+
+	ADD(&plan, bwrap, "--unshare-all", "--unshare-user", "--disable-userns",
+	    "--as-pid-1", "--new-session", "--cap-drop", "ALL");
+	bind_outside(&plan);
+	g_autoptr(GPtrArray) covers = g_ptr_array_new();
+	cover_desk(&plan, covers);
+	bind_inside(&plan);
+	link_typed_paths(&plan);
+	bind(&plan, shim, false);
+
+	for (guint i = 0; i < covers->len; i++)
+		ADD(&plan, "--remount-ro", covers->pdata[i]);
+	g_autofree char *work = sandbox_expand(plan.desk, "work");
+	ADD(&plan, "--remount-ro", "/dev", "--remount-ro", "/", "--chdir",
+	    sandbox->work ? work : "/tmp", "--");
+	return true;
+}

@@ -1,0 +1,422 @@
+#include "sys/spawn.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <spawn.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <glib-unix.h>
+
+#include "base/clock.h"
+#include "base/error.h"
+#include "base/file.h"
+#include "base/text.h"
+#include "sys/shim.h"
+
+#define PROXY_PORT "3128"
+#define STDERR_KEPT (16 * KIB)
+
+/* Our end of one of the child's descriptors. */
+typedef struct {
+	int fd;
+	guint source;
+} End;
+
+struct Child {
+	SpawnRequest request; /* only its numbers and callbacks; no done once cancelled */
+	char *program;
+	pid_t pid;
+	End ends[SHIM_FD + 1];
+	int spare_stdin; /* a reader of our own, so that no write raises SIGPIPE */
+	GString *unwritten, *out, *err;
+	size_t written;
+	guint deadline;
+	bool started, ended;
+	int wait_status;
+	SpawnEnd stopped; /* why we hung up; SPAWN_EXITED if we have not */
+	GError *failure;  /* why it did not start */
+};
+
+static void
+end_close(End *end)
+{
+	g_clear_handle_id(&end->source, g_source_remove);
+	close_fdp(&end->fd);
+	end->fd = -1;
+}
+
+static void
+drop_proxy(Child *child)
+{
+	SpawnProxy proxy = child->request.proxy;
+	child->request.proxy = (SpawnProxy){ 0 };
+	if (proxy.free)
+		proxy.free(proxy.data);
+}
+
+static void
+child_free(Child *child)
+{
+	drop_proxy(child);
+	for (size_t i = 0; i < G_N_ELEMENTS(child->ends); i++)
+		end_close(&child->ends[i]);
+	close_fdp(&child->spare_stdin);
+	g_clear_handle_id(&child->deadline, g_source_remove);
+	g_string_free(child->unwritten, TRUE);
+	g_string_free(child->out, TRUE);
+	g_string_free(child->err, TRUE);
+	g_clear_error(&child->failure);
+	g_free(child->program);
+	g_free(child);
+}
+
+static void
+hang_up(Child *child, SpawnEnd why)
+{
+	if (!child->stopped)
+		child->stopped = why;
+	shutdown(child->ends[SHIM_FD].fd, SHUT_WR);
+}
+
+static gboolean
+on_deadline(void *data)
+{
+	Child *child = data;
+	child->deadline = 0;
+	hang_up(child, SPAWN_TIMED_OUT);
+	if (!child->started) /* bubblewrap is stuck, as on a dead mount */
+		kill(-child->pid, SIGKILL);
+	return G_SOURCE_REMOVE;
+}
+
+static void
+take_stdout(Child *child, const char *bytes, size_t size)
+{
+	if (child->request.output) {
+		child->request.output(bytes, size, child->request.data);
+		return;
+	}
+	size_t room = child->request.limit - child->out->len;
+	g_string_append_len(child->out, bytes, MIN(size, room));
+	if (size > room)
+		hang_up(child, SPAWN_OVERFLOWED);
+}
+
+static void
+take_stderr(Child *child, const char *bytes, size_t size)
+{
+	g_string_append_len(child->err, bytes, size);
+	if (child->err->len > STDERR_KEPT)
+		g_string_erase(child->err, 0, child->err->len - STDERR_KEPT);
+}
+
+/* Both readers return what read() does. */
+static ssize_t
+read_pipe(Child *child, int which)
+{
+	char bytes[64 * KIB];
+	ssize_t got = read(child->ends[which].fd, bytes, sizeof bytes);
+	if (got > 0)
+		(which == STDOUT_FILENO ? take_stdout : take_stderr)(child, bytes, got);
+	return got;
+}
+
+static ssize_t
+read_report(Child *child)
+{
+	ShimReport report;
+	ShimRights rights;
+	struct iovec part = { &report, sizeof report };
+	struct msghdr message = { .msg_iov = &part,
+		.msg_iovlen = 1,
+		.msg_control = &rights,
+		.msg_controllen = sizeof rights };
+	ssize_t got = recvmsg(child->ends[SHIM_FD].fd, &message, MSG_CMSG_CLOEXEC);
+	if (got != sizeof report)
+		return got;
+
+	autoclose int listener = -1;
+	if (CMSG_FIRSTHDR(&message))
+		memcpy(&listener, CMSG_DATA(&rights.header), sizeof listener);
+	if (listener >= 0 && child->request.proxy.serve)
+		child->request.proxy.serve(
+		    child->request.proxy.data, g_steal_fd(&listener));
+
+	child->started = true;
+	if (report.news == SHIM_FAILED && !child->failure)
+		fail(&child->failure, EX_OSERR, "%s: %s", child->program,
+		    report.value == ENOENT
+		        ? "it, or the interpreter that its first line names, is missing"
+		        : g_strerror(report.value));
+	if (report.news == SHIM_ENDED) {
+		child->ended = true;
+		child->wait_status = report.value;
+	}
+	return got;
+}
+
+/* Whether there may be more at once. */
+static bool
+read_end(Child *child, int which)
+{
+	ssize_t got = which == SHIM_FD ? read_report(child) : read_pipe(child, which);
+	if (got == 0 || (got < 0 && errno != EAGAIN && errno != EINTR))
+		end_close(&child->ends[which]);
+	return got > 0;
+}
+
+static gboolean
+on_readable(int fd, G_GNUC_UNUSED GIOCondition condition, void *data)
+{
+	Child *child = data;
+	for (int which = STDOUT_FILENO; which <= SHIM_FD; which++)
+		if (child->ends[which].fd == fd)
+			read_end(child, which);
+	return G_SOURCE_CONTINUE;
+}
+
+static gboolean
+on_writable(int fd, G_GNUC_UNUSED GIOCondition condition, void *data)
+{
+	Child *child = data;
+	ssize_t put = write(fd, child->unwritten->str + child->written,
+	    child->unwritten->len - child->written);
+	child->written += MAX(put, 0);
+	if (child->written < child->unwritten->len)
+		return G_SOURCE_CONTINUE;
+
+	g_string_truncate(child->unwritten, 0);
+	child->written = 0;
+	child->ends[STDIN_FILENO].source = 0;
+	if (!child->request.output)
+		end_close(&child->ends[STDIN_FILENO]);
+	return G_SOURCE_REMOVE;
+}
+
+void
+spawn_write(Child *child, const void *bytes, size_t size)
+{
+	End *end = &child->ends[STDIN_FILENO];
+	g_string_append_len(child->unwritten, size ? bytes : "", size);
+	if (end->fd >= 0 && !end->source)
+		end->source = g_unix_fd_add(end->fd, G_IO_OUT, on_writable, child);
+}
+
+static SpawnEnd
+how_it_ended(const Child *child)
+{
+	if (child->failure || !child->started)
+		return SPAWN_NOT_STARTED;
+	bool by_itself = child->ended && child->stopped != SPAWN_OVERFLOWED;
+	if (!by_itself && child->stopped)
+		return child->stopped;
+	return child->ended && WIFEXITED(child->wait_status) ? SPAWN_EXITED
+	                                                     : SPAWN_SIGNALLED;
+}
+
+static char *
+describe(const Child *child, const SpawnResult *result)
+{
+	g_autofree char *limit = NULL;
+	switch (result->end) {
+	case SPAWN_EXITED:
+		return result->status
+		    ? g_strdup_printf("exited with status %d", result->status)
+		    : NULL;
+	case SPAWN_NOT_STARTED:
+		return child->failure
+		    ? g_strconcat("could not start: ", child->failure->message, NULL)
+		    : g_strdup(child->stopped ? "was stopped before it started"
+		                              : "could not start");
+	case SPAWN_SIGNALLED:
+		return g_strdup_printf("was ended by a signal (%s)",
+		    g_strsignal(child->ended ? WTERMSIG(child->wait_status) : SIGKILL));
+	case SPAWN_TIMED_OUT:
+		limit = duration_format(child->request.timeout);
+		return g_strconcat("timed out after ", limit, NULL);
+	case SPAWN_OVERFLOWED:
+		limit = g_format_size_full(child->request.limit, G_FORMAT_SIZE_IEC_UNITS);
+		return g_strconcat("was stopped for printing more than ", limit, NULL);
+	default:
+		return g_strdup("was stopped");
+	}
+}
+
+static void
+conclude(void *data)
+{
+	Child *child = data;
+
+	/* What the pipes hold, and no more: a process that got away may write for ever.
+	 */
+	for (int which = SHIM_FD; which >= STDOUT_FILENO; which--)
+		for (int reads = 0; reads < 32 && read_end(child, which); reads++)
+			continue;
+
+	SpawnResult result = { how_it_ended(child), -1, NULL, child->out, child->err };
+	if (result.end == SPAWN_EXITED)
+		result.status = WEXITSTATUS(child->wait_status);
+	g_autofree char *error = describe(child, &result);
+	result.error = error;
+	if (child->request.done)
+		child->request.done(&result, child->request.data);
+	child_free(child);
+}
+
+static void
+on_gone(G_GNUC_UNUSED GPid pid, G_GNUC_UNUSED int status, void *data)
+{
+	conclude(data);
+}
+
+static GStrv
+environment(const SpawnRequest *request)
+{
+	const char *path = request->unconfined ? g_getenv("PATH") : NULL;
+	GStrv env = g_environ_setenv(NULL, "LANG", "C.UTF-8", TRUE);
+	env = g_environ_setenv(env, "PATH",
+	    path ? path : "/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin", TRUE);
+	env = g_environ_setenv(
+	    env, "HOME", request->unconfined ? g_get_home_dir() : "/tmp", TRUE);
+	if (g_getenv("TZ"))
+		env = g_environ_setenv(env, "TZ", g_getenv("TZ"), TRUE);
+	if (request->proxy.serve)
+		env = g_environ_setenv(
+		    env, "http_proxy", "http://127.0.0.1:" PROXY_PORT, TRUE);
+	for (const char *const *entry = request->env; entry && *entry; entry++) {
+		g_auto(GStrv) sides = g_strsplit(*entry, "=", 2);
+		env = g_environ_setenv(env, sides[0], sides[1], TRUE);
+	}
+	return env;
+}
+
+static GPtrArray *
+command_line(const SpawnRequest *request, GError **err)
+{
+	g_autoptr(GPtrArray) argv = g_ptr_array_new_with_free_func(g_free);
+	g_autofree char *shim = file_beside_program("nightdesk-shim");
+	if (!request->unconfined &&
+	    !sandbox_arguments(&request->sandbox, shim, argv, err))
+		return NULL;
+	g_ptr_array_add(argv, g_steal_pointer(&shim));
+	g_ptr_array_add(argv, g_strdup_printf("%zu", request->sandbox.memory));
+	g_ptr_array_add(argv, g_strdup(request->proxy.serve ? PROXY_PORT : "0"));
+	for (const char *const *word = request->argv; *word; word++)
+		g_ptr_array_add(argv, g_strdup(*word));
+	g_ptr_array_add(argv, NULL);
+	return g_steal_pointer(&argv);
+}
+
+/* Keeps our end of the child's descriptor number which, and returns the other. */
+static int
+open_end(Child *child, int which)
+{
+	int fds[2];
+	if (which == SHIM_FD ? socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, fds)
+	                     : pipe2(fds, O_CLOEXEC))
+		return -1;
+	int ours = which == STDIN_FILENO;
+	child->ends[which].fd = fds[ours];
+	g_unix_set_fd_nonblocking(fds[ours], TRUE, NULL);
+	return fds[!ours];
+}
+
+static bool
+launch(Child *child, const SpawnRequest *request, GError **err)
+{
+	g_autoptr(GPtrArray) argv = command_line(request, err);
+	if (!argv)
+		return false;
+	child->spare_stdin = open_end(child, STDIN_FILENO);
+	autoclose int out = open_end(child, STDOUT_FILENO);
+	autoclose int errors = open_end(child, STDERR_FILENO);
+	autoclose int control = open_end(child, SHIM_FD);
+	if (child->spare_stdin < 0 || out < 0 || errors < 0 || control < 0)
+		return fail_errno(err, "make a pipe");
+
+	posix_spawn_file_actions_t actions;
+	posix_spawn_file_actions_init(&actions);
+	posix_spawn_file_actions_adddup2(&actions, child->spare_stdin, STDIN_FILENO);
+	posix_spawn_file_actions_adddup2(&actions, out, STDOUT_FILENO);
+	posix_spawn_file_actions_adddup2(&actions, errors, STDERR_FILENO);
+	posix_spawn_file_actions_adddup2(&actions, control, SHIM_FD);
+	posix_spawn_file_actions_addclosefrom_np(&actions, SHIM_FD + 1);
+	if (request->dir)
+		posix_spawn_file_actions_addchdir_np(&actions, request->dir);
+
+	posix_spawnattr_t attributes;
+	sigset_t all;
+	sigfillset(&all);
+	posix_spawnattr_init(&attributes);
+	posix_spawnattr_setsigdefault(&attributes, &all);
+	posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGDEF);
+
+	g_auto(GStrv) env = environment(request);
+	const char *first = argv->pdata[0];
+	int cause = posix_spawn(
+	    &child->pid, first, &actions, &attributes, (char **)argv->pdata, env);
+	posix_spawn_file_actions_destroy(&actions);
+	posix_spawnattr_destroy(&attributes);
+	return !cause || fail(err, EX_OSERR, "%s: %s", first, g_strerror(cause));
+}
+
+Child *
+spawn_start(const SpawnRequest *request)
+{
+	Child *child = g_new(Child, 1);
+	*child = (Child){ .request = *request,
+		.program = g_strdup(request->argv[0]),
+		.ends = { { -1, 0 }, { -1, 0 }, { -1, 0 }, { -1, 0 } },
+		.spare_stdin = -1,
+		.unwritten = g_string_new(NULL),
+		.out = g_string_new(NULL),
+		.err = g_string_new(NULL) };
+	child->request.limit = request->limit ? request->limit : 16 * MIB;
+	if (!launch(child, request, &child->failure)) {
+		g_idle_add_once(conclude, child);
+		return child;
+	}
+
+	g_child_watch_add(child->pid, on_gone, child);
+	for (End *end = &child->ends[STDOUT_FILENO]; end <= &child->ends[SHIM_FD]; end++)
+		end->source = g_unix_fd_add(end->fd, G_IO_IN, on_readable, child);
+	if (request->timeout)
+		child->deadline = g_timeout_add(
+		    MIN(request->timeout / 1000, G_MAXINT), on_deadline, child);
+	size_t size = 0;
+	const void *input =
+	    request->input ? g_bytes_get_data(request->input, &size) : NULL;
+	spawn_write(child, input, size);
+	return child;
+}
+
+void
+spawn_stop(Child *child)
+{
+	hang_up(child, SPAWN_STOPPED);
+}
+
+/* The Child stays until the process is gone, since someone must reap it. */
+void
+spawn_cancel(Child *child)
+{
+	child->request.done = NULL;
+	child->request.output = NULL;
+	drop_proxy(child);
+	spawn_stop(child);
+}
+
+char *
+spawn_explain(const SpawnResult *result)
+{
+	if (!result->error)
+		return NULL;
+	g_autofree char *said =
+	    g_strchomp(text_decode(result->err->str, result->err->len, NULL));
+	const char *last = strrchr(said, '\n');
+	g_autofree char *line = text_line(last ? last : said, 300);
+	return g_strconcat(result->error, *line ? ": " : NULL, line, NULL);
+}
