@@ -13,8 +13,8 @@ typedef struct {
 	const char *start, *end;
 } Span;
 
-static const char *
-next_line(const char *line)
+const char *
+fact_next_line(const char *line)
 {
 	line += strcspn(line, "\r\n");
 	line += *line == '\r';
@@ -27,8 +27,8 @@ skip_spaces(const char *text)
 	return text + strspn(text, " \t");
 }
 
-static const char *
-skip_bom(const char *text)
+const char *
+fact_skip_bom(const char *text)
 {
 	return g_str_has_prefix(text, BOM) ? text + strlen(BOM) : text;
 }
@@ -49,19 +49,19 @@ is_fence(const char *line)
 static Span
 front_matter(const char *text)
 {
-	const char *line = skip_bom(text);
+	const char *line = fact_skip_bom(text);
 	while (*line && is_empty(line))
-		line = next_line(line);
+		line = fact_next_line(line);
 	if (!is_fence(line))
 		return (Span){ 0 };
 
-	const char *start = line = next_line(line);
+	const char *start = line = fact_next_line(line);
 	while (*line && (is_empty(line) || *skip_spaces(line) == '#'))
-		line = next_line(line);
+		line = fact_next_line(line);
 	if (!is_fence(line) && line[strcspn(line, ":\r\n")] != ':')
 		return (Span){ 0 };
 	while (*line && !is_fence(line))
-		line = next_line(line);
+		line = fact_next_line(line);
 	return *line ? (Span){ start, line } : (Span){ 0 };
 }
 
@@ -84,14 +84,14 @@ find_field(Span lines, const char *key)
 {
 	const char *start = lines.start;
 	while (start != lines.end && !after_key(start, key))
-		start = next_line(start);
+		start = fact_next_line(start);
 	const char *end = start;
-	for (const char *line = start; line != lines.end; line = next_line(line)) {
+	for (const char *line = start; line != lines.end; line = fact_next_line(line)) {
 		if (is_empty(line))
 			continue;
 		if (line != start && !strchr(" \t-", *line))
 			break;
-		end = next_line(line);
+		end = fact_next_line(line);
 	}
 	return (Span){ start, end };
 }
@@ -112,7 +112,7 @@ const char *
 fact_body(const char *text)
 {
 	Span front = front_matter(text);
-	return front.end ? next_line(front.end) : skip_bom(text);
+	return front.end ? fact_next_line(front.end) : fact_skip_bom(text);
 }
 
 char *
@@ -130,7 +130,7 @@ with_new_front_matter(const char *text, const char *lines)
 {
 	g_autofree char *fenced = g_strconcat("---\n", lines, "---\n", NULL);
 	g_autofree char *front = fact_match_line_ends(text, *lines ? fenced : "");
-	const char *body = skip_bom(text);
+	const char *body = fact_skip_bom(text);
 	return g_strconcat(body == text ? "" : BOM, front, body, NULL);
 }
 

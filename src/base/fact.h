@@ -44,3 +44,7 @@ char *fact_with_lines(const char *text, const char *key, const char *lines);
 
 /* addition, with the line ends that text has. */
 char *fact_match_line_ends(const char *text, const char *addition);
+
+/* Steps through a text as text_decode() would divide it. */
+const char *fact_skip_bom(const char *text);
+const char *fact_next_line(const char *line);

@@ -1,0 +1,289 @@
+#include "memory/catalog.h"
+
+#include <string.h>
+
+#include "base/text.h"
+#include "memory/place.h"
+#include "memory/words.h"
+
+/* So many of the newest are listed before older ones that the owner has confirmed. */
+#define ALWAYS_LISTED 10
+#define MOST_LISTED 50
+
+#define DUPLICATE_LIKENESS 0.85
+#define CONFLICT_LIKENESS 0.45
+
+static const struct {
+	const char *heading;
+	size_t bytes;       /* of the index */
+	size_t description; /* characters */
+} shelves[] = {
+	[SHELF_NOTES] = { "Notes", 3000, 120 },
+	[SHELF_TASKS] = { "Open tasks", 1500, 120 },
+	[SHELF_SKILLS] = { "Skills (view one before you follow it)", 4000, 300 },
+};
+
+typedef struct {
+	char *path;
+	Fact fact;
+	Time modified;
+	GArray *words;
+} Entry;
+
+struct Catalog {
+	GPtrArray *entries[SHELF_NONE]; /* newest first */
+};
+
+Shelf
+catalog_folder_shelf(const char *path)
+{
+	switch (place_area(path)) {
+	case AREA_NOTES:
+	case AREA_PRIVATE:
+		return SHELF_NOTES;
+	case AREA_TASKS:
+		return SHELF_TASKS;
+	case AREA_SKILLS:
+		return SHELF_SKILLS;
+	default:
+		return SHELF_NONE;
+	}
+}
+
+Shelf
+catalog_file_shelf(const char *path)
+{
+	const char *name = strrchr(path, '/') + 1;
+	Shelf shelf = catalog_folder_shelf(path);
+	bool listed = shelf == SHELF_SKILLS ? g_ascii_strcasecmp(name, "SKILL.md") == 0
+	                                    : place_is_note(path);
+	return listed && !file_is_temporary(name) && g_utf8_validate(path, -1, NULL)
+	    ? shelf
+	    : SHELF_NONE;
+}
+
+bool
+catalog_wants(Shelf shelf, const Fact *fact, Time now)
+{
+	return fact_holds(fact, MAX(now, fact->valid_from)) &&
+	    !(shelf == SHELF_TASKS && fact->closed);
+}
+
+static void
+entry_free(void *data)
+{
+	Entry *entry = data;
+	g_free(entry->path);
+	fact_clear(&entry->fact);
+	g_array_unref(entry->words);
+	g_free(entry);
+}
+
+Catalog *
+catalog_new(void)
+{
+	Catalog *catalog = g_new(Catalog, 1);
+	for (Shelf shelf = 0; shelf < SHELF_NONE; shelf++)
+		catalog->entries[shelf] = g_ptr_array_new_with_free_func(entry_free);
+	return catalog;
+}
+
+void
+catalog_free(Catalog *catalog)
+{
+	for (Shelf shelf = 0; shelf < SHELF_NONE; shelf++)
+		g_ptr_array_unref(catalog->entries[shelf]);
+	g_free(catalog);
+}
+
+/* Returns when the entry was modified, or 0 if there was none. */
+static Time
+unshelve(GPtrArray *entries, const char *path)
+{
+	for (guint i = 0; i < entries->len; i++) {
+		const Entry *entry = entries->pdata[i];
+		Time modified = entry->modified;
+		if (g_str_equal(entry->path, path)) {
+			g_ptr_array_remove_index(entries, i);
+			return modified;
+		}
+	}
+	return 0;
+}
+
+static bool
+comes_before(const Entry *a, const Entry *b)
+{
+	return a->modified == b->modified ? strcmp(a->path, b->path) < 0
+	                                  : a->modified > b->modified;
+}
+
+static void
+shelve(GPtrArray *entries, Entry *entry)
+{
+	int at = 0;
+	while ((guint)at < entries->len && comes_before(entries->pdata[at], entry))
+		at++;
+	g_ptr_array_insert(entries, at, entry);
+	g_ptr_array_set_size(entries, MIN((int)entries->len, SHELF_SIZE));
+}
+
+bool
+catalog_put(Catalog *catalog, const char *path, const char *text, Time modified,
+    GTimeZone *zone, Time now)
+{
+	Shelf shelf = catalog_file_shelf(path);
+	if (shelf == SHELF_NONE)
+		return false;
+	GPtrArray *entries = catalog->entries[shelf];
+	bool was_full = entries->len == SHELF_SIZE;
+	Time known = unshelve(entries, path);
+
+	if (text) {
+		Entry *entry = g_new(Entry, 1);
+		*entry = (Entry){ g_strdup(path), fact_read(text, zone),
+			MAX(modified, known), words_collect(fact_body(text)) };
+		if (catalog_wants(shelf, &entry->fact, now))
+			shelve(entries, entry);
+		else
+			entry_free(entry);
+	}
+	return was_full && entries->len < SHELF_SIZE;
+}
+
+json_t *
+catalog_paths(const Catalog *catalog)
+{
+	json_t *paths = json_array();
+	for (Shelf shelf = 0; shelf < SHELF_NONE; shelf++)
+		for (guint i = 0; i < catalog->entries[shelf]->len; i++) {
+			const Entry *entry = catalog->entries[shelf]->pdata[i];
+			json_array_append_new(paths, json_string(entry->path));
+		}
+	return paths;
+}
+
+static char *
+entry_name(const Entry *entry, bool tainted)
+{
+	const char *name = place_within(entry->path, MEMORY_DIR);
+	return entry->fact.stamped && !tainted ? place_shorten(name, SHORT_NAME_MAX)
+	                                       : text_line(name, strlen(name));
+}
+
+static char *
+entry_line(const Entry *entry, Shelf shelf, bool tainted)
+{
+	const Fact *fact = &entry->fact;
+	g_autofree char *name = entry_name(entry, tainted);
+	if (fact->stamped && !tainted)
+		return g_strdup_printf("- %s (external)\n", name);
+
+	g_autofree char *description =
+	    text_line(fact->description, shelves[shelf].description);
+	GString *line = g_string_new(NULL);
+	g_string_printf(line, "- %s", name);
+	if (fact->stamped)
+		g_string_append(line, " (external)");
+	else if (fact->inferred && shelf == SHELF_NOTES)
+		g_string_append(line, " (inferred)");
+	if (fact->confidence)
+		g_string_append_printf(line, " (confidence %s)", fact->confidence);
+	g_string_append_printf(line, "%s%s\n", *description ? ": " : "", description);
+	return g_string_free(line, FALSE);
+}
+
+/* The entries that hold now, in the order of their claim to a place in the index. */
+static GPtrArray *
+rank(const GPtrArray *entries, Time now)
+{
+	GPtrArray *first = g_ptr_array_new(), *later = g_ptr_array_new();
+	for (guint i = 0; i < entries->len; i++) {
+		Entry *entry = entries->pdata[i];
+		bool trusted = !entry->fact.inferred && !entry->fact.stamped;
+		if (fact_holds(&entry->fact, now))
+			g_ptr_array_add(
+			    trusted || first->len < ALWAYS_LISTED ? first : later, entry);
+	}
+	g_ptr_array_extend_and_steal(first, later);
+	return first;
+}
+
+static int
+by_text(const void *a, const void *b)
+{
+	return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
+static void
+render_shelf(GString *out, const Catalog *catalog, Shelf shelf, bool tainted, Time now)
+{
+	g_autoptr(GPtrArray) ranked = rank(catalog->entries[shelf], now);
+	g_autoptr(GPtrArray) lines = g_ptr_array_new_with_free_func(g_free);
+	for (size_t bytes = 0; lines->len < MIN(ranked->len, MOST_LISTED) &&
+	     bytes < shelves[shelf].bytes;) {
+		char *line = entry_line(ranked->pdata[lines->len], shelf, tainted);
+		bytes += strlen(line);
+		g_ptr_array_add(lines, line);
+	}
+	if (!lines->len)
+		return;
+
+	/* By name, so that touching a note changes no prompt and spoils no cache. */
+	g_ptr_array_sort(lines, by_text);
+	g_string_append_printf(
+	    out, "%s# %s\n", out->len ? "\n" : "", shelves[shelf].heading);
+	for (guint i = 0; i < lines->len; i++)
+		g_string_append(out, lines->pdata[i]);
+	if (lines->len < ranked->len)
+		g_string_append(out, "There are more; search finds them.\n");
+}
+
+char *
+catalog_render(const Catalog *catalog, bool tainted, Time now)
+{
+	GString *out = g_string_new(NULL);
+	for (Shelf shelf = 0; shelf < SHELF_NONE; shelf++)
+		render_shelf(out, catalog, shelf, tainted, now);
+	return g_string_free(out, FALSE);
+}
+
+Time
+catalog_next_change(const Catalog *catalog, Time now)
+{
+	Time next = G_MAXINT64;
+	for (Shelf shelf = 0; shelf < SHELF_NONE; shelf++)
+		for (guint i = 0; i < catalog->entries[shelf]->len; i++) {
+			const Fact *fact =
+			    &((Entry *)catalog->entries[shelf]->pdata[i])->fact;
+			Time change =
+			    fact->valid_from > now ? fact->valid_from : fact->expires;
+			if (change > now)
+				next = MIN(next, change);
+		}
+	return next;
+}
+
+char *
+catalog_compare(const Catalog *catalog, const char *path, const char *text)
+{
+	const GPtrArray *notes = catalog->entries[SHELF_NOTES];
+	g_autoptr(GArray) words = words_collect(fact_body(text));
+	const Entry *nearest = NULL;
+	double most = CONFLICT_LIKENESS;
+	for (guint i = 0; i < notes->len; i++) {
+		const Entry *entry = notes->pdata[i];
+		double likeness = words_likeness(words, entry->words);
+		if (likeness > most && !g_str_equal(entry->path, path)) {
+			nearest = entry;
+			most = likeness;
+		}
+	}
+	if (!nearest)
+		return NULL;
+	g_autofree char *name = entry_name(nearest, false);
+	return g_strdup_printf(most >= DUPLICATE_LIKENESS
+	        ? "/memories/%s says nearly the same. View it, and keep one of the two."
+	        : "/memories/%s is on the same matter and may conflict. View it, and settle that.",
+	    name);
+}

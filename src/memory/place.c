@@ -1,0 +1,134 @@
+#include "memory/place.h"
+
+#include <limits.h>
+#include <string.h>
+
+#include "base/error.h"
+#include "base/text.h"
+
+#define MAX_PATH 1024
+#define PLAIN G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "._-/"
+
+static const struct {
+	const char *path;
+	Area area;
+} areas[] = {
+	{ MEMORY_DIR "/notes", AREA_NOTES },
+	{ MEMORY_DIR "/private", AREA_PRIVATE },
+	{ MEMORY_DIR "/tasks", AREA_TASKS },
+	{ MEMORY_DIR "/skills", AREA_SKILLS },
+	{ INSTRUCTIONS_FILE, AREA_INSTRUCTIONS },
+	{ MEMORY_DIR "/knowledge", AREA_KNOWLEDGE },
+	{ SENT_DIR, AREA_SENT },
+	{ MEMORY_DIR, AREA_NOTES },
+	{ "work", AREA_WORK },
+};
+
+const char *
+place_within(const char *path, const char *folder)
+{
+	size_t length = strlen(folder);
+	if (strncmp(path, folder, length) != 0 || (path[length] && path[length] != '/'))
+		return NULL;
+	return path + length + (path[length] == '/');
+}
+
+static char *
+join_beneath(const char *folder, const char *rest, GError **err)
+{
+	g_autoptr(GString) path = g_string_new(folder);
+	g_auto(GStrv) names = g_strsplit(rest, "/", -1);
+	for (char **name = names; *name; name++) {
+		if (**name == '.' || strlen(*name) > NAME_MAX) {
+			fail(err, EX_DATAERR,
+			    "No part of a path may start with a dot, or be longer than %d bytes.",
+			    NAME_MAX);
+			return NULL;
+		}
+		if (**name)
+			g_string_append(g_string_append_c(path, '/'), *name);
+	}
+	return g_string_free(g_steal_pointer(&path), FALSE);
+}
+
+char *
+place_resolve(const char *given, const char *const *folders, GError **err)
+{
+	g_autofree char *plain = text_plain(given);
+	if (strlen(given) > MAX_PATH || strpbrk(given, "\n\t") ||
+	    !g_str_equal(plain, given)) {
+		fail(err, EX_DATAERR,
+		    "A path has at most %d bytes, and no control characters.", MAX_PATH);
+		return NULL;
+	}
+
+	const char *relative = given + strspn(given, "/"), *rest = NULL;
+	if ((rest = place_within(relative, "memories")))
+		return join_beneath(MEMORY_DIR, rest, err);
+	for (; *folders; folders++)
+		if ((rest = place_within(given, *folders)))
+			return join_beneath(*folders, rest, err);
+	if ((rest = place_within(relative, MEMORY_DIR)))
+		return join_beneath(MEMORY_DIR, rest, err);
+	if ((rest = place_within(relative, "work")))
+		return join_beneath("work", rest, err);
+	if (relative == given || !*relative)
+		return join_beneath(MEMORY_DIR, relative, err);
+	fail(err, EX_DATAERR, "The path %s is not in /memories.", given);
+	return NULL;
+}
+
+char *
+place_show(const char *path)
+{
+	return place_within(path, MEMORY_DIR)
+	    ? g_strconcat("/memories", path + strlen(MEMORY_DIR), NULL)
+	    : g_strdup(path);
+}
+
+Area
+place_area(const char *path)
+{
+	for (size_t i = 0; i < G_N_ELEMENTS(areas); i++)
+		if (place_within(path, areas[i].path))
+			return areas[i].area;
+	return AREA_OUTSIDE;
+}
+
+bool
+place_is_external(const char *path)
+{
+	Area area = place_area(path);
+	return area == AREA_KNOWLEDGE || area == AREA_WORK || area == AREA_OUTSIDE;
+}
+
+bool
+place_is_fixed(const char *path)
+{
+	for (size_t i = 0; i < G_N_ELEMENTS(areas); i++)
+		if (g_str_equal(path, areas[i].path))
+			return true;
+	return false;
+}
+
+bool
+place_is_note(const char *path)
+{
+	const char *ending = strrchr(strrchr(path, '/'), '.');
+	return !ending || g_ascii_strcasecmp(ending, ".md") == 0 ||
+	    g_ascii_strcasecmp(ending, ".markdown") == 0 ||
+	    g_ascii_strcasecmp(ending, ".txt") == 0;
+}
+
+bool
+place_is_short(const char *path)
+{
+	const char *name = place_within(path, MEMORY_DIR);
+	return name && strlen(name) <= SHORT_NAME_MAX && !name[strspn(name, PLAIN)];
+}
+
+char *
+place_shorten(const char *text, size_t max)
+{
+	return g_strcanon(g_strndup(text, max), PLAIN, '-');
+}

@@ -1,0 +1,57 @@
+/*
+ * place.h - which file a path of the model's means, and what kind of file that is.
+ *
+ * A path here is relative to the desk ("memory/notes/x.md"), or absolute if it
+ * is in an outside folder. Returned strings are the caller's.
+ */
+#pragma once
+
+#include <stdbool.h>
+
+#include <glib.h>
+
+#define MEMORY_DIR "memory"
+#define INSTRUCTIONS_FILE MEMORY_DIR "/instructions.md"
+#define SENT_DIR MEMORY_DIR "/sent"
+#define SHORT_NAME_MAX 48
+
+typedef enum {
+	AREA_NOTES, /* notes/, and whatever else is in memory/ */
+	AREA_PRIVATE,
+	AREA_TASKS,
+	AREA_SKILLS,
+	AREA_INSTRUCTIONS,
+	AREA_KNOWLEDGE,
+	AREA_SENT,
+	AREA_WORK,
+	AREA_OUTSIDE,
+} Area;
+
+/*
+ * "/memories/x", "memory/x" and "x" are all memory/x. Besides memory/, it may
+ * lead into work/ or one of the NULL-terminated folders, and has no dot component.
+ */
+char *place_resolve(const char *given, const char *const *folders, GError **err);
+
+/* path as the model should write it. */
+char *place_show(const char *path);
+
+/* What follows folder and its slash in path ("" for folder itself), or NULL. */
+const char *place_within(const char *path, const char *folder);
+
+Area place_area(const char *path);
+
+/* Whether everything there is outside content, stamped or not. */
+bool place_is_external(const char *path);
+
+/* Whether it is memory/, or one of the folders and files that give it its shape. */
+bool place_is_fixed(const char *path);
+
+/* Whether its name says that it is prose. */
+bool place_is_note(const char *path);
+
+/* Whether a path in memory/ is too short and plain to carry a message. */
+bool place_is_short(const char *path);
+
+/* Any text, cut down to at most max letters, digits and a few marks. */
+char *place_shorten(const char *text, size_t max);

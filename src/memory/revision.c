@@ -1,0 +1,198 @@
+#include "memory/revision.h"
+
+#include <string.h>
+
+#include "base/fact.h"
+#include "base/text.h"
+#include "memory/place.h"
+#include "memory/words.h"
+
+#define OUR_SOURCE "source: thread "
+
+static const char *const our_keys[] = { "status", "source", "trust" };
+
+typedef struct {
+	Area area;
+	bool keeps;     /* some of what the file said */
+	bool removes;   /* some of it */
+	bool quotes;    /* all that it adds is the owner's own sentences */
+	bool confirmed; /* what the file said */
+} Effect;
+
+/* Leaves lines alone that are right already, wherever a person has put them. */
+static void
+set_lines(char **text, const char *key, const char *lines)
+{
+	g_autofree char *present = fact_lines(*text, key);
+	if (g_str_equal(present, lines))
+		return;
+	char *changed = fact_with_lines(*text, key, lines);
+	g_free(*text);
+	*text = changed;
+}
+
+static bool
+lines_have(const char *text, const char *key, const char *word)
+{
+	g_autofree char *lines = fact_lines(text, key);
+	return strcasestr(lines, word);
+}
+
+/* What a file says: its lines, without blank ones, fences and our keys. */
+static GPtrArray *
+sayings(const char *raw)
+{
+	g_autofree char *text = text_decode(raw, raw ? strlen(raw) : 0, NULL);
+	for (size_t i = 0; i < G_N_ELEMENTS(our_keys); i++)
+		set_lines(&text, our_keys[i], "");
+
+	GPtrArray *lines = g_ptr_array_new_with_free_func(g_free);
+	for (const char *p = text; *p; p = fact_next_line(p)) {
+		g_autofree char *line = g_strchomp(g_strndup(p, strcspn(p, "\n")));
+		if (*line && !g_str_equal(line, "---"))
+			g_ptr_array_add(lines, g_steal_pointer(&line));
+	}
+	return lines;
+}
+
+/* Returns what lies between the lines that both start with and those they end with. */
+static char *
+compare(const Revision *revision, Effect *effect)
+{
+	g_autoptr(GPtrArray) old = sayings(revision->before),
+	                     new = sayings(revision->after);
+	guint start = 0, old_end = old->len, new_end = new->len;
+	while (start < MIN(old_end, new_end) &&
+	    g_str_equal(old->pdata[start], new->pdata[start]))
+		start++;
+	while (start < MIN(old_end, new_end) &&
+	    g_str_equal(old->pdata[old_end - 1], new->pdata[new_end - 1])) {
+		old_end--;
+		new_end--;
+	}
+	effect->removes = old_end > start || !revision->after;
+	effect->keeps = old_end - start < old->len;
+
+	GString *added = g_string_new(NULL);
+	for (guint i = start; i < new_end; i++)
+		g_string_append_printf(added, "%s\n", (char *)new->pdata[i]);
+	return g_string_free(added, FALSE);
+}
+
+static bool
+is_inferred(const char *text)
+{
+	g_autoptr(GTimeZone) utc = g_time_zone_new_utc();
+	g_auto(Fact) fact = fact_read(text, utc);
+	return fact.inferred;
+}
+
+/* A task's status tells how it stands, so there the source tells who wrote it. */
+static bool
+is_confirmed(const char *text, Area area)
+{
+	if (area == AREA_TASKS && lines_have(text, "source", OUR_SOURCE))
+		return lines_have(text, "status", "confirmed");
+	return area == AREA_INSTRUCTIONS || !is_inferred(text);
+}
+
+static bool
+gives_orders(Area area)
+{
+	return area == AREA_INSTRUCTIONS || area == AREA_SKILLS;
+}
+
+static const char *
+find_concern(const Revision *revision, const Effect *effect)
+{
+	if (revision->tainted && gives_orders(effect->area))
+		return "it changes instructions or skills after reading outside content";
+	if (!effect->confirmed)
+		return NULL;
+
+	/* Outside content could pick which of the owner's sentences overwrites what. */
+	bool owners_word = effect->quotes && !(effect->removes && revision->tainted);
+	bool progress = effect->area == AREA_TASKS && effect->keeps;
+	bool further_order = gives_orders(effect->area) && !effect->removes;
+	return owners_word || progress || further_order
+	    ? NULL
+	    : "it changes what the owner wrote or confirmed";
+}
+
+static void
+stamp_origin(char **text, const Revision *revision, const Effect *effect)
+{
+	g_autofree char *source = g_strconcat(OUR_SOURCE, revision->source, "\n", NULL);
+	set_lines(text, "status",
+	    effect->quotes && !effect->keeps ? "status: confirmed\n"
+	                                     : "status: inferred\n");
+	set_lines(text, "source", source);
+}
+
+static char *
+stamp(const Revision *revision, const Effect *effect)
+{
+	char *text = g_strdup(revision->after);
+	bool script = effect->area == AREA_SKILLS && !place_is_note(revision->path);
+	if (script)
+		return text;
+
+	const char *before = revision->before ? revision->before : "";
+	for (size_t i = 0; i < G_N_ELEMENTS(our_keys); i++) {
+		g_autofree char *lines = fact_lines(before, our_keys[i]);
+		set_lines(&text, our_keys[i], lines);
+	}
+	if (!effect->confirmed && effect->area != AREA_INSTRUCTIONS)
+		stamp_origin(&text, revision, effect);
+
+	g_autofree char *progress = fact_lines(revision->after, "status");
+	if (effect->area == AREA_TASKS && *progress && !strcasestr(progress, "confirmed"))
+		set_lines(&text, "status", progress);
+
+	/* A tainted thread's orders have been approved, and a stamp would hide them. */
+	if (revision->tainted && !effect->quotes && !gives_orders(effect->area) &&
+	    !fact_is_stamped(text))
+		set_lines(&text, "trust", FACT_STAMP);
+	return text;
+}
+
+static bool
+says_nothing(const char *text)
+{
+	g_autofree char *description = fact_lines(text, "description");
+	return text_is_blank(fact_body(text)) && !*description;
+}
+
+Verdict
+revision_judge(const Revision *revision)
+{
+	Effect effect = { .area = place_area(revision->path) };
+	char *added = compare(revision, &effect);
+	effect.quotes = words_are_quoted(added, revision->owner_words);
+	effect.confirmed =
+	    revision->before && is_confirmed(revision->before, effect.area);
+	return (Verdict){
+		.added = added,
+		.text = revision->after ? stamp(revision, &effect) : NULL,
+		.empty = revision->after && says_nothing(revision->after),
+		.concern = find_concern(revision, &effect),
+	};
+}
+
+void
+verdict_clear(Verdict *verdict)
+{
+	g_free(verdict->added);
+	g_free(verdict->text);
+}
+
+char *
+revision_confirm(const char *text)
+{
+	char *confirmed = g_strdup(text);
+	if (is_inferred(text))
+		set_lines(&confirmed, "status", "status: confirmed\n");
+	if (fact_is_stamped(text))
+		set_lines(&confirmed, "trust", "");
+	return confirmed;
+}

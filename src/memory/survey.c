@@ -1,0 +1,126 @@
+#include "memory/survey.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "memory/catalog.h"
+#include "memory/place.h"
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(DIR, closedir)
+
+static const char *const tops[] = {
+	[SHELF_NOTES] = MEMORY_DIR,
+	[SHELF_TASKS] = MEMORY_DIR "/tasks",
+	[SHELF_SKILLS] = MEMORY_DIR "/skills",
+};
+
+typedef struct {
+	const char *path;
+	Time modified;
+} Found;
+
+typedef struct {
+	const Survey *survey;
+	Shelf shelf;
+	size_t effort; /* what is left of it */
+	GArray *found;
+	GStringChunk *paths;
+} Walk;
+
+static Time
+modified_at(const struct stat *status)
+{
+	return status->st_mtim.tv_sec * G_USEC_PER_SEC + status->st_mtim.tv_nsec / 1000;
+}
+
+Time
+survey_modified(int dir, const char *path)
+{
+	struct stat status;
+	return fstatat(dir, path, &status, AT_SYMLINK_NOFOLLOW) == 0
+	    ? modified_at(&status)
+	    : 0;
+}
+
+static bool
+may_go_on(const Walk *walk)
+{
+	return walk->effort && !g_atomic_int_get(&walk->survey->cancelled);
+}
+
+static void
+walk_folder(Walk *walk, const char *folder)
+{
+	int fd = file_open_beneath(walk->survey->root, folder, O_RDONLY | O_DIRECTORY);
+	g_autoptr(DIR) dir = fd < 0 ? NULL : fdopendir(fd);
+	for (const struct dirent *entry;
+	     dir && may_go_on(walk) && (entry = readdir(dir));) {
+		struct stat status;
+		walk->effort--;
+		if (entry->d_name[0] == '.' ||
+		    fstatat(fd, entry->d_name, &status, AT_SYMLINK_NOFOLLOW) < 0)
+			continue;
+		g_autofree char *path = g_strconcat(folder, "/", entry->d_name, NULL);
+		if (S_ISDIR(status.st_mode) &&
+		    catalog_folder_shelf(path) == walk->shelf) {
+			walk_folder(walk, path);
+		} else if (S_ISREG(status.st_mode) &&
+		    catalog_file_shelf(path) == walk->shelf) {
+			Found found = { g_string_chunk_insert(walk->paths, path),
+				modified_at(&status) };
+			g_array_append_val(walk->found, found);
+		}
+	}
+}
+
+static int
+newest_first(const void *left, const void *right)
+{
+	const Found *a = left, *b = right;
+	if (a->modified == b->modified)
+		return strcmp(a->path, b->path);
+	return a->modified > b->modified ? -1 : 1;
+}
+
+static bool
+is_wanted(const Survey *survey, Shelf shelf, const char *path)
+{
+	g_autoptr(GBytes) bytes =
+	    file_read_beneath(survey->root, path, CATALOG_MAX_FILE, NULL);
+	if (!bytes)
+		return false;
+	g_auto(Fact) fact = fact_read(g_bytes_get_data(bytes, NULL), survey->zone);
+	return catalog_wants(shelf, &fact, survey->now);
+}
+
+static bool
+survey_shelf(const Survey *survey, Shelf shelf, json_t *paths)
+{
+	g_autoptr(GArray) found = g_array_new(FALSE, FALSE, sizeof(Found));
+	g_autoptr(GStringChunk) strings = g_string_chunk_new(256 * KIB);
+	Walk walk = { survey, shelf, survey->effort, found, strings };
+	walk_folder(&walk, tops[shelf]);
+	g_array_sort(found, newest_first);
+
+	for (guint i = 0, taken = 0; i < found->len && taken < SHELF_SIZE &&
+	     !g_atomic_int_get(&survey->cancelled);
+	     i++) {
+		const char *path = g_array_index(found, Found, i).path;
+		if (found->len <= SHELF_SIZE || is_wanted(survey, shelf, path)) {
+			json_array_append_new(paths, json_string(path));
+			taken++;
+		}
+	}
+	return may_go_on(&walk);
+}
+
+bool
+survey_run(const Survey *survey, json_t *paths)
+{
+	bool complete = true;
+	for (Shelf shelf = 0; shelf < SHELF_NONE; shelf++)
+		complete &= survey_shelf(survey, shelf, paths);
+	return complete;
+}

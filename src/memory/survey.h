@@ -1,0 +1,24 @@
+/*
+ * survey.h - look through memory/ for the files that belong in the catalog.
+ *
+ * It reads only the newest, and is safe on any thread. It gives paths alone, so
+ * nothing that it found can be out of date by the time it is used.
+ */
+#pragma once
+
+#include "base/clock.h"
+#include "base/json.h"
+
+typedef struct {
+	int root;
+	GTimeZone *zone;
+	Time now;
+	size_t effort; /* the most directory entries to look at, for each shelf */
+	int cancelled; /* set atomically, from any thread */
+} Survey;
+
+/* Adds to the array paths. Returns whether it saw everything. */
+bool survey_run(const Survey *survey, json_t *paths);
+
+/* When a file was last written, or 0. */
+Time survey_modified(int dir, const char *path);
