@@ -1,7 +1,11 @@
 /*
  * recall.h - what the agent knows in every run, without asking.
  *
- * A clean thread sees stamped items only by a short name.
+ *	recall/shelved   the catalog's paths, on a desk too large to look through at once
+ *	sent/ID          an entry of the sent log, until it is in its file
+ *
+ * A clean thread sees stamped items only by a short name. Nothing here takes
+ * longer on the main loop as the number of notes grows.
  */
 #pragma once
 
@@ -16,6 +20,12 @@ const char *recall_indexes(Desk *desk, bool tainted);
 
 /* Changes whenever either of the above would. */
 guint recall_version(Desk *desk);
+
+/* Takes note of a file that this transaction changes, ahead of the disk. */
+void recall_changed(Desk *desk, const char *path);
+
+/* A remark on a note that text, which is meant for path, repeats or may contradict. */
+char *recall_compare(Desk *desk, const char *path, const char *text);
 
 /* The latest entries of the sent log, under a heading; "" if there are none. */
 char *recall_sent(Desk *desk, bool tainted);

@@ -1,14 +1,12 @@
 #include "memory/survey.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <string.h>
 #include <sys/stat.h>
 
 #include "memory/catalog.h"
+#include "memory/listing.h"
 #include "memory/place.h"
-
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(DIR, closedir)
 
 static const char *const tops[] = {
 	[SHELF_NOTES] = MEMORY_DIR,
@@ -53,14 +51,13 @@ may_go_on(const Walk *walk)
 static void
 walk_folder(Walk *walk, const char *folder)
 {
-	int fd = file_open_beneath(walk->survey->root, folder, O_RDONLY | O_DIRECTORY);
-	g_autoptr(DIR) dir = fd < 0 ? NULL : fdopendir(fd);
+	g_autoptr(DIR) dir = listing_open(walk->survey->root, folder);
 	for (const struct dirent *entry;
 	     dir && may_go_on(walk) && (entry = readdir(dir));) {
 		struct stat status;
 		walk->effort--;
 		if (entry->d_name[0] == '.' ||
-		    fstatat(fd, entry->d_name, &status, AT_SYMLINK_NOFOLLOW) < 0)
+		    fstatat(dirfd(dir), entry->d_name, &status, AT_SYMLINK_NOFOLLOW) < 0)
 			continue;
 		g_autofree char *path = g_strconcat(folder, "/", entry->d_name, NULL);
 		if (S_ISDIR(status.st_mode) &&

@@ -1,0 +1,62 @@
+/* confirm.c - vouch for a note: it is confirmed from now on, and has no stamp. */
+#include "cli/commands.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "base/file.h"
+#include "memory/place.h"
+#include "memory/revision.h"
+
+/* As search prints it, as the model writes it, or as the shell completes it. */
+static char *
+find_note(const Cli *cli, const char *given, GError **err)
+{
+	g_autofree char *absolute = g_canonicalize_filename(given, NULL);
+	const char *in_desk = place_within(absolute, cli->path);
+	bool completed = in_desk && file_exists(cli->root, in_desk);
+	g_autofree char *path =
+	    place_resolve(completed ? in_desk : given, (const char *[]){ NULL }, NULL);
+	if (!path || !place_within(path, MEMORY_DIR))
+		fail(err, EX_USAGE, "%s is not a note in memory/", given);
+	else if (place_is_external(path))
+		fail(err, EX_USAGE,
+		    "all of memory/knowledge/ is outside content; to vouch for %s, move it to memory/notes/",
+		    given);
+	else
+		return g_steal_pointer(&path);
+	return NULL;
+}
+
+static bool
+confirm(const Cli *cli, const char *path, GError **err)
+{
+	g_autoptr(GBytes) bytes = file_read_beneath(cli->root, path, 16 * MIB, err);
+	if (!bytes)
+		return false;
+	const char *text = g_bytes_get_data(bytes, NULL);
+	if (strlen(text) != g_bytes_get_size(bytes))
+		return fail(err, EX_DATAERR, "%s is not text", path);
+
+	g_autofree char *confirmed = revision_confirm(text);
+	g_autofree char *folder = g_path_get_dirname(path);
+	bool changed = !g_str_equal(confirmed, text);
+	if (changed &&
+	    !file_deliver(cli->root, folder, path, confirmed, strlen(confirmed), err))
+		return false;
+	printf(changed ? "confirmed %s\n" : "%s is confirmed already\n", path);
+	return true;
+}
+
+bool
+cmd_confirm(Cli *cli, GError **err)
+{
+	if (!cli_open(cli, NULL, 1, -1, err))
+		return false;
+	for (int i = 0; i < cli->argc; i++) {
+		g_autofree char *path = find_note(cli, cli->argv[i], err);
+		if (!path || !confirm(cli, path, err))
+			return false;
+	}
+	return true;
+}

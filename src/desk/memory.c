@@ -1,0 +1,158 @@
+#include "desk/memory.h"
+
+#include "base/text.h"
+#include "desk/audit.h"
+#include "desk/recall.h"
+#include "memory/place.h"
+
+#define PREVIEW_BYTES 2000
+
+char *
+memory_path(const Call *call, const char *key, GError **err)
+{
+	const char *given = field_str(call->args, key);
+	if (!given) {
+		fail(err, EX_DATAERR, "This command needs %s.", key);
+		return NULL;
+	}
+	/* Programs in the sandbox print where work/ really is. */
+	const char *in_desk = place_within(given, call->desk->path);
+	if (in_desk &&
+	    (place_within(in_desk, "work") || place_within(in_desk, MEMORY_DIR)))
+		given = in_desk;
+	return place_resolve(given, (const char *[]){ NULL }, err);
+}
+
+bool
+memory_fail_to_read(GError **err, GError *cause, const char *path)
+{
+	if (!error_is_missing(cause)) {
+		g_propagate_error(err, cause);
+		return false;
+	}
+	g_error_free(cause);
+	g_autofree char *shown = place_show(path);
+	return fail(err, EX_NOINPUT, "The path %s does not exist.", shown);
+}
+
+char *
+memory_digest(GBytes *bytes)
+{
+	return bytes ? text_digest(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes))
+	             : g_strdup("");
+}
+
+static bool
+only_views(const Call *call)
+{
+	return field_is(call->args, "command", "view");
+}
+
+static void
+memory_assess(const Call *call, Assessment *assessment)
+{
+	if (only_views(call)) {
+		assessment->risk = RISK_READ;
+		return;
+	}
+	/* Nobody is asked about a call that will be refused. */
+	g_autoptr(Plan) plan = memory_plan(call, NULL);
+	if (plan)
+		assessment->concern = plan->concern;
+}
+
+static void
+preview_change(GString *out, const Change *change)
+{
+	if (!change->before) {
+		g_string_append_printf(out, "%s is new.\n", change->path);
+		return;
+	}
+	g_autofree char *digest = memory_digest(change->before);
+	g_string_append_printf(out, "%s, version %s:\n", change->path, digest);
+	if (place_area(change->path) == AREA_PRIVATE)
+		return;
+	g_autofree char *text = text_decode(g_bytes_get_data(change->before, NULL),
+	    g_bytes_get_size(change->before), NULL);
+	g_autofree char *clipped = text_clip(text, PREVIEW_BYTES, NULL);
+	g_string_append_printf(out, "%s\n", clipped);
+}
+
+/*
+ * An approved call no longer knows what the model had seen. It is the versions
+ * here that keep it from overwriting what a person edits while it waits.
+ */
+static char *
+memory_preview(const Call *call, GError **err)
+{
+	g_autoptr(Plan) plan = only_views(call) ? NULL : memory_plan(call, err);
+	if (!plan)
+		return NULL;
+	GString *out = g_string_new(NULL);
+	for (guint i = 0; i < plan->changes->len; i++)
+		preview_change(out, &g_array_index(plan->changes, Change, i));
+	return g_string_free(out, FALSE);
+}
+
+static bool
+memory_write(Call *call, GError **err)
+{
+	g_autoptr(Plan) plan = memory_plan(call, err);
+	if (!plan)
+		return false;
+	if (plan->concern && !call->approval)
+		return fail(err, EX_NOPERM, "This needs the owner's approval: %s.",
+		    plan->concern);
+
+	g_autoptr(json_t) seen = json_object(), changed = json_array();
+	for (guint i = 0; i < plan->changes->len; i++) {
+		const Change *change = &g_array_index(plan->changes, Change, i);
+		audit_write(
+		    call->desk, call->owner, change->path, change->before, change->after);
+		recall_changed(call->desk, change->path);
+		strings_add(changed, change->path);
+
+		/* To move a file is not to have read it. */
+		g_autofree char *digest = memory_digest(change->after);
+		if (!field_is(call->args, "command", "rename"))
+			field_set_str(seen, change->path, digest);
+	}
+	call_finish(call,
+	    &(Outcome){ .text = plan->result->str, .seen = seen, .changed = changed });
+	return true;
+}
+
+static void
+memory_run(Call *call)
+{
+	g_autoptr(GError) err = NULL;
+	if (!(only_views(call) ? memory_view(call, &err) : memory_write(call, &err)))
+		call_fail(call, "%s", err->message);
+}
+
+const Builtin memory_builtin = {
+	.name = "memory",
+	.description =
+	    "Your files in /memories: notes/TOPIC.md (facts), tasks/ (progress; status: done closes one), "
+	    "skills/NAME/SKILL.md, private/ (sensitive). Front matter may set description, confidence, expires. "
+	    "View a file before changing it. view also reads work/.",
+	/* clang-format off */
+	.parameters = JSON_TEXT({"type": "object", "properties": {
+		"command": {"type": "string",
+		    "enum": ["view", "create", "str_replace", "insert", "delete", "rename"]},
+		"path": {"type": "string"},
+		"view_range": {"type": "array", "items": {"type": "integer"}},
+		"file_text": {"type": "string"},
+		"old_str": {"type": "string"},
+		"new_str": {"type": "string"},
+		"insert_line": {"type": "integer"},
+		"insert_text": {"type": "string"},
+		"old_path": {"type": "string"},
+		"new_path": {"type": "string"}},
+		"required": ["command"]}),
+	/* clang-format on */
+	.risk = RISK_REVERSIBLE,
+	.assess = memory_assess,
+	.preview = memory_preview,
+	.run = memory_run,
+};

@@ -1,0 +1,107 @@
+/* memory_view.c - the memory tool's view: a folder, a page of text, or an attachment. */
+#include "desk/memory.h"
+
+#include <fcntl.h>
+#include <string.h>
+
+#include "base/fact.h"
+#include "base/file.h"
+#include "base/text.h"
+#include "desk/keep.h"
+#include "memory/edit.h"
+#include "memory/listing.h"
+#include "memory/place.h"
+
+#define MAX_FILE (16 * MIB)
+#define PAGE_BYTES (12 * KIB)
+
+/* The folder beneath which path is to be opened, and the rest of path. */
+static int
+open_base(const Desk *desk, const char *path, const char **rest)
+{
+	*rest = path;
+	return fcntl(desk->root, F_DUPFD_CLOEXEC, 0);
+}
+
+static void
+view_folder(Call *call, int folder, const char *path)
+{
+	bool external = false;
+	g_autofree char *shown = place_show(path);
+	g_autofree char *lines = listing_render(folder, path, &external);
+	g_autofree char *text = g_strdup_printf(
+	    "Here're the files and directories up to 2 levels deep in %s:\n%s", shown,
+	    lines);
+	call_finish(call, &(Outcome){ .text = text, .external = external });
+}
+
+static void
+view_attachment(Call *call, const char *path, GBytes *bytes, json_t *seen)
+{
+	g_autoptr(json_t) media = json_array();
+	g_autofree char *text =
+	    keep_file(call->desk, strrchr(path, '/') + 1, bytes, media);
+	call_finish(call,
+	    &(Outcome){ .text = text, .external = true, .media = media, .seen = seen });
+}
+
+static bool
+view_text(Call *call, const char *path, GBytes *bytes, json_t *seen, GError **err)
+{
+	const json_t *range = json_object_get(call->args, "view_range");
+	const json_t *first = json_array_get(range, 0), *last = json_array_get(range, 1);
+	const char *raw = g_bytes_get_data(bytes, NULL);
+	g_autofree char *decoded = text_decode(raw, g_bytes_get_size(bytes), NULL);
+	g_autofree char *lines = edit_number(decoded, (gint64)json_number_value(first),
+	    last ? (gint64)json_number_value(last) : -1, PAGE_BYTES, err);
+	if (!lines)
+		return false;
+
+	g_autofree char *shown = place_show(path);
+	g_autofree char *text = g_strconcat(
+	    "Here's the content of ", shown, " with line numbers:\n", lines, NULL);
+	bool external = place_is_external(path) || fact_is_stamped(raw);
+	call_finish(call, &(Outcome){ .text = text, .external = external, .seen = seen });
+	return true;
+}
+
+static bool
+view_file(Call *call, const char *path, GBytes *bytes, GError **err)
+{
+	g_autofree char *digest =
+	    place_within(path, MEMORY_DIR) ? memory_digest(bytes) : NULL;
+	g_autoptr(json_t) seen = digest ? json_pack("{ss}", path, digest) : NULL;
+	const char *raw = g_bytes_get_data(bytes, NULL);
+	if (strlen(raw) == g_bytes_get_size(bytes) && !g_str_has_prefix(raw, "%PDF-"))
+		return view_text(call, path, bytes, seen, err);
+	view_attachment(call, path, bytes, seen);
+	return true;
+}
+
+bool
+memory_view(Call *call, GError **err)
+{
+	g_autofree char *path = json_object_get(call->args, "path")
+	    ? memory_path(call, "path", err)
+	    : g_strdup(MEMORY_DIR);
+	if (!path)
+		return false;
+
+	const char *rest = path;
+	bool outside = place_area(path) == AREA_OUTSIDE;
+	autoclose int outer = outside ? open_base(call->desk, path, &rest) : -1;
+	GError *cause = NULL;
+	g_autoptr(GBytes) bytes = outside
+	    ? file_read_beneath(outer, rest, MAX_FILE, &cause)
+	    : store_read(call->desk->store, path, MAX_FILE, &cause);
+	if (bytes)
+		return view_file(call, path, bytes, err);
+
+	autoclose int folder = file_open_beneath(
+	    outside ? outer : call->desk->root, rest, O_PATH | O_DIRECTORY);
+	if (folder < 0)
+		return memory_fail_to_read(err, cause, path);
+	g_error_free(cause);
+	view_folder(call, folder, path);
+	return true;
+}
