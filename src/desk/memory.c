@@ -24,15 +24,12 @@ memory_path(const Call *call, const char *key, GError **err)
 }
 
 bool
-memory_fail_to_read(GError **err, GError *cause, const char *path)
+memory_fail_to_read(GError **err, const GError *cause, const char *path)
 {
-	if (!error_is_missing(cause)) {
-		g_propagate_error(err, cause);
-		return false;
-	}
-	g_error_free(cause);
 	g_autofree char *shown = place_show(path);
-	return fail(err, EX_NOINPUT, "The path %s does not exist.", shown);
+	return error_is_missing(cause)
+	    ? fail(err, EX_NOINPUT, "The path %s does not exist.", shown)
+	    : fail(err, EX_DATAERR, "%s", cause->message);
 }
 
 char *
@@ -114,7 +111,7 @@ memory_write(Call *call, GError **err)
 
 		/* To move a file is not to have read it. */
 		g_autofree char *digest = memory_digest(change->after);
-		if (!field_is(call->args, "command", "rename"))
+		if (!change->after || !field_is(call->args, "command", "rename"))
 			field_set_str(seen, change->path, digest);
 	}
 	call_finish(call,

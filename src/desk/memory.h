@@ -10,8 +10,8 @@
 /* The file that the argument key names, as memory/place.h gives it. */
 char *memory_path(const Call *call, const char *key, GError **err);
 
-/* Says that a file is missing as the model expects it. Takes cause; returns false. */
-bool memory_fail_to_read(GError **err, GError *cause, const char *path);
+/* Words the reason why path could not be read. Returns false. */
+bool memory_fail_to_read(GError **err, const GError *cause, const char *path);
 
 /* Finishes the call, unless it fails. */
 bool memory_view(Call *call, GError **err);

@@ -94,27 +94,25 @@ check_new_name(const Call *call, const char *path, GError **err)
 static bool
 check_seen(const Call *call, const char *path, GBytes *bytes, GError **err)
 {
-	if (!call->context || !bytes)
+	if (!call->context)
 		return true;
 	const char *seen = thread_seen(call->context, path);
 	g_autofree char *digest = memory_digest(bytes);
-	if (!seen)
-		return refuse(
-		    err, path, "exists, and you have not seen it. View it first.");
-	return g_str_equal(seen, digest) ||
-	    refuse(err, path,
-	        "has changed since you saw it. View it again, and keep what is new.");
+	if (g_str_equal(seen ? seen : "", digest))
+		return true;
+	return refuse(err, path,
+	    seen ? "has changed since you saw it. View it again, and keep what is new."
+	         : "exists, and you have not seen it. View it first.");
 }
 
 /* Sets *bytes, to NULL if the file is missing and need not exist. */
 static bool
 load(const Call *call, const char *path, bool must_exist, GBytes **bytes, GError **err)
 {
-	GError *cause = NULL;
+	g_autoptr(GError) cause = NULL;
 	*bytes = store_read(call->desk->store, path, MAX_FILE, &cause);
 	if (!*bytes && (must_exist || !error_is_missing(cause)))
 		return memory_fail_to_read(err, cause, path);
-	g_clear_error(&cause);
 	return true;
 }
 

@@ -78,6 +78,18 @@ view_file(Call *call, const char *path, GBytes *bytes, GError **err)
 	return true;
 }
 
+/* To have seen that a file is gone is what lets the model write it anew. */
+static void
+view_nothing(Call *call, const char *path, const GError *cause)
+{
+	g_autoptr(GError) err = NULL;
+	g_autoptr(json_t) seen =
+	    error_is_missing(cause) ? json_pack("{ss}", path, "") : NULL;
+	memory_fail_to_read(&err, cause, path);
+	call_finish(
+	    call, &(Outcome){ .text = err->message, .error = true, .seen = seen });
+}
+
 bool
 memory_view(Call *call, GError **err)
 {
@@ -90,7 +102,7 @@ memory_view(Call *call, GError **err)
 	const char *rest = path;
 	bool outside = place_area(path) == AREA_OUTSIDE;
 	autoclose int outer = outside ? open_base(call->desk, path, &rest) : -1;
-	GError *cause = NULL;
+	g_autoptr(GError) cause = NULL;
 	g_autoptr(GBytes) bytes = outside
 	    ? file_read_beneath(outer, rest, MAX_FILE, &cause)
 	    : store_read(call->desk->store, path, MAX_FILE, &cause);
@@ -99,9 +111,9 @@ memory_view(Call *call, GError **err)
 
 	autoclose int folder = file_open_beneath(
 	    outside ? outer : call->desk->root, rest, O_PATH | O_DIRECTORY);
-	if (folder < 0)
-		return memory_fail_to_read(err, cause, path);
-	g_error_free(cause);
-	view_folder(call, folder, path);
+	if (folder >= 0)
+		view_folder(call, folder, path);
+	else
+		view_nothing(call, path, cause);
 	return true;
 }
