@@ -41,3 +41,6 @@ typedef void Previewed(Call *call, const char *text, const char *error, void *da
 
 /* Runs the tool's preview, and hands the call back, possibly at once. */
 void calls_preview(Call *call, Previewed *previewed, void *data);
+
+/* The built-in tool of this name, or NULL. */
+const Builtin *calls_builtin(const char *name);

@@ -1,14 +1,67 @@
 #include "desk/shell.h"
 
+#include "base/vector.h"
+#include "desk/call.h"
+
+/* clang-format off */
+static const char schema[] = JSON_TEXT({
+	"type": "object",
+	"additionalProperties": false,
+	"properties": {
+		"read": {"type": "array", "maxItems": 100, "items": {"type": "string", "minLength": 1}},
+		"timeout": {"type": "string", "format": "x-duration"}
+	}
+});
+
+/* It has no run: calls.c runs it as the Tool below. */
+const Builtin shell_builtin = {
+	.name = "shell",
+	.description = "Run a sh command in a sandbox with no network. It starts in work/, the only folder that keeps its files.",
+	.parameters = JSON_TEXT({
+		"type": "object",
+		"properties": {"command": {"type": "string", "maxLength": 30000}},
+		"required": ["command"]
+	}),
+	.risk = RISK_REVERSIBLE,
+};
+/* clang-format on */
+
+bool
+shell_check(Config *config, GError **err)
+{
+	return yaml_check(config->yaml, "sandbox", schema, err);
+}
+
 Child *
 shell_start(
     Desk *desk, const char *command, GTimeSpan timeout, SpawnDone *done, void *data)
 {
+	g_auto(GStrv) read = strings_to_vector(
+	    json_object_get(config_get(desk->config, "sandbox"), "read"));
 	return spawn_start(&(SpawnRequest){
 	    .argv = (const char *[]){ "/bin/sh", "-c", "--", command, NULL },
-	    .sandbox = { .desk = desk->path, .work = true, .memory = SANDBOX_MEMORY },
+	    .sandbox = { .desk = desk->path,
+	        .work = true,
+	        .read = (const char *const *)read,
+	        .memory = SANDBOX_MEMORY },
 	    .timeout = timeout,
 	    .done = done,
 	    .data = data,
 	});
+}
+
+Tool *
+shell_tool(const Desk *desk)
+{
+	Tool *tool = tool_parse(desk->path, shell_builtin.name, "", NULL);
+	const char *timeout = field_str(config_get(desk->config, "sandbox"), "timeout");
+	tool->timeout =
+	    MAX(duration_or(timeout, 2 * G_TIME_SPAN_MINUTE), G_TIME_SPAN_MILLISECOND);
+	return tool;
+}
+
+bool
+shell_is(const Tool *tool)
+{
+	return g_str_equal(tool->name, shell_builtin.name);
 }

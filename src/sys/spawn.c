@@ -33,6 +33,7 @@ struct Child {
 	int spare_stdin; /* a reader of our own, so that no write raises SIGPIPE */
 	GString *unwritten, *out, *err;
 	size_t written;
+	bool input_ends; /* with what is unwritten */
 	guint deadline;
 	bool started, ended;
 	int wait_status;
@@ -191,7 +192,7 @@ on_writable(int fd, G_GNUC_UNUSED GIOCondition condition, void *data)
 	g_string_truncate(child->unwritten, 0);
 	child->written = 0;
 	child->ends[STDIN_FILENO].source = 0;
-	if (!child->request.output)
+	if (child->input_ends)
 		end_close(&child->ends[STDIN_FILENO]);
 	return G_SOURCE_REMOVE;
 }
@@ -203,6 +204,13 @@ spawn_write(Child *child, const void *bytes, size_t size)
 	g_string_append_len(child->unwritten, size ? bytes : "", size);
 	if (end->fd >= 0 && !end->source)
 		end->source = g_unix_fd_add(end->fd, G_IO_OUT, on_writable, child);
+}
+
+void
+spawn_close_input(Child *child)
+{
+	child->input_ends = true;
+	spawn_write(child, NULL, 0);
 }
 
 static SpawnEnd
@@ -371,6 +379,7 @@ spawn_start(const SpawnRequest *request)
 		.program = g_strdup(request->argv[0]),
 		.ends = { { -1, 0 }, { -1, 0 }, { -1, 0 }, { -1, 0 } },
 		.spare_stdin = -1,
+		.input_ends = !request->output,
 		.unwritten = g_string_new(NULL),
 		.out = g_string_new(NULL),
 		.err = g_string_new(NULL) };

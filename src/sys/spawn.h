@@ -66,7 +66,10 @@ Child *spawn_start(const SpawnRequest *request);
 /* Queues bytes for the stdin of a child that has an output callback. */
 void spawn_write(Child *child, const void *bytes, size_t size);
 
-/* Ends it. done is called once it is gone. */
+/* Closes its stdin, once what is queued is written. */
+void spawn_close_input(Child *child);
+
+/* Ends it, with SIGTERM and a moment later SIGKILL. done is called once it is gone. */
 void spawn_stop(Child *child);
 
 /* Ends it, and no callback is called again. Not from within done. */

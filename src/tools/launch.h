@@ -23,6 +23,7 @@ typedef struct {
 	const char *key;
 	SpawnDone *done;
 	void *data;
+	size_t limit; /* as in SpawnRequest */
 } Launch;
 
 /* tool_spawn(), with the tool's timeout, args on stdin and key in $NIGHTDESK_KEY. */

@@ -51,3 +51,8 @@ char *tool_digest(const Tool *tool);
 
 /* Whether it has this program: "run", "preview" or "check". */
 bool tool_has(const Tool *tool, const char *program);
+
+bool tool_needs_sandbox(const Tool *tool);
+
+/* The folders in a desk's tools/ that hold anything, sorted. */
+GPtrArray *tool_names(int root);

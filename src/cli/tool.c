@@ -1,0 +1,173 @@
+/*
+ * nightdesk tool - list the desk's tools, or try one as a model's call would run it.
+ *
+ * Whoever types this is the owner, so there is no gate, and no record.
+ */
+#include <stdio.h>
+#include <string.h>
+
+#include "base/id.h"
+#include "base/layout.h"
+#include "base/schema.h"
+#include "base/text.h"
+#include "cli/commands.h"
+#include "desk/calls.h"
+#include "desk/catalog.h"
+#include "desk/shell.h"
+#include "tools/credentials.h"
+#include "tools/launch.h"
+
+typedef struct {
+	Cli *cli;
+	const char *name;
+	const Secrets *secrets;
+	bool done;
+} Trial;
+
+static json_t *
+describe(const Cli *cli, const char *name)
+{
+	g_autoptr(GError) err = NULL;
+	g_autoptr(Tool) tool = catalog_load(cli->path, name, &err);
+	g_autofree char *bwrap =
+	    tool && tool_needs_sandbox(tool) ? sandbox_find(&err) : NULL;
+	if (err) {
+		g_autofree char *plain = text_plain(name);
+		g_autofree char *error = text_plain(err->message);
+		return json_pack("{ss ss}", "name", plain, "error", error);
+	}
+	return json_pack("{ss so ss sO sb sb sb}", "name", name, "risk",
+	    json_sprintf("L%d", tool->risk), "description", tool->description,
+	    "parameters", tool->parameters, "idempotent", tool->idempotent, "sandboxed",
+	    !tool->unconfined, "networked", tool->networked);
+}
+
+static bool
+list(const Cli *cli, bool as_json)
+{
+	g_autoptr(GPtrArray) names = tool_names(cli->root);
+	g_autoptr(json_t) tools = json_array();
+	g_autoptr(json_t) rows = json_array();
+	for (guint i = 0; i < names->len; i++) {
+		json_t *tool = describe(cli, names->pdata[i]);
+		json_array_append_new(tools, tool);
+		const char *error = field_str(tool, "error");
+		g_autofree char *about = error
+		    ? g_strdup(error)
+		    : text_line(field_str(tool, "description"), 70);
+		json_array_append_new(rows,
+		    json_pack("[sss]", field_str(tool, "name"),
+		        error ? "off" : field_str(tool, "risk"), about));
+	}
+	if (as_json)
+		cli_print_json(tools);
+	else if (names->len)
+		cli_print_columns(
+		    (const char *[]){ "TOOL", "RISK", "DESCRIPTION", NULL }, rows);
+	else
+		report("no tools yet; nightdesk-tools(5) tells how to write one");
+	return true;
+}
+
+static void
+print_redacted(const Secrets *secrets, const GString *bytes, FILE *out)
+{
+	g_autoptr(GBytes) redacted = credentials_redact(secrets, bytes);
+	fwrite(g_bytes_get_data(redacted, NULL), 1, g_bytes_get_size(redacted), out);
+	fflush(out);
+}
+
+static void
+on_done(const SpawnResult *result, void *data)
+{
+	Trial *trial = data;
+	print_redacted(trial->secrets, result->out, stdout);
+	print_redacted(trial->secrets, result->err, stderr);
+	if (result->error)
+		report("%s %s", trial->name, result->error);
+	trial->cli->status =
+	    result->end == SPAWN_EXITED ? result->status : EX_UNAVAILABLE;
+	trial->done = true;
+}
+
+static bool
+await(const Trial *trial)
+{
+	while (!trial->done)
+		g_main_context_iteration(NULL, TRUE);
+	return true;
+}
+
+static bool
+try_shell(Trial *trial, const json_t *args, GError **err)
+{
+	g_autoptr(json_t) parameters = json_loads(shell_builtin.parameters, 0, NULL);
+	g_autoptr(Config) config = config_load(trial->cli->root, err);
+	if (!config || !shell_check(config, err) ||
+	    !schema_check(parameters, args, "arguments", err))
+		return false;
+	Desk desk = { .path = trial->cli->path, .config = config };
+	g_autoptr(Tool) tool = shell_tool(&desk);
+	shell_start(&desk, field_str(args, "command"), tool->timeout, on_done, trial);
+	return await(trial);
+}
+
+static bool
+try_tool(Trial *trial, Secrets *secrets, Launch *launch, GError **err)
+{
+	const Cli *cli = trial->cli;
+	if (calls_builtin(trial->name))
+		return fail(err, EX_USAGE, "%s is built in, and runs only in a thread",
+		    trial->name);
+	g_autoptr(GPtrArray) names = tool_names(cli->root);
+	if (!g_ptr_array_find_with_equal_func(names, trial->name, g_str_equal, NULL))
+		return fail(err, EX_NOINPUT, "no tool '%s'; 'nightdesk tool' lists them",
+		    trial->name);
+
+	g_autoptr(Tool) tool = tool_load(cli->path, trial->name, err);
+	if (!tool || !schema_check(tool->parameters, launch->args, "arguments", err))
+		return false;
+	if (!tool_has(tool, launch->program))
+		return fail(err, EX_NOINPUT, "%s has no %s", tool->name, launch->program);
+	g_autoptr(Http) http = http_new();
+	return tool_launch(tool, secrets, http, launch, err) && await(trial);
+}
+
+bool
+cmd_tool(Cli *cli, GError **err)
+{
+	gboolean as_json = FALSE, preview = FALSE, check = FALSE;
+	g_autofree char *key = NULL;
+	const GOptionEntry options[] = {
+		CLI_JSON_OPTION(&as_json),
+		{ "preview", 0, 0, G_OPTION_ARG_NONE, &preview, "Run its preview instead",
+		    NULL },
+		{ "check", 0, 0, G_OPTION_ARG_NONE, &check, "Run its check instead",
+		    NULL },
+		{ "key", 0, 0, G_OPTION_ARG_STRING, &key,
+		    "$NIGHTDESK_KEY; else a random one", "KEY" },
+		{ 0 },
+	};
+	if (!cli_open(cli, options, 0, 2, err))
+		return false;
+	if (!cli->argc)
+		return list(cli, as_json);
+
+	const char *text = cli->argc > 1 ? cli->argv[1] : "{}";
+	g_autoptr(json_t) args = json_from_text(text, strlen(text), err);
+	if (!args) {
+		g_prefix_error(err, "the arguments are not JSON: ");
+		return false;
+	}
+	if (!layout_make_dirs(cli->root, err))
+		return false;
+	g_autoptr(Secrets) secrets = secrets_load(cli->root);
+	Trial trial = { cli, cli->argv[0], secrets, false };
+	if (g_str_equal(trial.name, shell_builtin.name) && !preview && !check)
+		return try_shell(&trial, args, err);
+
+	key = key ? key : id_random(32);
+	const char *program = preview ? "preview" : check ? "check" : "run";
+	return try_tool(
+	    &trial, secrets, &(Launch){ program, args, key, on_done, &trial, 0 }, err);
+}

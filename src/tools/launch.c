@@ -1,0 +1,85 @@
+#include "tools/launch.h"
+
+#include "base/file.h"
+#include "tools/credentials.h"
+#include "tools/hosts.h"
+#include "tools/proxy.h"
+
+/* Better not to start than to fail at the first request, with the work half done. */
+static bool
+has_its_secrets(const Tool *tool, Secrets *secrets, GError **err)
+{
+	for (guint i = 0; i < tool->hosts->len; i++) {
+		const Host *host = tool->hosts->pdata[i];
+		g_autofree char *headers = g_strjoinv("\n", host->headers);
+		g_autofree char *filled = credentials_fill(secrets, headers, err);
+		if (!filled)
+			return false;
+	}
+	return true;
+}
+
+static GStrv
+environment(const Tool *tool, Secrets *secrets, const char *const *more, GError **err)
+{
+	g_auto(GStrv) env = more ? g_strdupv((GStrv)more) : g_new0(char *, 1);
+	const char *name;
+	json_t *value;
+	json_object_foreach(json_object_get(tool->front, "env"), name, value) {
+		g_autofree char *filled =
+		    credentials_fill(secrets, json_string_value(value), err);
+		if (!filled)
+			return NULL;
+		env = g_environ_setenv(env, name, filled, FALSE);
+	}
+	return g_steal_pointer(&env);
+}
+
+Child *
+tool_spawn(
+    Tool *tool, Secrets *secrets, Http *http, const SpawnRequest *request, GError **err)
+{
+	g_auto(GStrv) env = environment(tool, secrets, request->env, err);
+	if (!env || !has_its_secrets(tool, secrets, err))
+		return NULL;
+
+	/* The program may be a symlink to one that lies elsewhere. */
+	g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+	g_strv_builder_addv(builder, (const char **)tool->read);
+	if (g_path_is_absolute(request->argv[0]))
+		g_strv_builder_add(builder, request->argv[0]);
+	g_auto(GStrv) read = g_strv_builder_end(builder);
+
+	g_autofree char *work = g_build_filename(tool->desk, "work", NULL);
+	SpawnRequest whole = *request;
+	whole.env = (const char *const *)env;
+	whole.unconfined = tool->unconfined;
+	whole.dir = work;
+	whole.sandbox = (Sandbox){ .desk = tool->desk,
+		.work = true,
+		.read = (const char *const *)read,
+		.write = (const char *const *)tool->write,
+		.own = g_file_test(tool->dir, G_FILE_TEST_IS_DIR) ? tool->dir : NULL,
+		.memory = tool->memory };
+	if (tool->hosts->len)
+		whole.proxy = proxy_new(tool, secrets, http);
+	return spawn_start(&whole);
+}
+
+Child *
+tool_launch(Tool *tool, Secrets *secrets, Http *http, const Launch *launch, GError **err)
+{
+	g_autofree char *program = g_build_filename(tool->dir, launch->program, NULL);
+	g_autofree char *key = g_strconcat("NIGHTDESK_KEY=", launch->key, NULL);
+	g_autofree char *args = json_to_text(launch->args);
+	g_autoptr(GBytes) input = bytes_take_text(g_strconcat(args, "\n", NULL));
+	return tool_spawn(tool, secrets, http,
+	    &(SpawnRequest){ .argv = (const char *[]){ program, NULL },
+	        .env = (const char *[]){ key, NULL },
+	        .input = input,
+	        .limit = launch->limit,
+	        .timeout = tool->timeout,
+	        .done = launch->done,
+	        .data = launch->data },
+	    err);
+}

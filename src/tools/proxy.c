@@ -1,0 +1,323 @@
+#include "tools/proxy.h"
+
+#include <string.h>
+
+#include <glib-unix.h>
+#include <microhttpd.h>
+
+#include "base/error.h"
+#include "base/file.h"
+#include "tools/credentials.h"
+#include "tools/hosts.h"
+
+#define LARGEST_BODY (16 * MIB)
+#define MOST_CONNECTIONS 16u
+
+typedef struct {
+	Tool *tool;
+	Secrets *secrets;
+	Http *http;
+	struct MHD_Daemon *server;
+	guint readable, pending;
+	GList *forwarded; /* of Exchange */
+} Proxy;
+
+/* One request and its answer. */
+typedef struct {
+	Proxy *proxy;
+	struct MHD_Connection *connection;
+	char *target; /* as the tool wrote it */
+	const Host *host;
+	char *url;
+	GString *body;
+	GPtrArray *headers;
+	bool head;
+	Transfer *transfer;
+} Exchange;
+
+/*
+ * These describe one hop, or would have the answer come in a form that cannot be
+ * redacted: encoded in a way that we do not know, or in pieces.
+ */
+static bool
+is_passed_on(const char *header)
+{
+	static const char *const kept_back[] = { "accept-encoding", "connection",
+		"content-length", "expect", "host", "if-range", "keep-alive",
+		"proxy-authorization", "proxy-connection", "range", "te", "trailer",
+		"transfer-encoding", "upgrade", NULL };
+	g_autofree char *name = g_strstrip(g_ascii_strdown(header, -1));
+	return !g_strv_contains(kept_back, name);
+}
+
+static enum MHD_Result
+answer(const Exchange *exchange, unsigned status, struct MHD_Response *response)
+{
+	enum MHD_Result queued =
+	    MHD_queue_response(exchange->connection, status, response);
+	MHD_destroy_response(response);
+	return queued;
+}
+
+static struct MHD_Response *
+response_of(const Proxy *proxy, const GString *body)
+{
+	g_autoptr(GBytes) redacted = credentials_redact(proxy->secrets, body);
+	return MHD_create_response_from_buffer(g_bytes_get_size(redacted),
+	    (void *)g_bytes_get_data(redacted, NULL), MHD_RESPMEM_MUST_COPY);
+}
+
+static enum MHD_Result
+refuse(const Exchange *exchange, unsigned status, const char *why)
+{
+	g_autoptr(GString) body = g_string_new(NULL);
+	g_string_printf(body, "nightdesk proxy: %s\n", why);
+	return answer(exchange, status, response_of(exchange->proxy, body));
+}
+
+static void
+relay(const Exchange *exchange, const HttpResponse *from)
+{
+	const Secrets *secrets = exchange->proxy->secrets;
+	struct MHD_Response *response = response_of(exchange->proxy, from->body);
+	for (struct curl_header *header = NULL;
+	     (header = curl_easy_nextheader(from->easy, CURLH_HEADER, -1, header));) {
+		g_autofree char *value = secrets_redact(secrets, header->value);
+		if (is_passed_on(header->name) && !secrets_find(secrets, header->name) &&
+		    g_ascii_strcasecmp(header->name, "content-encoding") != 0)
+			MHD_add_response_header(response, header->name, value);
+	}
+	answer(exchange, from->status, response);
+}
+
+static void turn(Proxy *proxy);
+
+static void
+on_answered(const HttpResponse *response, void *data)
+{
+	Exchange *exchange = data;
+	Proxy *proxy = exchange->proxy;
+	proxy->forwarded = g_list_remove(proxy->forwarded, exchange);
+	if (response->error)
+		refuse(exchange, MHD_HTTP_BAD_GATEWAY, response->error);
+	else
+		relay(exchange, response);
+	MHD_resume_connection(exchange->connection);
+	turn(proxy);
+}
+
+static void
+set_options(CURL *easy, void *data)
+{
+	const Exchange *exchange = data;
+	curl_easy_setopt(easy, CURLOPT_ACCEPT_ENCODING, "");
+	if (exchange->head)
+		curl_easy_setopt(easy, CURLOPT_NOBODY, 1L);
+	if (exchange->host->ca) {
+		g_autofree char *ca =
+		    sandbox_expand(exchange->proxy->tool->dir, exchange->host->ca);
+		curl_easy_setopt(easy, CURLOPT_CAINFO, ca);
+		curl_easy_setopt(easy, CURLOPT_CAPATH, NULL);
+	}
+}
+
+static enum MHD_Result
+copy_header(void *data, G_GNUC_UNUSED enum MHD_ValueKind kind, const char *name,
+    const char *value)
+{
+	const Exchange *exchange = data;
+	g_autofree char *start = g_strconcat(name, ":", NULL);
+	for (char **ours = exchange->host->headers; *ours; ours++)
+		if (g_ascii_strncasecmp(*ours, start, strlen(start)) == 0)
+			return MHD_YES;
+	if (is_passed_on(name) &&
+	    g_regex_match_simple("^[\\w.-]+\\z", name, G_REGEX_RAW, 0)) {
+		g_autofree char *spaced = g_strconcat(start, " ", NULL);
+		g_ptr_array_add(
+		    exchange->headers, http_header_line(spaced, value ? value : ""));
+	}
+	return MHD_YES;
+}
+
+static enum MHD_Result
+forward(Exchange *exchange, const char *method)
+{
+	Proxy *proxy = exchange->proxy;
+	MHD_get_connection_values(
+	    exchange->connection, MHD_HEADER_KIND, copy_header, exchange);
+	for (char **header = exchange->host->headers; *header; header++) {
+		g_autoptr(GError) err = NULL;
+		g_autofree char *line = credentials_fill(proxy->secrets, *header, &err);
+		if (!line)
+			return refuse(exchange, MHD_HTTP_BAD_GATEWAY, err->message);
+		g_ptr_array_add(exchange->headers, http_header_line("", line));
+	}
+	g_ptr_array_add(exchange->headers, NULL);
+
+	exchange->head = g_str_equal(method, "HEAD");
+	bool bare =
+	    !exchange->body->len && (exchange->head || g_str_equal(method, "GET"));
+	g_autoptr(GBytes) body = g_string_free_to_bytes(g_steal_pointer(&exchange->body));
+	exchange->transfer = http_start(proxy->http,
+	    &(HttpRequest){ .url = exchange->url,
+	        .method = method,
+	        .headers = (const char *const *)exchange->headers->pdata,
+	        .body = bare ? NULL : body,
+	        .timeout = proxy->tool->timeout,
+	        .limit = LARGEST_BODY,
+	        .setup = set_options,
+	        .done = on_answered,
+	        .data = exchange });
+	proxy->forwarded = g_list_prepend(proxy->forwarded, exchange);
+	MHD_suspend_connection(exchange->connection);
+	return MHD_YES;
+}
+
+/* The URL is built from the owner's entry, so no two parsers can differ on its host. */
+static bool
+route(Exchange *exchange, const char *method, GError **err)
+{
+	static const char *const methods[] = { "GET", "HEAD", "POST", "PUT", "PATCH",
+		"DELETE", "OPTIONS", "PROPFIND", "PROPPATCH", "REPORT", "MKCOL", "COPY",
+		"MOVE", NULL };
+	if (g_str_equal(method, "CONNECT"))
+		return fail(
+		    err, EX_NOPERM, "ask for http://; the proxy itself speaks HTTPS");
+	if (!g_strv_contains(methods, method))
+		return fail(err, EX_NOPERM, "the method %s is not passed on", method);
+
+	g_autoptr(GUri) uri = g_uri_parse(
+	    exchange->target, G_URI_FLAGS_ENCODED | G_URI_FLAGS_PARSE_RELAXED, NULL);
+	if (!uri || !g_uri_get_host(uri))
+		return fail(err, EX_NOPERM, "ask for a whole URL, as of any HTTP proxy");
+	const Tool *tool = exchange->proxy->tool;
+	const Host *host =
+	    hosts_find(tool->hosts, g_uri_get_host(uri), g_uri_get_port(uri));
+	if (!host)
+		return fail(err, EX_NOPERM,
+		    "this host and port are not under hosts: in " TOOLS_DIR "/%s/tool.md",
+		    tool->name);
+
+	exchange->host = host;
+	exchange->url =
+	    g_uri_join(G_URI_FLAGS_ENCODED, host->plain ? "http" : "https", NULL,
+	        host->name, host->port, g_uri_get_path(uri), g_uri_get_query(uri), NULL);
+	return true;
+}
+
+/* Called for the head, for each piece of the body, and once more at its end. */
+static enum MHD_Result
+on_request(G_GNUC_UNUSED void *data, G_GNUC_UNUSED struct MHD_Connection *connection,
+    G_GNUC_UNUSED const char *path, const char *method, G_GNUC_UNUSED const char *version,
+    const char *piece, size_t *size, void **state)
+{
+	Exchange *exchange = *state;
+	g_autoptr(GError) err = NULL;
+	if (!exchange->host)
+		return route(exchange, method, &err)
+		    ? MHD_YES
+		    : refuse(exchange, MHD_HTTP_FORBIDDEN, err->message);
+	if (!exchange->body) /* forwarded, and no answer could be queued */
+		return MHD_NO;
+
+	bool too_large = exchange->body->len > LARGEST_BODY;
+	if (!*size)
+		return too_large ? refuse(exchange, MHD_HTTP_CONTENT_TOO_LARGE,
+		                       "the request is larger than 16 MiB")
+		                 : forward(exchange, method);
+	if (!too_large)
+		g_string_append_len(exchange->body, piece, *size);
+	*size = 0;
+	return MHD_YES;
+}
+
+static void *
+exchange_new(void *proxy, const char *target, struct MHD_Connection *connection)
+{
+	Exchange *exchange = g_new(Exchange, 1);
+	*exchange = (Exchange){ .proxy = proxy,
+		.connection = connection,
+		.target = g_strdup(target ? target : ""),
+		.body = g_string_new(NULL),
+		.headers = g_ptr_array_new_with_free_func(g_free) };
+	return exchange;
+}
+
+static void
+exchange_free(G_GNUC_UNUSED void *data, G_GNUC_UNUSED struct MHD_Connection *connection,
+    void **state, G_GNUC_UNUSED enum MHD_RequestTerminationCode why)
+{
+	g_autofree Exchange *exchange = g_steal_pointer(state);
+	if (!exchange)
+		return;
+	if (exchange->body)
+		g_string_free(exchange->body, TRUE);
+	g_ptr_array_unref(exchange->headers);
+	g_free(exchange->target);
+	g_free(exchange->url);
+}
+
+static void
+on_pending(void *data)
+{
+	Proxy *proxy = data;
+	proxy->pending = 0;
+	turn(proxy);
+}
+
+static void
+turn(Proxy *proxy)
+{
+	MHD_run(proxy->server);
+	MHD_UNSIGNED_LONG_LONG ms = 0;
+	if (!proxy->pending && MHD_get_timeout(proxy->server, &ms))
+		proxy->pending = g_timeout_add_once(ms, on_pending, proxy);
+}
+
+static gboolean
+on_readable(G_GNUC_UNUSED int fd, G_GNUC_UNUSED GIOCondition condition, void *proxy)
+{
+	turn(proxy);
+	return G_SOURCE_CONTINUE;
+}
+
+static void
+serve(void *data, int listener)
+{
+	Proxy *proxy = data;
+	proxy->server = MHD_start_daemon(MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME, 0,
+	    NULL, NULL, on_request, NULL, MHD_OPTION_LISTEN_SOCKET, listener,
+	    MHD_OPTION_CONNECTION_LIMIT, MOST_CONNECTIONS, MHD_OPTION_URI_LOG_CALLBACK,
+	    exchange_new, proxy, MHD_OPTION_NOTIFY_COMPLETED, exchange_free, NULL,
+	    MHD_OPTION_END);
+	if (!proxy->server)
+		return;
+	int fd = MHD_get_daemon_info(proxy->server, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd;
+	proxy->readable = g_unix_fd_add(fd, G_IO_IN, on_readable, proxy);
+	turn(proxy);
+}
+
+static void
+proxy_free(void *data)
+{
+	Proxy *proxy = data;
+	for (const GList *link = proxy->forwarded; link; link = link->next) {
+		const Exchange *exchange = link->data;
+		http_cancel(exchange->transfer);
+		MHD_resume_connection(exchange->connection);
+	}
+	g_list_free(proxy->forwarded);
+	g_clear_handle_id(&proxy->readable, g_source_remove);
+	g_clear_handle_id(&proxy->pending, g_source_remove);
+	g_clear_pointer(&proxy->server, MHD_stop_daemon);
+	tool_unref(proxy->tool);
+	g_free(proxy);
+}
+
+SpawnProxy
+proxy_new(Tool *tool, Secrets *secrets, Http *http)
+{
+	Proxy *proxy = g_new(Proxy, 1);
+	*proxy = (Proxy){ .tool = tool_ref(tool), .secrets = secrets, .http = http };
+	return (SpawnProxy){ serve, proxy_free, proxy };
+}
