@@ -56,6 +56,9 @@ struct ModelApi {
 
 extern const ModelApi anthropic_api, chat_api, responses_api;
 
+/* People paste a base with a final slash, or the whole endpoint. NULL is api's own. */
+char *model_base_url(const char *typed, const ModelApi *api);
+
 /* The text alone; or, with media, a part of this type and then the media. */
 json_t *said_content(const Said *said, const char *text_type);
 

@@ -87,9 +87,8 @@ choose_api(const json_t *options)
 	                                                              : &responses_api;
 }
 
-/* People paste the base with a final slash, or the whole endpoint. */
-static char *
-base_url(const char *typed, const ModelApi *api)
+char *
+model_base_url(const char *typed, const ModelApi *api)
 {
 	char *url = g_strdup(typed ? typed : api->url);
 	while (g_str_has_suffix(url, "/"))
@@ -128,7 +127,7 @@ model_new(json_t *options)
 	model->options = json_incref(options);
 	model->api = choose_api(options);
 	model->name = g_strdup(field_str(options, "name"));
-	model->url = base_url(field_str(options, "url"), model->api);
+	model->url = model_base_url(field_str(options, "url"), model->api);
 
 	/* Unless it is named, a provider's key goes to that provider alone. */
 	model->key = g_strdup(field_str(options, "key"));

@@ -7,7 +7,7 @@
 #pragma once
 
 #include "model/api.h"
-#include "model/sse.h"
+#include "sys/sse.h"
 
 #define BYTES_PER_TOKEN 4
 

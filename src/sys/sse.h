@@ -23,3 +23,9 @@ void sse_end(Sse *sse);
 
 /* Whether any line so far was a comment or a field of an event. */
 bool sse_began(const Sse *sse);
+
+/* The id of the last whole event that had one, with or without data; or NULL. */
+const char *sse_last_id(const Sse *sse);
+
+/* How long the server last asked a client to wait before it reconnects, or 0. */
+gint64 sse_retry_ms(const Sse *sse);

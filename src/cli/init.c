@@ -1,0 +1,221 @@
+/*
+ * init.c - make a desk, and find a model for it.
+ *
+ * It only ever adds, so it is safe to run again: to finish what was interrupted,
+ * to complete a clone, or to look for a model once more.
+ */
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/layout.h"
+#include "base/note.h"
+#include "base/text.h"
+#include "cli/commands.h"
+#include "history/create.h"
+#include "model/discover.h"
+#include "model/model.h"
+
+#define DRAFT_DIR INBOX_DIR "/tmp"
+
+/* All that is in the folder goes into git and before the model, so not just any will do.
+ */
+static bool
+check_vacant(const char *path, GError **err)
+{
+	static const char *const ours[] = { CONFIG_FILE, "approvals", "memory", "secrets",
+		"spool", "timers", "tools", "work", ".git", ".gitignore", "lost+found",
+		NULL };
+	g_autoptr(GDir) dir = g_dir_open(path, 0, err);
+	if (!dir)
+		return false;
+	for (const char *name; (name = g_dir_read_name(dir));)
+		if (!g_strv_contains(ours, name))
+			return fail(err, EX_CANTCREAT,
+			    "%s is no desk, and has other files in it (%s); name a new or empty folder",
+			    path, name);
+	return true;
+}
+
+static bool
+add_file(int root, const char *path, const char *source, GError **err)
+{
+	if (file_exists(root, path))
+		return true;
+	g_autoptr(GBytes) bytes = file_read(AT_FDCWD, source, MIB, err);
+	if (!bytes ||
+	    !file_deliver(root, DRAFT_DIR, path, g_bytes_get_data(bytes, NULL),
+	        g_bytes_get_size(bytes), err))
+		return false;
+	return access(source, X_OK) < 0 || fchmodat(root, path, 0700, 0) == 0 ||
+	    fail_errno(err, "make %s executable", path);
+}
+
+static bool
+add_tree(int root, const char *path, const char *source, GError **err)
+{
+	if (!g_file_test(source, G_FILE_TEST_IS_DIR))
+		return add_file(root, path, source, err);
+	g_autoptr(GDir) dir = g_dir_open(source, 0, err);
+	if (!dir || !file_make_dirs(root, path, err))
+		return false;
+	for (const char *name; (name = g_dir_read_name(dir));) {
+		g_autofree char *to = g_build_filename(path, name, NULL);
+		g_autofree char *from = g_build_filename(source, name, NULL);
+		/* The spool is not in git, and a file in it would be mail. */
+		bool mere_marker = g_str_has_prefix(path, "spool") && *name == '.';
+		if (!mere_marker && !add_tree(root, to, from, err))
+			return false;
+	}
+	return true;
+}
+
+/* The format goes last: until it is there, running again lays down the rest. */
+static bool
+lay_down(int root, GError **err)
+{
+	static const char format[] = G_STRINGIFY(FORMAT_VERSION) "\n";
+	g_autofree char *desk = file_beside_program("share/skel/desk");
+	g_autofree char *memory = file_beside_program("share/memory");
+	g_autofree char *spool = file_beside_program("share/spool");
+	if (fchmod(root, 0700) < 0)
+		return fail_errno(err, "make the desk private");
+	return layout_make_dirs(root, err) && add_tree(root, ".", desk, err) &&
+	    add_tree(root, "memory", memory, err) &&
+	    (!file_exists(AT_FDCWD, spool) || add_tree(root, "spool", spool, err)) &&
+	    file_deliver(root, DRAFT_DIR, FORMAT_FILE, format, strlen(format), err);
+}
+
+static bool
+make_desk(const char *path, bool *made, GError **err)
+{
+	if (g_mkdir_with_parents(path, 0700) < 0)
+		return fail_errno(err, "create %s", path);
+	autoclose int root = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	if (root < 0)
+		return fail_errno(err, "open %s", path);
+	*made = !file_exists(root, FORMAT_FILE);
+	return !*made || (check_vacant(path, err) && lay_down(root, err));
+}
+
+/* Cron and services have none of this shell's environment. */
+static bool
+keep_key(int root, Secrets *secrets, const char *name, GError **err)
+{
+	g_autofree char *path = g_build_filename("secrets", name, NULL);
+	if (file_exists(root, path))
+		return true;
+	g_autofree char *line = g_strconcat(secrets_get(secrets, name, NULL), "\n", NULL);
+	return file_deliver(root, "secrets", path, line, strlen(line), err);
+}
+
+static bool
+append_model(int root, const Config *config, json_t *options, GError **err)
+{
+	g_autoptr(GString) block = g_string_new("\nmodel:\n");
+	const char *key;
+	json_t *value;
+	json_object_foreach(options, key, value)
+		note_append_field(g_string_append(block, "  "), key, value);
+
+	g_autofree char *text = g_strconcat(config->text, block->str, NULL);
+	g_autoptr(Config) amended = config_parse(text, NULL);
+	if (!amended)
+		return fail(err, EX_CONFIG,
+		    "cannot add to " CONFIG_FILE
+		    " as it is written; please put this in:%s",
+		    block->str);
+
+	autoclose int fd = openat(root, CONFIG_FILE, O_WRONLY | O_APPEND | O_CLOEXEC);
+	return (fd >= 0 && file_write_all(fd, block->str, block->len) &&
+	           fsync(fd) == 0) ||
+	    fail_errno(err, "write " CONFIG_FILE);
+}
+
+static void
+say_chosen(const Cli *cli, json_t *options)
+{
+	g_autoptr(Model) model = model_new(options);
+	g_autofree char *name = text_line(model->name, 200);
+	printf("It uses %s at %s", name, model->url);
+	if (model->key)
+		printf(", with the key in secrets/%s", model->key);
+	g_autofree char *path = g_shell_quote(cli->path);
+	printf(".\nTry: nightdesk -d %s send --wait 'Hello'\n", path);
+}
+
+static void
+say_none(const GPtrArray *misses)
+{
+	puts("It has no model yet: no key is set, and no server has one.");
+	for (guint i = 0; i < misses->len; i++) {
+		g_autofree char *miss = text_line(misses->pdata[i], 300);
+		printf("  %s\n", miss);
+	}
+	puts(
+	    "Set ANTHROPIC_API_KEY or OPENAI_API_KEY, or start a server such as Ollama, and run\n"
+	    "'nightdesk init' again. In the source tree, scripts/local-model starts a small model.");
+}
+
+static bool
+find_model(Cli *cli, const char *url, const char *name, GError **err)
+{
+	g_autoptr(Config) config = config_load(cli->root, err);
+	if (!config)
+		return false;
+	if (config_get(config, "model")) {
+		puts("It has a model; to change that, edit " CONFIG_FILE ".");
+		return true;
+	}
+
+	g_autoptr(Secrets) secrets = secrets_load(cli->root);
+	g_autoptr(GPtrArray) misses = g_ptr_array_new_with_free_func(g_free);
+	g_autoptr(json_t) options = model_discover(secrets, url, name, misses);
+	if (!options && (url || name))
+		return fail(
+		    err, EX_UNAVAILABLE, "no model at %s", (char *)misses->pdata[0]);
+	if (!options) {
+		say_none(misses);
+		return true;
+	}
+	const char *key = field_str(options, "key");
+	if ((key && !keep_key(cli->root, secrets, key, err)) ||
+	    !append_model(cli->root, config, options, err))
+		return false;
+	say_chosen(cli, options);
+	return true;
+}
+
+bool
+cmd_init(Cli *cli, GError **err)
+{
+	g_autofree char *url = NULL, *name = NULL;
+	const GOptionEntry options[] = {
+		{ "url", 0, 0, G_OPTION_ARG_STRING, &url,
+		    "Ask only this server for a model; the base, up to /v1", "URL" },
+		{ "model", 0, 0, G_OPTION_ARG_STRING, &name, "Take this model", "NAME" },
+		{ 0 },
+	};
+	if (!cli_parse(cli, options, 0, 1, err))
+		return false;
+	if (cli->argc) {
+		g_free(cli->path);
+		cli->path = g_canonicalize_filename(cli->argv[0], NULL);
+	}
+
+	bool made = false;
+	if (!make_desk(cli->path, &made, err) ||
+	    (cli->root = layout_open(cli->path, err)) < 0 ||
+	    !layout_make_dirs(cli->root, err))
+		return false;
+	printf(made ? "Made a desk at %s.\n" : "There is already a desk at %s.\n",
+	    cli->path);
+	fflush(stdout);
+
+	/* A desk without a model still needs its history. */
+	bool settled = find_model(cli, url, name, err);
+	return history_create(cli->path, settled ? err : NULL) && settled;
+}
