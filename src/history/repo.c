@@ -42,6 +42,8 @@ make_repository(Repo *repo, GError **err)
 	static const char *const settings[][2] = {
 		{ "core.autocrlf", "false" },
 		{ "core.fsync", "committed,index" },
+		{ "core.splitIndex", "false" }, /* libgit2 can read neither */
+		{ "index.skipHash", "false" },
 		{ "receive.denyCurrentBranch", "refuse" },
 	};
 	git_repository_init_options options = {
@@ -172,6 +174,57 @@ repo_never_tracked(void)
 	for (size_t i = 0; i < G_N_ELEMENTS(never_tracked); i++)
 		g_string_append_printf(rules, "/%s\n", never_tracked[i]);
 	return g_string_free(rules, FALSE);
+}
+
+static bool
+is_in_other_repository(Repo *repo, const char *path)
+{
+	for (const char *end = strchr(path, '/'); end; end = strchr(end + 1, '/')) {
+		g_autofree char *git =
+		    g_strdup_printf("%.*s/.git", (int)(end - path), path);
+		if (file_exists(repo->root, git))
+			return true;
+	}
+	return false;
+}
+
+bool
+repo_would_add(Repo *repo, const char *path)
+{
+	/* Only an index can say which names git refuses, such as "git~1". */
+	g_autoptr(git_index) trial = NULL;
+	git_index_entry entry = {
+		.path = path, .mode = GIT_FILEMODE_BLOB, .id = { { 1 } }
+	};
+	int ignored = 0;
+	return git_index_new(&trial) == 0 && git_index_add(trial, &entry) == 0 &&
+	    git_ignore_path_is_ignored(&ignored, repo->git, path) == 0 && !ignored &&
+	    !is_in_other_repository(repo, path);
+}
+
+bool
+repo_is_request(const char *path)
+{
+	static const char *const folders[] = { PENDING_FOLDER, APPROVED_FOLDER,
+		REJECTED_FOLDER };
+	for (size_t i = 0; i < G_N_ELEMENTS(folders); i++)
+		if (g_str_has_prefix(path, folders[i]))
+			return path[strlen(folders[i])] != '.';
+	return false;
+}
+
+guint
+repo_id_hash(const void *id)
+{
+	guint hash = 0;
+	memcpy(&hash, id, sizeof hash);
+	return hash;
+}
+
+gboolean
+repo_id_equal(const void *a, const void *b)
+{
+	return git_oid_equal(a, b);
 }
 
 static GStrv

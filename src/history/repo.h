@@ -16,6 +16,10 @@
 #define DAEMON_NAME "nightdesk"
 #define DAEMON_EMAIL "nightdesk@localhost"
 
+#define PENDING_FOLDER "approvals/pending/"
+#define APPROVED_FOLDER "approvals/approved/"
+#define REJECTED_FOLDER "approvals/rejected/"
+
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(git_blob, git_blob_free)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(git_commit, git_commit_free)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(git_config, git_config_free)
@@ -66,6 +70,16 @@ bool repo_never_tracks(const char *path);
 
 /* The same folders, as lines for a .gitignore. */
 char *repo_never_tracked(void);
+
+/* Whether `git add` would take a file that is not yet tracked. */
+bool repo_would_add(Repo *repo, const char *path);
+
+/* Whether path is a request that is not closed, whose every change is a decision. */
+bool repo_is_request(const char *path);
+
+/* For a GHashTable whose keys start with a git_oid. */
+guint repo_id_hash(const void *id);
+gboolean repo_id_equal(const void *a, const void *b);
 
 /* Runs git in the desk, with these NULL-terminated arguments. Returns its output. */
 char *repo_run(const char *path, const char *const *args, GError **err);

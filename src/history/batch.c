@@ -1,0 +1,112 @@
+#include "history/batch.h"
+
+#include "history/branch.h"
+#include "history/chain.h"
+
+/* A long backlog goes in several packs, since each is built in memory. */
+#define PACK_LIMIT (64 * MIB)
+
+Batch *
+batch_new(const char *path, char *date)
+{
+	Batch *batch = g_new(Batch, 1);
+	*batch = (Batch){
+		.path = g_strdup(path),
+		.date = date,
+		.edits = g_ptr_array_new_with_free_func((GDestroyNotify)edit_free),
+		.keys = g_ptr_array_new_with_free_func(g_free),
+		.entries = g_ptr_array_new_with_free_func(g_free),
+		.suspects = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+	};
+	return batch;
+}
+
+void
+batch_free(Batch *batch)
+{
+	g_free(batch->path);
+	g_free(batch->date);
+	g_ptr_array_unref(batch->edits);
+	g_ptr_array_unref(batch->keys);
+	g_ptr_array_unref(batch->entries);
+	g_hash_table_unref(batch->suspects);
+	g_clear_pointer(&batch->found, g_ptr_array_unref);
+	g_clear_error(&batch->error);
+	g_free(batch);
+}
+
+/* The store lets a person's edit win over a change, so each changed file may have one. */
+static void
+suspect_changes(Batch *batch, const json_t *entry)
+{
+	const json_t *changes = json_object_get(entry, "changes");
+	for (size_t i = 0; i < json_array_size(changes); i++)
+		g_hash_table_add(batch->suspects,
+		    g_uri_unescape_string(
+		        field_str(json_array_get(changes, i), "path"), NULL));
+}
+
+static bool
+commit_all(Batch *batch, Chain *chain, GError **err)
+{
+	if (!chain_add_edits(chain, batch->edits, batch->date, err))
+		return false;
+	guint count = 0;
+	for (; count < batch->entries->len && pack_size(chain->pack) < PACK_LIMIT;
+	     count++) {
+		const char *text = batch->entries->pdata[count];
+		g_autoptr(json_t) entry = json_from_text(text, strlen(text), err);
+		if (!entry || !chain_add_entry(chain, entry, err))
+			return false;
+		suspect_changes(batch, entry);
+	}
+	if (!chain_publish(chain, count ? batch->keys->pdata[count - 1] : "", err))
+		return false;
+	batch->done = count;
+	return true;
+}
+
+static bool
+look_for_edits(Batch *batch, Chain *chain, GError **err)
+{
+	if (batch->suspect_all) {
+		g_autoptr(git_index) index = branch_index(chain->repo, err);
+		if (!index || !edits_suspect(chain->repo, index, batch->suspects, err))
+			return false;
+		batch->suspect_all = false;
+	}
+	batch->found = edits_find(chain->repo, chain->tree, batch->suspects, err);
+	return batch->found;
+}
+
+static bool
+run(Batch *batch, GError **err)
+{
+	g_autoptr(Repo) repo = repo_open(batch->path, true, err);
+	g_autofree char *mark = NULL;
+	if (!repo || !branch_recover(repo, &mark, err))
+		return false;
+
+	/* These must be dropped before another move overwrites the mark. */
+	guint last = 0;
+	if (mark &&
+	    g_ptr_array_find_with_equal_func(batch->keys, mark, g_str_equal, &last)) {
+		batch->done = last + 1;
+		return true;
+	}
+
+	g_autoptr(Chain) chain = chain_new(repo, err);
+	bool touched = false;
+	if (!chain || !branch_check(repo, chain->start, &touched, err))
+		return false;
+	batch->suspect_all |= touched;
+	return commit_all(batch, chain, err) &&
+	    (batch->partial || batch->done < batch->entries->len ||
+	        look_for_edits(batch, chain, err));
+}
+
+void
+batch_run(Batch *batch)
+{
+	run(batch, &batch->error);
+}

@@ -1,0 +1,350 @@
+#include "history/branch.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "history/edits.h"
+#include "history/locks.h"
+
+#define BASE OURS "base"
+#define TIP OURS "tip"
+#define NEXT_REF OURS "ref"
+#define NEXT_INDEX OURS "index"
+#define MARK OURS "mark"
+#define BRANCH_LOCK BRANCH_REF ".lock"
+
+static const struct {
+	const char *file, *name;
+	bool away;
+} operations[] = {
+	{ "rebase-merge", "rebase", true },
+	{ "rebase-apply", "rebase", true },
+	{ "BISECT_LOG", "bisect", false },
+	{ "MERGE_HEAD", "merge", false },
+	{ "CHERRY_PICK_HEAD", "cherry-pick", false },
+	{ "REVERT_HEAD", "revert", false },
+	{ "sequencer", "revert or cherry-pick", false },
+};
+
+/* Also true if neither exists. */
+static bool
+is_same_file(int dir, const char *one, const char *other)
+{
+	struct stat a = { 0 }, b = { 0 };
+	fstatat(dir, one, &a, 0);
+	fstatat(dir, other, &b, 0);
+	return a.st_ino == b.st_ino;
+}
+
+static bool
+relink(int dir, const char *from, const char *to, GError **err)
+{
+	unlinkat(dir, to, 0);
+	return linkat(dir, from, dir, to, 0) == 0 || errno == ENOENT ||
+	    fail_errno(err, "link .git/%s", to);
+}
+
+static bool
+head_is_elsewhere(int dir)
+{
+	g_autofree char *head = file_read_text(dir, "HEAD", 4 * KIB, NULL);
+	return head && !g_str_equal(g_strchomp(head), "ref: " BRANCH_REF);
+}
+
+static bool
+fail_locked(const char *lock, GError **err)
+{
+	return fail(
+	    err, EX_TEMPFAIL, ".git/%s exists; if no git is running, remove it", lock);
+}
+
+static bool
+check_no_operation(int dir, GError **err)
+{
+	for (size_t i = 0; i < G_N_ELEMENTS(operations); i++)
+		if (file_exists(dir, operations[i].file))
+			return fail(err, EX_TEMPFAIL,
+			    "a git %s is under way; finish or abort it",
+			    operations[i].name);
+	return !head_is_elsewhere(dir) ||
+	    fail(err, EX_TEMPFAIL,
+	        "the desk is not on the branch " BRANCH "; run 'git switch " BRANCH "'");
+}
+
+/* A `git status` holds the index for a moment, which is no reason to pause. */
+static bool
+outwait(int dir, const char *lock, GError **err)
+{
+	for (gulong pause = 1000; lock_is_foreign(dir, lock); pause *= 2) {
+		if (pause > 100 * G_TIME_SPAN_MILLISECOND)
+			return fail_locked(lock, err);
+		g_usleep(pause);
+	}
+	return true;
+}
+
+static bool
+take(int dir, const char *lock, GError **err)
+{
+	if (lock_take(dir, lock))
+		return true;
+	return errno == EEXIST ? fail_locked(lock, err)
+	                       : fail_errno(err, "create .git/%s", lock);
+}
+
+static void
+release_locks(int dir)
+{
+	lock_release(dir, BRANCH_LOCK);
+	lock_release(dir, INDEX_LOCK);
+}
+
+/* With the index locked. */
+static bool
+install_index(int dir, GError **err)
+{
+	if (!file_exists(dir, NEXT_INDEX))
+		return true;
+	unlinkat(dir, TIP, 0);
+	if (!is_same_file(dir, BASE, "index"))
+		return unlinkat(dir, NEXT_INDEX, 0) == 0 ||
+		    fail_errno(err, "remove .git/" NEXT_INDEX);
+	if (renameat(dir, NEXT_INDEX, dir, "index") < 0)
+		return fail_errno(err, "write .git/index");
+	return relink(dir, "index", BASE, err);
+}
+
+static bool
+abandon_move(int dir, GError **err)
+{
+	unlinkat(dir, MARK, 0);
+	unlinkat(dir, NEXT_INDEX, 0);
+	unlinkat(dir, NEXT_INDEX ".lock", 0);
+	return sync_path(dir, OURS, err) &&
+	    (unlinkat(dir, NEXT_REF, 0) == 0 || fail_errno(err, "remove .git/" NEXT_REF));
+}
+
+bool
+branch_recover(Repo *repo, char **mark, GError **err)
+{
+	int dir = repo->dir;
+	if (!locks_prepare(dir, err) ||
+	    (file_exists(dir, NEXT_REF) && !abandon_move(dir, err)))
+		return false;
+	release_locks(dir);
+	pack_release(repo);
+	if (file_exists(dir, NEXT_INDEX)) {
+		bool installed = take(dir, INDEX_LOCK, err) && install_index(dir, err);
+		release_locks(dir);
+		if (!installed)
+			return false;
+	}
+	*mark = file_read_text(dir, MARK, KIB, NULL);
+	return true;
+}
+
+static git_index *
+open_index(Repo *repo, const char *name, GError **err)
+{
+	g_autofree char *path = g_build_filename(repo->path, ".git", name, NULL);
+	g_autoptr(git_index) index = NULL;
+	if (git_index_open(&index, path) < 0 ||
+	    git_repository_set_index(repo->git, index) < 0 ||
+	    git_index_set_caps(index, GIT_INDEX_CAPABILITY_FROM_OWNER) < 0) {
+		fail_git(err, "read .git/index");
+		return NULL;
+	}
+	return g_steal_pointer(&index);
+}
+
+git_index *
+branch_index(Repo *repo, GError **err)
+{
+	return open_index(repo, BASE, err);
+}
+
+static bool
+check_nothing_staged(Repo *repo, const git_commit *tip, GError **err)
+{
+	g_autoptr(git_index) index = branch_index(repo, err);
+	g_autoptr(git_tree) tree = NULL;
+	g_autoptr(git_diff) diff = NULL;
+	if (!index)
+		return false;
+	if ((tip && git_commit_tree(&tree, tip) < 0) ||
+	    git_diff_tree_to_index(&diff, repo->git, tree, index, NULL) < 0)
+		return fail_git(err, "read .git/index");
+	return git_diff_num_deltas(diff) == 0 ||
+	    fail(err, EX_TEMPFAIL, "changes are staged in git; commit or unstage them");
+}
+
+/* Only a hint, which saves reading a large index: it needs no sync. */
+static void
+remember_tip(int dir, const git_oid *id)
+{
+	unlinkat(dir, TIP, 0);
+	autoclose int fd = openat(dir, TIP, O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
+	if (fd >= 0)
+		file_write_all(fd, git_oid_tostr_s(id), GIT_OID_HEXSZ);
+}
+
+bool
+branch_check(Repo *repo, const git_commit *tip, bool *touched, GError **err)
+{
+	int dir = repo->dir;
+	if (!check_no_operation(dir, err) || !outwait(dir, INDEX_LOCK, err) ||
+	    !outwait(dir, BRANCH_LOCK, err))
+		return false;
+
+	g_autofree char *known = file_read_text(dir, TIP, KIB, NULL);
+	*touched = !tip || g_strcmp0(known, git_oid_tostr_s(git_commit_id(tip))) != 0 ||
+	    !is_same_file(dir, BASE, "index");
+	if (!*touched)
+		return true;
+	unlinkat(dir, TIP, 0);
+	if (!relink(dir, "index", BASE, err) || !check_nothing_staged(repo, tip, err))
+		return false;
+	if (tip)
+		remember_tip(dir, git_commit_id(tip));
+	return true;
+}
+
+/* With the file's times, if it has this content, so that git need not read it. */
+static git_index_entry
+index_entry(Repo *repo, const char *path, const TreeFile *file)
+{
+	git_index_entry entry = { .path = path, .id = file->id, .mode = file->mode };
+	g_autoptr(Edit) now = edit_read(repo, path);
+	git_oid id = repo_blob_id(now ? now->content : NULL);
+	if (now && git_oid_equal(&id, &file->id)) {
+		const struct stat *is = &now->status;
+		entry.ctime = (git_index_time){ is->st_ctim.tv_sec, is->st_ctim.tv_nsec };
+		entry.mtime = (git_index_time){ is->st_mtim.tv_sec, is->st_mtim.tv_nsec };
+		entry.dev = is->st_dev;
+		entry.ino = is->st_ino;
+		entry.uid = is->st_uid;
+		entry.gid = is->st_gid;
+		entry.file_size = is->st_size;
+	}
+	return entry;
+}
+
+static bool
+prepare_index(Repo *repo, GHashTable *files, GError **err)
+{
+	if (!g_hash_table_size(files))
+		return true;
+	g_autoptr(git_index) index = relink(repo->dir, BASE, NEXT_INDEX, err)
+	    ? open_index(repo, NEXT_INDEX, err)
+	    : NULL;
+	if (!index)
+		return false;
+
+	GHashTableIter each;
+	g_hash_table_iter_init(&each, files);
+	for (void *path, *value; g_hash_table_iter_next(&each, &path, &value);) {
+		const TreeFile *file = value;
+		git_index_entry entry = index_entry(repo, path, file);
+		if ((file->mode ? git_index_add(index, &entry)
+		                : git_index_remove_bypath(index, path)) < 0)
+			return fail_git(err, "put %s in .git/index", (char *)path);
+	}
+	if (git_index_write(index) < 0)
+		return fail_git(err, "write .git/" NEXT_INDEX);
+	return sync_path(repo->dir, NEXT_INDEX, err);
+}
+
+static bool
+prepare(
+    Repo *repo, const git_oid *next, GHashTable *files, const char *mark, GError **err)
+{
+	int dir = repo->dir;
+	g_autofree char *ref = g_strconcat(git_oid_tostr_s(next), "\n", NULL);
+	return write_synced(dir, NEXT_REF, ref, strlen(ref), err) &&
+	    sync_path(dir, OURS, err) && prepare_index(repo, files, err) &&
+	    write_synced(dir, MARK, mark, strlen(mark), err) && sync_path(dir, OURS, err);
+}
+
+static void
+append_reflog(int dir, const char *path, const git_oid *from, const git_oid *to)
+{
+	g_autofree char *old = g_strdup(git_oid_tostr_s(from));
+	g_autofree char *line = g_strdup_printf("%s %s " DAEMON_NAME " <" DAEMON_EMAIL
+	                                        "> %" G_GINT64_FORMAT " +0000\tcommit\n",
+	    old, git_oid_tostr_s(to), g_get_real_time() / G_USEC_PER_SEC);
+	autoclose int fd = openat(dir, path, O_WRONLY | O_APPEND | O_CLOEXEC);
+	if (fd >= 0)
+		file_write_all(fd, line, strlen(line));
+}
+
+/* With both locks. */
+static bool
+swap(Repo *repo, const git_commit *tip, const git_oid *next, GError **err)
+{
+	int dir = repo->dir;
+	git_oid expected = tip ? *git_commit_id(tip) : (git_oid){ 0 }, actual = { 0 };
+	git_reference_name_to_id(&actual, repo->git, BRANCH_REF);
+	if (!check_no_operation(dir, err))
+		return false;
+	if (!git_oid_equal(&expected, &actual) || !is_same_file(dir, BASE, "index"))
+		return fail(err, EX_TEMPFAIL, "git is in use");
+
+	if (renameat(dir, NEXT_REF, dir, BRANCH_REF) < 0)
+		return fail_errno(err, "write .git/" BRANCH_REF);
+	append_reflog(dir, "logs/" BRANCH_REF, &expected, next);
+	append_reflog(dir, "logs/HEAD", &expected, next);
+	return install_index(dir, err);
+}
+
+bool
+branch_move(Repo *repo, const git_commit *tip, const git_oid *next, GHashTable *files,
+    const char *mark, GError **err)
+{
+	int dir = repo->dir;
+	bool moved = prepare(repo, next, files, mark, err) &&
+	    take(dir, INDEX_LOCK, err) && take(dir, BRANCH_LOCK, err) &&
+	    swap(repo, tip, next, err);
+	release_locks(dir);
+	pack_release(repo);
+	if (moved)
+		remember_tip(dir, next);
+	return moved && sync_path(dir, "refs/heads", err) && sync_path(dir, ".", err);
+}
+
+bool
+branch_is_away(int root)
+{
+	autoclose int dir = openat(root, ".git", O_PATH | O_DIRECTORY | O_CLOEXEC);
+	for (size_t i = 0; i < G_N_ELEMENTS(operations); i++)
+		if (operations[i].away && file_exists(dir, operations[i].file))
+			return true;
+	return head_is_elsewhere(dir);
+}
+
+static bool
+changed_between(int dir, const char *path, gint64 from, gint64 to)
+{
+	struct stat status;
+	if (fstatat(dir, path, &status, 0) < 0)
+		return false;
+	gint64 time =
+	    status.st_mtim.tv_sec * G_USEC_PER_SEC + status.st_mtim.tv_nsec / 1000;
+	return time >= from && time <= to;
+}
+
+/* `git switch` changes the files under index.lock, and HEAD only a moment after. */
+bool
+branch_is_in_flux(int root, gint64 since, gint64 now)
+{
+	autoclose int dir = openat(root, ".git", O_PATH | O_DIRECTORY | O_CLOEXEC);
+	gint64 long_ago = MAX(since, now - 10 * G_TIME_SPAN_SECOND);
+	gint64 just_now = MAX(since, now - 100 * G_TIME_SPAN_MILLISECOND);
+	return (changed_between(dir, INDEX_LOCK, long_ago, now) &&
+	           lock_is_foreign(dir, INDEX_LOCK)) ||
+	    (changed_between(dir, "index", just_now, now) &&
+	        !is_same_file(dir, BASE, "index"));
+}

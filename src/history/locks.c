@@ -1,0 +1,69 @@
+#include "history/locks.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/file.h"
+
+static const char claim[] = "nightdesk holds this lock, and clears it after a crash\n";
+
+static bool
+is_claim(GBytes *text)
+{
+	return text && g_str_equal(g_bytes_get_data(text, NULL), claim);
+}
+
+static bool
+is_ours(int dir, const char *path)
+{
+	g_autoptr(GBytes) text = file_read(dir, path, sizeof claim, NULL);
+	return is_claim(text);
+}
+
+bool
+locks_prepare(int dir, GError **err)
+{
+	return is_ours(dir, OURS "lock") ||
+	    (file_make_dirs(dir, OURS, err) && sync_path(dir, ".", err) &&
+	        file_deliver(dir, OURS, OURS "lock", claim, strlen(claim), err));
+}
+
+bool
+lock_take(int dir, const char *path)
+{
+	return linkat(dir, OURS "lock", dir, path, 0) == 0;
+}
+
+void
+lock_release(int dir, const char *path)
+{
+	if (is_ours(dir, path))
+		unlinkat(dir, path, 0);
+}
+
+bool
+lock_is_foreign(int dir, const char *path)
+{
+	g_autoptr(GError) problem = NULL;
+	g_autoptr(GBytes) text = file_read(dir, path, sizeof claim, &problem);
+	return !error_is_missing(problem) && !is_claim(text);
+}
+
+bool
+write_synced(int dir, const char *path, const void *bytes, size_t size, GError **err)
+{
+	autoclose int fd =
+	    openat(dir, path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+	return (fd >= 0 && file_write_all(fd, bytes, size) && fsync(fd) == 0) ||
+	    fail_errno(err, "write .git/%s", path);
+}
+
+bool
+sync_path(int dir, const char *path, GError **err)
+{
+	autoclose int fd = openat(dir, path, O_RDONLY | O_CLOEXEC);
+	return (fd >= 0 && fsync(fd) == 0) || fail_errno(err, "sync .git/%s", path);
+}

@@ -1,0 +1,36 @@
+/*
+ * locks.h - git's lock files, taken so that a crash leaves no doubt whose they are.
+ *
+ * Each of our locks is a hard link to one file, .git/nightdesk/lock, and so has
+ * its text from the first instant. Only the holder of the desk's lease takes
+ * them; a lock with that text which it did not take is therefore stale.
+ *
+ * dir is the desk's .git. Nothing here needs libgit2.
+ */
+#pragma once
+
+#include <stdbool.h>
+
+#include <glib.h>
+
+/* Our folder in .git. */
+#define OURS "nightdesk/"
+#define INDEX_LOCK "index.lock"
+
+/* Makes our folder, and the file that locks link to. */
+bool locks_prepare(int dir, GError **err);
+
+/* False, with errno set, if someone else has it. */
+bool lock_take(int dir, const char *path);
+
+/* Removes a lock if it is ours. */
+void lock_release(int dir, const char *path);
+
+bool lock_is_foreign(int dir, const char *path);
+
+/* Creates or overwrites a file, and syncs it but not its folder. */
+bool write_synced(
+    int dir, const char *path, const void *bytes, size_t size, GError **err);
+
+/* Syncs a file or a folder. */
+bool sync_path(int dir, const char *path, GError **err);
