@@ -7,12 +7,11 @@
 #define PACK_LIMIT (64 * MIB)
 
 Batch *
-batch_new(const char *path, char *date)
+batch_new(const char *path)
 {
 	Batch *batch = g_new(Batch, 1);
 	*batch = (Batch){
 		.path = g_strdup(path),
-		.date = date,
 		.edits = g_ptr_array_new_with_free_func((GDestroyNotify)edit_free),
 		.keys = g_ptr_array_new_with_free_func(g_free),
 		.entries = g_ptr_array_new_with_free_func(g_free),

@@ -26,7 +26,7 @@ typedef struct {
 	GError *error;    /* EX_TEMPFAIL: a person is using git */
 } Batch;
 
-Batch *batch_new(const char *path, char *date);
+Batch *batch_new(const char *path);
 void batch_free(Batch *batch);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Batch, batch_free)
 

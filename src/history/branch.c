@@ -6,6 +6,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include <git2/sys/repository.h>
+
 #include "base/error.h"
 #include "history/edits.h"
 #include "history/locks.h"
