@@ -1,0 +1,147 @@
+#include "extract/extract.h"
+
+#include <string.h>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "sys/spawn.h"
+
+#define TIMEOUT (30 * G_TIME_SPAN_SECOND)
+
+/* AddressSanitizer reserves terabytes that it never touches. */
+#ifdef __SANITIZE_ADDRESS__
+#define MEMORY 0
+#else
+#define MEMORY (1024 * MIB)
+#endif
+
+struct Extraction {
+	Child *child;
+	PageRead *page_read;
+	LetterRead *letter_read;
+	void *data;
+};
+
+/* The line of JSON, and in *rest the bytes after it. */
+static json_t *
+read_output(const SpawnResult *result, size_t *rest, GError **err)
+{
+	if (result->status == EX_DATAERR) {
+		g_autofree char *why = text_line(result->err->str, 200);
+		fail(err, EX_DATAERR, "%s", why);
+		return NULL;
+	}
+	if (result->error) {
+		g_autofree char *why = spawn_explain(result);
+		fail(err, result->end == SPAWN_NOT_STARTED ? EX_UNAVAILABLE : EX_DATAERR,
+		    "nightdesk-extract %s", why);
+		return NULL;
+	}
+
+	size_t size = strcspn(result->out->str, "\n");
+	g_autoptr(json_t) fields = json_from_text(result->out->str, size, NULL);
+	if (!field_str(fields, "text")) {
+		fail(err, EX_DATAERR, "nightdesk-extract printed no text");
+		return NULL;
+	}
+	*rest = MIN(size + 1, result->out->len);
+	return g_steal_pointer(&fields);
+}
+
+static void
+clear_attachment(void *attachment)
+{
+	g_bytes_unref(((Attachment *)attachment)->bytes);
+}
+
+static GArray *
+split_attachments(const json_t *list, const GString *out, size_t offset)
+{
+	GArray *attachments = g_array_new(FALSE, FALSE, sizeof(Attachment));
+	g_array_set_clear_func(attachments, clear_attachment);
+	for (size_t i = 0; i < json_array_size(list); i++) {
+		const json_t *item = json_array_get(list, i);
+		size_t size = MIN((size_t)field_int(item, "size"), out->len - offset);
+		Attachment attachment = {
+			.name = field_str(item, "name") ?: "attachment",
+			.bytes = g_bytes_new(out->str + offset, size),
+		};
+		g_array_append_val(attachments, attachment);
+		offset += size;
+	}
+	return attachments;
+}
+
+static Origin
+origin_of(const json_t *fields)
+{
+	if (field_is(fields, "origin", "person"))
+		return ORIGIN_PERSON;
+	if (field_is(fields, "origin", "responder"))
+		return ORIGIN_RESPONDER;
+	return field_is(fields, "origin", "bounce") ? ORIGIN_BOUNCE : ORIGIN_PROGRAM;
+}
+
+static void
+extracted(const SpawnResult *result, void *data)
+{
+	g_autofree Extraction *extraction = data;
+	g_autoptr(GError) err = NULL;
+	size_t rest = 0;
+	g_autoptr(json_t) fields = read_output(result, &rest, &err);
+	if (extraction->page_read) {
+		extraction->page_read(field_str(fields, "text"), err, extraction->data);
+		return;
+	}
+
+	g_autoptr(GArray) attachments =
+	    split_attachments(json_object_get(fields, "attachments"), result->out, rest);
+	Letter letter = {
+		.text = field_str(fields, "text"),
+		.id = field_str(fields, "id"),
+		.references = json_object_get(fields, "references"),
+		.sender = field_str(fields, "sender"),
+		.origin = origin_of(fields),
+		.attachments = attachments,
+	};
+	extraction->letter_read(err ? NULL : &letter, err, extraction->data);
+}
+
+static Extraction *
+start(
+    Extraction fields, GBytes *bytes, const char *kind, const char *type, const char *url)
+{
+	Extraction *extraction = g_memdup2(&fields, sizeof fields);
+	g_autofree char *program = file_beside_program("nightdesk-extract");
+	extraction->child = spawn_start(&(SpawnRequest){
+	    .argv = (const char *const[]){ program, kind, type, url, NULL },
+	    .sandbox = { .own = program, .memory = MEMORY },
+	    .input = bytes,
+	    .limit = 2 * EXTRACT_LIMIT,
+	    .timeout = TIMEOUT,
+	    .done = extracted,
+	    .data = extraction,
+	});
+	return extraction;
+}
+
+Extraction *
+extract_page(GBytes *bytes, const char *type, const char *url, PageRead *done, void *data)
+{
+	return start(
+	    (Extraction){ .page_read = done, .data = data }, bytes, "page", type, url);
+}
+
+Extraction *
+extract_mail(GBytes *bytes, LetterRead *done, void *data)
+{
+	return start(
+	    (Extraction){ .letter_read = done, .data = data }, bytes, "mail", NULL, NULL);
+}
+
+void
+extract_cancel(Extraction *extraction)
+{
+	spawn_cancel(extraction->child);
+	g_free(extraction);
+}

@@ -1,0 +1,48 @@
+/*
+ * extract.h - have nightdesk-extract turn a page or a mail into text.
+ *
+ * The parsers run in the sandbox, and what they print is trusted no more than
+ * what they read. Callbacks run once, never from within a function here, and
+ * borrow their arguments. An error is EX_DATAERR if the bytes are to blame.
+ */
+#pragma once
+
+#include "base/file.h"
+#include "base/json.h"
+
+#define EXTRACT_LIMIT (64 * MIB)
+
+typedef struct Extraction Extraction;
+
+typedef enum {
+	ORIGIN_PERSON,
+	ORIGIN_PROGRAM,   /* a notification, or a mailing list */
+	ORIGIN_RESPONDER, /* an automatic answer: "I am away" */
+	ORIGIN_BOUNCE,
+} Origin;
+
+typedef struct {
+	const char *name;
+	GBytes *bytes;
+} Attachment;
+
+typedef struct {
+	const char *text;         /* the headers that people read, and the body */
+	const char *id;           /* Message-ID without its brackets, or NULL */
+	const json_t *references; /* the ids that it answers, oldest first */
+	const char *sender;       /* of a bounce, the address that failed; may be NULL */
+	Origin origin;
+	GArray *attachments;
+} Letter;
+
+typedef void PageRead(const char *text, const GError *err, void *data);
+typedef void LetterRead(const Letter *letter, const GError *err, void *data);
+
+/* type is the Content-Type, and url what links are relative to. */
+Extraction *extract_page(
+    GBytes *bytes, const char *type, const char *url, PageRead *done, void *data);
+
+Extraction *extract_mail(GBytes *bytes, LetterRead *done, void *data);
+
+/* done is not called. */
+void extract_cancel(Extraction *extraction);

@@ -1,0 +1,15 @@
+/*
+ * mime.h - a mail message as text, attachments and the headers that route it.
+ *
+ * For nightdesk-extract alone.
+ */
+#pragma once
+
+#include "base/json.h"
+
+/*
+ * {text, id, references, sender, origin, attachments: [{name, size}]}, as in
+ * Letter of extract.h. The attachments' bytes are appended to files, in order.
+ * A NUL follows bytes.
+ */
+json_t *mime_read(GBytes *bytes, GByteArray *files, GError **err);
