@@ -1,0 +1,248 @@
+/*
+ * fetch.c - the fetch tool: download, extract, and hand the text to the model.
+ *
+ * A URL is a way out for data. So a tainted thread goes unasked only to the hosts
+ * of fetch.allow, and to URLs that it cannot have made up.
+ */
+#include <string.h>
+
+#include "base/text.h"
+#include "desk/call.h"
+#include "desk/keep.h"
+#include "desk/messages.h"
+#include "desk/parts.h"
+#include "extract/extract.h"
+#include "web/download.h"
+#include "web/quote.h"
+#include "web/sites.h"
+
+/* clang-format off */
+static const char schema[] = JSON_TEXT({
+	"type": "object",
+	"additionalProperties": false,
+	"properties": {
+		"allow": {"type": "array", "items": {"type": "string"}, "maxItems": 1000},
+		"private": {"type": "array", "items": {"type": "string"}, "maxItems": 1000}
+	}
+});
+
+static const char parameters[] = JSON_TEXT({
+	"type": "object",
+	"properties": {"url": {"type": "string"}},
+	"required": ["url"]
+});
+/* clang-format on */
+
+typedef struct {
+	Call *call;
+	Download *download;
+	Extraction *extraction;
+	char *remark; /* on what became of the request, before the text */
+} Fetching;
+
+static json_t *
+host_list(const Config *config, const char *key)
+{
+	return json_object_get(config_get(config, "fetch"), key);
+}
+
+static bool
+any_has(const json_t *texts, const char *url, bool (*has)(const char *, const char *))
+{
+	for (size_t i = json_array_size(texts); i-- > 0;)
+		if (has(url, json_string_value(json_array_get(texts, i))))
+			return true;
+	return false;
+}
+
+/* Whether the model may have put something of its own into the URL. */
+static bool
+is_suspect(const Call *call)
+{
+	if (!call->tainted || !call->context)
+		return call->tainted;
+	const char *url = field_str(call->args, "url");
+	if (any_has(thread_owner_words(call->context), url, quote_is_in_text))
+		return false;
+	g_autoptr(json_t) pages = thread_results_of(call->context, "fetch");
+	return !any_has(pages, url, quote_is_in_page);
+}
+
+static void
+assess(const Call *call, Assessment *assessment)
+{
+	/* What is no URL fails by itself, and nobody need be asked about it. */
+	g_autoptr(Site) site = site_of_url(field_str(call->args, "url"), NULL);
+	if (site && !sites_have(host_list(call->desk->config, "allow"), site) &&
+	    is_suspect(call))
+		assessment->concern =
+		    "this thread has read outside content, and the URL "
+		    "came neither from you nor from a page that it fetched";
+}
+
+static void
+fetching_free(void *data)
+{
+	Fetching *fetching = data;
+	g_clear_pointer(&fetching->download, download_cancel);
+	g_clear_pointer(&fetching->extraction, extract_cancel);
+	g_free(fetching->remark);
+	g_free(fetching);
+}
+
+static void
+finish(Fetching *fetching, const Outcome *outcome)
+{
+	Call *call = fetching->call;
+	call->abandon = NULL;
+	call->work = NULL;
+	fetching_free(fetching);
+	call_finish(call, outcome);
+}
+
+static void
+give_up(Fetching *fetching, const char *why, bool external)
+{
+	g_autofree char *text = g_strconcat("Cannot fetch it: ", why, NULL);
+	finish(fetching, &(Outcome){ .text = text, .error = true, .external = external });
+}
+
+static void
+show(Fetching *fetching, const char *text, json_t *media)
+{
+	Desk *desk = fetching->call->desk;
+	g_autofree char *redacted = secrets_redact(desk->secrets, text);
+	g_autofree char *kept = keep_text(desk, redacted);
+	g_autofree char *body = g_strconcat(
+	    fetching->remark, text_is_blank(kept) ? "[It has no text.]" : kept, NULL);
+	g_autofree char *page = quote_page(field_str(fetching->call->args, "url"), body);
+	finish(fetching, &(Outcome){ .text = page, .external = true, .media = media });
+}
+
+static void
+page_read(const char *text, const GError *err, void *data)
+{
+	Fetching *fetching = data;
+	fetching->extraction = NULL;
+	if (err)
+		give_up(fetching, err->message, true);
+	else
+		show(fetching, text, NULL);
+}
+
+static bool
+is_text(const Document *document)
+{
+	g_autofree char *type =
+	    g_ascii_strdown(document->type, strcspn(document->type, "; "));
+	if (g_str_has_prefix(type, "text/") || g_str_has_suffix(type, "xml") ||
+	    g_str_has_suffix(type, "json"))
+		return true;
+	size_t size = 0;
+	const char *bytes = g_bytes_get_data(document->body, &size);
+	return !g_str_equal(type, "application/pdf") &&
+	    g_utf8_validate_len(bytes, size, NULL);
+}
+
+static void
+show_file(Fetching *fetching, const Document *document)
+{
+	if (document->cut) {
+		give_up(fetching, "it is no text, and larger than 10 MiB", false);
+		return;
+	}
+	g_autofree char *path = g_strndup(document->url, strcspn(document->url, "?#"));
+	g_autofree char *name = g_path_get_basename(path);
+	g_autoptr(json_t) media = json_array();
+	g_autofree char *line =
+	    keep_file(fetching->call->desk, name, document->body, media);
+	show(fetching, line, media);
+}
+
+/* The owner hears of a source that is down once, until it has been up again. */
+static void
+tell_owner(const Call *call, const GError *err)
+{
+	g_autoptr(Site) site = site_of_url(field_str(call->args, "url"), NULL);
+	g_autofree char *cause = g_strdup_printf("fetch/%s:%d", site->host, site->port);
+	if (!err)
+		messages_all_clear(call->desk, cause);
+	else if (error_status(err) == EX_TEMPFAIL)
+		messages_notice(call->desk, call->thread, cause,
+		    "%s is down: it could not be fetched from, so what relies on it may be "
+		    "incomplete.",
+		    site->host);
+}
+
+static void
+downloaded(const Document *document, const GError *err, void *data)
+{
+	Fetching *fetching = data;
+	fetching->download = NULL;
+	tell_owner(fetching->call, err);
+	if (err) {
+		/* After a redirect, the words may name a stranger's host. */
+		give_up(fetching, err->message, true);
+		return;
+	}
+
+	GString *remark = g_string_new(NULL);
+	if (!field_is(fetching->call->args, "url", document->url))
+		g_string_append_printf(remark, "[Redirected to <%s>]\n", document->url);
+	if (document->cut)
+		g_string_append(remark, "[Only the first 10 MiB were read.]\n");
+	fetching->remark = g_string_free(remark, FALSE);
+
+	if (is_text(document))
+		fetching->extraction = extract_page(
+		    document->body, document->type, document->url, page_read, fetching);
+	else
+		show_file(fetching, document);
+}
+
+static void
+run(Call *call)
+{
+	const Config *config = call->desk->config;
+	Fetching *fetching = g_new0(Fetching, 1);
+	fetching->call = call;
+	call->work = fetching;
+	call->abandon = fetching_free;
+
+	/* Else an open redirect on an allowed host would take a made-up URL anywhere. */
+	bool confined = !call->approval && is_suspect(call);
+	g_autoptr(GError) err = NULL;
+	fetching->download = download_start(call->desk->http,
+	    &(DownloadRequest){
+	        .url = field_str(call->args, "url"),
+	        .private = host_list(config, "private"),
+	        .only = confined ? host_list(config, "allow") : NULL,
+	        .done = downloaded,
+	        .data = fetching,
+	    },
+	    &err);
+	if (err)
+		give_up(fetching, err->message, false);
+}
+
+const Builtin fetch_builtin = {
+	.name = "fetch",
+	.description = "Read a public web page, feed, image or PDF. Copy a link exactly: "
+	               "other URLs may need approval.",
+	.parameters = parameters,
+	.risk = RISK_READ,
+	.assess = assess,
+	.run = run,
+};
+
+static bool
+check(Config *config, GError **err)
+{
+	if (!yaml_check(config->yaml, "fetch", schema, err))
+		return false;
+	return (sites_check(host_list(config, "allow"), "fetch.allow", err) &&
+	           sites_check(host_list(config, "private"), "fetch.private", err)) ||
+	    yaml_blame(config->yaml, err);
+}
+
+const Part fetch_part = { .check = check };

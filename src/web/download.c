@@ -1,0 +1,226 @@
+#include "web/download.h"
+
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/error.h"
+#include "base/text.h"
+#include "web/sites.h"
+
+#define MAX_URL 8000
+#define MAX_REDIRECTS 10
+#define TRIES 3
+#define TIMEOUT (30 * G_TIME_SPAN_SECOND)
+#define FIRST_PAUSE (500 * G_TIME_SPAN_MILLISECOND)
+#define LONGEST_PAUSE (30 * G_TIME_SPAN_SECOND)
+
+struct Download {
+	Http *http;
+	DownloadRequest request;
+	char *url;
+	Site *site;
+	int redirects;
+	int failures;
+	guint pause;
+
+	/* Of the try that is under way. */
+	Transfer *transfer;
+	GString *body;
+	bool cut;
+	bool refused; /* an address */
+	bool admitted;
+};
+
+static void try_once(Download *download);
+
+void
+download_cancel(Download *download)
+{
+	g_clear_pointer(&download->transfer, http_cancel);
+	g_clear_handle_id(&download->pause, g_source_remove);
+	g_clear_pointer(&download->site, site_free);
+	json_decref(download->request.private);
+	json_decref(download->request.only);
+	g_string_free(download->body, TRUE);
+	g_free(download->url);
+	g_free(download);
+}
+
+static bool
+aim(Download *download, const char *url, GError **err)
+{
+	if (strlen(url) > MAX_URL)
+		return fail(err, EX_DATAERR, "a URL may have at most %d bytes", MAX_URL);
+	Site *site = site_of_url(url, err);
+	if (!site)
+		return false;
+	g_clear_pointer(&download->site, site_free);
+	g_free(download->url);
+	download->site = site;
+	download->url = g_strdup(url);
+	return true;
+}
+
+static curl_socket_t
+open_socket(void *data, G_GNUC_UNUSED curlsocktype purpose, struct curl_sockaddr *peer)
+{
+	Download *download = data;
+	const json_t *private = download->request.private;
+	Address address;
+	if (!address_of_socket(&peer->addr, &address) ||
+	    !(address_is_public(&address) || sites_have(private, download->site) ||
+	        sites_have_address(private, &address, download->site->port))) {
+		download->refused = true;
+		return CURL_SOCKET_BAD;
+	}
+	download->admitted = true;
+	return socket(peer->family, peer->socktype | SOCK_CLOEXEC, peer->protocol);
+}
+
+static void
+guard(CURL *easy, void *download)
+{
+	curl_easy_setopt(easy, CURLOPT_OPENSOCKETFUNCTION, open_socket);
+	curl_easy_setopt(easy, CURLOPT_OPENSOCKETDATA, download);
+	curl_easy_setopt(easy, CURLOPT_PROXY, "");
+	curl_easy_setopt(easy, CURLOPT_FRESH_CONNECT, 1L);
+	curl_easy_setopt(easy, CURLOPT_FORBID_REUSE, 1L);
+	curl_easy_setopt(easy, CURLOPT_ACCEPT_ENCODING, "");
+}
+
+static bool
+collect(G_GNUC_UNUSED const HttpResponse *response, const char *bytes, size_t size,
+    void *data)
+{
+	Download *download = data;
+	size_t room = DOWNLOAD_LIMIT - download->body->len;
+	g_string_append_len(download->body, bytes, (gssize)MIN(size, room));
+	download->cut = size > room;
+	return !download->cut;
+}
+
+static bool
+follow(Download *download, const char *url, GError **err)
+{
+	if (++download->redirects > MAX_REDIRECTS)
+		return fail(
+		    err, EX_DATAERR, "it redirects more than %d times", MAX_REDIRECTS);
+	if (!aim(download, url, err)) {
+		g_prefix_error(err, "it redirects, but ");
+		return false;
+	}
+	if (download->request.only && !sites_have(download->request.only, download->site))
+		return fail(err, EX_NOPERM,
+		    "it redirects to %s, which is not on a fetch.allow host",
+		    download->url);
+	try_once(download);
+	return true;
+}
+
+static void
+pause_over(void *data)
+{
+	Download *download = data;
+	download->pause = 0;
+	try_once(download);
+}
+
+static bool
+try_later(Download *download, const char *why, GTimeSpan asked, GError **err)
+{
+	if (asked > LONGEST_PAUSE) {
+		g_autofree char *span = duration_format(asked);
+		return fail(err, EX_TEMPFAIL, "%s is down: %s; it asks for a pause of %s",
+		    download->site->host, why, span);
+	}
+	if (++download->failures == TRIES)
+		return fail(err, EX_TEMPFAIL, "%s is down: %s (tried %d times)",
+		    download->site->host, why, TRIES);
+	GTimeSpan pause =
+	    asked ?: backoff(download->failures, FIRST_PAUSE, LONGEST_PAUSE);
+	download->pause =
+	    g_timeout_add_once(pause / G_TIME_SPAN_MILLISECOND, pause_over, download);
+	return true;
+}
+
+static bool
+may_pass(CURLcode code)
+{
+	return code != CURLE_PEER_FAILED_VERIFICATION && code != CURLE_URL_MALFORMAT &&
+	    code != CURLE_BAD_CONTENT_ENCODING && code != CURLE_UNSUPPORTED_PROTOCOL;
+}
+
+/* Starts what must come next, if anything may. */
+static bool
+go_on(Download *download, const HttpResponse *response, GError **err)
+{
+	if (download->refused && !download->admitted)
+		return fail(err, EX_NOPERM,
+		    "%s is not a public address; the owner can list it under fetch.private",
+		    download->site->host);
+	if (response->error && !download->cut)
+		return may_pass(response->code)
+		    ? try_later(download, curl_easy_strerror(response->code), 0, err)
+		    : fail(err, EX_PROTOCOL, "%s", response->error);
+
+	const char *location = NULL;
+	curl_easy_getinfo(response->easy, CURLINFO_REDIRECT_URL, &location);
+	if (location)
+		return follow(download, location, err);
+
+	g_autofree char *why = g_strdup_printf("HTTP %ld", response->status);
+	if (response->status == 408 || response->status == 429 || response->status >= 500)
+		return try_later(download, why, http_retry_after(response), err);
+	return fail(err, EX_PROTOCOL, "%s", why);
+}
+
+static void
+answered(const HttpResponse *response, void *data)
+{
+	Download *download = data;
+	download->transfer = NULL;
+	bool complete =
+	    response->status / 100 == 2 && (!response->error || download->cut);
+	g_autoptr(GError) err = NULL;
+	if (!complete && go_on(download, response, &err))
+		return;
+
+	g_autofree char *type =
+	    text_line(http_header(response, "content-type") ?: "", 200);
+	g_autoptr(GBytes) body = g_bytes_new(download->body->str, download->body->len);
+	Document document = { download->url, type, body, download->cut };
+	download->request.done(complete ? &document : NULL, err, download->request.data);
+	download_cancel(download);
+}
+
+static void
+try_once(Download *download)
+{
+	g_string_truncate(download->body, 0);
+	download->cut = download->refused = download->admitted = false;
+	download->transfer = http_start(download->http,
+	    &(HttpRequest){
+	        .url = download->url,
+	        .timeout = TIMEOUT,
+	        .setup = guard,
+	        .chunk = collect,
+	        .done = answered,
+	        .data = download,
+	    });
+}
+
+Download *
+download_start(Http *http, const DownloadRequest *request, GError **err)
+{
+	Download *download = g_new(Download, 1);
+	*download =
+	    (Download){ .http = http, .request = *request, .body = g_string_new(NULL) };
+	json_incref(request->private);
+	json_incref(request->only);
+	if (!aim(download, request->url, err)) {
+		download_cancel(download);
+		return NULL;
+	}
+	try_once(download);
+	return download;
+}
