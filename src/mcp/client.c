@@ -1,0 +1,419 @@
+#include "mcp/client.h"
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "mcp/link.h"
+#include "mcp/wire.h"
+
+/* Some servers with sessions ignore a method that they do not know. */
+#define DISCOVERY_MS 3000
+#define MAX_SENDS 8
+
+struct McpClient {
+	Link *link;
+	const char *version; /* NULL until it is open */
+	gint64 last_id;
+	gint64 discover, initialize; /* the ids of those that await an answer, or 0 */
+	guint silence;
+	GQueue requests;
+	GQueue news; /* from the link */
+	guint reader;
+	bool over_http, closed;
+};
+
+struct McpRequest {
+	McpClient *client;
+	McpQuestion question;
+	gint64 id; /* 0 while it is not with the server */
+	int sends;
+	guint deadline;
+	bool doomed;
+};
+
+/* A message, or a loss. */
+typedef struct {
+	json_t *message;
+	gint64 id;
+	Loss loss;
+	char *why;
+} News;
+
+/* Takes the message. */
+static void
+post(McpClient *client, const char *version, json_t *message, json_t *schema)
+{
+	g_auto(GStrv) headers = wire_headers(version, message, schema);
+	client->link->send(client->link, message, (const char *const *)headers);
+	json_decref(message);
+}
+
+static void
+forget(McpClient *client, gint64 *id)
+{
+	if (*id && client->link->forget)
+		client->link->forget(client->link, *id);
+	*id = 0;
+}
+
+static void
+request_free(McpRequest *request)
+{
+	forget(request->client, &request->id);
+	g_queue_remove(&request->client->requests, request);
+	g_clear_handle_id(&request->deadline, g_source_remove);
+	json_decref(request->question.params);
+	json_decref(request->question.schema);
+	g_free(request);
+}
+
+static void
+request_finish(McpRequest *request, McpAnswer answer)
+{
+	McpQuestion question = request->question;
+	request_free(request);
+	question.answered(&answer, question.data);
+}
+
+static void
+request_send(McpRequest *request)
+{
+	McpClient *client = request->client;
+	const McpQuestion *question = &request->question;
+	forget(client, &request->id);
+	request->id = ++client->last_id;
+	request->sends++;
+	post(client, client->version,
+	    wire_message(
+	        client->version, request->id, question->method, question->params),
+	    question->schema);
+}
+
+static McpRequest *
+request_find(const McpClient *client, gint64 id)
+{
+	for (const GList *it = client->requests.head; it; it = it->next)
+		if (((McpRequest *)it->data)->id == id)
+			return it->data;
+	return NULL;
+}
+
+static void
+end_greeting(McpClient *client, const char *version)
+{
+	forget(client, &client->discover);
+	forget(client, &client->initialize);
+	g_clear_handle_id(&client->silence, g_source_remove);
+	client->version = version;
+}
+
+static void
+open_with(McpClient *client, const char *version)
+{
+	end_greeting(client, version);
+	if (!g_str_equal(version, MCP_STATELESS))
+		post(client, version,
+		    wire_message(version, 0, "notifications/initialized", NULL), NULL);
+	for (McpRequest *request; (request = request_find(client, 0));)
+		request_send(request);
+}
+
+/* Requests that the callbacks make meanwhile greet the server anew, and are left alone.
+ */
+static void
+fail_all(McpClient *client, const char *why, bool may_have_acted)
+{
+	end_greeting(client, NULL);
+	for (GList *it = client->requests.head; it; it = it->next)
+		((McpRequest *)it->data)->doomed = true;
+	for (McpRequest *request;
+	     (request = g_queue_peek_head(&client->requests)) && request->doomed;)
+		request_finish(request,
+		    (McpAnswer){
+		        .error = why, .unknown = request->id && may_have_acted });
+}
+
+static void
+initialize(McpClient *client)
+{
+	g_clear_handle_id(&client->silence, g_source_remove);
+	if (client->initialize)
+		return;
+	client->initialize = ++client->last_id;
+	post(client, NULL, wire_initialize(client->initialize), NULL);
+}
+
+static void
+silence_fell(void *data)
+{
+	McpClient *client = data;
+	client->silence = 0;
+	initialize(client);
+}
+
+static void
+discover(McpClient *client)
+{
+	client->discover = ++client->last_id;
+	if (!client->over_http)
+		client->silence = g_timeout_add_once(DISCOVERY_MS, silence_fell, client);
+	post(client, MCP_STATELESS,
+	    wire_message(MCP_STATELESS, client->discover, "server/discover", NULL), NULL);
+}
+
+static char *
+error_text(const json_t *message)
+{
+	const json_t *error = json_object_get(message, "error");
+	g_autofree char *words =
+	    text_line(field_str(error, "message") ?: "no result", 2000);
+	return g_strdup_printf("the server says: %s (%" G_GINT64_FORMAT ")", words,
+	    field_int(error, "code"));
+}
+
+static bool
+refuses_all_but_stateless(const json_t *message)
+{
+	const json_t *error = json_object_get(message, "error");
+	const json_t *supported =
+	    json_object_get(json_object_get(error, "data"), "supported");
+	return field_int(error, "code") == MCP_VERSION_UNSUPPORTED &&
+	    (!supported || strings_have(supported, MCP_STATELESS));
+}
+
+static void
+discovered(McpClient *client, const json_t *message)
+{
+	const json_t *result = json_object_get(message, "result");
+	gint64 code = field_int(json_object_get(message, "error"), "code");
+	forget(client, &client->discover);
+	if (strings_have(json_object_get(result, "supportedVersions"), MCP_STATELESS) ||
+	    code == MCP_HEADER_MISMATCH || code == MCP_CAPABILITY_MISSING)
+		open_with(client, MCP_STATELESS);
+	else
+		initialize(client);
+}
+
+static void
+initialized(McpClient *client, const json_t *message)
+{
+	const char *offered =
+	    field_str(json_object_get(message, "result"), "protocolVersion");
+	const char *version = refuses_all_but_stateless(message)
+	    ? MCP_STATELESS
+	    : wire_known_version(offered);
+	if (version) {
+		open_with(client, version);
+		return;
+	}
+	g_autofree char *why = offered
+	    ? g_strdup_printf(
+	          "the server speaks revision %s of MCP, which we do not", offered)
+	    : error_text(message);
+	fail_all(client, why, false);
+}
+
+static void
+answered(McpRequest *request, const json_t *message)
+{
+	json_t *result = json_object_get(message, "result");
+	g_autoptr(GError) err = NULL;
+	if (!json_is_object(result)) {
+		g_autofree char *why = error_text(message);
+		request_finish(request, (McpAnswer){ .error = why });
+	} else if (!field_is(result, "resultType", "input_required")) {
+		request_finish(request, (McpAnswer){ .result = result });
+	} else if (request->sends >= MAX_SENDS) {
+		request_finish(
+		    request, (McpAnswer){ .error = "the server keeps asking for input" });
+	} else if (wire_supply_input(request->question.params, result, &err)) {
+		request_send(request);
+	} else {
+		request_finish(request, (McpAnswer){ .error = err->message });
+	}
+}
+
+static void
+read_message(McpClient *client, const json_t *message)
+{
+	if (field_str(message, "method")) {
+		if (json_object_get(message, "id"))
+			post(client, client->version, wire_answer(message), NULL);
+		return;
+	}
+	gint64 id = field_int(message, "id");
+	if (!id)
+		return;
+	McpRequest *request = request_find(client, id);
+	if (id == client->discover)
+		discovered(client, message);
+	else if (id == client->initialize)
+		initialized(client, message);
+	else if (request)
+		answered(request, message);
+}
+
+static void
+read_loss(McpClient *client, const News *news)
+{
+	McpRequest *request = news->id ? request_find(client, news->id) : NULL;
+	bool in_discovery = client->discover && !client->initialize &&
+	    (!news->id || news->id == client->discover);
+	if (in_discovery && news->loss != LOSS_UNSENT) {
+		/* Some servers die of a method that they do not know. */
+		forget(client, &client->discover);
+		initialize(client);
+	} else if (!news->id || news->id == client->discover ||
+	    news->id == client->initialize) {
+		fail_all(client, news->why, !news->id && news->loss == LOSS_BROKEN);
+	} else if (request && news->loss == LOSS_EXPIRED && request->sends < MAX_SENDS) {
+		request->id = 0;
+		client->version = NULL;
+		initialize(client);
+	} else if (request) {
+		request_finish(request,
+		    (McpAnswer){
+		        .error = news->why, .unknown = news->loss == LOSS_BROKEN });
+	}
+}
+
+static void
+news_free(void *data)
+{
+	News *news = data;
+	json_decref(news->message);
+	g_free(news->why);
+	g_free(news);
+}
+
+static void
+read_news(void *data)
+{
+	McpClient *client = data;
+	for (News *news; (news = g_queue_pop_head(&client->news)); news_free(news))
+		if (news->message)
+			read_message(client, news->message);
+		else
+			read_loss(client, news);
+	client->reader = 0;
+}
+
+static void
+note(McpClient *client, News news)
+{
+	g_queue_push_tail(&client->news, g_memdup2(&news, sizeof news));
+	if (!client->reader)
+		client->reader = g_timeout_add_once(0, read_news, client);
+}
+
+static void
+received(json_t *message, void *client)
+{
+	note(client, (News){ .message = json_incref(message) });
+}
+
+static void
+lost(gint64 id, Loss loss, const char *why, void *client)
+{
+	note(client, (News){ .id = id, .loss = loss, .why = g_strdup(why) });
+}
+
+static void
+closed(void *client)
+{
+	((McpClient *)client)->closed = true;
+}
+
+McpClient *
+mcp_client_new(const McpServer *server)
+{
+	McpClient *client = g_new0(McpClient, 1);
+	LinkListener listener = { received, lost, closed, client };
+	client->over_http = server->url != NULL;
+	client->link = client->over_http ? link_over_http(server, listener)
+	                                 : link_over_stdio(server, listener);
+	return client;
+}
+
+void
+mcp_client_free(McpClient *client)
+{
+	while (!mcp_client_is_idle(client))
+		request_free(g_queue_peek_head(&client->requests));
+	client->link->free(client->link);
+	g_clear_handle_id(&client->silence, g_source_remove);
+	g_clear_handle_id(&client->reader, g_source_remove);
+	g_queue_clear_full(&client->news, news_free);
+	g_free(client);
+}
+
+bool
+mcp_client_is_idle(const McpClient *client)
+{
+	return client->requests.length == 0;
+}
+
+void
+mcp_client_close(McpClient *client)
+{
+	g_auto(GStrv) headers = wire_headers(client->version, NULL, NULL);
+	end_greeting(client, NULL);
+	client->link->close(client->link, (const char *const *)headers);
+}
+
+bool
+mcp_client_is_closed(const McpClient *client)
+{
+	return client->closed;
+}
+
+/* Over stateless HTTP, closing the stream says it. */
+static void
+tell_cancelled(const McpRequest *request)
+{
+	McpClient *client = request->client;
+	if (!request->id || !client->version ||
+	    (client->over_http && g_str_equal(client->version, MCP_STATELESS)))
+		return;
+	g_autoptr(json_t) params =
+	    json_pack("{sI}", "requestId", (json_int_t)request->id);
+	post(client, client->version,
+	    wire_message(client->version, 0, "notifications/cancelled", params), NULL);
+}
+
+static void
+timed_out(void *data)
+{
+	McpRequest *request = data;
+	request->deadline = 0;
+	tell_cancelled(request);
+	g_autofree char *span = duration_format(request->question.timeout);
+	g_autofree char *why =
+	    g_strconcat("the server did not answer within ", span, NULL);
+	request_finish(request, (McpAnswer){ .error = why, .unknown = request->id != 0 });
+}
+
+McpRequest *
+mcp_request(McpClient *client, const McpQuestion *question)
+{
+	McpRequest *request = g_new(McpRequest, 1);
+	*request = (McpRequest){ .client = client, .question = *question };
+	request->question.params = json_deep_copy(question->params);
+	json_incref(question->schema);
+	request->deadline =
+	    g_timeout_add_once(MIN(question->timeout / G_TIME_SPAN_MILLISECOND, G_MAXINT),
+	        timed_out, request);
+	g_queue_push_tail(&client->requests, request);
+
+	if (client->version)
+		request_send(request);
+	else if (!client->discover && !client->initialize)
+		discover(client);
+	return request;
+}
+
+void
+mcp_request_cancel(McpRequest *request)
+{
+	tell_cancelled(request);
+	request_free(request);
+}

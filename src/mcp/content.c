@@ -1,0 +1,64 @@
+#include "mcp/content.h"
+
+#include <string.h>
+
+#include "base/text.h"
+
+/* A server's strings may hold NULs. */
+static char *
+whole_text(const json_t *object)
+{
+	const json_t *text = json_object_get(object, "text");
+	return text_decode(json_string_value(text), json_string_length(text), NULL);
+}
+
+static char *
+kept(const json_t *item, const char *base64, McpKeep *keep, void *data)
+{
+	gsize size = 0;
+	void *decoded = g_base64_decode(base64, &size);
+	g_autoptr(GBytes) bytes = g_bytes_new_take(decoded, size);
+	const char *uri = field_str(item, "uri");
+	g_autofree char *name = uri
+	    ? g_path_get_basename(uri)
+	    : g_strdelimit(g_strdup(field_str(item, "mimeType") ?: "data"), "/", '.');
+	return keep(name, bytes, data);
+}
+
+static char *
+item_text(const json_t *item, McpKeep *keep, void *data)
+{
+	if (field_is(item, "type", "resource"))
+		item = json_object_get(item, "resource");
+	const char *uri = field_str(item, "uri");
+	const char *base64 = field_str(item, "data") ?: field_str(item, "blob");
+	if (base64)
+		return kept(item, base64, keep, data);
+	if (field_is(item, "type", "resource_link") && uri)
+		return g_strdup_printf("%s <%s> %s", field_str(item, "name") ?: "", uri,
+		    field_str(item, "description") ?: "");
+	if (!field_str(item, "text"))
+		return json_to_text(item);
+	g_autofree char *text = whole_text(item);
+	return uri ? g_strdup_printf("<%s>\n%s", uri, text) : g_steal_pointer(&text);
+}
+
+char *
+mcp_content_text(const json_t *result, McpKeep *keep, void *data)
+{
+	GString *out = g_string_new(NULL);
+	const json_t *content = json_object_get(result, "content");
+	bool has_text = false;
+	for (size_t i = 0; i < json_array_size(content); i++) {
+		const json_t *item = json_array_get(content, i);
+		g_autofree char *text = item_text(item, keep, data);
+		g_string_append_printf(out, "%s\n", g_strchomp(text));
+		has_text |= field_is(item, "type", "text");
+	}
+
+	/* Servers are to repeat it as text, and most do. */
+	const json_t *structured = json_object_get(result, "structuredContent");
+	if (structured && !json_is_null(structured) && !has_text)
+		json_append_text(out, structured);
+	return g_strchomp(g_string_free(out, FALSE));
+}

@@ -1,0 +1,11 @@
+/*
+ * content.h - the result of tools/call, as text.
+ */
+#pragma once
+
+#include "base/json.h"
+
+/* Puts what is not text somewhere, and returns a line about it. */
+typedef char *McpKeep(const char *name, GBytes *bytes, void *data);
+
+char *mcp_content_text(const json_t *result, McpKeep *keep, void *data);
