@@ -1,0 +1,23 @@
+/*
+ * mailbox.h - one Maildir under sources:, whose new mail becomes events.
+ *
+ *	mailbox/NAME       {maildir}, once the mail that was already there is on record
+ *	mail-seen/DIGEST   a mail that was there then, or has been dealt with since
+ *
+ * A mail goes on record in the transaction that accepts it, and stays there: a
+ * folder that looks empty may only be unmounted.
+ */
+#pragma once
+
+#include "desk/desk.h"
+
+typedef struct Mailbox Mailbox;
+
+/* From a checked mapping, which must outlive it. */
+Mailbox *mailbox_new(Desk *desk, const char *name, json_t *options);
+void mailbox_free(Mailbox *mailbox);
+
+bool mailbox_is_busy(const Mailbox *mailbox);
+
+/* A source that is not among these starts from then on again, if it comes back. */
+void mailbox_forget_others(Desk *desk, const json_t *sources);
