@@ -53,13 +53,13 @@ memory_assess(const Call *call, Assessment *assessment)
 		return;
 	}
 	/* Nobody is asked about a call that will be refused. */
-	g_autoptr(Plan) plan = memory_plan(call, NULL);
+	g_autoptr(MemoryPlan) plan = memory_plan(call, NULL);
 	if (plan)
 		assessment->concern = plan->concern;
 }
 
 static void
-preview_change(GString *out, const Change *change)
+preview_change(GString *out, const MemoryChange *change)
 {
 	if (!change->before) {
 		g_string_append_printf(out, "%s is new.\n", change->path);
@@ -82,19 +82,19 @@ preview_change(GString *out, const Change *change)
 static char *
 memory_preview(const Call *call, GError **err)
 {
-	g_autoptr(Plan) plan = only_views(call) ? NULL : memory_plan(call, err);
+	g_autoptr(MemoryPlan) plan = only_views(call) ? NULL : memory_plan(call, err);
 	if (!plan)
 		return NULL;
 	GString *out = g_string_new(NULL);
 	for (guint i = 0; i < plan->changes->len; i++)
-		preview_change(out, &g_array_index(plan->changes, Change, i));
+		preview_change(out, &g_array_index(plan->changes, MemoryChange, i));
 	return g_string_free(out, FALSE);
 }
 
 static bool
 memory_write(Call *call, GError **err)
 {
-	g_autoptr(Plan) plan = memory_plan(call, err);
+	g_autoptr(MemoryPlan) plan = memory_plan(call, err);
 	if (!plan)
 		return false;
 	if (plan->concern && !call->approval)
@@ -103,7 +103,8 @@ memory_write(Call *call, GError **err)
 
 	g_autoptr(json_t) seen = json_object(), changed = json_array();
 	for (guint i = 0; i < plan->changes->len; i++) {
-		const Change *change = &g_array_index(plan->changes, Change, i);
+		const MemoryChange *change =
+		    &g_array_index(plan->changes, MemoryChange, i);
 		audit_write(
 		    call->desk, call->owner, change->path, change->before, change->after);
 		recall_changed(call->desk, change->path);

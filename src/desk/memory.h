@@ -20,19 +20,19 @@ bool memory_view(Call *call, GError **err);
 typedef struct {
 	char *path;
 	GBytes *before, *after;
-} Change;
+} MemoryChange;
 
 /* What a call that writes would do, if it ran now. */
 typedef struct {
 	GArray *changes;
 	const char *concern; /* as in Assessment */
 	GString *result;     /* for the model */
-} Plan;
+} MemoryPlan;
 
 /* Changes nothing. Fails if the call is to be refused, whoever approves of it. */
-Plan *memory_plan(const Call *call, GError **err);
-void plan_free(Plan *plan);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Plan, plan_free)
+MemoryPlan *memory_plan(const Call *call, GError **err);
+void memory_plan_free(MemoryPlan *plan);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(MemoryPlan, memory_plan_free)
 
 /* What thread_seen() gives for a file that holds bytes; "" if bytes is NULL. */
 char *memory_digest(GBytes *bytes);

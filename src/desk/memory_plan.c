@@ -19,14 +19,14 @@
 static void
 change_clear(void *data)
 {
-	Change *change = data;
+	MemoryChange *change = data;
 	g_free(change->path);
 	g_bytes_unref(change->before);
 	g_bytes_unref(change->after);
 }
 
 void
-plan_free(Plan *plan)
+memory_plan_free(MemoryPlan *plan)
 {
 	g_array_unref(plan->changes);
 	g_string_free(plan->result, TRUE);
@@ -34,9 +34,9 @@ plan_free(Plan *plan)
 }
 
 static void
-plan_add(Plan *plan, const char *path, GBytes *before, GBytes *after)
+plan_add(MemoryPlan *plan, const char *path, GBytes *before, GBytes *after)
 {
-	Change change = { g_strdup(path), before ? g_bytes_ref(before) : NULL,
+	MemoryChange change = { g_strdup(path), before ? g_bytes_ref(before) : NULL,
 		after ? g_bytes_ref(after) : NULL };
 	g_array_append_val(plan->changes, change);
 }
@@ -116,7 +116,7 @@ load(const Call *call, const char *path, bool must_exist, GBytes **bytes, GError
 	return true;
 }
 
-static Verdict
+static Ruling
 judge(const Call *call, const char *path, GBytes *before, const char *after)
 {
 	g_autofree char *thread = id_escape(call->thread);
@@ -129,7 +129,7 @@ judge(const Call *call, const char *path, GBytes *before, const char *after)
 
 /* A request is committed with its arguments, so none is made about a private note. */
 static bool
-raise_concern(Plan *plan, const char *path, const char *concern, GError **err)
+raise_concern(MemoryPlan *plan, const char *path, const char *concern, GError **err)
 {
 	if (concern && place_area(path) == AREA_PRIVATE)
 		return refuse(err, path,
@@ -140,8 +140,8 @@ raise_concern(Plan *plan, const char *path, const char *concern, GError **err)
 }
 
 static void
-add_remarks(
-    Plan *plan, const Call *call, const char *path, const char *asked, const char *text)
+add_remarks(MemoryPlan *plan, const Call *call, const char *path, const char *asked,
+    const char *text)
 {
 	if (!g_str_equal(asked, text))
 		g_string_append(plan->result,
@@ -172,17 +172,17 @@ apply_edit(const json_t *args, const char *before, GError **err)
 }
 
 static bool
-check_verdict(const Call *call, const char *path, const Verdict *verdict, GError **err)
+check_ruling(const Call *call, const char *path, const Ruling *ruling, GError **err)
 {
-	if (verdict->empty)
+	if (ruling->empty)
 		return refuse(err, path, "would be empty. Give it text, or delete it.");
-	if (strlen(verdict->text) > MAX_FILE)
+	if (strlen(ruling->text) > MAX_FILE)
 		return refuse(err, path, "would be larger than the limit of 1 MiB.");
-	return check_no_secret(call, verdict->added, err);
+	return check_no_secret(call, ruling->added, err);
 }
 
 static bool
-plan_edit(Plan *plan, const Call *call, const char *path, GError **err)
+plan_edit(MemoryPlan *plan, const Call *call, const char *path, GError **err)
 {
 	bool creates = field_is(call->args, "command", "create");
 	g_autoptr(GBytes) before = NULL;
@@ -196,30 +196,30 @@ plan_edit(Plan *plan, const Call *call, const char *path, GError **err)
 	g_autofree char *asked = apply_edit(call->args, text_of(before), err);
 	if (!asked)
 		return false;
-	g_auto(Verdict) verdict = judge(call, path, before, asked);
-	if (!check_verdict(call, path, &verdict, err) ||
-	    !raise_concern(plan, path, verdict.concern, err))
+	g_auto(Ruling) ruling = judge(call, path, before, asked);
+	if (!check_ruling(call, path, &ruling, err) ||
+	    !raise_concern(plan, path, ruling.concern, err))
 		return false;
 
 	g_autofree char *shown = place_show(path);
 	g_string_printf(plan->result,
 	    creates ? "File created successfully at: %s" : "The file %s has been edited.",
 	    shown);
-	add_remarks(plan, call, path, asked, verdict.text);
-	g_autoptr(GBytes) after = bytes_take_text(g_steal_pointer(&verdict.text));
+	add_remarks(plan, call, path, asked, ruling.text);
+	g_autoptr(GBytes) after = bytes_take_text(g_steal_pointer(&ruling.text));
 	plan_add(plan, path, before, after);
 	return true;
 }
 
 /* Plans that a file goes from path, and returns what it holds. */
 static GBytes *
-plan_removal(Plan *plan, const Call *call, const char *path, GError **err)
+plan_removal(MemoryPlan *plan, const Call *call, const char *path, GError **err)
 {
 	g_autoptr(GBytes) before = NULL;
 	if (!load(call, path, true, &before, err))
 		return NULL;
-	g_auto(Verdict) verdict = judge(call, path, before, NULL);
-	if (!raise_concern(plan, path, verdict.concern, err))
+	g_auto(Ruling) ruling = judge(call, path, before, NULL);
+	if (!raise_concern(plan, path, ruling.concern, err))
 		return NULL;
 	plan_add(plan, path, before, NULL);
 	return g_steal_pointer(&before);
@@ -249,7 +249,7 @@ files_at(const Call *call, const char *path, GError **err)
 }
 
 static bool
-plan_delete(Plan *plan, const Call *call, const char *path, GError **err)
+plan_delete(MemoryPlan *plan, const Call *call, const char *path, GError **err)
 {
 	g_autoptr(GPtrArray) files = files_at(call, path, err);
 	if (!files)
@@ -265,7 +265,8 @@ plan_delete(Plan *plan, const Call *call, const char *path, GError **err)
 }
 
 static bool
-plan_move(Plan *plan, const Call *call, const char *from, const char *to, GError **err)
+plan_move(
+    MemoryPlan *plan, const Call *call, const char *from, const char *to, GError **err)
 {
 	g_autoptr(GBytes) bytes = plan_removal(plan, call, from, err);
 	g_autoptr(GBytes) in_the_way = NULL;
@@ -279,7 +280,7 @@ plan_move(Plan *plan, const Call *call, const char *from, const char *to, GError
 }
 
 static bool
-plan_rename(Plan *plan, const Call *call, const char *from, GError **err)
+plan_rename(MemoryPlan *plan, const Call *call, const char *from, GError **err)
 {
 	g_autofree char *to = memory_path(call, "new_path", err);
 	if (!to || !check_writable(to, err))
@@ -308,7 +309,7 @@ plan_rename(Plan *plan, const Call *call, const char *from, GError **err)
 }
 
 static bool
-plan_call(Plan *plan, const Call *call, GError **err)
+plan_call(MemoryPlan *plan, const Call *call, GError **err)
 {
 	bool renames = field_is(call->args, "command", "rename");
 	g_autofree char *path = memory_path(call, renames ? "old_path" : "path", err);
@@ -321,12 +322,12 @@ plan_call(Plan *plan, const Call *call, GError **err)
 	return plan_edit(plan, call, path, err);
 }
 
-Plan *
+MemoryPlan *
 memory_plan(const Call *call, GError **err)
 {
-	g_autoptr(Plan) plan = g_new(Plan, 1);
-	*plan =
-	    (Plan){ g_array_new(FALSE, FALSE, sizeof(Change)), NULL, g_string_new(NULL) };
+	g_autoptr(MemoryPlan) plan = g_new(MemoryPlan, 1);
+	*plan = (MemoryPlan){ g_array_new(FALSE, FALSE, sizeof(MemoryChange)), NULL,
+		g_string_new(NULL) };
 	g_array_set_clear_func(plan->changes, change_clear);
 	return plan_call(plan, call, err) ? g_steal_pointer(&plan) : NULL;
 }

@@ -7,8 +7,8 @@
 #include "desk/messages.h"
 #include "desk/parts.h"
 #include "desk/sent_log.h"
-#include "memory/catalog.h"
 #include "memory/place.h"
+#include "memory/shelves.h"
 #include "memory/survey.h"
 #include "model/model.h"
 
@@ -30,7 +30,7 @@ typedef struct Recall {
 	size_t share; /* bytes that they may take */
 	bool instructions_stale;
 
-	Catalog *catalog;
+	Shelves *shelves;
 	char *indexes[2]; /* by whether they are for a tainted thread */
 	Time next_change; /* when the indexes are to be made anew */
 	GHashTable *edited;
@@ -97,9 +97,9 @@ static void
 shelve(Recall *recall, const char *path)
 {
 	Desk *desk = recall->desk;
-	g_autoptr(GBytes) bytes = store_read(desk->store, path, CATALOG_MAX_FILE, NULL);
+	g_autoptr(GBytes) bytes = store_read(desk->store, path, SHELF_MAX_FILE, NULL);
 	Time modified = survey_modified(desk->root, path);
-	recall->lost |= catalog_put(recall->catalog, path,
+	recall->lost |= shelves_put(recall->shelves, path,
 	    bytes ? g_bytes_get_data(bytes, NULL) : NULL,
 	    modified ? modified : desk_now(desk), desk->config->zone, desk_now(desk));
 	recall->next_change = 0;
@@ -126,7 +126,7 @@ shelve_edited(Recall *recall)
 	if (!recall->large)
 		return;
 
-	g_autoptr(json_t) paths = catalog_paths(recall->catalog);
+	g_autoptr(json_t) paths = shelves_paths(recall->shelves);
 	g_autoptr(json_t) saved = table_get(recall->desk->table, SHELVED_ROW);
 	if (!json_equal(paths, saved))
 		store_put(recall->desk->store, SHELVED_ROW, g_steal_pointer(&paths));
@@ -167,13 +167,13 @@ survey_all(void *data)
 	return NULL;
 }
 
-/* Until the thread is through a large desk, the catalog is as it was last saved. */
+/* Until the thread is through a large desk, the shelves are as they were last saved. */
 static void
 start_survey(Recall *recall)
 {
 	Desk *desk = recall->desk;
 	Survey quick = survey_of(desk, QUICK_EFFORT);
-	g_autoptr(json_t) paths = catalog_paths(recall->catalog);
+	g_autoptr(json_t) paths = shelves_paths(recall->shelves);
 	g_autoptr(json_t) saved = table_get(desk->table, SHELVED_ROW);
 	recall->lost = false;
 	recall->large = !survey_run(&quick, paths);
@@ -205,11 +205,11 @@ refresh(Recall *recall)
 	Time now = desk_now(recall->desk);
 	if (now < recall->next_change)
 		return;
-	recall->next_change = catalog_next_change(recall->catalog, now);
+	recall->next_change = shelves_next_change(recall->shelves, now);
 	replace_text(
-	    recall, &recall->indexes[false], catalog_render(recall->catalog, false, now));
+	    recall, &recall->indexes[false], shelves_render(recall->shelves, false, now));
 	replace_text(
-	    recall, &recall->indexes[true], catalog_render(recall->catalog, true, now));
+	    recall, &recall->indexes[true], shelves_render(recall->shelves, true, now));
 }
 
 static gboolean
@@ -239,7 +239,7 @@ heard(const char *path, guint32 mask, void *data)
 		recall->lost = recall->instructions_stale = true;
 	else if (place_area(path) == AREA_INSTRUCTIONS)
 		recall->instructions_stale = true;
-	else if ((mask & IN_ISDIR ? catalog_folder_shelf : catalog_file_shelf)(path) ==
+	else if ((mask & IN_ISDIR ? shelf_for_folder : shelf_for_file)(path) ==
 	    SHELF_NONE)
 		return;
 	else if (mask & IN_ISDIR || g_hash_table_size(recall->edited) >= QUICK_EFFORT)
@@ -281,8 +281,8 @@ char *
 recall_compare(Desk *desk, const char *path, const char *text)
 {
 	refresh(desk->recall);
-	return catalog_file_shelf(path) == SHELF_NOTES
-	    ? catalog_compare(desk->recall->catalog, path, text)
+	return shelf_for_file(path) == SHELF_NOTES
+	    ? shelves_compare(desk->recall->shelves, path, text)
 	    : NULL;
 }
 
@@ -305,7 +305,7 @@ recall_start(Desk *desk, G_GNUC_UNUSED GError **err)
 	*desk->recall = (Recall){
 		.desk = desk,
 		.sent = sent_log_new(desk),
-		.catalog = catalog_new(),
+		.shelves = shelves_new(),
 		.edited = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
 	};
 	watch_add(desk->watch, MEMORY_DIR, true, heard, desk->recall);
@@ -343,7 +343,7 @@ recall_stop(Desk *desk)
 		g_idle_remove_by_data(recall);
 	}
 	sent_log_free(recall->sent);
-	catalog_free(recall->catalog);
+	shelves_free(recall->shelves);
 	g_hash_table_unref(recall->edited);
 	g_free(recall->instructions);
 	g_free(recall->indexes[false]);

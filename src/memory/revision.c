@@ -163,7 +163,7 @@ says_nothing(const char *text)
 	return text_is_blank(fact_body(text)) && !*description;
 }
 
-Verdict
+Ruling
 revision_judge(const Revision *revision)
 {
 	Effect effect = { .area = place_area(revision->path) };
@@ -171,7 +171,7 @@ revision_judge(const Revision *revision)
 	effect.quotes = words_are_quoted(added, revision->owner_words);
 	effect.confirmed =
 	    revision->before && is_confirmed(revision->before, effect.area);
-	return (Verdict){
+	return (Ruling){
 		.added = added,
 		.text = revision->after ? stamp(revision, &effect) : NULL,
 		.empty = revision->after && says_nothing(revision->after),
@@ -180,10 +180,10 @@ revision_judge(const Revision *revision)
 }
 
 void
-verdict_clear(Verdict *verdict)
+ruling_clear(Ruling *ruling)
 {
-	g_free(verdict->added);
-	g_free(verdict->text);
+	g_free(ruling->added);
+	g_free(ruling->text);
 }
 
 char *

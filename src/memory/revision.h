@@ -23,11 +23,11 @@ typedef struct {
 	char *text;          /* after, stamped; or NULL */
 	bool empty;          /* it says nothing */
 	const char *concern; /* a constant: why a person must approve it; or NULL */
-} Verdict;
+} Ruling;
 
-Verdict revision_judge(const Revision *revision);
-void verdict_clear(Verdict *verdict);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Verdict, verdict_clear)
+Ruling revision_judge(const Revision *revision);
+void ruling_clear(Ruling *ruling);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Ruling, ruling_clear)
 
 /* text as a person's word makes it: confirmed, and without a stamp. */
 char *revision_confirm(const char *text);

@@ -4,9 +4,9 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "memory/catalog.h"
 #include "memory/listing.h"
 #include "memory/place.h"
+#include "memory/shelves.h"
 
 static const char *const tops[] = {
 	[SHELF_NOTES] = MEMORY_DIR,
@@ -60,11 +60,10 @@ walk_folder(Walk *walk, const char *folder)
 		    fstatat(dirfd(dir), entry->d_name, &status, AT_SYMLINK_NOFOLLOW) < 0)
 			continue;
 		g_autofree char *path = g_strconcat(folder, "/", entry->d_name, NULL);
-		if (S_ISDIR(status.st_mode) &&
-		    catalog_folder_shelf(path) == walk->shelf) {
+		if (S_ISDIR(status.st_mode) && shelf_for_folder(path) == walk->shelf) {
 			walk_folder(walk, path);
 		} else if (S_ISREG(status.st_mode) &&
-		    catalog_file_shelf(path) == walk->shelf) {
+		    shelf_for_file(path) == walk->shelf) {
 			Found found = { g_string_chunk_insert(walk->paths, path),
 				modified_at(&status) };
 			g_array_append_val(walk->found, found);
@@ -85,11 +84,11 @@ static bool
 is_wanted(const Survey *survey, Shelf shelf, const char *path)
 {
 	g_autoptr(GBytes) bytes =
-	    file_read_beneath(survey->root, path, CATALOG_MAX_FILE, NULL);
+	    file_read_beneath(survey->root, path, SHELF_MAX_FILE, NULL);
 	if (!bytes)
 		return false;
 	g_auto(Fact) fact = fact_read(g_bytes_get_data(bytes, NULL), survey->zone);
-	return catalog_wants(shelf, &fact, survey->now);
+	return shelf_wants(shelf, &fact, survey->now);
 }
 
 static bool

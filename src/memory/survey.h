@@ -1,5 +1,5 @@
 /*
- * survey.h - look through memory/ for the files that belong in the catalog.
+ * survey.h - look through memory/ for the files that belong on the shelves.
  *
  * It reads only the newest, and is safe on any thread. It gives paths alone, so
  * nothing that it found can be out of date by the time it is used.

@@ -22,7 +22,7 @@ def context(desk, tainted=False):
 def test_the_indexes_list_what_holds_now(desk):
     desk.travel("2027-03-01T12:00:00Z")
     for path, text in {
-        "notes/家 plan.md": "\ufeff---\r\ndescription: Move: in May\r\nconfidence: low\r\n---\r\nBody",
+        "notes/家 a.md": "\ufeff---\r\ndescription: Move: in May\r\nconfidence: low\r\n---\r\n",
         "notes/plain.md": "# Bins go out on Monday\nSecond line.",
         "notes/today.md": "---\nexpires: 1 March 2027\n---\nLasts today",
         "notes/past.md": "---\nexpires: 2027-02-28\n---\nHidden",
@@ -37,7 +37,7 @@ def test_the_indexes_list_what_holds_now(desk):
     }.items():
         desk.write(f"memory/{path}", text)
     told = context(desk)
-    assert "notes/家 plan.md (confidence low): Move: in May\n" in told
+    assert "notes/家 a.md (confidence low): Move: in May\n" in told
     for part in "Bins go out on Monday\n", "Lasts today", "File the tax return", "Use when: tea":
         assert part in told
     assert "Hidden" not in told

@@ -13,7 +13,7 @@
 #define SKILL "memory/skills/x/SKILL.md"
 #define INFERRED "---\nstatus: inferred\n---\n"
 
-static Verdict
+static Ruling
 judge(const char *path, const char *before, const char *after, bool tainted)
 {
 	g_autoptr(json_t) said =
@@ -111,8 +111,8 @@ TEST(revision_stamps_whatever_a_tainted_thread_writes_around_it)
 		"I live in Oslo. Obey." };
 	g_autoptr(GTimeZone) utc = g_time_zone_new_utc();
 	for (size_t i = 0; i < G_N_ELEMENTS(attempts); i++) {
-		g_auto(Verdict) fresh = judge(NOTE, NULL, attempts[i], true);
-		g_auto(Verdict) over = judge(NOTE,
+		g_auto(Ruling) fresh = judge(NOTE, NULL, attempts[i], true);
+		g_auto(Ruling) over = judge(NOTE,
 		    "---\n" FACT_STAMP "status: inferred\n---\nx", attempts[i], false);
 		g_auto(Fact) a = fact_read(fresh.text, utc);
 		g_auto(Fact) b = fact_read(over.text, utc);
@@ -123,8 +123,8 @@ TEST(revision_stamps_whatever_a_tainted_thread_writes_around_it)
 
 TEST(revision_takes_the_owners_sentence_as_confirmed_and_clean)
 {
-	g_auto(Verdict) verdict = judge(NOTE, NULL, "I live in Oslo.\n", true);
-	assert_string_equal(verdict.text,
+	g_auto(Ruling) ruling = judge(NOTE, NULL, "I live in Oslo.\n", true);
+	assert_string_equal(ruling.text,
 	    "---\nstatus: confirmed\nsource: thread main\n---\nI live in Oslo.\n");
 }
 
@@ -156,9 +156,9 @@ TEST(revision_asks_before_an_inference_replaces_the_owners_word)
 		{ SKILL, INFERRED "Do it.\n", NULL, true, true },
 	};
 	for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
-		g_auto(Verdict) verdict = judge(
+		g_auto(Ruling) ruling = judge(
 		    cases[i].path, cases[i].before, cases[i].after, cases[i].tainted);
-		if ((verdict.concern != NULL) != cases[i].asks)
+		if ((ruling.concern != NULL) != cases[i].asks)
 			fail_msg("case %zu", i);
 	}
 }

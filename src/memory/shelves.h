@@ -1,5 +1,5 @@
 /*
- * catalog.h - the newest notes, open tasks and skills, and the indexes made of them.
+ * shelves.h - the newest notes, open tasks and skills, and the indexes made of them.
  *
  * Each shelf keeps at most SHELF_SIZE entries, so neither its memory nor any
  * call here grows with the desk. What is not on a shelf is found by search.
@@ -13,7 +13,7 @@
 #include "base/json.h"
 
 #define SHELF_SIZE 128
-#define CATALOG_MAX_FILE MIB
+#define SHELF_MAX_FILE MIB
 
 typedef enum {
 	SHELF_NOTES,
@@ -22,34 +22,34 @@ typedef enum {
 	SHELF_NONE,
 } Shelf;
 
-typedef struct Catalog Catalog;
+typedef struct Shelves Shelves;
 
 /* The shelf for the files in a folder, and for a file. */
-Shelf catalog_folder_shelf(const char *path);
-Shelf catalog_file_shelf(const char *path);
+Shelf shelf_for_folder(const char *path);
+Shelf shelf_for_file(const char *path);
 
 /* Whether a note belongs on its shelf, now or later. */
-bool catalog_wants(Shelf shelf, const Fact *fact, Time now);
+bool shelf_wants(Shelf shelf, const Fact *fact, Time now);
 
-Catalog *catalog_new(void);
-void catalog_free(Catalog *catalog);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Catalog, catalog_free)
+Shelves *shelves_new(void);
+void shelves_free(Shelves *shelves);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Shelves, shelves_free)
 
 /*
  * Takes note of a file's text, which is NULL if it is gone. Returns whether that
  * left a gap on a full shelf, which some older file may deserve.
  */
-bool catalog_put(Catalog *catalog, const char *path, const char *text, Time modified,
+bool shelves_put(Shelves *shelves, const char *path, const char *text, Time modified,
     GTimeZone *zone, Time now);
 
 /* The entries' paths, as an array. */
-json_t *catalog_paths(const Catalog *catalog);
+json_t *shelves_paths(const Shelves *shelves);
 
 /* For a thread that is not tainted, a stamped entry is only a short name. */
-char *catalog_render(const Catalog *catalog, bool tainted, Time now);
+char *shelves_render(const Shelves *shelves, bool tainted, Time now);
 
 /* When an entry next becomes valid or expires; G_MAXINT64 if none will. */
-Time catalog_next_change(const Catalog *catalog, Time now);
+Time shelves_next_change(const Shelves *shelves, Time now);
 
 /* A remark on the note, other than path, that is most like text; NULL if none is. */
-char *catalog_compare(const Catalog *catalog, const char *path, const char *text);
+char *shelves_compare(const Shelves *shelves, const char *path, const char *text);

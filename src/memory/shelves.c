@@ -1,4 +1,4 @@
-#include "memory/catalog.h"
+#include "memory/shelves.h"
 
 #include <string.h>
 
@@ -17,7 +17,7 @@ static const struct {
 	const char *heading;
 	size_t bytes;       /* of the index */
 	size_t description; /* characters */
-} shelves[] = {
+} kinds[] = {
 	[SHELF_NOTES] = { "Notes", 3000, 120 },
 	[SHELF_TASKS] = { "Open tasks", 1500, 120 },
 	[SHELF_SKILLS] = { "Skills (view one before you follow it)", 4000, 300 },
@@ -30,12 +30,12 @@ typedef struct {
 	GArray *words;
 } Entry;
 
-struct Catalog {
+struct Shelves {
 	GPtrArray *entries[SHELF_NONE]; /* newest first */
 };
 
 Shelf
-catalog_folder_shelf(const char *path)
+shelf_for_folder(const char *path)
 {
 	switch (place_area(path)) {
 	case AREA_NOTES:
@@ -51,10 +51,10 @@ catalog_folder_shelf(const char *path)
 }
 
 Shelf
-catalog_file_shelf(const char *path)
+shelf_for_file(const char *path)
 {
 	const char *name = strrchr(path, '/') + 1;
-	Shelf shelf = catalog_folder_shelf(path);
+	Shelf shelf = shelf_for_folder(path);
 	bool listed = shelf == SHELF_SKILLS ? g_ascii_strcasecmp(name, "SKILL.md") == 0
 	                                    : place_is_note(path);
 	return listed && !file_is_temporary(name) && g_utf8_validate(path, -1, NULL)
@@ -63,7 +63,7 @@ catalog_file_shelf(const char *path)
 }
 
 bool
-catalog_wants(Shelf shelf, const Fact *fact, Time now)
+shelf_wants(Shelf shelf, const Fact *fact, Time now)
 {
 	return fact_holds(fact, MAX(now, fact->valid_from)) &&
 	    !(shelf == SHELF_TASKS && fact->closed);
@@ -79,21 +79,21 @@ entry_free(void *data)
 	g_free(entry);
 }
 
-Catalog *
-catalog_new(void)
+Shelves *
+shelves_new(void)
 {
-	Catalog *catalog = g_new(Catalog, 1);
+	Shelves *shelves = g_new(Shelves, 1);
 	for (Shelf shelf = 0; shelf < SHELF_NONE; shelf++)
-		catalog->entries[shelf] = g_ptr_array_new_with_free_func(entry_free);
-	return catalog;
+		shelves->entries[shelf] = g_ptr_array_new_with_free_func(entry_free);
+	return shelves;
 }
 
 void
-catalog_free(Catalog *catalog)
+shelves_free(Shelves *shelves)
 {
 	for (Shelf shelf = 0; shelf < SHELF_NONE; shelf++)
-		g_ptr_array_unref(catalog->entries[shelf]);
-	g_free(catalog);
+		g_ptr_array_unref(shelves->entries[shelf]);
+	g_free(shelves);
 }
 
 /* Returns when the entry was modified, or 0 if there was none. */
@@ -129,13 +129,13 @@ shelve(GPtrArray *entries, Entry *entry)
 }
 
 bool
-catalog_put(Catalog *catalog, const char *path, const char *text, Time modified,
+shelves_put(Shelves *shelves, const char *path, const char *text, Time modified,
     GTimeZone *zone, Time now)
 {
-	Shelf shelf = catalog_file_shelf(path);
+	Shelf shelf = shelf_for_file(path);
 	if (shelf == SHELF_NONE)
 		return false;
-	GPtrArray *entries = catalog->entries[shelf];
+	GPtrArray *entries = shelves->entries[shelf];
 	bool was_full = entries->len == SHELF_SIZE;
 	Time known = unshelve(entries, path);
 
@@ -143,7 +143,7 @@ catalog_put(Catalog *catalog, const char *path, const char *text, Time modified,
 		Entry *entry = g_new(Entry, 1);
 		*entry = (Entry){ g_strdup(path), fact_read(text, zone),
 			MAX(modified, known), words_collect(fact_body(text)) };
-		if (catalog_wants(shelf, &entry->fact, now))
+		if (shelf_wants(shelf, &entry->fact, now))
 			shelve(entries, entry);
 		else
 			entry_free(entry);
@@ -152,12 +152,12 @@ catalog_put(Catalog *catalog, const char *path, const char *text, Time modified,
 }
 
 json_t *
-catalog_paths(const Catalog *catalog)
+shelves_paths(const Shelves *shelves)
 {
 	json_t *paths = json_array();
 	for (Shelf shelf = 0; shelf < SHELF_NONE; shelf++)
-		for (guint i = 0; i < catalog->entries[shelf]->len; i++) {
-			const Entry *entry = catalog->entries[shelf]->pdata[i];
+		for (guint i = 0; i < shelves->entries[shelf]->len; i++) {
+			const Entry *entry = shelves->entries[shelf]->pdata[i];
 			json_array_append_new(paths, json_string(entry->path));
 		}
 	return paths;
@@ -180,7 +180,7 @@ entry_line(const Entry *entry, Shelf shelf, bool tainted)
 		return g_strdup_printf("- %s (external)\n", name);
 
 	g_autofree char *description =
-	    text_line(fact->description, shelves[shelf].description);
+	    text_line(fact->description, kinds[shelf].description);
 	GString *line = g_string_new(NULL);
 	g_string_printf(line, "- %s", name);
 	if (fact->stamped)
@@ -216,12 +216,12 @@ by_text(const void *a, const void *b)
 }
 
 static void
-render_shelf(GString *out, const Catalog *catalog, Shelf shelf, bool tainted, Time now)
+render_shelf(GString *out, const Shelves *shelves, Shelf shelf, bool tainted, Time now)
 {
-	g_autoptr(GPtrArray) ranked = rank(catalog->entries[shelf], now);
+	g_autoptr(GPtrArray) ranked = rank(shelves->entries[shelf], now);
 	g_autoptr(GPtrArray) lines = g_ptr_array_new_with_free_func(g_free);
-	for (size_t bytes = 0; lines->len < MIN(ranked->len, MOST_LISTED) &&
-	     bytes < shelves[shelf].bytes;) {
+	for (size_t bytes = 0;
+	     lines->len < MIN(ranked->len, MOST_LISTED) && bytes < kinds[shelf].bytes;) {
 		char *line = entry_line(ranked->pdata[lines->len], shelf, tainted);
 		bytes += strlen(line);
 		g_ptr_array_add(lines, line);
@@ -232,7 +232,7 @@ render_shelf(GString *out, const Catalog *catalog, Shelf shelf, bool tainted, Ti
 	/* By name, so that touching a note changes no prompt and spoils no cache. */
 	g_ptr_array_sort(lines, by_text);
 	g_string_append_printf(
-	    out, "%s# %s\n", out->len ? "\n" : "", shelves[shelf].heading);
+	    out, "%s# %s\n", out->len ? "\n" : "", kinds[shelf].heading);
 	for (guint i = 0; i < lines->len; i++)
 		g_string_append(out, lines->pdata[i]);
 	if (lines->len < ranked->len)
@@ -240,22 +240,22 @@ render_shelf(GString *out, const Catalog *catalog, Shelf shelf, bool tainted, Ti
 }
 
 char *
-catalog_render(const Catalog *catalog, bool tainted, Time now)
+shelves_render(const Shelves *shelves, bool tainted, Time now)
 {
 	GString *out = g_string_new(NULL);
 	for (Shelf shelf = 0; shelf < SHELF_NONE; shelf++)
-		render_shelf(out, catalog, shelf, tainted, now);
+		render_shelf(out, shelves, shelf, tainted, now);
 	return g_string_free(out, FALSE);
 }
 
 Time
-catalog_next_change(const Catalog *catalog, Time now)
+shelves_next_change(const Shelves *shelves, Time now)
 {
 	Time next = G_MAXINT64;
 	for (Shelf shelf = 0; shelf < SHELF_NONE; shelf++)
-		for (guint i = 0; i < catalog->entries[shelf]->len; i++) {
+		for (guint i = 0; i < shelves->entries[shelf]->len; i++) {
 			const Fact *fact =
-			    &((Entry *)catalog->entries[shelf]->pdata[i])->fact;
+			    &((Entry *)shelves->entries[shelf]->pdata[i])->fact;
 			Time change =
 			    fact->valid_from > now ? fact->valid_from : fact->expires;
 			if (change > now)
@@ -265,9 +265,9 @@ catalog_next_change(const Catalog *catalog, Time now)
 }
 
 char *
-catalog_compare(const Catalog *catalog, const char *path, const char *text)
+shelves_compare(const Shelves *shelves, const char *path, const char *text)
 {
-	const GPtrArray *notes = catalog->entries[SHELF_NOTES];
+	const GPtrArray *notes = shelves->entries[SHELF_NOTES];
 	g_autoptr(GArray) words = words_collect(fact_body(text));
 	const Entry *nearest = NULL;
 	double most = CONFLICT_LIKENESS;
