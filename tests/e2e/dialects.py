@@ -114,6 +114,9 @@ class Dialect:
         require(data, "media cannot be empty")
         self.request.media.append((media_type, base64.b64decode(data, validate=True)))
 
+    def call_id(self, prefix, n):
+        return f"{prefix}_{self.serial:08}_{n:02}"
+
     def extend_prefix(self, *values):
         self.request.prefixes.append(digest(self.request.prefixes[-1:], values))
 
@@ -245,7 +248,7 @@ class Anthropic(Dialect):
         if reply.text:
             blocks += [({"type": "text", "text": ""}, [("text_delta", "text", reply.text)])]
         for n, call in enumerate(reply.calls):
-            start = {"type": "tool_use", "id": f"toolu_{self.serial}_{n}", "name": call.name}
+            start = {"type": "tool_use", "id": self.call_id("toolu", n), "name": call.name}
             deltas = [("input_json_delta", "partial_json", call.arguments)]
             blocks += [(start | {"input": {}}, deltas)]
         for index, (start, deltas) in enumerate(blocks):
@@ -343,7 +346,7 @@ class Chat(OpenAI):
         for piece in halves(reply.text):
             yield self.chunk({"content": piece})
         for n, call in enumerate(reply.calls):
-            start = {"index": n, "id": f"call_{self.serial}_{n}", "type": "function"}
+            start = {"index": n, "id": self.call_id("call", n), "type": "function"}
             function = {"name": call.name, "arguments": ""}
             yield self.chunk({"tool_calls": [start | {"function": function}]})
             for piece in halves(call.arguments):
@@ -422,7 +425,7 @@ class Responses(OpenAI):
             yield start, deltas, {"status": "completed", "content": [part | {"text": reply.text}]}
         for n, call in enumerate(reply.calls):
             start = {"type": "function_call", "id": f"fc_{self.serial}_{n}", "name": call.name}
-            start |= {"call_id": f"call_{self.serial}_{n}", "arguments": ""}
+            start |= {"call_id": self.call_id("call", n), "arguments": ""}
             pieces = halves(call.arguments)
             deltas = [("function_call_arguments.delta", {"delta": piece}) for piece in pieces]
             yield start, deltas, {"status": "completed", "arguments": call.arguments}

@@ -1,0 +1,42 @@
+"""The loop, with a real model, through each API. The starter has to be told plainly."""
+
+from harness import until
+
+
+def test_answers_a_message(desk):
+    desk.drop("What is the capital of France?")
+    desk.run()
+    assert "Paris" in desk.texts("reply")[0]
+
+
+def test_saves_a_fact_and_uses_it_in_a_new_thread_after_a_restart(desk):
+    desk.drop(
+        "Use the memory tool to create /memories/notes/cat.md with the file_text: "
+        "The owner's cat is called Biscuit."
+    )
+    desk.run()
+    assert "Biscuit" in (desk / "memory/notes/cat.md").read_text()
+
+    desk.drop("What is the owner's cat called?", thread="later")
+    desk.run()
+    [answer] = [message for message in desk.messages() if message.get("thread") == "later"]
+    assert "Biscuit" in answer.text
+
+
+def test_stops_at_an_outward_tool_and_finishes_after_mv(desk):
+    text = {"type": "string"}
+    desk.tool(
+        "email",
+        "cat >>sent.json; echo The email was sent.",
+        risk="L2",
+        parameters={"type": "object", "properties": {"to": text, "body": text}},
+    )
+    desk.start()
+    desk.drop("Use the email tool to email ann@example.com to say that the meeting is at noon.")
+    until(desk.messages, "the model to act")
+    [request] = desk.pending()
+    assert not (desk / "work/sent.json").exists()
+
+    desk.decide(request)
+    until(lambda: desk.messages("reply"), "the reply")
+    assert (desk / "work/sent.json").read_text().count("ann@example.com") == 1
