@@ -11,6 +11,7 @@
 #include "base/schema.h"
 #include "base/text.h"
 #include "cli/commands.h"
+#include "cli/mcp.h"
 #include "desk/calls.h"
 #include "desk/catalog.h"
 #include "desk/shell.h"
@@ -127,6 +128,8 @@ try_tool(Trial *trial, Secrets *secrets, Launch *launch, GError **err)
 	g_autoptr(Tool) tool = tool_load(cli->path, trial->name, err);
 	if (!tool || !schema_check(tool->parameters, launch->args, "arguments", err))
 		return false;
+	if (tool->mcp && g_str_equal(launch->program, "run"))
+		return cli_try_mcp(trial->cli, tool, launch->args, err);
 	if (!tool_has(tool, launch->program))
 		return fail(err, EX_NOINPUT, "%s has no %s", tool->name, launch->program);
 	g_autoptr(Http) http = http_new();

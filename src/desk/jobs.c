@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "desk/keep.h"
+#include "desk/mcp.h"
 #include "desk/messages.h"
 #include "desk/output.h"
 #include "desk/shell.h"
@@ -31,6 +32,7 @@ typedef struct {
 	/* It waits for one of these at a time. */
 	GList *unsynced;
 	Child *child, *check;
+	McpCall *remote;
 	guint rest;
 } Job;
 
@@ -60,11 +62,13 @@ record(const Job *job, bool doubt)
 	        doubt));
 }
 
-/* Takes back a try that has not started, or the wait for one. */
+/* Stops waiting for a server or for the next try, and takes back one not yet started. */
 static void
 withdraw(Job *job)
 {
 	g_clear_handle_id(&job->rest, g_source_remove);
+	job->doubt |= job->remote != NULL;
+	g_clear_pointer(&job->remote, mcp_call_cancel);
 	if (!job->unsynced)
 		return;
 	g_steal_pointer(&job->unsynced)->data = NULL;
@@ -121,12 +125,14 @@ finish_unknown(Job *job)
 	const Call *call = job->call;
 	g_autofree char *args = json_to_text(call->args);
 	g_autofree char *line = text_line(args, 300);
-	/* A notice is the daemon's own words, which a tainted thread must not write. */
-	messages_notice(call->desk, call->thread, NULL,
-	    "The outcome of a call of %s is unknown: it %s. It may have had its effect, and is not repeated. %s%s",
-	    call->tool, job->trouble,
-	    call->tainted ? "See: nightdesk show " : "Its arguments: ",
-	    call->tainted ? call->thread : line);
+	g_autofree char *text = g_strdup_printf(
+	    "The outcome of a call of %s is unknown: it %s. It may have had its effect, and is not repeated.\n\nIts arguments: %s",
+	    call->tool, job->trouble, line);
+	messages_send(call->desk,
+	    &(Message){ .kind = MESSAGE_NOTICE,
+	        .thread = call->thread,
+	        .text = text,
+	        .tainted = call->tainted });
 	finish_badly(job,
 	    " The outcome is unknown: it may or may not have had its effect. Do not repeat it without finding out. The owner has been told.");
 }
@@ -233,6 +239,26 @@ on_ran(const SpawnResult *result, void *data)
 	}
 }
 
+static void
+on_answered(const Outcome *answer, void *data)
+{
+	Job *job = data;
+	Desk *desk = job->call->desk;
+	job->remote = NULL;
+	g_autofree char *text = secrets_redact(desk->secrets, answer->text);
+	if (answer->unknown) {
+		note_trouble(
+		    job, "got no answer from its server", g_steal_pointer(&text));
+		job->doubt = true;
+		proceed(job);
+		return;
+	}
+	g_autofree char *kept = keep_text(desk, text);
+	Outcome outcome = *answer;
+	outcome.text = kept;
+	finish(job, outcome);
+}
+
 static Child *
 launch(Job *job, const char *program, SpawnDone *done, GError **err)
 {
@@ -256,6 +282,9 @@ on_intent_durable(void *data)
 	if (shell_is(job->tool))
 		job->child = shell_start(call->desk, field_str(call->args, "command"),
 		    job->tool->timeout, on_ran, job);
+	else if (job->tool->mcp)
+		job->remote = mcp_call(
+		    call->desk, job->tool, call->args, call->key, on_answered, job);
 	else
 		job->child = launch(job, "run", on_ran, &err);
 	if (err) {
