@@ -1,0 +1,271 @@
+#include "timers/cron.h"
+
+#include <string.h>
+#include <time.h>
+
+#include "base/error.h"
+
+#define MINUTE ((gint64)60)
+#define HOUR (60 * MINUTE)
+#define DAY (24 * HOUR)
+
+/* The rarest date, 29 February on a given weekday, comes within 40 years. */
+#define HORIZON (50 * (366 * DAY))
+
+static const char *const months[] = { "January", "February", "March", "April", "May",
+	"June", "July", "August", "September", "October", "November", "December" };
+static const char *const weekdays[] = { "Sunday", "Monday", "Tuesday", "Wednesday",
+	"Thursday", "Friday", "Saturday" };
+
+static const struct {
+	const char *name;
+	int first, last;
+	const char *const *names;
+} fields[] = {
+	[CRON_MINUTE] = { "minute", 0, 59, NULL },
+	[CRON_HOUR] = { "hour", 0, 23, NULL },
+	[CRON_DAY] = { "day", 1, 31, NULL },
+	[CRON_MONTH] = { "month", 1, 12, months },
+	[CRON_WEEKDAY] = { "weekday", 0, 6, weekdays },
+};
+
+static const struct {
+	const char *name, *meaning;
+} nicknames[] = {
+	{ "@hourly", "0 * * * *" },
+	{ "@daily", "0 0 * * *" },
+	{ "@midnight", "0 0 * * *" },
+	{ "@weekly", "0 0 * * 0" },
+	{ "@monthly", "0 0 1 * *" },
+	{ "@yearly", "0 0 1 1 *" },
+	{ "@annually", "0 0 1 1 *" },
+};
+
+int
+cron_first(CronField field)
+{
+	return fields[field].first;
+}
+
+int
+cron_last(CronField field)
+{
+	return fields[field].last;
+}
+
+const char *
+cron_name(CronField field, int value)
+{
+	const char *const *names = fields[field].names;
+	return names ? names[value - cron_first(field)] : NULL;
+}
+
+bool
+cron_has(const Cron *cron, CronField field, int value)
+{
+	return cron->values[field] >> value & 1;
+}
+
+/* Sunday may also be typed as 7. */
+static int
+last_typed(CronField field)
+{
+	return cron_last(field) + (field == CRON_WEEKDAY);
+}
+
+static bool
+read_value(CronField field, const char *word, int *value, GError **err)
+{
+	size_t length = strlen(word);
+	for (int i = cron_first(field); i <= cron_last(field); i++) {
+		const char *name = cron_name(field, i);
+		if (name && length >= 3 && g_ascii_strncasecmp(word, name, length) == 0) {
+			*value = i;
+			return true;
+		}
+	}
+	gint64 number = 0;
+	if (!g_ascii_string_to_signed(
+	        word, 10, cron_first(field), last_typed(field), &number, NULL))
+		return fail(err, EX_DATAERR, "%s %s is not in %d-%d", fields[field].name,
+		    *word ? word : "''", cron_first(field), last_typed(field));
+	*value = (int)number;
+	return true;
+}
+
+/* Ends text at the first separator, and returns what followed it, or NULL. */
+static char *
+cut(char *text, char separator)
+{
+	char *rest = strchr(text, separator);
+	if (rest)
+		*rest++ = '\0';
+	return rest;
+}
+
+/* One item of a list: a star, a value or a range, with an optional step. */
+static bool
+read_item(CronField field, char *item, guint64 *values, GError **err)
+{
+	const char *step_text = cut(item, '/');
+	int from = cron_first(field), to = last_typed(field), span = to - from + 1;
+	if (!g_str_equal(item, "*")) {
+		const char *end = cut(item, '-');
+		if (!read_value(field, item, &from, err) ||
+		    (end && !read_value(field, end, &to, err)))
+			return false;
+		if (!end && !step_text)
+			to = from;
+		if (field == CRON_WEEKDAY && to == 0 && from > 0)
+			to = 7;
+		if (to < from)
+			return fail(err, EX_DATAERR,
+			    "%s %s-%s runs backwards; write it as two ranges, with a comma",
+			    fields[field].name, item, end);
+	}
+
+	gint64 step = 1;
+	if (step_text && !g_ascii_string_to_signed(step_text, 10, 1, span, &step, NULL))
+		return fail(err, EX_DATAERR,
+		    "%s step '%s' is not in 1-%d; for a longer interval use every:",
+		    fields[field].name, step_text, span);
+	for (gint64 value = from; value <= to; value += step)
+		*values |= (guint64)1 << (value > cron_last(field) ? 0 : value);
+	return true;
+}
+
+static bool
+read_field(CronField field, const char *text, guint64 *values, GError **err)
+{
+	g_auto(GStrv) items = g_strsplit(text, ",", -1);
+	for (char **item = items; *item; item++)
+		if (!read_item(field, *item, values, err))
+			return false;
+	return true;
+}
+
+bool
+cron_parse(const char *text, Cron *cron, GError **err)
+{
+	g_autofree char *line = g_strstrip(g_strndup(text, strcspn(text, "#")));
+	for (size_t i = 0; i < G_N_ELEMENTS(nicknames); i++)
+		if (g_ascii_strcasecmp(line, nicknames[i].name) == 0)
+			return cron_parse(nicknames[i].meaning, cron, err);
+	if (*line == '@')
+		return fail(err, EX_DATAERR,
+		    "%s is not one of @hourly, @daily, @weekly, @monthly and @yearly",
+		    line);
+
+	const char *words[CRON_FIELDS];
+	int count = 0;
+	for (char *rest = line, *word; (word = strtok_r(rest, " \t\n", &rest)); count++)
+		if (count < CRON_FIELDS)
+			words[count] = word;
+	if (count != CRON_FIELDS)
+		return fail(err, EX_DATAERR,
+		    "needs five fields (minute hour day month weekday), not %d", count);
+
+	Cron read = {
+		.fixed = *words[CRON_MINUTE] != '*' && *words[CRON_HOUR] != '*',
+		.either = *words[CRON_DAY] != '*' && *words[CRON_WEEKDAY] != '*',
+	};
+	for (CronField field = 0; field < CRON_FIELDS; field++)
+		if (!read_field(field, words[field], &read.values[field], err))
+			return false;
+	*cron = read;
+	return true;
+}
+
+/*
+ * From here on times are in seconds. A "wall" time is what a clock on the wall
+ * shows, counted as if that were UTC.
+ */
+
+static bool
+matches_day(const Cron *cron, const struct tm *date)
+{
+	bool day = cron_has(cron, CRON_DAY, date->tm_mday);
+	bool weekday = cron_has(cron, CRON_WEEKDAY, date->tm_wday);
+	return cron_has(cron, CRON_MONTH, date->tm_mon + 1) &&
+	    (cron->either ? day || weekday : day && weekday);
+}
+
+/* The first matching wall time from wall on, or else one that is past end. */
+static gint64
+next_wall(const Cron *cron, gint64 wall, gint64 end)
+{
+	wall = (wall + MINUTE - 1) / MINUTE * MINUTE;
+	while (wall <= end) {
+		struct tm date;
+		gmtime_r(&(time_t){ wall }, &date);
+		guint64 minutes = cron->values[CRON_MINUTE] >> date.tm_min;
+		if (!matches_day(cron, &date))
+			wall += DAY - wall % DAY;
+		else if (!cron_has(cron, CRON_HOUR, date.tm_hour) || !minutes)
+			wall += HOUR - wall % HOUR;
+		else
+			return wall + __builtin_ctzll(minutes) * MINUTE;
+	}
+	return wall;
+}
+
+static int
+interval_at(GTimeZone *zone, gint64 time)
+{
+	return g_time_zone_find_interval(zone, G_TIME_TYPE_UNIVERSAL, time);
+}
+
+static gint64
+offset_at(GTimeZone *zone, gint64 time)
+{
+	return g_time_zone_get_offset(zone, interval_at(zone, time));
+}
+
+/* The zone's first clock change after from, up to and including to; or 0. */
+static gint64
+next_change(GTimeZone *zone, gint64 from, gint64 to)
+{
+	int interval = interval_at(zone, from);
+	if (interval_at(zone, to) == interval)
+		return 0;
+	while (to - from > 1) {
+		gint64 middle = from + (to - from) / 2;
+		if (interval_at(zone, middle) == interval)
+			from = middle;
+		else
+			to = middle;
+	}
+	return to;
+}
+
+/* Whether the clock, having been set back, shows at this time what it showed before. */
+static bool
+is_repeat(GTimeZone *zone, gint64 time)
+{
+	gint64 before = offset_at(zone, time - DAY);
+	gint64 set_back = before - offset_at(zone, time);
+	return set_back > 0 && offset_at(zone, time - set_back) == before;
+}
+
+Time
+cron_next(const Cron *cron, GTimeZone *zone, Time after)
+{
+	gint64 time = after / G_TIME_SPAN_SECOND, end = time + HORIZON;
+	gint64 offset = offset_at(zone, time);
+	gint64 wall = time + offset + 1;
+	while ((wall = next_wall(cron, wall, end)) <= end) {
+		gint64 change = next_change(zone, time, wall - offset);
+		if (change) {
+			time = change;
+			offset = offset_at(zone, time);
+			if (cron->fixed && wall < time + offset)
+				return time * G_TIME_SPAN_SECOND;
+			wall = time + offset;
+		} else if (cron->fixed && is_repeat(zone, wall - offset)) {
+			wall++;
+		} else {
+			return (wall - offset) * G_TIME_SPAN_SECOND;
+		}
+	}
+	return 0;
+}

@@ -1,0 +1,76 @@
+/*
+ * ledger.h - what the store knows of each timer.
+ *
+ *	timer/NAME            a Track
+ *	timer-slots/NAME/N    {fate, first, last, count, thread}: its latest records
+ *	timer-run/THREAD/NAME {record}: a firing whose thread has not ended
+ *	timer-queue/...       {name, time}: one for each timer that waits for something
+ *
+ * The queues are indexes, so that nothing needs to be held in memory, and what
+ * is due next is the first row of one. Writes are part of the caller's transaction.
+ */
+#pragma once
+
+#include "store/store.h"
+#include "timers/plan.h"
+
+#define LEDGER_RECORDS 50
+
+typedef enum {
+	QUEUE_NONE,
+	QUEUE_DUE,    /* in order of their next slots */
+	QUEUE_CHECK,  /* a slot waits for its when: */
+	QUEUE_PAUSED, /* by command */
+	QUEUE_GONE,   /* in order of when they may be forgotten */
+} Queue;
+
+typedef struct {
+	char *name;
+	Cursor cursor;
+	Time fired;     /* when it last did */
+	char *thread;   /* that it last fired into, or NULL */
+	gint64 runs;    /* the count that review: saw then */
+	gint64 records; /* how many it ever had */
+	char *place;    /* its key in a queue, or NULL */
+} Track;
+
+/* A timer that is not known has an empty track. */
+Track *ledger_get(const Table *table, const char *name, Zones *zones);
+void track_free(Track *track);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Track, track_free)
+
+bool ledger_has(const Table *table, const char *name);
+
+/* The names of all that have a track. */
+GPtrArray *ledger_names(const Table *table);
+
+/* Stores a track, and moves it to a queue; time is its place in an ordered one. */
+void ledger_put(Store *store, Track *track, Queue queue, Time time);
+
+/* Removes every trace of a timer. */
+void ledger_forget(Store *store, const Track *track);
+
+/* The first limit (0 is all) Rows of a queue, each {name, time}. */
+GPtrArray *ledger_queue(const Table *table, Queue queue, size_t limit);
+
+/* What fires next: up to limit of {name, next}, soonest first. next is a Time. */
+json_t *ledger_upcoming(const Table *table, size_t limit);
+
+/* The key of a row that a timer has under prefix. */
+char *ledger_key(const char *prefix, const char *name);
+
+/*
+ * Records slots, in the last record if they share its fate and have no thread.
+ * The track is then to be put.
+ */
+void ledger_record(Store *store, Track *track, const Slots *slots, const char *thread);
+
+/* Whether the timer's last firing is still FATE_FIRED. */
+bool ledger_is_running(const Table *table, const Track *track);
+
+/* Gives the firings that are still running in a thread their final fate. */
+void ledger_close(Store *store, const char *thread, Fate fate);
+
+/* A timer's records, oldest first, as Rows. */
+GPtrArray *ledger_records(const Table *table, const char *name);
+Slots slots_from_json(const json_t *record);

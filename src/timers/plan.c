@@ -1,0 +1,124 @@
+#include "timers/plan.h"
+
+static const struct {
+	const char *name, *outcome, *reason;
+} fates[FATES] = {
+	[FATE_NONE] = { "none", NULL, NULL },
+	[FATE_FIRED] = { "fired", "running", NULL },
+	[FATE_RAN] = { "ran", "ran", NULL },
+	[FATE_FAILED] = { "failed", "failed", "its thread failed" },
+	[FATE_CANCELLED] = { "cancelled", "failed", "its thread was cancelled" },
+	[FATE_CAUGHT_UP] = { "caught_up", "skipped", "missed; a later slot stands for it" },
+	[FATE_MISSED] = { "missed", "skipped", "missed, and catch_up is off" },
+	[FATE_PAUSED] = { "paused", "skipped", "paused" },
+	[FATE_BROKEN] = { "broken", "skipped", "its file had an error" },
+	[FATE_REMOVED] = { "removed", "skipped", "its file was gone" },
+	[FATE_RESCHEDULED] = { "rescheduled", "skipped", "its schedule changed" },
+	[FATE_PAST] = { "past", "skipped", "already past when it was written" },
+	[FATE_OVERLAP] = { "overlap", "skipped", "the previous run had not ended" },
+	[FATE_NOTHING_NEW] = { "nothing_new", "skipped", "nothing new to review" },
+	[FATE_UNMET] = { "unmet", "skipped", "when: did not succeed" },
+	[FATE_WHEN_FAILED] = { "when_failed", "failed", "when: could not be run" },
+	[FATE_REPEAT] = { "repeat", "skipped", "an event with its id had come already" },
+};
+
+const char *
+fate_name(Fate fate)
+{
+	return fates[fate].name;
+}
+
+Fate
+fate_from_name(const char *name)
+{
+	for (Fate fate = 0; fate < FATES; fate++)
+		if (g_strcmp0(name, fates[fate].name) == 0)
+			return fate;
+	return FATE_NONE;
+}
+
+const char *
+fate_outcome(Fate fate)
+{
+	return fates[fate].outcome;
+}
+
+const char *
+fate_reason(Fate fate)
+{
+	return fates[fate].reason;
+}
+
+Time
+cursor_next(const Cursor *cursor)
+{
+	return schedule_next(&cursor->schedule, cursor->done);
+}
+
+/* Moves the cursor past the slots up to now. */
+static Slots
+advance(Cursor *cursor, Fate fate, Time now)
+{
+	/* The clock is back where it was before a rewind, so it was right then. */
+	if (cursor->ahead && now >= cursor->ahead) {
+		cursor->done = MAX(cursor->done, cursor->ahead);
+		cursor->ahead = 0;
+	}
+	Slots slots = { .fate = fate, .first = cursor_next(cursor) };
+	slots.count = schedule_count(&cursor->schedule, cursor->done, now, &slots.last);
+	if (slots.count)
+		cursor->done = slots.last;
+	return slots;
+}
+
+Plan
+plan_due(Cursor *cursor, const Circumstances *circumstances, Time now)
+{
+	if (cursor->hold)
+		return (Plan){ .passed = advance(cursor, cursor->hold, now) };
+
+	Slots all = advance(cursor, FATE_MISSED, now);
+	if (!all.count || (!circumstances->catch_up && now - all.last > PLAN_GRACE))
+		return (Plan){ .passed = all };
+
+	Fate fate = circumstances->obstacle ? circumstances->obstacle : FATE_FIRED;
+	Plan plan = {
+		.passed = { circumstances->catch_up ? FATE_CAUGHT_UP : FATE_MISSED,
+		    all.first, 0, all.count - 1 },
+		.latest = { fate, all.last, all.last, 1 },
+	};
+	schedule_count(&cursor->schedule, all.first - 1, all.last - 1, &plan.passed.last);
+	return plan;
+}
+
+Slots
+plan_hold(Cursor *cursor, Fate hold, Time now)
+{
+	Slots slots = { 0 };
+	if (cursor->hold && cursor->hold != hold)
+		slots = advance(cursor, cursor->hold, now);
+	cursor->hold = hold;
+	return slots;
+}
+
+Slots
+plan_reschedule(Cursor *cursor, const Schedule *schedule, Time now)
+{
+	if (schedule_equal(&cursor->schedule, schedule))
+		return (Slots){ 0 };
+	Slots slots = advance(cursor, cursor->hold ? cursor->hold : FATE_RESCHEDULED, now);
+	cursor->schedule = *schedule;
+	cursor->done = MAX(cursor->done, now);
+	return slots;
+}
+
+bool
+cursor_rewind(Cursor *cursor, Time now)
+{
+	bool spent = !cursor_next(cursor);
+	if (spent || cursor->done - now <= PLAN_CORRECTION)
+		return false;
+	cursor->ahead = cursor->done;
+	cursor->done = now;
+	return true;
+}

@@ -1,0 +1,101 @@
+#include "timers/schedule.h"
+
+#include <string.h>
+
+#define MAX_COUNTED 50000
+
+Time
+schedule_next(const Schedule *schedule, Time after)
+{
+	switch (schedule->kind) {
+	case SCHEDULE_CRON:
+		return cron_next(&schedule->cron, schedule->zone, after);
+	case SCHEDULE_EVERY: {
+		GTimeSpan past = (after - schedule->at) % schedule->every;
+		return after - past + (past < 0 ? 0 : schedule->every);
+	}
+	case SCHEDULE_AT:
+		return schedule->at > after ? schedule->at : 0;
+	default:
+		return 0;
+	}
+}
+
+gint64
+schedule_count(const Schedule *schedule, Time after, Time until, Time *last)
+{
+	Time first = schedule_next(schedule, after);
+	/* Even intervals show their rate at once, and are then not estimated but exact. */
+	gint64 sample = schedule->kind == SCHEDULE_EVERY ? 2 : MAX_COUNTED;
+	gint64 count = 0;
+	for (Time slot = first; slot && slot <= until;
+	     slot = schedule_next(schedule, slot)) {
+		if (++count == sample) {
+			GTimeSpan stride = slot - first;
+			gint64 strides = MAX((until - slot) / stride - 1, 0);
+			slot += strides * stride;
+			count += strides * (sample - 1);
+		}
+		*last = slot;
+	}
+	return count;
+}
+
+bool
+schedule_equal(const Schedule *a, const Schedule *b)
+{
+	if (a->kind != b->kind)
+		return false;
+	if (a->kind == SCHEDULE_EVERY)
+		return a->every == b->every;
+	if (a->kind != SCHEDULE_CRON)
+		return a->at == b->at;
+	return memcmp(a->cron.values, b->cron.values, sizeof a->cron.values) == 0 &&
+	    a->cron.fixed == b->cron.fixed && a->cron.either == b->cron.either &&
+	    g_str_equal(
+	        g_time_zone_get_identifier(a->zone), g_time_zone_get_identifier(b->zone));
+}
+
+json_t *
+schedule_to_json(const Schedule *schedule)
+{
+	if (schedule->kind == SCHEDULE_NONE)
+		return json_object();
+	json_t *json = json_pack("{ss sI sI}", "zone",
+	    g_time_zone_get_identifier(schedule->zone), "every",
+	    (json_int_t)schedule->every, "at", (json_int_t)schedule->at);
+	if (schedule->kind == SCHEDULE_CRON) {
+		json_t *values = json_array();
+		for (CronField field = 0; field < CRON_FIELDS; field++)
+			json_array_append_new(values,
+			    json_integer((json_int_t)schedule->cron.values[field]));
+		json_object_update_new(json,
+		    json_pack("{so sb sb}", "cron", values, "fixed", schedule->cron.fixed,
+		        "either", schedule->cron.either));
+	}
+	return json;
+}
+
+Schedule
+schedule_from_json(const json_t *json, Zones *zones)
+{
+	const char *identifier = field_str(json, "zone");
+	GTimeZone *zone = identifier ? zones_get(zones, identifier) : NULL;
+	if (!zone)
+		return (Schedule){ .kind = SCHEDULE_NONE };
+
+	const json_t *values = json_object_get(json, "cron");
+	GTimeSpan every = field_int(json, "every");
+	Schedule schedule = {
+		.kind = values ? SCHEDULE_CRON : every ? SCHEDULE_EVERY : SCHEDULE_AT,
+		.cron.fixed = field_bool(json, "fixed"),
+		.cron.either = field_bool(json, "either"),
+		.every = every,
+		.at = field_int(json, "at"),
+		.zone = zone,
+	};
+	for (CronField field = 0; field < CRON_FIELDS; field++)
+		schedule.cron.values[field] =
+		    json_integer_value(json_array_get(values, field));
+	return schedule;
+}

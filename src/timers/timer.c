@@ -1,0 +1,154 @@
+#include "timers/timer.h"
+
+#include <string.h>
+
+#include "base/error.h"
+#include "base/event.h"
+#include "base/limits.h"
+#include "base/note.h"
+#include "base/text.h"
+
+#define SUFFIX ".md"
+
+/* clang-format off */
+static const char schema[] = "{" JSON_TEXT(
+	"type": "object", "additionalProperties": false, "properties":) "{" JSON_TEXT(
+	"cron": {"type": "string", "maxLength": 1000},
+	"every": {"type": "string", "format": "x-duration"},
+	"at": {"type": "string", "maxLength": 100},
+	"timezone": {"type": "string", "minLength": 1, "maxLength": 100},
+	"catch_up": {"type": "boolean"},
+	"paused": {"type": "boolean"},
+	"when": {"type": "string", "minLength": 1},
+	"review": {"enum": ["clean", "tainted"]},
+	"description": {"type": "string"},
+	"tools": {"type": "array", "items": {"type": "string"}},
+	"model": {"type": "string", "minLength": 1},
+	"by": {"enum": ["agent", "owner"]},
+	"inherited": {"type": "object"},
+	"limits":) LIMITS_SCHEMA "," EVENT_PROPERTIES "}}";
+/* clang-format on */
+
+static bool
+read_cron(const char *text, Time now, Schedule *schedule, GError **err)
+{
+	schedule->kind = SCHEDULE_CRON;
+	if (!cron_parse(text, &schedule->cron, err))
+		return false;
+	if (!schedule_next(schedule, now))
+		return fail(err, EX_DATAERR, "'%s' never comes; check its day and month",
+		    text);
+	return true;
+}
+
+static bool
+read_every(const char *text, Time now, Schedule *schedule, GError **err)
+{
+	schedule->kind = SCHEDULE_EVERY;
+	schedule->at = now - now % G_TIME_SPAN_SECOND;
+	if (!duration_parse(text, &schedule->every, err))
+		return false;
+	if (schedule->every < G_TIME_SPAN_SECOND)
+		return fail(err, EX_DATAERR, "'%s' is less than a second", text);
+	return true;
+}
+
+static bool
+read_at(const char *text, G_GNUC_UNUSED Time now, Schedule *schedule, GError **err)
+{
+	schedule->kind = SCHEDULE_AT;
+	if (!time_parse(text, schedule->zone, &schedule->at, err))
+		return false;
+	return schedule->at > 0 || fail(err, EX_DATAERR, "'%s' is before 1970", text);
+}
+
+static const struct {
+	const char *key;
+	bool (*read)(const char *text, Time now, Schedule *schedule, GError **err);
+} kinds[] = { { "cron", read_cron }, { "every", read_every }, { "at", read_at } };
+
+bool
+timer_read_schedule(
+    const json_t *fields, Zones *zones, Time now, Schedule *schedule, GError **err)
+{
+	Schedule read = { .zone = zones_find(zones, field_str(fields, "timezone"), err) };
+	if (!read.zone) {
+		g_prefix_error(err, "timezone: ");
+		return false;
+	}
+	for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++) {
+		const char *text = field_str(fields, kinds[i].key);
+		if (text && read.kind)
+			return fail(err, EX_DATAERR,
+			    "%s: give only one of cron, every and at", kinds[i].key);
+		if (text && !kinds[i].read(text, now, &read, err)) {
+			g_prefix_error(err, "%s: ", kinds[i].key);
+			return false;
+		}
+	}
+	if (!read.kind)
+		return fail(err, EX_DATAERR,
+		    "it has no time; give cron, every or at in its front matter");
+	*schedule = read;
+	return true;
+}
+
+static bool
+check(Note *note, Zones *zones, Time now, Schedule *schedule, GError **err)
+{
+	if (!yaml_check(note->front, NULL, schema, err))
+		return false;
+	if (!timer_read_schedule(note->front->root, zones, now, schedule, err))
+		return yaml_blame(note->front, err);
+	if (text_is_blank(note->body))
+		return fail(err, EX_DATAERR, "%s:%d: say what to do, below the front matter",
+		    note->front->name, note->body_line);
+	return true;
+}
+
+Timer *
+timer_parse(GBytes *bytes, const char *path, Zones *zones, Time now, GError **err)
+{
+	g_autofree char *text = text_decode_strict(bytes, path, err);
+	Note *note = text ? note_parse(text, path, err) : NULL;
+	if (!note)
+		return NULL;
+	g_autoptr(Timer) timer = g_new0(Timer, 1);
+	timer->note = note;
+	if (!check(note, zones, now, &timer->schedule, err))
+		return NULL;
+	timer->fields = note->front->root;
+	field_set_str(timer->fields, "text", g_strchomp(note->body));
+	return g_steal_pointer(&timer);
+}
+
+void
+timer_free(Timer *timer)
+{
+	note_free(timer->note);
+	g_free(timer);
+}
+
+char *
+timer_name(const char *entry, GError **err)
+{
+	if (g_str_has_suffix(entry, SUFFIX) && g_utf8_validate(entry, -1, NULL))
+		return g_strndup(entry, strlen(entry) - strlen(SUFFIX));
+	g_autofree char *shown = g_utf8_make_valid(entry, -1);
+	fail(err, EX_DATAERR,
+	    TIMERS_DIR "/%s: a timer's file is named NAME" SUFFIX ", in UTF-8; rename it",
+	    shown);
+	return NULL;
+}
+
+char *
+timer_path(const char *name)
+{
+	return g_strconcat(TIMERS_DIR "/", name, SUFFIX, NULL);
+}
+
+bool
+timer_is_agents(const json_t *fields)
+{
+	return field_is(fields, "by", "agent");
+}
