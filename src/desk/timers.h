@@ -1,12 +1,23 @@
 /*
  * timers.h - put an event in its thread when a timer is due.
  *
- * Whether the owner paused one by command is the row "paused/timer/NAME".
+ * timetable.c keeps the store in step with timers/, firing.c acts on one timer's
+ * slots, and this part decides when each of them has its turn. Work is done in
+ * short batches, and one alarm is set for whatever comes next.
+ *
+ * Whether the owner paused a timer by command is the row "paused/timer/NAME".
+ * While the whole desk is paused, slots wait as they do while it is down.
  */
 #pragma once
 
 #include "desk/desk.h"
+#include "timers/zones.h"
 
-/* A thread that this timer started has ended: completed, failed or cancelled. */
-void timers_thread_ended(
-    Desk *desk, const char *timer, const char *thread, const char *state);
+/* A thread has no events left: its state is completed, failed or cancelled. */
+void timers_thread_ended(Desk *desk, const char *thread, const char *state);
+
+/* Takes in a timer's file that this transaction writes or removes. */
+void timers_reread(Desk *desk, const char *name);
+
+/* Valid until the config changes. */
+Zones *timers_zones(Desk *desk);

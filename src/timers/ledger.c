@@ -3,6 +3,7 @@
 #include "base/id.h"
 
 #define TRACKS "timer/"
+#define PAUSES "paused/timer/"
 
 static const char *const queue_prefixes[] = {
 	[QUEUE_DUE] = "timer-queue/due/",
@@ -49,7 +50,8 @@ ledger_get(const Table *table, const char *name, Zones *zones)
 	Track *track = g_new(Track, 1);
 	*track = (Track){
 		.name = g_strdup(name),
-		.cursor.schedule = schedule_from_json(json_object_get(row, "schedule"), zones),
+		.cursor.schedule =
+		    schedule_from_json(json_object_get(row, "schedule"), zones),
 		.cursor.done = field_int(row, "done"),
 		.cursor.ahead = field_int(row, "ahead"),
 		.cursor.hold = fate_from_name(field_str(row, "hold")),
@@ -75,6 +77,13 @@ bool
 ledger_has(const Table *table, const char *name)
 {
 	g_autofree char *key = ledger_key(TRACKS, name);
+	return table_has(table, key);
+}
+
+bool
+ledger_is_paused(const Table *table, const char *name)
+{
+	g_autofree char *key = ledger_key(PAUSES, name);
 	return table_has(table, key);
 }
 
@@ -116,12 +125,12 @@ ledger_put(Store *store, Track *track, Queue queue, Time time)
 	const Cursor *cursor = &track->cursor;
 	g_autofree char *key = ledger_key(TRACKS, track->name);
 	store_put(store, key,
-	    json_pack("{ss so sI sI ss sI ss* sI sI ss*}", "name", track->name, "schedule",
-	        schedule_to_json(&cursor->schedule), "done", (json_int_t)cursor->done,
-	        "ahead", (json_int_t)cursor->ahead, "hold", fate_name(cursor->hold),
-	        "fired", (json_int_t)track->fired, "thread", track->thread, "runs",
-	        (json_int_t)track->runs, "records", (json_int_t)track->records, "place",
-	        track->place));
+	    json_pack("{ss so sI sI ss sI ss* sI sI ss*}", "name", track->name,
+	        "schedule", schedule_to_json(&cursor->schedule), "done",
+	        (json_int_t)cursor->done, "ahead", (json_int_t)cursor->ahead, "hold",
+	        fate_name(cursor->hold), "fired", (json_int_t)track->fired, "thread",
+	        track->thread, "runs", (json_int_t)track->runs, "records",
+	        (json_int_t)track->records, "place", track->place));
 }
 
 void
@@ -145,13 +154,16 @@ ledger_queue(const Table *table, Queue queue, size_t limit)
 json_t *
 ledger_upcoming(const Table *table, size_t limit)
 {
-	g_autoptr(GPtrArray) rows = ledger_queue(table, QUEUE_DUE, limit);
+	/* A timer that was paused by command leaves the queue only at its next slot. */
+	size_t paused = table_count(table, PAUSES);
+	g_autoptr(GPtrArray) rows = ledger_queue(table, QUEUE_DUE, limit + paused);
 	json_t *upcoming = json_array();
-	for (guint i = 0; i < rows->len; i++) {
+	for (guint i = 0; i < rows->len && json_array_size(upcoming) < limit; i++) {
 		const json_t *row = ((Row *)rows->pdata[i])->value;
-		json_array_append_new(upcoming,
-		    json_pack("{ss sI}", "name", field_str(row, "name"), "next",
-		        (json_int_t)field_int(row, "time")));
+		if (!ledger_is_paused(table, field_str(row, "name")))
+			json_array_append_new(upcoming,
+			    json_pack("{ss sI}", "name", field_str(row, "name"), "next",
+			        (json_int_t)field_int(row, "time")));
 	}
 	return upcoming;
 }

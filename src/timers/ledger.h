@@ -14,7 +14,7 @@
 #include "store/store.h"
 #include "timers/plan.h"
 
-#define LEDGER_RECORDS 50
+#define LEDGER_RECORDS 100
 
 typedef enum {
 	QUEUE_NONE,
@@ -40,6 +40,9 @@ void track_free(Track *track);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Track, track_free)
 
 bool ledger_has(const Table *table, const char *name);
+
+/* Whether the owner has paused it by command. */
+bool ledger_is_paused(const Table *table, const char *name);
 
 /* The names of all that have a track. */
 GPtrArray *ledger_names(const Table *table);

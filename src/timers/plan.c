@@ -8,7 +8,8 @@ static const struct {
 	[FATE_RAN] = { "ran", "ran", NULL },
 	[FATE_FAILED] = { "failed", "failed", "its thread failed" },
 	[FATE_CANCELLED] = { "cancelled", "failed", "its thread was cancelled" },
-	[FATE_CAUGHT_UP] = { "caught_up", "skipped", "missed; a later slot stands for it" },
+	[FATE_CAUGHT_UP] = { "caught_up", "skipped",
+	    "missed; a later slot stands for it" },
 	[FATE_MISSED] = { "missed", "skipped", "missed, and catch_up is off" },
 	[FATE_PAUSED] = { "paused", "skipped", "paused" },
 	[FATE_BROKEN] = { "broken", "skipped", "its file had an error" },
@@ -94,22 +95,31 @@ plan_due(Cursor *cursor, const Circumstances *circumstances, Time now)
 Slots
 plan_hold(Cursor *cursor, Fate hold, Time now)
 {
+	/* While an editor saves, a file may be gone or half there; that costs no slot. */
+	Time until = cursor->hold == FATE_PAUSED ? now : now - PLAN_GRACE;
 	Slots slots = { 0 };
 	if (cursor->hold && cursor->hold != hold)
-		slots = advance(cursor, cursor->hold, now);
+		slots = advance(cursor, cursor->hold, until);
 	cursor->hold = hold;
 	return slots;
 }
 
-Slots
-plan_reschedule(Cursor *cursor, const Schedule *schedule, Time now)
+Plan
+plan_reschedule(Cursor *cursor, const Schedule *schedule, Time written, Time now)
 {
 	if (schedule_equal(&cursor->schedule, schedule))
-		return (Slots){ 0 };
-	Slots slots = advance(cursor, cursor->hold ? cursor->hold : FATE_RESCHEDULED, now);
+		return (Plan){ 0 };
+	Fate fate = cursor->hold ? cursor->hold : FATE_RESCHEDULED;
+	Plan plan = { .passed = advance(cursor, fate, now) };
 	cursor->schedule = *schedule;
 	cursor->done = MAX(cursor->done, now);
-	return slots;
+	if (schedule->kind == SCHEDULE_AT) {
+		cursor->done = MIN(written, now);
+		cursor->ahead = 0;
+		if (schedule->at <= cursor->done)
+			plan.latest = (Slots){ FATE_PAST, schedule->at, schedule->at, 1 };
+	}
+	return plan;
 }
 
 bool

@@ -79,10 +79,10 @@ Plan plan_due(Cursor *cursor, const Circumstances *circumstances, Time now);
 Slots plan_hold(Cursor *cursor, Fate hold, Time now);
 
 /*
- * Follows an edit. A schedule that is new counts from now, and the slots that
- * the old one had left are returned.
+ * Follows an edit, and passes the slots that an old schedule had left. A new one
+ * counts from now; but a single time is owed if it lay ahead when it was written.
  */
-Slots plan_reschedule(Cursor *cursor, const Schedule *schedule, Time now);
+Plan plan_reschedule(Cursor *cursor, const Schedule *schedule, Time written, Time now);
 
 /*
  * After a clock step back a timer waits until the clock has caught up, so that

@@ -25,7 +25,8 @@ gint64
 schedule_count(const Schedule *schedule, Time after, Time until, Time *last)
 {
 	Time first = schedule_next(schedule, after);
-	/* Even intervals show their rate at once, and are then not estimated but exact. */
+	/* Even intervals show their rate at once, and are then not estimated but exact.
+	 */
 	gint64 sample = schedule->kind == SCHEDULE_EVERY ? 2 : MAX_COUNTED;
 	gint64 count = 0;
 	for (Time slot = first; slot && slot <= until;
@@ -61,9 +62,9 @@ schedule_to_json(const Schedule *schedule)
 {
 	if (schedule->kind == SCHEDULE_NONE)
 		return json_object();
-	json_t *json = json_pack("{ss sI sI}", "zone",
-	    g_time_zone_get_identifier(schedule->zone), "every",
-	    (json_int_t)schedule->every, "at", (json_int_t)schedule->at);
+	json_t *json =
+	    json_pack("{ss sI sI}", "zone", g_time_zone_get_identifier(schedule->zone),
+	        "every", (json_int_t)schedule->every, "at", (json_int_t)schedule->at);
 	if (schedule->kind == SCHEDULE_CRON) {
 		json_t *values = json_array();
 		for (CronField field = 0; field < CRON_FIELDS; field++)
@@ -87,7 +88,9 @@ schedule_from_json(const json_t *json, Zones *zones)
 	const json_t *values = json_object_get(json, "cron");
 	GTimeSpan every = field_int(json, "every");
 	Schedule schedule = {
-		.kind = values ? SCHEDULE_CRON : every ? SCHEDULE_EVERY : SCHEDULE_AT,
+		.kind = values ? SCHEDULE_CRON
+		    : every    ? SCHEDULE_EVERY
+		               : SCHEDULE_AT,
 		.cron.fixed = field_bool(json, "fixed"),
 		.cron.either = field_bool(json, "either"),
 		.every = every,

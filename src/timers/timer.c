@@ -36,8 +36,8 @@ read_cron(const char *text, Time now, Schedule *schedule, GError **err)
 	if (!cron_parse(text, &schedule->cron, err))
 		return false;
 	if (!schedule_next(schedule, now))
-		return fail(err, EX_DATAERR, "'%s' never comes; check its day and month",
-		    text);
+		return fail(
+		    err, EX_DATAERR, "'%s' never comes; check its day and month", text);
 	return true;
 }
 
@@ -101,8 +101,9 @@ check(Note *note, Zones *zones, Time now, Schedule *schedule, GError **err)
 	if (!timer_read_schedule(note->front->root, zones, now, schedule, err))
 		return yaml_blame(note->front, err);
 	if (text_is_blank(note->body))
-		return fail(err, EX_DATAERR, "%s:%d: say what to do, below the front matter",
-		    note->front->name, note->body_line);
+		return fail(err, EX_DATAERR,
+		    "%s:%d: say what to do, below the front matter", note->front->name,
+		    note->body_line);
 	return true;
 }
 
@@ -139,6 +140,12 @@ timer_name(const char *entry, GError **err)
 	    TIMERS_DIR "/%s: a timer's file is named NAME" SUFFIX ", in UTF-8; rename it",
 	    shown);
 	return NULL;
+}
+
+char *
+timer_entry(const char *name)
+{
+	return g_strconcat(name, SUFFIX, NULL);
 }
 
 char *

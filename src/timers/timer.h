@@ -12,7 +12,7 @@
 
 typedef struct {
 	json_t *fields; /* its front matter, and its body as "text" */
-	Note *note;
+	Note *note;     /* owns fields */
 	Schedule schedule;
 } Timer;
 
@@ -27,6 +27,9 @@ bool timer_read_schedule(
 
 /* The name of the timer in this entry of timers/; an error if it cannot hold one. */
 char *timer_name(const char *entry, GError **err);
+
+/* NAME.md, and timers/NAME.md. */
+char *timer_entry(const char *name);
 char *timer_path(const char *name);
 
 /* Whether the agent made the timer that has these fields. */

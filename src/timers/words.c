@@ -58,7 +58,8 @@ append_values(GString *out, const char *lead, const Cron *cron, CronField field)
 		g_autofree char *from = value_in_words(field, value);
 		g_autofree char *to = value_in_words(field, end);
 		bool range = end - value >= 2;
-		g_ptr_array_add(items, g_strconcat(from, range ? " to " : NULL, to, NULL));
+		g_ptr_array_add(
+		    items, g_strconcat(from, range ? " to " : NULL, to, NULL));
 		value = range ? end : value;
 	}
 	append_list(g_string_append(out, lead), items);
@@ -93,8 +94,9 @@ append_pattern(GString *out, const Cron *cron)
 	if (hours > 1)
 		g_string_append_printf(out, ", every %d hours", hours);
 	else if (!hours)
-		append_values(out, count_of(cron, CRON_HOUR) > 1 ? " of hours " : " of hour ",
-		    cron, CRON_HOUR);
+		append_values(out,
+		    count_of(cron, CRON_HOUR) > 1 ? " of hours " : " of hour ", cron,
+		    CRON_HOUR);
 	else if (!minutes)
 		g_string_append(out, " of every hour");
 }
@@ -107,8 +109,9 @@ append_days(GString *out, const Cron *cron)
 	if (cron->either && !(days && weekdays))
 		days = weekdays = false;
 	if (days)
-		append_values(out, count_of(cron, CRON_DAY) > 1 ? " on days " : " on day ",
-		    cron, CRON_DAY);
+		append_values(out,
+		    count_of(cron, CRON_DAY) > 1 ? " on days " : " on day ", cron,
+		    CRON_DAY);
 	if (days && (weekdays || is_full(cron, CRON_MONTH)))
 		g_string_append(out, " of the month");
 	if (weekdays) {
@@ -139,6 +142,8 @@ cron_in_words(const Cron *cron)
 char *
 schedule_in_words(const Schedule *schedule)
 {
+	if (schedule->kind == SCHEDULE_NONE)
+		return g_strdup("never");
 	if (schedule->kind == SCHEDULE_CRON)
 		return cron_in_words(&schedule->cron);
 	if (schedule->kind == SCHEDULE_AT)

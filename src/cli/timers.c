@@ -1,0 +1,279 @@
+/*
+ * timers.c - nightdesk timers: what fires next, and what became of past slots.
+ *
+ * It reads the files, so that an edit shows at once, and plans on its own copy of
+ * the daemon's ledger, so that it says what the daemon would do.
+ */
+#include <stdio.h>
+
+#include "base/text.h"
+#include "cli/commands.h"
+#include "timers/ledger.h"
+#include "timers/timer.h"
+#include "timers/words.h"
+
+#define NEXT_TIMES 3
+
+typedef struct {
+	Cli *cli;
+	const Table *table;
+	Zones *zones;
+	Time from; /* 0 unless it was given */
+} View;
+
+static json_t *
+time_json(Time time, GTimeZone *zone)
+{
+	g_autofree char *text = time_format(time, zone);
+	return json_string(text);
+}
+
+static json_t *
+next_times(const View *view, const Cursor *cursor)
+{
+	json_t *times = json_array();
+	Time slot = view->from ? view->from : MAX(view->cli->now, cursor->done);
+	while (!cursor->hold && json_array_size(times) < NEXT_TIMES &&
+	    (slot = schedule_next(&cursor->schedule, slot)))
+		json_array_append_new(times, time_json(slot, cursor->schedule.zone));
+	return times;
+}
+
+static void
+add_slots(json_t *list, Slots slots, const char *thread, GTimeZone *zone)
+{
+	if (slots.count)
+		json_array_append_new(list,
+		    json_pack("{so so sI ss ss* ss*}", "due",
+		        time_json(slots.first, zone), "last", time_json(slots.last, zone),
+		        "count", (json_int_t)slots.count, "outcome",
+		        fate_outcome(slots.fate), "reason", fate_reason(slots.fate),
+		        "thread", thread));
+}
+
+static json_t *
+past_slots(const View *view, const char *name)
+{
+	g_autoptr(Track) track = ledger_get(view->table, name, view->zones);
+	GTimeZone *zone = track->cursor.schedule.zone;
+	g_autoptr(GPtrArray) records = ledger_records(view->table, name);
+	json_t *list = json_array();
+	for (guint i = 0; i < records->len; i++) {
+		const json_t *record = ((Row *)records->pdata[i])->value;
+		add_slots(
+		    list, slots_from_json(record), field_str(record, "thread"), zone);
+	}
+	/* The daemon does not wake for a timer that is off; it records these later. */
+	if (track->cursor.hold && track->cursor.hold != FATE_REMOVED) {
+		Plan plan =
+		    plan_due(&track->cursor, &(Circumstances){ 0 }, view->cli->now);
+		add_slots(list, plan.passed, NULL, zone);
+	}
+	return list;
+}
+
+static const char *
+state_of(const View *view, const Track *track)
+{
+	Time next = cursor_next(&track->cursor);
+	if (track->cursor.hold)
+		return "paused";
+	if (ledger_is_running(view->table, track))
+		return "running";
+	if (!next)
+		return "done";
+	return next <= view->cli->now ? "due" : "waiting";
+}
+
+static json_t *
+describe(const View *view, const char *name, GError **err)
+{
+	Time now = view->cli->now;
+	g_autofree char *path = timer_path(name);
+	g_autoptr(GBytes) bytes =
+	    file_read_beneath(view->cli->root, path, TIMER_MAX_SIZE, err);
+	g_autoptr(Timer) timer = bytes
+	    ? timer_parse(bytes, path, view->zones, view->from ? view->from : now, err)
+	    : NULL;
+	if (!timer)
+		return NULL;
+
+	g_autoptr(Track) track = ledger_get(view->table, name, view->zones);
+	bool paused =
+	    field_bool(timer->fields, "paused") || ledger_is_paused(view->table, name);
+	plan_reschedule(&track->cursor, &timer->schedule, now, now);
+	plan_hold(&track->cursor, paused ? FATE_PAUSED : FATE_NONE, now);
+	g_autofree char *words = schedule_in_words(&timer->schedule);
+	return json_pack("{ss ss ss ss so ss ss* ss}", "name", name, "state",
+	    state_of(view, track), "schedule", words, "timezone",
+	    g_time_zone_get_identifier(timer->schedule.zone), "next",
+	    next_times(view, &track->cursor), "by",
+	    timer_is_agents(timer->fields) ? "agent" : "owner", "trust",
+	    field_str(timer->fields, "trust"), "text", field_str(timer->fields, "text"));
+}
+
+static json_t *
+describe_trouble(const char *name, const GError *err)
+{
+	bool gone = error_is_missing(err);
+	if (!gone)
+		report("%s", err->message);
+	g_autofree char *shown = g_utf8_make_valid(name, -1);
+	return json_pack("{ss ss s[] ss*}", "name", shown, "state",
+	    gone ? "removed" : "error", "next", "error", gone ? NULL : err->message);
+}
+
+static json_t *
+describe_all(const View *view)
+{
+	g_autoptr(GPtrArray) entries = file_list(view->cli->root, TIMERS_DIR);
+	json_t *list = json_array();
+	for (guint i = 0; i < entries->len; i++) {
+		const char *entry = entries->pdata[i];
+		if (file_is_temporary(entry))
+			continue;
+		g_autoptr(GError) err = NULL;
+		g_autofree char *name = timer_name(entry, &err);
+		json_t *item = name ? describe(view, name, &err) : NULL;
+		json_array_append_new(
+		    list, item ? item : describe_trouble(name ? name : entry, err));
+	}
+	return list;
+}
+
+/* The operand may be a name, or the path that a shell completed. */
+static json_t *
+describe_one(const View *view, const char *operand, GError **err)
+{
+	g_autofree char *entry = g_path_get_basename(operand);
+	g_autofree char *stem = timer_name(entry, NULL);
+	const char *name = stem ? stem : entry;
+	g_autoptr(GError) trouble = NULL;
+	json_t *item = describe(view, name, &trouble);
+	if (!item && error_is_missing(trouble) && !ledger_has(view->table, name)) {
+		fail(err, EX_NOINPUT, "no timer '%s'; 'nightdesk timers' lists them",
+		    name);
+		return NULL;
+	}
+	if (!item && !error_is_missing(trouble))
+		view->cli->status = error_status(trouble);
+	item = item ? item : describe_trouble(name, trouble);
+	json_object_set_new(item, "slots", past_slots(view, name));
+	return json_pack("[o]", item);
+}
+
+static const char *
+text_or_dash(const json_t *text)
+{
+	return json_is_string(text) ? json_string_value(text) : "-";
+}
+
+static char *
+schedule_with_zone(const json_t *item)
+{
+	if (!field_str(item, "schedule"))
+		return g_strdup("-");
+	return g_strdup_printf(
+	    "%s (%s)", field_str(item, "schedule"), field_str(item, "timezone"));
+}
+
+static char *
+wait_until(const View *view, const char *next)
+{
+	Time time = 0;
+	if (!next || !time_parse(next, NULL, &time, NULL))
+		return g_strdup("-");
+	return duration_format(time - (view->from ? view->from : view->cli->now));
+}
+
+static void
+print_all(const View *view, const json_t *list)
+{
+	g_autoptr(json_t) rows = json_array();
+	for (size_t i = 0; i < json_array_size(list); i++) {
+		const json_t *item = json_array_get(list, i);
+		const json_t *next = json_array_get(json_object_get(item, "next"), 0);
+		g_autofree char *wait = wait_until(view, json_string_value(next));
+		g_autofree char *schedule = schedule_with_zone(item);
+		json_array_append_new(rows,
+		    json_pack("[sssss]", field_str(item, "name"),
+		        field_str(item, "state"), text_or_dash(next), wait, schedule));
+	}
+	if (json_array_size(rows))
+		cli_print_columns(
+		    (const char *[]){ "NAME", "STATE", "NEXT", "IN", "SCHEDULE", NULL },
+		    rows);
+	else
+		puts("No timers. Add one as " TIMERS_DIR
+		     "/NAME.md; see nightdesk-timers(5).");
+}
+
+static void
+print_slots(const json_t *slots)
+{
+	g_autoptr(json_t) rows = json_array();
+	for (size_t i = 0; i < json_array_size(slots); i++) {
+		const json_t *record = json_array_get(slots, i);
+		gint64 count = field_int(record, "count");
+		g_autofree char *why = count == 1
+		    ? g_strdup(text_or_dash(json_object_get(record, "reason")))
+		    : g_strdup_printf("%s (%" G_GINT64_FORMAT " slots, to %s)",
+		          text_or_dash(json_object_get(record, "reason")), count,
+		          field_str(record, "last"));
+		json_array_append_new(rows,
+		    json_pack("[ssss]", field_str(record, "due"),
+		        field_str(record, "outcome"),
+		        text_or_dash(json_object_get(record, "thread")), why));
+	}
+	cli_print_columns(
+	    (const char *[]){ "DUE", "OUTCOME", "THREAD", "WHY", NULL }, rows);
+}
+
+static void
+print_one(const json_t *item)
+{
+	g_autofree char *name = text_line(field_str(item, "name"), 255);
+	g_autofree char *schedule = schedule_with_zone(item);
+	g_autofree char *next = strings_join(json_object_get(item, "next"), ", ");
+	g_autofree char *text =
+	    text_line(text_or_dash(json_object_get(item, "text")), 200);
+	printf("name      %s\nstate     %s\nschedule  %s\nnext      %s\ntext      %s\n",
+	    name, field_str(item, "state"), schedule, *next ? next : "-", text);
+	if (json_array_size(json_object_get(item, "slots"))) {
+		putchar('\n');
+		print_slots(json_object_get(item, "slots"));
+	}
+}
+
+bool
+cmd_timers(Cli *cli, GError **err)
+{
+	gboolean json = FALSE;
+	g_autofree char *from = NULL;
+	const GOptionEntry options[] = {
+		{ "from", 0, 0, G_OPTION_ARG_STRING, &from, "Show what fires after TIME",
+		    "TIME" },
+		CLI_JSON_OPTION(&json),
+		{ 0 },
+	};
+	if (!cli_open(cli, options, 0, 1, err))
+		return false;
+	g_autoptr(GTimeZone) home = cli_zone(cli);
+	g_autoptr(Zones) zones = zones_new(home);
+	g_autoptr(Table) table = store_peek(cli->root, err);
+	View view = { cli, table, zones, 0 };
+	if (!table || (from && !time_parse(from, home, &view.from, err)))
+		return false;
+
+	g_autoptr(json_t) list =
+	    cli->argc ? describe_one(&view, cli->argv[0], err) : describe_all(&view);
+	if (!list)
+		return false;
+	if (json)
+		cli_print_json(list);
+	else if (cli->argc)
+		print_one(json_array_get(list, 0));
+	else
+		print_all(&view, list);
+	return true;
+}
