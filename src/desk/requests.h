@@ -6,13 +6,27 @@
  * if the result is external, tell the model what happened, and its outcome is
  *
  *	{"request": ID, "call": the call's id, "tool", "ran", "error", "approved",
- *	 "changed", "seen"}
+ *	 "changed", "seen", "cost", "reply": the owner's own words, "quiet"}
  *
- * A request that is issued anew keeps its first id there.
+ * A request that is issued anew keeps its first id there. "quiet" is set if the
+ * thread withdrew it, and so knows already.
+ *
+ * approvals/request.h has the rows of a request, and approvals/pending.h reads
+ * them for commands. Beside those:
+ *
+ *	request-ballot/ID/UID   a signed vote, until its signature is verified
+ *	request-swept           the newest change in pending/ that a sweep has seen
  */
 #pragma once
 
-#include "desk/desk.h"
+#include "desk/call.h"
+
+/*
+ * Takes a call that the gate holds, and finishes it with a request, or with an
+ * error if it cannot be shown to a person. reason, which may be NULL, says why
+ * it is held.
+ */
+void requests_submit(Call *call, const char *reason);
 
 /*
  * Asks whether to go past a limit, and returns the request's id. Threads that

@@ -1,0 +1,301 @@
+#include "approvals/form.h"
+
+#include <string.h>
+
+#include "approvals/arguments.h"
+#include "base/error.h"
+#include "base/note.h"
+#include "base/text.h"
+
+#define FENCE "---\n"
+#define INDENT "    "
+#define ARGUMENTS "## Arguments"
+#define DECIDING "## Deciding"
+#define REPLY "## Reply"
+#define VOTES "approvals: "
+
+#define MAX_WHY (4 * KIB)
+#define MAX_PREVIEW (64 * KIB)
+#define MAX_LINE 600
+
+/* The start of the line that is this heading, or the end of text. */
+static const char *
+find_heading(const char *text, const char *heading)
+{
+	size_t length = strlen(heading);
+	for (const char *line = text; (line = strchr(line, '\n')) && *++line;)
+		if (g_ascii_strncasecmp(line, heading, length) == 0 &&
+		    !g_ascii_isalnum(line[length]))
+			return line;
+	return text + strlen(text);
+}
+
+static void
+append_quoted(GString *out, const char *text, size_t limit)
+{
+	g_autofree char *clipped = text_clip(text + strspn(text, "\n"), limit, NULL);
+	g_autofree char *plain = g_strchomp(text_plain(clipped));
+	append_prefixed(g_string_append_c(out, '\n'), INDENT, plain);
+}
+
+static void
+append_section(GString *out, const char *heading, const char *text, size_t limit)
+{
+	if (text_is_blank(text))
+		return;
+	g_string_append_printf(out, "\n%s\n", heading);
+	append_quoted(out, text, limit);
+}
+
+static void
+append_call(GString *out, const Request *request)
+{
+	static const char *const harms[] = { "it only reads", "it can be undone",
+		"it reaches others", "it is dangerous" };
+	g_string_append_printf(out, "# Allow %s?\n\nRisk %s: %s.%s\n", request->tool,
+	    request->risk, harms[request->risk[1] - '0'],
+	    request->needs > 1 ? " It needs two people." : "");
+	if (request->tainted)
+		g_string_append(out,
+		    "The agent has read outside content, which may have steered it.\n");
+	append_section(out, "## Changed", request->change, FORM_LIMIT);
+	append_section(out, "## Held because", request->reason, MAX_LINE);
+	append_section(out, "## Why, in the agent's words", request->why, MAX_WHY);
+
+	g_autofree char *args = arguments_format(request->args);
+	append_prefixed(g_string_append(out, "\n" ARGUMENTS "\n\n"), INDENT, args);
+	append_section(
+	    out, "## Preview", field_str(request->bound, "preview"), MAX_PREVIEW);
+
+	g_autofree const char **files =
+	    json_keys(json_object_get(request->bound, "files"));
+	g_autofree char *list = g_strjoinv("\n", (char **)files);
+	append_section(out, "## Files, which must stay as they are", list, MAX_WHY);
+}
+
+static void
+append_deciding(GString *out, const Request *request, GTimeZone *zone)
+{
+	const char *id = request->id;
+	g_autofree char *expiry = time_format_as(request->expires, zone, "%a %F %R %Z");
+	g_string_append_printf(out, "\n" DECIDING "\n\nIt expires on %s.\n\n", expiry);
+	if (request->kind == REQUEST_QUESTION)
+		g_string_append_printf(out, INDENT "nightdesk answer %s TEXT\n", id);
+	else
+		g_string_append_printf(out, INDENT "nightdesk approve %s\n", id);
+	g_string_append_printf(out,
+	    INDENT "nightdesk reject %s\n\n"
+	           "Or move approvals/pending/%s.md to approved/ or rejected/.\n"
+	           "What you write at the end of that file first reaches the agent.\n",
+	    id, id);
+}
+
+static json_t *
+front_matter(const Request *request, GTimeZone *zone)
+{
+	g_autofree char *created = time_format(request->created, zone);
+	g_autofree char *expires = time_format(request->expires, zone);
+	return json_pack("{ss ss* ss ss* ss ss ss*}", "id", request->id, "thread",
+	    request->thread, request->kind == REQUEST_LIMIT ? "limit" : "tool",
+	    request->tool, "risk", request->risk, "created", created, "expires", expires,
+	    "trust", request->tainted ? "external" : NULL);
+}
+
+char *
+form_issue(const Request *request, GTimeZone *zone)
+{
+	g_autoptr(GString) body = g_string_new(NULL);
+	if (request->kind == REQUEST_CALL) {
+		append_call(body, request);
+	} else {
+		g_string_append(body,
+		    request->kind == REQUEST_LIMIT ? "# Go past a limit?\n"
+		                                   : "# A question\n");
+		append_quoted(body, request->why, FORM_LIMIT);
+	}
+	append_deciding(body, request, zone);
+	g_string_append(body, "\n" REPLY "\n");
+
+	g_autoptr(json_t) front = front_matter(request, zone);
+	field_set_str(front, "nonce", request->nonce);
+	return note_render(front, body->str);
+}
+
+static char *
+body_before(const Request *request, const char *heading)
+{
+	const char *body = strstr(request->text, "\n" FENCE) + strlen("\n" FENCE);
+	return g_strchomp(g_strndup(body, find_heading(body, heading) - body));
+}
+
+char *
+form_announce(const Request *request)
+{
+	return body_before(request, REPLY);
+}
+
+char *
+form_current(const Request *request)
+{
+	if (!json_array_size(request->votes))
+		return g_strdup(request->text);
+	g_autoptr(json_t) voters = request_voters(request);
+	g_autofree char *names = strings_join(voters, ", ");
+	g_autofree char *tally = g_strdup_printf(
+	    "%zu of %d, by %s", json_array_size(voters), request->needs, names);
+	g_autoptr(json_t) value = json_string(tally);
+	GString *out = g_string_new(FENCE);
+	note_append_field(out, "approvals", value);
+	return g_string_free(g_string_append(out, request->text + strlen(FENCE)), FALSE);
+}
+
+char *
+form_as_issued(const char *text)
+{
+	text += strspn(text, " \t\n");
+	GString *out = g_string_new_len(text, find_heading(text, REPLY) - text);
+	const char *votes = out->str + MIN(out->len, strlen(FENCE));
+	if (g_str_has_prefix(votes, VOTES) && strchr(votes, '\n'))
+		g_string_erase(out, strlen(FENCE), strchr(votes, '\n') + 1 - votes);
+	return g_string_free(g_string_append(out, REPLY "\n"), FALSE);
+}
+
+char *
+form_reply(const char *text)
+{
+	const char *heading = find_heading(text, REPLY);
+	const char *reply = *heading ? heading + strlen(REPLY) : heading;
+	reply += *reply == ':';
+	return text_is_blank(reply) ? NULL
+	                            : g_strstrip(text_clip(reply, REPLY_LIMIT, NULL));
+}
+
+char *
+form_add_reply(const char *text, const char *reply)
+{
+	return g_strconcat(text, *find_heading(text, REPLY) ? "\n" : "\n" REPLY "\n\n",
+	    reply, "\n", NULL);
+}
+
+/* Whether two texts differ only in these characters. */
+static bool
+equal_but_for(const char *a, const char *b, const char *ignored)
+{
+	for (;; a++, b++) {
+		a += strspn(a, ignored);
+		b += strspn(b, ignored);
+		if (*a != *b || !*a)
+			return *a == *b;
+	}
+}
+
+/* Editors trim the ends of lines without being asked. */
+static char *
+trim_lines(const char *text)
+{
+	g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
+	for (char **line = lines; *line; line++)
+		g_strchomp(*line);
+	return g_strchomp(g_strjoinv("\n", lines));
+}
+
+/* Cuts what is under the Arguments heading out of a file, and returns it. */
+static char *
+take_arguments(char *text)
+{
+	char *start = strchrnul(find_heading(text, ARGUMENTS), '\n');
+	const char *next = strstr(start, "\n## ");
+	const char *end = next ? next : start + strlen(start);
+	char *args = g_strndup(start, end - start);
+	memmove(start, end, strlen(end) + 1);
+	return args;
+}
+
+static int
+line_of_arguments(const char *text)
+{
+	int line = 1;
+	for (const char *end = find_heading(text, ARGUMENTS); text < end; text++)
+		line += *text == '\n';
+	return line;
+}
+
+FormState
+form_compare(const Request *request, const char *text, const char *name, json_t **args,
+    GError **err)
+{
+	if (!strstr(text, request->nonce))
+		return FORM_FOREIGN;
+	if (request->kind != REQUEST_CALL)
+		return FORM_INTACT;
+
+	g_autofree char *ours = g_strdup(request->text), *theirs = form_as_issued(text);
+	g_autofree char *our_args = take_arguments(ours),
+	                *their_args = take_arguments(theirs);
+	g_autofree char *issued = trim_lines(our_args),
+	                *returned = trim_lines(their_args);
+	if (*returned && !g_str_equal(issued, returned)) {
+		g_autoptr(Yaml) yaml =
+		    yaml_parse(their_args, name, line_of_arguments(text), err);
+		if (!yaml)
+			return FORM_DAMAGED;
+		if (!json_equal(yaml->root, request->args)) {
+			*args = json_incref(yaml->root);
+			return FORM_EDITED;
+		}
+	}
+	if (*returned && equal_but_for(ours, theirs, " \t\n"))
+		return FORM_INTACT;
+	fail(
+	    err, EX_DATAERR, "%s: only its arguments and its reply can be changed", name);
+	return FORM_DAMAGED;
+}
+
+char *
+form_proof_path(const Request *request, const json_t *vote, const char *suffix)
+{
+	return g_strdup_printf("%s/%s.%s.%s", folder_path(FOLDER_CLOSED), request->id,
+	    field_str(vote, "approver"), suffix);
+}
+
+static void
+append_vote(GString *out, const Request *request, const json_t *vote, GTimeZone *zone)
+{
+	g_autofree char *time = time_format(field_int(vote, "at"), zone);
+	g_string_append_printf(out, "\n%s by %s, through %s, at %s.\n",
+	    field_bool(vote, "against") ? "Rejected" : "Approved",
+	    field_str(vote, "name"), field_str(vote, "via"), time);
+	if (field_str(vote, "reply"))
+		append_quoted(out, field_str(vote, "reply"), REPLY_LIMIT);
+
+	const json_t *proof = json_object_get(vote, "proof");
+	if (!proof)
+		return;
+	g_autofree char *stem = form_proof_path(request, vote, "");
+	g_string_append_printf(out,
+	    "\nTo verify the signature:\n\n" INDENT
+	    "ssh-keygen -Y verify -I %s -n %s -f %ssigner -s %ssig < %ssigned\n",
+	    field_str(vote, "approver"), field_str(proof, "namespace"), stem, stem, stem);
+}
+
+char *
+form_close(const Request *request, const Ending *ending, GTimeZone *zone)
+{
+	g_autoptr(json_t) front = front_matter(request, zone);
+	g_autofree char *time = time_format(ending->time, zone);
+	field_set_str(front, "decision", ending->decision);
+	if (json_array_size(request->votes))
+		json_object_set_new(front, "by", request_voters(request));
+	field_set_str(front, "closed", time);
+	field_set_str(front, "outcome", ending->outcome);
+
+	g_autofree char *matter = body_before(request, DECIDING);
+	g_autoptr(GString) body = g_string_new(matter);
+	g_string_append(
+	    body, json_array_size(request->votes) ? "\n\n## Decision\n" : "\n");
+	for (size_t i = 0; i < json_array_size(request->votes); i++)
+		append_vote(body, request, json_array_get(request->votes, i), zone);
+	append_section(body, REPLY, ending->reply, REPLY_LIMIT);
+	append_section(body, "## Outcome", ending->remark, MAX_LINE);
+	return note_render(front, body->str);
+}

@@ -1,0 +1,60 @@
+/*
+ * form.h - a request's file: written for a person, and read when it comes back.
+ *
+ * Only the daemon's own words start a line. All that a model or a tool wrote is
+ * indented, so it can pass for no heading, and Markdown shows it as it is.
+ *
+ * Texts are as text_decode() gives them. Returned strings are the caller's.
+ */
+#pragma once
+
+#include "approvals/request.h"
+#include "base/file.h"
+
+#define FORM_LIMIT (8 * MIB)
+#define REPLY_LIMIT (64 * KIB)
+
+/* The file of a new request, for request->text. */
+char *form_issue(const Request *request, GTimeZone *zone);
+
+/* The same without front matter or room for a reply, for a message. */
+char *form_announce(const Request *request);
+
+/* The file as it stands, with its votes. */
+char *form_current(const Request *request);
+
+/* A file as it was issued: without votes or a reply. This is what is signed. */
+char *form_as_issued(const char *text);
+
+/* What is under the Reply heading, or NULL. */
+char *form_reply(const char *text);
+
+/* A file with this added to its reply. */
+char *form_add_reply(const char *text, const char *reply);
+
+typedef enum {
+	FORM_INTACT,  /* but for white space and the reply */
+	FORM_EDITED,  /* it has other arguments */
+	FORM_DAMAGED, /* it was changed elsewhere, or its arguments cannot be read */
+	FORM_FOREIGN, /* it is not this request's file */
+} FormState;
+
+/* Sets *args if it was edited, and err if it is damaged. name is for errors. */
+FormState form_compare(const Request *request, const char *text, const char *name,
+    json_t **args, GError **err);
+
+/* How a request ended. All but decision may be left out. */
+typedef struct {
+	const char
+	    *decision; /* approved, answered, rejected, expired, withdrawn, reissued */
+	const char *outcome; /* of an approved call: ran, failed, unknown, not run */
+	const char *remark;
+	const char *reply; /* what the owner wrote in its file */
+	Time time;
+} Ending;
+
+/* The file for closed/. */
+char *form_close(const Request *request, const Ending *ending, GTimeZone *zone);
+
+/* Where a vote's proof is kept. suffix is "sig", "signed" or "signer". */
+char *form_proof_path(const Request *request, const json_t *vote, const char *suffix);

@@ -1,0 +1,190 @@
+#include "approvals/request.h"
+
+#include <string.h>
+
+#include "base/id.h"
+#include "base/text.h"
+
+#define MAX_SUMMARY 200
+
+Request *
+request_load(const Table *table, const char *id)
+{
+	g_autofree char *name = id_escape(id);
+	g_autofree char *key = g_strconcat("request/", name, NULL);
+	json_t *row = table_get(table, key);
+	if (!row)
+		return NULL;
+	Request request = {
+		.id = field_str(row, "id"),
+		.nonce = field_str(row, "nonce"),
+		.kind = (RequestKind)field_int(row, "kind"),
+		.stage = (Stage)field_int(row, "stage"),
+		.thread = field_str(row, "thread"),
+		.tool = field_str(row, "tool"),
+		.why = field_str(row, "why"),
+		.reason = field_str(row, "reason"),
+		.risk = field_str(row, "risk"),
+		.needs = (int)field_int(row, "needs"),
+		.tainted = field_bool(row, "tainted"),
+		.args = json_object_get(row, "args"),
+		.bound = json_object_get(row, "bound"),
+		.change = field_str(row, "change"),
+		.edited = field_bool(row, "edited"),
+		.created = field_int(row, "created"),
+		.reminds = field_int(row, "reminds"),
+		.expires = field_int(row, "expires"),
+		.text = field_str(row, "text"),
+		.waiters = json_object_get(row, "waiters"),
+		.votes = json_object_get(row, "votes"),
+		.edit = json_object_get(row, "edit"),
+		.runner = json_object_get(row, "runner"),
+		.row = row,
+	};
+	return g_memdup2(&request, sizeof request);
+}
+
+void
+request_free(Request *request)
+{
+	json_decref(request->row);
+	g_free(request);
+}
+
+static json_t *
+to_json(const Request *r)
+{
+	return json_pack("{ss ss si si ss* ss ss* ss* ss* si sb sO* sO* ss* sb"
+	                 " sI sI sI ss sO sO sO* sO*}",
+	    "id", r->id, "nonce", r->nonce, "kind", r->kind, "stage", r->stage, "thread",
+	    r->thread, "tool", r->tool, "why", r->why, "reason", r->reason, "risk",
+	    r->risk, "needs", r->needs, "tainted", r->tainted, "args", r->args, "bound",
+	    r->bound, "change", r->change, "edited", r->edited, "created",
+	    (json_int_t)r->created, "reminds", (json_int_t)r->reminds, "expires",
+	    (json_int_t)r->expires, "text", r->text, "waiters", r->waiters, "votes",
+	    r->votes, "edit", r->edit, "runner", r->runner);
+}
+
+char *
+request_like_key(const Request *request)
+{
+	g_autoptr(json_t) identity =
+	    json_pack("[is i s? O? O?]", request->kind, request->tool, request->needs,
+	        request->kind == REQUEST_QUESTION ? request->why : NULL, request->args,
+	        request->bound);
+	g_autofree char *text =
+	    json_dumps(identity, JSON_COMPACT | JSON_SORT_KEYS | JSON_REAL_PRECISION(15));
+	g_autofree char *digest = text_digest(text, strlen(text));
+	return g_strconcat("request-like/", digest, NULL);
+}
+
+char *
+request_thread_prefix(const char *thread)
+{
+	g_autofree char *name = id_escape(thread);
+	return g_strconcat("request-of/", name, "/", NULL);
+}
+
+/* Takes key. */
+static void
+add_row(json_t *rows, char *key, json_t *value)
+{
+	json_object_set_new(rows, key, value);
+	g_free(key);
+}
+
+static char *
+timed_key(const char *index, Time time, const char *id)
+{
+	return g_strdup_printf("%s/%019" G_GINT64_FORMAT "/%s", index, time, id);
+}
+
+json_t *
+request_rows(const Request *request)
+{
+	const char *id = request->id;
+	json_t *rows = json_object();
+	add_row(rows, g_strconcat("request/", id, NULL), to_json(request));
+
+	bool open = request->stage == STAGE_OPEN;
+	Time due = open && request->reminds ? request->reminds : request->expires;
+	if (request->stage != STAGE_STARTED)
+		add_row(rows, timed_key("request-due", due, id), json_string(id));
+	add_row(rows,
+	    open ? request_like_key(request)
+	         : timed_key("request-work", request->created, id),
+	    json_string(id));
+
+	for (size_t i = 0; i < json_array_size(request->waiters); i++) {
+		const json_t *waiter = json_array_get(request->waiters, i);
+		g_autofree char *prefix =
+		    request_thread_prefix(field_str(waiter, "thread"));
+		add_row(rows, g_strconcat(prefix, field_str(waiter, "request"), NULL),
+		    json_string(id));
+	}
+	return rows;
+}
+
+static int
+find(const json_t *array, const char *key, const char *text)
+{
+	for (size_t i = 0; i < json_array_size(array); i++)
+		if (field_is(json_array_get(array, i), key, text))
+			return (int)i;
+	return -1;
+}
+
+int
+request_find_waiter(const Request *request, const char *thread)
+{
+	return find(request->waiters, "thread", thread);
+}
+
+bool
+request_has_vote(const Request *request, const char *person)
+{
+	return find(request->votes, "person", person) >= 0;
+}
+
+json_t *
+request_voters(const Request *request)
+{
+	json_t *names = json_array();
+	for (size_t i = 0; i < json_array_size(request->votes); i++)
+		json_array_append(
+		    names, json_object_get(json_array_get(request->votes, i), "name"));
+	return names;
+}
+
+char *
+request_summary(const Request *request)
+{
+	if (request->kind != REQUEST_CALL)
+		return text_line(request->why, MAX_SUMMARY);
+	g_autofree char *args = json_to_text(request->args);
+	g_autofree char *call = g_strconcat(request->tool, " ", args, NULL);
+	return text_line(call, MAX_SUMMARY);
+}
+
+const char *
+folder_path(Folder folder)
+{
+	static const char *const paths[] = { APPROVALS_DIR "/pending",
+		APPROVALS_DIR "/approved", APPROVALS_DIR "/rejected",
+		APPROVALS_DIR "/closed" };
+	return paths[folder];
+}
+
+char *
+request_path(const char *id, Folder folder)
+{
+	return g_strconcat(folder_path(folder), "/", id, ".md", NULL);
+}
+
+char *
+request_id_from(const char *typed)
+{
+	const char *slash = strrchr(typed, '/');
+	const char *name = slash ? slash + 1 : typed;
+	return g_strstrip(g_ascii_strdown(name, (gssize)strcspn(name, ".")));
+}

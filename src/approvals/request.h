@@ -1,0 +1,99 @@
+/*
+ * request.h - the daemon's record of a request, which is the truth about it.
+ *
+ *	open --votes--> approved --checks--> started --outcome--> (closed)
+ *	  +--an edit--> edited --> (closed, and a new request is open)
+ *
+ *	request/ID                 the record, until it closes
+ *	request-due/TIME/ID        its reminder or, after that, its expiry
+ *	request-like/DIGEST        the open request that an identical one would join
+ *	request-of/THREAD/FIRST    the request that a thread knows by the id FIRST
+ *	request-work/TIME/ID       it waits for the daemon, no longer for a person
+ *
+ * The last four are indexes, made from the record; their values are ids.
+ */
+#pragma once
+
+#include "base/clock.h"
+#include "store/table.h"
+
+#define APPROVALS_DIR "approvals"
+#define REQUEST_ID_LENGTH 6
+
+typedef enum {
+	REQUEST_CALL,
+	REQUEST_QUESTION,
+	REQUEST_LIMIT,
+} RequestKind;
+
+typedef enum {
+	STAGE_OPEN,
+	STAGE_EDITED,
+	STAGE_APPROVED,
+	STAGE_STARTED,
+} Stage;
+
+typedef enum {
+	FOLDER_PENDING,
+	FOLDER_APPROVED,
+	FOLDER_REJECTED,
+	FOLDER_CLOSED,
+} Folder;
+
+/* Everything is borrowed: from row if it was loaded, else from whoever set it. */
+typedef struct {
+	const char *id;
+	const char *nonce; /* so that no signature fits any other request, on any desk */
+	RequestKind kind;
+	Stage stage;
+	const char *thread; /* that asked first */
+	const char *tool;   /* "ask" for a question; for a limit, its name */
+	const char *why;    /* the model's words beside the call, or the question */
+	const char *reason; /* the daemon's, for holding it */
+	const char *risk;
+	int needs; /* people */
+	bool tainted;
+	json_t *args;
+	json_t *bound;      /* {tool: digest, preview: text, files: {path: digest}} */
+	const char *change; /* how it differs from the request that it replaces */
+	bool edited;        /* a person chose its arguments */
+	Time created, reminds, expires;
+	const char *text; /* its file, as issued */
+	json_t *waiters;  /* [{thread, request: FIRST, call, key, tainted, settings}] */
+	json_t *votes;    /* [{person, approver, name, via, at, against, reply, proof}] */
+	json_t *edit;     /* {args, approve, reply, fault}, once edited */
+	json_t *runner;   /* the waiter in whose name it was started */
+
+	json_t *row;
+} Request;
+
+/* NULL if no such request is in hand. */
+Request *request_load(const Table *table, const char *id);
+void request_free(Request *request);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Request, request_free)
+
+/* {key: value} for its record and its indexes. */
+json_t *request_rows(const Request *request);
+
+/* The key under which an identical request is found. */
+char *request_like_key(const Request *request);
+
+/* "request-of/THREAD/". */
+char *request_thread_prefix(const char *thread);
+
+/* The place of a thread among its waiters, or -1. */
+int request_find_waiter(const Request *request, const char *thread);
+
+bool request_has_vote(const Request *request, const char *person);
+
+/* The names of those who have voted. */
+json_t *request_voters(const Request *request);
+
+/* The call or the question, on one line. */
+char *request_summary(const Request *request);
+
+const char *folder_path(Folder folder);
+char *request_path(const char *id, Folder folder);
+
+/* An id from what a person types for one: in any letter case, or its file's path. */
+char *request_id_from(const char *typed);

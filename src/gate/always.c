@@ -1,0 +1,203 @@
+/*
+ * The edit is made on the text, so that comments stay. It is then read back,
+ * and stands only if it means what it should and nothing else has changed.
+ */
+#include "gate/always.h"
+
+#include <string.h>
+
+#include "base/config.h"
+#include "base/error.h"
+#include "base/note.h"
+#include "base/text.h"
+
+#define BOM "\xef\xbb\xbf"
+
+typedef struct {
+	GString *text;
+	const char *name; /* the tool, as the policy spells it */
+	json_t *policy;   /* as it is to be */
+} Edit;
+
+static const char *
+next_line(const char *line)
+{
+	const char *end = strchrnul(line, '\n');
+	return *end ? end + 1 : end;
+}
+
+static int
+indent_of(const char *line)
+{
+	return (int)strspn(line, " ");
+}
+
+/* The first line from here that is neither blank nor a comment. */
+static const char *
+skip_remarks(const char *line)
+{
+	while (*line && strchr("#\n", line[strspn(line, " \t")]))
+		line = next_line(line);
+	return line;
+}
+
+/* The line of a key among those at this depth, from line on; or NULL. */
+static const char *
+find_key(const char *line, int depth, const char *key)
+{
+	for (line = skip_remarks(line); *line && indent_of(line) >= depth;
+	     line = skip_remarks(next_line(line))) {
+		const char *word =
+		    line + depth + (line[depth] == '"' || line[depth] == '\'');
+		if (g_ascii_strncasecmp(word, key, strlen(key)) == 0 &&
+		    strchr(":\"' ", word[strlen(key)]))
+			return line;
+	}
+	return NULL;
+}
+
+/* The end of the last line of the value whose key is on this line. */
+static const char *
+end_of_value(const char *key)
+{
+	const char *end = next_line(key);
+	for (const char *line = skip_remarks(end);
+	     *line && (indent_of(line) > indent_of(key) || line[indent_of(line)] == '}');
+	     line = skip_remarks(end))
+		end = next_line(line);
+	return end;
+}
+
+/* Whether the value of the key on this line starts on a later one. */
+static bool
+opens_block(const char *key)
+{
+	const char *rest = strchrnul(key, ':');
+	return *rest && strchr("#\n", rest[1 + strspn(rest + 1, " \t")]);
+}
+
+static void
+append_rule(GString *out, int depth, json_t *rule)
+{
+	const char *lead = "- ", *key;
+	json_t *value;
+	if (json_is_string(rule))
+		g_string_append_printf(
+		    out, "%*s- %s\n", depth, "", json_string_value(rule));
+	json_object_foreach(rule, key, value) {
+		g_string_append_printf(out, "%*s%s", depth, "", lead);
+		note_append_field(out, key, value);
+		lead = "  ";
+	}
+}
+
+static void
+append_entry(GString *out, int depth, const char *name, json_t *rules)
+{
+	g_string_append_printf(out, "%*s", depth, "");
+	note_append_field(out, name, json_is_array(rules) ? json_null() : rules);
+	if (json_is_array(rules))
+		g_string_append_c(
+		    g_string_truncate(out, out->len - strlen(" null\n")), '\n');
+	for (size_t i = 0; i < json_array_size(rules); i++)
+		append_rule(out, depth + 2, json_array_get(rules, i));
+}
+
+static void
+splice(Edit *edit, const char *from, const char *to, const GString *lines)
+{
+	gssize at = from - edit->text->str;
+	g_string_insert(g_string_erase(edit->text, at, to - from), at, lines->str);
+}
+
+static void
+edit_block(Edit *edit, const char *first)
+{
+	json_t *rules = json_object_get(edit->policy, edit->name);
+	const char *key = find_key(first, indent_of(first), edit->name);
+	const char *item = key && opens_block(key) ? skip_remarks(next_line(key)) : "";
+	g_autoptr(GString) lines = g_string_new(NULL);
+	if (item[indent_of(item)] == '-') {
+		append_rule(lines, indent_of(item), json_array_get(rules, 0));
+		splice(edit, next_line(key), next_line(key), lines);
+		return;
+	}
+	append_entry(lines, indent_of(first), edit->name, rules);
+	const char *at = key ? key : first;
+	const char *comment = key ? g_strstr_len(key, next_line(key) - key, " #") : NULL;
+	if (comment)
+		g_string_insert_len(lines, (gssize)strcspn(lines->str, "\n"), comment,
+		    (gssize)strcspn(comment, "\n"));
+	splice(edit, at, key ? end_of_value(key) : at, lines);
+}
+
+static void
+edit_text(Edit *edit)
+{
+	if (!g_str_has_suffix(edit->text->str, "\n"))
+		g_string_append_c(edit->text, '\n');
+	const char *key = find_key(edit->text->str, 0, "policy");
+	const char *first = key && opens_block(key) ? skip_remarks(next_line(key)) : "";
+	if (indent_of(first) > 0 && first[indent_of(first)] != '{') {
+		edit_block(edit, first);
+		return;
+	}
+	g_autoptr(GString) lines = g_string_new("policy:\n");
+	const char *name, *end = edit->text->str + edit->text->len;
+	json_t *rules;
+	json_object_foreach(edit->policy, name, rules)
+		append_entry(lines, 2, name, rules);
+	splice(edit, key ? key : end, key ? end_of_value(key) : end, lines);
+}
+
+/* Puts the rule into config's own tree, and returns the tool's key there. */
+static const char *
+add_to_tree(Config *config, const char *tool, json_t *args)
+{
+	if (!json_is_object(config_get(config, "policy")))
+		json_object_set_new(config->yaml->root, "policy", json_object());
+	json_t *policy = config_get(config, "policy");
+	const char *name;
+	json_t *old;
+	json_object_foreach(policy, name, old)
+		if (g_ascii_strcasecmp(name, tool) == 0)
+			tool = name;
+
+	json_t *rules = json_pack("[{ss sO}]", "action", "allow", "exactly", args);
+	old = json_object_get(policy, tool);
+	if (json_is_array(old))
+		json_array_extend(rules, old);
+	else if (old)
+		json_array_append(rules, old);
+	json_object_set_new(policy, tool, rules);
+	return tool;
+}
+
+GBytes *
+always_add(GBytes *config, const char *tool, json_t *args, GError **err)
+{
+	g_autofree char *text = text_decode_strict(config, CONFIG_FILE, err);
+	g_autoptr(Config) wanted = text ? config_parse(text, err) : NULL;
+	if (!wanted)
+		return NULL;
+	g_autoptr(GString) out = g_string_new(text);
+	Edit edit = { .text = out, .name = add_to_tree(wanted, tool, args) };
+	edit.policy = config_get(wanted, "policy");
+	edit_text(&edit);
+
+	g_autoptr(Config) result = config_parse(out->str, NULL);
+	if (!result || !json_equal(result->yaml->root, wanted->yaml->root)) {
+		fail(err, EX_CONFIG,
+		    "cannot place a rule in " CONFIG_FILE
+		    " as it is laid out; write policy: with one key to a line");
+		return NULL;
+	}
+
+	gsize size = 0;
+	const char *original = g_bytes_get_data(config, &size);
+	if (g_strstr_len(original, (gssize)size, "\r\n"))
+		g_string_replace(out, "\n", "\r\n", 0);
+	if (size >= strlen(BOM) && memcmp(original, BOM, strlen(BOM)) == 0)
+		g_string_prepend(out, BOM);
+	return g_string_free_to_bytes(g_steal_pointer(&out));
+}

@@ -1,0 +1,293 @@
+#include "gate/policy.h"
+
+#include <string.h>
+
+#include "base/error.h"
+#include "base/text.h"
+
+#define MAX_RATE 10000
+
+struct Policy {
+	GHashTable *rules; /* a name in lower case to its Rules */
+};
+
+static const char *const actions[] = { "allow", "auto", "ask", "two", "deny", NULL };
+
+/* clang-format off */
+static const char schema[] = JSON_TEXT({
+	"type": "object",
+	"additionalProperties": {
+		"type": "array",
+		"maxItems": 1000,
+		"items": {
+			"type": ["string", "object"],
+			"required": ["action"],
+			"additionalProperties": false,
+			"properties": {
+				"action": {"type": "string"},
+				"rate": {"type": "string"},
+				"sample": {"type": "string"},
+				"exactly": {"type": "object"},
+				"args": {
+					"type": "object",
+					"additionalProperties": {
+						"additionalProperties": false,
+						"properties": {
+							"matches": {"type": "string"},
+							"min": {"type": "number"},
+							"max": {"type": "number"}
+						}
+					}
+				}
+			}
+		}
+	}
+});
+/* clang-format on */
+
+const char *
+risk_level(Risk risk)
+{
+	static const char *const levels[] = { "L0", "L1", "L2", "L3" };
+	return levels[risk];
+}
+
+bool
+policy_exempts(const char *tool)
+{
+	static const char *const exempt[] = { "send", "silent", "wait", "ask", NULL };
+	return g_strv_contains(exempt, tool);
+}
+
+static void
+rule_free(void *data)
+{
+	Rule *rule = data;
+	g_hash_table_unref(rule->patterns);
+	json_decref(rule->args);
+	json_decref(rule->exactly);
+	g_free(rule->counter);
+	g_free(rule);
+}
+
+static bool
+read_action(Rule *rule, const char *word, GError **err)
+{
+	for (size_t i = 0; actions[i]; i++)
+		if (g_ascii_strcasecmp(word, actions[i]) == 0) {
+			rule->action = (Action)i;
+			return true;
+		}
+	return fail(
+	    err, EX_CONFIG, "'%s' is none of allow, auto, ask, two and deny", word);
+}
+
+/* "3/day", "10 per 15m", "3 a day". */
+static bool
+read_rate(Rule *rule, const char *text, GError **err)
+{
+	if (!text)
+		return true;
+	g_auto(GStrv) parts = g_regex_split_simple(
+	    "\\s*/\\s*|\\s+(?:per|an?|every)\\s+", text, G_REGEX_CASELESS, 0);
+	guint64 most = 0;
+	if (g_strv_length(parts) == 2 &&
+	    g_ascii_string_to_unsigned(parts[0], 10, 1, MAX_RATE, &most, NULL)) {
+		g_autofree char *period =
+		    g_strconcat(g_ascii_isdigit(*parts[1]) ? "" : "1", parts[1], NULL);
+		if (duration_parse(period, &rule->period, NULL) && rule->period > 0) {
+			rule->most = most;
+			return true;
+		}
+	}
+	return fail(err, EX_CONFIG,
+	    "rate '%s' is not a count of 1 to %d and a period, as in 3/day or 10/15m",
+	    text, MAX_RATE);
+}
+
+/* "5%" or 0.05. */
+static bool
+read_sample(Rule *rule, const char *text, GError **err)
+{
+	if (!text)
+		return true;
+	char *end = NULL;
+	double share = g_ascii_strtod(text, &end);
+	const char *unit = end + strspn(end, " ");
+	rule->sample = *unit ? share / 100 : share;
+	if (end == text || (*unit && !g_str_equal(unit, "%")) ||
+	    !(rule->sample >= 0 && rule->sample <= 1))
+		return fail(err, EX_CONFIG,
+		    "sample '%s' is not a share, as in 5%% or 0.05", text);
+	return true;
+}
+
+static bool
+read_patterns(Rule *rule, GError **err)
+{
+	const char *name;
+	json_t *condition;
+	json_object_foreach(rule->args, name, condition) {
+		const char *pattern = field_str(condition, "matches");
+		if (!pattern)
+			continue;
+		g_autofree char *whole = g_strdup_printf("\\A(?:%s)\\z", pattern);
+		g_autoptr(GRegex) alone = g_regex_new(pattern, 0, 0, NULL);
+		GRegex *regex = alone ? g_regex_new(whole, 0, 0, NULL) : NULL;
+		if (!regex)
+			return fail(
+			    err, EX_CONFIG, "'%s' is not a regular expression", pattern);
+		g_hash_table_insert(rule->patterns, (char *)name, regex);
+	}
+	return true;
+}
+
+static char *
+name_counter(const Rule *rule, const char *name)
+{
+	g_autoptr(json_t) identity = json_pack(
+	    "[sO?O?I]", name, rule->args, rule->exactly, (json_int_t)rule->period);
+	g_autofree char *text = json_to_text(identity);
+	return text_digest(text, strlen(text));
+}
+
+static bool
+read_rule(Rule *rule, const char *name, const json_t *fields, GError **err)
+{
+	rule->patterns = g_hash_table_new_full(
+	    g_str_hash, g_str_equal, NULL, (GDestroyNotify)g_regex_unref);
+	rule->args = json_deep_copy(json_object_get(fields, "args"));
+	rule->exactly = json_deep_copy(json_object_get(fields, "exactly"));
+	const char *action = json_is_string(fields) ? json_string_value(fields)
+	                                            : field_str(fields, "action");
+	if (!read_action(rule, action, err) ||
+	    !read_rate(rule, field_str(fields, "rate"), err) ||
+	    !read_sample(rule, field_str(fields, "sample"), err) ||
+	    !read_patterns(rule, err))
+		return false;
+
+	if ((rule->most || rule->sample > 0) && rule->action > ACTION_AUTO)
+		return fail(err, EX_CONFIG, "rate and sample go with allow or auto");
+	if (policy_exempts(name) && (rule->action != ACTION_ALLOW || rule->most))
+		return fail(err, EX_CONFIG,
+		    "%s reaches no one but you, and is always allowed", name);
+	rule->counter = name_counter(rule, name);
+	return true;
+}
+
+static bool
+read_rules(Policy *policy, const char *key, const json_t *list, GError **err)
+{
+	g_autofree char *name = g_ascii_strdown(key, -1);
+	if (name[0] == 'l' && name[1] > '3' && name[1] <= '9' && !name[2])
+		return fail(err, EX_CONFIG, "policy.%s: the levels are L0 to L3", key);
+	if (g_hash_table_contains(policy->rules, name))
+		return fail(err, EX_CONFIG, "policy.%s: is given twice", key);
+
+	GPtrArray *rules = g_ptr_array_new_with_free_func(rule_free);
+	g_hash_table_insert(policy->rules, g_strdup(name), rules);
+	for (size_t i = 0; i < json_array_size(list); i++) {
+		g_ptr_array_add(rules, g_new0(Rule, 1));
+		if (!read_rule(rules->pdata[i], name, json_array_get(list, i), err)) {
+			g_prefix_error(err, "policy.%s.%zu: ", key, i);
+			return false;
+		}
+	}
+	return true;
+}
+
+Policy *
+policy_read(Config *config, GError **err)
+{
+	if (!json_is_null(config_get(config, "policy")) &&
+	    !yaml_check(config->yaml, "policy", schema, err))
+		return NULL;
+
+	g_autoptr(Policy) policy = g_new0(Policy, 1);
+	policy->rules = g_hash_table_new_full(
+	    g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_ptr_array_unref);
+	const char *key;
+	json_t *list;
+	json_object_foreach(config_get(config, "policy"), key, list)
+		if (!read_rules(policy, key, list, err)) {
+			yaml_blame(config->yaml, err);
+			return NULL;
+		}
+	return g_steal_pointer(&policy);
+}
+
+void
+policy_free(Policy *policy)
+{
+	g_hash_table_unref(policy->rules);
+	g_free(policy);
+}
+
+const GPtrArray *
+policy_rules(const Policy *policy, const char *name)
+{
+	g_autofree char *folded = g_ascii_strdown(name, -1);
+	return g_hash_table_lookup(policy->rules, folded);
+}
+
+/* YAML cannot tell 8080 from "8080" as its writer meant it, so neither do we. */
+static bool
+is_same(const json_t *wanted, const json_t *value)
+{
+	if (json_is_number(wanted) && json_is_number(value))
+		return json_equal(wanted, value) ||
+		    (json_typeof(wanted) != json_typeof(value) &&
+		        json_number_value(wanted) == json_number_value(value));
+	if (json_is_string(value) && !json_is_string(wanted)) {
+		g_autofree char *typed = json_to_text(wanted);
+		return g_str_equal(typed, json_string_value(value));
+	}
+	return json_equal(wanted, value);
+}
+
+static bool
+meets(const json_t *condition, const GRegex *pattern, const json_t *value)
+{
+	for (size_t i = 0; i < json_array_size(condition); i++)
+		if (is_same(json_array_get(condition, i), value))
+			return true;
+	if (!json_is_object(condition))
+		return is_same(condition, value);
+
+	if (pattern &&
+	    !(json_is_string(value) &&
+	        g_regex_match(pattern, json_string_value(value), 0, NULL)))
+		return false;
+	const json_t *min = json_object_get(condition, "min");
+	const json_t *max = json_object_get(condition, "max");
+	if ((min || max) && !json_is_number(value))
+		return false;
+	return (!min || json_number_value(value) >= json_number_value(min)) &&
+	    (!max || json_number_value(value) <= json_number_value(max));
+}
+
+/* A list of recipients is allowed only if all are, and is caught if any is. */
+static bool
+argument_matches(const Rule *rule, const char *name, const json_t *value)
+{
+	const json_t *condition = json_object_get(rule->args, name);
+	const GRegex *pattern = g_hash_table_lookup(rule->patterns, name);
+	if (!json_is_array(value))
+		return value && meets(condition, pattern, value);
+
+	size_t met = 0;
+	for (size_t i = 0; i < json_array_size(value); i++)
+		met += meets(condition, pattern, json_array_get(value, i));
+	return met > 0 && (rule->action > ACTION_AUTO || met == json_array_size(value));
+}
+
+bool
+rule_matches(const Rule *rule, const json_t *args)
+{
+	const char *name;
+	G_GNUC_UNUSED json_t *condition;
+	json_object_foreach(rule->args, name, condition)
+		if (!argument_matches(rule, name, json_object_get(args, name)))
+			return false;
+	return !rule->exactly || json_equal(rule->exactly, args);
+}
