@@ -31,11 +31,12 @@ message(const char *role, json_t *content)
 	return json_pack("{ss so}", "role", role, "content", content);
 }
 
+/* To OpenAI "system" and "developer" are alike, but Ollama silently drops the latter. */
 static json_t *
 frame(const char *system, json_t *tools)
 {
 	return json_pack("{sO* s[o*]}", "tools", tools, "input",
-	    system ? message("developer", json_string(system)) : NULL);
+	    system ? message("system", json_string(system)) : NULL);
 }
 
 static json_t *
