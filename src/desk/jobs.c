@@ -206,10 +206,15 @@ try_later(Job *job)
 	}
 }
 
-/* The last try turned out never to have begun. */
+/* The last try turned out never to have begun. Only the owner can mend that. */
 static void
-finish_unstarted(Job *job)
+finish_unstarted(Job *job, const char *why)
 {
+	const Call *call = job->call;
+	g_autofree char *cause = down_cause(job);
+	if (!job->cancelled)
+		messages_notice(
+		    call->desk, call->thread, cause, "The tool %s %s", call->tool, why);
 	job->tries--;
 	job->doubt ? finish_unknown(job) : finish_badly(job, " Nothing was done.");
 }
@@ -225,7 +230,8 @@ on_ran(const SpawnResult *result, void *data)
 	}
 	note_trouble(job, result->error, output_text(job->call->desk, result, true));
 	if (result->end == SPAWN_NOT_STARTED) {
-		finish_unstarted(job);
+		g_autofree char *why = spawn_explain(result);
+		finish_unstarted(job, why);
 	} else if (result->status == EX_TEMPFAIL && !shell_is(job->tool)) {
 		try_later(job);
 	} else if (result->end == SPAWN_EXITED) {
@@ -290,7 +296,7 @@ on_intent_durable(void *data)
 	if (err) {
 		g_prefix_error(&err, "could not start: ");
 		note_trouble(job, err->message, NULL);
-		finish_unstarted(job);
+		finish_unstarted(job, err->message);
 	}
 }
 

@@ -72,9 +72,11 @@ tool_check_name(const char *name, GError **err)
 
 /* A host with nothing to add may be a bare name, alone, in a list or as a key. */
 static void
-spell_out_hosts(json_t *front)
+spell_out_hosts(Yaml *yaml)
 {
-	json_t *hosts = json_object_get(front, "hosts");
+	/* This only puts the key in lower case. */
+	yaml_check(yaml, NULL, JSON_TEXT({ "properties" : { "hosts" : {} } }), NULL);
+	json_t *front = yaml->root, *hosts = json_object_get(front, "hosts");
 	if (!hosts || json_is_null(hosts))
 		return;
 	g_autoptr(json_t) list =
@@ -172,7 +174,7 @@ tool_parse(const char *desk, const char *name, const char *text, GError **err)
 	    tool_check_name(name, err) ? note_parse(text, path, err) : NULL;
 	if (!note)
 		return NULL;
-	spell_out_hosts(note->front->root);
+	spell_out_hosts(note->front);
 	if (!yaml_check(note->front, NULL, schema, err))
 		return NULL;
 

@@ -198,6 +198,13 @@ def test_try_later_is_retried_and_what_stays_down_is_reported(desk, model):
     assert "feed is down" in notice
 
 
+def test_tool_that_cannot_start_is_reported_to_the_owner_once(desk, model):
+    desk.tool("post", EFFECT, risk="L0", env={"T": "{TOKEN}"})
+    assert "Nothing was done" in results(desk, model, Call("post", n=1), Call("post", n=2))[1]
+    [notice] = desk.texts("notice")
+    assert "nightdesk secret set TOKEN" in notice
+
+
 def test_cost_is_charged(desk, model):
     desk.tool("lookup", ":", risk="L0", cost=0.25)
     results(desk, model, Call("lookup"))

@@ -25,7 +25,7 @@ TEST(tool_that_declares_nothing_is_outward_and_not_idempotent)
 TEST(tool_is_read_as_people_type_it)
 {
 	g_autoptr(Tool) tool = parse(
-	    "Risk: l0\nidempotent: yes\ntimeout: 2 minutes\nread: /var/log\nhosts: API.example.com",
+	    "Risk: l0\nidempotent: yes\ntimeout: 2 minutes\nread: /var/log\nHosts: API.example.com",
 	    NULL);
 	assert_int_equal(tool->risk, RISK_READ);
 	assert_true(tool->idempotent);
