@@ -26,17 +26,20 @@ typedef struct {
 } Trial;
 
 static json_t *
+describe_fault(const char *name, const GError *err)
+{
+	g_autofree char *plain = text_plain(name);
+	g_autofree char *error = text_plain(err->message);
+	return json_pack("{ss ss}", "name", plain, "error", error);
+}
+
+static json_t *
 describe(const Cli *cli, const char *name)
 {
 	g_autoptr(GError) err = NULL;
 	g_autoptr(Tool) tool = catalog_load(cli->path, name, &err);
-	g_autofree char *bwrap =
-	    tool && tool_needs_sandbox(tool) ? sandbox_find(&err) : NULL;
-	if (err) {
-		g_autofree char *plain = text_plain(name);
-		g_autofree char *error = text_plain(err->message);
-		return json_pack("{ss ss}", "name", plain, "error", error);
-	}
+	if (!tool || (tool_needs_sandbox(tool) && !sandbox_is_there(&err)))
+		return describe_fault(name, err);
 	return json_pack("{ss so ss sO sb sb sb}", "name", name, "risk",
 	    json_sprintf("L%d", tool->risk), "description", tool->description,
 	    "parameters", tool->parameters, "idempotent", tool->idempotent, "sandboxed",

@@ -27,13 +27,6 @@ catalog_load(const char *desk, const char *name, GError **err)
 	return tool_load(desk, name, err);
 }
 
-static bool
-sandbox_is_there(void)
-{
-	g_autofree char *bwrap = sandbox_find(NULL);
-	return bwrap;
-}
-
 static void
 add(Catalog *catalog, Tool *tool)
 {
@@ -102,7 +95,7 @@ refresh(Catalog *catalog)
 		return;
 	g_ptr_array_set_size(catalog->tools, 0);
 	g_hash_table_remove_all(catalog->faults);
-	catalog->sandbox = sandbox_is_there();
+	catalog->sandbox = sandbox_is_there(NULL);
 	catalog->stale = frozen;
 	catalog->version++;
 	if (frozen) {

@@ -319,8 +319,8 @@ link_typed_paths(const Plan *plan)
 	}
 }
 
-char *
-sandbox_find(GError **err)
+static char *
+find_bubblewrap(GError **err)
 {
 	char *bwrap = g_find_program_in_path("bwrap");
 	if (!bwrap)
@@ -329,9 +329,16 @@ sandbox_find(GError **err)
 }
 
 bool
+sandbox_is_there(GError **err)
+{
+	g_autofree char *bwrap = find_bubblewrap(err);
+	return bwrap != NULL;
+}
+
+bool
 sandbox_arguments(const Sandbox *sandbox, const char *shim, GPtrArray *argv, GError **err)
 {
-	g_autofree char *bwrap = sandbox_find(err);
+	g_autofree char *bwrap = find_bubblewrap(err);
 	if (!bwrap)
 		return false;
 
