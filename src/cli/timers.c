@@ -5,6 +5,7 @@
  * the daemon's ledger, so that it says what the daemon would do.
  */
 #include <stdio.h>
+#include <sys/stat.h>
 
 #include "base/text.h"
 #include "cli/commands.h"
@@ -101,7 +102,10 @@ describe(const View *view, const char *name, GError **err)
 	g_autoptr(Track) track = ledger_get(view->table, name, view->zones);
 	bool paused =
 	    field_bool(timer->fields, "paused") || ledger_is_paused(view->table, name);
-	plan_reschedule(&track->cursor, &timer->schedule, now, now);
+	struct stat status = { 0 };
+	fstatat(view->cli->root, path, &status, 0);
+	plan_reschedule(
+	    &track->cursor, &timer->schedule, status.st_mtime * G_TIME_SPAN_SECOND, now);
 	plan_hold(&track->cursor, paused ? FATE_PAUSED : FATE_NONE, now);
 	g_autofree char *words = schedule_in_words(&timer->schedule);
 	return json_pack("{ss ss ss ss so ss ss* ss}", "name", name, "state",

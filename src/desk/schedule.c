@@ -34,10 +34,18 @@
 #define QUICK_TIMERS 10
 #define SLOW_FLOOR (15 * G_TIME_SPAN_MINUTE)
 
+/* Some models fill in every parameter, and leave those they do not mean empty. */
+static const char *
+argument(const json_t *args, const char *key)
+{
+	const char *text = field_str(args, key);
+	return text && !text_is_blank(text) ? text : NULL;
+}
+
 static bool
 is_recurring(const json_t *args)
 {
-	return field_str(args, "cron") || field_str(args, "every");
+	return argument(args, "cron") || argument(args, "every");
 }
 
 static const char *
@@ -131,7 +139,7 @@ start_thread(const Call *call, json_t *settings, GError **err)
 	    &(Event){ .uid = uid,
 	        .thread = uid,
 	        .source = "schedule",
-	        .text = field_str(call->args, "text"),
+	        .text = argument(call->args, "text"),
 	        .own = true,
 	        .tainted = call->tainted,
 	        .time = now,
@@ -147,7 +155,7 @@ read_time(const Call *call, Schedule *schedule, GError **err)
 	static const char *const keys[] = { "cron", "every", "at", "timezone" };
 	g_autoptr(json_t) fields = json_object();
 	for (size_t i = 0; i < G_N_ELEMENTS(keys); i++)
-		field_set_str(fields, keys[i], field_str(call->args, keys[i]));
+		field_set_str(fields, keys[i], argument(call->args, keys[i]));
 
 	Time now = desk_now(call->desk);
 	const char *at = field_str(fields, "at");
@@ -237,7 +245,7 @@ render(const Call *call, json_t *fields, json_t *settings)
 	if (json_object_size(settings))
 		json_object_set(fields, "inherited", settings);
 	g_autofree char *text =
-	    secrets_redact(call->desk->secrets, field_str(call->args, "text"));
+	    secrets_redact(call->desk->secrets, argument(call->args, "text"));
 	return bytes_take_text(note_render(fields, text));
 }
 
@@ -273,8 +281,8 @@ set_timer(const Call *call, json_t *settings, json_t *changed, GError **err)
 static char *
 add(const Call *call, json_t *changed, GError **err)
 {
-	const char *text = field_str(call->args, "text");
-	if (!text || text_is_blank(text) || strlen(text) > TIMER_MAX_SIZE / 2) {
+	const char *text = argument(call->args, "text");
+	if (!text || strlen(text) > TIMER_MAX_SIZE / 2) {
 		fail(err, EX_DATAERR,
 		    "text: say what is to be done, in at most %zu bytes",
 		    TIMER_MAX_SIZE / 2);
@@ -283,7 +291,7 @@ add(const Call *call, json_t *changed, GError **err)
 	g_autoptr(json_t) settings = inherit(call, err);
 	if (!settings)
 		return NULL;
-	if (is_recurring(call->args) || field_str(call->args, "at"))
+	if (is_recurring(call->args) || argument(call->args, "at"))
 		return set_timer(call, settings, changed, err);
 	return start_thread(call, settings, err);
 }
@@ -292,7 +300,7 @@ static char *
 cancel(const Call *call, json_t *changed, GError **err)
 {
 	Desk *desk = call->desk;
-	const char *name = field_str(call->args, "cancel");
+	const char *name = argument(call->args, "cancel");
 	g_autoptr(json_t) own = own_timers(desk);
 	g_autofree char *path = timer_path(name);
 	g_autoptr(GBytes) bytes = json_object_get(own, name)
@@ -340,24 +348,24 @@ run(Call *call)
 	g_autoptr(json_t) changed = json_array();
 	g_autofree char *text = NULL;
 	bool stamped = false;
-	if (field_str(call->args, "cancel"))
+	if (argument(call->args, "cancel"))
 		text = cancel(call, changed, &err);
 	else if (field_bool(call->args, "list"))
 		text = list(call->desk, &stamped);
 	else
 		text = add(call, changed, &err);
 
-	if (text)
+	if (err)
+		call_fail(call, "%s", err->message);
+	else
 		call_finish(call,
 		    &(Outcome){ .text = text, .external = stamped, .changed = changed });
-	else
-		call_fail(call, "%s", err->message);
 }
 
 static void
 assess(const Call *call, Assessment *assessment)
 {
-	if (field_str(call->args, "cancel"))
+	if (argument(call->args, "cancel"))
 		return;
 	if (field_bool(call->args, "list"))
 		assessment->risk = RISK_READ;
