@@ -5,7 +5,6 @@
 #include <string.h>
 
 #include "base/file.h"
-#include "base/id.h"
 #include "desk/recall.h"
 #include "memory/edit.h"
 #include "memory/listing.h"
@@ -119,7 +118,7 @@ load(const Call *call, const char *path, bool must_exist, GBytes **bytes, GError
 static Ruling
 judge(const Call *call, const char *path, GBytes *before, const char *after)
 {
-	g_autofree char *thread = id_escape(call->thread);
+	g_autofree char *thread = place_shorten(call->thread, SHORT_NAME_MAX);
 	g_autofree char *day =
 	    time_format_as(desk_now(call->desk), call->desk->config->zone, "%F");
 	g_autofree char *source = g_strconcat(thread, ", ", day, NULL);

@@ -196,13 +196,16 @@ refresh(Recall *recall)
 		recall->instructions_stale = false;
 		replace_text(recall, &recall->instructions, read_instructions(recall));
 	}
+
+	/* Notes that have expired make room for older ones. */
+	Time now = desk_now(recall->desk);
+	recall->lost |= recall->next_change && now >= recall->next_change;
 	shelve_edited(recall);
 	if (recall->lost && !recall->surveyor) {
 		start_survey(recall);
 		shelve_edited(recall);
 	}
 
-	Time now = desk_now(recall->desk);
 	if (now < recall->next_change)
 		return;
 	recall->next_change = shelves_next_change(recall->shelves, now);

@@ -8,6 +8,7 @@
 #include "memory/words.h"
 
 #define OUR_SOURCE "source: thread "
+#define MAX_PROGRESS sizeof "status: 'in progress'\r\n"
 
 static const char *const our_keys[] = { "status", "source", "trust" };
 
@@ -129,6 +130,15 @@ stamp_origin(char **text, const Revision *revision, const Effect *effect)
 	set_lines(text, "source", source);
 }
 
+/* How a task stands is the model's to say, in a word or two. */
+static void
+keep_progress(char **text, const char *asked)
+{
+	g_autofree char *lines = fact_lines(asked, "status");
+	if (*lines && strlen(lines) <= MAX_PROGRESS && !strcasestr(lines, "confirmed"))
+		set_lines(text, "status", lines);
+}
+
 static char *
 stamp(const Revision *revision, const Effect *effect)
 {
@@ -145,9 +155,8 @@ stamp(const Revision *revision, const Effect *effect)
 	if (!effect->confirmed && effect->area != AREA_INSTRUCTIONS)
 		stamp_origin(&text, revision, effect);
 
-	g_autofree char *progress = fact_lines(revision->after, "status");
-	if (effect->area == AREA_TASKS && *progress && !strcasestr(progress, "confirmed"))
-		set_lines(&text, "status", progress);
+	if (effect->area == AREA_TASKS)
+		keep_progress(&text, revision->after);
 
 	/* A tainted thread's orders have been approved, and a stamp would hide them. */
 	if (revision->tainted && !effect->quotes && !gives_orders(effect->area) &&

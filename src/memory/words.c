@@ -9,9 +9,9 @@
 
 /* Marks of lists, headings and quotes, and the request to remember, say nothing. */
 #define SENTENCE_TRIM                                                                    \
-	"^([-*>#\"“]|\\s|description:)*"                                               \
+	"^[-*>#\"“ ]*+(description:[\" ]*+)?"                                          \
 	"((please )?(remember|note)( that| this:|:|,) |请?记住[:：,，]?)?"          \
-	"|[.!。！\"”\\s]+$"
+	"|[.!。！\"” ]{1,8}$"
 
 #define KEY_SHAPES                                                                        \
 	"\\[secret [^]\\s]+]|-----BEGIN [A-Z ]*PRIVATE KEY"                               \
