@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 #include <zlib.h>
 
@@ -299,6 +300,20 @@ pack_release(Repo *repo)
 		g_autofree char *path = g_build_filename(PACKS, names->pdata[i], NULL);
 		if (g_str_has_suffix(path, ".keep"))
 			lock_release(repo->dir, path);
+	}
+}
+
+void
+pack_remove_unfinished(Repo *repo)
+{
+	g_autofree char *folder = g_build_filename(repo->path, ".git", PACKS, NULL);
+	g_autoptr(GDir) dir = g_dir_open(folder, 0, NULL);
+	for (const char *name; dir && (name = g_dir_read_name(dir));) {
+		g_autofree char *path = g_build_filename(PACKS, name, NULL);
+		g_autofree char *index =
+		    g_strdup_printf(PACKS "/%.*s.idx", (int)strcspn(name, "."), name);
+		if (!file_exists(repo->dir, index))
+			unlinkat(repo->dir, path, 0);
 	}
 }
 

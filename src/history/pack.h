@@ -27,5 +27,8 @@ size_t pack_size(const Pack *pack);
 bool pack_write(Pack *pack, Repo *repo, GError **err);
 void pack_release(Repo *repo);
 
+/* Removes the parts of packs that a crash, ours or git's, has left. */
+void pack_remove_unfinished(Repo *repo);
+
 /* How many packs the desk has. */
 guint pack_count(int root);

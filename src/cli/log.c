@@ -1,0 +1,72 @@
+/* log.c - list what git has recorded, latest first. */
+#include "cli/commands.h"
+
+#include "base/text.h"
+#include "history/deed.h"
+
+#define DEFAULT_LIMIT 50
+
+static char *
+summary_of(const json_t *deed)
+{
+	GString *out = g_string_new(field_str(deed, "subject"));
+	g_autofree char *tools = strings_join(json_object_get(deed, "tools"), ", ");
+	if (*tools)
+		g_string_append_printf(out, " [%s]", tools);
+	if (!field_is(deed, "author", DAEMON_NAME))
+		g_string_append_printf(out, " (%s)", field_str(deed, "author"));
+	if (field_num(deed, "cost") > 0)
+		g_string_append_printf(out, " $%.4f", field_num(deed, "cost"));
+	return g_string_free(out, FALSE);
+}
+
+static json_t *
+row_of(const json_t *deed)
+{
+	g_autofree char *time = g_strdelimit(g_strndup(field_str(deed, "time") ?: "", 16), "T", ' ');
+	g_autofree char *thread = text_line(field_str(deed, "thread") ?: "-", 24);
+	g_autofree char *summary = summary_of(deed);
+	return json_pack("[s s# s s s]", time, field_str(deed, "commit"), 8,
+	    field_str(deed, "kind"), thread, summary);
+}
+
+bool
+cmd_log(Cli *cli, GError **err)
+{
+	gboolean json = FALSE;
+	int limit = DEFAULT_LIMIT;
+	g_autofree char *thread = NULL;
+	const GOptionEntry options[] = {
+		{ "thread", 't', 0, G_OPTION_ARG_STRING, &thread, "Only this thread", "NAME" },
+		{ "limit", 'n', 0, G_OPTION_ARG_INT, &limit,
+		    "At most N (" G_STRINGIFY(DEFAULT_LIMIT) "); 0 is all", "N" },
+		CLI_JSON_OPTION(&json),
+		{ 0 },
+	};
+	if (!cli_open(cli, options, 0, 0, err))
+		return false;
+	if (limit < 0)
+		return fail(err, EX_USAGE, "--limit cannot be negative");
+	g_autoptr(Repo) repo = repo_open(cli->path, false, err);
+	g_autoptr(git_commit) commit = NULL;
+	if (!repo || !repo_tip(repo, &commit, err))
+		return false;
+
+	g_autoptr(GTimeZone) zone = cli_zone(cli);
+	g_autoptr(json_t) list = json_array();
+	for (; commit && (!limit || json_array_size(list) < (size_t)limit);
+	     deed_step_back(&commit)) {
+		if (thread && !deed_is_in_thread(commit, thread))
+			continue;
+		g_autoptr(json_t) deed = deed_read(commit, zone);
+		if (json)
+			json_object_set_new(deed, "files", deed_files(repo, commit));
+		json_array_append_new(list, json ? json_incref(deed) : row_of(deed));
+	}
+
+	if (json)
+		cli_print_json(list);
+	else
+		cli_print_columns((const char *[]){ "TIME", "COMMIT", "KIND", "THREAD", "WHAT", NULL }, list);
+	return true;
+}

@@ -1,0 +1,219 @@
+/* why.c - go from a line to its commit, to that run, and to the event that caused it. */
+#include "cli/commands.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "base/file.h"
+#include "base/layout.h"
+#include "base/text.h"
+#include "cli/path.h"
+#include "history/deed.h"
+
+#define TRANSCRIPT_LIMIT (1024 * MIB)
+#define QUOTE_LIMIT 1200
+
+/* A run that was cut in two names its events only in its last commit. */
+static void
+add_events_of_run(Repo *repo, json_t *deed, const git_oid *id, GTimeZone *zone)
+{
+	g_autoptr(git_commit) commit = NULL;
+	g_autoptr(json_t) events = NULL;
+	repo_tip(repo, &commit, NULL);
+	for (; commit && !git_oid_equal(git_commit_id(commit), id); deed_step_back(&commit)) {
+		g_autoptr(json_t) later =
+		    deed_is_in_thread(commit, field_str(deed, "thread")) ? deed_read(commit, zone) : NULL;
+		if (json_object_get(later, "events")) {
+			json_decref(events);
+			events = json_incref(json_object_get(later, "events"));
+		}
+	}
+	if (events)
+		json_object_set(deed, "events", events);
+}
+
+static bool
+has_event(const json_t *record, const json_t *names)
+{
+	const json_t *events = json_object_get(record, "events");
+	for (size_t i = 0; i < json_array_size(events); i++) {
+		const char *uid = field_str(json_array_get(events, i), "uid");
+		const char *id = field_str(json_array_get(events, i), "id");
+		if ((uid && strings_have(names, uid)) || (id && strings_have(names, id)))
+			return true;
+	}
+	return false;
+}
+
+/* The events as the model read them; NULL if the transcript no longer has them. */
+static char *
+read_cause(const Cli *cli, const json_t *deed)
+{
+	g_autofree char *path = layout_transcript(field_str(deed, "thread"));
+	g_autoptr(GBytes) bytes = file_read(cli->root, path, TRANSCRIPT_LIMIT, NULL);
+	g_autoptr(GString) cause = g_string_new(NULL);
+	const char *line = bytes ? g_bytes_get_data(bytes, NULL) : "";
+	for (const char *end; (end = strchr(line, '\n')); line = end + 1) {
+		g_autoptr(json_t) record = json_from_text(line, end - line, NULL);
+		if (field_is(record, "type", "input") && field_str(record, "text") &&
+		    has_event(record, json_object_get(deed, "events")))
+			g_string_append_printf(
+			    cause, "%s%s", cause->len ? "\n" : "", field_str(record, "text"));
+	}
+	return cause->len ? g_strdup(cause->str) : NULL;
+}
+
+static json_t *
+explain(const Cli *cli, Repo *repo, const char *hex, GTimeZone *zone)
+{
+	git_oid id;
+	g_autoptr(git_commit) commit = NULL;
+	if (git_oid_fromstr(&id, hex) < 0 || git_commit_lookup(&commit, repo->git, &id) < 0)
+		return json_pack("{ss}", "kind", "uncommitted");
+	json_t *deed = deed_read(commit, zone);
+	if (field_is(deed, "kind", "run") && !json_object_get(deed, "events"))
+		add_events_of_run(repo, deed, &id, zone);
+	g_autofree char *cause = field_str(deed, "thread") ? read_cause(cli, deed) : NULL;
+	field_set_str(deed, "cause", cause);
+	return deed;
+}
+
+/* A deed for each commit in git's porcelain, with the "lines" that it wrote. */
+static json_t *
+read_blame(const Cli *cli, Repo *repo, const char *blame)
+{
+	g_autoptr(GTimeZone) zone = cli_zone(cli);
+	g_autoptr(json_t) by_commit = json_object();
+	json_t *deeds = json_array(), *deed = NULL;
+	gint64 number = 0;
+	g_auto(GStrv) lines = g_strsplit(blame, "\n", -1);
+	for (char **line = lines; *line; line++) {
+		g_auto(GStrv) words = g_strsplit(*line, " ", 4);
+		if (**line == '\t') {
+			g_autofree char *text = text_decode(*line + 1, strlen(*line + 1), NULL);
+			json_array_append_new(json_object_get(deed, "lines"),
+			    json_pack("{sI ss}", "line", (json_int_t)number, "text", g_strchomp(text)));
+		} else if (g_strv_length(words) >= 3 && strlen(words[0]) == GIT_OID_HEXSZ) {
+			number = g_ascii_strtoll(words[2], NULL, 10);
+			if ((deed = json_object_get(by_commit, words[0])))
+				continue;
+			deed = explain(cli, repo, words[0], zone);
+			json_object_set_new(deed, "lines", json_array());
+			json_object_set(by_commit, words[0], deed);
+			json_array_append_new(deeds, deed);
+		}
+	}
+	return deeds;
+}
+
+static json_t *
+blame(const Cli *cli, Repo *repo, const char *path, guint64 line, GError **err)
+{
+	g_autoptr(git_commit) tip = NULL;
+	git_oid id = repo_id_at(repo_tip(repo, &tip, NULL) ? tip : NULL, path);
+	if (git_oid_is_zero(&id)) {
+		fail(err, EX_NOINPUT, "%s %s", path,
+		    repo_never_tracks(path) ? "is never in git" : "is not in git yet");
+		return NULL;
+	}
+	g_autofree char *range = g_strdup_printf("-L%" G_GUINT64_FORMAT ",+1", line);
+	g_autofree char *output = repo_run(cli->path,
+	    (const char *[]){ "blame", "--porcelain", line ? range : "--root", "--", path, NULL }, err);
+	if (!output && line)
+		(*err)->code = EX_DATAERR;
+	return output ? read_blame(cli, repo, output) : NULL;
+}
+
+static json_t *
+find_removal(const Cli *cli, Repo *repo, const char *path, GError **err)
+{
+	g_autofree char *hex = repo_run(
+	    cli->path, (const char *[]){ "rev-list", "-1", BRANCH_REF, "--", path, NULL }, err);
+	if (hex && !*hex)
+		fail(err, EX_NOINPUT, "the desk has no %s, and git has never had it", path);
+	g_autoptr(GTimeZone) zone = cli_zone(cli);
+	return hex && *hex ? json_pack("[o]", explain(cli, repo, hex, zone)) : NULL;
+}
+
+static void
+print_field(const char *label, const char *text)
+{
+	g_autofree char *plain = text_plain(text ? text : "");
+	g_auto(GStrv) lines = g_strsplit(plain, "\n", -1);
+	for (char **line = lines; *line; line++)
+		printf("  %-9s%s\n", line == lines ? label : "", *line);
+}
+
+static void
+print_list(const char *label, const json_t *list)
+{
+	g_autofree char *text = strings_join(list, ", ");
+	print_field(label, text);
+}
+
+static void
+print_deed(const char *path, const json_t *deed)
+{
+	g_autofree char *name = text_line(path, 300);
+	const json_t *lines = json_object_get(deed, "lines");
+	if (!lines)
+		printf("%s is gone; git last changed it in:\n", name);
+	for (size_t i = 0; i < json_array_size(lines); i++) {
+		const json_t *line = json_array_get(lines, i);
+		g_autofree char *text = text_line(field_str(line, "text"), 200);
+		printf("%s:%" G_GINT64_FORMAT ": %s\n", name, field_int(line, "line"), text);
+	}
+	if (!field_str(deed, "commit")) {
+		print_field("commit", "none yet");
+		return;
+	}
+
+	g_autofree char *commit =
+	    g_strdup_printf("%.8s %s", field_str(deed, "commit"), field_str(deed, "subject"));
+	print_field("commit", commit);
+	print_field("time", field_str(deed, "time"));
+	print_field("by", field_str(deed, "author"));
+	print_field("thread", field_str(deed, "thread"));
+	print_list("tools", json_object_get(deed, "tools"));
+	print_list("approval", json_object_get(deed, "approvals"));
+	print_field("request", field_str(deed, "request"));
+	print_list("event", json_object_get(deed, "events"));
+	g_autofree char *cause = text_clip(
+	    field_str(deed, "cause") ?: "(its transcript is gone)", QUOTE_LIMIT, NULL);
+	if (json_object_get(deed, "events"))
+		print_field("cause", cause);
+}
+
+bool
+cmd_why(Cli *cli, GError **err)
+{
+	gboolean json = FALSE;
+	const GOptionEntry options[] = { CLI_JSON_OPTION(&json), { 0 } };
+	if (!cli_open(cli, options, 1, 1, err))
+		return false;
+	g_autofree char *path = cli_path_in_desk(cli, cli->argv[0], NULL);
+	g_autofree char *given = g_strdup(cli->argv[0]);
+	char *colon = path && file_exists(cli->root, path) ? NULL : strrchr(given, ':');
+	guint64 line = 0;
+	if (colon && g_ascii_string_to_unsigned(colon + 1, 10, 0, G_MAXINT, &line, NULL)) {
+		if (!line)
+			return fail(err, EX_USAGE, "lines are counted from 1");
+		*colon = '\0';
+	}
+	g_free(path);
+	path = cli_path_in_desk(cli, given, err);
+	g_autoptr(Repo) repo = path ? repo_open(cli->path, false, err) : NULL;
+	if (!repo)
+		return false;
+
+	g_autoptr(json_t) deeds = file_exists(cli->root, path)
+	    ? blame(cli, repo, path, line, err)
+	    : find_removal(cli, repo, path, err);
+	if (deeds && json)
+		cli_print_json(deeds);
+	for (size_t i = 0; !json && i < json_array_size(deeds); i++) {
+		fputs(i ? "\n" : "", stdout);
+		print_deed(path, json_array_get(deeds, i));
+	}
+	return deeds;
+}

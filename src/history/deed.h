@@ -1,0 +1,24 @@
+/*
+ * deed.h - read a commit as what it records.
+ *
+ *	{commit, time, kind, author, subject, body, thread, events, tools, approvals,
+ *	 tokens, cost, request, decision}
+ *
+ * kind is run, request, decision, forget, edit (a person's) or desk (the daemon's
+ * own book-keeping). What a commit does not say is left out.
+ */
+#pragma once
+
+#include "base/json.h"
+#include "history/repo.h"
+
+json_t *deed_read(const git_commit *commit, GTimeZone *zone);
+
+/* The paths in which a commit differs from its first parent. */
+json_t *deed_files(Repo *repo, const git_commit *commit);
+
+/* Whether a commit names this thread. Much quicker than deed_read(). */
+bool deed_is_in_thread(const git_commit *commit, const char *thread);
+
+/* Replaces *commit with its first parent, or with NULL if it has none. */
+void deed_step_back(git_commit **commit);

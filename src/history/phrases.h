@@ -1,0 +1,30 @@
+/*
+ * phrases.h - recognise a text wherever it is quoted, and blot it out.
+ *
+ * A quotation is seldom whole or exact: it is clipped, wrapped, escaped, numbered
+ * or in another case. So a text is known by its words alone: any few in a row, a
+ * short line, or something like a code, a number or an address. A paraphrase is
+ * not recognised.
+ */
+#pragma once
+
+#include "base/json.h"
+
+#define BLOT "(forgotten)"
+
+typedef struct Phrases Phrases;
+
+Phrases *phrases_new(void);
+void phrases_free(Phrases *phrases);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Phrases, phrases_free)
+
+void phrases_learn(Phrases *phrases, const char *text);
+
+/* A note's body, and what its front matter says in words. */
+void phrases_learn_note(Phrases *phrases, GBytes *note);
+
+/* A copy with BLOT for each quotation, or NULL if there is none. Lines stay lines. */
+GBytes *phrases_blot(const Phrases *phrases, GBytes *bytes);
+
+/* The same, in place, for the words in a record but not its ids. False if none. */
+bool phrases_blot_json(const Phrases *phrases, json_t *value);
