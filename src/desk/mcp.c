@@ -201,6 +201,7 @@ answered(const McpAnswer *answer, void *data)
 	    &(Outcome){
 	        .text = text,
 	        .error = !answer->result || field_bool(answer->result, "isError"),
+	        .ran = answer->delivered,
 	        .unknown = answer->unknown,
 	        .external = true,
 	        .media = json_array_size(call->media) ? call->media : NULL,

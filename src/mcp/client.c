@@ -1,6 +1,7 @@
 #include "mcp/client.h"
 
 #include "base/clock.h"
+#include "base/error.h"
 #include "base/text.h"
 #include "mcp/link.h"
 #include "mcp/wire.h"
@@ -70,6 +71,7 @@ static void
 request_finish(McpRequest *request, McpAnswer answer)
 {
 	McpQuestion question = request->question;
+	answer.delivered |= answer.unknown;
 	request_free(request);
 	question.answered(&answer, question.data);
 }
@@ -219,17 +221,19 @@ answered(McpRequest *request, const json_t *message)
 	g_autoptr(GError) err = NULL;
 	if (!json_is_object(result)) {
 		g_autofree char *why = error_text(message);
-		request_finish(request, (McpAnswer){ .error = why });
-	} else if (!field_is(result, "resultType", "input_required")) {
-		request_finish(request, (McpAnswer){ .result = result });
-	} else if (request->sends >= MAX_SENDS) {
-		request_finish(
-		    request, (McpAnswer){ .error = "the server keeps asking for input" });
-	} else if (wire_supply_input(request->question.params, result, &err)) {
-		request_send(request);
-	} else {
-		request_finish(request, (McpAnswer){ .error = err->message });
+		fail(&err, EX_PROTOCOL, "%s", why);
+	} else if (field_is(result, "resultType", "input_required")) {
+		if (request->sends >= MAX_SENDS) {
+			fail(&err, EX_PROTOCOL, "the server keeps asking for input");
+		} else if (wire_supply_input(request->question.params, result, &err)) {
+			request_send(request);
+			return;
+		}
 	}
+	request_finish(request,
+	    (McpAnswer){ .result = err ? NULL : result,
+	        .error = err ? err->message : NULL,
+	        .delivered = true });
 }
 
 static void

@@ -34,7 +34,8 @@ typedef struct {
 typedef struct {
 	json_t *result; /* or NULL, and an error */
 	const char *error;
-	bool unknown; /* whether the server acted on the request */
+	bool delivered; /* the server got the request, or may have */
+	bool unknown;   /* and did not say what came of it */
 } McpAnswer;
 
 typedef void McpAnswered(const McpAnswer *answer, void *data);
