@@ -128,9 +128,26 @@ set_env(json_t *front, GStrv settings, GError **err)
 	return true;
 }
 
+/* A pin goes into git, where a credential would stay for good. */
+static bool
+holds_no_credential(GStrv settings, GError **err)
+{
+	for (; settings && *settings; settings++)
+		if (g_regex_match_simple(
+		        "^[^:=]*(authorization|token|key|secret|password)[:=][^{]+$",
+		        *settings, G_REGEX_CASELESS, 0))
+			return fail(err, EX_USAGE,
+			    "%.*s would be committed: run 'nightdesk secret set NAME', and write {NAME} in place of the value",
+			    (int)strcspn(*settings, ":="), *settings);
+	return true;
+}
+
 json_t *
 mcp_options_front(const McpOptions *options, char **target, int count, GError **err)
 {
+	if (!holds_no_credential(options->env, err) ||
+	    !holds_no_credential(options->headers, err))
+		return NULL;
 	g_autoptr(json_t) front = json_pack("{s{}}", "mcp");
 	if ((count && !set_target(front, target, count, err)) ||
 	    (options->env && !set_env(front, options->env, err)))

@@ -30,7 +30,7 @@ typedef struct {
 typedef struct {
 	Streamable *streamable;
 	gint64 id; /* 0 unless it is a request */
-	bool opens, completes_opening;
+	bool opens, completes_opening, in_session;
 	GStrv headers;
 	GBytes *body;
 	Transfer *transfer;
@@ -68,10 +68,10 @@ deliver(Exchange *exchange, const char *text, size_t size)
 	if (!message || exchange->answered)
 		return;
 	/* An error from before the request was read carries no id of ours. */
-	if (!field_str(message, "method")) {
+	if (json_object_get(message, "error"))
 		json_object_set_new(message, "id", json_integer(exchange->id));
-		exchange->answered = true;
-	}
+	exchange->answered =
+	    !field_str(message, "method") && field_int(message, "id") == exchange->id;
 	const LinkListener *listener = &exchange->streamable->link.listener;
 	listener->received(message, listener->data);
 }
@@ -132,7 +132,7 @@ loss_of(const Exchange *exchange, const HttpResponse *response)
 		return LOSS_BROKEN;
 	if (!response->status)
 		return connected ? LOSS_BROKEN : LOSS_UNSENT;
-	if (response->status == 404 && exchange->streamable->session)
+	if (response->status == 404 && exchange->in_session)
 		return LOSS_EXPIRED;
 	return response->status == 401 || response->status == 403 ||
 	        response->status == 429
@@ -205,6 +205,7 @@ transmit(Exchange *exchange, const char *method)
 	add_header(builder, "Last-Event-ID", exchange->last_event);
 	g_auto(GStrv) headers = g_strv_builder_end(builder);
 
+	exchange->in_session = streamable->session != NULL;
 	g_string_truncate(exchange->json, 0);
 	g_clear_pointer(&exchange->sse, sse_free);
 	exchange->sse = sse_new(event_came, exchange);
