@@ -18,6 +18,12 @@
 #define MAX_PREVIEW (64 * KIB)
 #define MAX_LINE 600
 
+char *
+form_decode(GBytes *bytes)
+{
+	return text_decode(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes), NULL);
+}
+
 /* The start of the line that is this heading, or the end of text. */
 static const char *
 find_heading(const char *text, const char *heading)
@@ -226,15 +232,13 @@ form_compare(const Request *request, const char *text, const char *name, json_t 
 {
 	if (!strstr(text, request->nonce))
 		return FORM_FOREIGN;
-	if (request->kind != REQUEST_CALL)
-		return FORM_INTACT;
 
 	g_autofree char *ours = g_strdup(request->text), *theirs = form_as_issued(text);
 	g_autofree char *our_args = take_arguments(ours),
 	                *their_args = take_arguments(theirs);
 	g_autofree char *issued = trim_lines(our_args),
 	                *returned = trim_lines(their_args);
-	if (*returned && !g_str_equal(issued, returned)) {
+	if (*issued && *returned && !g_str_equal(issued, returned)) {
 		g_autoptr(Yaml) yaml =
 		    yaml_parse(their_args, name, line_of_arguments(text), err);
 		if (!yaml)
@@ -244,18 +248,19 @@ form_compare(const Request *request, const char *text, const char *name, json_t 
 			return FORM_EDITED;
 		}
 	}
-	if (*returned && equal_but_for(ours, theirs, " \t\n"))
+	if (!*issued == !*returned && equal_but_for(ours, theirs, " \t\n"))
 		return FORM_INTACT;
-	fail(
-	    err, EX_DATAERR, "%s: only its arguments and its reply can be changed", name);
+	fail(err, EX_DATAERR, "%s was changed outside its %s", name,
+	    request->args ? "arguments and its reply" : "reply");
 	return FORM_DAMAGED;
 }
 
 char *
 form_proof_path(const Request *request, const json_t *vote, const char *suffix)
 {
-	return g_strdup_printf("%s/%s.%s.%s", folder_path(FOLDER_CLOSED), request->id,
-	    field_str(vote, "approver"), suffix);
+	return g_strdup_printf("%s/%s.%s.%s%s", folder_path(FOLDER_CLOSED), request->id,
+	    field_str(vote, "approver"), field_bool(vote, "against") ? "no." : "",
+	    suffix);
 }
 
 static void

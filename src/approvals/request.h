@@ -64,6 +64,8 @@ typedef struct {
 	json_t *edit;     /* {args, approve, reply, fault}, once edited */
 	json_t *runner;   /* the waiter in whose name it was started */
 
+	bool preapproved; /* of a draft: the owner approves it at once, and needs no
+	                     message */
 	json_t *row;
 } Request;
 

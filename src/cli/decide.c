@@ -61,9 +61,7 @@ static char *
 read_form(int dir, const char *path, GError **err)
 {
 	g_autoptr(GBytes) bytes = file_read(dir, path, FORM_LIMIT, err);
-	return bytes
-	    ? text_decode(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes), NULL)
-	    : NULL;
+	return bytes ? form_decode(bytes) : NULL;
 }
 
 static const char *
@@ -180,7 +178,7 @@ check_form(const Decision *decision, const Request *request, const char *path,
 		return true;
 	if (form_compare(request, text, path, &args, NULL) != FORM_INTACT)
 		return fail(err, EX_DATAERR,
-		    "%s is not as it was issued; to change the arguments, use 'approve --edit'",
+		    "%s is not as it was issued; 'nightdesk pending ID' prints that, and 'approve --edit' changes arguments",
 		    path);
 	g_autofree char *written = form_reply(text);
 	if (request->kind == REQUEST_QUESTION && !written &&

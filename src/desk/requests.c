@@ -20,6 +20,21 @@ static const char schema[] = JSON_TEXT({
 });
 /* clang-format on */
 
+/* When the first reminder or expiry is due, or 0; and for which request, if that is now.
+ */
+static Time
+next_due(Desk *desk, Request **overdue)
+{
+	g_autoptr(GPtrArray) rows = table_rows(desk->table, "request-due/", 1);
+	if (rows->len == 0 || audit_is_frozen(desk))
+		return 0;
+	const Row *row = rows->pdata[0];
+	Time due = g_ascii_strtoll(row->name, NULL, 10);
+	if (overdue && due <= desk_now(desk))
+		*overdue = request_load(desk->table, json_string_value(row->value));
+	return due;
+}
+
 void
 requests_replace(Desk *desk, const char *id, const Request *request)
 {
@@ -39,25 +54,14 @@ requests_replace(Desk *desk, const char *id, const Request *request)
 	json_object_foreach(after, key, value)
 		if (!json_equal(value, json_object_get(before, key)))
 			store_put(desk->store, key, json_incref(value));
-}
-
-static Request *
-first_due(Desk *desk, Time *due)
-{
-	g_autoptr(GPtrArray) rows = table_rows(desk->table, "request-due/", 1);
-	const Row *row = rows->len ? rows->pdata[0] : NULL;
-	*due = row ? g_ascii_strtoll(row->name, NULL, 10) : 0;
-	return row && *due <= desk_now(desk)
-	    ? request_load(desk->table, json_string_value(row->value))
-	    : NULL;
+	alarm_set(desk->requests->alarm, next_due(desk, NULL));
 }
 
 void
 requests_save(Desk *desk, const Request *request)
 {
 	requests_replace(desk, request->id, request);
-	alarm_set_by(desk->requests->alarm,
-	    request->reminds ? request->reminds : request->expires);
+
 	if (request->stage == STAGE_EDITED || request->stage == STAGE_APPROVED)
 		errands_wake(desk);
 }
@@ -170,14 +174,16 @@ issue_new(Desk *desk, Request request, const char *reply)
 	requests_save(desk, &request);
 	folders_put(desk, &request, FOLDER_PENDING, file);
 	requests_commit(desk, &request, "Request", NULL, NULL);
-	announce(desk, &request, "");
+	if (!request.preapproved)
+		announce(desk, &request, "");
 	return id;
 }
 
 char *
 requests_issue(Desk *desk, const Request *draft, const char *reply)
 {
-	g_autoptr(Request) like = reply || draft->edited ? NULL : find_like(desk, draft);
+	g_autoptr(Request) like =
+	    reply || draft->edited || draft->preapproved ? NULL : find_like(desk, draft);
 	if (!like || desk_now(desk) >= like->expires ||
 	    json_array_size(like->waiters) >= MAX_WAITERS)
 		return issue_new(desk, *draft, reply);
@@ -251,9 +257,9 @@ static void
 ring(void *data)
 {
 	Desk *desk = data;
-	Time due = 0;
-	for (int i = 0; i < DUE_AT_ONCE && !audit_is_frozen(desk); i++) {
-		g_autoptr(Request) request = first_due(desk, &due);
+	for (int i = 0; i < DUE_AT_ONCE; i++) {
+		g_autoptr(Request) request = NULL;
+		next_due(desk, &request);
 		if (!request)
 			break;
 		if (desk_now(desk) < request->expires)
@@ -262,7 +268,7 @@ ring(void *data)
 			requests_close(
 			    desk, request, (Ending){ .decision = "expired" }, NULL);
 	}
-	alarm_set(desk->requests->alarm, due);
+	alarm_set(desk->requests->alarm, next_due(desk, NULL));
 }
 
 static bool
@@ -307,10 +313,10 @@ static bool
 busy(Desk *desk)
 {
 	const Requests *requests = desk->requests;
-	Time due = 0;
-	g_autoptr(Request) overdue = audit_is_frozen(desk) ? NULL : first_due(desk, &due);
-	return overdue || requests->starter || g_hash_table_size(requests->errands) ||
-	    requests->ballot || folders_busy(desk);
+	Time due = next_due(desk, NULL);
+	return (due && due <= desk_now(desk)) || requests->starter ||
+	    g_hash_table_size(requests->errands) || requests->ballot ||
+	    folders_busy(desk);
 }
 
 static void

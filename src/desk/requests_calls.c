@@ -213,6 +213,7 @@ reissue(Desk *desk, const Request *request, Request draft)
 	/* One who edits and approves has seen new arguments, but no new tool. */
 	bool approve = field_bool(request->edit, "approve") &&
 	    field_is(request->bound, "tool", field_str(draft.bound, "tool"));
+	draft.preapproved = approve && draft.needs == 1;
 	const char *words = field_str(request->edit, "reply");
 	g_autofree char *id = requests_issue(desk, &draft, words ? words : reply);
 	g_autofree char *remark = g_strdup_printf("Request %s replaces it.", id);
@@ -248,7 +249,8 @@ is_held(Desk *desk, const Request *request)
 	const json_t *waiter = json_array_get(request->waiters, 0);
 	return audit_is_frozen(desk) ||
 	    (request->stage != STAGE_EDITED &&
-	        desk_is_paused(desk, field_str(waiter, "thread")));
+	        desk_is_paused(desk, field_str(waiter, "thread"))) ||
+	    !folders_agree(desk, request);
 }
 
 static void

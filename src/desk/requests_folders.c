@@ -36,12 +36,6 @@ sighting_clear(Sighting *seen)
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Sighting, sighting_clear)
 
-static char *
-decode(GBytes *bytes)
-{
-	return text_decode(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes), NULL);
-}
-
 static Sighting
 sight(Desk *desk, const Request *request)
 {
@@ -55,7 +49,7 @@ sight(Desk *desk, const Request *request)
 		if ((!bytes && error_is_missing(err)) || seen.copies++ > 0)
 			continue;
 		seen.folder = order[i];
-		seen.text = bytes ? decode(bytes) : g_strdup("");
+		seen.text = bytes ? form_decode(bytes) : g_strdup("");
 		seen.state =
 		    form_compare(request, seen.text, path, &seen.args, &seen.fault);
 	}
@@ -71,10 +65,26 @@ folders_reply(Desk *desk, const Request *request)
 	return reply ? secrets_redact(desk->secrets, reply) : NULL;
 }
 
+/* Keeps, in closed/, what a person wrote and the daemon has no use for. */
+static void
+keep_ignored(Desk *desk, const char *owner, const char *name, const char *text)
+{
+	g_autofree char *unique = id_random(4);
+	g_autofree char *path = g_strdup_printf(
+	    "%s/%.200s.%s.ignored", folder_path(FOLDER_CLOSED), name, unique);
+	g_autoptr(GBytes) kept = bytes_take_text(secrets_redact(desk->secrets, text));
+	audit_write(desk, owner, path, NULL, kept);
+}
+
 void
 folders_put(Desk *desk, const Request *request, Folder folder, const char *text)
 {
 	g_autofree char *owner = g_strconcat("request/", request->id, NULL);
+	g_auto(Sighting) seen = sight(desk, request);
+	if (seen.state == FORM_DAMAGED ||
+	    (seen.state == FORM_EDITED && request->stage != STAGE_EDITED))
+		keep_ignored(desk, owner, request->id, seen.text);
+
 	for (Folder each = FOLDER_PENDING; each <= MAX(folder, FOLDER_REJECTED); each++) {
 		g_autofree char *path = request_path(request->id, each);
 		g_autoptr(GBytes) before =
@@ -114,18 +124,15 @@ set_aside(Desk *desk, Folder folder, const char *name, const char *why)
 
 	/* A record that was taken out of closed/, in the hope of a late approval, goes
 	 * back. */
-	g_autofree char *text = decode(bytes);
+	g_autofree char *text = form_decode(bytes);
 	g_autofree char *place = g_build_filename(folder_path(FOLDER_CLOSED), name, NULL);
-	if (!strstr(text, "\ndecision: ") || file_exists(desk->root, place)) {
-		g_autofree char *unique = id_random(4);
-		g_free(place);
-		place = g_strdup_printf(
-		    "%s/%.200s.%s.ignored", folder_path(FOLDER_CLOSED), name, unique);
-	}
-	g_autoptr(GBytes) kept = bytes_take_text(secrets_redact(desk->secrets, text));
+	if (strstr(text, "\ndecision: ") && !file_exists(desk->root, place))
+		audit_write(desk, "approvals", place, NULL, bytes);
+	else
+		keep_ignored(desk, "approvals", name, text);
 	g_autofree char *subject = g_strconcat("Set aside ", shown, NULL);
 	audit_write(desk, "approvals", path, bytes, NULL);
-	audit_write(desk, "approvals", place, NULL, kept);
+
 	audit_commit(desk, "approvals", &(Commit){ .subject = subject, .body = why });
 	messages_notice(desk, NULL, NULL,
 	    "%s decides nothing, and nothing was run: %s. It is now in %s/.", shown, why,
@@ -154,7 +161,7 @@ take_signature(Desk *desk, Folder folder, const char *name)
 		    g_base64_encode((const guchar *)*text, strlen(*text));
 		strings_add(payloads, base64);
 	}
-	g_autofree char *signature = decode(bytes);
+	g_autofree char *signature = form_decode(bytes);
 	bool against = folder == FOLDER_REJECTED;
 	if (ballots_add(desk, request,
 	        &(Vote){ .against = against, .via = "a signature" },
@@ -190,6 +197,13 @@ is_at_rest(const Request *request, const Sighting *seen)
 	        seen->state != FORM_EDITED);
 }
 
+bool
+folders_agree(Desk *desk, const Request *request)
+{
+	g_auto(Sighting) seen = sight(desk, request);
+	return is_at_rest(request, &seen);
+}
+
 static bool
 is_clean_move(const Sighting *seen)
 {
@@ -208,9 +222,15 @@ act(Desk *desk, Request *request, const Sighting *seen, const GitDecision *decis
 		    desk, FOLDER_APPROVED, name, "it is a copy; move the file itself");
 		set_aside(
 		    desk, FOLDER_REJECTED, name, "it is a copy; move the file itself");
-		look_again_later(desk, name);
 	} else if (!against && seen->state == FORM_FOREIGN) {
 		set_aside(desk, seen->folder, name, "it is not the file that was issued");
+		folders_restore(desk, request);
+		requests_commit(desk, request, "Restore", NULL, NULL);
+	} else if (!against && seen->state == FORM_DAMAGED &&
+	    request->kind != REQUEST_CALL) {
+		messages_notice(desk, request->thread, NULL,
+		    "%s, so it is back in %s/; write under ## Reply",
+		    seen->fault->message, folder_path(FOLDER_PENDING));
 		folders_restore(desk, request);
 		requests_commit(desk, request, "Restore", NULL, NULL);
 	} else if (!against && seen->state != FORM_INTACT) {
@@ -251,6 +271,8 @@ static void
 look_at_request(Desk *desk, Request *request, const char *name, bool settled)
 {
 	g_auto(Sighting) seen = sight(desk, request);
+	if (request->stage == STAGE_APPROVED)
+		errands_wake(desk);
 	if (is_at_rest(request, &seen))
 		g_hash_table_remove(desk->requests->unsettled, name);
 	else if (ballots_pending(desk, request->id) || !(settled || is_clean_move(&seen)))

@@ -67,6 +67,9 @@ void folders_stop(Desk *desk);
 void folders_sweep(Desk *desk);
 bool folders_busy(Desk *desk);
 
+/* Whether its file is where and as the daemon left it, as far as that matters. */
+bool folders_agree(Desk *desk, const Request *request);
+
 /* What the owner has written in its file, wherever that is; or NULL. */
 char *folders_reply(Desk *desk, const Request *request);
 

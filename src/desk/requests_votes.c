@@ -141,12 +141,6 @@ votes_amend(Desk *desk, Request *request, json_t *args, const char *fault)
 	amend(desk, request, edit);
 }
 
-static char *
-decode(GBytes *bytes)
-{
-	return text_decode(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes), NULL);
-}
-
 /* Whether the commit's file is the request as it was issued. If not, that is dealt with.
  */
 static bool
@@ -169,7 +163,7 @@ void
 votes_from_git(
     Desk *desk, Request *request, const char *branch, const GitDecision *decision)
 {
-	g_autofree char *text = decode(decision->file);
+	g_autofree char *text = form_decode(decision->file);
 	g_autofree char *path = request_path(request->id, FOLDER_APPROVED);
 	g_autoptr(json_t) args = NULL;
 	if (branch && decision->approved &&
@@ -191,7 +185,7 @@ votes_from_git(
 	if (decision->signature &&
 	    (vote.against ||
 	        form_compare(request, text, path, &args, NULL) == FORM_INTACT)) {
-		g_autofree char *signature = decode(decision->signature);
+		g_autofree char *signature = form_decode(decision->signature);
 		g_autofree char *payload =
 		    g_base64_encode(g_bytes_get_data(decision->payload, NULL),
 		        g_bytes_get_size(decision->payload));
