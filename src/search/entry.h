@@ -1,0 +1,20 @@
+/*
+ * entry.h - one file's rows in the index.
+ */
+#pragma once
+
+#include "search/index.h"
+
+/* After a term, it lists the chunks that dwell on it, or have it in their title. */
+#define STRONG_MARK "+"
+
+/* Reads the file, or what it has gained. One that is not text is there without chunks. */
+void entry_update(Index *index, const Secrets *secrets, const char *path, gint64 stamp);
+void entry_remove(Index *index, const char *path);
+
+/* The words of a file's name; "" for a transcript, whose name says nothing. */
+char *entry_title(const char *path);
+
+/* BM25's measure, from 0 to 1, of count uses of a term in a text of this relative length.
+ */
+double term_density(double count, double length);

@@ -1,0 +1,59 @@
+/*
+ * search.h - find passages in memory, knowledge and past threads.
+ *
+ *	files --update--> index --shortlist by terms, date, vectors--> score --> hits
+ *
+ * Every call first brings the index up to date, and makes it anew if it is lost or
+ * damaged. They block, and may be made from any thread or process at once.
+ */
+#pragma once
+
+#include "search/chunk.h"
+#include "search/sources.h"
+
+typedef struct {
+	char *path; /* relative to the desk; absolute outside it */
+	gint64 line;
+	char *text;
+	Time date;
+	Trust trust;
+	double score;
+	bool firm; /* it has more than a third of the question's terms */
+	gint64 id;
+} Hit;
+
+typedef enum {
+	SCOPE_ALL,
+	SCOPE_CLEAN,
+	SCOPE_EXTERNAL
+} Scope;
+
+typedef struct {
+	const Sources *sources;
+	char *
+	    *changed; /* all that may have changed since the last call; NULL: anything */
+	const int *stop; /* optional: another thread sets it to end the call early */
+	Time now;
+
+	const char
+	    *query; /* without one, the hits are whole stretches of threads, in order */
+	Time since; /* nothing older */
+	gint64 after_id; /* nor, at that very time, anything up to this Hit's id */
+	Scope scope;
+	guint limit;
+	const char *asker; /* optional: a transcript, whose last session is left out */
+} Lookup;
+
+typedef struct {
+	GPtrArray *hits; /* of Hit, best first */
+	char *remark;    /* why vectors played no part, or not their full one; or NULL */
+} Found;
+
+void found_free(Found *found);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Found, found_free)
+
+Found *search_find(const Lookup *lookup, GError **err);
+
+/* The work that a search would otherwise have to do first: terms, and then vectors. */
+bool search_update(const Lookup *lookup, GError **err);
+bool search_embed(const Lookup *lookup, GError **err);

@@ -1,0 +1,146 @@
+/*
+ * A transcript as chunks: a line of plain text for each record that says or does
+ * something. A chunk never spans two sessions, a long pause, or the point at which
+ * the thread became tainted.
+ */
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/json.h"
+#include "base/text.h"
+#include "search/chunk.h"
+
+#define LONG_PAUSE (6 * G_TIME_SPAN_HOUR)
+
+/* A result's head and tail are enough to find the thread by. */
+#define RESULT_SIZE 4096
+
+typedef struct {
+	Bookmark start, next;
+	GString *text;
+	Time date;
+	bool has_words;
+	GTimeZone *utc;
+	ChunkFound *found;
+	void *data;
+} Reader;
+
+/* What these tools carry is indexed where it lives, and may since have been corrected. */
+static bool
+is_echo(const char *tool)
+{
+	return g_strcmp0(tool, "search") == 0 || g_strcmp0(tool, "memory") == 0;
+}
+
+static void
+append_part(GString *out, const char *label, const char *text)
+{
+	if (text_is_blank(text))
+		return;
+	g_string_append_printf(out, "%s%s: %s", out->len ? " " : "", label, text);
+}
+
+static void
+append_call(GString *out, const json_t *call)
+{
+	const char *tool = field_str(call, "name"), *key;
+	/* What it sends follows as a message. */
+	if (!tool || is_echo(tool) || g_str_equal(tool, "send"))
+		return;
+	g_string_append_printf(out, "%s[%s", out->len ? " " : "", tool);
+	json_t *value;
+	json_object_foreach(json_object_get(call, "args"), key, value) {
+		g_autofree char *text =
+		    json_is_string(value) ? NULL : json_to_text(value);
+		append_part(out, key, text ? text : json_string_value(value));
+	}
+	g_string_append_c(out, ']');
+}
+
+static char *
+record_text(const json_t *record)
+{
+	GString *out = g_string_new(NULL);
+	const char *text = field_str(record, "text"), *tool = field_str(record, "tool");
+	if (field_is(record, "type", "input")) {
+		append_part(out, "input", text);
+	} else if (field_is(record, "type", "reply")) {
+		append_part(out, "agent", text);
+		const json_t *calls = json_object_get(record, "calls");
+		for (size_t i = 0; i < json_array_size(calls); i++)
+			append_call(out, json_array_get(calls, i));
+	} else if (field_is(record, "type", "result") && tool && text && !is_echo(tool)) {
+		g_autofree char *clipped = text_clip(text, RESULT_SIZE, NULL);
+		append_part(out, tool, clipped);
+	} else if (field_is(record, "type", "message") &&
+	    !field_is(record, "kind", "reply")) {
+		append_part(out, "sent", text);
+	}
+	return g_strdelimit(g_string_free(out, FALSE), "\r\n", ' ');
+}
+
+static void
+emit(const Reader *reader)
+{
+	Chunk chunk = { .text = reader->text->str,
+		.line = reader->start.lines + 1,
+		.date = reader->date,
+		.trust = reader->next.tainted ? TRUST_EXTERNAL : TRUST_INFERRED };
+	if (reader->has_words)
+		reader->found(&chunk, reader->data);
+}
+
+static void
+read_record(Reader *reader, const char *line, size_t size)
+{
+	g_autoptr(json_t) record = json_from_text(line, size, NULL);
+	g_autofree char *text = record_text(record);
+	Time at = reader->date;
+	if (*text && field_str(record, "at"))
+		time_parse(field_str(record, "at"), reader->utc, &at, NULL);
+
+	/* A damaged line may have been the one that tainted the thread. */
+	bool session = field_is(record, "type", "session");
+	bool tainted = !record || field_bool(record, "tainted") ||
+	    (reader->next.tainted && !session);
+	if (session || tainted != reader->next.tainted ||
+	    reader->text->len >= CHUNK_SIZE || at - reader->date > LONG_PAUSE) {
+		emit(reader);
+		reader->start = reader->next;
+		reader->has_words = false;
+		g_string_truncate(reader->text, 0);
+	}
+	g_string_append_c(g_string_append(reader->text, text), '\n');
+	reader->has_words |= *text != '\0';
+	reader->date = at;
+	reader->next.offset += (gint64)size;
+	reader->next.lines++;
+	reader->next.tainted = tainted;
+	if (session)
+		reader->next.session = reader->next.lines;
+}
+
+void
+chunk_transcript(int fd, Bookmark *mark, ChunkFound *found, void *data)
+{
+	FILE *file = fdopen(fcntl(fd, F_DUPFD_CLOEXEC, 0), "r");
+	if (!file)
+		return;
+	g_autoptr(GString) text = g_string_new(NULL);
+	g_autoptr(GTimeZone) utc = g_time_zone_new_utc();
+	Reader reader = { *mark, *mark, text, .utc = utc, .found = found, .data = data };
+	char *line = NULL;
+	size_t room = 0;
+	fseeko(file, mark->offset, SEEK_SET);
+	/* A line without its end is still being written. */
+	for (ssize_t size;
+	     (size = getline(&line, &room, file)) > 0 && line[size - 1] == '\n';)
+		read_record(&reader, line, size);
+	free(line);
+	fclose(file);
+	emit(&reader);
+	*mark = reader.start;
+	mark->session = reader.next.session;
+}
