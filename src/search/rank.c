@@ -13,10 +13,9 @@
 #include "search/score.h"
 #include "search/vectors.h"
 
-#define T(name, v) (getenv(name) ? atof(getenv(name)) : v)
 #define SHORTLIST 64
-#define PERIOD_WEIGHT T("DW", 2.5)
-#define VECTOR_WEIGHT T("VW", 0.6)
+#define PERIOD_WEIGHT 2.5
+#define VECTOR_WEIGHT 0.5
 
 /* A chunk with none of the words must be this near to be a hit. */
 #define LEAST_COSINE 0.2

@@ -6,16 +6,13 @@
 #include "search/score.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "search/entry.h"
 
-#define T(name, v) (getenv(name) ? atof(getenv(name)) : v)
 #define WINDOW 3
-#define WINDOW_WEIGHT T("WW", 1.0)
-#define PARAGRAPH_WEIGHT T("PW", 0.3)
-#define PROXIMITY_WEIGHT T("XW", 0.2)
+#define PARAGRAPH_WEIGHT 0.3
+#define PROXIMITY_WEIGHT 0.35
 #define PROXIMITY_REACH 8 /* words */
 #define TITLE_COUNT 3
 
@@ -89,7 +86,7 @@ find_best(
 	for (guint i = 0; i < paragraphs->len; i++) {
 		guint first = i - MIN(i, WINDOW / 2),
 		      end = MIN(paragraphs->len, i + WINDOW / 2 + 1);
-		double score = WINDOW_WEIGHT * span_score(query, counts, first, end) +
+		double score = span_score(query, counts, first, end) +
 		    PARAGRAPH_WEIGHT * span_score(query, counts, i, i + 1);
 		if (score <= best)
 			continue;

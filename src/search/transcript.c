@@ -22,6 +22,7 @@ typedef struct {
 	GString *text;
 	Time date;
 	bool has_words;
+	char *said;
 	GTimeZone *utc;
 	ChunkFound *found;
 	void *data;
@@ -59,8 +60,9 @@ append_call(GString *out, const json_t *call)
 	g_string_append_c(out, ']');
 }
 
+/* said is the latest reply, which may go out as a message too. */
 static char *
-record_text(const json_t *record)
+record_text(const json_t *record, const char *said)
 {
 	GString *out = g_string_new(NULL);
 	const char *text = field_str(record, "text"), *tool = field_str(record, "tool");
@@ -74,8 +76,7 @@ record_text(const json_t *record)
 	} else if (field_is(record, "type", "result") && tool && text && !is_echo(tool)) {
 		g_autofree char *clipped = text_clip(text, RESULT_SIZE, NULL);
 		append_part(out, tool, clipped);
-	} else if (field_is(record, "type", "message") &&
-	    !field_is(record, "kind", "reply")) {
+	} else if (field_is(record, "type", "message") && g_strcmp0(text, said) != 0) {
 		append_part(out, "sent", text);
 	}
 	return g_strdelimit(g_string_free(out, FALSE), "\r\n", ' ');
@@ -96,7 +97,11 @@ static void
 read_record(Reader *reader, const char *line, size_t size)
 {
 	g_autoptr(json_t) record = json_from_text(line, size, NULL);
-	g_autofree char *text = record_text(record);
+	g_autofree char *text = record_text(record, reader->said);
+	if (field_is(record, "type", "reply")) {
+		g_free(reader->said);
+		reader->said = g_strdup(field_str(record, "text"));
+	}
 	Time at = reader->date;
 	if (*text && field_str(record, "at"))
 		time_parse(field_str(record, "at"), reader->utc, &at, NULL);
@@ -139,6 +144,7 @@ chunk_transcript(int fd, Bookmark *mark, ChunkFound *found, void *data)
 	     (size = getline(&line, &room, file)) > 0 && line[size - 1] == '\n';)
 		read_record(&reader, line, size);
 	free(line);
+	g_free(reader.said);
 	fclose(file);
 	emit(&reader);
 	*mark = reader.start;
