@@ -106,10 +106,11 @@ read_record(Reader *reader, const char *line, size_t size)
 	if (*text && field_str(record, "at"))
 		time_parse(field_str(record, "at"), reader->utc, &at, NULL);
 
-	/* A damaged line may have been the one that tainted the thread. */
 	bool session = field_is(record, "type", "session");
-	bool tainted = !record || field_bool(record, "tainted") ||
-	    (reader->next.tainted && !session);
+	bool afresh = session && !field_bool(record, "compacted");
+	/* A damaged line may have been the one that tainted the thread. */
+	bool tainted =
+	    !record || field_bool(record, "tainted") || (reader->next.tainted && !afresh);
 	if (session || tainted != reader->next.tainted ||
 	    reader->text->len >= CHUNK_SIZE || at - reader->date > LONG_PAUSE) {
 		emit(reader);
