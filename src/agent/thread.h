@@ -1,11 +1,102 @@
 /*
  * thread.h - what a thread's transcript adds up to.
+ *
+ * thread_apply() is the only way in which a Thread changes, in live work and
+ * when a transcript is read back; so after a crash a run goes on from exactly
+ * what was recorded. nightdesk-desk(5) describes the records.
  */
 #pragma once
 
-#include "base/json.h"
+#include "agent/state.h"
+#include "base/limits.h"
 
-typedef struct Thread Thread;
+/* What the model has before it. Until an edit, each request extends the last. */
+typedef struct {
+	char *prompt; /* the digest of system prompt and tools; NULL before the first */
+	char *tools;  /* the digest of the tools alone */
+	char *instructions;  /* the digest of the instructions that it last saw */
+	json_t *turns;       /* as model.h takes them */
+	json_t *owner_words; /* strings */
+	json_t *seen;        /* path to digest */
+	GString *context;    /* all that inputs have added to the standing context */
+	bool tainted;
+	bool broken;    /* it failed for good; the next event starts afresh */
+	gint64 tokens;  /* in the context, as of the last reply */
+	size_t unsent;  /* bytes of turns since then */
+	size_t bytes;   /* of all turns */
+	char *recap;    /* while it is being compacted: what to carry over verbatim */
+	int compacting; /* and how many replies that has taken, plus one */
+} Session;
+
+/* One wake-up: a batch of events, then steps until it ends or waits. */
+typedef struct {
+	json_t *events; /* their uids */
+	size_t first_turn;
+	bool answering; /* a reply is expected */
+	bool spoke;     /* send or silent was called */
+	bool sent;      /* the agent has written to the owner */
+	bool nudged;    /* the model was asked again for a reply */
+	bool ending;    /* silent or wait was called */
+	int stumbles;   /* replies in a row that were of no use */
+	int squeezes;   /* compactions in a row that still left too much */
+	json_t *tools, *changed, *approvals; /* for `did` and the audit */
+	Spend spent;
+
+	/* What the limits of a run count. A grant, or the owner's word, starts them anew.
+	 */
+	gint64 steps;
+	json_t *calls;  /* tool to count */
+	json_t *recent; /* the latest calls */
+	char *tripped;  /* why a call was refused */
+} Progress;
+
+typedef struct Thread {
+	char *name;
+	State state;
+	Time active;      /* when its last run ended */
+	json_t *settings; /* as in Event, or NULL */
+	Spend spent;      /* in its life, since the last grant */
+	Session session;
+	Progress run;
+	json_t *reply;      /* the last one, or NULL */
+	json_t *unanswered; /* its calls that have no result yet */
+	json_t *requests;   /* open ones: the call's id to {request, answering} */
+	json_t *parked;     /* the uids of a failed run, which may come back from dead/ */
+	gint64 self_wakes;  /* runs in a row that only its own `wait` began */
+	bool wants_model;   /* there are turns that the model has not answered */
+} Thread;
+
+Thread *thread_new(const char *name);
+void thread_free(Thread *thread);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Thread, thread_free)
+
+/* The thread keeps references into record. False if it makes no sense here. */
+bool thread_apply(Thread *thread, json_t *record);
+
+/* Applies whole lines of a transcript. The error starts with "line N: ". */
+bool thread_replay(Thread *thread, const char *lines, size_t size, GError **err);
+
+typedef enum {
+	NEXT_CALL,    /* run thread_next_call() */
+	NEXT_ASK,     /* ask the model */
+	NEXT_NUDGE,   /* it owes a reply and gave none: tell it so */
+	NEXT_RESTART, /* compaction is done: start the new session */
+	NEXT_END,
+} Next;
+
+Next thread_next(const Thread *thread);
+
+/* The first call that has neither a result nor a request, or NULL. */
+const json_t *thread_next_call(const Thread *thread);
+
+/* The call of this id, if it has no result yet. */
+const json_t *thread_unanswered(const Thread *thread, const char *id);
+
+/* The last reply's text, if the run has a reply and that has words. */
+const char *thread_closing_text(const Thread *thread);
+
+/* The tools that ran and the files that changed in this run. */
+json_t *thread_did(const Thread *thread);
 
 /* The owner's own words in this session, oldest first, as an array of strings. */
 const json_t *thread_owner_words(const Thread *thread);

@@ -33,6 +33,24 @@ event_set_fields(Event *event, const json_t *fields)
 	event->tainted |= field_is(fields, "trust", "external");
 }
 
+bool
+event_is_owners(const Event *event)
+{
+	return event->text && !event->own && !event->tainted;
+}
+
+bool
+event_is_owners_message(const Event *event)
+{
+	return event->message && event_is_owners(event);
+}
+
+bool
+event_taints(const Event *event)
+{
+	return event->tainted || event->data || json_array_size(event->media);
+}
+
 json_t *
 event_to_json(const Event *event)
 {

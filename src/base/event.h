@@ -54,6 +54,14 @@ typedef struct {
 /* Sets what a checked mapping of EVENT_PROPERTIES has, and leaves the rest. */
 void event_set_fields(Event *event, const json_t *fields);
 
+/* Whether its text is the owner's own words. */
+bool event_is_owners(const Event *event);
+
+/* Whether the owner wrote it, and waits for an answer. */
+bool event_is_owners_message(const Event *event);
+
+bool event_taints(const Event *event);
+
 json_t *event_to_json(const Event *event);
 
 /* The event borrows from json. */

@@ -38,3 +38,10 @@ id_escape(const char *name)
 	}
 	return g_string_free(out, FALSE);
 }
+
+char *
+id_key(const char *prefix, const char *name)
+{
+	g_autofree char *escaped = id_escape(name);
+	return g_strconcat(prefix, escaped, NULL);
+}

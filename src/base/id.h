@@ -15,5 +15,8 @@ char *id_new(Time now);
 /* Random, in letters and digits that are hard to mistake for each other. */
 char *id_random(size_t length);
 
+/* The key of a row: prefix, then name escaped. */
+char *id_key(const char *prefix, const char *name);
+
 /* Any name as one path or key component; long ones end in their digest. */
 char *id_escape(const char *name);

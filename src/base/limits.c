@@ -37,7 +37,7 @@ limits_read(const json_t *desk, const json_t *own)
 		.steps = 30,
 		.calls = 25,
 		.deadline = G_TIME_SPAN_HOUR,
-		.retries = 10,
+		.retries = 14,
 		.thread = { .usd = 3, .tokens = 3000000, .runs = G_MAXINT32 },
 		.source = { .usd = 2, .tokens = 2000000, .runs = G_MAXINT32 },
 		.day = { .usd = 5, .tokens = 5000000, .runs = 500 },

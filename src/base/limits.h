@@ -39,7 +39,7 @@ typedef struct {
 	gint64 calls;       /* of any one tool, in a run */
 	GTimeSpan deadline; /* of a run */
 	gint64 retries;     /* of a model call that fails */
-	Spend thread;       /* in a thread's life, since the owner last spoke in it */
+	Spend thread;       /* in a thread's life */
 	Spend source;       /* in a day, by the threads of one timer, webhook or source */
 	Spend day;
 } Limits;

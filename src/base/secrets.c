@@ -126,10 +126,16 @@ secrets_get(Secrets *secrets, const char *name, GError **err)
 const char *
 secrets_find(const Secrets *secrets, const char *text)
 {
-	for (guint i = 0; i < secrets->spellings->len; i++) {
+	return secrets_find_in(secrets, text, strlen(text));
+}
+
+const char *
+secrets_find_in(const Secrets *secrets, const void *bytes, size_t size)
+{
+	for (guint i = 0; size && i < secrets->spellings->len; i++) {
 		const Spelling *spelling =
 		    &g_array_index(secrets->spellings, Spelling, i);
-		if (strstr(text, spelling->text))
+		if (memmem(bytes, size, spelling->text, strlen(spelling->text)))
 			return spelling->name;
 	}
 	return NULL;

@@ -27,6 +27,7 @@ typedef struct Desk {
 
 	/* Each part's own state. */
 	struct Audit *audit;
+	struct Budget *budget;
 	struct Calls *calls;
 	struct Dispatch *dispatch;
 	struct Events *events;
@@ -36,6 +37,7 @@ typedef struct Desk {
 	struct Mail *mail;
 	struct Mcp *mcp;
 	struct Models *models;
+	struct Orders *orders;
 	struct Permit *permit;
 	struct Prompts *prompts;
 	struct Recall *recall;
@@ -47,8 +49,10 @@ typedef struct Desk {
 	struct Telegram *telegram;
 	struct Timers *timers;
 
-	int status; /* to exit with, once leaving */
-	bool leaving;
+	bool
+	    leaving; /* nothing new starts, and the loop ends once the rest has settled */
+	bool again;  /* after leaving, open the desk afresh */
+	GError *error;
 } Desk;
 
 /* Any member may be left out. parts.c has the order in which they start. */
@@ -74,6 +78,9 @@ Time desk_now(const Desk *desk);
 
 /* Calls every part's resume(). */
 void desk_resume(Desk *desk);
+
+/* Whether no part, and not the store, has work under way. */
+bool desk_is_at_rest(Desk *desk);
 
 /* Whether the owner has paused the desk or, unless it is NULL, this thread. */
 bool desk_is_paused(const Desk *desk, const char *thread);

@@ -20,3 +20,18 @@ void models_cancel(Question *question);
 
 /* Whether config has a model of this name under models:, or it is the main one's. */
 bool models_has(const Config *config, const char *name);
+
+/* The model that is asked first. */
+const Model *models_first(const Desk *desk, const json_t *settings);
+
+/*
+ * A model whose key or account was refused is left alone but for a rare probe:
+ *
+ *	lockout/NAME   {until, failures, error, fingerprint}
+ *
+ * Threads wait for that under this hold. A review ends the lockouts of models
+ * whose settings or key have changed; forgiving lets all be probed now.
+ */
+#define HOLD_LOCKOUT "lockout"
+void models_review(Desk *desk);
+void models_forgive(Desk *desk);

@@ -325,6 +325,12 @@ store_claim(Store *store, const char *from, const char *to, GError **err)
 }
 
 void
+store_sync_dir(Store *store, const char *dir)
+{
+	g_hash_table_add(batch(store)->cycle.claimed, g_strdup(dir));
+}
+
+void
 store_then(Store *store, StoreThen *then, void *data)
 {
 	Callback callback = { then, data };
@@ -337,10 +343,10 @@ store_checkpoint(Store *store)
 	batch(store)->checkpoint = true;
 }
 
-bool
-store_has_log(const Store *store)
+size_t
+store_log_size(const Store *store)
 {
-	return store_is_busy(store) || store->journal.log_size > 0;
+	return store->journal.log_size;
 }
 
 bool

@@ -65,13 +65,16 @@ void store_discard(Store *store, const char *path);
 /* Renames now, and makes that durable before this transaction. */
 bool store_claim(Store *store, const char *from, const char *to, GError **err);
 
+/* Makes a folder's names durable before this transaction. */
+void store_sync_dir(Store *store, const char *dir);
+
 /* Calls then, in order, once this transaction is durable and published. */
 void store_then(Store *store, StoreThen *then, void *data);
 
 /* Ends this transaction with a snapshot and an empty log: deleted rows leave the disk. */
 void store_checkpoint(Store *store);
 
-/* Whether the log has anything for a checkpoint to fold. */
-bool store_has_log(const Store *store);
+/* How much a restart would have to replay. Only while it is not busy. */
+size_t store_log_size(const Store *store);
 
 bool store_is_busy(const Store *store);

@@ -1,0 +1,406 @@
+#include "agent/records.h"
+
+#include <string.h>
+
+#include "agent/compact.h"
+#include "agent/runaway.h"
+#include "base/text.h"
+
+void
+session_init(Session *session)
+{
+	*session = (Session){ .turns = json_array(),
+		.owner_words = json_array(),
+		.seen = json_object(),
+		.context = g_string_new(NULL) };
+}
+
+void
+session_clear(Session *session)
+{
+	g_free(session->prompt);
+	g_free(session->tools);
+	g_free(session->instructions);
+	g_free(session->recap);
+	json_decref(session->turns);
+	json_decref(session->owner_words);
+	json_decref(session->seen);
+	g_string_free(session->context, TRUE);
+}
+
+void
+progress_init(Progress *run)
+{
+	*run = (Progress){ .events = json_array(),
+		.tools = json_array(),
+		.changed = json_array(),
+		.approvals = json_array(),
+		.calls = json_object(),
+		.recent = json_array() };
+}
+
+void
+progress_clear(Progress *run)
+{
+	json_t *lists[] = { run->events, run->tools, run->changed, run->approvals,
+		run->calls, run->recent };
+	for (size_t i = 0; i < G_N_ELEMENTS(lists); i++)
+		json_decref(lists[i]);
+	g_free(run->tripped);
+}
+
+static void
+count_anew(Progress *run)
+{
+	run->steps = 0;
+	json_object_clear(run->calls);
+	json_array_clear(run->recent);
+	g_clear_pointer(&run->tripped, g_free);
+}
+
+static void
+take_str(char **own, const json_t *record, const char *key)
+{
+	if (!field_str(record, key))
+		return;
+	g_free(*own);
+	*own = g_strdup(field_str(record, key));
+}
+
+static void
+replace(json_t **own, json_t *value)
+{
+	json_decref(*own);
+	*own = json_incref(value);
+}
+
+static void
+add_turn(Thread *thread, json_t *turn)
+{
+	size_t bytes = json_string_length(json_object_get(turn, "text"));
+	json_array_append(thread->session.turns, turn);
+	thread->session.bytes += bytes;
+	thread->session.unsent += bytes;
+	thread->wants_model = true;
+}
+
+static void
+clear_turns(Thread *thread)
+{
+	Session *session = &thread->session;
+	json_array_clear(session->turns);
+	session->tokens = 0;
+	session->bytes = session->unsent = thread->run.first_turn = 0;
+}
+
+/* Reasoning is bound to all that came before it, so none may be replayed after an edit.
+ */
+static void
+strip_turns(Thread *thread, bool media)
+{
+	json_t *turns = thread->session.turns;
+	for (size_t i = 0; i < json_array_size(turns); i++) {
+		json_t *turn = json_copy(json_array_get(turns, i));
+		json_object_del(turn, "raw");
+		if (media && json_object_del(turn, "media") == 0)
+			json_object_set_new(turn, "text",
+			    json_sprintf(
+			        "%s\n[The attachment was left out: the model's API rejected it.]",
+			        field_str(turn, "text")));
+		json_array_set_new(turns, i, turn);
+	}
+}
+
+static void
+pay(Thread *thread, const json_t *record)
+{
+	const json_t *usage = json_object_get(record, "usage");
+	Spend amount = { field_num(record, "cost"),
+		field_int(usage, "input") + field_int(usage, "output"), 0 };
+	thread->spent = spend_sum(thread->spent, amount);
+	thread->run.spent = spend_sum(thread->run.spent, amount);
+}
+
+static void
+note_events(Thread *thread, const json_t *record)
+{
+	Progress *run = &thread->run;
+	if (!json_array_size(run->events))
+		run->first_turn = json_array_size(thread->session.turns);
+	const json_t *events = json_object_get(record, "events");
+	for (size_t i = 0; i < json_array_size(events); i++) {
+		const json_t *event = json_array_get(events, i);
+		json_array_append(run->events, json_object_get(event, "uid"));
+		run->answering |= field_bool(event, "message");
+		thread->self_wakes =
+		    field_is(event, "source", "wait") ? thread->self_wakes + 1 : 0;
+	}
+	json_t *settings = json_object_get(record, "settings");
+	if (settings)
+		replace(&thread->settings, json_object_size(settings) ? settings : NULL);
+}
+
+/* What a call did, whether it ran within a step or upon an approval. */
+static void
+note_effects(Thread *thread, const json_t *record)
+{
+	if (field_bool(record, "ran") && field_str(record, "tool"))
+		strings_add(thread->run.tools, field_str(record, "tool"));
+	const json_t *changed = json_object_get(record, "changed");
+	for (size_t i = 0; i < json_array_size(changed); i++)
+		strings_add(
+		    thread->run.changed, json_string_value(json_array_get(changed, i)));
+	json_object_update(thread->session.seen, json_object_get(record, "seen"));
+	pay(thread, record);
+}
+
+static bool
+apply_state(Thread *thread, json_t *record)
+{
+	thread->state = state_from_name(field_str(record, "to"));
+	return thread->state != STATE_NEW;
+}
+
+static bool
+apply_prompt(Thread *thread, json_t *record)
+{
+	take_str(&thread->session.prompt, record, "prompt");
+	take_str(&thread->session.tools, record, "tools");
+	take_str(&thread->session.instructions, record, "instructions");
+	strip_turns(thread, false);
+	return thread->session.prompt != NULL;
+}
+
+/* A compacted session goes on with its taint and with what the owner said. */
+static bool
+apply_session(Thread *thread, json_t *record)
+{
+	Session *session = &thread->session;
+	clear_turns(thread);
+	json_array_clear(thread->unanswered);
+	g_clear_pointer(&thread->parked, json_decref);
+	if (field_bool(record, "compacted")) {
+		g_string_truncate(session->context, 0);
+		g_clear_pointer(&session->recap, g_free);
+		session->compacting = 0;
+		thread->run.ending = false;
+	} else {
+		session_clear(session);
+		session_init(session);
+	}
+	return apply_prompt(thread, record);
+}
+
+static bool
+apply_input(Thread *thread, json_t *record)
+{
+	Session *session = &thread->session;
+	const char *context = field_str(record, "context"),
+	           *text = field_str(record, "text");
+	if (!text || !session->prompt || json_array_size(thread->unanswered))
+		return false;
+	note_events(thread, record);
+	take_str(&session->instructions, record, "instructions");
+	session->tainted |= field_bool(record, "tainted");
+	json_t *words = json_object_get(record, "owner");
+	json_array_extend(session->owner_words, words);
+	if (json_array_size(words))
+		count_anew(&thread->run);
+	if (json_object_get(record, "events"))
+		thread->run.spoke = thread->run.ending = false;
+	thread->run.nudged |= field_bool(record, "nudge");
+
+	g_autofree char *whole = g_strconcat(context ? context : "", text, NULL);
+	g_autoptr(json_t) turn = json_pack("{ss ss sO*}", "type", "input", "text", whole,
+	    "media", json_object_get(record, "media"));
+	g_string_append(session->context, context ? context : "");
+	add_turn(thread, turn);
+	return true;
+}
+
+static bool
+apply_reply(Thread *thread, json_t *record)
+{
+	json_t *calls = json_object_get(record, "calls");
+	for (size_t i = 0; i < json_array_size(calls); i++)
+		if (!field_str(json_array_get(calls, i), "id") ||
+		    !field_str(json_array_get(calls, i), "name"))
+			return false;
+	if (!json_array_size(thread->session.turns) ||
+	    json_array_size(thread->unanswered))
+		return false;
+
+	const json_t *usage = json_object_get(record, "usage");
+	add_turn(thread, record);
+	pay(thread, record);
+	replace(&thread->reply, record);
+	json_array_extend(thread->unanswered, calls);
+	g_clear_pointer(&thread->parked, json_decref);
+	thread->wants_model = field_bool(record, "more");
+	thread->session.tokens = field_int(usage, "input") + field_int(usage, "output");
+	thread->session.unsent = 0;
+	thread->run.steps++;
+	thread->run.stumbles = 0;
+	if (thread->session.compacting)
+		thread->session.compacting++;
+	else
+		thread->run.squeezes = 0;
+	return true;
+}
+
+static bool
+apply_deferral(Thread *thread, json_t *record)
+{
+	const json_t *call = thread_unanswered(thread, field_str(record, "id"));
+	if (!call || !field_str(record, "request"))
+		return false;
+	runaway_count(&thread->run, call);
+	strings_add(thread->run.approvals, field_str(record, "request"));
+	json_object_set_new(thread->requests, field_str(call, "id"),
+	    json_pack("{ss sb}", "request", field_str(record, "request"), "answering",
+	        thread->run.answering));
+	return true;
+}
+
+static bool
+apply_decision(Thread *thread, json_t *record)
+{
+	const char *id = field_str(record, "call");
+	note_events(thread, record);
+	note_effects(thread, record);
+	if (field_str(record, "request"))
+		strings_add(thread->run.approvals, field_str(record, "request"));
+	if (id && !field_bool(record, "quiet"))
+		thread->run.answering |=
+		    field_bool(json_object_get(thread->requests, id), "answering");
+	if (id)
+		json_object_del(thread->requests, id);
+	return true;
+}
+
+static bool
+apply_result(Thread *thread, json_t *record)
+{
+	const json_t *call = thread_unanswered(thread, field_str(record, "id"));
+	if (!call || !field_str(record, "text"))
+		return false;
+	Progress *run = &thread->run;
+	bool ok = !field_bool(record, "error"), silent = field_is(call, "name", "silent");
+	run->spoke |= ok && (silent || field_is(call, "name", "send"));
+	run->ending |= ok && (silent || field_is(call, "name", "wait"));
+	take_str(&run->tripped, record, "limit");
+	runaway_count(run, call);
+	note_effects(thread, record);
+	thread->session.tainted |= field_bool(record, "tainted");
+	json_array_extend(thread->session.owner_words, json_object_get(record, "owner"));
+	add_turn(thread, record);
+
+	size_t at = 0;
+	while (json_array_get(thread->unanswered, at) != call)
+		at++;
+	json_array_remove(thread->unanswered, at);
+	return true;
+}
+
+static bool
+apply_message(Thread *thread, json_t *record)
+{
+	thread->run.sent |=
+	    field_is(record, "kind", "reply") || field_is(record, "kind", "update");
+	return true;
+}
+
+static bool
+apply_error(Thread *thread, json_t *record)
+{
+	pay(thread, record);
+	thread->run.stumbles += field_bool(record, "stumble");
+	if (field_str(record, "drop"))
+		strip_turns(thread, field_is(record, "drop", "media"));
+	return true;
+}
+
+static bool
+apply_compact(Thread *thread, json_t *record)
+{
+	Session *session = &thread->session;
+	size_t budget = MAX(field_int(record, "budget"), 100);
+	g_autofree char *recap = session->recap
+	    ? text_clip(session->recap, budget, NULL)
+	    : compact_recap(session->turns, thread->run.first_turn, budget);
+	g_free(session->recap);
+	session->recap = g_steal_pointer(&recap);
+	session->compacting = field_bool(record, "skip") ? G_MAXINT / 2 : 1;
+	thread->run.squeezes++;
+	if (field_bool(record, "overflow"))
+		clear_turns(thread);
+	return true;
+}
+
+static bool
+apply_grant(Thread *thread, json_t *record)
+{
+	if (field_is(record, "limit", "thread"))
+		thread->spent = (Spend){ 0 };
+	else
+		count_anew(&thread->run);
+	return true;
+}
+
+static bool
+apply_resume(Thread *thread, json_t *record)
+{
+	note_events(thread, record);
+	g_clear_pointer(&thread->parked, json_decref);
+	thread->session.broken = false;
+	thread->wants_model = true;
+	return true;
+}
+
+static bool
+apply_end(Thread *thread, json_t *record)
+{
+	Progress *run = &thread->run;
+	State state = state_from_name(field_str(record, "state"));
+	thread->active = field_int(record, "time");
+	thread->session.broken |= field_bool(record, "broken");
+	replace(&thread->parked, state == STATE_FAILED ? run->events : NULL);
+	if (state == STATE_FAILED || state == STATE_CANCELLED)
+		json_object_clear(thread->requests);
+	thread->wants_model = false;
+	thread->session.compacting = 0;
+	g_clear_pointer(&thread->session.recap, g_free);
+	progress_clear(run);
+	progress_init(run);
+	return true;
+}
+
+static const struct {
+	const char *type;
+	bool (*apply)(Thread *thread, json_t *record);
+} kinds[] = {
+	{ "state", apply_state },
+	{ "session", apply_session },
+	{ "prompt", apply_prompt },
+	{ "input", apply_input },
+	{ "reply", apply_reply },
+	{ "result", apply_result },
+	{ "deferral", apply_deferral },
+	{ "decision", apply_decision },
+	{ "error", apply_error },
+	{ "compact", apply_compact },
+	{ "grant", apply_grant },
+	{ "resume", apply_resume },
+	{ "message", apply_message },
+	{ "end", apply_end },
+};
+
+bool
+thread_apply(Thread *thread, json_t *record)
+{
+	const char *type = field_str(record, "type");
+	for (size_t i = 0; type && i < G_N_ELEMENTS(kinds); i++)
+		if (g_str_equal(kinds[i].type, type))
+			return kinds[i].apply(thread, record);
+	return type != NULL;
+}

@@ -1,0 +1,140 @@
+#include "agent/thread.h"
+
+#include <string.h>
+
+#include "agent/records.h"
+#include "base/error.h"
+#include "base/text.h"
+
+/* How many replies the model has to save to memory and sum up. */
+#define COMPACTION_STEPS 4
+
+Thread *
+thread_new(const char *name)
+{
+	Thread *thread = g_new0(Thread, 1);
+	thread->name = g_strdup(name);
+	thread->unanswered = json_array();
+	thread->requests = json_object();
+	session_init(&thread->session);
+	progress_init(&thread->run);
+	return thread;
+}
+
+void
+thread_free(Thread *thread)
+{
+	session_clear(&thread->session);
+	progress_clear(&thread->run);
+	json_decref(thread->settings);
+	json_decref(thread->reply);
+	json_decref(thread->unanswered);
+	json_decref(thread->requests);
+	json_decref(thread->parked);
+	g_free(thread->name);
+	g_free(thread);
+}
+
+bool
+thread_replay(Thread *thread, const char *lines, size_t size, GError **err)
+{
+	const char *end = lines + size;
+	for (int number = 1; lines < end; number++) {
+		const char *newline = memchr(lines, '\n', end - lines);
+		g_autoptr(json_t) record =
+		    newline ? json_from_text(lines, newline - lines, NULL) : NULL;
+		if (!record || !thread_apply(thread, record))
+			return fail(err, EX_DATAERR,
+			    "line %d: not a record that fits there", number);
+		lines = newline + 1;
+	}
+	return true;
+}
+
+const json_t *
+thread_next_call(const Thread *thread)
+{
+	for (size_t i = 0; i < json_array_size(thread->unanswered); i++) {
+		const json_t *call = json_array_get(thread->unanswered, i);
+		if (!json_object_get(thread->requests, field_str(call, "id")))
+			return call;
+	}
+	return NULL;
+}
+
+const json_t *
+thread_unanswered(const Thread *thread, const char *id)
+{
+	for (size_t i = 0; i < json_array_size(thread->unanswered); i++)
+		if (field_is(json_array_get(thread->unanswered, i), "id", id))
+			return json_array_get(thread->unanswered, i);
+	return NULL;
+}
+
+Next
+thread_next(const Thread *thread)
+{
+	const Progress *run = &thread->run;
+	if (thread_next_call(thread))
+		return NEXT_CALL;
+	if (json_array_size(thread->unanswered))
+		return NEXT_END;
+	if (thread->session.compacting)
+		return thread->wants_model &&
+		        thread->session.compacting <= COMPACTION_STEPS
+		    ? NEXT_ASK
+		    : NEXT_RESTART;
+	if (run->ending)
+		return NEXT_END;
+	if (thread->wants_model)
+		return NEXT_ASK;
+	bool mute =
+	    run->steps && run->answering && !run->spoke && !thread_closing_text(thread);
+	return mute && !run->nudged ? NEXT_NUDGE : NEXT_END;
+}
+
+const char *
+thread_closing_text(const Thread *thread)
+{
+	const char *text = field_str(thread->reply, "text");
+	return thread->run.steps && !text_is_blank(text) ? text : NULL;
+}
+
+json_t *
+thread_did(const Thread *thread)
+{
+	json_t *did = json_array();
+	for (size_t i = 0; i < json_array_size(thread->run.tools); i++) {
+		const char *tool =
+		    json_string_value(json_array_get(thread->run.tools, i));
+		if (!g_str_equal(tool, "send") && !g_str_equal(tool, "silent"))
+			strings_add(did, tool);
+	}
+	json_array_extend(did, thread->run.changed);
+	return did;
+}
+
+const json_t *
+thread_owner_words(const Thread *thread)
+{
+	return thread->session.owner_words;
+}
+
+json_t *
+thread_results_of(const Thread *thread, const char *tool)
+{
+	json_t *texts = json_array();
+	for (size_t i = 0; i < json_array_size(thread->session.turns); i++) {
+		const json_t *turn = json_array_get(thread->session.turns, i);
+		if (field_is(turn, "tool", tool) && field_bool(turn, "ran") &&
+		    !field_bool(turn, "error"))
+			json_array_append(texts, json_object_get(turn, "text"));
+	}
+	return texts;
+}
+
+const char *
+thread_seen(const Thread *thread, const char *path)
+{
+	return field_str(thread->session.seen, path);
+}

@@ -1,0 +1,140 @@
+#include "desk/control.h"
+
+#include <string.h>
+
+#include "base/file.h"
+#include "base/id.h"
+#include "base/layout.h"
+#include "desk/dead.h"
+#include "desk/messages.h"
+#include "desk/models.h"
+#include "desk/parts.h"
+#include "desk/scheduler.h"
+#include "desk/spend.h"
+
+static const struct {
+	const char *command;
+	Control *obey;
+} controls[] = {
+	{ "cancel", control_cancel },
+	{ "decide", control_decide },
+	{ "forget", control_forget },
+	{ "pause", control_pause },
+	{ "resume", control_resume },
+	{ "retry", control_retry },
+};
+
+static char *
+pause_key(const json_t *order)
+{
+	if (field_str(order, "thread"))
+		return id_key("paused/thread/", field_str(order, "thread"));
+	if (field_str(order, "timer"))
+		return id_key("paused/timer/", field_str(order, "timer"));
+	return g_strdup("paused/desk");
+}
+
+void
+control_pause(Desk *desk, const json_t *order)
+{
+	g_autofree char *key = pause_key(order);
+	store_put(desk->store, key, json_integer(desk_now(desk)));
+	scheduler_interrupt(desk);
+}
+
+void
+control_resume(Desk *desk, const json_t *order)
+{
+	g_autofree char *key = pause_key(order);
+	store_delete(desk->store, key);
+	desk_resume(desk);
+}
+
+void
+control_cancel(Desk *desk, const json_t *order)
+{
+	scheduler_cancel(desk, field_str(order, "thread"), field_str(order, "timer"));
+}
+
+void
+control_retry(Desk *desk, const json_t *order)
+{
+	models_forgive(desk);
+	spend_ask_again(desk);
+	dead_revive(desk, field_str(order, "thread"), field_str(order, "timer"));
+	scheduler_retry(desk, field_str(order, "thread"), field_str(order, "timer"));
+}
+
+static void
+obey(Desk *desk, const char *path)
+{
+	g_autofree char *text = file_read_text(desk->root, path, MIB, NULL);
+	g_autoptr(json_t) order = text ? json_from_text(text, strlen(text), NULL) : NULL;
+	store_discard(desk->store, path);
+	for (size_t i = 0; i < G_N_ELEMENTS(controls); i++)
+		if (field_is(order, "command", controls[i].command)) {
+			controls[i].obey(desk, order);
+			return;
+		}
+	messages_notice(desk, NULL, "control",
+	    "A file in " CONTROL_DIR "/ held no known order, and was removed.");
+}
+
+/* An order's file stays until its transaction is published, so a scan waits for the last.
+ */
+typedef struct Orders {
+	bool obeying, more;
+} Orders;
+
+static void scan(Desk *desk);
+
+static void
+on_obeyed(void *data)
+{
+	Desk *desk = data;
+	desk->orders->obeying = false;
+	if (desk->orders->more)
+		scan(desk);
+}
+
+static void
+scan(Desk *desk)
+{
+	Orders *orders = desk->orders;
+	orders->more = orders->obeying;
+	if (orders->obeying)
+		return;
+	g_autoptr(GPtrArray) names = file_list(desk->root, CONTROL_DIR);
+	orders->obeying = names->len > 0;
+	for (guint i = 0; i < names->len; i++) {
+		g_autofree char *path =
+		    g_build_filename(CONTROL_DIR, names->pdata[i], NULL);
+		obey(desk, path);
+	}
+	if (names->len)
+		store_then(desk->store, on_obeyed, desk);
+}
+
+static void
+heard(const char *path, guint32 mask, void *desk)
+{
+	if (!path || mask & IN_MOVED_TO)
+		scan(desk);
+}
+
+static bool
+start(Desk *desk, G_GNUC_UNUSED GError **err)
+{
+	desk->orders = g_new0(Orders, 1);
+	watch_add(desk->watch, CONTROL_DIR, false, heard, desk);
+	return true;
+}
+
+static void
+stop(Desk *desk)
+{
+	g_free(desk->orders);
+}
+
+/* In configure(), so that a pause given while the daemon was down precedes all work. */
+const Part control_part = { .start = start, .configure = scan, .stop = stop };

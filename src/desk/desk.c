@@ -1,0 +1,233 @@
+#include "desk/desk.h"
+
+#include <fcntl.h>
+#include <malloc.h>
+#include <signal.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include <glib-unix.h>
+
+#include "base/file.h"
+#include "base/id.h"
+#include "base/layout.h"
+#include "desk/events.h"
+#include "desk/parts.h"
+#include "desk/scheduler.h"
+#include "desk/settings.h"
+
+/* How long a tool that is running may hold up an exit. */
+#define GRACE_MS 10000
+
+/* After this long without work the desk is tidied, and then sleeps. */
+#define QUIET_MS 1000
+
+/* A log shorter than this is replayed in a millisecond, so it may stay. */
+#define TRIFLING_LOG (128 * KIB)
+
+typedef struct {
+	Desk desk;
+	size_t started; /* parts */
+	guint terminate, interrupt, grace, quiet;
+	bool worked, signalled, out_of_patience;
+} Daemon;
+
+Time
+desk_now(G_GNUC_UNUSED const Desk *desk)
+{
+	return g_get_real_time();
+}
+
+void
+desk_resume(Desk *desk)
+{
+	for (const Part *const *part = parts; *part; part++)
+		if ((*part)->resume)
+			(*part)->resume(desk);
+}
+
+bool
+desk_is_at_rest(Desk *desk)
+{
+	for (const Part *const *part = parts; *part; part++)
+		if ((*part)->busy && (*part)->busy(desk))
+			return false;
+	return !store_is_busy(desk->store);
+}
+
+bool
+desk_is_paused(const Desk *desk, const char *thread)
+{
+	g_autofree char *key = thread ? id_key("paused/thread/", thread) : NULL;
+	return table_has(desk->table, "paused/desk") ||
+	    (key && table_has(desk->table, key));
+}
+
+void
+desk_count(Desk *desk, const char *name, double amount)
+{
+	g_autofree char *key = g_strconcat("count/", name, NULL);
+	g_autoptr(json_t) old = table_get(desk->table, key);
+	double sum = json_number_value(old) + amount;
+	store_put(desk->store, key,
+	    sum == (double)(gint64)sum ? json_integer((gint64)sum) : json_real(sum));
+}
+
+static void
+on_store_failed(const GError *err, void *data)
+{
+	Desk *desk = data;
+	if (!desk->error)
+		fail(&desk->error, EX_IOERR,
+		    "%s; stopping. Nothing that was acknowledged is lost: start again once the disk is sound",
+		    err->message);
+}
+
+static gboolean
+on_grace_over(void *data)
+{
+	Daemon *daemon = data;
+	daemon->out_of_patience = true;
+	return G_SOURCE_CONTINUE;
+}
+
+static gboolean
+on_signal(void *data)
+{
+	Daemon *daemon = data;
+	daemon->out_of_patience = daemon->signalled;
+	daemon->signalled = daemon->desk.leaving = true;
+	return G_SOURCE_CONTINUE;
+}
+
+static void
+fold_log(Desk *desk)
+{
+	if (!store_is_busy(desk->store) && store_log_size(desk->store) > TRIFLING_LOG)
+		store_checkpoint(desk->store);
+}
+
+static gboolean
+on_quiet(void *data)
+{
+	Daemon *daemon = data;
+	if (daemon->worked || store_is_busy(daemon->desk.store)) {
+		daemon->worked = false;
+		return G_SOURCE_CONTINUE;
+	}
+	fold_log(&daemon->desk);
+	events_sweep(&daemon->desk);
+	malloc_trim(0);
+	daemon->quiet = 0;
+	return G_SOURCE_REMOVE;
+}
+
+static bool
+is_done(Daemon *daemon)
+{
+	Desk *desk = &daemon->desk;
+	if (desk->leaving && !daemon->grace) {
+		daemon->grace = g_timeout_add(GRACE_MS, on_grace_over, daemon);
+		desk->once = true;
+		scheduler_interrupt(desk);
+	}
+	if (desk->error || daemon->out_of_patience)
+		return true;
+	if (!desk->once || !desk_is_at_rest(desk))
+		return false;
+	watch_drain(desk->watch);
+	return desk_is_at_rest(desk);
+}
+
+static void
+loop(Daemon *daemon)
+{
+	Desk *desk = &daemon->desk;
+	while (!is_done(daemon)) {
+		daemon->worked |= store_is_busy(desk->store);
+		if (daemon->worked && !daemon->quiet)
+			daemon->quiet = g_timeout_add(QUIET_MS, on_quiet, daemon);
+		g_main_context_iteration(NULL, TRUE);
+	}
+	if (!desk->error) {
+		fold_log(desk);
+		events_sweep(desk);
+	}
+}
+
+/* `forget` holds this lock while it rewrites the desk. */
+static void
+wait_for_maintenance(int root)
+{
+	autoclose int dir = openat(root, CONTROL_DIR, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	if (dir >= 0)
+		flock(dir, LOCK_SH);
+}
+
+static bool
+open_desk(Daemon *daemon, GError **err)
+{
+	Desk *desk = &daemon->desk;
+	desk->root = layout_open(desk->path, err);
+	if (desk->root < 0 || !layout_make_dirs(desk->root, err))
+		return false;
+	wait_for_maintenance(desk->root);
+	desk->store = store_open(desk->root, &real_disk, on_store_failed, desk, err);
+	if (!desk->store || !(desk->watch = watch_new(desk->path, err)))
+		return false;
+	desk->table = store_table(desk->store);
+	desk->http = http_new();
+
+	for (; parts[daemon->started]; daemon->started++)
+		if (parts[daemon->started]->start &&
+		    !parts[daemon->started]->start(desk, err))
+			return false;
+	settings_enforce(desk);
+	desk_resume(desk);
+	return true;
+}
+
+static void
+close_desk(Daemon *daemon)
+{
+	Desk *desk = &daemon->desk;
+	while (daemon->started--)
+		if (parts[daemon->started]->stop)
+			parts[daemon->started]->stop(desk);
+	g_clear_pointer(&desk->http, http_free);
+	g_clear_pointer(&desk->watch, watch_free);
+	g_clear_pointer(&desk->store, store_free);
+	close_fdp(&desk->root);
+	g_free(desk->path);
+	g_source_remove(daemon->terminate);
+	g_source_remove(daemon->interrupt);
+	g_clear_handle_id(&daemon->grace, g_source_remove);
+	g_clear_handle_id(&daemon->quiet, g_source_remove);
+}
+
+bool
+desk_run(const char *path, bool once, GError **err)
+{
+	signal(SIGPIPE, SIG_IGN);
+	signal(SIGIO, SIG_IGN);
+	for (;;) {
+		Daemon daemon = {
+			.desk = { .path = g_strdup(path), .root = -1, .once = once }
+		};
+		Desk *desk = &daemon.desk;
+		daemon.terminate = g_unix_signal_add(SIGTERM, on_signal, &daemon);
+		daemon.interrupt = g_unix_signal_add(SIGINT, on_signal, &daemon);
+		if (open_desk(&daemon, &desk->error)) {
+			if (!once)
+				report("watching %s/" INBOX_DIR "/new", path);
+			loop(&daemon);
+		}
+		close_desk(&daemon);
+		if (desk->error) {
+			g_propagate_error(err, desk->error);
+			return false;
+		}
+		if (!desk->again || daemon.signalled)
+			return true;
+	}
+}

@@ -1,0 +1,24 @@
+#include "desk/parts.h"
+
+/* clang-format off */
+const Part *const parts[] = {
+	/* What all the others use. */
+	&settings_part, &audit_part, &recall_part, &search_part, &dispatch_part,
+	/* The agent. */
+	&spend_part, &models_part, &mcp_part, &fetch_part, &calls_part, &permit_part,
+	&prompts_part, &events_part, &scheduler_part, &requests_part,
+	/* What wakes it. */
+	&mail_part, &inbox_part, &timers_part, &listener_part, &telegram_part,
+	&retention_part, &control_part,
+	NULL,
+};
+/* clang-format on */
+
+bool
+parts_check(Config *config, GError **err)
+{
+	for (const Part *const *part = parts; *part; part++)
+		if ((*part)->check && !(*part)->check(config, err))
+			return false;
+	return true;
+}

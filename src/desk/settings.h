@@ -1,0 +1,11 @@
+/*
+ * settings.h - keep the config and the secrets in step with their files.
+ *
+ *	config   the text of the last good config, which outlasts a bad edit and a restart
+ */
+#pragma once
+
+#include "desk/desk.h"
+
+/* Has every part read the config. For once they have all started. */
+void settings_enforce(Desk *desk);

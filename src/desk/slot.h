@@ -1,0 +1,70 @@
+/*
+ * slot.h - all that is known of a thread without reading its transcript.
+ *
+ *	thread/NAME        the slot, while the thread has work or waits
+ *	wake/TIME/NAME     an index of the times at which something is due
+ *	await/KEY/NAME     an index of the keys that are waited for
+ */
+#pragma once
+
+#include "agent/state.h"
+#include "base/clock.h"
+#include "store/store.h"
+
+typedef enum {
+	RANK_OWNER,
+	RANK_HIGH,
+	RANK_NORMAL,
+	RANK_LOW,
+	RANK_COUNT,
+} Rank;
+
+typedef struct {
+	char *name;
+	State state;
+	Time since;
+	char *reason; /* for a person */
+	char *timer;  /* whose thread it is */
+	gint64 rank;
+
+	/* Why work that is in hand does not go on. */
+	bool interrupted; /* its run has begun, and not ended */
+	Time not_before;
+	char *hold;       /* a limit's name, or HOLD_LOCKOUT */
+	bool granted;     /* the owner has raised that limit */
+	gint64 failures;  /* of model calls, in a row */
+	gint64 suspected; /* crashes that it was running in, since it last got further */
+	gint64 crashes;   /* those in which it ran alone */
+
+	/* What `wait` asked for. It outlasts runs for other events. */
+	Time until;
+	char *key;
+	bool owes_reply;
+
+	/* As the indexes have it. */
+	Time indexed_wake;
+	char *indexed_key;
+} Slot;
+
+/* In STATE_NEW if the thread has none. */
+Slot *slot_load(const Table *table, const char *thread);
+Slot *slot_from_json(const json_t *row);
+void slot_free(Slot *slot);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Slot, slot_free)
+
+/* The slots whose rows hold this text, or all if it is NULL. */
+GPtrArray *slot_list(const Table *table, const char *needle);
+
+/* In a final state it is deleted. */
+void slot_save(Store *store, Slot *slot);
+
+void slot_set(Slot *slot, State state, Time now, const char *reason);
+
+/* Sets one of its strings to a copy of value. */
+void slot_set_text(char **member, const char *value);
+
+/* The prefix of the index rows of a key. */
+char *slot_await_prefix(const char *key);
+
+/* The earliest time at which a slot is due, or 0; and that thread's name. */
+Time slot_first_wake(const Table *table, char **thread);

@@ -1,0 +1,217 @@
+#include "inbox/arrivals.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/file.h"
+
+/* So many are taken at a time, so that a flood does not stall the loop. */
+#define AT_A_TIME 256
+
+/* A lease can be refused just after a close, and a writer through a link is never heard.
+ */
+#define QUICK_LOOKS 5
+#define QUICK_MS 20
+#define SLOW_MS 5000
+
+#define STILL (2 * G_TIME_SPAN_SECOND)
+
+typedef struct {
+	struct timespec changed;
+	bool closed; /* we heard its writer finish */
+	int looks;
+	char name[];
+} Candidate;
+
+struct Arrivals {
+	Watch *watch;
+	int root;
+	char *dir;
+	GQueue fresh, unfinished;
+	guint taking, looking;
+	bool quick;
+	Arrived *arrived;
+	void *data;
+};
+
+typedef enum {
+	GONE,
+	HELD_OPEN,
+	UNSETTLED,
+	WHOLE,
+} Condition;
+
+static Candidate *
+candidate_new(const char *name, bool closed)
+{
+	Candidate *candidate = g_malloc0(sizeof *candidate + strlen(name) + 1);
+	candidate->closed = closed;
+	memcpy(candidate->name, name, strlen(name) + 1);
+	return candidate;
+}
+
+static Condition
+examine(const Arrivals *arrivals, const Candidate *candidate)
+{
+	g_autofree char *path = g_strconcat(arrivals->dir, "/", candidate->name, NULL);
+	struct stat status;
+	if (fstatat(arrivals->root, path, &status, AT_SYMLINK_NOFOLLOW) < 0)
+		return GONE;
+	if (!S_ISREG(status.st_mode))
+		return WHOLE;
+
+	autoclose int fd =
+	    openat(arrivals->root, path, O_RDONLY | O_NONBLOCK | O_NOFOLLOW | O_CLOEXEC);
+	bool leased = fd >= 0 && fcntl(fd, F_SETLEASE, F_RDLCK) == 0;
+	if (!leased && errno == EAGAIN)
+		return HELD_OPEN;
+
+	/* Between its creation and the first write, a file can seem to have no writer. */
+	GTimeSpan age = g_get_real_time() -
+	    (status.st_ctim.tv_sec * G_TIME_SPAN_SECOND + status.st_ctim.tv_nsec / 1000);
+	return (status.st_size && (leased || candidate->closed)) || ABS(age) > STILL
+	    ? WHOLE
+	    : UNSETTLED;
+}
+
+static gboolean take_some(void *data);
+
+static void
+take_soon(Arrivals *arrivals)
+{
+	if (!arrivals->taking && arrivals->fresh.length)
+		arrivals->taking =
+		    g_idle_add_full(G_PRIORITY_DEFAULT, take_some, arrivals, NULL);
+}
+
+static gboolean
+look_again(void *data)
+{
+	Arrivals *arrivals = data;
+	arrivals->looking = 0;
+	arrivals->quick = false;
+	for (Candidate *candidate; (candidate = g_queue_pop_tail(&arrivals->unfinished));)
+		g_queue_push_head(&arrivals->fresh, candidate);
+	take_soon(arrivals);
+	return G_SOURCE_REMOVE;
+}
+
+static void
+take(Arrivals *arrivals, Candidate *candidate)
+{
+	Condition condition = examine(arrivals, candidate);
+	if (condition == WHOLE)
+		arrivals->arrived(candidate->name, arrivals->data);
+	if (condition == WHOLE || condition == GONE) {
+		g_free(candidate);
+		return;
+	}
+
+	g_queue_push_tail(&arrivals->unfinished, candidate);
+	if (!arrivals->quick &&
+	    (condition == UNSETTLED || candidate->looks++ < QUICK_LOOKS)) {
+		arrivals->quick = true;
+		g_clear_handle_id(&arrivals->looking, g_source_remove);
+	}
+	if (!arrivals->looking)
+		arrivals->looking = g_timeout_add(
+		    arrivals->quick ? QUICK_MS : SLOW_MS, look_again, arrivals);
+}
+
+static gboolean
+take_some(void *data)
+{
+	Arrivals *arrivals = data;
+	for (int i = 0; i < AT_A_TIME && arrivals->fresh.length; i++)
+		take(arrivals, g_queue_pop_head(&arrivals->fresh));
+	if (arrivals->fresh.length)
+		return G_SOURCE_CONTINUE;
+	arrivals->taking = 0;
+	return G_SOURCE_REMOVE;
+}
+
+static int
+by_arrival(const void *a, const void *b, G_GNUC_UNUSED void *data)
+{
+	const Candidate *x = a, *y = b;
+	if (x->changed.tv_sec != y->changed.tv_sec)
+		return x->changed.tv_sec < y->changed.tv_sec ? -1 : 1;
+	if (x->changed.tv_nsec != y->changed.tv_nsec)
+		return x->changed.tv_nsec < y->changed.tv_nsec ? -1 : 1;
+	return strverscmp(x->name, y->name);
+}
+
+static void
+scan(Arrivals *arrivals)
+{
+	g_queue_clear_full(&arrivals->fresh, g_free);
+	autoclose int dir =
+	    openat(arrivals->root, arrivals->dir, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	g_autoptr(GPtrArray) names = file_list(arrivals->root, arrivals->dir);
+	for (guint i = 0; i < names->len; i++) {
+		struct stat status;
+		if (file_is_temporary(names->pdata[i]) ||
+		    fstatat(dir, names->pdata[i], &status, AT_SYMLINK_NOFOLLOW) < 0)
+			continue;
+		Candidate *candidate = candidate_new(names->pdata[i], false);
+		candidate->changed = status.st_ctim;
+		g_queue_push_tail(&arrivals->fresh, candidate);
+	}
+	g_queue_sort(&arrivals->fresh, by_arrival, NULL);
+	take_soon(arrivals);
+}
+
+static void
+heard(const char *path, guint32 mask, void *data)
+{
+	Arrivals *arrivals = data;
+	const char *name = path ? path + strlen(arrivals->dir) + 1 : NULL;
+	if (!name) {
+		file_make_dirs(arrivals->root, arrivals->dir, NULL);
+		scan(arrivals);
+		return;
+	}
+	if (!(mask & (IN_CREATE | IN_CLOSE_WRITE | IN_MOVED_TO)) ||
+	    file_is_temporary(name))
+		return;
+
+	Candidate *candidate = candidate_new(name, !(mask & IN_CREATE));
+	if (arrivals->taking)
+		g_queue_push_tail(&arrivals->fresh, candidate);
+	else
+		take(arrivals, candidate);
+}
+
+Arrivals *
+arrivals_new(Watch *watch, int root, const char *dir, Arrived *arrived, void *data)
+{
+	Arrivals *arrivals = g_new(Arrivals, 1);
+	*arrivals = (Arrivals){ .watch = watch,
+		.root = root,
+		.dir = g_strdup(dir),
+		.arrived = arrived,
+		.data = data };
+	watch_add(watch, dir, false, heard, arrivals);
+	scan(arrivals);
+	return arrivals;
+}
+
+void
+arrivals_free(Arrivals *arrivals)
+{
+	watch_remove(arrivals->watch, arrivals);
+	g_clear_handle_id(&arrivals->taking, g_source_remove);
+	g_clear_handle_id(&arrivals->looking, g_source_remove);
+	g_queue_clear_full(&arrivals->fresh, g_free);
+	g_queue_clear_full(&arrivals->unfinished, g_free);
+	g_free(arrivals->dir);
+	g_free(arrivals);
+}
+
+bool
+arrivals_are_due(const Arrivals *arrivals)
+{
+	return arrivals->taking || arrivals->quick;
+}

@@ -1,0 +1,225 @@
+#include "inbox/drop.h"
+
+#include <string.h>
+
+#include "base/error.h"
+#include "base/note.h"
+#include "base/text.h"
+
+static const char fields_schema[] = "{\"properties\": {" EVENT_PROPERTIES "}}";
+static const char *const field_names[] = { "id", "thread", "key", "kind", "batch",
+	"priority", "trust", NULL };
+
+static bool
+has_extension(const char *name, const char *extensions)
+{
+	const char *dot = strrchr(name, '.');
+	g_autofree char *word = dot ? g_strconcat(" ", dot + 1, " ", NULL) : NULL;
+	return word && strcasestr(extensions, word);
+}
+
+static bool
+is_binary(GBytes *bytes)
+{
+	size_t size = 0;
+	const char *start = g_bytes_get_data(bytes, &size);
+	return size >= 5 &&
+	    (memchr(start, 0, MIN(size, 8000)) || memcmp(start, "%PDF-", 5) == 0);
+}
+
+/* A mail program's file has no extension, but begins with headers that no note has. */
+static bool
+looks_like_mail(const char *text)
+{
+	const char *blank = strstr(text, "\n\n");
+	g_autofree char *head =
+	    g_strdup_printf("\n%.*s", (int)MIN(blank ? blank - text : 0, 65536), text);
+	bool header_first = text[strspn(text, G_CSET_a_2_z G_CSET_A_2_Z "-")] == ':' ||
+	    g_str_has_prefix(text, "From ");
+	return header_first && strcasestr(head, "\nFrom:") &&
+	    (strcasestr(head, "\nMessage-ID:") || strcasestr(head, "\nReceived:") ||
+	        strcasestr(head, "\nMIME-Version:"));
+}
+
+static char *
+decode(GBytes *bytes, GString *remarks)
+{
+	int bad_line = 0;
+	char *text = text_decode(
+	    g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes), &bad_line);
+	if (bad_line)
+		g_string_append_printf(remarks,
+		    "\n[This was not UTF-8: bad bytes were replaced, from line %d on.]",
+		    bad_line);
+	return text;
+}
+
+bool
+drop_check_fields(json_t *fields, const char *name, GError **err)
+{
+	for (const char *const *field = field_names; *field; field++)
+		if (json_is_number(json_object_get(fields, *field))) {
+			g_autofree char *digits =
+			    json_to_text(json_object_get(fields, *field));
+			field_set_str(fields, *field, digits);
+		}
+	g_autoptr(Yaml) yaml = yaml_parse("", name, 1, NULL);
+	json_decref(yaml->root);
+	yaml->root = json_incref(fields);
+	return !json_object_size(fields) || yaml_check(yaml, NULL, fields_schema, err);
+}
+
+/* Keys that are not ours may still matter to the reader. */
+static void
+set_text(Drop *drop, const char *body)
+{
+	const char *key;
+	json_t *value;
+	json_object_foreach(drop->fields, key, value)
+		if (!g_strv_contains(field_names, key))
+			note_append_field(drop->text, key, value);
+	g_string_append(drop->text, drop->text->len ? "\n" : "");
+	g_string_append(drop->text, body);
+	drop->event.message = true;
+}
+
+static bool
+read_note(Drop *drop, const char *name, const char *text, GError **err)
+{
+	g_autoptr(Note) note = note_parse(text, name, err);
+	if (!note ||
+	    (json_object_size(note->front->root) &&
+	        !yaml_check(note->front, NULL, fields_schema, err)))
+		return false;
+	drop->fields = json_incref(note->front->root);
+	set_text(drop, note->body);
+	return true;
+}
+
+static bool
+read_json(Drop *drop, const char *name, const char *text, json_t *value, GError **err)
+{
+	const char *said = field_str(value, "text");
+	if (!said) {
+		g_string_append(drop->data, text);
+		return true;
+	}
+	g_autofree char *body = text_decode(said, strlen(said), NULL);
+	drop->fields = json_incref(value);
+	json_object_del(value, "text");
+	if (!drop_check_fields(value, name, err))
+		return false;
+	set_text(drop, body);
+	return true;
+}
+
+static void
+add_part(Drop *drop, const char *name, GBytes *bytes)
+{
+	g_ptr_array_add(drop->parts, parcel_part_new(name, bytes));
+}
+
+static bool
+read_parcel(Drop *drop, const char *name, GBytes *bytes, GError **err)
+{
+	g_autoptr(GPtrArray) parts = parcel_unpack(bytes, &drop->fields, err);
+	if (!parts) {
+		g_prefix_error(err, "%s: ", name);
+		return false;
+	}
+	g_string_append(drop->text,
+	    field_str(drop->fields, "text") ? field_str(drop->fields, "text") : "");
+	drop->event.message = drop->text->len > 0;
+	for (guint i = 0; i < parts->len; i++) {
+		const ParcelPart *part = parts->pdata[i];
+		if (part->name || is_binary(part->bytes))
+			add_part(drop, part->name ? part->name : "stdin", part->bytes);
+		if (is_binary(part->bytes))
+			continue;
+		g_autoptr(GString) remarks = g_string_new(NULL);
+		g_autofree char *text = decode(part->bytes, remarks);
+		if (part->name)
+			g_string_append_printf(drop->data, "%s==> %s <==\n",
+			    drop->data->len ? "\n" : "", part->name);
+		g_string_append(g_string_append(drop->data, text), remarks->str);
+	}
+	return drop_check_fields(drop->fields, name, err);
+}
+
+static bool
+read_text(Drop *drop, const char *name, const char *text, GError **err)
+{
+	if (has_extension(name, " md markdown "))
+		return read_note(drop, name, text, err);
+	if (has_extension(name, " log csv tsv html htm xml rss atom ics jsonl ndjson ")) {
+		g_string_append(drop->data, text);
+		return true;
+	}
+
+	drop->event.tainted = true;
+	bool must = has_extension(name, " json ") && !text_is_blank(text);
+	if (must || strchr("{[", text[strspn(text, " \t\n")])) {
+		g_autoptr(json_t) value =
+		    json_from_text(text, strlen(text), must ? err : NULL);
+		if (value)
+			return read_json(drop, name, text, value, err);
+		if (must) {
+			g_prefix_error(err, "%s: ", name);
+			return false;
+		}
+	}
+	drop->is_mail = looks_like_mail(text);
+	return drop->is_mail || read_note(drop, name, text, err);
+}
+
+static bool
+read_any(Drop *drop, const char *name, GBytes *bytes, GError **err)
+{
+	if (has_extension(name, " parcel "))
+		return read_parcel(drop, name, bytes, err);
+	drop->is_mail = has_extension(name, " eml ");
+	if (drop->is_mail)
+		return true;
+	if (is_binary(bytes) && !has_extension(name, " md markdown txt json log csv ")) {
+		add_part(drop, name, bytes);
+		return true;
+	}
+
+	g_autoptr(GString) remarks = g_string_new(NULL);
+	g_autofree char *text = decode(bytes, remarks);
+	if (!read_text(drop, name, text, err))
+		return false;
+	g_string_append(drop->data->len ? drop->data : drop->text, remarks->str);
+	return true;
+}
+
+Drop *
+drop_parse(const char *name, GBytes *bytes, GError **err)
+{
+	g_autoptr(Drop) drop = g_new0(Drop, 1);
+	drop->parts = g_ptr_array_new_with_free_func(parcel_part_free);
+	drop->text = g_string_new(NULL);
+	drop->data = g_string_new(NULL);
+	if (!read_any(drop, name, bytes, err))
+		return NULL;
+
+	if (field_is(drop->fields, "trust", "external")) {
+		g_string_prepend(drop->data, drop->text->str);
+		g_string_truncate(drop->text, 0);
+	}
+	Event *event = &drop->event;
+	event_set_fields(event, drop->fields);
+	event->text = text_is_blank(drop->text->str) ? NULL : drop->text->str;
+	event->data = text_is_blank(drop->data->str) ? NULL : drop->data->str;
+	return g_steal_pointer(&drop);
+}
+
+void
+drop_free(Drop *drop)
+{
+	g_ptr_array_unref(drop->parts);
+	json_decref(drop->fields);
+	g_string_free(drop->text, TRUE);
+	g_string_free(drop->data, TRUE);
+	g_free(drop);
+}

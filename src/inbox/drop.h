@@ -1,0 +1,34 @@
+/*
+ * drop.h - what a file in the inbox means.
+ *
+ * Its name says whose words it holds, and nothing in it can raise that:
+ *
+ *	*.md                 the owner's words
+ *	*.parcel             the owner's words, and outside content (parcel.h)
+ *	*.log, *.csv, ...    outside content, as is JSON without "text"
+ *	*.eml                mail
+ *	anything else        text to act on that taints its thread; or an attachment
+ */
+#pragma once
+
+#include "base/event.h"
+#include "base/file.h"
+#include "inbox/parcel.h"
+
+#define DROP_LIMIT (64 * MIB)
+
+typedef struct {
+	Event event;      /* borrows from the rest */
+	bool is_mail;     /* then nothing else is set */
+	GPtrArray *parts; /* attachments, as ParcelPart */
+	json_t *fields;
+	GString *text, *data;
+} Drop;
+
+/* Errors start with name. */
+Drop *drop_parse(const char *name, GBytes *bytes, GError **err);
+void drop_free(Drop *drop);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Drop, drop_free)
+
+/* Checks an event's fields, read as people type them. */
+bool drop_check_fields(json_t *fields, const char *name, GError **err);
