@@ -15,7 +15,8 @@ libs = $(LDLIBS) $(shell pkg-config --libs $1) -lm
 INCLUDES := $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(DAEMON_LIBS) $(EXTRACT_LIBS)))
 COMPILE = -std=gnu17 -D_GNU_SOURCE -Isrc $(INCLUDES) -Wall -Wextra -Wshadow \
 	-Wstrict-prototypes -Wmissing-prototypes $(WERROR) $(CPPFLAGS)
-LINK = $(CC) $(CFLAGS) $(SANITIZE) -Wl,--as-needed -Wl,--gc-sections $(LDFLAGS)
+# Our names stay ours: libyaml, for one, has a yaml_free() of its own.
+LINK = $(CC) $(CFLAGS) $(SANITIZE) -Wl,--as-needed,--gc-sections,--exclude-libs,ALL $(LDFLAGS)
 
 SOURCES := $(wildcard src/*/*.c)
 objects = $(patsubst %.c,$B/obj/%.o,$1)
@@ -31,7 +32,7 @@ all: $(PROGRAMS) $B/share/.stamp
 
 $B/obj/%.o: %.c
 	@mkdir -p $(@D)
-	$(CC) $(COMPILE) $(CFLAGS) $(SANITIZE) -ffunction-sections -fdata-sections -MMD -c -o $@ $<
+	$(CC) $(COMPILE) $(CFLAGS) $(SANITIZE) -ffunction-sections -fdata-sections -MMD -MP -c -o $@ $<
 
 $B/libnightdesk.a: $(call objects,$(LIBRARY))
 	@rm -f $@

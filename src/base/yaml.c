@@ -221,14 +221,14 @@ fit_object(const Yaml *yaml, const json_t *schema, json_t *object, const char *p
 	json_object_foreach(object, key, value) {
 		g_autofree char *folded =
 		    g_strdelimit(g_ascii_strdown(key, -1), "-", '_');
-		if (json_object_get(properties, folded) &&
-		    !json_object_get(object, folded))
-			key = folded;
-		const json_t *own = json_object_get(properties, key);
+		bool respelled = json_object_get(properties, folded) &&
+		    !json_object_get(object, folded);
+		const char *name = respelled ? folded : key;
+		const json_t *own = json_object_get(properties, name);
 		if (own && json_is_null(value))
 			continue;
 		g_autofree char *inner = schema_path(path, key);
-		json_object_set_new(fitted, key,
+		json_object_set_new(fitted, name,
 		    fit(yaml, own ? own : json_object_get(schema, "additionalProperties"),
 		        value, inner));
 	}

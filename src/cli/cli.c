@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/file.h"
 #include "base/id.h"
@@ -70,6 +71,16 @@ cli_open(Cli *cli, const GOptionEntry *options, int least, int most, GError **er
 {
 	return cli_parse(cli, options, least, most, err) &&
 	    (cli->root = layout_open(cli->path, err)) >= 0;
+}
+
+const char *
+cli_style(Style style)
+{
+	static const char *const escapes[] = { "\033[0m", "\033[1m", "\033[2m",
+		"\033[1;31m" };
+	bool wanted = text_is_blank(g_getenv("NO_COLOR")) &&
+	    g_strcmp0(g_getenv("TERM"), "dumb") != 0;
+	return wanted && isatty(STDOUT_FILENO) ? escapes[style] : "";
 }
 
 void

@@ -34,6 +34,17 @@ bool cli_open(Cli *cli, const GOptionEntry *options, int least, int most, GError
 		"json", 0, 0, G_OPTION_ARG_NONE, flag, "Print JSON", NULL                \
 	}
 
+typedef enum {
+	STYLE_PLAIN,
+	STYLE_BOLD,
+	STYLE_FAINT,
+	STYLE_ALARM,
+} Style;
+
+/* The escape that starts a style; "" unless stdout is a terminal and NO_COLOR is unset.
+ */
+const char *cli_style(Style style);
+
 void cli_print_json(const json_t *value);
 
 /* Prints an array of arrays of strings as aligned columns of plain text, under heading.

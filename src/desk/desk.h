@@ -31,7 +31,7 @@ typedef struct Desk {
 	struct Calls *calls;
 	struct Dispatch *dispatch;
 	struct Events *events;
-	struct Fetch *fetch;
+
 	struct Inbox *inbox;
 	struct Listener *listener;
 	struct Mail *mail;

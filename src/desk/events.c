@@ -125,6 +125,13 @@ events_accept(Desk *desk, const Event *given)
 	return true;
 }
 
+bool
+events_is_awaited(Desk *desk, const char *key)
+{
+	g_autoptr(json_t) waiters = scheduler_waiters(desk, key);
+	return json_array_size(waiters) > 0;
+}
+
 GPtrArray *
 events_of(const Desk *desk, const char *thread, size_t limit)
 {

@@ -41,3 +41,6 @@ Time events_window(const Desk *desk, const char *thread);
 
 /* Deletes the rows that have expired, at most once an hour. */
 void events_sweep(Desk *desk);
+
+/* Whether a thread waits for this key. */
+bool events_is_awaited(Desk *desk, const char *key);

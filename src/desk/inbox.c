@@ -16,6 +16,7 @@
 #include "desk/dead.h"
 #include "desk/events.h"
 #include "desk/keep.h"
+#include "desk/mail.h"
 #include "desk/messages.h"
 #include "desk/parts.h"
 #include "inbox/arrivals.h"
@@ -29,7 +30,13 @@
 
 typedef struct Inbox {
 	Arrivals *arrivals;
+	GHashTable *letters; /* that are being turned into text */
 } Inbox;
+
+typedef struct {
+	Desk *desk;
+	char file[];
+} Letter;
 
 static void
 discard(Desk *desk, const char *file)
@@ -51,6 +58,27 @@ accept_drop(Desk *desk, Drop *drop, Event event)
 	}
 	event.media = json_array_size(media) ? media : NULL;
 	return (event.text || event.data) && events_accept(desk, &event);
+}
+
+static void
+on_mail_done(bool accepted, const char *error, void *data)
+{
+	Letter *letter = data;
+	if (error)
+		dead_bury_file(letter->desk, letter->file, error);
+	else if (!accepted)
+		discard(letter->desk, letter->file);
+	g_hash_table_remove(letter->desk->inbox->letters, letter);
+}
+
+static void
+accept_mail(Desk *desk, const Event *event, GBytes *bytes)
+{
+	Letter *letter = g_malloc(sizeof *letter + strlen(event->file) + 1);
+	letter->desk = desk;
+	memcpy(letter->file, event->file, strlen(event->file) + 1);
+	g_hash_table_add(desk->inbox->letters, letter);
+	mail_accept(desk, event, bytes, on_mail_done, letter);
 }
 
 /* Whether a person has written the file since it was buried. */
@@ -95,7 +123,9 @@ take(Desk *desk, const char *file)
 		event.thread = buried.thread;
 		event.settings = buried.settings;
 	}
-	if (!accept_drop(desk, drop, event))
+	if (drop->is_mail)
+		accept_mail(desk, &event, bytes);
+	else if (!accept_drop(desk, drop, event))
 		discard(desk, file);
 }
 
@@ -173,6 +203,7 @@ static bool
 start(Desk *desk, G_GNUC_UNUSED GError **err)
 {
 	desk->inbox = g_new0(Inbox, 1);
+	desk->inbox->letters = g_hash_table_new_full(NULL, NULL, g_free, NULL);
 	return true;
 }
 
@@ -196,6 +227,7 @@ static void
 stop(Desk *desk)
 {
 	g_clear_pointer(&desk->inbox->arrivals, arrivals_free);
+	g_hash_table_unref(desk->inbox->letters);
 	g_free(desk->inbox);
 }
 

@@ -4,31 +4,13 @@
 
 #include "base/file.h"
 #include "base/layout.h"
+#include "base/media.h"
 #include "base/text.h"
 
 #define LARGE (12 * KIB)
 
-static const struct {
-	const char *type, *magic;
-	size_t offset, limit;
-} media_types[] = {
-	{ "image/png", "\x89PNG\r\n", 0, 7 * MIB },
-	{ "image/jpeg", "\xff\xd8\xff", 0, 7 * MIB },
-	{ "image/gif", "GIF8", 0, 7 * MIB },
-	{ "image/webp", "WEBPVP8", 8, 7 * MIB },
-	{ "application/pdf", "%PDF-", 0, 20 * MIB },
-};
-
-static const char *
-media_type(const char *bytes, size_t size)
-{
-	for (size_t i = 0; i < G_N_ELEMENTS(media_types); i++)
-		if (size >= 16 && size <= media_types[i].limit &&
-		    memcmp(bytes + media_types[i].offset, media_types[i].magic,
-		        strlen(media_types[i].magic)) == 0)
-			return media_types[i].type;
-	return NULL;
-}
+/* The APIs take less than this, once it is encoded. */
+#define LARGEST_MEDIA (20 * MIB)
 
 static char *
 keep(Desk *desk, const char *name, GBytes *bytes)
@@ -69,7 +51,7 @@ keep_file(Desk *desk, const char *name, GBytes *bytes, json_t *media)
 	/* A tool may change the copy in work/, but what a model has seen must stay as it
 	 * was. */
 	const char *type = media_type(start, size);
-	if (type && media) {
+	if (type && media && size <= LARGEST_MEDIA) {
 		g_autofree char *digest = text_digest(start, size);
 		g_autofree char *frozen = g_build_filename(MEDIA_DIR, digest, NULL);
 		store_create(desk->store, frozen, bytes);

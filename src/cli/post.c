@@ -1,0 +1,235 @@
+#include "cli/post.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/id.h"
+#include "base/layout.h"
+#include "base/note.h"
+#include "base/text.h"
+#include "desk/slot.h"
+#include "inbox/drop.h"
+
+/* A retry that is further off than this is not waited for. */
+#define PATIENCE (5 * G_TIME_SPAN_SECOND)
+
+static char *
+render_note(json_t *fields)
+{
+	g_autoptr(json_t) front = json_copy(fields);
+	json_object_del(front, "text");
+	return note_render(front, field_str(fields, "text"));
+}
+
+bool
+post_event(const Cli *cli, json_t *fields, const GPtrArray *parts, GError **err)
+{
+	bool plain = !parts || !parts->len;
+	g_autoptr(GBytes) file = plain
+	    ? bytes_take_text(render_note(fields))
+	    : g_string_free_to_bytes(parcel_pack(fields, parts));
+	size_t size = 0;
+	const void *bytes = g_bytes_get_data(file, &size);
+	if (size > DROP_LIMIT)
+		return fail(err, EX_DATAERR, "an event may have at most %zu MiB",
+		    DROP_LIMIT / MIB);
+
+	g_autofree char *id = id_new(g_get_real_time());
+	g_autofree char *path =
+	    g_strconcat(INBOX_DIR "/new/", id, plain ? ".md" : ".parcel", NULL);
+	if (!file_make_dirs(cli->root, INBOX_DIR "/tmp", err) ||
+	    !file_make_dirs(cli->root, INBOX_DIR "/new", err))
+		return false;
+	return file_deliver(cli->root, INBOX_DIR "/tmp", path, bytes, size, err);
+}
+
+/* Follows a transcript, which tells of every message whatever channel takes it. */
+typedef struct {
+	const Cli *cli;
+	const char *thread, *id;
+	char *path;
+	off_t offset;
+	bool taken, ended; /* our event, and its run */
+	bool done;
+	GPid daemon; /* one that we started */
+	int starts;
+} Vigil;
+
+static void
+print_message(const Vigil *vigil, const json_t *record)
+{
+	g_autofree char *text =
+	    text_plain(field_str(record, "text") ? field_str(record, "text") : "");
+	printf("%s\n", g_strchomp(text));
+	fflush(stdout);
+
+	g_autofree char *name =
+	    id_escape(field_str(record, "id") ? field_str(record, "id") : "");
+	g_autofree char *unread = g_strdup_printf(OUTBOX_DIR "/new/%s.md", name),
+	                *read = g_strdup_printf(OUTBOX_DIR "/cur/%s.md", name);
+	renameat(vigil->cli->root, unread, vigil->cli->root, read);
+}
+
+static bool
+heed(Vigil *vigil, const json_t *record, GError **err)
+{
+	const json_t *events = json_object_get(record, "events");
+	for (size_t i = 0; i < json_array_size(events); i++)
+		vigil->taken |= field_is(json_array_get(events, i), "id", vigil->id);
+	if (!vigil->taken)
+		return true;
+	if (field_is(record, "type", "message"))
+		print_message(vigil, record);
+
+	vigil->done = vigil->ended && field_is(record, "type", "state");
+	vigil->ended |= field_is(record, "type", "end");
+	if (vigil->done && field_is(record, "to", "failed"))
+		return fail(err, EX_UNAVAILABLE, "the run failed");
+	return !(vigil->done && field_is(record, "to", "cancelled")) ||
+	    fail(err, EX_UNAVAILABLE, "the thread was cancelled");
+}
+
+static bool
+read_on(Vigil *vigil, GError **err)
+{
+	autoclose int fd = openat(vigil->cli->root, vigil->path, O_RDONLY | O_CLOEXEC);
+	if (fd < 0)
+		return true;
+	if (lseek(fd, 0, SEEK_END) < vigil->offset)
+		vigil->offset = 0;
+	lseek(fd, vigil->offset, SEEK_SET);
+	g_autoptr(GBytes) bytes = file_read_fd(fd, vigil->path, G_MAXSIZE, err);
+	if (!bytes)
+		return false;
+
+	const char *line = g_bytes_get_data(bytes, NULL);
+	for (const char *end; !vigil->done && (end = strchr(line, '\n'));
+	     line = end + 1) {
+		vigil->offset += end + 1 - line;
+		bool matters = vigil->taken || memmem(line, end - line, "\"events\"", 8);
+		g_autoptr(json_t) record =
+		    matters ? json_from_text(line, end - line, NULL) : NULL;
+		if (record && !heed(vigil, record, err))
+			return false;
+	}
+	return true;
+}
+
+/* Why no answer will come soon, or NULL. */
+static char *
+obstacle(const Vigil *vigil, const Table *table)
+{
+	g_autofree char *paused = id_key("paused/thread/", vigil->thread);
+	if (table_has(table, "paused/desk") || table_has(table, paused))
+		return g_strdup("it is paused; see 'nightdesk resume'");
+
+	g_autoptr(Slot) slot = slot_load(table, vigil->thread);
+	if (vigil->taken && slot->state != STATE_QUEUED &&
+	    (slot->hold || slot->not_before > g_get_real_time() + PATIENCE))
+		return g_strdup(slot->reason);
+	g_autoptr(GTimeZone) zone = cli_zone(vigil->cli);
+	g_autofree char *today = time_format_as(g_get_real_time(), zone, "%F");
+	g_autoptr(json_t) asked = table_get(table, "limit/day");
+	if (slot->state == STATE_QUEUED &&
+	    g_strcmp0(json_string_value(asked), today) == 0)
+		return g_strdup("today's budget is spent; see 'nightdesk pending'");
+	return NULL;
+}
+
+static bool
+start_daemon(Vigil *vigil, GError **err)
+{
+	g_autofree char *program = file_beside_program("nightdeskd");
+	const char *argv[] = { program, "run", "--once", "-d", vigil->cli->path, NULL };
+	vigil->starts++;
+	return g_spawn_async(NULL, (char **)argv, NULL,
+	    G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_STDOUT_TO_DEV_NULL, NULL, NULL,
+	    &vigil->daemon, err);
+}
+
+static bool
+reap_daemon(Vigil *vigil, int flags, GError **err)
+{
+	int status = 0;
+	if (!vigil->daemon || waitpid(vigil->daemon, &status, flags) == 0)
+		return true;
+	vigil->daemon = 0;
+	int code = WIFEXITED(status) ? WEXITSTATUS(status) : EX_SOFTWARE;
+	vigil->starts -= code == EX_TEMPFAIL; /* another was quicker */
+	return code == 0 || code == EX_TEMPFAIL ||
+	    fail(err, code, "the event is kept, for when the desk can run");
+}
+
+static bool
+check_on_desk(Vigil *vigil, bool running, GError **err)
+{
+	g_autoptr(Table) table = store_peek(vigil->cli->root, err);
+	if (!table)
+		return false;
+	g_autofree char *why = obstacle(vigil, table);
+	if (!why && !running && vigil->starts) {
+		g_autoptr(Slot) slot = slot_load(table, vigil->thread);
+		why =
+		    g_strdup(slot->reason ? slot->reason
+		                          : "another thread took it, or it was a repeat");
+	}
+	return !why ||
+	    fail(err, EX_TEMPFAIL, "no answer yet, but the event is kept: %s", why);
+}
+
+static bool
+keep_vigil(Vigil *vigil, GError **err)
+{
+	for (gint64 checked = g_get_monotonic_time();; cli_wait()) {
+		if (!reap_daemon(vigil, WNOHANG, err))
+			return false;
+		bool running = vigil->daemon || store_is_leased(vigil->cli->root);
+		if (!read_on(vigil, err))
+			return false;
+		if (vigil->done)
+			return true;
+
+		bool due =
+		    g_get_monotonic_time() - checked > 200 * G_TIME_SPAN_MILLISECOND;
+		if (running ? due : vigil->starts) {
+			checked = g_get_monotonic_time();
+			if (!check_on_desk(vigil, running, err))
+				return false;
+		}
+		if (!running && !start_daemon(vigil, err))
+			return false;
+	}
+}
+
+bool
+post_and_wait(const Cli *cli, json_t *fields, const GPtrArray *parts, GError **err)
+{
+	/* An id of the caller's may be a repeat, whose answer is further back. */
+	bool repeatable = field_str(fields, "id");
+	g_autofree char *id =
+	    repeatable ? g_strdup(field_str(fields, "id")) : id_new(g_get_real_time());
+	field_set_str(fields, "id", id);
+	if (!field_str(fields, "thread"))
+		field_set_str(fields, "thread",
+		    field_is(fields, "kind", "message") && field_str(fields, "text")
+		        ? "main"
+		        : id);
+
+	g_autofree char *path = layout_transcript(field_str(fields, "thread"));
+	Vigil vigil = {
+		.cli = cli, .thread = field_str(fields, "thread"), .id = id, .path = path
+	};
+	struct stat before;
+	if (!repeatable && fstatat(cli->root, path, &before, 0) == 0)
+		vigil.offset = before.st_size;
+
+	g_autoptr(Watch) watch = cli_watch(cli, THREADS_DIR, err);
+	bool answered =
+	    watch && post_event(cli, fields, parts, err) && keep_vigil(&vigil, err);
+	reap_daemon(&vigil, 0, NULL);
+	return answered;
+}

@@ -1,0 +1,87 @@
+/*
+ * read.c - `nightdesk read`.
+ */
+#include <errno.h>
+#include <stdio.h>
+
+#include "base/file.h"
+#include "base/layout.h"
+#include "base/message.h"
+#include "base/text.h"
+#include "cli/commands.h"
+
+static void
+print_message(const Note *note, GTimeZone *zone, bool first)
+{
+	Message message = message_from_note(note);
+	g_autofree char *when = time_format_as(message.time, zone, "%a %F %R");
+	g_autofree char *thread = text_line(message.thread ? message.thread : "", 60);
+	g_autofree char *did = strings_join(message.did, ", ");
+	g_autofree char *rest =
+	    g_strdup_printf("%s%s%s", g_strchomp(note->body), *did ? "\ndid: " : "", did);
+	g_autofree char *plain = text_plain(rest);
+	printf("%s%s%s  %s  %s%s%s\n%s\n", first ? "" : "\n", cli_style(STYLE_BOLD), when,
+	    message_kind_name(message.kind), thread,
+	    message.priority == PRIORITY_HIGH ? "  high priority" : "",
+	    cli_style(STYLE_PLAIN), plain);
+}
+
+static bool
+mark_read(const Cli *cli, const GPtrArray *names, GError **err)
+{
+	/* Only what has really been written out counts as read. */
+	if (fflush(stdout) != 0)
+		return fail_errno(err, "write the output");
+	for (guint i = 0; i < names->len; i++) {
+		g_autofree char *from =
+		    g_build_filename(OUTBOX_DIR "/new", names->pdata[i], NULL);
+		g_autofree char *to =
+		    g_build_filename(OUTBOX_DIR "/cur", names->pdata[i], NULL);
+		if (renameat(cli->root, from, cli->root, to) < 0 && errno != ENOENT)
+			return fail_errno(err, "move %s to cur/", from);
+	}
+	return true;
+}
+
+bool
+cmd_read(Cli *cli, GError **err)
+{
+	gboolean json = FALSE, keep = FALSE;
+	const GOptionEntry options[] = {
+		{ "keep", 0, 0, G_OPTION_ARG_NONE, &keep, "Leave them unread", NULL },
+		CLI_JSON_OPTION(&json),
+		{ 0 },
+	};
+	if (!cli_open(cli, options, 0, 0, err))
+		return false;
+
+	g_autoptr(GTimeZone) zone = cli_zone(cli);
+	g_autoptr(GPtrArray) names = file_list(cli->root, OUTBOX_DIR "/new"),
+	                     shown = g_ptr_array_new();
+	g_autoptr(json_t) list = json_array();
+	for (guint i = 0; i < names->len; i++) {
+		g_autofree char *path =
+		    g_build_filename(OUTBOX_DIR "/new", names->pdata[i], NULL);
+		g_autoptr(GError) problem = NULL;
+		g_autofree char *text =
+		    file_read_text(cli->root, path, 64 * MIB, &problem);
+		g_autoptr(Note) note = text ? note_parse(text, path, &problem) : NULL;
+		if (!note) {
+			if (!error_is_missing(problem))
+				report("%s", problem->message);
+			continue;
+		}
+		if (json) {
+			field_set_str(note->front->root, "text", g_strchomp(note->body));
+			json_array_append(list, note->front->root);
+		} else {
+			print_message(note, zone, !shown->len);
+		}
+		g_ptr_array_add(shown, names->pdata[i]);
+	}
+	if (json)
+		cli_print_json(list);
+	else if (!shown->len)
+		fputs("No new messages.\n", stderr);
+	return keep || mark_read(cli, shown, err);
+}

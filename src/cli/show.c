@@ -1,0 +1,189 @@
+/*
+ * show.c - `nightdesk show`.
+ */
+#include <stdio.h>
+#include <string.h>
+
+#include "agent/thread.h"
+#include "base/file.h"
+#include "base/layout.h"
+#include "base/text.h"
+#include "base/transcript.h"
+#include "cli/commands.h"
+#include "desk/parts.h"
+#include "model/model.h"
+
+typedef struct {
+	GTimeZone *zone;
+	gint64 input, cached, output;
+	double cost;
+} Tally;
+
+static void
+print_entry(const json_t *record, const Tally *tally, const char *title, const char *text)
+{
+	Time at = 0;
+	time_parse(field_str(record, "at") ? field_str(record, "at") : "", tally->zone,
+	    &at, NULL);
+	g_autofree char *when = time_format_as(at, tally->zone, "%F %T"),
+	                *line = text_line(title, 300);
+	printf("%s%s%s  %s%s%s%s\n", cli_style(STYLE_FAINT), when, cli_style(STYLE_PLAIN),
+	    cli_style(STYLE_BOLD), line, cli_style(STYLE_PLAIN),
+	    field_bool(record, "tainted") ? " (external)" : "");
+	g_autofree char *plain = g_strchomp(text_plain(text ? text : ""));
+	g_auto(GStrv) lines = g_strsplit(plain, "\n", -1);
+	for (char **each = lines; *each; each++)
+		printf("%s%s\n", **each ? "    " : "", *each);
+}
+
+static void
+print_reply(const json_t *record, const Tally *tally)
+{
+	if (!text_is_blank(field_str(record, "text")))
+		print_entry(record, tally, "model", field_str(record, "text"));
+	const json_t *calls = json_object_get(record, "calls");
+	for (size_t i = 0; i < json_array_size(calls); i++) {
+		const json_t *call = json_array_get(calls, i);
+		g_autofree char *title =
+		    g_strconcat("call ", field_str(call, "name"), NULL);
+		g_autofree char *args = json_to_text(json_object_get(call, "args"));
+		print_entry(record, tally, title, args);
+	}
+}
+
+/* The record's type, and whichever of these members it has. */
+static char *
+title_of(const json_t *record)
+{
+	static const char *const members[] = { "to", "kind", "tool", "request", "limit" };
+	GString *title = g_string_new(field_str(record, "type"));
+	for (size_t i = 0; i < G_N_ELEMENTS(members); i++)
+		if (field_str(record, members[i]))
+			g_string_append_printf(
+			    title, " %s", field_str(record, members[i]));
+	if (field_str(record, "reason"))
+		g_string_append_printf(title, ": %s", field_str(record, "reason"));
+	return g_string_free(
+	    g_string_append(title, field_bool(record, "error") ? " (error)" : ""), FALSE);
+}
+
+static void
+print_record(const json_t *record, Tally *tally)
+{
+	const json_t *usage = json_object_get(record, "usage");
+	tally->input += field_int(usage, "input");
+	tally->cached += field_int(usage, "cached");
+	tally->output += field_int(usage, "output");
+	tally->cost += field_num(record, "cost");
+
+	bool routine = field_is(record, "type", "end") ||
+	    field_is(record, "to", "running") ||
+	    (field_is(record, "to", "queued") && !field_str(record, "reason"));
+	g_autofree char *title = title_of(record);
+	if (field_is(record, "type", "reply"))
+		print_reply(record, tally);
+	else if (!routine)
+		print_entry(record, tally, title, field_str(record, "text"));
+}
+
+static void
+print_thread(const Cli *cli, const json_t *records)
+{
+	g_autoptr(GTimeZone) zone = cli_zone(cli);
+	Tally tally = { .zone = zone };
+	for (size_t i = 0; i < json_array_size(records); i++)
+		print_record(json_array_get(records, i), &tally);
+	printf("\n%" G_GINT64_FORMAT
+	       " tokens in, %.0f%% of them from the cache; %" G_GINT64_FORMAT
+	       " out; $%.4f\n",
+	    tally.input,
+	    tally.input ? 100.0 * (double)tally.cached / (double)tally.input : 0,
+	    tally.output, tally.cost);
+}
+
+/* The thread as it was when the model was last asked, and the name of the one that
+ * answered. */
+static Thread *
+rewind_thread(const char *name, const json_t *records, const char **model)
+{
+	size_t end = json_array_size(records);
+	for (size_t i = 0; i < json_array_size(records); i++) {
+		const json_t *record = json_array_get(records, i);
+		if (field_is(record, "type", "reply") ||
+		    field_is(record, "type", "error")) {
+			end = i;
+			*model = field_str(record, "model");
+		}
+	}
+	Thread *thread = thread_new(name);
+	for (size_t i = 0; i < end; i++)
+		thread_apply(thread, json_array_get(records, i));
+	return thread;
+}
+
+static json_t *
+model_options(const Config *config, const char *name)
+{
+	const char *key;
+	json_t *options;
+	if (name && !field_is(config_get(config, "model"), "name", name))
+		json_object_foreach(config_get(config, "models"), key, options)
+			if (field_is(options, "name", name))
+				return options;
+	return config_get(config, "model");
+}
+
+static bool
+print_request(const Cli *cli, const char *name, const json_t *records, GError **err)
+{
+	const char *model_name = NULL;
+	g_autoptr(Thread) thread = rewind_thread(name, records, &model_name);
+	if (!thread->session.prompt)
+		return fail(err, EX_NOINPUT, "no model has been asked in this thread");
+	g_autofree char *path =
+	    g_strdup_printf(PROMPTS_DIR "/%s.json", thread->session.prompt);
+	g_autofree char *text = file_read_text(cli->root, path, 64 * MIB, err);
+	g_autoptr(json_t) frozen = text ? json_from_text(text, strlen(text), err) : NULL;
+	g_autoptr(Config) config = frozen ? config_load(cli->root, err) : NULL;
+	if (!config || !models_part.check(config, err))
+		return false;
+
+	g_autoptr(Model) model = model_new(model_options(config, model_name));
+	g_autoptr(Prompt) prompt =
+	    prompt_new(field_str(frozen, "system"), json_object_get(frozen, "tools"));
+	g_autoptr(GBytes) body =
+	    model_request(model, prompt, thread->session.turns, cli->root);
+	fwrite(g_bytes_get_data(body, NULL), 1, g_bytes_get_size(body), stdout);
+	putchar('\n');
+	return true;
+}
+
+bool
+cmd_show(Cli *cli, GError **err)
+{
+	gboolean json = FALSE, prompt = FALSE;
+	const GOptionEntry options[] = {
+		{ "prompt", 0, 0, G_OPTION_ARG_NONE, &prompt,
+		    "Print the last request to the model, byte for byte", NULL },
+		CLI_JSON_OPTION(&json),
+		{ 0 },
+	};
+	if (!cli_open(cli, options, 0, 1, err))
+		return false;
+	const char *name = cli->argc ? cli->argv[0] : "main";
+	g_autofree char *path = layout_transcript(name);
+	if (!file_exists(cli->root, path))
+		return fail(
+		    err, EX_NOINPUT, "no thread '%s' has run; see 'nightdesk log'", name);
+	g_autoptr(json_t) records = transcript_read(cli->root, name, err);
+	if (!records)
+		return false;
+
+	if (prompt)
+		return print_request(cli, name, records, err);
+	if (json)
+		cli_print_json(records);
+	else
+		print_thread(cli, records);
+	return true;
+}
