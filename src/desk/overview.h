@@ -1,0 +1,24 @@
+/*
+ * overview.h - how a desk stands, for status, the page and the metrics.
+ *
+ * It only reads, so it serves with or without a daemon.
+ */
+#pragma once
+
+#include "base/config.h"
+#include "store/table.h"
+
+/*
+ *	running, paused   the daemon; the desk
+ *	states            {STATE: how many threads}
+ *	threads           the first few of each state: [{name, state, since, reason,
+ *until, key}] backlog           events that are not done; backlog_seconds, the age of the
+ *oldest that is due requests, unread, undelivered   how many dead              [{file,
+ *reason}], the first few; dead_events, dead_messages: how many timers            [{name,
+ *next}], the first few spend             today's {usd, tokens, runs, input, cached}, and
+ *"limit": {usd, tokens, runs} problems          [text]: what a monitor should raise
+ *
+ * Times are RFC 3339. config may be NULL, if it cannot be read.
+ */
+json_t *overview_read(
+    int root, const Table *table, const Config *config, Time now, size_t few);
