@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "desk/audit.h"
 #include "desk/recall.h"
+#include "desk/search.h"
 #include "memory/place.h"
 
 #define PREVIEW_BYTES 2000
@@ -20,7 +21,7 @@ memory_path(const Call *call, const char *key, GError **err)
 	if (in_desk &&
 	    (place_within(in_desk, "work") || place_within(in_desk, MEMORY_DIR)))
 		given = in_desk;
-	return place_resolve(given, (const char *[]){ NULL }, err);
+	return place_resolve(given, search_folders(call->desk), err);
 }
 
 bool

@@ -8,6 +8,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "desk/keep.h"
+#include "desk/search.h"
 #include "memory/edit.h"
 #include "memory/listing.h"
 #include "memory/place.h"
@@ -15,12 +16,15 @@
 #define MAX_FILE (16 * MIB)
 #define PAGE_BYTES (12 * KIB)
 
-/* The folder beneath which path is to be opened, and the rest of path. */
+/* Opens the outside folder that path is in, and gives what follows it. */
 static int
-open_base(const Desk *desk, const char *path, const char **rest)
+open_outside(Desk *desk, const char *path, const char **rest)
 {
-	*rest = path;
-	return fcntl(desk->root, F_DUPFD_CLOEXEC, 0);
+	const char *const *folder = search_folders(desk);
+	while (!place_within(path, *folder))
+		folder++;
+	*rest = g_str_equal(path, *folder) ? "." : place_within(path, *folder);
+	return open(*folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
 }
 
 static void
@@ -101,7 +105,7 @@ memory_view(Call *call, GError **err)
 
 	const char *rest = path;
 	bool outside = place_area(path) == AREA_OUTSIDE;
-	autoclose int outer = outside ? open_base(call->desk, path, &rest) : -1;
+	autoclose int outer = outside ? open_outside(call->desk, path, &rest) : -1;
 	g_autoptr(GError) cause = NULL;
 	g_autoptr(GBytes) bytes = outside
 	    ? file_read_beneath(outer, rest, MAX_FILE, &cause)
