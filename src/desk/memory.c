@@ -1,5 +1,7 @@
 #include "desk/memory.h"
 
+#include <stdlib.h>
+
 #include "base/text.h"
 #include "desk/audit.h"
 #include "desk/recall.h"
@@ -7,6 +9,24 @@
 #include "memory/place.h"
 
 #define PREVIEW_BYTES 2000
+
+/*
+ * Programs in the sandbox print where work/ really is. The rest of the desk stays
+ * out of reach, even if an outside folder has the desk in it.
+ */
+static char *
+resolve_absolute(Desk *desk, const char *given, GError **err)
+{
+	g_autofree char *real = realpath(desk->path, NULL);
+	g_autofree char *canonical = g_canonicalize_filename(given, "/");
+	const char *in_desk = place_within(canonical, real ? real : desk->path);
+	if (!in_desk)
+		in_desk = place_within(canonical, desk->path);
+	if (!in_desk)
+		return place_resolve(given, search_folders(desk), err);
+	g_autofree char *rooted = g_strconcat("/", in_desk, NULL);
+	return place_resolve(rooted, (const char *[]){ NULL }, err);
+}
 
 char *
 memory_path(const Call *call, const char *key, GError **err)
@@ -16,12 +36,8 @@ memory_path(const Call *call, const char *key, GError **err)
 		fail(err, EX_DATAERR, "This command needs %s.", key);
 		return NULL;
 	}
-	/* Programs in the sandbox print where work/ really is. */
-	const char *in_desk = place_within(given, call->desk->path);
-	if (in_desk &&
-	    (place_within(in_desk, "work") || place_within(in_desk, MEMORY_DIR)))
-		given = in_desk;
-	return place_resolve(given, search_folders(call->desk), err);
+	g_autofree char *path = place_resolve(given, (const char *[]){ NULL }, NULL);
+	return path ? g_steal_pointer(&path) : resolve_absolute(call->desk, given, err);
 }
 
 bool

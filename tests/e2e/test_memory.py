@@ -240,6 +240,12 @@ def test_an_outside_folder_can_be_viewed_and_nothing_more(desk):
     assert "Ends in May." in results[0]["text"] and results[0]["tainted"]
 
 
+def test_an_outside_folder_around_the_desk_does_not_open_the_desk(desk):
+    desk.configure(knowledge=[str(desk.home)])
+    paths = desk / "nightdesk.yaml", desk / "spool", f"{desk.home}//desk//timers/dream.md"
+    assert failed(act(desk, Reply(*(view(str(path)) for path in paths)))) == [True] * 3
+
+
 def test_nothing_of_a_private_note_is_committed(desk, model):
     desk.write("memory/private/asthma.md", "Salbutamol.\n")
     results = act(
