@@ -6,6 +6,7 @@
  */
 #include <string.h>
 
+#include "base/layout.h"
 #include "base/text.h"
 #include "desk/call.h"
 #include "desk/keep.h"
@@ -46,12 +47,47 @@ host_list(const Config *config, const char *key)
 	return json_object_get(config_get(config, "fetch"), key);
 }
 
-static bool
-any_has(const json_t *texts, const char *url, bool (*has)(const char *, const char *))
+/* The name under which a thread knows the URL that this whole text came from. */
+static char *
+seen_name(const char *text)
 {
-	for (size_t i = json_array_size(texts); i-- > 0;)
-		if (has(url, json_string_value(json_array_get(texts, i))))
+	g_autofree char *digest = text_digest(text, strlen(text));
+	return g_strconcat("fetched/", digest, NULL);
+}
+
+/* The whole of a long page lies in work/, and counts only while no tool has changed it.
+ */
+static bool
+is_in_kept_page(const Call *call, const char *url, const char *result)
+{
+	const char *named = strstr(result, KEPT_DIR "/");
+	if (!named)
+		return false;
+	g_autofree char *path = g_strndup(named, strcspn(named, "] \n"));
+	g_autoptr(GBytes) bytes =
+	    store_read(call->desk->store, path, DOWNLOAD_LIMIT, NULL);
+	if (!bytes)
+		return false;
+	g_autofree char *text =
+	    text_decode(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes), NULL);
+	g_autofree char *name = quote_is_in_text(url, text) ? seen_name(text) : NULL;
+	const char *asked = name ? thread_seen(call->context, name) : NULL;
+	return asked && !quote_may_be_echo(url, asked);
+}
+
+static bool
+is_quoted(const Call *call, const char *url)
+{
+	const json_t *words = thread_owner_words(call->context);
+	for (size_t i = 0; i < json_array_size(words); i++)
+		if (quote_is_in_text(url, json_string_value(json_array_get(words, i))))
 			return true;
+	g_autoptr(json_t) pages = thread_results_of(call->context, "fetch");
+	for (size_t i = json_array_size(pages); i-- > 0;) {
+		const char *result = json_string_value(json_array_get(pages, i));
+		if (quote_is_in_page(url, result) || is_in_kept_page(call, url, result))
+			return true;
+	}
 	return false;
 }
 
@@ -59,13 +95,8 @@ any_has(const json_t *texts, const char *url, bool (*has)(const char *, const ch
 static bool
 is_suspect(const Call *call)
 {
-	if (!call->tainted || !call->context)
-		return call->tainted;
-	const char *url = field_str(call->args, "url");
-	if (any_has(thread_owner_words(call->context), url, quote_is_in_text))
-		return false;
-	g_autoptr(json_t) pages = thread_results_of(call->context, "fetch");
-	return !any_has(pages, url, quote_is_in_page);
+	return call->tainted &&
+	    !(call->context && is_quoted(call, field_str(call->args, "url")));
 }
 
 static void
@@ -115,8 +146,12 @@ show(Fetching *fetching, const char *text, json_t *media)
 	g_autofree char *kept = keep_text(desk, redacted);
 	g_autofree char *body = g_strconcat(
 	    fetching->remark, text_is_blank(kept) ? "[It has no text.]" : kept, NULL);
-	g_autofree char *page = quote_page(field_str(fetching->call->args, "url"), body);
-	finish(fetching, &(Outcome){ .text = page, .external = true, .media = media });
+	const char *asked = field_str(fetching->call->args, "url");
+	g_autofree char *page = quote_page(asked, body);
+	g_autofree char *name = g_str_equal(kept, redacted) ? NULL : seen_name(redacted);
+	g_autoptr(json_t) seen = name ? json_pack("{ss}", name, asked) : NULL;
+	finish(fetching,
+	    &(Outcome){ .text = page, .external = true, .media = media, .seen = seen });
 }
 
 static void

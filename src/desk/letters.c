@@ -5,8 +5,6 @@
 #include "desk/events.h"
 #include "desk/keep.h"
 
-#define events_is_awaited(desk, key) ((void)(desk), false)
-
 static const char *
 reference(const Letter *letter, size_t index)
 {

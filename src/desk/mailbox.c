@@ -4,8 +4,8 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "base/id.h"
 #include "base/text.h"
+#include "desk/events.h"
 #include "desk/letters.h"
 #include "desk/messages.h"
 #include "inbox/maildir.h"
@@ -57,7 +57,7 @@ accept_letter(Mailbox *mailbox, const Letter *letter)
 	Event event = {
 		.source = mailbox->name, .time = desk_now(desk), .settings = settings
 	};
-	g_autofree char *uid = id_new(event.time);
+	g_autofree char *uid = events_new_uid(desk);
 	event.uid = uid;
 	event_set_fields(&event, options);
 	letters_accept(desk, &event, mailbox->name, letter);

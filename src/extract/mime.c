@@ -218,7 +218,7 @@ origin(GMimeMessage *message)
 static json_t *
 id_json(const char *id)
 {
-	if (text_is_blank(id))
+	if (!id || !*id)
 		return NULL;
 	g_autofree char *line =
 	    strlen(id) > MAX_ID ? text_digest(id, strlen(id)) : text_line(id, MAX_ID);

@@ -59,8 +59,8 @@ skeleton(const char *text)
 	return out;
 }
 
-static bool
-may_be_echo(const char *url, const char *asked)
+bool
+quote_may_be_echo(const char *url, const char *asked)
 {
 	g_autoptr(Site) target = site_of_url(url, NULL);
 	g_autoptr(Site) source = site_of_url(asked, NULL);
@@ -85,5 +85,5 @@ quote_is_in_page(const char *url, const char *result)
 		return false;
 	const char *start = result + strlen(HEADING);
 	g_autofree char *asked = g_strndup(start, text - start);
-	return !may_be_echo(url, asked);
+	return !quote_may_be_echo(url, asked);
 }

@@ -14,8 +14,10 @@ bool quote_is_in_text(const char *url, const char *text);
 /* A page as the model is shown it, under the URL that it asked for. */
 char *quote_page(const char *asked, const char *text);
 
-/*
- * The same test, for what may be a result of quote_page(). Pages repeat what they
- * are asked, so none vouches for a host that was mentioned in asking for it.
+/* Pages repeat what they are asked: whether asked mentions url's host, and is elsewhere.
+ */
+bool quote_may_be_echo(const char *url, const char *asked);
+
+/* Whether result is one of quote_page(), and has url in its text other than as an echo.
  */
 bool quote_is_in_page(const char *url, const char *result);
