@@ -86,7 +86,7 @@ take_ration(const Call *call, const char *what, gint64 limit)
 	g_autofree char *today =
 	    time_format_as(desk_now(desk), desk->config->zone, "wakes/%F/");
 	forget_other_days(desk, today);
-	g_autofree char *key = ledger_key(today, origin_of(call));
+	g_autofree char *key = id_key(today, origin_of(call));
 	g_autofree char *heard = digest_of_owner_words(call);
 	g_autoptr(json_t) row = table_get(desk->table, key);
 	if (!row || (heard && !field_is(row, "heard", heard))) {

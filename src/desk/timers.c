@@ -4,6 +4,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "base/id.h"
 #include "base/text.h"
 #include "desk/audit.h"
 #include "desk/firing.h"
@@ -106,7 +107,7 @@ static Fate
 judge(const Check *check, const SpawnResult *result)
 {
 	Desk *desk = check->timers->desk;
-	g_autofree char *cause = ledger_key("timer-when/", check->name);
+	g_autofree char *cause = id_key("timer-when/", check->name);
 	bool unrunnable = result->status == 126 || result->status == 127;
 	if (result->end == SPAWN_EXITED && !unrunnable) {
 		messages_all_clear(desk, cause);

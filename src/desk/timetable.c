@@ -4,6 +4,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "base/id.h"
 #include "desk/audit.h"
 #include "desk/messages.h"
 #include "desk/models.h"
@@ -18,7 +19,7 @@
 static json_t *
 file_row(Desk *desk, const char *name)
 {
-	g_autofree char *key = ledger_key(FILES, name);
+	g_autofree char *key = id_key(FILES, name);
 	return table_get(desk->table, key);
 }
 
@@ -32,7 +33,7 @@ timetable_fields(Desk *desk, const char *name)
 json_t *
 timetable_select(Desk *desk, const char *prefix)
 {
-	g_autofree char *start = ledger_key(FILES, prefix);
+	g_autofree char *start = id_key(FILES, prefix);
 	g_autoptr(GPtrArray) rows = table_rows(desk->table, start, 0);
 	json_t *selected = json_object();
 	for (guint i = 0; i < rows->len; i++) {
@@ -96,7 +97,7 @@ timetable_entries(Desk *desk)
 	for (guint i = 0; i < entries->len; i++) {
 		g_autofree char *name = timer_name(entries->pdata[i], NULL);
 		if (name)
-			g_hash_table_add(listed, ledger_key(FILES, name));
+			g_hash_table_add(listed, id_key(FILES, name));
 	}
 	table_scan(desk->table, FILES, add_if_unlisted, &(Listing){ entries, listed });
 	return entries;
@@ -151,7 +152,7 @@ parse(Desk *desk, GBytes *bytes, const char *path, GError **err)
 static void
 tell_trouble(Desk *desk, const char *entry, const GError *err)
 {
-	g_autofree char *cause = ledger_key("timer/", entry);
+	g_autofree char *cause = id_key("timer/", entry);
 	if (err)
 		messages_notice(desk, NULL, cause,
 		    "%s. This timer is off until that is mended.", err->message);
@@ -175,7 +176,7 @@ keep(Desk *desk, const char *name, const Timer *timer, const struct stat *status
 	g_autoptr(json_t) old = file_row(desk, name);
 	if (json_equal(old, row))
 		return false;
-	g_autofree char *key = ledger_key(FILES, name);
+	g_autofree char *key = id_key(FILES, name);
 	store_put(desk->store, key, g_steal_pointer(&row));
 	return true;
 }
@@ -183,7 +184,7 @@ keep(Desk *desk, const char *name, const Timer *timer, const struct stat *status
 static void
 drop(Desk *desk, Track *track)
 {
-	g_autofree char *key = ledger_key(FILES, track->name);
+	g_autofree char *key = id_key(FILES, track->name);
 	if (!table_has(desk->table, key))
 		return;
 	store_delete(desk->store, key);
@@ -212,7 +213,7 @@ reschedule(Desk *desk, Track *track, const Schedule *schedule, const struct stat
 static void
 retire(Desk *desk, Track *track, const char *path, GBytes *bytes)
 {
-	g_autofree char *owner = ledger_key("timer/", track->name);
+	g_autofree char *owner = id_key("timer/", track->name);
 	g_autofree char *subject =
 	    g_strdup_printf("Remove %s, whose time has come", path);
 	audit_write(desk, owner, path, bytes, NULL);

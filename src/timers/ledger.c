@@ -12,17 +12,10 @@ static const char *const queue_prefixes[] = {
 	[QUEUE_GONE] = "timer-queue/gone/",
 };
 
-char *
-ledger_key(const char *prefix, const char *name)
-{
-	g_autofree char *escaped = id_escape(name);
-	return g_strconcat(prefix, escaped, NULL);
-}
-
 static char *
 records_prefix(const char *name)
 {
-	g_autofree char *key = ledger_key("timer-slots/", name);
+	g_autofree char *key = id_key("timer-slots/", name);
 	return g_strconcat(key, "/", NULL);
 }
 
@@ -37,15 +30,15 @@ record_key(const char *name, gint64 number)
 static char *
 run_key(const char *thread, const char *name)
 {
-	g_autofree char *key = ledger_key("timer-run/", thread);
+	g_autofree char *key = id_key("timer-run/", thread);
 	g_autofree char *prefix = g_strconcat(key, "/", NULL);
-	return ledger_key(prefix, name);
+	return id_key(prefix, name);
 }
 
 Track *
 ledger_get(const Table *table, const char *name, Zones *zones)
 {
-	g_autofree char *key = ledger_key(TRACKS, name);
+	g_autofree char *key = id_key(TRACKS, name);
 	g_autoptr(json_t) row = table_get(table, key);
 	Track *track = g_new(Track, 1);
 	*track = (Track){
@@ -76,14 +69,14 @@ track_free(Track *track)
 bool
 ledger_has(const Table *table, const char *name)
 {
-	g_autofree char *key = ledger_key(TRACKS, name);
+	g_autofree char *key = id_key(TRACKS, name);
 	return table_has(table, key);
 }
 
 bool
 ledger_is_paused(const Table *table, const char *name)
 {
-	g_autofree char *key = ledger_key(PAUSES, name);
+	g_autofree char *key = id_key(PAUSES, name);
 	return table_has(table, key);
 }
 
@@ -113,7 +106,7 @@ enqueue(Store *store, Track *track, Queue queue, Time time)
 		return;
 	g_autofree char *prefix =
 	    g_strdup_printf("%s%018" G_GINT64_FORMAT "/", queue_prefixes[queue], time);
-	track->place = ledger_key(prefix, track->name);
+	track->place = id_key(prefix, track->name);
 	store_put(store, track->place,
 	    json_pack("{ss sI}", "name", track->name, "time", (json_int_t)time));
 }
@@ -123,7 +116,7 @@ ledger_put(Store *store, Track *track, Queue queue, Time time)
 {
 	enqueue(store, track, queue, time);
 	const Cursor *cursor = &track->cursor;
-	g_autofree char *key = ledger_key(TRACKS, track->name);
+	g_autofree char *key = id_key(TRACKS, track->name);
 	store_put(store, key,
 	    json_pack("{ss so sI sI ss sI ss* sI sI ss*}", "name", track->name,
 	        "schedule", schedule_to_json(&cursor->schedule), "done",
@@ -141,7 +134,7 @@ ledger_forget(Store *store, const Track *track)
 		store_delete(store, ((Row *)records->pdata[i])->key);
 	if (track->place)
 		store_delete(store, track->place);
-	g_autofree char *key = ledger_key(TRACKS, track->name);
+	g_autofree char *key = id_key(TRACKS, track->name);
 	store_delete(store, key);
 }
 

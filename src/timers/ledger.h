@@ -59,9 +59,6 @@ GPtrArray *ledger_queue(const Table *table, Queue queue, size_t limit);
 /* What fires next: up to limit of {name, next}, soonest first. next is a Time. */
 json_t *ledger_upcoming(const Table *table, size_t limit);
 
-/* The key of a row that a timer has under prefix. */
-char *ledger_key(const char *prefix, const char *name);
-
 /*
  * Records slots, in the last record if they share its fate and have no thread.
  * The track is then to be put.
