@@ -33,11 +33,13 @@ find_obstacle(Desk *desk, const Track *track, const json_t *fields)
 static json_t *
 settings_of(const char *name, const json_t *fields)
 {
-	static const char *const keys[] = { "tools", "model", "limits", "review" };
+	static const char *const keys[] = { "tools", "model", "limits" };
 	g_autoptr(json_t) settings = json_object();
 	/* A follow-up goes on with its thread's work, and has no budget of its own. */
 	if (!timer_is_agents(fields) || !field_str(fields, "at"))
 		field_set_str(settings, "timer", name);
+	if (field_str(fields, "review"))
+		json_object_set_new(settings, "review", json_true());
 	json_object_update(settings, json_object_get(fields, "inherited"));
 	for (size_t i = 0; i < G_N_ELEMENTS(keys); i++)
 		if (json_object_get(fields, keys[i]))

@@ -28,7 +28,7 @@ def test_a_follow_up_fires_once_in_its_thread_and_is_removed(desk, model):
 
 
 def test_the_agent_lists_and_cancels_only_its_own_timers(desk, model):
-    owners = timer(desk, "agent-lookalike", "cron: @yearly")
+    owners = timer(desk, "agent-lookalike", "cron: 0 0 1 6 *")
     ask(desk, model, Call("schedule", cron="0 9 * * mon", at="", cancel="", text="Weekly report."))
     name = own_timers(desk)[0].path.stem
     listed, refused, cancelled = ask(

@@ -56,7 +56,7 @@ def test_a_clock_that_was_years_ahead_does_not_silence_a_timer(quiet):
 
 def test_every_slot_has_one_record_when_a_day_fails(quiet, model):
     timer(quiet, "daily", "cron: 0 8 * * *\nlimits: {retries: 0}")
-    model.say("ok", Fail(400))
+    model.say("ok", Fail(500))
     run_at(quiet, "2030-01-01T07:00", "2030-01-01T08:01", "2030-01-02T08:01", "2030-01-05T08:01")
     assert outcomes(quiet, "daily") == [("ran", 1), ("failed", 1), ("skipped", 2), ("ran", 1)]
     assert "missed; a later slot stands for it (2 slots" in quiet.cli("timers", "daily").stdout
