@@ -23,7 +23,8 @@ summary_of(const json_t *deed)
 static json_t *
 row_of(const json_t *deed)
 {
-	g_autofree char *time = g_strdelimit(g_strndup(field_str(deed, "time") ?: "", 16), "T", ' ');
+	g_autofree char *time =
+	    g_strdelimit(g_strndup(field_str(deed, "time") ?: "", 16), "T", ' ');
 	g_autofree char *thread = text_line(field_str(deed, "thread") ?: "-", 24);
 	g_autofree char *summary = summary_of(deed);
 	return json_pack("[s s# s s s]", time, field_str(deed, "commit"), 8,
@@ -37,7 +38,8 @@ cmd_log(Cli *cli, GError **err)
 	int limit = DEFAULT_LIMIT;
 	g_autofree char *thread = NULL;
 	const GOptionEntry options[] = {
-		{ "thread", 't', 0, G_OPTION_ARG_STRING, &thread, "Only this thread", "NAME" },
+		{ "thread", 't', 0, G_OPTION_ARG_STRING, &thread, "Only this thread",
+		    "NAME" },
 		{ "limit", 'n', 0, G_OPTION_ARG_INT, &limit,
 		    "At most N (" G_STRINGIFY(DEFAULT_LIMIT) "); 0 is all", "N" },
 		CLI_JSON_OPTION(&json),
@@ -67,6 +69,8 @@ cmd_log(Cli *cli, GError **err)
 	if (json)
 		cli_print_json(list);
 	else
-		cli_print_columns((const char *[]){ "TIME", "COMMIT", "KIND", "THREAD", "WHAT", NULL }, list);
+		cli_print_columns(
+		    (const char *[]){ "TIME", "COMMIT", "KIND", "THREAD", "WHAT", NULL },
+		    list);
 	return true;
 }

@@ -20,9 +20,12 @@ add_events_of_run(Repo *repo, json_t *deed, const git_oid *id, GTimeZone *zone)
 	g_autoptr(git_commit) commit = NULL;
 	g_autoptr(json_t) events = NULL;
 	repo_tip(repo, &commit, NULL);
-	for (; commit && !git_oid_equal(git_commit_id(commit), id); deed_step_back(&commit)) {
+	for (; commit && !git_oid_equal(git_commit_id(commit), id);
+	     deed_step_back(&commit)) {
 		g_autoptr(json_t) later =
-		    deed_is_in_thread(commit, field_str(deed, "thread")) ? deed_read(commit, zone) : NULL;
+		    deed_is_in_thread(commit, field_str(deed, "thread"))
+		    ? deed_read(commit, zone)
+		    : NULL;
 		if (json_object_get(later, "events")) {
 			json_decref(events);
 			events = json_incref(json_object_get(later, "events"));
@@ -57,8 +60,8 @@ read_cause(const Cli *cli, const json_t *deed)
 		g_autoptr(json_t) record = json_from_text(line, end - line, NULL);
 		if (field_is(record, "type", "input") && field_str(record, "text") &&
 		    has_event(record, json_object_get(deed, "events")))
-			g_string_append_printf(
-			    cause, "%s%s", cause->len ? "\n" : "", field_str(record, "text"));
+			g_string_append_printf(cause, "%s%s", cause->len ? "\n" : "",
+			    field_str(record, "text"));
 	}
 	return cause->len ? g_strdup(cause->str) : NULL;
 }
@@ -68,7 +71,8 @@ explain(const Cli *cli, Repo *repo, const char *hex, GTimeZone *zone)
 {
 	git_oid id;
 	g_autoptr(git_commit) commit = NULL;
-	if (git_oid_fromstr(&id, hex) < 0 || git_commit_lookup(&commit, repo->git, &id) < 0)
+	if (git_oid_fromstr(&id, hex) < 0 ||
+	    git_commit_lookup(&commit, repo->git, &id) < 0)
 		return json_pack("{ss}", "kind", "uncommitted");
 	json_t *deed = deed_read(commit, zone);
 	if (field_is(deed, "kind", "run") && !json_object_get(deed, "events"))
@@ -90,10 +94,13 @@ read_blame(const Cli *cli, Repo *repo, const char *blame)
 	for (char **line = lines; *line; line++) {
 		g_auto(GStrv) words = g_strsplit(*line, " ", 4);
 		if (**line == '\t') {
-			g_autofree char *text = text_decode(*line + 1, strlen(*line + 1), NULL);
+			g_autofree char *text =
+			    text_decode(*line + 1, strlen(*line + 1), NULL);
 			json_array_append_new(json_object_get(deed, "lines"),
-			    json_pack("{sI ss}", "line", (json_int_t)number, "text", g_strchomp(text)));
-		} else if (g_strv_length(words) >= 3 && strlen(words[0]) == GIT_OID_HEXSZ) {
+			    json_pack("{sI ss}", "line", (json_int_t)number, "text",
+			        g_strchomp(text)));
+		} else if (g_strv_length(words) >= 3 &&
+		    strlen(words[0]) == GIT_OID_HEXSZ) {
 			number = g_ascii_strtoll(words[2], NULL, 10);
 			if ((deed = json_object_get(by_commit, words[0])))
 				continue;
@@ -118,7 +125,9 @@ blame(const Cli *cli, Repo *repo, const char *path, guint64 line, GError **err)
 	}
 	g_autofree char *range = g_strdup_printf("-L%" G_GUINT64_FORMAT ",+1", line);
 	g_autofree char *output = repo_run(cli->path,
-	    (const char *[]){ "blame", "--porcelain", line ? range : "--root", "--", path, NULL }, err);
+	    (const char *[]){
+	        "blame", "--porcelain", line ? range : "--root", "--", path, NULL },
+	    err);
 	if (!output && line)
 		(*err)->code = EX_DATAERR;
 	return output ? read_blame(cli, repo, output) : NULL;
@@ -127,10 +136,11 @@ blame(const Cli *cli, Repo *repo, const char *path, guint64 line, GError **err)
 static json_t *
 find_removal(const Cli *cli, Repo *repo, const char *path, GError **err)
 {
-	g_autofree char *hex = repo_run(
-	    cli->path, (const char *[]){ "rev-list", "-1", BRANCH_REF, "--", path, NULL }, err);
+	g_autofree char *hex = repo_run(cli->path,
+	    (const char *[]){ "rev-list", "-1", BRANCH_REF, "--", path, NULL }, err);
 	if (hex && !*hex)
-		fail(err, EX_NOINPUT, "the desk has no %s, and git has never had it", path);
+		fail(err, EX_NOINPUT, "the desk has no %s, and git has never had it",
+		    path);
 	g_autoptr(GTimeZone) zone = cli_zone(cli);
 	return hex && *hex ? json_pack("[o]", explain(cli, repo, hex, zone)) : NULL;
 }
@@ -161,15 +171,16 @@ print_deed(const char *path, const json_t *deed)
 	for (size_t i = 0; i < json_array_size(lines); i++) {
 		const json_t *line = json_array_get(lines, i);
 		g_autofree char *text = text_line(field_str(line, "text"), 200);
-		printf("%s:%" G_GINT64_FORMAT ": %s\n", name, field_int(line, "line"), text);
+		printf(
+		    "%s:%" G_GINT64_FORMAT ": %s\n", name, field_int(line, "line"), text);
 	}
 	if (!field_str(deed, "commit")) {
 		print_field("commit", "none yet");
 		return;
 	}
 
-	g_autofree char *commit =
-	    g_strdup_printf("%.8s %s", field_str(deed, "commit"), field_str(deed, "subject"));
+	g_autofree char *commit = g_strdup_printf(
+	    "%.8s %s", field_str(deed, "commit"), field_str(deed, "subject"));
 	print_field("commit", commit);
 	print_field("time", field_str(deed, "time"));
 	print_field("by", field_str(deed, "author"));
@@ -195,7 +206,8 @@ cmd_why(Cli *cli, GError **err)
 	g_autofree char *given = g_strdup(cli->argv[0]);
 	char *colon = path && file_exists(cli->root, path) ? NULL : strrchr(given, ':');
 	guint64 line = 0;
-	if (colon && g_ascii_string_to_unsigned(colon + 1, 10, 0, G_MAXINT, &line, NULL)) {
+	if (colon &&
+	    g_ascii_string_to_unsigned(colon + 1, 10, 0, G_MAXINT, &line, NULL)) {
 		if (!line)
 			return fail(err, EX_USAGE, "lines are counted from 1");
 		*colon = '\0';

@@ -56,8 +56,8 @@ read_trailer(json_t *deed, const char *line)
 		    !g_str_has_prefix(line + length, ": "))
 			continue;
 		json_t *earlier = json_object_get(deed, fields[i].field);
-		json_object_set_new(
-		    deed, fields[i].field, value_of(fields[i].form, earlier, line + length + 2));
+		json_object_set_new(deed, fields[i].field,
+		    value_of(fields[i].form, earlier, line + length + 2));
 		return true;
 	}
 	return false;
@@ -88,7 +88,8 @@ kind_of(const json_t *deed, const git_commit *commit)
 		return "request";
 	if (json_object_get(deed, "thread"))
 		return "run";
-	return g_str_equal(git_commit_author(commit)->email, DAEMON_EMAIL) ? "desk" : "edit";
+	return g_str_equal(git_commit_author(commit)->email, DAEMON_EMAIL) ? "desk"
+	                                                                   : "edit";
 }
 
 json_t *
@@ -96,9 +97,9 @@ deed_read(const git_commit *commit, GTimeZone *zone)
 {
 	const git_signature *author = git_commit_author(commit);
 	g_autofree char *time = time_format(author->when.time * G_USEC_PER_SEC, zone);
-	json_t *deed = json_pack("{ss ss? sn so}", "commit",
-	    git_oid_tostr_s(git_commit_id(commit)), "time", time, "kind", "author",
-	    text_to_json(author->name));
+	json_t *deed =
+	    json_pack("{ss ss? sn so}", "commit", git_oid_tostr_s(git_commit_id(commit)),
+	        "time", time, "kind", "author", text_to_json(author->name));
 	read_message(deed, commit);
 	field_set_str(deed, "kind", kind_of(deed, commit));
 	return deed;
@@ -120,7 +121,8 @@ deed_files(Repo *repo, const git_commit *commit)
 	    git_diff_tree_to_tree(&diff, repo->git, before, after, NULL) < 0)
 		return files;
 	for (size_t i = 0; i < git_diff_num_deltas(diff); i++)
-		json_array_append_new(files, text_to_json(git_diff_get_delta(diff, i)->new_file.path));
+		json_array_append_new(
+		    files, text_to_json(git_diff_get_delta(diff, i)->new_file.path));
 	return files;
 }
 

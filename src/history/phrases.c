@@ -33,7 +33,8 @@ Phrases *
 phrases_new(void)
 {
 	Phrases *phrases = g_new(Phrases, 1);
-	phrases->firsts = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
+	phrases->firsts =
+	    g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
 	phrases->known = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
 	return phrases;
 }
@@ -73,7 +74,8 @@ static bool
 stands_alone(gunichar c)
 {
 	return c > 0x7f &&
-	    (g_unichar_iswide(c) || g_unichar_break_type(c) == G_UNICODE_BREAK_COMPLEX_CONTEXT);
+	    (g_unichar_iswide(c) ||
+	        g_unichar_break_type(c) == G_UNICODE_BREAK_COMPLEX_CONTEXT);
 }
 
 static GArray *
@@ -85,7 +87,8 @@ split_words(const char *text, size_t size)
 		gunichar c = letter_at(text + at, size - at, &width);
 		bool alone = stands_alone(c);
 		if (c && (!word || alone)) {
-			g_array_append_val(words, ((Word){ .start = at, .hash = FNV_START }));
+			g_array_append_val(
+			    words, ((Word){ .start = at, .hash = FNV_START }));
 			word = &g_array_index(words, Word, words->len - 1);
 		}
 		if (c) {
@@ -121,16 +124,19 @@ learn_runs(Phrases *phrases, const char *text, size_t run, size_t least)
 	if (words->len && words->len <= run)
 		learn_words(phrases, (Word *)words->data, words->len, least);
 	for (size_t i = 0; words->len > run && i + run <= words->len; i++)
-		learn_words(phrases, &g_array_index(words, Word, i), run, MIN(least * 2, LEAST_RUN));
+		learn_words(phrases, &g_array_index(words, Word, i), run,
+		    MIN(least * 2, LEAST_RUN));
 }
 
 static void
 learn_codes(Phrases *phrases, const char *line)
 {
 	static const char code[] =
-	    "(?<![\\w@.:/+-])(?!(?:19|20)\\d\\d(?!\\d))(?!\\d?\\d:\\d\\d)" /* no date or time */
+	    "(?<![\\w@.:/+-])(?!(?:19|20)\\d\\d(?!\\d))(?!\\d?\\d:\\d\\d)" /* no date or
+	                                                                      time */
 	    "(?=[\\w.-]*@|(?:[a-z_.-]*\\d){4}|(?=[\\w-]{7})[a-z_-]*\\d)[\\w@.-]{4,}";
-	g_autoptr(GRegex) regex = g_regex_new(code, G_REGEX_CASELESS | G_REGEX_RAW, 0, NULL);
+	g_autoptr(GRegex) regex =
+	    g_regex_new(code, G_REGEX_CASELESS | G_REGEX_RAW, 0, NULL);
 	g_autoptr(GMatchInfo) match = NULL;
 	for (g_regex_match(regex, line, 0, &match); g_match_info_matches(match);
 	     g_match_info_next(match, NULL)) {
@@ -225,7 +231,8 @@ blot(const Phrases *phrases, const char *text, size_t size)
 			continue;
 		size_t gap = words[i].start - done;
 		if (!i || !words[i - 1].quoted || is_boundary(text + done, gap))
-			g_string_append(g_string_append_len(out, text + done, (gssize)gap), BLOT);
+			g_string_append(
+			    g_string_append_len(out, text + done, (gssize)gap), BLOT);
 		done = words[i].end;
 	}
 	return g_string_append_len(out, text + done, (gssize)(size - done));
@@ -244,11 +251,13 @@ phrases_blot(const Phrases *phrases, GBytes *bytes)
 static bool
 blot_value(const Phrases *phrases, json_t *value, bool said)
 {
-	static const char *const sayings[] = { "text", "data", "owner", "args", "raw", NULL };
+	static const char *const sayings[] = { "text", "data", "owner", "args", "raw",
+		NULL };
 	const char *text = json_string_value(value);
 	if (text && !said && g_str_is_ascii(text) && !strpbrk(text, " \t\n"))
 		return false;
-	g_autoptr(GString) blotted = text ? blot(phrases, text, json_string_length(value)) : NULL;
+	g_autoptr(GString) blotted =
+	    text ? blot(phrases, text, json_string_length(value)) : NULL;
 	bool any = blotted && json_string_setn(value, blotted->str, blotted->len) == 0;
 
 	for (size_t i = 0; i < json_array_size(value); i++)

@@ -120,20 +120,24 @@ static bool rewrite_tree(
 
 /* rest is what remains of the path, or NULL if this folder does not lead there. */
 static bool
-rewrite_entry(Rewrite *rewrite, TreeFile *file, const char *name, const char *rest, GError **err)
+rewrite_entry(
+    Rewrite *rewrite, TreeFile *file, const char *name, const char *rest, GError **err)
 {
-	const char *after = rest && g_str_has_prefix(rest, name) ? rest + strlen(name) : "-";
+	const char *after =
+	    rest && g_str_has_prefix(rest, name) ? rest + strlen(name) : "-";
 	if (*after == '\0') {
 		file->id = (git_oid){ 0 };
 		return true;
 	}
 	if (file->mode == GIT_FILEMODE_TREE)
-		return rewrite_tree(rewrite, &file->id, name, *after == '/' ? after + 1 : NULL, err);
+		return rewrite_tree(
+		    rewrite, &file->id, name, *after == '/' ? after + 1 : NULL, err);
 	return file->mode == GIT_FILEMODE_COMMIT || rewrite_blob(rewrite, &file->id, err);
 }
 
 static bool
-rewrite_tree(Rewrite *rewrite, git_oid *id, const char *name, const char *rest, GError **err)
+rewrite_tree(
+    Rewrite *rewrite, git_oid *id, const char *name, const char *rest, GError **err)
 {
 	GHashTable *renamed = rest ? rewrite->on_path : rewrite->renamed;
 	const Renaming *known = g_hash_table_lookup(renamed, id);
@@ -150,7 +154,8 @@ rewrite_tree(Rewrite *rewrite, git_oid *id, const char *name, const char *rest, 
 	for (size_t i = 0; i < git_tree_entrycount(tree); i++) {
 		const git_tree_entry *entry = git_tree_entry_byindex(tree, i);
 		const char *inner = git_tree_entry_name(entry);
-		TreeFile file = { *git_tree_entry_id(entry), git_tree_entry_filemode(entry) };
+		TreeFile file = { *git_tree_entry_id(entry),
+			git_tree_entry_filemode(entry) };
 		if (!rewrite_entry(rewrite, &file, inner, rest, err))
 			return false;
 		changed |= !git_oid_equal(&file.id, git_tree_entry_id(entry));
@@ -173,13 +178,15 @@ static bool
 rewrite_header_line(Rewrite *rewrite, char *line, GError **err)
 {
 	bool is_tree = g_str_has_prefix(line, "tree ");
-	if (!is_tree && !g_str_has_prefix(line, "parent ") && !g_str_has_prefix(line, "object "))
+	if (!is_tree && !g_str_has_prefix(line, "parent ") &&
+	    !g_str_has_prefix(line, "object "))
 		return true;
 	char *hex = strchr(line, ' ') + 1;
 	git_oid id;
 	if (git_oid_fromstrn(&id, hex, GIT_OID_HEXSZ) < 0)
 		return fail_git(err, "read a commit");
-	const Renaming *known = is_tree ? NULL : g_hash_table_lookup(rewrite->renamed, &id);
+	const Renaming *known =
+	    is_tree ? NULL : g_hash_table_lookup(rewrite->renamed, &id);
 	if (is_tree && !rewrite_tree(rewrite, &id, "", rewrite->path, err))
 		return false;
 	git_oid_fmt(hex, known ? &known->to : &id);
@@ -220,16 +227,18 @@ rewrite_record(Rewrite *rewrite, const git_oid *id, git_object_t type, GError **
 
 	GString *out = g_string_new(NULL);
 	append_unsigned(out, header);
-	g_string_append_printf(
-	    out, "\n%s", (const char *)g_bytes_get_data(blotted ? blotted : message, NULL));
+	g_string_append_printf(out, "\n%s",
+	    (const char *)g_bytes_get_data(blotted ? blotted : message, NULL));
 	g_autoptr(GBytes) content = g_string_free_to_bytes(out);
 	git_oid to = pack_add(rewrite->pack, type, content, NULL);
 	rename_id(rewrite->renamed, id, &to);
-	return pack_size(rewrite->pack) < PACK_LIMIT || pack_write(rewrite->pack, rewrite->repo, err);
+	return pack_size(rewrite->pack) < PACK_LIMIT ||
+	    pack_write(rewrite->pack, rewrite->repo, err);
 }
 
 static int
-keep_file_as_is(G_GNUC_UNUSED const char *folder, const git_tree_entry *entry, void *renamed)
+keep_file_as_is(
+    G_GNUC_UNUSED const char *folder, const git_tree_entry *entry, void *renamed)
 {
 	if (git_tree_entry_type(entry) == GIT_OBJECT_BLOB)
 		rename_id(renamed, git_tree_entry_id(entry), git_tree_entry_id(entry));
@@ -237,7 +246,8 @@ keep_file_as_is(G_GNUC_UNUSED const char *folder, const git_tree_entry *entry, v
 }
 
 static bool
-rewrite_commits(Rewrite *rewrite, const git_commit *tip, GHashTable *versions, GError **err)
+rewrite_commits(
+    Rewrite *rewrite, const git_commit *tip, GHashTable *versions, GError **err)
 {
 	GHashTableIter each;
 	g_hash_table_iter_init(&each, versions);
@@ -266,7 +276,8 @@ move_ref(Rewrite *rewrite, const char *name, GError **err)
 	git_object_t type = GIT_OBJECT_INVALID;
 	if (id && git_odb_read_header(&(size_t){ 0 }, &type, repo->objects, id) == 0 &&
 	    type == GIT_OBJECT_TAG &&
-	    !(rewrite_record(rewrite, id, type, err) && pack_write(rewrite->pack, repo, err)))
+	    !(rewrite_record(rewrite, id, type, err) &&
+	        pack_write(rewrite->pack, repo, err)))
 		return false;
 
 	const Renaming *known = id ? g_hash_table_lookup(rewrite->renamed, id) : NULL;
@@ -298,7 +309,8 @@ static void
 remove_leftovers(Repo *repo)
 {
 	static const char *const files[] = { "AUTO_MERGE", "COMMIT_EDITMSG", "FETCH_HEAD",
-		"MERGE_MSG", "ORIG_HEAD", "REBASE_HEAD", "SQUASH_MSG", "objects/info/commit-graph",
+		"MERGE_MSG", "ORIG_HEAD", "REBASE_HEAD", "SQUASH_MSG",
+		"objects/info/commit-graph",
 		"objects/info/commit-graphs/commit-graph-chain", OURS "pack" };
 	for (size_t i = 0; i < G_N_ELEMENTS(files); i++)
 		unlinkat(repo->dir, files[i], 0);
@@ -310,7 +322,8 @@ static bool
 delete_old_objects(Repo *repo, GError **err)
 {
 	static const char *const commands[][8] = {
-		{ "reflog", "expire", "--expire=now", "--expire-unreachable=now", "--all" },
+		{ "reflog", "expire", "--expire=now", "--expire-unreachable=now",
+		    "--all" },
 		{ "repack", "-a", "-d", "-n", "-q" },
 		{ "prune", "--expire=now" },
 	};
@@ -340,8 +353,8 @@ check_gone(const Rewrite *rewrite, GHashTable *versions, GError **err)
 }
 
 bool
-rewrite_history(Repo *repo, const char *path, GHashTable *versions, const Phrases *phrases,
-    GError **err)
+rewrite_history(Repo *repo, const char *path, GHashTable *versions,
+    const Phrases *phrases, GError **err)
 {
 	g_autoptr(git_commit) tip = NULL;
 	if (!repo_tip(repo, &tip, err) || !branch_check(repo, tip, &(bool){ 0 }, err))
@@ -354,8 +367,9 @@ rewrite_history(Repo *repo, const char *path, GHashTable *versions, const Phrase
 	g_autoptr(GHashTable) renamed = ids_new();
 	g_autoptr(GHashTable) on_path = ids_new();
 	Rewrite rewrite = { repo, path, phrases, pack, renamed, on_path };
-	if (!rewrite_commits(&rewrite, tip, versions, err) || !move_refs(&rewrite, tip, err) ||
-	    !delete_old_objects(repo, err) || !check_gone(&rewrite, versions, err))
+	if (!rewrite_commits(&rewrite, tip, versions, err) ||
+	    !move_refs(&rewrite, tip, err) || !delete_old_objects(repo, err) ||
+	    !check_gone(&rewrite, versions, err))
 		return false;
 	unlinkat(repo->dir, UNFINISHED, 0);
 	return true;

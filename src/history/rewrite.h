@@ -13,7 +13,8 @@
 /* The ids of all that path has held, on any ref, as a set of git_oid. */
 GHashTable *rewrite_versions(Repo *repo, const char *path, GError **err);
 
-/* Checks that nothing of a person's would be lost, and notes that path is being removed. */
+/* Checks that nothing of a person's would be lost, and notes that path is being removed.
+ */
 bool rewrite_begin(Repo *repo, const char *path, GError **err);
 
 /* The path of a rewrite that has begun and not ended, or NULL. */

@@ -1,0 +1,176 @@
+/* forget.c - say what forgetting a file takes, ask, and do it. */
+#include "cli/commands.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/layout.h"
+#include "base/text.h"
+#include "cli/path.h"
+#include "desk/forget.h"
+#include "history/entry.h"
+
+#define MOST_NAMED 20
+
+static bool
+check_forgettable(const char *path, GError **err)
+{
+	static const char *const folders[] = { "memory/", "timers/", "approvals/closed/",
+		"work/", THREADS_DIR "/" };
+	for (size_t i = 0; i < G_N_ELEMENTS(folders); i++)
+		if (g_str_has_prefix(path, folders[i]))
+			return true;
+	return fail(err, EX_USAGE,
+	    "%s is not in memory/, timers/, approvals/closed/, work/ or " THREADS_DIR "/",
+	    path);
+}
+
+static void
+print_line(const char *verb, const char *what)
+{
+	g_autofree char *line = text_line(what, 500);
+	printf("%-8s %s\n", verb, line);
+}
+
+static void
+print_plan(const Forgetting *plan)
+{
+	const Traces *traces = plan->traces;
+	if (traces->content)
+		print_line("remove", traces->path);
+	for (guint i = 0; i < traces->found->len; i++) {
+		const Copy *copy = traces->found->pdata[i];
+		print_line(copy->after ? "scrub" : "remove", copy->path);
+	}
+	print_line("scrub", "the daemon's log and state");
+	print_line("drop", "the search index, which is built anew");
+
+	guint count = g_hash_table_size(plan->versions);
+	g_autofree char *git = g_strdup_printf("git, which has %u version%s of it%s",
+	    count, count == 1 ? "" : "s", plan->history ? "" : " (see --history)");
+	if (plan->history || count)
+		print_line(plan->history ? "rewrite" : "leave", git);
+	for (guint i = 0; i < MIN(traces->elsewhere->len, MOST_NAMED); i++) {
+		g_autofree char *other = g_strconcat(traces->elsewhere->pdata[i],
+		    ", which has some of the same words", NULL);
+		print_line("leave", other);
+	}
+	if (traces->elsewhere->len > MOST_NAMED)
+		printf("%-8s %u more such files\n", "leave",
+		    traces->elsewhere->len - MOST_NAMED);
+}
+
+static void
+print_remotes(git_repository *git)
+{
+	g_auto(git_strarray) names = { 0 };
+	git_remote_list(&names, git);
+	for (size_t i = 0; i < names.count; i++)
+		print_line("  remote", names.strings[i]);
+}
+
+static int
+print_clone(const char *ref, G_GNUC_UNUSED void *data)
+{
+	g_autofree char *clone =
+	    g_strconcat("that pushed to ", ref + strlen("refs/heads/"), NULL);
+	print_line("  clone", clone);
+	return 0;
+}
+
+static void
+print_out_of_reach(const Forgetting *plan)
+{
+	puts(
+	    "Forgotten. Out of reach are backups, clones, what the model's provider has kept,\n"
+	    "and messages that were delivered elsewhere.");
+	print_remotes(plan->repo->git);
+	git_reference_foreach_glob(
+	    plan->repo->git, "refs/heads/decide/*", print_clone, NULL);
+}
+
+static bool
+ask(const Cli *cli, const char *path, bool history, GError **err)
+{
+	g_autoptr(Forgetting) plan = forget_plan(cli->path, path, history, err);
+	if (!plan)
+		return false;
+	print_plan(plan);
+	fflush(stdout);
+	if (!isatty(STDIN_FILENO))
+		return fail(
+		    err, EX_USAGE, "nothing was removed; add --yes to do all this");
+
+	char answer[16] = "";
+	fputs("Go ahead? [y/N] ", stderr);
+	return (fgets(answer, sizeof answer, stdin) && g_ascii_tolower(*answer) == 'y') ||
+	    fail(err, EX_TEMPFAIL, "nothing was removed");
+}
+
+static Lease *
+take_over(Cli *cli, GError **err)
+{
+	g_autoptr(Watch) watch = cli_watch(cli, CONTROL_DIR, err);
+	for (bool ordered = false; watch; ordered = true) {
+		g_autoptr(GError) problem = NULL;
+		Lease *lease = forget_lease(cli->root, cli->now, &problem);
+		if (lease)
+			return lease;
+		if (error_status(problem) != EX_TEMPFAIL) {
+			g_propagate_error(err, g_steal_pointer(&problem));
+			break;
+		}
+		if (ordered)
+			cli_wait();
+		else if (!cli_order(cli, json_pack("{ss}", "command", "forget"), err))
+			break;
+	}
+	return NULL;
+}
+
+static bool
+forget(Cli *cli, const char *path, bool history, bool listed, GError **err)
+{
+	if (!layout_make_dirs(cli->root, err))
+		return false;
+	autoclose int door =
+	    openat(cli->root, CONTROL_DIR, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	if (door < 0 || flock(door, LOCK_EX) < 0)
+		return fail_errno(err, "lock " CONTROL_DIR);
+	g_autoptr(Lease) lease = take_over(cli, err);
+	g_autoptr(Forgetting) plan = lease && forget_catch_up(lease, cli->path, err)
+	    ? forget_plan(cli->path, path, history, err)
+	    : NULL;
+	if (!plan)
+		return false;
+	if (!listed)
+		print_plan(plan);
+
+	g_autoptr(GTimeZone) zone = cli_zone(cli);
+	g_autofree char *date = entry_date(cli->now, zone);
+	if (!forget_apply(lease, plan, date, err))
+		return false;
+	print_out_of_reach(plan);
+	return true;
+}
+
+bool
+cmd_forget(Cli *cli, GError **err)
+{
+	gboolean history = FALSE, yes = FALSE;
+	const GOptionEntry options[] = {
+		{ "history", 0, 0, G_OPTION_ARG_NONE, &history,
+		    "Rewrite git without it, too", NULL },
+		{ "yes", 'y', 0, G_OPTION_ARG_NONE, &yes, "Do not ask", NULL },
+		{ 0 },
+	};
+	if (!cli_open(cli, options, 1, 1, err))
+		return false;
+	g_autofree char *path = cli_path_in_desk(cli, cli->argv[0], err);
+	return path && check_forgettable(path, err) &&
+	    (yes || ask(cli, path, history, err)) &&
+	    forget(cli, path, history, !yes, err);
+}

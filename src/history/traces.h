@@ -1,0 +1,33 @@
+/*
+ * traces.h - find a file's text in the rest of the desk.
+ *
+ * What the daemon wrote about it can be blotted out. Another note, a timer or a
+ * tool's file that says the same is someone's own, and is only named.
+ * Nothing here changes the desk.
+ */
+#pragma once
+
+#include "history/phrases.h"
+
+typedef struct {
+	char *path;
+	GBytes *before;
+	GBytes *after; /* NULL if the file is to go, as a copy of the whole */
+} Copy;
+
+typedef struct {
+	int root;
+	char *path;
+	GBytes *content; /* NULL if the file is gone */
+	Phrases *phrases;
+	GPtrArray *found;     /* Copies */
+	GPtrArray *elsewhere; /* paths that are left alone */
+	GPtrArray *requests;  /* paths of open requests, which must not change */
+} Traces;
+
+/* Learns the file's text. More, such as its earlier versions, may then be learnt. */
+Traces *traces_new(int root, const char *path, GError **err);
+void traces_free(Traces *traces);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Traces, traces_free)
+
+void traces_search(Traces *traces);
