@@ -235,6 +235,19 @@ index_entry(Repo *repo, const char *path, const TreeFile *file)
 	return entry;
 }
 
+/* As in the tree, a file takes the place of a folder, and a folder that of a file. */
+static int
+add_to_index(git_index *index, const git_index_entry *entry)
+{
+	const char *path = entry->path;
+	git_index_remove_directory(index, path, 0);
+	for (const char *end = strchr(path, '/'); end; end = strchr(end + 1, '/')) {
+		g_autofree char *above = g_strndup(path, end - path);
+		git_index_remove(index, above, 0);
+	}
+	return git_index_add(index, entry);
+}
+
 static bool
 prepare_index(Repo *repo, GHashTable *files, GError **err)
 {
@@ -251,7 +264,7 @@ prepare_index(Repo *repo, GHashTable *files, GError **err)
 	for (void *path, *value; g_hash_table_iter_next(&each, &path, &value);) {
 		const TreeFile *file = value;
 		git_index_entry entry = index_entry(repo, path, file);
-		if ((file->mode ? git_index_add(index, &entry)
+		if ((file->mode ? add_to_index(index, &entry)
 		                : git_index_remove_bypath(index, path)) < 0)
 			return fail_git(err, "put %s in .git/index", (char *)path);
 	}

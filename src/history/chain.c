@@ -75,7 +75,7 @@ set_file(
 	if (content)
 		file = (TreeFile){ pack_add(chain->pack, GIT_OBJECT_BLOB, content, path),
 			mode };
-	g_hash_table_insert(chain->files, g_strdup(path), g_memdup2(&file, sizeof file));
+	g_hash_table_insert(chain->files, g_strdup(path), g_new0(TreeFile, 1));
 	return tree_set(chain->tree, path, &file, err);
 }
 
@@ -232,12 +232,24 @@ chain_add_entry(Chain *chain, const json_t *entry, GError **err)
 	return true;
 }
 
+/* Only now, since a later file may have pushed out a folder, or the reverse. */
+static bool
+look_up_files(Chain *chain, GError **err)
+{
+	GHashTableIter each;
+	g_hash_table_iter_init(&each, chain->files);
+	for (void *path, *file; g_hash_table_iter_next(&each, &path, &file);)
+		if (!tree_get(chain->tree, path, file, err))
+			return false;
+	return true;
+}
+
 bool
 chain_publish(Chain *chain, const char *mark, GError **err)
 {
 	git_oid start = start_id(chain);
 	return git_oid_equal(&start, &chain->tip) ||
-	    (pack_write(chain->pack, chain->repo, err) &&
+	    (look_up_files(chain, err) && pack_write(chain->pack, chain->repo, err) &&
 	        branch_move(
 	            chain->repo, chain->start, &chain->tip, chain->files, mark, err));
 }
