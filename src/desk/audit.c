@@ -179,7 +179,7 @@ others_are_busy(Desk *desk)
 	return store_is_busy(desk->store);
 }
 
-/* Once all else is done there is nothing to gather, and no work stays open. */
+/* Once all else is done there is nothing to gather; only a run that was stopped stays open. */
 static bool
 busy(Desk *desk)
 {
@@ -187,7 +187,7 @@ busy(Desk *desk)
 	if (moves_is_busy(audit->moves) || audit->thaw_timer)
 		return true;
 	if (!others_are_busy(desk)) {
-		if (backlog_cut(audit->backlog))
+		if (!desk->leaving && backlog_cut(audit->backlog))
 			committer_wake(audit->committer, true);
 		committer_hurry(audit->committer);
 	}

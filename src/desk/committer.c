@@ -1,7 +1,6 @@
 #include "desk/committer.h"
 
 #include <signal.h>
-#include <string.h>
 #include <sys/wait.h>
 
 #include "base/text.h"
@@ -46,13 +45,7 @@ struct Committer {
 const char *
 secret_in(const Secrets *secrets, GBytes *bytes)
 {
-	size_t size = 0;
-	const char *data = bytes ? g_bytes_get_data(bytes, &size) : NULL;
-	g_autoptr(GString) text = g_string_new_len(data, (gssize)size);
-	const char *name = NULL;
-	for (size_t at = 0; !name && at < size; at += strlen(text->str + at) + 1)
-		name = secrets_find(secrets, text->str + at);
-	return name;
+	return bytes ? secrets_find_in(secrets, g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes)) : NULL;
 }
 
 static void
@@ -159,7 +152,7 @@ pause_for(Committer *committer, const GError *problem)
 	committer->next->suspect_all = true;
 	committer->tell_at = MIN(
 	    committer->tell_at, now + (person ? LONG_PAUSE : 10 * G_TIME_SPAN_SECOND));
-	if (now >= committer->tell_at || committer->desk->once)
+	if (now >= committer->tell_at)
 		messages_notice(committer->desk, NULL, "history",
 		    "History is paused: %s. Work goes on, and will be committed afterwards.",
 		    problem->message);

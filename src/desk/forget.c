@@ -1,10 +1,16 @@
 #include "desk/forget.h"
 
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/file.h>
+#include <unistd.h>
+
 #include "base/error.h"
 #include "base/layout.h"
 #include "desk/backlog.h"
+#include "desk/control.h"
 #include "history/rewrite.h"
-#include "search/index.h"
+
 
 #define OWNER "forget"
 
@@ -14,6 +20,12 @@ struct Lease {
 	Backlog *backlog;
 	GError *error;
 };
+
+void
+control_forget(Desk *desk, G_GNUC_UNUSED const json_t *order)
+{
+	desk->again = desk->leaving = true;
+}
 
 static bool
 learn_versions(Forgetting *plan, GError **err)
@@ -197,18 +209,30 @@ check_thread_is_over(const Lease *lease, const char *path, GError **err)
 	return true;
 }
 
+/* Whole files go, since SQLite keeps what was deleted. No search runs until lock closes. */
+static bool
+empty_cache(int root, int lock, GError **err)
+{
+	if (lock < 0 || flock(lock, LOCK_EX) < 0)
+		return fail_errno(err, "lock " CACHE_DIR);
+	g_autoptr(GPtrArray) names = file_list(root, CACHE_DIR);
+	for (guint i = 0; i < names->len; i++)
+		if (unlinkat(lock, names->pdata[i], 0) < 0 && errno != EISDIR && errno != ENOENT)
+			return fail_errno(err, "remove " CACHE_DIR "/%s", (char *)names->pdata[i]);
+	return fsync(lock) == 0 || fail_errno(err, "sync " CACHE_DIR);
+}
+
 bool
 forget_apply(Lease *lease, const Forgetting *plan, const char *date, GError **err)
 {
-	/* The index goes twice: before, in case we are killed; after, for a search
-	 * meanwhile. */
-	const char *path = plan->traces->path;
-	return check_thread_is_over(lease, path, err) &&
-	    (!plan->history || rewrite_begin(plan->repo, path, err)) &&
-	    index_drop(lease->root, err) && remove_traces(lease, plan, date, err) &&
-	    index_drop(lease->root, err) &&
-	    forget_catch_up(lease, plan->repo->path, err) &&
-	    (!plan->history ||
-	        rewrite_history(
-	            plan->repo, path, plan->versions, plan->traces->phrases, err));
+	const Traces *traces = plan->traces;
+	if (!check_thread_is_over(lease, traces->path, err) ||
+	    (plan->history && !rewrite_begin(plan->repo, traces->path, err)))
+		return false;
+	autoclose int cache = openat(lease->root, CACHE_DIR, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	if (!empty_cache(lease->root, cache, err) || !remove_traces(lease, plan, date, err) ||
+	    !forget_catch_up(lease, plan->repo->path, err))
+		return false;
+	return !plan->history ||
+	    rewrite_history(plan->repo, traces->path, plan->versions, traces->phrases, err);
 }

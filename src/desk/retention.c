@@ -1,12 +1,11 @@
 /*
- * retention.c - delete what has been kept long enough, and step aside for `forget`.
+ * retention.c - delete what has been kept long enough.
  *
  *	retention   {next, threads, files}: when to sweep again, under these periods
  */
 #include "desk/parts.h"
 
 #include "base/layout.h"
-#include "desk/control.h"
 #include "desk/messages.h"
 #include "history/rewrite.h"
 #include "history/sweep.h"
@@ -16,10 +15,6 @@
 #define ROW "retention"
 #define DEFAULT_THREADS (365 * G_TIME_SPAN_DAY)
 #define DEFAULT_FILES (30 * G_TIME_SPAN_DAY)
-
-/* How long `forget` waits for runs to end. The others go on as after a crash. */
-#define GRACE (30 * G_TIME_SPAN_SECOND)
-#define GRACE_POLL_MS 20
 
 /* clang-format off */
 static const char schema[] = JSON_TEXT({
@@ -34,8 +29,6 @@ typedef struct Retention {
 	Alarm *alarm;
 	Sweep *sweep;
 	Job *job;
-	guint aside_timer;
-	gint64 aside_by;
 } Retention;
 
 static bool
@@ -130,27 +123,6 @@ sweep_if_due(void *data)
 	retention->job = job_start(work, swept, desk);
 }
 
-static gboolean
-step_aside(void *data)
-{
-	Desk *desk = data;
-	Retention *retention = desk->retention;
-	if (parts_are_busy(desk, NULL) && g_get_monotonic_time() < retention->aside_by)
-		return G_SOURCE_CONTINUE;
-	retention->aside_timer = 0;
-	desk->again = desk->leaving = true;
-	return G_SOURCE_REMOVE;
-}
-
-void
-control_forget(Desk *desk, G_GNUC_UNUSED const json_t *order)
-{
-	Retention *retention = desk->retention;
-	retention->aside_by = g_get_monotonic_time() + GRACE;
-	if (!retention->aside_timer)
-		retention->aside_timer = g_timeout_add(GRACE_POLL_MS, step_aside, desk);
-}
-
 static bool
 start(Desk *desk, G_GNUC_UNUSED GError **err)
 {
@@ -195,7 +167,6 @@ stop(Desk *desk)
 	Retention *retention = desk->retention;
 	g_clear_pointer(&retention->job, job_free);
 	g_clear_pointer(&retention->sweep, sweep_free);
-	g_clear_handle_id(&retention->aside_timer, g_source_remove);
 	alarm_free(retention->alarm);
 	g_clear_pointer(&desk->retention, g_free);
 }
