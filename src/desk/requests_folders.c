@@ -4,9 +4,7 @@
  * an editor's save leaves none. So only a clean move counts at once. Whatever
  * else is seen is looked at again when it has settled.
  */
-#include <fcntl.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "approvals/signature.h"
 #include "base/id.h"
@@ -15,7 +13,6 @@
 #include "desk/requests_inner.h"
 
 #define SETTLE_MS 500
-#define SWEEP_AT_ONCE 200
 
 /* Where a request's file is, and what it says. */
 typedef struct {
@@ -294,8 +291,8 @@ is_anywhere(Desk *desk, const char *name)
 	return found;
 }
 
-static void
-look(Desk *desk, const char *name, bool settled)
+void
+folders_look(Desk *desk, const char *name, bool settled)
 {
 	bool signature = g_str_has_suffix(name, ".sig");
 	if (file_is_temporary(name) || !(signature || g_str_has_suffix(name, ".md")) ||
@@ -335,89 +332,11 @@ settle(void *data)
 			g_hash_table_iter_remove(&iter);
 		}
 	for (guint i = 0; i < names->len; i++)
-		look(desk, names->pdata[i], true);
+		folders_look(desk, names->pdata[i], true);
 
 	if (g_hash_table_size(requests->unsettled) == 0)
 		requests->settler = 0;
 	return requests->settler != 0;
-}
-
-/* Of many waiting requests few were touched, and a file's change time tells which. */
-static void
-sweep_one(Desk *desk, const char *name)
-{
-	Requests *requests = desk->requests;
-	g_autofree char *path = g_build_filename(folder_path(FOLDER_PENDING), name, NULL);
-	struct stat status;
-	bool there = fstatat(desk->root, path, &status, AT_SYMLINK_NOFOLLOW) == 0;
-	gint64 changed = there
-	    ? status.st_ctim.tv_sec * G_USEC_PER_SEC + status.st_ctim.tv_nsec / 1000
-	    : 0;
-	requests->newest = MAX(requests->newest, changed);
-	if (!there || changed > requests->swept)
-		look(desk, name, false);
-}
-
-static bool
-add_file_name(const char *key, G_GNUC_UNUSED const char *value, G_GNUC_UNUSED size_t size,
-    void *names)
-{
-	g_ptr_array_add(names, g_strconcat(key + strlen("request/"), ".md", NULL));
-	return true;
-}
-
-static void
-begin_sweep(Desk *desk)
-{
-	Requests *requests = desk->requests;
-	g_autoptr(json_t) swept = table_get(desk->table, "request-swept");
-	requests->newest = requests->swept = json_integer_value(swept);
-	requests->unswept = g_ptr_array_new_with_free_func(g_free);
-	table_scan(desk->table, "request/", add_file_name, requests->unswept);
-
-	g_autoptr(GHashTable) known = g_hash_table_new(g_str_hash, g_str_equal);
-	for (guint i = 0; i < requests->unswept->len; i++)
-		g_hash_table_add(known, requests->unswept->pdata[i]);
-	g_autoptr(GPtrArray) names = file_list(desk->root, folder_path(FOLDER_PENDING));
-	for (guint i = 0; i < names->len; i++)
-		if (!g_hash_table_contains(known, names->pdata[i]))
-			look(desk, names->pdata[i], false);
-}
-
-static gboolean
-sweep(void *data)
-{
-	Desk *desk = data;
-	Requests *requests = desk->requests;
-	if (!requests->unswept)
-		begin_sweep(desk);
-	GPtrArray *names = requests->unswept;
-	for (int i = 0; i < SWEEP_AT_ONCE && names->len; i++) {
-		g_autofree char *name = g_ptr_array_steal_index(names, names->len - 1);
-		sweep_one(desk, name);
-	}
-	if (names->len)
-		return G_SOURCE_CONTINUE;
-
-	if (requests->newest > requests->swept && !audit_is_frozen(desk))
-		store_put(desk->store, "request-swept", json_integer(requests->newest));
-	g_clear_pointer(&requests->unswept, g_ptr_array_unref);
-	requests->sweeper = 0;
-	return G_SOURCE_REMOVE;
-}
-
-void
-folders_sweep(Desk *desk)
-{
-	for (Folder folder = FOLDER_APPROVED; folder < FOLDER_CLOSED; folder++) {
-		g_autoptr(GPtrArray) names = file_list(desk->root, folder_path(folder));
-		for (guint i = 0; i < names->len; i++)
-			look(desk, names->pdata[i], false);
-	}
-	Requests *requests = desk->requests;
-	g_clear_pointer(&requests->unswept, g_ptr_array_unref);
-	if (!requests->sweeper)
-		requests->sweeper = g_idle_add_full(G_PRIORITY_LOW, sweep, desk, NULL);
 }
 
 static void
@@ -429,7 +348,7 @@ heard(const char *path, guint32 mask, void *data)
 	}
 	/* A signature that is moved in is whole. */
 	const char *name = strrchr(path, '/') + 1;
-	look(data, name, (mask & IN_MOVED_TO) && g_str_has_suffix(name, ".sig"));
+	folders_look(data, name, (mask & IN_MOVED_TO) && g_str_has_suffix(name, ".sig"));
 }
 
 void

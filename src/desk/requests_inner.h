@@ -4,6 +4,7 @@
  *	requests.c           issues a request, and keeps its time
  *	requests_ending.c    closes it, and tells the threads that wait
  *	requests_folders.c   sees what a person did under approvals/
+ *	requests_sweep.c     finds what they did unheard
  *	requests_votes.c     counts decisions, however they were made
  *	requests_ballots.c   verifies the signed ones
  *	requests_calls.c     binds a call to what it would act on, and runs it
@@ -64,8 +65,11 @@ bool requests_withdraw(Desk *desk, const char *thread, const char *id, GError **
 
 void folders_start(Desk *desk);
 void folders_stop(Desk *desk);
-void folders_sweep(Desk *desk);
 bool folders_busy(Desk *desk);
+
+/* Acts on the files of this name now, if they are settled or clear; else when they
+ * settle. */
+void folders_look(Desk *desk, const char *name, bool settled);
 
 /* Whether its file is where and as the daemon left it, as far as that matters. */
 bool folders_agree(Desk *desk, const Request *request);
@@ -78,6 +82,10 @@ void folders_put(Desk *desk, const Request *request, Folder folder, const char *
 
 /* Puts its file, as it stands, where its stage has it. */
 void folders_restore(Desk *desk, const Request *request);
+
+/* requests_sweep.c */
+
+void folders_sweep(Desk *desk);
 
 /* requests_votes.c */
 
