@@ -5,12 +5,11 @@
 #include <string.h>
 
 #include "base/file.h"
-#include "base/layout.h"
 #include "base/text.h"
+#include "base/transcript.h"
 #include "cli/path.h"
 #include "history/deed.h"
 
-#define TRANSCRIPT_LIMIT (1024 * MIB)
 #define QUOTE_LIMIT 1200
 
 /* A run that was cut in two names its events only in its last commit. */
@@ -41,8 +40,7 @@ has_event(const json_t *record, const json_t *names)
 	const json_t *events = json_object_get(record, "events");
 	for (size_t i = 0; i < json_array_size(events); i++) {
 		const char *uid = field_str(json_array_get(events, i), "uid");
-		const char *id = field_str(json_array_get(events, i), "id");
-		if ((uid && strings_have(names, uid)) || (id && strings_have(names, id)))
+		if (uid && strings_have(names, uid))
 			return true;
 	}
 	return false;
@@ -52,12 +50,11 @@ has_event(const json_t *record, const json_t *names)
 static char *
 read_cause(const Cli *cli, const json_t *deed)
 {
-	g_autofree char *path = layout_transcript(field_str(deed, "thread"));
-	g_autoptr(GBytes) bytes = file_read(cli->root, path, TRANSCRIPT_LIMIT, NULL);
+	g_autoptr(json_t) records =
+	    transcript_read(cli->root, field_str(deed, "thread"), NULL);
 	g_autoptr(GString) cause = g_string_new(NULL);
-	const char *line = bytes ? g_bytes_get_data(bytes, NULL) : "";
-	for (const char *end; (end = strchr(line, '\n')); line = end + 1) {
-		g_autoptr(json_t) record = json_from_text(line, end - line, NULL);
+	for (size_t i = 0; i < json_array_size(records); i++) {
+		const json_t *record = json_array_get(records, i);
 		if (field_is(record, "type", "input") && field_str(record, "text") &&
 		    has_event(record, json_object_get(deed, "events")))
 			g_string_append_printf(cause, "%s%s", cause->len ? "\n" : "",

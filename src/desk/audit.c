@@ -154,10 +154,10 @@ start(Desk *desk, G_GNUC_UNUSED GError **err)
 	audit->committer = committer_new(desk, audit->backlog);
 	audit->moves = moves_new(desk);
 	audit->watched = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-	if (desk->once)
-		return true;
-	watch_add(desk->watch, ".git", false, heard_git, desk);
-	watch_add(desk->watch, ".git/refs/heads", true, heard_git, desk);
+	if (!desk->once) {
+		watch_add(desk->watch, ".git", false, heard_git, desk);
+		watch_add(desk->watch, ".git/refs/heads", true, heard_git, desk);
+	}
 	watch_add(desk->watch, ".", false, heard_file, desk);
 	watch_folders(desk);
 	return true;
@@ -179,7 +179,8 @@ others_are_busy(Desk *desk)
 	return store_is_busy(desk->store);
 }
 
-/* Once all else is done there is nothing to gather; only a run that was stopped stays open. */
+/* Once all else is done there is nothing to gather; only a run that was stopped stays
+ * open. */
 static bool
 busy(Desk *desk)
 {

@@ -14,8 +14,10 @@
 #define EDIT_QUIET (2 * G_TIME_SPAN_SECOND)
 #define EDIT_LONGEST (15 * G_TIME_SPAN_SECOND)
 
-/* A pause that is shorter than this is not worth a notice. */
+/* How long a pause, or a failure, lasts before it is worth a notice. */
 #define LONG_PAUSE (10 * G_TIME_SPAN_MINUTE)
+#define PAUSE_AT_START G_TIME_SPAN_SECOND
+#define LONG_FAILURE (10 * G_TIME_SPAN_SECOND)
 
 #define SPARE_PACKS 32
 
@@ -45,7 +47,9 @@ struct Committer {
 const char *
 secret_in(const Secrets *secrets, GBytes *bytes)
 {
-	return bytes ? secrets_find_in(secrets, g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes)) : NULL;
+	return bytes ? secrets_find_in(secrets, g_bytes_get_data(bytes, NULL),
+	                   g_bytes_get_size(bytes))
+	             : NULL;
 }
 
 static void
@@ -150,9 +154,10 @@ pause_for(Committer *committer, const GError *problem)
 	bool person = error_status(problem) == EX_TEMPFAIL;
 	committer->failures++;
 	committer->next->suspect_all = true;
-	committer->tell_at = MIN(
-	    committer->tell_at, now + (person ? LONG_PAUSE : 10 * G_TIME_SPAN_SECOND));
-	if (now >= committer->tell_at)
+	committer->tell_at =
+	    MIN(committer->tell_at, now + (person ? LONG_PAUSE : LONG_FAILURE));
+	if (now >= committer->tell_at ||
+	    (committer->desk->once && !committer->desk->leaving))
 		messages_notice(committer->desk, NULL, "history",
 		    "History is paused: %s. Work goes on, and will be committed afterwards.",
 		    problem->message);
@@ -249,6 +254,7 @@ committer_new(Desk *desk, Backlog *backlog)
 		.heard = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
 		.quiet_at = NEVER,
 		.heard_since = NEVER,
+		.tell_at = g_get_monotonic_time() + PAUSE_AT_START,
 		.pack_limit = SPARE_PACKS,
 	};
 	committer->next->suspect_all = true;

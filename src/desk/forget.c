@@ -11,7 +11,6 @@
 #include "desk/control.h"
 #include "history/rewrite.h"
 
-
 #define OWNER "forget"
 
 struct Lease {
@@ -209,7 +208,8 @@ check_thread_is_over(const Lease *lease, const char *path, GError **err)
 	return true;
 }
 
-/* Whole files go, since SQLite keeps what was deleted. No search runs until lock closes. */
+/* Whole files go, since SQLite keeps what was deleted. No search runs until lock closes.
+ */
 static bool
 empty_cache(int root, int lock, GError **err)
 {
@@ -217,8 +217,10 @@ empty_cache(int root, int lock, GError **err)
 		return fail_errno(err, "lock " CACHE_DIR);
 	g_autoptr(GPtrArray) names = file_list(root, CACHE_DIR);
 	for (guint i = 0; i < names->len; i++)
-		if (unlinkat(lock, names->pdata[i], 0) < 0 && errno != EISDIR && errno != ENOENT)
-			return fail_errno(err, "remove " CACHE_DIR "/%s", (char *)names->pdata[i]);
+		if (unlinkat(lock, names->pdata[i], 0) < 0 && errno != EISDIR &&
+		    errno != ENOENT)
+			return fail_errno(
+			    err, "remove " CACHE_DIR "/%s", (char *)names->pdata[i]);
 	return fsync(lock) == 0 || fail_errno(err, "sync " CACHE_DIR);
 }
 
@@ -229,10 +231,13 @@ forget_apply(Lease *lease, const Forgetting *plan, const char *date, GError **er
 	if (!check_thread_is_over(lease, traces->path, err) ||
 	    (plan->history && !rewrite_begin(plan->repo, traces->path, err)))
 		return false;
-	autoclose int cache = openat(lease->root, CACHE_DIR, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	if (!empty_cache(lease->root, cache, err) || !remove_traces(lease, plan, date, err) ||
+	autoclose int cache =
+	    openat(lease->root, CACHE_DIR, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	if (!empty_cache(lease->root, cache, err) ||
+	    !remove_traces(lease, plan, date, err) ||
 	    !forget_catch_up(lease, plan->repo->path, err))
 		return false;
 	return !plan->history ||
-	    rewrite_history(plan->repo, traces->path, plan->versions, traces->phrases, err);
+	    rewrite_history(
+	        plan->repo, traces->path, plan->versions, traces->phrases, err);
 }

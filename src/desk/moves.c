@@ -93,8 +93,7 @@ static void
 take_push(Moves *moves, const Push *push)
 {
 	Desk *desk = moves->desk;
-	g_autofree char *name = id_escape(push->branch);
-	g_autofree char *key = g_strconcat(PUSHED, name, NULL);
+	g_autofree char *key = id_key(PUSHED, push->branch);
 	store_put(desk->store, key,
 	    json_pack("{ss ss}", "branch", push->branch, "tip", push->tip));
 

@@ -312,7 +312,10 @@ swap(Repo *repo, const git_commit *tip, const git_oid *next, GError **err)
 		return fail_errno(err, "write .git/" BRANCH_REF);
 	append_reflog(dir, "logs/" BRANCH_REF, &expected, next);
 	append_reflog(dir, "logs/HEAD", &expected, next);
-	return install_index(dir, err);
+	if (!install_index(dir, err))
+		return false;
+	remember_tip(dir, next);
+	return true;
 }
 
 bool
@@ -325,8 +328,6 @@ branch_move(Repo *repo, const git_commit *tip, const git_oid *next, GHashTable *
 	    swap(repo, tip, next, err);
 	release_locks(dir);
 	pack_release(repo);
-	if (moved)
-		remember_tip(dir, next);
 	return moved && sync_path(dir, "refs/heads", err) && sync_path(dir, ".", err);
 }
 
@@ -361,5 +362,5 @@ branch_is_in_flux(int root, gint64 since, gint64 now)
 	return (changed_between(dir, INDEX_LOCK, long_ago, now) &&
 	           lock_is_foreign(dir, INDEX_LOCK)) ||
 	    (changed_between(dir, "index", just_now, now) &&
-	        !is_same_file(dir, BASE, "index"));
+	        !(is_same_file(dir, BASE, "index") && file_exists(dir, TIP)));
 }

@@ -152,7 +152,8 @@ repo_blob_id(GBytes *bytes)
 bool
 repo_is_ours(const git_commit *commit)
 {
-	return g_str_equal(git_commit_committer(commit)->email, DAEMON_EMAIL);
+	return g_str_equal(git_commit_committer(commit)->email, DAEMON_EMAIL) ||
+	    g_str_equal(git_commit_author(commit)->email, DAEMON_EMAIL);
 }
 
 bool

@@ -62,7 +62,7 @@ GBytes *repo_read(Repo *repo, const git_oid *id, GError **err);
 /* The id that these bytes have as a file; zero for NULL. */
 git_oid repo_blob_id(GBytes *bytes);
 
-/* Whether the daemon, and no person, made the commit. */
+/* Whether the daemon made the commit, though a person may have rebased it. */
 bool repo_is_ours(const git_commit *commit);
 
 /* Whether path is in one of the folders that are never in git. */

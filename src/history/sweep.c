@@ -3,8 +3,10 @@
 #include <fcntl.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "base/file.h"
+#include "base/json.h"
 #include "base/layout.h"
 
 #define TRANSCRIPT_LIMIT (1024 * MIB)
@@ -33,18 +35,38 @@ sweep_free(Sweep *sweep)
 	g_free(sweep);
 }
 
+/* A transcript's own word, since recovery writes its last lines anew. 0 if it has none.
+ */
+static Time
+last_record_time(const Sweep *sweep, const char *path, off_t size)
+{
+	char tail[4 * KIB] = "";
+	autoclose int fd = openat(sweep->root, path, O_RDONLY | O_CLOEXEC);
+	ssize_t got =
+	    pread(fd, tail, sizeof tail - 1, MAX(size + 1 - (off_t)sizeof tail, 0));
+	if (got <= 0)
+		return 0;
+	const char *line = strrchr(g_strchomp(tail), '\n') ?: tail;
+	g_autoptr(json_t) record = json_from_text(line, strlen(line), NULL);
+	g_autoptr(GTimeZone) utc = g_time_zone_new_utc();
+	Time time = 0;
+	time_parse(field_str(record, "at") ?: "", utc, &time, NULL);
+	return time;
+}
+
 /* 0 for what does not expire. */
 static Time
 expiry_of(const Sweep *sweep, const char *path)
 {
-	GTimeSpan period =
-	    g_str_has_prefix(path, THREADS_DIR) ? sweep->threads : sweep->files;
+	bool transcript = g_str_has_prefix(path, THREADS_DIR);
+	GTimeSpan period = transcript ? sweep->threads : sweep->files;
 	struct stat status;
 	if (period == FOREVER ||
 	    fstatat(sweep->root, path, &status, AT_SYMLINK_NOFOLLOW) < 0 ||
 	    !S_ISREG(status.st_mode))
 		return 0;
-	return status.st_mtim.tv_sec * G_USEC_PER_SEC + period;
+	Time changed = transcript ? last_record_time(sweep, path, status.st_size) : 0;
+	return (changed ? changed : status.st_mtim.tv_sec * G_USEC_PER_SEC) + period;
 }
 
 bool

@@ -1,8 +1,7 @@
 """What is forgotten, or has been kept long enough, leaves the desk."""
 
-import os
 import subprocess
-import time
+from datetime import datetime, timedelta, timezone
 
 import pytest
 from harness import until
@@ -11,7 +10,6 @@ from test_history import commit, create, deeds, is_clean, run, view
 
 NOTE = "memory/notes/key.md"
 TEXT = "The spare key lies under the turquoise flowerpot."
-DAY = 86400
 
 
 def holders(desk, word="turquoise"):
@@ -144,11 +142,9 @@ def test_forget_refuses_what_would_do_harm(desk):
     assert (desk / NOTE).exists()
 
 
-def age(desk, days):
-    then = time.time() - days * DAY
-    for folder in ("spool/threads", "spool/prompts", "spool/media", "spool/outbox", "work"):
-        for path in (desk / folder).rglob("*"):
-            os.utime(path, (then, then))
+def days_later(desk, days):
+    desk.travel((datetime.now(timezone.utc) + timedelta(days)).isoformat())
+    desk.run()
 
 
 def names(desk, folder):
@@ -156,6 +152,8 @@ def names(desk, folder):
 
 
 def test_retention_deletes_only_what_is_finished_and_old(desk):
+    for timer in (desk / "timers").glob("*.md"):
+        timer.unlink()
     run(desk, thread="over")
     desk.cli("read")
     run(desk, thread="unread")
@@ -171,9 +169,9 @@ def test_retention_deletes_only_what_is_finished_and_old(desk):
         desk.write(path, "{}")
     prompts = set(names(desk, "spool/prompts")) - {"old"}
 
-    age(desk, 40)
-    desk.configure(retention={"threads": "forever"})
-    desk.run()
+    days_later(desk, 29)
+    assert names(desk, "spool/outbox/cur")
+    days_later(desk, 40)
     assert names(desk, "spool/threads") == ["over", "unread", "waiting"]
     assert (
         names(desk, "spool/outbox/cur")
@@ -187,11 +185,14 @@ def test_retention_deletes_only_what_is_finished_and_old(desk):
     desk.configure(retention={"threads": "45d"})
     desk.run()
     assert len(names(desk, "spool/threads")) == 3
-    desk.travel(time.strftime("%FT%T+00:00", time.gmtime(time.time() + 6 * DAY)))
-    desk.run()
+    days_later(desk, 46)
     assert names(desk, "spool/threads") == ["waiting"]
     run(desk, thread="over")
     assert desk.texts("reply")[-1] == "Done." and desk.texts("notice") == []
+
+    desk.configure(retention={"threads": "Forever"})
+    days_later(desk, 4000)
+    assert "over" in names(desk, "spool/threads")
 
 
 def test_retention_refuses_a_period_that_makes_no_sense(desk):

@@ -3,10 +3,11 @@
 import threading
 
 import pytest
-from harness import until
+from harness import PATIENCE, until
 from scripted import Call
 
 NOTE = "memory/notes/tea.md"
+TEAS = "---\nstatus: inferred\n---\nBy hand.\nEND\n"
 
 
 def create(path, text):
@@ -113,7 +114,7 @@ def test_file_with_a_secret_is_not_committed(desk):
 
 def test_persons_version_is_committed_before_the_run_that_changes_it(desk):
     def edit_by_hand(_):
-        desk.write(NOTE, "By hand.\nEND\n")
+        desk.write(NOTE, TEAS)
         return view(NOTE)
 
     def edit_again(_):
@@ -130,7 +131,7 @@ def test_persons_version_is_committed_before_the_run_that_changes_it(desk):
 
 
 def test_runs_that_write_one_file_are_committed_in_the_order_of_their_writes(desk):
-    commit(desk, NOTE, "Teas:\nEND\n")
+    commit(desk, NOTE, TEAS)
     scripts = {
         "slow": [view(NOTE), append(NOTE, "Green.")],
         "quick": [view(NOTE), append(NOTE, "Oolong.")],
@@ -143,13 +144,13 @@ def test_runs_that_write_one_file_are_committed_in_the_order_of_their_writes(des
             return scripts[name].pop(0)
         if name == "slow":
             written.set()
-            finish.wait(60)
+            finish.wait(PATIENCE)
         return "Done."
 
     desk.model.otherwise = answer
     desk.start()
     desk.drop("Be slow.", thread="slow")
-    assert written.wait(60)
+    assert written.wait(PATIENCE)
     desk.drop("Be quick.", thread="quick")
     desk.write("memory/notes/mine.md", "Meanwhile.\n")
     until(lambda: desk.texts("reply") and writers(desk, "memory/notes/mine.md"))
@@ -205,9 +206,10 @@ def test_work_goes_on_while_a_person_has_git_in_hand(desk, hinder):
 
 
 def test_change_that_a_person_commits_first_is_not_replayed(desk):
-    commit(desk, NOTE, "Teas:\nEND\n")
+    commit(desk, NOTE, TEAS)
     staged(desk)
     run(desk, view(NOTE), append(NOTE, "Green."))
+    assert "Green." in (desk / NOTE).read_text()
     desk.write(NOTE, "Coffee after all.\n")
     desk.git("commit", "-am", "Everything")
     desk.run()
