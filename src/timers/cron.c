@@ -186,8 +186,7 @@ matches_day(const Cron *cron, const struct tm *date)
 {
 	bool day = cron_has(cron, CRON_DAY, date->tm_mday);
 	bool weekday = cron_has(cron, CRON_WEEKDAY, date->tm_wday);
-	return cron_has(cron, CRON_MONTH, date->tm_mon + 1) &&
-	    (cron->either ? day || weekday : day && weekday);
+	return cron->either ? day || weekday : day && weekday;
 }
 
 /* The first matching wall time from wall on, or else one that is past end. */
@@ -199,7 +198,10 @@ next_wall(const Cron *cron, gint64 wall, gint64 end)
 		struct tm date;
 		gmtime_r(&(time_t){ wall }, &date);
 		guint64 minutes = cron->values[CRON_MINUTE] >> date.tm_min;
-		if (!matches_day(cron, &date))
+		/* A month that does not match has 28 days at least. */
+		if (!cron_has(cron, CRON_MONTH, date.tm_mon + 1))
+			wall += MAX(29 - date.tm_mday, 1) * DAY - wall % DAY;
+		else if (!matches_day(cron, &date))
 			wall += DAY - wall % DAY;
 		else if (!cron_has(cron, CRON_HOUR, date.tm_hour) || !minutes)
 			wall += HOUR - wall % HOUR;
