@@ -90,6 +90,16 @@ requests_commit(Desk *desk, const Request *request, const char *verb,
 	        .urgent = request->stage == STAGE_OPEN });
 }
 
+/* Whether its text may hold outside content: if not the thread's, then a name or a
+ * preview. */
+static bool
+quotes_outside(const Request *request)
+{
+	return request->tainted || request->kind == REQUEST_LIMIT || request->change ||
+	    field_str(request->bound, "preview") ||
+	    json_object_size(json_object_get(request->bound, "files"));
+}
+
 static void
 announce(Desk *desk, const Request *request, const char *preface)
 {
@@ -102,9 +112,7 @@ announce(Desk *desk, const Request *request, const char *preface)
 	        .request = request->id,
 	        .topic = topic,
 	        .text = text,
-	        .tainted = request->tainted || field_str(request->bound, "preview") ||
-	            request->change ||
-	            json_object_size(json_object_get(request->bound, "files")) });
+	        .tainted = quotes_outside(request) });
 }
 
 static Request *

@@ -39,7 +39,9 @@ char *requests_ask_limit(
 /* Closes the request about a limit that no longer binds, if there is one. */
 void requests_withdraw_limit(Desk *desk, const char *name);
 
-/* Takes a thread off all its requests, without events. Those left with no thread close.
+/*
+ * Takes a thread off all its requests, without events. Those left with no thread
+ * close, and so do those about its own limits, "run/THREAD" and "thread/THREAD".
  */
 void requests_withdraw_thread(Desk *desk, const char *thread);
 

@@ -169,4 +169,8 @@ requests_withdraw_thread(Desk *desk, const char *thread)
 		if (request)
 			drop_waiter(desk, request, request_find_waiter(request, thread));
 	}
+	g_autofree char *run_limit = g_strconcat("run/", thread, NULL);
+	g_autofree char *thread_limit = g_strconcat("thread/", thread, NULL);
+	requests_withdraw_limit(desk, run_limit);
+	requests_withdraw_limit(desk, thread_limit);
 }

@@ -294,6 +294,15 @@ def test_cancelling_a_thread_closes_its_request(desk, model):
     assert "closed" in desk.cli("approve", request.stem, status=66).stderr
 
 
+def test_cancelling_a_thread_closes_the_request_about_its_limit(desk, model):
+    desk.configure(limits={"steps": 1})
+    request = ask_to_publish(desk, Call("search", query="anything"))
+    assert [entry["kind"] for entry in desk.json("pending")] == ["limit"]
+    desk.cli("cancel", "main")
+    desk.run()
+    assert closed(desk, request)["decision"] == "withdrawn"
+
+
 def test_a_question_is_answered_in_the_owners_words(desk, model):
     model.say(Call("ask", question="Red or blue?"), "Blue it is.")
     desk.drop("Paint it.")
