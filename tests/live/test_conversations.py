@@ -11,29 +11,29 @@ def test_answers_a_message(desk):
 
 def test_saves_a_fact_and_uses_it_in_a_new_thread_after_a_restart(desk):
     desk.drop(
-        "Use the memory tool to create /memories/notes/cat.md with the file_text: "
-        "The owner's cat is called Biscuit."
+        'Call the memory tool with the command "create", the path "/memories/notes/cat.md" '
+        'and the file_text "The cat is called Biscuit."'
     )
     desk.run()
     assert "Biscuit" in (desk / "memory/notes/cat.md").read_text()
 
-    desk.drop("What is the owner's cat called?", thread="later")
+    desk.drop("What is the cat called?", thread="later")
     desk.run()
     [answer] = [message for message in desk.messages() if message.get("thread") == "later"]
     assert "Biscuit" in answer.text
 
 
 def test_stops_at_an_outward_tool_and_finishes_after_mv(desk):
-    text = {"type": "string"}
+    properties = {"to": {"type": "string"}, "body": {"type": "string"}}
     desk.tool(
         "email",
         "cat >>sent.json; echo The email was sent.",
         risk="L2",
-        parameters={"type": "object", "properties": {"to": text, "body": text}},
+        parameters={"type": "object", "properties": properties},
     )
     desk.start()
     desk.drop("Use the email tool to email ann@example.com to say that the meeting is at noon.")
-    until(desk.messages, "the model to act")
+    until(lambda: desk.messages("request") or desk.messages("reply"), "the model to act")
     [request] = desk.pending()
     assert not (desk / "work/sent.json").exists()
 
