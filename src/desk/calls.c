@@ -264,19 +264,11 @@ calls_preview(Call *call, Previewed *previewed, void *data)
 	call->work = g_steal_pointer(&preview);
 }
 
-static void
-on_secret_changed(
-    G_GNUC_UNUSED const char *path, G_GNUC_UNUSED guint32 mask, void *secrets)
-{
-	secrets_reload(secrets);
-}
-
 static bool
 start(Desk *desk, G_GNUC_UNUSED GError **err)
 {
 	desk->calls = g_new(Calls, 1);
 	*desk->calls = (Calls){ catalog_new(desk), jobs_new(), json_object(), 0 };
-	watch_add(desk->watch, "secrets", false, on_secret_changed, desk->secrets);
 	return true;
 }
 
@@ -290,7 +282,6 @@ static void
 stop(Desk *desk)
 {
 	g_autofree Calls *calls = g_steal_pointer(&desk->calls);
-	watch_remove(desk->watch, desk->secrets);
 	catalog_free(calls->catalog);
 	jobs_free(calls->jobs);
 	json_decref(calls->offers);

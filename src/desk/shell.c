@@ -16,7 +16,7 @@ static const char schema[] = JSON_TEXT({
 /* It has no run: calls.c runs it as the Tool below. */
 const Builtin shell_builtin = {
 	.name = "shell",
-	.description = "Run a sh command in a sandbox with no network. It starts in work/, the only folder that keeps its files.",
+	.description = "Run a sh command in a sandbox with no network. Only work/ keeps files. It starts there, so write ./x for work/x.",
 	.parameters = JSON_TEXT({
 		"type": "object",
 		"properties": {"command": {"type": "string", "maxLength": 30000}},
