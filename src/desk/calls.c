@@ -141,13 +141,33 @@ find_tool(const Call *call)
 	return tool ? tool_ref(tool) : NULL;
 }
 
+/* Two such calls in one step have one key, so they are one call. */
+static bool
+check_not_twin(const Call *call, GError **err)
+{
+	const Tool *tool = catalog_find(call->desk->calls->catalog, call->tool);
+	if (!tool || tool->risk == RISK_READ || !call->context)
+		return true;
+	const json_t *calls = json_object_get(call->context->reply, "calls");
+	for (size_t i = 0; i < json_array_size(calls); i++) {
+		const json_t *earlier = json_array_get(calls, i);
+		if (field_is(earlier, "id", call->id))
+			break;
+		if (field_is(earlier, "name", call->tool) &&
+		    json_equal(json_object_get(earlier, "args"), call->args))
+			return fail(err, EX_USAGE,
+			    "Not run: this step has made the same call already. To repeat it, call it in the next step.");
+	}
+	return true;
+}
+
 void
 calls_submit(Call *call)
 {
 	g_autoptr(GError) err = NULL;
 	if (!plain_builtin(call) && jobs_have_intent(call))
 		calls_execute(call);
-	else if (calls_check(call, &err))
+	else if (calls_check(call, &err) && check_not_twin(call, &err))
 		permit_call(call);
 	else
 		call_fail(call, "%s", err->message);

@@ -1,5 +1,6 @@
 #include "desk/shell.h"
 
+#include "base/file.h"
 #include "base/vector.h"
 #include "desk/call.h"
 
@@ -9,6 +10,7 @@ static const char schema[] = JSON_TEXT({
 	"additionalProperties": false,
 	"properties": {
 		"read": {"type": "array", "maxItems": 100, "items": {"type": "string", "minLength": 1}},
+		"memory_mb": {"type": "integer", "minimum": 1, "maximum": 100000000},
 		"timeout": {"type": "string", "format": "x-duration"}
 	}
 });
@@ -36,14 +38,15 @@ Child *
 shell_start(
     Desk *desk, const char *command, GTimeSpan timeout, SpawnDone *done, void *data)
 {
-	g_auto(GStrv) read = strings_to_vector(
-	    json_object_get(config_get(desk->config, "sandbox"), "read"));
+	const json_t *section = config_get(desk->config, "sandbox");
+	g_auto(GStrv) read = strings_to_vector(json_object_get(section, "read"));
+	gint64 megabytes = field_int(section, "memory_mb");
 	return spawn_start(&(SpawnRequest){
 	    .argv = (const char *[]){ "/bin/sh", "-c", "--", command, NULL },
 	    .sandbox = { .desk = desk->path,
 	        .work = true,
 	        .read = (const char *const *)read,
-	        .memory = SANDBOX_MEMORY },
+	        .memory = megabytes ? megabytes * MIB : SANDBOX_MEMORY },
 	    .timeout = timeout,
 	    .done = done,
 	    .data = data,

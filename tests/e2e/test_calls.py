@@ -175,6 +175,14 @@ def test_tool_that_dies_is_repeated_only_if_idempotent(desk, model, idempotent, 
     assert len(effects(desk)) == runs and len(desk.messages("notice")) == 1
 
 
+def test_clean_stop_leaves_the_call_to_be_settled_later(desk, model):
+    desk.tool("pay", f"{EFFECT}; {HANG_ONCE}", risk="L1")
+    start_and_hang(desk, model, Call("pay"))
+    desk.stop()
+    desk.run()
+    assert len(effects(desk)) == 1 and "outcome is unknown" in model.requests[-1].results[0]
+
+
 def test_timeout_is_an_unknown_outcome(desk, model):
     desk.tool("pay", "sleep 600", risk="L1", timeout="1s")
     assert "timed out after 1s. The outcome is unknown" in results(desk, model, Call("pay"))[0]
@@ -223,7 +231,8 @@ def test_tainted_thread_asks_before_a_networked_tool(desk, model):
 
 
 def test_shell_that_calls_approve_has_no_desk_to_act_on(desk, model):
-    desk.configure(sandbox={"read": ["/", "~", str(BUILD)]})
+    # A sanitized nightdesk reserves terabytes.
+    desk.configure(sandbox={"read": ["/", "~", str(BUILD)], "memory_mb": 10**8})
     model.say(Call("pin", text="hello"))
     desk.drop("Pin it.", thread="first")
     desk.run()
