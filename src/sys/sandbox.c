@@ -67,7 +67,7 @@ add_words(const Plan *plan, const char *const *words)
 static const char *
 within(const char *path, const char *dir)
 {
-	if (!dir || !g_str_has_prefix(path, dir))
+	if (!path || !dir || !g_str_has_prefix(path, dir))
 		return NULL;
 	const char *rest = path + strlen(dir);
 	if (*rest == '/')
