@@ -10,7 +10,6 @@
 #include "tools/launch.h"
 
 #define SWEEP_MS 3000
-#define ONCE_SWEEP_MS 10
 /* How long a server that is not used outlasts other work. */
 #define LONGEST_IDLE (5 * G_TIME_SPAN_MINUTE)
 
@@ -125,10 +124,9 @@ desk_rests(Desk *desk)
 }
 
 /* A server may keep state from one step of a run to the next, so it stays for the run. */
-static gboolean
-sweep(void *data)
+static void
+sweep(Desk *desk)
 {
-	Desk *desk = data;
 	Mcp *mcp = desk->mcp;
 	bool rests = desk_rests(desk);
 	gint64 now = g_get_monotonic_time();
@@ -143,9 +141,16 @@ sweep(void *data)
 		if (mcp_client_is_closed(client))
 			g_ptr_array_remove_index(mcp->servers, i);
 	}
-	if (mcp->servers->len)
+}
+
+static gboolean
+sweep_again(void *data)
+{
+	Desk *desk = data;
+	sweep(desk);
+	if (desk->mcp->servers->len)
 		return G_SOURCE_CONTINUE;
-	mcp->sweeper = 0;
+	desk->mcp->sweeper = 0;
 	return G_SOURCE_REMOVE;
 }
 
@@ -167,8 +172,7 @@ server_for(Desk *desk, Tool *tool, GError **err)
 	*server = (Server){ .peer = peer, .identity = g_steal_pointer(&identity) };
 	g_ptr_array_add(mcp->servers, server);
 	if (!mcp->sweeper)
-		mcp->sweeper =
-		    g_timeout_add(desk->once ? ONCE_SWEEP_MS : SWEEP_MS, sweep, desk);
+		mcp->sweeper = g_timeout_add(SWEEP_MS, sweep_again, desk);
 	return server;
 }
 
@@ -250,10 +254,13 @@ start(Desk *desk, G_GNUC_UNUSED GError **err)
 	return true;
 }
 
+/* Before the daemon exits, its servers get to put their affairs in order. */
 static bool
 busy(Desk *desk)
 {
-	return desk->mcp->servers->len > 0;
+	if (desk->once && desk->mcp->servers->len)
+		sweep(desk);
+	return desk->once && desk->mcp->servers->len;
 }
 
 static void

@@ -38,11 +38,11 @@ typedef struct {
 typedef void PageRead(const char *text, const GError *err, void *data);
 typedef void LetterRead(const Letter *letter, const GError *err, void *data);
 
-/* type is the Content-Type, and url what links are relative to. */
-Extraction *extract_page(
-    GBytes *bytes, const char *type, const char *url, PageRead *done, void *data);
+/* desk is the path to hide, type the Content-Type, and url what links are relative to. */
+Extraction *extract_page(const char *desk, GBytes *bytes, const char *type,
+    const char *url, PageRead *done, void *data);
 
-Extraction *extract_mail(GBytes *bytes, LetterRead *done, void *data);
+Extraction *extract_mail(const char *desk, GBytes *bytes, LetterRead *done, void *data);
 
 /* done is not called. */
 void extract_cancel(Extraction *extraction);
