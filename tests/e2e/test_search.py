@@ -206,6 +206,7 @@ def test_threads_since_a_time_are_replayed_clean_and_tainted_apart(desk):
 
 
 def test_a_long_replay_comes_in_pages_that_miss_nothing(desk):
+    desk.travel("2020-01-02T00:00:00+00:00")
     for n in range(5):
         record = {"type": "input", "at": "2020-01-01T00:00:00Z", "text": f"item{n} " + "x " * 2000}
         desk.write(f"spool/threads/old{n}.jsonl", json.dumps(record) + "\n")
