@@ -126,6 +126,11 @@ class Desk:
         self.env["LD_PRELOAD"] = str(BUILD / "preload/clock.so")
         self.env["CLOCK_OFFSET"] = str(int(offset * 1e6))
 
+    def never_dream(self):
+        """Remove the nightly reviews, which a journey in time would set off."""
+        for timer in (self / "timers").glob("dream*.md"):
+            timer.unlink()
+
     def run(self):
         """Do all that is due."""
         return self.cli("run", "--once")

@@ -11,6 +11,11 @@ from scripted import Call, Fail
 PNG = b"\x89PNG\r\n\x1a\n" + bytes(40)
 
 
+@pytest.fixture(autouse=True)
+def awake(desk):
+    desk.never_dream()
+
+
 def dead(desk):
     return sorted(p for p in (desk / "spool/inbox/dead").iterdir() if p.suffix != ".reason")
 

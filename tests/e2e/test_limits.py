@@ -9,6 +9,11 @@ from scripted import Call, Fail, Reply, Stall
 PRICE = {"price": {"input": 1_000, "output": 0}, "max_tokens": 10}  # $1 for 1,000 tokens
 
 
+@pytest.fixture(autouse=True)
+def awake(desk):
+    desk.never_dream()
+
+
 def priced(desk, **limits):
     desk.configure(model=desk.config["model"] | PRICE, limits=limits)
 

@@ -8,6 +8,11 @@ from harness import until
 from scripted import Call, Reply, Stall
 
 
+@pytest.fixture(autouse=True)
+def awake(desk):
+    desk.never_dream()
+
+
 def states(desk, thread="main"):
     return [record["to"] for record in desk.transcript(thread) if record["type"] == "state"]
 
@@ -77,13 +82,14 @@ def test_a_crash_between_results_leaves_a_valid_request(desk, model, api):
 
 def test_threads_run_at_once_up_to_workers(desk, model):
     desk.configure(workers=3)
+    opened = model.connections
     together = threading.Barrier(3, timeout=30)
     model.otherwise = lambda request: f"place {together.wait()}"
     for number in range(6):
         desk.drop("hello", thread=f"t{number}")
     desk.run()
     assert len(desk.messages()) == 6
-    assert model.connections == 3
+    assert model.connections == opened + 3
 
 
 def test_the_owners_message_goes_first(desk, model):
