@@ -24,46 +24,52 @@ pending_describe(const Request *request, GTimeZone *zone)
 	    request->needs, "votes", request_voters(request), "path", path);
 }
 
-static int
-by_age(const void *a, const void *b)
+typedef struct {
+	GHashTable *names; /* in pending/ */
+	Time now;
+	GPtrArray *ids;
+} Scan;
+
+static bool
+add_if_waiting(
+    const char *key, const char *expires, G_GNUC_UNUSED size_t size, void *data)
 {
-	Time first = (*(Request *const *)a)->created,
-	     second = (*(Request *const *)b)->created;
-	return (first > second) - (first < second);
+	Scan *scan = data;
+	const char *id = strrchr(key, '/') + 1;
+	g_autofree char *name = g_strconcat(id, ".md", NULL);
+	if (g_hash_table_contains(scan->names, name) &&
+	    scan->now < g_ascii_strtoll(expires, NULL, 10))
+		g_ptr_array_add(scan->ids, g_strdup(id));
+	return true;
 }
 
 static GPtrArray *
-load_waiting(int root, const Table *table, Time now)
+waiting_ids(int root, const Table *table, Time now)
 {
-	GPtrArray *requests =
-	    g_ptr_array_new_with_free_func((GDestroyNotify)request_free);
-	g_autoptr(GPtrArray) names = file_list(root, folder_path(FOLDER_PENDING));
-	for (guint i = 0; i < names->len; i++) {
-		const char *name = names->pdata[i];
-		g_autofree char *id = request_id_from(name);
-		g_autoptr(Request) request = strcmp(strchrnul(name, '.'), ".md") == 0
-		    ? request_load(table, id)
-		    : NULL;
-		if (request && request->stage == STAGE_OPEN && now < request->expires)
-			g_ptr_array_add(requests, g_steal_pointer(&request));
-	}
-	return requests;
+	g_autoptr(GPtrArray) files = file_list(root, folder_path(FOLDER_PENDING));
+	g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);
+	for (guint i = 0; i < files->len; i++)
+		g_hash_table_add(names, files->pdata[i]);
+	Scan scan = { names, now, g_ptr_array_new_with_free_func(g_free) };
+	table_scan(table, "request-open/", add_if_waiting, &scan);
+	return scan.ids;
 }
 
 json_t *
 pending_list(int root, const Table *table, Time now, GTimeZone *zone, size_t limit)
 {
-	g_autoptr(GPtrArray) requests = load_waiting(root, table, now);
-	g_ptr_array_sort(requests, by_age);
+	g_autoptr(GPtrArray) ids = waiting_ids(root, table, now);
 	json_t *list = json_array();
-	for (guint i = 0; i < requests->len && (!limit || i < limit); i++)
-		json_array_append_new(list, pending_describe(requests->pdata[i], zone));
+	for (guint i = 0; i < ids->len && (!limit || i < limit); i++) {
+		g_autoptr(Request) request = request_load(table, ids->pdata[i]);
+		json_array_append_new(list, pending_describe(request, zone));
+	}
 	return list;
 }
 
 size_t
 pending_count(int root, const Table *table, Time now)
 {
-	g_autoptr(GPtrArray) requests = load_waiting(root, table, now);
-	return requests->len;
+	g_autoptr(GPtrArray) ids = waiting_ids(root, table, now);
+	return ids->len;
 }

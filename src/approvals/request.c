@@ -110,10 +110,14 @@ request_rows(const Request *request)
 	Time due = open && request->reminds ? request->reminds : request->expires;
 	if (request->stage != STAGE_STARTED)
 		add_row(rows, timed_key("request-due", due, id), json_string(id));
-	add_row(rows,
-	    open ? request_like_key(request)
-	         : timed_key("request-work", request->created, id),
-	    json_string(id));
+	if (open) {
+		add_row(rows, request_like_key(request), json_string(id));
+		add_row(rows, timed_key("request-open", request->created, id),
+		    json_integer(request->expires));
+	} else {
+		add_row(rows, timed_key("request-work", request->created, id),
+		    json_string(id));
+	}
 
 	for (size_t i = 0; i < json_array_size(request->waiters); i++) {
 		const json_t *waiter = json_array_get(request->waiters, i);

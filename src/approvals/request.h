@@ -8,9 +8,10 @@
  *	request-due/TIME/ID        its reminder or, after that, its expiry
  *	request-like/DIGEST        the open request that an identical one would join
  *	request-of/THREAD/FIRST    the request that a thread knows by the id FIRST
+ *	request-open/TIME/ID       its expiry, while it waits for a person
  *	request-work/TIME/ID       it waits for the daemon, no longer for a person
  *
- * The last four are indexes, made from the record; their values are ids.
+ * All but the first are indexes, made from the record.
  */
 #pragma once
 

@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from gated import ask_to_publish, closed, published
 from harness import Note, until
-from scripted import Call, Fail, Reply
+from scripted import Call, Fail, Reply, Stall
 
 
 def later(desk, hours):
@@ -239,6 +239,42 @@ def test_an_approval_is_void_once_what_it_saw_has_changed(desk, model, path, sai
     desk.decide(desk.pending()[0])
     desk.run()
     assert len(published(desk)) == 1
+
+
+def test_a_policy_that_now_wants_two_issues_it_anew(desk, model):
+    request = ask_to_publish(desk)
+    desk.configure(policy={"publish": "two"}, approvers={"bob": {"telegram": 7}})
+    desk.decide(request)
+    desk.run()
+    assert published(desk) == []
+    assert [entry["needs"] for entry in desk.json("pending")] == [2]
+
+
+def test_cancelling_stops_an_approved_call_that_runs(desk, model):
+    request = ask_to_publish(desk, after="sleep 600")
+    desk.start()
+    desk.decide(request)
+    until(lambda: published(desk))
+    desk.cli("cancel", "main")
+    until((desk / "approvals/closed" / request.name).exists)
+    assert closed(desk, request)["outcome"] == "unknown"
+
+
+@pytest.mark.parametrize("stage", ["preview", "review"])
+@pytest.mark.parametrize("end", ["cancel", "stop"])
+def test_a_call_can_be_dropped_inside_the_gate(desk, model, stage, end):
+    desk.tool("publish", "echo {} >>published")
+    desk.write("tools/publish/preview", "#!/bin/sh\ntouch asked; sleep 600\n").chmod(0o755)
+    desk.configure(policy={"L2": "auto" if stage == "review" else "ask"})
+    model.say(Call("publish"), Stall())
+    desk.start()
+    desk.drop("Publish it.")
+    until(lambda: len(model.requests) == 2 or (desk / "work/asked").exists())
+    if end == "cancel":
+        desk.cli("cancel", "main")
+        until(lambda: any(line.get("to") == "cancelled" for line in desk.transcript()))
+    desk.stop()
+    assert published(desk) == desk.pending() == []
 
 
 def test_a_policy_that_now_denies_stops_an_approved_call(desk, model):

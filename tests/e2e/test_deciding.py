@@ -84,6 +84,18 @@ def test_a_clone_decides_again_and_again_while_the_desk_commits(desk, model):
     assert "allow" not in (desk / "nightdesk.yaml").read_text()
 
 
+def test_a_request_that_another_branch_lacks_is_not_rejected(desk, model):
+    desk.git("branch", "earlier")
+    request = ask_to_publish(desk)
+    desk.git("checkout", "earlier")
+    assert not request.exists()
+    desk.run()
+    desk.git("checkout", "-")
+    desk.decide(request)
+    desk.run()
+    assert len(published(desk)) == 1
+
+
 def test_a_pushed_edit_is_issued_anew_and_not_run(desk, model):
     request = ask_to_publish(desk)
     theirs = clone(desk, "carol")
