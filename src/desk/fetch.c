@@ -229,7 +229,7 @@ downloaded(const Document *document, const GError *err, void *data)
 	fetching->remark = g_string_free(remark, FALSE);
 
 	if (is_text(document))
-		fetching->extraction = extract_page(
+		fetching->extraction = extract_page(fetching->call->desk->path,
 		    document->body, document->type, document->url, page_read, fetching);
 	else
 		show_file(fetching, document);

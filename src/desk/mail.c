@@ -63,7 +63,8 @@ read_next(Desk *desk)
 {
 	const Dropped *dropped = g_queue_peek_head(&desk->mail->dropped);
 	if (dropped && !desk->mail->extraction)
-		desk->mail->extraction = extract_mail(dropped->bytes, letter_read, desk);
+		desk->mail->extraction =
+		    extract_mail(desk->path, dropped->bytes, letter_read, desk);
 }
 
 void

@@ -110,7 +110,8 @@ read_next(void *data)
 	g_autoptr(GBytes) bytes =
 	    file_read(AT_FDCWD, mailbox->reading->path, EXTRACT_LIMIT, &err);
 	if (bytes)
-		mailbox->extraction = extract_mail(bytes, letter_read, mailbox);
+		mailbox->extraction =
+		    extract_mail(mailbox->desk->path, bytes, letter_read, mailbox);
 	else
 		settle(mailbox, err);
 }

@@ -108,14 +108,14 @@ extracted(const SpawnResult *result, void *data)
 }
 
 static Extraction *
-start(
-    Extraction fields, GBytes *bytes, const char *kind, const char *type, const char *url)
+start(Extraction fields, const char *desk, GBytes *bytes, const char *kind,
+    const char *type, const char *url)
 {
 	Extraction *extraction = g_memdup2(&fields, sizeof fields);
 	g_autofree char *program = file_beside_program("nightdesk-extract");
 	extraction->child = spawn_start(&(SpawnRequest){
 	    .argv = (const char *const[]){ program, kind, type, url, NULL },
-	    .sandbox = { .own = program, .memory = MEMORY },
+	    .sandbox = { .desk = desk, .own = program, .memory = MEMORY },
 	    .input = bytes,
 	    .limit = 2 * EXTRACT_LIMIT,
 	    .timeout = TIMEOUT,
@@ -126,17 +126,18 @@ start(
 }
 
 Extraction *
-extract_page(GBytes *bytes, const char *type, const char *url, PageRead *done, void *data)
+extract_page(const char *desk, GBytes *bytes, const char *type, const char *url,
+    PageRead *done, void *data)
 {
-	return start(
-	    (Extraction){ .page_read = done, .data = data }, bytes, "page", type, url);
+	return start((Extraction){ .page_read = done, .data = data }, desk, bytes, "page",
+	    type, url);
 }
 
 Extraction *
-extract_mail(GBytes *bytes, LetterRead *done, void *data)
+extract_mail(const char *desk, GBytes *bytes, LetterRead *done, void *data)
 {
-	return start(
-	    (Extraction){ .letter_read = done, .data = data }, bytes, "mail", NULL, NULL);
+	return start((Extraction){ .letter_read = done, .data = data }, desk, bytes,
+	    "mail", NULL, NULL);
 }
 
 void
