@@ -115,12 +115,10 @@ server_free(void *data)
 }
 
 static bool
-desk_rests(Desk *desk)
+agent_rests(Desk *desk)
 {
-	for (const Part *const *part = parts; *part; part++)
-		if (*part != &mcp_part && (*part)->busy && (*part)->busy(desk))
-			return false;
-	return !store_is_busy(desk->store);
+	return !scheduler_part.busy(desk) && !requests_part.busy(desk) &&
+	    !store_is_busy(desk->store);
 }
 
 /* A server may keep state from one step of a run to the next, so it stays for the run. */
@@ -128,7 +126,7 @@ static void
 sweep(Desk *desk)
 {
 	Mcp *mcp = desk->mcp;
-	bool rests = desk_rests(desk);
+	bool rests = agent_rests(desk);
 	gint64 now = g_get_monotonic_time();
 	for (guint i = mcp->servers->len; i-- > 0;) {
 		Server *server = mcp->servers->pdata[i];
