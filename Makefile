@@ -77,6 +77,12 @@ test:
 	$(MAKE) -j$(JOBS) check B=$B/sanitized CFLAGS='-O1 -g' \
 	    SANITIZE='-fsanitize=address,undefined -fno-sanitize-recover=all'
 
+# Against other people's servers and SDKs, which it installs first.
+test-peers: all $(PRELOADS)
+	@set -e; for install in tests/peers/install-*; do $$install; done
+	NIGHTDESK_BUILD=$B PYTHONPATH=tests/e2e $(PYTHON) -m pytest -q tests/peers
+
+# Against a real model.
 test-live: all
 	NIGHTDESK_BUILD=$B $(PYTHON) -m pytest -v tests/live
 
@@ -101,6 +107,6 @@ format:
 clean:
 	rm -rf $B
 
-.PHONY: all testable check test test-live bench lint format clean
+.PHONY: all testable check test test-peers test-live bench lint format clean
 .SECONDARY:
 -include $(wildcard $B/obj/*/*/*.d)
