@@ -64,12 +64,13 @@ print_plan(const Forgetting *plan)
 }
 
 static void
-print_remotes(git_repository *git)
+print_remotes(const char *desk)
 {
-	g_auto(git_strarray) names = { 0 };
-	git_remote_list(&names, git);
-	for (size_t i = 0; i < names.count; i++)
-		print_line("  remote", names.strings[i]);
+	g_autofree char *output =
+	    repo_run(desk, (const char *[]){ "remote", NULL }, NULL);
+	g_auto(GStrv) names = g_strsplit(output ? g_strchomp(output) : "", "\n", -1);
+	for (char **name = names; *name; name++)
+		print_line("  remote", *name);
 }
 
 static int
@@ -87,7 +88,7 @@ print_out_of_reach(const Forgetting *plan)
 	puts(
 	    "Forgotten. Out of reach are backups, clones, what the model's provider has kept,\n"
 	    "and messages that were delivered elsewhere.");
-	print_remotes(plan->repo->git);
+	print_remotes(plan->repo->path);
 	git_reference_foreach_glob(
 	    plan->repo->git, "refs/heads/decide/*", print_clone, NULL);
 }

@@ -10,9 +10,6 @@ static char *
 summary_of(const json_t *deed)
 {
 	GString *out = g_string_new(field_str(deed, "subject"));
-	g_autofree char *tools = strings_join(json_object_get(deed, "tools"), ", ");
-	if (*tools)
-		g_string_append_printf(out, " [%s]", tools);
 	if (!field_is(deed, "author", DAEMON_NAME))
 		g_string_append_printf(out, " (%s)", field_str(deed, "author"));
 	if (field_num(deed, "cost") > 0)

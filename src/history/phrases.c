@@ -18,6 +18,11 @@
 #define FNV_START 0xcbf29ce484222325
 #define FNV_PRIME 0x100000001b3
 
+/* Keys of front matter that the daemon relies on: neither learnt nor blotted. */
+static const char *const bookkeeping[] = { "id", "thread", "kind", "time", "priority",
+	"request", "tool", "risk", "decision", "status", "source", "trust", "confidence",
+	"valid_from", "expires" };
+
 typedef struct {
 	size_t start, end;
 	guint64 hash;
@@ -167,26 +172,46 @@ is_text(GBytes *bytes)
 	return size && !memchr(data, '\0', size);
 }
 
+static char *
+without_bookkeeping(const char *note)
+{
+	char *text = g_strdup(note);
+	for (size_t i = 0; i < G_N_ELEMENTS(bookkeeping); i++) {
+		g_autofree char *fuller = text;
+		text = fact_with_lines(fuller, bookkeeping[i], "");
+	}
+	return text;
+}
+
+/* A date, or a tag such as "personal", is no part of what the note says. */
+static void
+learn_field(Phrases *phrases, const char *line)
+{
+	const char *value = strchr(line, ':') ? strchr(line, ':') + 1 : line;
+	g_autofree char *bare = g_strstrip(g_strdelimit(g_strdup(value), "'\"", ' '));
+	g_autoptr(GTimeZone) utc = g_time_zone_new_utc();
+	if (time_parse(bare, utc, &(Time){ 0 }, NULL))
+		return;
+	learn_runs(phrases, line, SHORT_RUN, LEAST_LINE);
+	learn_runs(phrases, value, SHORT_RUN, LEAST_RUN);
+	learn_codes(phrases, value);
+}
+
 void
 phrases_learn_note(Phrases *phrases, GBytes *note)
 {
-	static const char *const stamps[] = { "status", "source", "trust", "confidence",
-		"valid_from", "expires" };
 	if (!is_text(note))
 		return;
-	g_autofree char *text =
+	g_autofree char *whole =
 	    text_decode(g_bytes_get_data(note, NULL), g_bytes_get_size(note), NULL);
-	for (size_t i = 0; i < G_N_ELEMENTS(stamps); i++) {
-		g_autofree char *stamped = text;
-		text = fact_with_lines(stamped, stamps[i], "");
-	}
+	g_autofree char *text = without_bookkeeping(whole);
 	const char *body = fact_body(text);
 	phrases_learn(phrases, body);
 
 	g_autofree char *front = g_strndup(text, body - text);
 	g_auto(GStrv) lines = g_strsplit(front, "\n", -1);
 	for (char **line = lines; *line; line++)
-		phrases_learn(phrases, strchr(*line, ':') ?: *line);
+		learn_field(phrases, *line);
 }
 
 static bool
@@ -241,10 +266,21 @@ blot(const Phrases *phrases, const char *text, size_t size)
 GBytes *
 phrases_blot(const Phrases *phrases, GBytes *bytes)
 {
-	GString *out = is_text(bytes)
-	    ? blot(phrases, g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes))
-	    : NULL;
-	return out ? g_string_free_to_bytes(out) : NULL;
+	const char *note = g_bytes_get_data(bytes, NULL);
+	g_autoptr(GString) trial =
+	    is_text(bytes) ? blot(phrases, note, g_bytes_get_size(bytes)) : NULL;
+	if (!trial)
+		return NULL;
+
+	g_autofree char *bare = without_bookkeeping(note);
+	GString *blotted = blot(phrases, bare, strlen(bare));
+	char *text = blotted ? g_string_free(blotted, FALSE) : NULL;
+	for (size_t i = 0; text && i < G_N_ELEMENTS(bookkeeping); i++) {
+		g_autofree char *lines = fact_lines(note, bookkeeping[i]);
+		g_autofree char *lacking = text;
+		text = fact_with_lines(lacking, bookkeeping[i], lines);
+	}
+	return text ? bytes_take_text(text) : NULL;
 }
 
 /* Outside the fields that hold what people and models say, one ASCII word is an id. */

@@ -23,7 +23,10 @@ void phrases_learn(Phrases *phrases, const char *text);
 /* A note's body, and what its front matter says in words. */
 void phrases_learn_note(Phrases *phrases, GBytes *note);
 
-/* A copy with BLOT for each quotation, or NULL if there is none. Lines stay lines. */
+/*
+ * A copy with BLOT for each quotation, or NULL if there is none. Lines stay lines,
+ * and a note keeps its ids and stamps. A NUL must follow the bytes.
+ */
 GBytes *phrases_blot(const Phrases *phrases, GBytes *bytes);
 
 /* The same, in place, for the words in a record but not its ids. False if none. */

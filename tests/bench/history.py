@@ -21,7 +21,8 @@ def stream(commits, notes):
     """For git fast-import: one commit of all the notes, then runs that change nothing."""
     for number in range(commits):
         message = f"Run t{number}: silent\n\nThread: t{number}\nEvent: e{number}\n"
-        yield f"commit refs/heads/main\ncommitter nightdesk <nightdesk@localhost> {int(time.time())} +0000\n"
+        yield "commit refs/heads/main\n"
+        yield f"committer nightdesk <nightdesk@localhost> {int(time.time())} +0000\n"
         yield f"data {len(message)}\n{message}"
         yield "" if number else "from refs/heads/main^0\n"
         for note in range(0 if number else notes):

@@ -1,7 +1,7 @@
 """What is forgotten, or has been kept long enough, leaves the desk."""
 
 import subprocess
-from datetime import datetime, timedelta, timezone
+from datetime import UTC, datetime, timedelta
 
 import pytest
 from harness import until
@@ -143,7 +143,7 @@ def test_forget_refuses_what_would_do_harm(desk):
 
 
 def days_later(desk, days):
-    desk.travel((datetime.now(timezone.utc) + timedelta(days)).isoformat())
+    desk.travel((datetime.now(UTC) + timedelta(days)).isoformat())
     desk.run()
 
 

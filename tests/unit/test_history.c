@@ -200,6 +200,16 @@ TEST(phrases_are_found_however_they_are_quoted)
 	assert_blotted(note, other, other);
 }
 
+TEST(phrases_leave_dates_tags_and_stamps_alone)
+{
+	const char *note =
+	    "---\ncreated: 2026-03-01\ntags: personal\n---\ntrust: external\nPIN 4711\n";
+	assert_blotted(
+	    note, "A personal call on 2026-03-01.", "A personal call on 2026-03-01.");
+	assert_blotted(note, "---\ntrust: external\n---\nIt is 4711.\n",
+	    "---\ntrust: external\n---\nIt is " BLOT ".\n");
+}
+
 TEST(phrases_leave_a_records_ids_alone)
 {
 	g_autoptr(Phrases) phrases = phrases_new();
@@ -221,6 +231,7 @@ main(void)
 		cmocka_unit_test(batch_writes_packs_and_trees_that_git_accepts),
 		cmocka_unit_test(entry_lets_no_text_pass_for_a_trailer),
 		cmocka_unit_test(phrases_are_found_however_they_are_quoted),
+		cmocka_unit_test(phrases_leave_dates_tags_and_stamps_alone),
 		cmocka_unit_test(phrases_leave_a_records_ids_alone),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
