@@ -121,7 +121,7 @@ read_soon(Mailbox *mailbox)
 {
 	if (!mailbox->reading && !mailbox->idle && g_tree_nnodes(mailbox->arrivals) &&
 	    !maildir_is_scanning(mailbox->maildir) &&
-	    !field_bool(mailbox->options, "paused"))
+	    !field_bool(mailbox->options, "paused") && !mailbox->desk->leaving)
 		mailbox->idle = g_timeout_add_once(0, read_next, mailbox);
 }
 

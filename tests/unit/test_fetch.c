@@ -116,7 +116,7 @@ TEST(quote_is_not_a_part_or_an_extension_of_a_url)
 {
 	assert_false(quote_is_in_text(URL, "https://a.example/x"));
 	static const char *const texts[] = { URL "2", URL "&r=2", URL ".5", URL "#top",
-		URL "/", "https://b.example/?to=" URL };
+		URL "/", ("https://b.example/?to=" URL) };
 	for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
 		if (quote_is_in_text(URL, texts[i]))
 			fail_msg("%s", texts[i]);
