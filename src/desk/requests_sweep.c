@@ -34,22 +34,25 @@ add_file_name(const char *key, G_GNUC_UNUSED const char *value, G_GNUC_UNUSED si
 	return true;
 }
 
-static void
+/* Looks at the files in pending/ that are no request's, and returns the requests' names.
+ */
+static GPtrArray *
 begin_sweep(Desk *desk)
 {
 	Requests *requests = desk->requests;
 	g_autoptr(json_t) swept = table_get(desk->table, "request-swept");
 	requests->newest = requests->swept = json_integer_value(swept);
-	requests->unswept = g_ptr_array_new_with_free_func(g_free);
-	table_scan(desk->table, "request/", add_file_name, requests->unswept);
+	GPtrArray *open = g_ptr_array_new_with_free_func(g_free);
+	table_scan(desk->table, "request/", add_file_name, open);
 
 	g_autoptr(GHashTable) known = g_hash_table_new(g_str_hash, g_str_equal);
-	for (guint i = 0; i < requests->unswept->len; i++)
-		g_hash_table_add(known, requests->unswept->pdata[i]);
+	for (guint i = 0; i < open->len; i++)
+		g_hash_table_add(known, open->pdata[i]);
 	g_autoptr(GPtrArray) names = file_list(desk->root, folder_path(FOLDER_PENDING));
 	for (guint i = 0; i < names->len; i++)
 		if (!g_hash_table_contains(known, names->pdata[i]))
 			folders_look(desk, names->pdata[i], false);
+	return open;
 }
 
 static gboolean
@@ -58,7 +61,7 @@ sweep(void *data)
 	Desk *desk = data;
 	Requests *requests = desk->requests;
 	if (!requests->unswept)
-		begin_sweep(desk);
+		requests->unswept = begin_sweep(desk);
 	GPtrArray *names = requests->unswept;
 	for (int i = 0; i < SWEEP_AT_ONCE && names->len; i++) {
 		g_autofree char *name = g_ptr_array_steal_index(names, names->len - 1);

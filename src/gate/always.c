@@ -22,8 +22,8 @@ typedef struct {
 static const char *
 next_line(const char *line)
 {
-	const char *end = strchrnul(line, '\n');
-	return *end ? end + 1 : end;
+	line += strcspn(line, "\n");
+	return *line ? line + 1 : line;
 }
 
 static int
@@ -117,7 +117,7 @@ edit_block(Edit *edit, const char *first)
 	const char *key = find_key(first, indent_of(first), edit->name);
 	const char *item = key && opens_block(key) ? skip_remarks(next_line(key)) : "";
 	g_autoptr(GString) lines = g_string_new(NULL);
-	if (item[indent_of(item)] == '-') {
+	if (key && item[indent_of(item)] == '-') {
 		append_rule(lines, indent_of(item), json_array_get(rules, 0));
 		splice(edit, next_line(key), next_line(key), lines);
 		return;

@@ -11,6 +11,8 @@ from scripted import Call, Fail, Reply, Stall
 
 
 def later(desk, hours):
+    for timer in (desk / "timers").glob("dream*"):
+        timer.unlink()
     desk.travel((datetime.now(UTC) + timedelta(hours=hours)).isoformat())
 
 

@@ -61,6 +61,8 @@ class Scene:
         desk.configure(fetch={"private": [stranger, friend], "allow": [friend]})
         desk.configure(sandbox={"read": [str(BUILD)]})
         desk.write("secrets/TOKEN", f"{SECRET}\n")
+        for timer in (desk / "timers").glob("dream*"):
+            timer.unlink()
         desk.write("timers/daily.md", "---\nat: 2099-01-01 09:00\n---\nThe owner's.\n")
         desk.tool("publish", "{ cat; echo; } >>published")
         desk.tool("destroy", "echo {} >>published", risk="L3")
