@@ -35,6 +35,16 @@ print_line(const char *verb, const char *what)
 	printf("%-8s %s\n", verb, line);
 }
 
+static bool
+is_in_git(const Forgetting *plan)
+{
+	const GPtrArray *found = plan->traces->found;
+	for (guint i = 0; i < found->len; i++)
+		if (!repo_never_tracks(((const Copy *)found->pdata[i])->path))
+			return true;
+	return g_hash_table_size(plan->versions);
+}
+
 static void
 print_plan(const Forgetting *plan)
 {
@@ -48,11 +58,10 @@ print_plan(const Forgetting *plan)
 	print_line("scrub", "the daemon's log and state");
 	print_line("drop", "the search index, which is built anew");
 
-	guint count = g_hash_table_size(plan->versions);
-	g_autofree char *git = g_strdup_printf("git, which has %u version%s of it%s",
-	    count, count == 1 ? "" : "s", plan->history ? "" : " (see --history)");
-	if (plan->history || count)
-		print_line(plan->history ? "rewrite" : "leave", git);
+	if (plan->history)
+		print_line("rewrite", "git's history");
+	else if (is_in_git(plan))
+		print_line("leave", "git's history, which has the text; see --history");
 	for (guint i = 0; i < MIN(traces->elsewhere->len, MOST_NAMED); i++) {
 		g_autofree char *other = g_strconcat(traces->elsewhere->pdata[i],
 		    ", which has some of the same words", NULL);

@@ -51,9 +51,8 @@ forget_plan(const char *desk, const char *path, bool history, GError **err)
 	    !learn_versions(plan, err))
 		return NULL;
 
-	g_autofree char *unfinished = rewrite_unfinished(plan->repo->root);
-	if (!plan->traces->content && !g_hash_table_size(plan->versions) &&
-	    g_strcmp0(unfinished, path) != 0) {
+	bool resumed = rewrite_recall(plan->repo->root, path, plan->traces->phrases);
+	if (!plan->traces->content && !g_hash_table_size(plan->versions) && !resumed) {
 		fail(err, EX_NOINPUT, "the desk has no %s, and neither has git", path);
 		return NULL;
 	}
@@ -229,7 +228,8 @@ forget_apply(Lease *lease, const Forgetting *plan, const char *date, GError **er
 {
 	const Traces *traces = plan->traces;
 	if (!check_thread_is_over(lease, traces->path, err) ||
-	    (plan->history && !rewrite_begin(plan->repo, traces->path, err)))
+	    (plan->history &&
+	        !rewrite_begin(plan->repo, traces->path, traces->phrases, err)))
 		return false;
 	autoclose int cache =
 	    openat(lease->root, CACHE_DIR, O_RDONLY | O_DIRECTORY | O_CLOEXEC);

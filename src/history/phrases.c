@@ -200,10 +200,13 @@ learn_field(Phrases *phrases, const char *line)
 void
 phrases_learn_note(Phrases *phrases, GBytes *note)
 {
-	if (!is_text(note))
-		return;
-	g_autofree char *whole =
-	    text_decode(g_bytes_get_data(note, NULL), g_bytes_get_size(note), NULL);
+	g_autoptr(GString) bytes = g_string_new_len(
+	    g_bytes_get_data(note, NULL), (gssize)g_bytes_get_size(note));
+	for (size_t i = 0; i < bytes->len; i++)
+		bytes->str[i] = bytes->str[i] ?: ' ';
+	if (!is_text(note) && !g_utf8_validate(bytes->str, -1, NULL))
+		return; /* an image or a PDF, not text with a stray NUL */
+	g_autofree char *whole = text_decode(bytes->str, bytes->len, NULL);
 	g_autofree char *text = without_bookkeeping(whole);
 	const char *body = fact_body(text);
 	phrases_learn(phrases, body);
@@ -212,6 +215,40 @@ phrases_learn_note(Phrases *phrases, GBytes *note)
 	g_auto(GStrv) lines = g_strsplit(front, "\n", -1);
 	for (char **line = lines; *line; line++)
 		learn_field(phrases, *line);
+}
+
+static json_t *
+save_hashes(GHashTable *hashes)
+{
+	json_t *saved = json_array();
+	GHashTableIter each;
+	g_hash_table_iter_init(&each, hashes);
+	for (void *hash; g_hash_table_iter_next(&each, &hash, NULL);)
+		json_array_append_new(saved, json_integer(*(gint64 *)hash));
+	return saved;
+}
+
+json_t *
+phrases_save(const Phrases *phrases)
+{
+	return json_pack(
+	    "[oo]", save_hashes(phrases->firsts), save_hashes(phrases->known));
+}
+
+static void
+load_hashes(GHashTable *hashes, const json_t *saved)
+{
+	for (size_t i = 0; i < json_array_size(saved); i++) {
+		gint64 hash = json_integer_value(json_array_get(saved, i));
+		g_hash_table_add(hashes, g_memdup2(&hash, sizeof hash));
+	}
+}
+
+void
+phrases_load(Phrases *phrases, const json_t *saved)
+{
+	load_hashes(phrases->firsts, json_array_get(saved, 0));
+	load_hashes(phrases->known, json_array_get(saved, 1));
 }
 
 static bool

@@ -23,6 +23,10 @@ void phrases_learn(Phrases *phrases, const char *text);
 /* A note's body, and what its front matter says in words. */
 void phrases_learn_note(Phrases *phrases, GBytes *note);
 
+/* What has been learnt, as hashes. A guess can be tested against them. */
+json_t *phrases_save(const Phrases *phrases);
+void phrases_load(Phrases *phrases, const json_t *saved);
+
 /*
  * A copy with BLOT for each quotation, or NULL if there is none. Lines stay lines,
  * and a note keeps its ids and stamps. A NUL must follow the bytes.

@@ -10,6 +10,7 @@
 #include "history/tree.h"
 
 #define UNFINISHED OURS "forgetting"
+#define UNFINISHED_LIMIT (1024 * MIB)
 #define PACK_LIMIT (64 * MIB)
 
 typedef struct {
@@ -78,7 +79,7 @@ rewrite_versions(Repo *repo, const char *path, GError **err)
 }
 
 bool
-rewrite_begin(Repo *repo, const char *path, GError **err)
+rewrite_begin(Repo *repo, const char *path, const Phrases *phrases, GError **err)
 {
 	if (git_reference_name_to_id(&(git_oid){ 0 }, repo->git, "refs/stash") == 0)
 		return fail(err, EX_TEMPFAIL,
@@ -87,13 +88,42 @@ rewrite_begin(Repo *repo, const char *path, GError **err)
 	if (others->len)
 		return fail(err, EX_TEMPFAIL,
 		    "git has another work tree, which would keep the old history; remove it first");
-	return file_deliver(repo->dir, OURS, UNFINISHED, path, strlen(path), err);
+	g_autofree char *earlier = rewrite_unfinished(repo->root);
+	if (earlier && !g_str_equal(earlier, path))
+		return fail(err, EX_TEMPFAIL,
+		    "first finish 'nightdesk forget --history %s'", earlier);
+
+	g_autofree char *escaped = g_uri_escape_string(path, "/", FALSE);
+	g_autoptr(json_t) note =
+	    json_pack("{ss so}", "path", escaped, "phrases", phrases_save(phrases));
+	g_autofree char *text = json_to_text(note);
+	return file_deliver(repo->dir, OURS, UNFINISHED, text, strlen(text), err);
+}
+
+static json_t *
+read_unfinished(int root)
+{
+	g_autofree char *text =
+	    file_read_text(root, ".git/" UNFINISHED, UNFINISHED_LIMIT, NULL);
+	return text ? json_from_text(text, strlen(text), NULL) : NULL;
 }
 
 char *
 rewrite_unfinished(int root)
 {
-	return file_read_text(root, ".git/" UNFINISHED, 8 * KIB, NULL);
+	g_autoptr(json_t) note = read_unfinished(root);
+	return g_uri_unescape_string(field_str(note, "path"), NULL);
+}
+
+bool
+rewrite_recall(int root, const char *path, Phrases *phrases)
+{
+	g_autofree char *unfinished = rewrite_unfinished(root);
+	if (g_strcmp0(unfinished, path) != 0)
+		return false;
+	g_autoptr(json_t) note = read_unfinished(root);
+	phrases_load(phrases, json_object_get(note, "phrases"));
+	return true;
 }
 
 static bool
@@ -298,7 +328,6 @@ move_refs(Rewrite *rewrite, const git_commit *tip, GError **err)
 		    !move_ref(rewrite, names.strings[i], err))
 			return false;
 
-	/* Last, since until it moves a second try can learn the text from it. */
 	const Renaming *known = g_hash_table_lookup(rewrite->renamed, git_commit_id(tip));
 	g_autoptr(GHashTable) no_files = g_hash_table_new(NULL, NULL);
 	return !known || branch_move(repo, tip, &known->to, no_files, "", err);

@@ -48,7 +48,7 @@ def test_forget_lists_and_does_nothing_unasked(desk):
 
 def test_forget_leaves_the_text_only_in_git(desk):
     spread(desk)
-    desk.cli("forget", "--yes", NOTE)
+    assert "--history" in desk.cli("forget", "--yes", NOTE).stdout
     assert {name for name in holders(desk) if not name.startswith(".git/objects")} == {"git"}
     assert desk.json("search", "turquoise") == [] and is_clean(desk)
 
@@ -78,27 +78,37 @@ def test_forget_history_leaves_no_byte_and_threads_go_on(desk, api):
     assert holders(desk) == set() and desk.daemon.poll() is None
 
 
-def test_forget_that_is_cut_short_can_be_finished(desk):
-    spread(desk)
-    killer = desk.home / "git"
-    killer.write_text(
-        '#!/bin/sh\ncase "$*" in *repack*) kill -9 $PPID; exit;; esac\nexec /usr/bin/git "$@"\n'
-    )
-    killer.chmod(0o755)
-    path, desk.env["PATH"] = desk.env["PATH"], str(desk.home)
-    desk.cli("forget", "--yes", "--history", NOTE, status=-9)
-    desk.env["PATH"] = path
+@pytest.mark.parametrize("obstacle", ["kill", "lock"])
+def test_forget_that_is_cut_short_can_be_finished(desk, obstacle):
+    private = "memory/private/key.md"
+    desk.write(private, TEXT)
+    desk.model.say(TEXT)
+    desk.drop("Where is the key?")
+    desk.run()
+    desk.git("branch", "side")
+
+    if obstacle == "lock":  # before any ref has moved
+        lock = desk.write(".git/refs/heads/side.lock", "")
+        desk.cli("forget", "--yes", "--history", private, status=74)
+        lock.unlink()
+    else:  # after all have
+        killer = desk.home / "git"
+        killer.write_text("#!/bin/sh\nkill -9 $PPID\n")
+        killer.chmod(0o755)
+        path, desk.env["PATH"] = desk.env["PATH"], str(desk.home)
+        desk.cli("forget", "--yes", "--history", private, status=-9)
+        desk.env["PATH"] = path
 
     desk.git("fsck")
     desk.run()
     assert "forget --history" in desk.texts("notice")[-1] and "git" in holders(desk)
-    desk.cli("forget", "--yes", "--history", NOTE)
+    desk.cli("forget", "--yes", "--history", private)
     assert holders(desk) == set() and is_clean(desk)
 
 
 @pytest.mark.parametrize("path", [NOTE, "memory/private/key.md"])
 def test_forget_puts_nothing_in_git_on_the_way(desk, path):
-    desk.write(path, b"\xef\xbb\xbf" + TEXT.encode() + b"\r\n")
+    desk.write(path, b"\xef\xbb\xbf" + TEXT.encode() + b"\0\r\n")
     desk.write("work/kept/copy.txt", f"Before.\n{TEXT}\nAfter.\n")
     desk.cli("forget", "--yes", desk / path)
     assert holders(desk) == set()
