@@ -1,5 +1,6 @@
 # make          build everything into build/
 # make test     unit and end-to-end tests, plain and under ASan and UBSan
+# make bench    speed and weight, beside other runtimes
 # make lint     formatters, linters and the layering rule
 
 B ?= build
@@ -86,7 +87,13 @@ test-peers: all $(PRELOADS)
 test-live: all
 	NIGHTDESK_BUILD=$B $(PYTHON) -m pytest -v tests/live
 
-bench: all
+$B/bench/model: tests/bench/model.c
+	@mkdir -p $(@D)
+	$(CC) $(COMPILE) -O2 -pthread -o $@ $<
+
+benchable: all $B/bench/model $B/preload/slow_sync.so
+
+bench: benchable
 	NIGHTDESK_BUILD=$B tests/bench/run
 
 C_FILES = $(shell find src tests -name '*.[ch]')
@@ -107,6 +114,6 @@ format:
 clean:
 	rm -rf $B
 
-.PHONY: all testable check test test-peers test-live bench lint format clean
+.PHONY: all testable check test test-peers test-live benchable bench lint format clean
 .SECONDARY:
 -include $(wildcard $B/obj/*/*/*.d)

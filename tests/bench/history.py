@@ -9,7 +9,7 @@ import sys
 import time
 from pathlib import Path
 
-from search_desk import new_desk
+from measure import new_desk
 
 # isort: split
 from scripted import Call

@@ -17,7 +17,7 @@ from datetime import datetime
 from pathlib import Path
 from statistics import mean
 
-from search_desk import new_desk
+from measure import new_desk
 
 TOP = 5
 

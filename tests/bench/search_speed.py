@@ -16,7 +16,7 @@ import time
 from pathlib import Path
 from statistics import median
 
-from search_desk import NIGHTDESK, new_desk
+from measure import NIGHTDESK, new_desk
 
 SYLLABLES = [a + b for a in "bdfgklmnprtvz" for b in "aiou"]
 WORDS = ["".join(w) for w in itertools.islice(itertools.product(SYLLABLES, repeat=3), 50_000)]
