@@ -3,7 +3,7 @@
  *
  *	new/NAME --claim--> cur/UID.NAME --> gone with its run, or to dead/
  *
- * The claim is durable before the event is. A file in cur/ that no event names
+ * The claim is durable once the event is. A file in cur/ that no event names
  * was claimed just before a crash, and is read again.
  */
 #include <fcntl.h>

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/magic.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -21,13 +22,16 @@ files_init(Files *files, const Disk *disk, int root)
 {
 	struct statfs system;
 	bool local = fstatfs(root, &system) == 0 && system.f_type != FUSE_SUPER_MAGIC;
-	*files = (Files){ disk, root, local, paths_new() };
+	*files = (Files){ disk, root, local, paths_new(),
+		{ g_string_new(NULL), g_string_new(NULL), 0 } };
 }
 
 void
 files_clear(Files *files)
 {
 	g_clear_pointer(&files->unsettled, g_hash_table_unref);
+	g_string_free(files->lines.path, TRUE);
+	g_string_free(files->lines.text, TRUE);
 }
 
 GHashTable *
@@ -152,14 +156,38 @@ files_settle(Files *files, GError **err)
 	return true;
 }
 
+bool
+files_flush(Files *files, GError **err)
+{
+	const char *path = files->lines.path->str;
+	GString *text = files->lines.text;
+	if (!text->len)
+		return true;
+	g_hash_table_add(files->unsettled, g_strdup(path));
+	paths_add_parent(files->unsettled, path);
+	autoclose int fd = open_to_write(files, path, files->lines.offset ? 0 : O_TRUNC);
+	if (fd < 0 ||
+	    !files_write_at(files, fd, text->str, text->len, files->lines.offset))
+		return fail_errno(err, "publish %s", path);
+	g_string_free(text, TRUE);
+	files->lines.text = g_string_new(NULL);
+	return true;
+}
+
 static bool
-publish_append(Files *files, const Record *record)
+append(Files *files, const Record *record, GError **err)
 {
 	size_t offset = g_ascii_strtoull(record->other, NULL, 10);
-	autoclose int fd = open_to_write(files, record->target, offset ? 0 : O_TRUNC);
-	g_autofree char *line = g_strconcat(record->body, "\n", NULL);
-	g_hash_table_add(files->unsettled, g_strdup(record->target));
-	return fd >= 0 && files_write_at(files, fd, line, strlen(line), offset);
+	bool follows = g_str_equal(record->target, files->lines.path->str) &&
+	    offset == files->lines.offset + files->lines.text->len;
+	if (!follows && !files_flush(files, err))
+		return false;
+	if (!files->lines.text->len) {
+		g_string_assign(files->lines.path, record->target);
+		files->lines.offset = offset;
+	}
+	g_string_append_c(g_string_append(files->lines.text, record->body), '\n');
+	return true;
 }
 
 static bool
@@ -236,15 +264,53 @@ publish_discard(const Files *files, const char *path)
 }
 
 static bool
+move_if_there(const Files *files, const Record *record)
+{
+	return files_rename(files, record->target, record->other) || errno == ENOENT ||
+	    errno == EEXIST;
+}
+
+static gint64
+changed_at(const struct stat *status)
+{
+	return status->st_ctim.tv_sec * G_GINT64_CONSTANT(1000000000) +
+	    status->st_ctim.tv_nsec;
+}
+
+char *
+files_identify(const Files *files, const char *path)
+{
+	struct stat status;
+	if (fstatat(files->root, path, &status, AT_SYMLINK_NOFOLLOW) < 0)
+		return NULL;
+	return g_strdup_printf(
+	    "%ju %" G_GINT64_FORMAT, (uintmax_t)status.st_ino, changed_at(&status));
+}
+
+/*
+ * Whether a power cut has undone the claim. Another file of that name has another
+ * inode; the same file, linked or moved there again, has changed since.
+ */
+static bool
+is_claimed_file(const Files *files, const Record *record)
+{
+	struct stat status;
+	char *changed = NULL;
+	return fstatat(files->root, record->target, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
+	    status.st_ino == g_ascii_strtoull(record->body, &changed, 10) &&
+	    changed_at(&status) <= g_ascii_strtoll(changed, NULL, 10);
+}
+
+static bool
 publish(Files *files, const Record *record)
 {
 	switch (record->verb) {
-	case VERB_APPEND:
-		return publish_append(files, record);
+	case VERB_CLAIM:
+		paths_add_parent(files->unsettled, record->other);
+		return !is_claimed_file(files, record) || move_if_there(files, record);
 	case VERB_MOVE:
 		paths_add_parent(files->unsettled, record->other);
-		return files_rename(files, record->target, record->other) ||
-		    errno == ENOENT || errno == EEXIST;
+		return move_if_there(files, record);
 	case VERB_DISCARD:
 		return publish_discard(files, record->target);
 	default:
@@ -257,6 +323,10 @@ files_publish(Files *files, const Record *record, GError **err)
 {
 	if (record->verb == VERB_PUT || record->verb == VERB_DELETE)
 		return true;
+	if (record->verb == VERB_APPEND)
+		return append(files, record, err);
+	if (!files_flush(files, err))
+		return false;
 	paths_add_parent(files->unsettled, record->target);
 	return publish(files, record) || fail_errno(err, "publish %s", record->target);
 }

@@ -15,6 +15,10 @@ typedef struct {
 	int root;
 	bool has_syncfs;       /* on FUSE, syncfs() reaches nothing */
 	GHashTable *unsettled; /* the paths that publishing has touched */
+	struct {
+		GString *path, *text;
+		size_t offset;
+	} lines; /* consecutive appends to one file, to be written at once */
 } Files;
 
 void files_init(Files *files, const Disk *disk, int root);
@@ -35,7 +39,11 @@ bool files_rename(const Files *files, const char *from, const char *to);
 
 bool files_sync(const Files *files, GHashTable *paths, GError **err);
 
-/* Does what a record says of files, if anything. */
+/* The body of a claim record, for the file that is now at path. */
+char *files_identify(const Files *files, const char *path);
+
+/* Does what a record says of files, if anything. Call files_flush() after the last. */
 bool files_publish(Files *files, const Record *record, GError **err);
+bool files_flush(Files *files, GError **err);
 
 bool files_settle(Files *files, GError **err);

@@ -18,6 +18,7 @@ static const char *const verbs[] = {
 	[VERB_REMOVE] = "remove",
 	[VERB_MOVE] = "move",
 	[VERB_DISCARD] = "discard",
+	[VERB_CLAIM] = "claim",
 };
 
 GString *

@@ -1,7 +1,8 @@
 /*
  * frame.h - the log's format.
  *
- * The log is text: frames, each a header and the records of one cycle.
+ * The log is text: frames, each a header and the records of one cycle, and then
+ * blanks, which the next frames overwrite.
  *
  *	frame NUMBER SIZE CRC32          in hex; the sum covers all but itself
  *	VERB <tab> TARGET <tab> OTHER <tab> BODY
@@ -14,6 +15,7 @@
  *	remove   PATH  STAGED   DIGEST; STAGED is empty, and is there until this is done
  *	move     PATH  TO
  *	discard  PATH
+ *	claim    PATH  TO       INODE and CTIME of the file that was moved
  *
  * Paths are URI-escaped, and nothing else holds a tab or a newline.
  */
@@ -32,6 +34,7 @@ typedef enum {
 	VERB_REMOVE,
 	VERB_MOVE,
 	VERB_DISCARD,
+	VERB_CLAIM,
 } Verb;
 
 /* NULL is written as, and read back as, "". */

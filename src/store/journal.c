@@ -13,6 +13,10 @@
 #define SNAPSHOT_HEADER "state %016" G_GINT64_MODIFIER "x\n"
 #define SNAPSHOT_HEADER_SIZE (sizeof "state 0000000000000000\n" - 1)
 
+/* A sync is cheaper if the file has not grown, so the log grows by this much at a time.
+ */
+#define LOG_STEP (32 * KIB)
+
 typedef struct {
 	Table *table;
 	Files *files; /* NULL for a reader */
@@ -94,6 +98,8 @@ replay_frames(Replay *replay, char *log, size_t size, GError **err)
 			return false;
 		replay->number = number;
 	}
+	if (replay->files && !files_flush(replay->files, err))
+		return false;
 	if (replay->files &&
 	    has_later_frame(log + replay->sound, size - replay->sound, replay->number))
 		return fail(err, EX_DATAERR,
@@ -192,7 +198,7 @@ journal_open(Journal *journal, const Disk *disk, int root, GError **err)
 	Replay replay = { .files = &journal->files };
 	g_autoptr(Table) table = replay_log(&replay, root, journal->log, err);
 	journal->number = replay.number;
-	journal->log_size = replay.sound;
+	journal->log_size = journal->log_room = replay.sound;
 	return table && clear_remains(journal, err) ? g_steal_pointer(&table) : NULL;
 }
 
@@ -208,12 +214,22 @@ prepare(const Journal *journal, Cycle *cycle, GError **err)
 {
 	for (guint i = 0; i < cycle->staged->len; i++) {
 		char *path = journal_stage_path(journal->number + 1, i);
-		paths_add_parent(cycle->claimed, path);
-		g_hash_table_add(cycle->claimed, path);
+		paths_add_parent(cycle->synced, path);
+		g_hash_table_add(cycle->synced, path);
 		if (!files_write(&journal->files, path, cycle->staged->pdata[i], err))
 			return false;
 	}
-	return files_sync(&journal->files, cycle->claimed, err);
+	return files_sync(&journal->files, cycle->synced, err);
+}
+
+static bool
+make_room(Journal *journal, size_t end)
+{
+	if (end <= journal->log_room)
+		return true;
+	g_autofree char *blanks = g_strnfill(LOG_STEP, ' ');
+	journal->log_room = end + LOG_STEP;
+	return files_write_at(&journal->files, journal->log, blanks, LOG_STEP, end);
 }
 
 static bool
@@ -221,7 +237,8 @@ commit(Journal *journal, GString *frame, GError **err)
 {
 	const Files *files = &journal->files;
 	frame_seal(frame, ++journal->number);
-	if (!files_write_at(
+	if (!make_room(journal, journal->log_size + frame->len) ||
+	    !files_write_at(
 	        files, journal->log, frame->str, frame->len, journal->log_size) ||
 	    files->disk->fdatasync(journal->log) < 0)
 		return fail_errno(err, "write " LOG_FILE);
@@ -251,7 +268,7 @@ checkpoint(Journal *journal, GBytes *rows, GError **err)
 {
 	if (!files_settle(&journal->files, err) || !write_snapshot(journal, rows, err))
 		return false;
-	journal->log_size = 0;
+	journal->log_size = journal->log_room = 0;
 	return journal->files.disk->ftruncate(journal->log, 0) == 0 ||
 	    fail_errno(err, "truncate " LOG_FILE);
 }
@@ -262,5 +279,6 @@ journal_commit(Journal *journal, Cycle *cycle, GError **err)
 	Replay publishing = { .files = &journal->files };
 	return prepare(journal, cycle, err) && commit(journal, cycle->frame, err) &&
 	    frame_apply(cycle->frame->str, cycle->frame->len, apply, &publishing, err) &&
+	    files_flush(&journal->files, err) &&
 	    (!cycle->snapshot || checkpoint(journal, cycle->snapshot, err));
 }

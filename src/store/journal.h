@@ -20,16 +20,16 @@
 typedef struct {
 	Files files;
 	int log;
-	size_t log_size;
-	guint64 number; /* of the last frame */
+	size_t log_size, log_room; /* of its frames; with the blanks after them */
+	guint64 number;            /* of the last frame */
 } Journal;
 
 /* One cycle's work. */
 typedef struct {
 	GString *frame;
-	GPtrArray *staged;   /* GBytes, named by journal_stage_path() for their index */
-	GHashTable *claimed; /* folders to sync first */
-	GBytes *snapshot;    /* the rows as of this frame, to end the log with; or NULL */
+	GPtrArray *staged;  /* GBytes, named by journal_stage_path() for their index */
+	GHashTable *synced; /* folders to sync first */
+	GBytes *snapshot;   /* the rows as of this frame, to end the log with; or NULL */
 } Cycle;
 
 /* Takes the lease and recovers. Call journal_close() even if it fails. */

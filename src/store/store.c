@@ -53,7 +53,7 @@ batch_new(void)
 	batch->cycle.frame = frame_new();
 	batch->cycle.staged =
 	    g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref);
-	batch->cycle.claimed = paths_new();
+	batch->cycle.synced = paths_new();
 	batch->callbacks = g_array_new(FALSE, FALSE, sizeof(Callback));
 	batch->contents = paths_new();
 	return batch;
@@ -64,7 +64,7 @@ batch_free(Batch *batch)
 {
 	g_string_free(batch->cycle.frame, TRUE);
 	g_ptr_array_unref(batch->cycle.staged);
-	g_hash_table_unref(batch->cycle.claimed);
+	g_hash_table_unref(batch->cycle.synced);
 	g_bytes_unref(batch->cycle.snapshot);
 	g_array_unref(batch->callbacks);
 	g_hash_table_unref(batch->contents);
@@ -77,7 +77,7 @@ static bool
 needs_disk(const Batch *batch)
 {
 	return !frame_is_empty(batch->cycle.frame) || batch->checkpoint ||
-	    g_hash_table_size(batch->cycle.claimed);
+	    g_hash_table_size(batch->cycle.synced);
 }
 
 /* The open batch, which will be sent off once the current callback has returned. */
@@ -319,15 +319,15 @@ store_claim(Store *store, const char *from, const char *to, GError **err)
 {
 	if (!files_rename(&store->journal.files, from, to))
 		return fail_errno(err, "move %s to %s", from, to);
-	paths_add_parent(batch(store)->cycle.claimed, from);
-	paths_add_parent(store->open->cycle.claimed, to);
+	g_autofree char *identity = files_identify(&store->journal.files, to);
+	add(store, VERB_CLAIM, from, to, identity);
 	return true;
 }
 
 void
 store_sync_dir(Store *store, const char *dir)
 {
-	g_hash_table_add(batch(store)->cycle.claimed, g_strdup(dir));
+	g_hash_table_add(batch(store)->cycle.synced, g_strdup(dir));
 }
 
 void

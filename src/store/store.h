@@ -6,7 +6,7 @@
  * files change, and store_then() fires, once the transaction is durable. All
  * that is asked while the disk is busy shares the next cycle:
  *
- *	prepare   write new files to spool/stage/; sync them, and the claims
+ *	prepare   write new files to spool/stage/; sync them
  *	commit    append one checksummed frame to spool/log; sync it
  *	publish   rename the files into place
  *
@@ -62,7 +62,8 @@ size_t store_append(Store *store, const char *path, size_t offset, const char *l
 void store_move(Store *store, const char *from, const char *to);
 void store_discard(Store *store, const char *path);
 
-/* Renames now, and makes that durable before this transaction. */
+/* Renames now, with no sync: if this transaction outlasts the rename, recovery repeats
+ * it. */
 bool store_claim(Store *store, const char *from, const char *to, GError **err);
 
 /* Makes a folder's names durable before this transaction. */

@@ -1,5 +1,6 @@
 """What the benchmarks share: a throwaway desk, clocks, meters and tables."""
 
+import atexit
 import contextlib
 import ctypes
 import os
@@ -21,11 +22,22 @@ NIGHTDESK = BUILD / "nightdesk"
 NO_DAILY_LIMITS = {"day_runs": 10**9, "day_tokens": 10**15}
 
 
+# Nothing is deleted until the end, and each folder lies apart: ext4 without a journal makes
+# files slowly near those that were deleted in the last minutes.
+SCRATCH = tempfile.TemporaryDirectory(prefix="nightdesk-bench-")
+atexit.register(SCRATCH.cleanup)
+os.chmod(SCRATCH.name, 0o711)
+subprocess.run(["chattr", "+T", SCRATCH.name], stderr=subprocess.DEVNULL)
+
+
+def new_folder():
+    return Path(tempfile.mkdtemp(dir=SCRATCH.name))
+
+
 @contextlib.contextmanager
 def new_desk(model=None):
     with contextlib.ExitStack() as stack:
-        home = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        desk = harness.Desk(home, model or stack.enter_context(ScriptedModel()))
+        desk = harness.Desk(new_folder(), model or stack.enter_context(ScriptedModel()))
         del desk.env["G_SLICE"]
         stack.callback(desk.close)
         desk.cli("init")

@@ -9,11 +9,21 @@ import os
 import shutil
 import signal
 import subprocess
-import tempfile
 import time
 from pathlib import Path
 
-from measure import BUILD, NIGHTDESK, arrival, family, harness, new_desk, rss_mb, timed, total
+from measure import (
+    BUILD,
+    NIGHTDESK,
+    arrival,
+    family,
+    harness,
+    new_desk,
+    new_folder,
+    rss_mb,
+    timed,
+    total,
+)
 
 NOTE = "---\ndescription: Opening hours\n---\nThe office is open from nine to five.\n"
 SLOW_SYNC = BUILD / "preload/slow_sync.so"
@@ -38,7 +48,7 @@ class Nightdesk:
     def drop(self):
         self.events += 1
         draft = f"{self.inbox}/tmp/{self.events}.md"
-        file = os.open(draft, os.O_WRONLY | os.O_CREAT)
+        file = os.open(draft, os.O_WRONLY | os.O_CREAT, 0o600)
         os.write(file, b"---\nthread: t%d\n---\nWhen does the office open?\n" % self.events)
         os.close(file)
         os.rename(draft, f"{self.inbox}/new/{self.events}.md")
@@ -151,7 +161,7 @@ def postgres(programs, folder, env):
 @contextlib.contextmanager
 def peer(programs, runtime, database, model, slow):
     with contextlib.ExitStack() as stack:
-        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        folder = new_folder()
         (folder / "office.md").write_text(NOTE)
         env = {"HOME": str(folder), "LANG": "C.UTF-8"}
         env |= {"LD_PRELOAD": shutil.copy(SLOW_SYNC, folder)} if slow else {}

@@ -8,6 +8,7 @@
 
 #include "base/file.h"
 #include "base/layout.h"
+#include "store/files.h"
 #include "store/store.h"
 
 /* The disk works for this many more calls, and then never again: a crash, as the store
@@ -237,6 +238,47 @@ TEST(store_reads_what_is_not_published_yet)
 	assert_file(scratch, "note", NULL);
 }
 
+/* What a power cut leaves: the frame, and the file where it was and as it was. */
+static void
+given_lost_claim(const Scratch *scratch)
+{
+	given_file(scratch, "spool/new/a", "event");
+	Files files;
+	files_init(&files, &real_disk, scratch->fd);
+	g_autofree char *identity = files_identify(&files, "spool/new/a");
+	files_clear(&files);
+	g_autoptr(GString) frame = frame_new();
+	frame_add(
+	    frame, &(Record){ VERB_CLAIM, "spool/new/a", "spool/cur/1.a", identity });
+	frame_seal(frame, 1);
+	given_file(scratch, LOG_FILE, frame->str);
+}
+
+TEST(store_repeats_a_claim_that_a_power_cut_undid)
+{
+	g_autoptr(Scratch) scratch = scratch_new();
+	given_lost_claim(scratch);
+	store_free(open_store(scratch, G_MAXINT));
+	assert_file(scratch, "spool/new/a", NULL);
+	assert_file(scratch, "spool/cur/1.a", "event");
+}
+
+TEST(store_does_not_claim_again_a_file_that_was_dropped_again)
+{
+	g_autoptr(Scratch) scratch = scratch_new();
+	given_file(scratch, "spool/new/a", "event");
+	Store *store = open_store(scratch, G_MAXINT);
+	assert_true(store_claim(store, "spool/new/a", "spool/cur/1.a", NULL));
+	store_free(store);
+
+	/* File times may move only with the kernel's tick. */
+	g_usleep(20 * G_TIME_SPAN_MILLISECOND);
+	assert_int_equal(
+	    renameat(scratch->fd, "spool/cur/1.a", scratch->fd, "spool/new/a"), 0);
+	store_free(open_store(scratch, G_MAXINT));
+	assert_file(scratch, "spool/new/a", "event");
+}
+
 TEST(store_grants_one_lease_at_a_time)
 {
 	g_autoptr(Scratch) scratch = scratch_new();
@@ -314,6 +356,9 @@ main(void)
 		cmocka_unit_test(store_lets_a_persons_edit_win_and_never_replays_over_it),
 		cmocka_unit_test(store_writes_through_no_symlink_and_goes_on),
 		cmocka_unit_test(store_reads_what_is_not_published_yet),
+		cmocka_unit_test(store_repeats_a_claim_that_a_power_cut_undid),
+		cmocka_unit_test(
+		    store_does_not_claim_again_a_file_that_was_dropped_again),
 		cmocka_unit_test(store_grants_one_lease_at_a_time),
 		cmocka_unit_test(store_refuses_a_log_that_is_damaged_before_its_end),
 		cmocka_unit_test(
