@@ -1,10 +1,12 @@
 # make          build everything into build/
 # make test     unit and end-to-end tests, plain and under ASan and UBSan
 # make bench    speed and weight, beside other runtimes
+# make install  under $(DESTDIR)$(PREFIX); also uninstall, and deb for a package
 # make lint     formatters, linters and the layering rule
 
 B ?= build
-CFLAGS ?= -O2 -g
+PREFIX ?= /usr/local
+CFLAGS ?= -O2 -g -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2
 PYTHON ?= /usr/bin/python3
 JOBS := $(shell nproc)
 
@@ -15,9 +17,11 @@ libs = $(LDLIBS) $(shell pkg-config --libs $1) -lm
 
 INCLUDES := $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(DAEMON_LIBS) $(EXTRACT_LIBS)))
 COMPILE = -std=gnu17 -D_GNU_SOURCE -Isrc $(INCLUDES) -Wall -Wextra -Wshadow \
-	-Wstrict-prototypes -Wmissing-prototypes $(WERROR) $(CPPFLAGS)
+	-Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wno-format-nonliteral \
+	-fPIE -fstack-protector-strong -fstack-clash-protection $(WERROR) $(CPPFLAGS)
 # Our names stay ours: libyaml, for one, has a yaml_free() of its own.
-LINK = $(CC) $(CFLAGS) $(SANITIZE) -Wl,--as-needed,--gc-sections,--exclude-libs,ALL $(LDFLAGS)
+LINK = $(CC) $(CFLAGS) $(SANITIZE) -pie -Wl,-z,relro,-z,now \
+	-Wl,--as-needed,--gc-sections,--exclude-libs,ALL $(LDFLAGS)
 
 SOURCES := $(wildcard src/*/*.c)
 objects = $(patsubst %.c,$B/obj/%.o,$1)
@@ -96,13 +100,48 @@ benchable: all $B/bench/model $B/preload/slow_sync.so
 bench: benchable
 	NIGHTDESK_BUILD=$B tests/bench/run
 
+MANUAL := $(patsubst man/%.md,$B/man/%,$(wildcard man/*.[1-8].md))
+ROOT = $(DESTDIR)$(PREFIX)
+BASH_COMPLETION = $(ROOT)/share/bash-completion/completions/nightdesk
+ZSH_COMPLETION = $(ROOT)/share/zsh/$(if $(filter /usr,$(PREFIX)),vendor-completions,site-functions)/_nightdesk
+FISH_COMPLETION = $(ROOT)/share/fish/vendor_completions.d/nightdesk.fish
+USER_UNIT = $(ROOT)/lib/systemd/user/nightdesk.service
+SYSTEM_UNIT = $(ROOT)/lib/systemd/system/nightdesk@.service
+with_program = sed 's|@PROGRAM@|$(PREFIX)/bin/nightdesk|' $1 | install -Dm644 /dev/stdin $2
+
+$B/man/%: man/%.md
+	@mkdir -p $(@D)
+	lowdown -s -Tman --out-no-smarty -o $@ $<
+
+install: all $(MANUAL)
+	rm -rf $(ROOT)/lib/nightdesk
+	install -Dt $(ROOT)/lib/nightdesk $(PROGRAMS)
+	cp -R $B/share $(ROOT)/lib/nightdesk/ && chmod -R u=rwX,go=rX $(ROOT)/lib/nightdesk
+	install -d $(ROOT)/bin && ln -sf ../lib/nightdesk/nightdesk $(ROOT)/bin/nightdesk
+	for page in $(MANUAL); do install -Dm644 -t $(ROOT)/share/man/man$${page##*.} $$page; done
+	install -Dm644 skel/completions/nightdesk.bash $(BASH_COMPLETION)
+	install -Dm644 skel/completions/_nightdesk $(ZSH_COMPLETION)
+	install -Dm644 skel/completions/nightdesk.fish $(FISH_COMPLETION)
+	$(call with_program,skel/systemd/nightdesk.service,$(USER_UNIT))
+	$(call with_program,skel/systemd/nightdesk@.service,$(SYSTEM_UNIT))
+
+uninstall:
+	rm -rf $(ROOT)/lib/nightdesk
+	rm -f $(ROOT)/bin/nightdesk $(addprefix $(ROOT)/share/man/man?/,$(notdir $(MANUAL))) \
+	    $(BASH_COMPLETION) $(ZSH_COMPLETION) $(FISH_COMPLETION) $(USER_UNIT) $(SYSTEM_UNIT)
+
+deb:
+	rm -rf $B/deb
+	$(MAKE) install DESTDIR=$B/deb PREFIX=/usr
+	scripts/make-deb $B/deb
+
 C_FILES = $(shell find src tests -name '*.[ch]')
 SCRIPTS = $(shell grep -rlE '^.!/bin/sh' .ci scripts tests $(wildcard skel))
 
 lint:
 	clang-format --dry-run -Werror $(C_FILES)
 	scripts/check-layers
-	shellcheck $(SCRIPTS)
+	shellcheck $(SCRIPTS) && shellcheck -s bash skel/completions/*.bash
 	ruff check . && ruff format --check .
 	@printf '%s\n' $(filter %.c,$(C_FILES)) | \
 	    xargs -P$(JOBS) -I{} clang-tidy --quiet {} -- $(COMPILE) -Werror -fno-caret-diagnostics
@@ -114,6 +153,6 @@ format:
 clean:
 	rm -rf $B
 
-.PHONY: all testable check test test-peers test-live benchable bench lint format clean
+.PHONY: all install uninstall deb testable check test test-peers test-live benchable bench lint format clean
 .SECONDARY:
 -include $(wildcard $B/obj/*/*/*.d)

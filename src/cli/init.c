@@ -15,6 +15,7 @@
 #include "base/note.h"
 #include "base/text.h"
 #include "cli/commands.h"
+#include "cli/unit.h"
 #include "history/create.h"
 #include "model/discover.h"
 #include "model/model.h"
@@ -65,9 +66,7 @@ add_tree(int root, const char *path, const char *source, GError **err)
 	for (const char *name; (name = g_dir_read_name(dir));) {
 		g_autofree char *to = g_build_filename(path, name, NULL);
 		g_autofree char *from = g_build_filename(source, name, NULL);
-		/* The spool is not in git, and a file in it would be mail. */
-		bool mere_marker = g_str_has_prefix(path, "spool") && *name == '.';
-		if (!mere_marker && !add_tree(root, to, from, err))
+		if (!add_tree(root, to, from, err))
 			return false;
 	}
 	return true;
@@ -85,7 +84,7 @@ lay_down(int root, GError **err)
 		return fail_errno(err, "make the desk private");
 	return layout_make_dirs(root, err) && add_tree(root, ".", desk, err) &&
 	    add_tree(root, "memory", memory, err) &&
-	    (!file_exists(AT_FDCWD, spool) || add_tree(root, "spool", spool, err)) &&
+	    add_tree(root, "spool", spool, err) &&
 	    file_deliver(root, DRAFT_DIR, FORMAT_FILE, format, strlen(format), err);
 }
 
@@ -193,7 +192,10 @@ bool
 cmd_init(Cli *cli, GError **err)
 {
 	g_autofree char *url = NULL, *name = NULL;
+	gboolean service = FALSE;
 	const GOptionEntry options[] = {
+		{ "service", 0, 0, G_OPTION_ARG_NONE, &service,
+		    "Also write a systemd user unit for it", NULL },
 		{ "url", 0, 0, G_OPTION_ARG_STRING, &url,
 		    "Ask only this server for a model; the base, up to /v1", "URL" },
 		{ "model", 0, 0, G_OPTION_ARG_STRING, &name, "Take this model", "NAME" },
@@ -217,5 +219,6 @@ cmd_init(Cli *cli, GError **err)
 
 	/* A desk without a model still needs its history. */
 	bool settled = find_model(cli, url, name, err);
-	return history_create(cli->path, settled ? err : NULL) && settled;
+	return history_create(cli->path, settled ? err : NULL) && settled &&
+	    (!service || unit_install(cli, err));
 }

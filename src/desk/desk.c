@@ -15,6 +15,7 @@
 #include "desk/parts.h"
 #include "desk/scheduler.h"
 #include "desk/settings.h"
+#include "sys/service.h"
 
 /* How long a tool that is running may hold up an exit. */
 #define GRACE_MS 10000
@@ -28,7 +29,7 @@
 typedef struct {
 	Desk desk;
 	size_t started; /* parts */
-	guint terminate, interrupt, grace, quiet;
+	guint terminate, interrupt, watchdog, grace, quiet;
 	bool worked, signalled, out_of_patience;
 } Daemon;
 
@@ -201,6 +202,7 @@ close_desk(Daemon *daemon)
 	g_free(desk->path);
 	g_source_remove(daemon->terminate);
 	g_source_remove(daemon->interrupt);
+	g_clear_handle_id(&daemon->watchdog, g_source_remove);
 	g_clear_handle_id(&daemon->grace, g_source_remove);
 	g_clear_handle_id(&daemon->quiet, g_source_remove);
 }
@@ -220,6 +222,7 @@ desk_run(const char *path, bool once, GError **err)
 		if (open_desk(&daemon, &desk->error)) {
 			if (!once)
 				report("watching %s/" INBOX_DIR "/new", path);
+			daemon.watchdog = once ? 0 : service_ready();
 			loop(&daemon);
 		}
 		close_desk(&daemon);
