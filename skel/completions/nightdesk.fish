@@ -1,7 +1,8 @@
 # Commands and options come from --help, so there is no second list to keep.
 function __nightdesk_command
     argparse -i d/desk= -- (commandline -opc) 2>/dev/null
-    string match -m1 -v -- '-*' $argv[2..]
+    set -l words (string match -v -- '-*' $argv)
+    set -q words[2]; and echo $words[2]
 end
 
 function __nightdesk_options
