@@ -12,6 +12,7 @@ static const char schema[] = JSON_TEXT({
 		"properties": {
 			"key": {"type": "array", "items": {"type": "string"}},
 			"telegram": {"type": "string", "minLength": 1},
+			"page": {"type": "boolean"},
 			"owner": {"type": "boolean"}
 		}
 	}
@@ -45,9 +46,9 @@ check_approver(const Config *config, const char *name, const json_t *fields, GEr
 		return fail(err, EX_CONFIG,
 		    "approvers.%s: a name is up to 64 letters, digits and . @ + - _",
 		    name);
-	if (!json_array_size(keys) && !user)
-		return fail(
-		    err, EX_CONFIG, "approvers.%s: needs a key or a telegram id", name);
+	if (!json_array_size(keys) && !user && !field_bool(fields, "page"))
+		return fail(err, EX_CONFIG,
+		    "approvers.%s: needs a key or a telegram id, or page: true", name);
 	const char *holder = user ? approvers_by_user(config, "telegram", user) : name;
 	if (!g_str_equal(holder, name))
 		return fail(

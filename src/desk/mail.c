@@ -1,22 +1,16 @@
 #include "desk/mail.h"
 
-#include "base/limits.h"
 #include "desk/letters.h"
 #include "desk/mailbox.h"
-#include "desk/models.h"
 #include "desk/parts.h"
+#include "desk/sources.h"
 
 /* clang-format off */
 static const char schema[] =
 	"{\"type\": \"object\", \"additionalProperties\": {"
 	JSON_TEXT("type": "object", "additionalProperties": false, "required": ["maildir"],)
-	"\"properties\": {" EVENT_PROPERTIES ","
-	JSON_TEXT(
-		"maildir": {"type": "string", "minLength": 1},
-		"paused": {"type": "boolean"},
-		"tools": {"type": "array", "items": {"type": "string"}},
-		"model": {"type": "string"},
-		"limits":) LIMITS_SCHEMA "}}}";
+	"\"properties\": {" SOURCE_PROPERTIES ","
+	JSON_TEXT("maildir": {"type": "string", "minLength": 1}) "}}}";
 /* clang-format on */
 
 /* A mail from the inbox. They are read one at a time, which keeps their order. */
@@ -78,20 +72,12 @@ mail_accept(Desk *desk, const Event *base, GBytes *bytes, MailDone *done, void *
 static bool
 check_source(const Config *config, const char *name, const json_t *source, GError **err)
 {
-	const char *model = field_str(source, "model");
-	if (!g_regex_match_simple("^[\\w-]{1,64}\\z", name, 0, 0))
-		return fail(err, EX_CONFIG,
-		    "sources.%s: a source's name has up to 64 letters, digits, - and _",
-		    name);
 	if (field_str(source, "id"))
 		return fail(err, EX_CONFIG,
 		    "sources.%s.id: each mail has its own id; with one for all, only the first "
 		    "would be heard",
 		    name);
-	if (model && !models_has(config, model))
-		return fail(err, EX_CONFIG,
-		    "sources.%s.model: no '%s' under models:", name, model);
-	return true;
+	return source_check(config, "sources", name, err);
 }
 
 static bool

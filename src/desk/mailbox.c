@@ -8,6 +8,7 @@
 #include "desk/events.h"
 #include "desk/letters.h"
 #include "desk/messages.h"
+#include "desk/sources.h"
 #include "inbox/maildir.h"
 
 #define MAILBOX_PREFIX "mailbox/"
@@ -50,10 +51,7 @@ accept_letter(Mailbox *mailbox, const Letter *letter)
 {
 	Desk *desk = mailbox->desk;
 	const json_t *options = mailbox->options;
-	g_autoptr(json_t) settings = json_pack("{ss sO* sO* sO*}", "source",
-	    mailbox->name, "tools", json_object_get(options, "tools"), "model",
-	    json_object_get(options, "model"), "limits",
-	    json_object_get(options, "limits"));
+	g_autoptr(json_t) settings = source_settings(mailbox->name, options);
 	Event event = {
 		.source = mailbox->name, .time = desk_now(desk), .settings = settings
 	};

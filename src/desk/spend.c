@@ -108,6 +108,7 @@ void
 spend_charge(Desk *desk, const json_t *settings, double usd)
 {
 	book(desk, settings, (Spend){ .usd = usd });
+	desk_count(desk, "usd", usd);
 }
 
 Reservation
@@ -120,6 +121,18 @@ spend_reserve(Desk *desk, const json_t *settings, Spend amount)
 	return reservation;
 }
 
+/* Unlike a day's row, which holds reservations, these only grow. */
+static void
+count_usage(Desk *desk, const Usage *usage, double usd)
+{
+	desk_count(desk, "tokens_input", (double)usage->input);
+	desk_count(desk, "tokens_output", (double)usage->output);
+	if (usage->cache_read)
+		desk_count(desk, "tokens_cached", (double)usage->cache_read);
+	if (usd > 0)
+		desk_count(desk, "usd", usd);
+}
+
 void
 spend_settle(Desk *desk, const json_t *settings, const Reservation *reservation,
     const Usage *usage, double usd)
@@ -130,6 +143,7 @@ spend_settle(Desk *desk, const json_t *settings, const Reservation *reservation,
 	    json_integer(field_int(budget->today, "input") + usage->input));
 	json_object_set_new(budget->today, "cached",
 	    json_integer(field_int(budget->today, "cached") + usage->cache_read));
+	count_usage(desk, usage, usd);
 	Spend used = { usd, usage->input + usage->output, 0 };
 	book(desk, settings,
 	    g_str_equal(reservation->day, budget->day) ? minus(used, reservation->amount)

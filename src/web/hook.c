@@ -1,0 +1,174 @@
+#include "web/hook.h"
+
+#include <string.h>
+
+#include "base/event.h"
+#include "base/file.h"
+#include "base/text.h"
+#include "web/payload.h"
+#include "web/scheme.h"
+
+#define DEFAULT_SIZE MIB
+#define DEFAULT_RATE 600
+#define LARGEST_BATCH 1000
+
+/* One event's share of a delivery. */
+typedef struct {
+	const Route *route;
+	const Incoming *incoming;
+	const json_t *payload; /* or NULL, if the body has no structure */
+	const char *body;
+} Piece;
+
+size_t
+hook_size_limit(const json_t *options)
+{
+	return (size_t)field_int(options, "max_bytes") ?: DEFAULT_SIZE;
+}
+
+/* Each delivery books its share of a minute, and no more than a minute may be booked. */
+static bool
+is_within_rate(const Route *route, Time now, Time *booked)
+{
+	GTimeSpan share = G_TIME_SPAN_MINUTE /
+	    (field_int(route->options, "per_minute") ?: DEFAULT_RATE);
+	*booked = CLAMP(*booked, now, now + G_TIME_SPAN_MINUTE);
+	if (*booked + share > now + G_TIME_SPAN_MINUTE)
+		return false;
+	*booked += share;
+	return true;
+}
+
+static char *
+fill(const Piece *piece, const char *template)
+{
+	if (!template)
+		return NULL;
+	g_autofree char *prefix = g_strconcat(piece->route->name, ":", NULL);
+	g_autofree char *name = payload_fill(template, piece->payload, piece->incoming);
+	if (!name || g_str_has_prefix(template, prefix))
+		return g_steal_pointer(&name);
+	return g_strconcat(prefix, name, NULL);
+}
+
+static char *
+id_of(const Piece *piece)
+{
+	const json_t *options = piece->route->options;
+	const Scheme *scheme = scheme_find(field_str(options, "scheme"));
+	const char *templates[] = { field_str(options, "id"),
+		field_str(piece->payload, "specversion") ? "{source} {id}" : NULL,
+		scheme->ids[0], scheme->ids[1], "{header.ce-source} {header.ce-id}" };
+	char *id = NULL;
+	for (size_t i = 0; !id && i < G_N_ELEMENTS(templates); i++)
+		id = fill(piece, templates[i]);
+	return id;
+}
+
+/* Some senders say only in a header what has happened. */
+static char *
+data_of(const Piece *piece)
+{
+	static const char *const telling[] = { "X-GitHub-Event", "ce-type", "ce-source",
+		"ce-subject", "ce-time" };
+	GString *data = g_string_new(NULL);
+	for (size_t i = 0; i < G_N_ELEMENTS(telling); i++)
+		if (incoming_header(piece->incoming, telling[i]))
+			g_string_append_printf(data, "%s: %s\n", telling[i],
+			    incoming_header(piece->incoming, telling[i]));
+	return g_string_free(g_string_append(data, piece->body), FALSE);
+}
+
+static json_t *
+event_of(const Piece *piece, Time now)
+{
+	const json_t *options = piece->route->options;
+	g_autofree char *id = id_of(piece);
+	g_autofree char *thread = fill(piece, field_str(options, "thread"));
+	g_autofree char *key = fill(piece, field_str(options, "key"));
+	g_autofree char *data = data_of(piece);
+	g_autofree char *batch = g_strconcat(piece->route->name, ":batch", NULL);
+	Event event = { .source = piece->route->name,
+		.text = field_str(options, "text"),
+		.data = data,
+		.tainted = true,
+		.time = now };
+	event_set_fields(&event, options);
+	event.id = id;
+	event.key = key;
+	event.thread = !thread && !key && event.batch ? batch : thread;
+	return event_to_json(&event);
+}
+
+/* GitHub and Slack may wrap their JSON in a form. */
+static json_t *
+form_payload(const Incoming *incoming)
+{
+	g_autoptr(json_t) form = incoming_form(incoming);
+	const char *wrapped = field_str(form, "payload");
+	json_t *inner = wrapped ? json_from_text(wrapped, strlen(wrapped), NULL) : NULL;
+	return inner ?: json_incref(form);
+}
+
+/* Sets *body to what the model is to read. */
+static json_t *
+read_payload(const Incoming *incoming, char **body)
+{
+	int bad_line = 0;
+	g_autofree char *text = text_decode(g_bytes_get_data(incoming->body, NULL),
+	    g_bytes_get_size(incoming->body), &bad_line);
+	json_t *parsed = json_from_text(text, strlen(text), NULL);
+	json_t *form = parsed || !*text ? NULL : form_payload(incoming);
+	*body = form
+	    ? json_to_text(form)
+	    : g_strconcat(text,
+	          bad_line ? "\n[This was not UTF-8: bad bytes were replaced.]" : "",
+	          NULL);
+	return parsed ?: form;
+}
+
+static Answer
+add_events(const Piece *whole, Time now, json_t *events)
+{
+	const json_t *batch = whole->payload;
+	if (!field_str(json_array_get(batch, 0), "specversion")) {
+		json_array_append_new(events, event_of(whole, now));
+		return answer_text(200, "accepted");
+	}
+	if (json_array_size(batch) > LARGEST_BATCH)
+		return answer_text(
+		    413, "a batch has at most %d CloudEvents", LARGEST_BATCH);
+	for (size_t i = 0; i < json_array_size(batch); i++) {
+		g_autofree char *body = json_to_text(json_array_get(batch, i));
+		Piece piece = { whole->route, whole->incoming, json_array_get(batch, i),
+			body };
+		json_array_append_new(events, event_of(&piece, now));
+	}
+	return answer_text(200, "accepted");
+}
+
+Answer
+hook_receive(
+    const Route *route, const Incoming *incoming, Time now, Time *booked, json_t *events)
+{
+	if (!g_str_equal(incoming->method, "POST"))
+		return answer_with(
+		    answer_text(405, "a webhook is a POST"), "Allow", "POST");
+	g_autoptr(GError) err = NULL;
+	const char *scheme = field_str(route->options, "scheme");
+	if (!scheme_find(scheme)->verify(incoming, route->secret, now, &err))
+		return answer_text(401, "%s", err->message);
+
+	/* Only now: a stranger must not be able to use up the sender's rate. */
+	if (!is_within_rate(route, now, booked))
+		return answer_with(
+		    answer_text(429, "too many deliveries; try again later"),
+		    "Retry-After", "60");
+
+	g_autofree char *body = NULL;
+	g_autoptr(json_t) payload = read_payload(incoming, &body);
+	if (g_str_equal(scheme, "slack") && field_is(payload, "type", "url_verification"))
+		return answer_new(200, "text/plain; charset=utf-8",
+		    g_strdup(field_str(payload, "challenge") ?: ""));
+	return add_events(&(Piece){ route, incoming, payload, body }, now, events);
+}

@@ -1,0 +1,19 @@
+/*
+ * metrics.h - a desk's figures in the text format of Prometheus.
+ *
+ * They are numbers only: no label holds anything but a state or a route's name.
+ */
+#pragma once
+
+#include "base/json.h"
+
+#define METRICS_TYPE "text/plain; version=0.0.4; charset=utf-8"
+
+/*
+ * figures is an overview of desk/overview.h, with three more members:
+ *
+ *	count      {NAME: total}, the rows that desk_count() keeps
+ *	webhooks   {ROUTE: {STATUS: deliveries}}
+ *	oldest_request_seconds
+ */
+char *metrics_render(const json_t *figures);

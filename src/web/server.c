@@ -1,0 +1,284 @@
+#include "web/server.h"
+
+#include <string.h>
+
+#include <microhttpd.h>
+
+#include "base/error.h"
+
+/* Further clients wait in the kernel's queue. */
+#define MAX_CONNECTIONS 256U
+
+struct Server {
+	GSource source;
+	struct MHD_Daemon *daemon;
+	Service service;
+	GList *suspended; /* Exchanges */
+	bool closing;
+};
+
+/* There is one for each connection, and its requests take turns in it. */
+struct Exchange {
+	Server *server;
+	struct MHD_Connection *connection;
+	guint deadline;
+	GByteArray *body; /* NULL once it is too large */
+	size_t limit;
+	Answer answer;
+	bool suspended;
+};
+
+/* The library does its work only in MHD_run(), and some of it no descriptor announces. */
+static void
+wake(Server *server)
+{
+	g_source_set_ready_time(&server->source, 0);
+}
+
+static gboolean
+dispatch(GSource *source, G_GNUC_UNUSED GSourceFunc callback, G_GNUC_UNUSED void *data)
+{
+	Server *server = (Server *)source;
+	g_source_set_ready_time(source, -1);
+	MHD_run(server->daemon);
+	/* It has no timeouts of its own, so if it names one, that is "now". */
+	if (MHD_get_timeout(server->daemon, &(MHD_UNSIGNED_LONG_LONG){ 0 }) == MHD_YES)
+		wake(server);
+	return G_SOURCE_CONTINUE;
+}
+
+static gboolean
+on_deadline(void *data)
+{
+	Exchange *exchange = data;
+	exchange->deadline = 0;
+	shutdown(MHD_get_connection_info(
+	             exchange->connection, MHD_CONNECTION_INFO_CONNECTION_FD)
+	             ->connect_fd,
+	    SHUT_RDWR);
+	return G_SOURCE_REMOVE;
+}
+
+static void
+set_deadline(Exchange *exchange)
+{
+	g_clear_handle_id(&exchange->deadline, g_source_remove);
+	exchange->deadline =
+	    g_timeout_add(exchange->server->service.patience_ms, on_deadline, exchange);
+}
+
+static void
+forget_request(Exchange *exchange)
+{
+	g_clear_pointer(&exchange->body, g_byte_array_unref);
+	answer_clear(&exchange->answer);
+	exchange->answer.status = 0;
+}
+
+static void
+on_connection(void *data, struct MHD_Connection *connection, void **context,
+    enum MHD_ConnectionNotificationCode code)
+{
+	if (code == MHD_CONNECTION_NOTIFY_STARTED) {
+		*context =
+		    g_memdup2(&(Exchange){ .server = data, .connection = connection },
+		        sizeof(Exchange));
+		set_deadline(*context);
+		return;
+	}
+	Exchange *exchange = *context;
+	g_clear_handle_id(&exchange->deadline, g_source_remove);
+	forget_request(exchange);
+	g_free(exchange);
+	wake(data);
+}
+
+static enum MHD_Result
+send_answer(Exchange *exchange)
+{
+	const Answer *answer = &exchange->answer;
+	struct MHD_Response *response = MHD_create_response_from_buffer(
+	    strlen(answer->body), answer->body, MHD_RESPMEM_MUST_COPY);
+	const char *name;
+	json_t *value;
+	json_object_foreach(answer->headers, name, value)
+		MHD_add_response_header(response, name, json_string_value(value));
+	MHD_add_response_header(response, "Cache-Control", "no-store");
+	MHD_add_response_header(response, "X-Content-Type-Options", "nosniff");
+	enum MHD_Result result =
+	    MHD_queue_response(exchange->connection, answer->status, response);
+	MHD_destroy_response(response);
+	forget_request(exchange);
+	set_deadline(exchange);
+	return result;
+}
+
+void
+exchange_answer(Exchange *exchange, Answer answer)
+{
+	Server *server = exchange->server;
+	exchange->answer = answer;
+	if (!exchange->suspended)
+		return;
+	exchange->suspended = false;
+	server->suspended = g_list_remove(server->suspended, exchange);
+	MHD_resume_connection(exchange->connection);
+	wake(server);
+}
+
+static void
+suspend(Exchange *exchange)
+{
+	exchange->suspended = true;
+	exchange->server->suspended =
+	    g_list_prepend(exchange->server->suspended, exchange);
+	g_clear_handle_id(&exchange->deadline, g_source_remove);
+	MHD_suspend_connection(exchange->connection);
+}
+
+/* What is not UTF-8 is left out. */
+static enum MHD_Result
+add_value(void *object, enum MHD_ValueKind kind, const char *key, const char *value)
+{
+	g_autofree char *name =
+	    kind == MHD_HEADER_KIND ? g_ascii_strdown(key, -1) : g_strdup(key);
+	g_autofree char *trimmed = g_strchomp(g_strdup(value ?: ""));
+	field_set_str(object, name, trimmed);
+	return MHD_YES;
+}
+
+static json_t *
+values_of(const Exchange *exchange, enum MHD_ValueKind kind)
+{
+	json_t *object = json_object();
+	MHD_get_connection_values(exchange->connection, kind, add_value, object);
+	return object;
+}
+
+static void
+hand_over(Exchange *exchange, const char *method, const char *path)
+{
+	g_autoptr(json_t) query = values_of(exchange, MHD_GET_ARGUMENT_KIND);
+	g_autoptr(json_t) headers = values_of(exchange, MHD_HEADER_KIND);
+	g_autoptr(json_t) cookies = values_of(exchange, MHD_COOKIE_KIND);
+	g_autoptr(GBytes) body =
+	    g_byte_array_free_to_bytes(g_steal_pointer(&exchange->body));
+	g_autofree char *valid_path = g_utf8_make_valid(path, -1);
+	const void *peer = MHD_get_connection_info(
+	    exchange->connection, MHD_CONNECTION_INFO_CLIENT_ADDRESS)
+	                       ->client_addr;
+	const Service *service = &exchange->server->service;
+	service->handle(exchange,
+	    &(Incoming){ method, valid_path, query, headers, cookies, body,
+	        endpoint_is_loopback(peer) },
+	    service->data);
+}
+
+static Answer
+too_large(const Exchange *exchange)
+{
+	return answer_text(413, "the body is larger than %zu bytes", exchange->limit);
+}
+
+Answer
+server_stopping(void)
+{
+	return answer_with(answer_text(503, "stopping; try again"), "Retry-After", "5");
+}
+
+static enum MHD_Result
+begin(Exchange *exchange, const char *path)
+{
+	const Service *service = &exchange->server->service;
+	exchange->limit = service->limit(path, service->data);
+	const char *length = MHD_lookup_connection_value(
+	    exchange->connection, MHD_HEADER_KIND, "Content-Length");
+	if (length && g_ascii_strtoull(length, NULL, 10) > exchange->limit) {
+		exchange->answer = too_large(exchange);
+		return send_answer(exchange);
+	}
+	exchange->body = g_byte_array_new();
+	return MHD_YES;
+}
+
+/* No answer can be sent in the middle of a body, so the rest of a large one is dropped.
+ */
+static void
+take(Exchange *exchange, const char *bytes, size_t size)
+{
+	if (exchange->body && exchange->body->len + size > exchange->limit) {
+		forget_request(exchange);
+		exchange->answer = too_large(exchange);
+	}
+	if (exchange->body)
+		g_byte_array_append(exchange->body, (const guint8 *)bytes, size);
+}
+
+/* Called for the head, for each piece of the body, at its end, and on being resumed. */
+static enum MHD_Result
+on_request(void *data, struct MHD_Connection *connection, const char *path,
+    const char *method, G_GNUC_UNUSED const char *version, const char *bytes,
+    size_t *size, void **begun)
+{
+	const Server *server = data;
+	Exchange *exchange =
+	    MHD_get_connection_info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)
+	        ->socket_context;
+	if (!*begun) {
+		*begun = exchange;
+		return begin(exchange, path);
+	}
+	if (*size) {
+		take(exchange, bytes, *size);
+		*size = 0;
+		return MHD_YES;
+	}
+	if (exchange->body && server->closing)
+		exchange->answer = server_stopping();
+	else if (exchange->body)
+		hand_over(exchange, method, path);
+	if (exchange->answer.status)
+		return send_answer(exchange);
+	suspend(exchange);
+	return MHD_YES;
+}
+
+Server *
+server_new(const Endpoint *endpoint, const Service *service, GError **err)
+{
+	static const GSourceFuncs functions = { .dispatch = dispatch };
+	int fd = endpoint_listen(endpoint, err);
+	if (fd < 0)
+		return NULL;
+	g_autoptr(GSource) source =
+	    g_source_new((GSourceFuncs *)&functions, sizeof(Server));
+	Server *server = (Server *)source;
+	server->service = *service;
+	server->daemon = MHD_start_daemon(MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME, 0,
+	    NULL, NULL, on_request, server, MHD_OPTION_LISTEN_SOCKET, fd,
+	    MHD_OPTION_CONNECTION_LIMIT, MAX_CONNECTIONS, MHD_OPTION_NOTIFY_CONNECTION,
+	    on_connection, server, MHD_OPTION_END);
+	if (!server->daemon) {
+		fail_errno(err, "start the HTTP server");
+		return NULL;
+	}
+	g_source_add_unix_fd(source,
+	    MHD_get_daemon_info(server->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd,
+	    G_IO_IN);
+	g_source_attach(g_steal_pointer(&source), NULL);
+	return server;
+}
+
+void
+server_free(Server *server)
+{
+	server->closing = true;
+	while (server->suspended)
+		exchange_answer(server->suspended->data, server_stopping());
+	/* One turn queues the last answers, and one writes them. */
+	MHD_run(server->daemon);
+	MHD_run(server->daemon);
+	g_source_destroy(&server->source);
+	MHD_stop_daemon(server->daemon);
+	g_source_unref(&server->source);
+}

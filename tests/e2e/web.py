@@ -1,0 +1,65 @@
+"""A desk that listens on loopback, and a client for it."""
+
+import hashlib
+import hmac
+import http.client
+import json
+import socket
+from typing import NamedTuple
+
+from harness import PATIENCE
+
+SECRET = "an-example-hook-secret"
+
+
+class Response(NamedTuple):
+    status: int
+    text: str
+    headers: http.client.HTTPMessage
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+def mac(message, key=SECRET):
+    return hmac.new(key.encode(), message.encode(), hashlib.sha256).hexdigest()
+
+
+class Site:
+    """Has the desk listen. Each route takes SECRET, by default as a bearer token."""
+
+    def __init__(self, desk, **routes):
+        self.desk, self.port = desk, free_port()
+        self.url = f"http://127.0.0.1:{self.port}"
+        desk.write("secrets/HOOK", SECRET + "\n")
+        self.route(**routes)
+
+    def route(self, **routes):
+        hooks = {name: {"scheme": "bearer", "secret": "HOOK"} | r for name, r in routes.items()}
+        self.desk.configure(listen=f"127.0.0.1:{self.port}", webhooks=hooks)
+
+    def request(self, method, path, body=None, headers=None):
+        connection = http.client.HTTPConnection("127.0.0.1", self.port, timeout=PATIENCE)
+        try:
+            body = body.encode() if isinstance(body, str) else body
+            connection.request(method, path, body, headers or {})
+            response = connection.getresponse()
+            return Response(response.status, response.read().decode(), response.headers)
+        finally:
+            connection.close()
+
+    def get(self, path, headers=None):
+        return self.request("GET", path, headers=headers)
+
+    def hook(self, route, payload, headers=None):
+        body = json.dumps(payload) if isinstance(payload, dict | list) else payload
+        headers = {"Authorization": f"Bearer {SECRET}"} | (headers or {})
+        return self.request("POST", f"/hooks/{route}", body, headers)
+
+    def metrics(self, headers=None):
+        response = self.get("/metrics", headers)
+        assert response.status == 200, response.text
+        lines = [line.rsplit(" ", 1) for line in response.text.splitlines() if line[0] != "#"]
+        return {name.removeprefix("nightdesk_"): float(value) for name, value in lines}
