@@ -8,6 +8,7 @@
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>
+#include <unistd.h>
 
 #include "base/error.h"
 #include "base/file.h"
@@ -15,7 +16,17 @@
 #include "base/text.h"
 
 /* From about this many files on, one syncfs() is quicker than a sync for each. */
-#define MANY 8
+#define MANY 4
+
+/* Deleted files that may wait to be closed. */
+#define MOST_HELD 128
+
+/* A pool takes no NULL, so each descriptor is one more. */
+static void
+close_held(void *fd, G_GNUC_UNUSED void *data)
+{
+	close(GPOINTER_TO_INT(fd) - 1);
+}
 
 void
 files_init(Files *files, const Disk *disk, int root)
@@ -23,6 +34,7 @@ files_init(Files *files, const Disk *disk, int root)
 	struct statfs system;
 	bool local = fstatfs(root, &system) == 0 && system.f_type != FUSE_SUPER_MAGIC;
 	*files = (Files){ disk, root, local, paths_new(),
+		g_thread_pool_new(close_held, NULL, 1, TRUE, NULL),
 		{ g_string_new(NULL), g_string_new(NULL), 0 } };
 }
 
@@ -30,6 +42,7 @@ void
 files_clear(Files *files)
 {
 	g_clear_pointer(&files->unsettled, g_hash_table_unref);
+	g_thread_pool_free(files->closer, FALSE, TRUE);
 	g_string_free(files->lines.path, TRUE);
 	g_string_free(files->lines.text, TRUE);
 }
@@ -252,6 +265,19 @@ publish_staged(Files *files, const Record *record)
 	    unlink_if_there(files, files->root, record->other);
 }
 
+/* Freeing a file's blocks takes longest, and falls to whoever closes it last. */
+static bool
+unlink_quickly(const Files *files, int dir, const char *name)
+{
+	autoclose int held = openat(dir, name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+	if (!unlink_if_there(files, dir, name))
+		return false;
+	if (held >= 0 && g_thread_pool_unprocessed(files->closer) < MOST_HELD)
+		g_thread_pool_push(
+		    files->closer, GINT_TO_POINTER(g_steal_fd(&held) + 1), NULL);
+	return true;
+}
+
 static bool
 publish_discard(const Files *files, const char *path)
 {
@@ -259,7 +285,7 @@ publish_discard(const Files *files, const char *path)
 	g_autofree char *parent = g_path_get_dirname(path),
 	                *name = g_path_get_basename(path);
 	autoclose int dir = file_open_beneath(files->root, parent, O_PATH | O_DIRECTORY);
-	return (dir < 0 ? errno == ENOENT : unlink_if_there(files, dir, name)) ||
+	return (dir < 0 ? errno == ENOENT : unlink_quickly(files, dir, name)) ||
 	    is_obstructed(path);
 }
 

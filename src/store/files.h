@@ -15,6 +15,7 @@ typedef struct {
 	int root;
 	bool has_syncfs;       /* on FUSE, syncfs() reaches nothing */
 	GHashTable *unsettled; /* the paths that publishing has touched */
+	GThreadPool *closer;   /* closes files that were deleted */
 	struct {
 		GString *path, *text;
 		size_t offset;

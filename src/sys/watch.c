@@ -38,24 +38,30 @@ struct Watch {
 };
 
 static void
+listener_clear(void *data)
+{
+	g_free(((Listener *)data)->dir);
+}
+
+static void
+listener_unref(void *data)
+{
+	g_rc_box_release_full(data, listener_clear);
+}
+
+static void
 interest_clear(void *data)
 {
 	Interest *interest = data;
+	listener_unref(interest->listener);
 	g_free(interest->path);
 	g_free(interest->awaited);
 }
 
 static void
-interest_free(void *data)
+interest_unref(void *data)
 {
 	g_rc_box_release_full(data, interest_clear);
-}
-
-static void
-listener_free(void *data)
-{
-	g_free(((Listener *)data)->dir);
-	g_free(data);
 }
 
 static char *
@@ -89,10 +95,11 @@ subscribe(Watch *watch, Listener *listener, const char *path, const char *awaite
 
 	GPtrArray *interests = g_hash_table_lookup(watch->interests, GINT_TO_POINTER(wd));
 	if (!interests) {
-		interests = g_ptr_array_new_with_free_func(interest_free);
+		interests = g_ptr_array_new_with_free_func(interest_unref);
 		g_hash_table_insert(watch->interests, GINT_TO_POINTER(wd), interests);
 	}
-	Interest interest = { listener, g_strdup(path), g_strdup(awaited) };
+	Interest interest = { g_rc_box_acquire(listener), g_strdup(path),
+		g_strdup(awaited) };
 	g_ptr_array_add(interests, g_rc_box_dup(sizeof interest, &interest));
 	return true;
 }
@@ -205,16 +212,20 @@ tell(Watch *watch, const Interest *interest, const struct inotify_event *event)
 }
 
 static void *
-interest_ref(const void *interest, G_GNUC_UNUSED void *data)
+acquire(const void *box, G_GNUC_UNUSED void *data)
 {
-	return g_rc_box_acquire((void *)interest);
+	return g_rc_box_acquire((void *)box);
 }
 
+/* It works on copies, since a listener may add or remove others, and itself. */
 static void
 handle(Watch *watch, const struct inotify_event *event)
 {
-	for (guint i = 0; event->mask & IN_Q_OVERFLOW && i < watch->listeners->len; i++)
-		start_over(watch, watch->listeners->pdata[i]);
+	g_autoptr(GPtrArray) all = event->mask & IN_Q_OVERFLOW
+	    ? g_ptr_array_copy(watch->listeners, acquire, NULL)
+	    : NULL;
+	for (guint i = 0; all && i < all->len; i++)
+		start_over(watch, all->pdata[i]);
 	if (event->mask & IN_IGNORED)
 		g_hash_table_remove(watch->interests, GINT_TO_POINTER(event->wd));
 
@@ -222,8 +233,7 @@ handle(Watch *watch, const struct inotify_event *event)
 	    g_hash_table_lookup(watch->interests, GINT_TO_POINTER(event->wd));
 	if (!current || !event->len)
 		return;
-	/* A copy, since telling may change them. */
-	g_autoptr(GPtrArray) interests = g_ptr_array_copy(current, interest_ref, NULL);
+	g_autoptr(GPtrArray) interests = g_ptr_array_copy(current, acquire, NULL);
 	for (guint i = 0; i < interests->len; i++)
 		tell(watch, interests->pdata[i], event);
 }
@@ -268,7 +278,7 @@ watch_new(const char *base, GError **err)
 	watch->base = g_strdup(base);
 	watch->fd = fd;
 	watch->source = g_unix_fd_add(fd, G_IO_IN, on_readable, watch);
-	watch->listeners = g_ptr_array_new_with_free_func(listener_free);
+	watch->listeners = g_ptr_array_new_with_free_func(listener_unref);
 	watch->interests =
 	    g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);
 	return watch;
@@ -288,7 +298,7 @@ watch_free(Watch *watch)
 void
 watch_add(Watch *watch, const char *dir, bool deep, WatchHeard *heard, void *data)
 {
-	Listener *listener = g_new(Listener, 1);
+	Listener *listener = g_rc_box_new(Listener);
 	*listener = (Listener){ g_strdup(dir), deep, heard, data };
 	g_ptr_array_add(watch->listeners, listener);
 	attach(watch, listener);
@@ -297,11 +307,12 @@ watch_add(Watch *watch, const char *dir, bool deep, WatchHeard *heard, void *dat
 void
 watch_remove(Watch *watch, void *data)
 {
-	for (guint i = 0; i < watch->listeners->len; i++) {
+	for (guint i = watch->listeners->len; i-- > 0;) {
 		Listener *listener = watch->listeners->pdata[i];
-		if (listener->heard && listener->data == data) {
+		if (listener->data == data) {
 			unsubscribe(watch, listener, NULL);
 			listener->heard = NULL;
+			g_ptr_array_remove_index(watch->listeners, i);
 		}
 	}
 }
