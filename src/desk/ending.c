@@ -112,7 +112,7 @@ end(Run *run, Slot *slot, State state, const char *reason, bool broken)
 	Time now = desk_now(desk);
 	if (state != STATE_CANCELLED || json_array_size(thread->run.events))
 		commit(run, state);
-	if (thread->run.steps && !field_str(thread->settings, "review"))
+	if (thread->run.steps && !field_bool(thread->settings, "review"))
 		desk_count(
 		    desk, thread->session.tainted ? "runs_tainted" : "runs_clean", 1);
 	report_to_parent(run, state, reason);
