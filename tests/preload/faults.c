@@ -1,0 +1,245 @@
+/*
+ * faults.c - preloaded by tests, to make the disk let nightdesk down.
+ *
+ * It counts the calls that change a file system, those of libgit2 and SQLite
+ * too. At the FAULT_AT'th it appends the call to the file FAULT_LOG, and does
+ * what FAULT says:
+ *
+ *	crash     kill -9, before the call; of a write, half lands
+ *	EIO       this call fails
+ *	ENOSPC    this call fails, and every later one that needs room
+ *
+ * With FAULT_NO_SYNC set, syncs succeed and do nothing.
+ */
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdarg.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+static atomic_long calls;
+static long fault_at;
+static int fault; /* an errno, or 0 to crash */
+static bool no_sync;
+
+__attribute__((constructor)) static void
+read_orders(void)
+{
+	const char *kind = getenv("FAULT"), *at = getenv("FAULT_AT");
+	no_sync = getenv("FAULT_NO_SYNC");
+	if (!kind || !at || !strstr(program_invocation_short_name, "nightdesk"))
+		return;
+	fault_at = strtol(at, NULL, 10);
+	fault = strcmp(kind, "EIO") == 0 ? EIO : strcmp(kind, "ENOSPC") == 0 ? ENOSPC : 0;
+}
+
+static void
+record(const char *call, int fd, const char *path)
+{
+	char link[32], name[1024] = "", line[2048];
+	snprintf(link, sizeof link, "/proc/self/fd/%d", fd);
+	if (!path && readlink(link, name, sizeof name - 1) < 0)
+		name[0] = '\0';
+	snprintf(line, sizeof line, "%s %s\n", call, path ? path : name);
+	long log = syscall(SYS_openat, AT_FDCWD, getenv("FAULT_LOG"),
+	    O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
+	syscall(SYS_write, log, line, strlen(line));
+	syscall(SYS_close, log);
+}
+
+/* Pipes, sockets and stderr are not the disk. */
+static bool
+is_on_disk(int fd)
+{
+	struct stat status;
+	return fd > STDERR_FILENO && fstat(fd, &status) == 0 &&
+	    (S_ISREG(status.st_mode) || S_ISDIR(status.st_mode));
+}
+
+/* Counts a call on a path or, if that is NULL, on a descriptor. */
+static bool
+is_struck(const char *call, int fd, const char *path)
+{
+	if (!fault_at || (!path && !is_on_disk(fd)))
+		return false;
+	long number = ++calls;
+	if (number == fault_at)
+		record(call, fd, path);
+	bool frees = strcmp(call, "unlink") == 0 || strcmp(call, "ftruncate") == 0;
+	return number == fault_at || (number > fault_at && fault == ENOSPC && !frees);
+}
+
+static int
+strike(void)
+{
+	if (!fault)
+		kill(getpid(), SIGKILL);
+	errno = fault;
+	return -1;
+}
+
+ssize_t
+write(int fd, const void *bytes, size_t size)
+{
+	if (!is_struck("write", fd, NULL))
+		return syscall(SYS_write, fd, bytes, size);
+	if (fault != ENOSPC)
+		syscall(SYS_write, fd, bytes, size / 2);
+	return strike();
+}
+
+ssize_t
+pwrite(int fd, const void *bytes, size_t size, off_t offset)
+{
+	if (!is_struck("write", fd, NULL))
+		return syscall(SYS_pwrite64, fd, bytes, size, offset);
+	if (fault != ENOSPC)
+		syscall(SYS_pwrite64, fd, bytes, size / 2, offset);
+	return strike();
+}
+
+ssize_t
+pwrite64(int fd, const void *bytes, size_t size, off64_t offset)
+{
+	return pwrite(fd, bytes, size, offset);
+}
+
+int
+ftruncate(int fd, off_t size)
+{
+	return is_struck("ftruncate", fd, NULL) ? strike()
+	                                        : (int)syscall(SYS_ftruncate, fd, size);
+}
+
+static int
+sync_by(long number, const char *call, int fd)
+{
+	return is_struck(call, fd, NULL) ? strike()
+	    : no_sync                    ? 0
+	                                 : (int)syscall(number, fd);
+}
+
+int
+fsync(int fd)
+{
+	return sync_by(SYS_fsync, "fsync", fd);
+}
+
+int
+fdatasync(int fd)
+{
+	return sync_by(SYS_fdatasync, "fdatasync", fd);
+}
+
+int
+syncfs(int fd)
+{
+	return sync_by(SYS_syncfs, "syncfs", fd);
+}
+
+static bool
+exists(int dir, const char *path)
+{
+	return faccessat(dir, path, F_OK, AT_SYMLINK_NOFOLLOW) == 0;
+}
+
+int
+renameat2(int from_dir, const char *from, int to_dir, const char *to, unsigned flags)
+{
+	return exists(from_dir, from) && is_struck("rename", -1, to)
+	    ? strike()
+	    : (int)syscall(SYS_renameat2, from_dir, from, to_dir, to, flags);
+}
+
+int
+renameat(int from_dir, const char *from, int to_dir, const char *to)
+{
+	return renameat2(from_dir, from, to_dir, to, 0);
+}
+
+int
+rename(const char *from, const char *to)
+{
+	return renameat2(AT_FDCWD, from, AT_FDCWD, to, 0);
+}
+
+int
+linkat(int from_dir, const char *from, int to_dir, const char *to, int flags)
+{
+	return is_struck("link", -1, to)
+	    ? strike()
+	    : (int)syscall(SYS_linkat, from_dir, from, to_dir, to, flags);
+}
+
+int
+link(const char *from, const char *to)
+{
+	return linkat(AT_FDCWD, from, AT_FDCWD, to, 0);
+}
+
+int
+unlinkat(int dir, const char *path, int flags)
+{
+	return exists(dir, path) && is_struck("unlink", -1, path)
+	    ? strike()
+	    : (int)syscall(SYS_unlinkat, dir, path, flags);
+}
+
+int
+unlink(const char *path)
+{
+	return unlinkat(AT_FDCWD, path, 0);
+}
+
+int
+mkdirat(int dir, const char *path, mode_t mode)
+{
+	return !exists(dir, path) && is_struck("mkdir", -1, path)
+	    ? strike()
+	    : (int)syscall(SYS_mkdirat, dir, path, mode);
+}
+
+int
+mkdir(const char *path, mode_t mode)
+{
+	return mkdirat(AT_FDCWD, path, mode);
+}
+
+static int
+open_with(int dir, const char *path, int flags, va_list rest)
+{
+	mode_t mode = flags & O_CREAT ? va_arg(rest, mode_t) : 0;
+	return flags & O_CREAT && !exists(dir, path) && is_struck("create", -1, path)
+	    ? strike()
+	    : (int)syscall(SYS_openat, dir, path, flags, mode);
+}
+
+int
+openat(int dir, const char *path, int flags, ...)
+{
+	va_list rest;
+	va_start(rest, flags);
+	int fd = open_with(dir, path, flags, rest);
+	va_end(rest);
+	return fd;
+}
+
+int
+open(const char *path, int flags, ...)
+{
+	va_list rest;
+	va_start(rest, flags);
+	int fd = open_with(AT_FDCWD, path, flags, rest);
+	va_end(rest);
+	return fd;
+}
+
+/* What libraries that are built for large files call. */
+int open64(const char *path, int flags, ...) __attribute__((alias("open")));

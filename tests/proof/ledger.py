@@ -1,0 +1,283 @@
+"""The one checker: what the world outside a desk knows, held against the promises.
+
+    ledger = Ledger(folder)             # outside the desk, and outside what will fail
+    ledger.furnish(desk)                # its tools, and the model's script
+    ledger.send(desk, "pay")            # an acknowledged event of one of JOBS
+    ledger.edit(desk)                   # the owner adds a line to a note
+    ledger.attend(desk)                 # the owner reads messages and decides requests
+    ...                                 # crash it as you like
+    ledger.settle(desk)                 # with no daemon running: finish all that is left
+    assert ledger.violations(desk) == []
+
+Each job has a token, such as t17, that marks all its traces. The model's answer depends on
+the request alone, so a request that is repeated gets the same one.
+"""
+
+import itertools
+import os
+import re
+from collections import Counter, defaultdict
+
+from scripted import Call, Reply
+
+SHARED = "memory/notes/shared.md"
+
+
+def memory(command, path, **args):
+    return Call("memory", command=command, path=path, **args)
+
+
+def own_note(token):
+    return f"memory/notes/{token}.md"
+
+
+# For each kind of job, the model's steps before it says "done TOKEN".
+JOBS = {
+    "chat": lambda t: [],
+    "note": lambda t: [
+        memory("create", own_note(t), file_text="Begun.\n"),
+        memory("insert", own_note(t), insert_line=0, insert_text=f"noted {t}\n"),
+    ],
+    "share": lambda t: [
+        memory("view", SHARED),
+        memory("insert", SHARED, insert_line=0, insert_text=f"noted {t}\n"),
+    ],
+    "move": lambda t: [
+        memory("create", f"notes/drafts/{t}.md", file_text=f"noted {t}\n"),
+        Call("memory", command="rename", old_path=f"notes/drafts/{t}.md", new_path=own_note(t)),
+    ],
+    "pay": lambda t: [Call("pay", token=t)],
+    "ping": lambda t: [Reply(Call("ping", token=t), Call("search", query="shared"))],
+    "approve": lambda t: [Call("publish", token=t)],
+    "reject": lambda t: [Call("publish", token=t)],
+    "ask": lambda t: [Call("ask", question=f"Go on with {t}?")],
+    "wait": lambda t: [Call("wait", key=t)],
+    "delegate": lambda t: [Call("schedule", text=f"JOB tell {t}x")],
+}
+
+TOKEN = re.compile(r"\bt\d+x?\b")
+
+
+def answer(request, jobs=JOBS):
+    """The model. A `tell` job is an event, which only `send` can answer."""
+    if chats := re.findall(r"JOB chat (t\d+)", request.last):
+        return "done " + " ".join(chats)
+    inputs = "\n".join(text for kind, text in request.turns if kind == "input")
+    kind, token = re.findall(r"JOB (\w+) (t\d+x?)", inputs)[-1]
+    step = sum(kind == "reply" for kind, _ in request.turns)
+    if kind == "tell":
+        return Call("silent") if step else Call("send", text=f"done {token}")
+    steps = jobs[kind](token)
+    return steps[step] if step < len(steps) else f"done {token}"
+
+
+def sync(*paths):
+    for path in paths:
+        fd = os.open(path, os.O_RDONLY)
+        try:
+            os.fsync(fd)
+        finally:
+            os.close(fd)
+
+
+def read(path):
+    return path.read_text(errors="replace") if path.exists() else ""
+
+
+class Ledger:
+    def __init__(self, folder):
+        folder.mkdir(exist_ok=True)
+        self.effects = folder / "effects"  # the tools' deeds and the owner's consents, in order
+        self.effects.write_text("")
+        self.jobs = {}  # token: kind, once acknowledged
+        self.edits = []  # (path, line)
+        self.messages = {}  # file name: text, of all that the owner has ever seen
+        self.taken = set()  # the names of those that were moved to cur/
+        self.woken = set()
+        self.complaints = []
+        self.serial = 0
+
+    def furnish(self, desk):
+        desk.never_dream()
+        desk.model.otherwise = answer
+        desk.configure(limits={"day_runs": 10**7, "day_tokens": 10**12})
+        for name, risk in [("pay", "L1"), ("ping", "L1"), ("publish", "L2")]:
+            script = f'read -r args; echo "{name} $NIGHTDESK_KEY $args" >>{self.effects}; echo ok'
+            outside = [str(self.effects.parent)]
+            desk.tool(name, script, risk=risk, idempotent=name == "ping", write=outside)
+        desk.write(SHARED, "---\nstatus: inferred\n---\nBoth of us write here.\n")
+
+    # What the owner does. It is all synced, so that a power cut may not undo it.
+
+    def token(self):
+        self.serial += 1
+        return f"t{self.serial}"
+
+    def expect(self, kind):
+        """The text of a new job, for a caller that sees to its delivery."""
+        token = self.token()
+        self.jobs[token] = kind
+        return f"JOB {kind} {token}"
+
+    def send(self, desk, kind, *options):
+        token = self.token()
+        thread = f"chat-{self.serial % 3}" if kind == "chat" else token
+        desk.cli("send", "--thread", thread, "--id", token, *options, f"JOB {kind} {token}")
+        self.jobs[token] = kind
+        return token
+
+    def repeat(self, desk, token):
+        """Send an event again, as a sender does that missed the acknowledgement."""
+        desk.cli("send", "--id", token, f"JOB chat {token}")
+
+    def edit(self, desk, path=SHARED):
+        line = f"edited {self.token()}"
+        with (desk / path).open("a") as note:
+            note.write(line + "\n")
+        sync(desk / path, (desk / path).parent)
+        self.edits.append((path, line))
+
+    def glance(self, desk):
+        """Read the outbox, and change nothing."""
+        for path in (desk / "spool/outbox/new").iterdir():
+            text = read(path).partition("\n---\n")[2].strip()
+            if not text or self.messages.setdefault(path.name, text) != text:
+                self.complaints.append(f"the message {path.name} is empty, or has changed")
+
+    def collect(self, desk):
+        self.glance(desk)
+        new, cur = desk / "spool/outbox/new", desk / "spool/outbox/cur"
+        for name in set(os.listdir(new)) & set(self.messages):
+            if name in self.taken:
+                self.complaints.append(f"delivered twice: {self.messages[name]}")
+            (new / name).rename(cur / name)
+            self.taken.add(name)
+        sync(new, cur)
+
+    def decide(self, desk):
+        """Decide every request, and return how many there were."""
+        requests = desk.pending()
+        for request in requests:
+            tokens = TOKEN.findall(read(request))
+            kind = self.jobs.get(tokens[0]) if tokens else None
+            if kind == "ask":
+                desk.cli("answer", request.stem, "Yes.", status=None)
+            elif kind:
+                if kind == "approve":
+                    with self.effects.open("a") as effects:
+                        effects.write(f"consent - {tokens[0]}\n")
+                folder = desk / "approvals" / ("rejected" if kind == "reject" else "approved")
+                try:
+                    request.rename(folder / request.name)
+                    sync(folder, request.parent)
+                except FileNotFoundError:
+                    pass  # git or the daemon was quicker; it is decided at the next look
+        return len(requests)
+
+    def wake(self, desk):
+        """Send its key to each thread that waits, and return how many did."""
+        if not any(kind == "wait" and t not in self.woken for t, kind in self.jobs.items()):
+            return 0
+        keys = {thread.get("key") for thread in desk.json("status")["threads"]}
+        keys -= self.woken | {None}
+        for key in keys:
+            desk.cli("send", "--key", key, "It has happened.")
+        self.woken |= keys
+        return len(keys)
+
+    def attend(self, desk):
+        self.collect(desk)
+        return self.decide(desk) + self.wake(desk)
+
+    def revive(self, desk):
+        """An event that met with many crashes is put aside, for the owner to retry."""
+        dead = [p for p in (desk / "spool/inbox/dead").glob("*.reason") if "died" in read(p)]
+        if dead:
+            desk.cli("retry")
+        return len(dead)
+
+    def settle(self, desk):
+        for _ in range(8):
+            desk.run()
+            if not self.attend(desk) + self.revive(desk):
+                return
+        self.complaints.append("the desk does not come to rest")
+
+    # The verdict
+
+    def violations(self, desk):
+        """Every broken promise, in words. The desk must have been settled."""
+        self.collect(desk)
+        return [
+            *self.complaints,
+            *(f"an invalid model request: {why}" for why in desk.model.rejected),
+            *self.check_replies(),
+            *self.check_effects(desk),
+            *self.check_memory(desk),
+            *self.check_git(desk),
+            *self.check_rest(desk),
+        ]
+
+    def check_replies(self):
+        done = [text for text in self.messages.values() if text.startswith("done ")]
+        replies = Counter(itertools.chain.from_iterable(map(TOKEN.findall, done)))
+        delegated = {f"{t}x": "tell" for t, kind in self.jobs.items() if kind == "delegate"}
+        for token, kind in (self.jobs | delegated).items():
+            if replies[token] != 1:
+                yield f"{kind} {token} was answered {replies[token]} times"
+
+    def check_effects(self, desk):
+        keys, consents = defaultdict(list), set()
+        for line in self.effects.read_text().splitlines():
+            deed, key, token = *line.split()[:2], TOKEN.findall(line)[-1]
+            if deed == "consent":
+                consents.add(token)
+                continue
+            keys[token].append(key)
+            if deed == "publish" and token not in consents:
+                yield f"{token} was published without approval"
+
+        in_doubt = 0
+        for token, kind in self.jobs.items():
+            if kind == "ping" and len(set(keys[token])) != 1:
+                yield f"ping {token} ran with the keys {keys[token]}"
+            if kind in ("pay", "approve"):
+                unknown = any(line.get("unknown") for line in desk.transcript(token))
+                in_doubt += unknown
+                if len(keys[token]) > 1 or not (keys[token] or unknown):
+                    yield f"{kind} {token} ran {len(keys[token])} times"
+        if in_doubt > sum("is unknown" in text for text in self.messages.values()):
+            yield "the owner was not told of a call whose outcome is unknown"
+
+    def check_memory(self, desk):
+        for path, line in self.edits:
+            if (count := read(desk / path).splitlines().count(line)) != 1:
+                yield f"the owner's line '{line}' is in {path} {count} times"
+        for token, kind in self.jobs.items():
+            # In the shared note the owner wins a race, and then the agent's line is not there.
+            allowed = {"note": [1], "move": [1], "share": [0, 1]}.get(kind)
+            if allowed:
+                note = read(desk / (SHARED if kind == "share" else own_note(token)))
+                if (count := note.splitlines().count(f"noted {token}")) not in allowed:
+                    yield f"{kind} {token} is in memory {count} times"
+
+    def check_git(self, desk):
+        try:
+            desk.git("fsck", "--full", "--strict", "--no-dangling")
+            if status := desk.git("status", "--porcelain"):
+                yield f"git status is not clean: {status}"
+            trailers = desk.git("log", "--format=%(trailers:key=Thread,valueonly)").split()
+        except AssertionError as error:
+            yield str(error)
+            return
+        commits = Counter(trailers)
+        for token, kind in self.jobs.items():
+            if kind == "pay" and commits[token] != 1:
+                yield f"the run of {token} is {commits[token]} commits"
+
+    def check_rest(self, desk):
+        for folder in ["inbox/new", "inbox/cur", "outbox/queue", "stage"]:
+            if left := os.listdir(desk / "spool" / folder):
+                yield f"spool/{folder} still holds {left}"
+        if damaged := list((desk / "spool/threads").glob("*.damaged")):
+            yield f"damaged transcripts: {[path.name for path in damaged]}"
