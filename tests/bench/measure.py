@@ -34,10 +34,17 @@ def new_folder():
     return Path(tempfile.mkdtemp(dir=SCRATCH.name))
 
 
+class Desk(harness.Desk):
+    def spawn(self):
+        """Start the daemon, and do not wait."""
+        with self.log.open("w") as log:
+            self.daemon = subprocess.Popen([NIGHTDESK, "run"], env=self.env, stderr=log)
+
+
 @contextlib.contextmanager
 def new_desk(model=None):
     with contextlib.ExitStack() as stack:
-        desk = harness.Desk(new_folder(), model or stack.enter_context(ScriptedModel()))
+        desk = Desk(new_folder(), model or stack.enter_context(ScriptedModel()))
         del desk.env["G_SLICE"]
         stack.callback(desk.close)
         desk.cli("init")
@@ -104,6 +111,11 @@ def cpu_ms(pid):
 
 def rss_mb(pid):
     return total(f"/proc/{pid}/status", "VmRSS") / 1024
+
+
+def own_mb(pid):
+    """Without the pages of shared libraries and other files."""
+    return total(f"/proc/{pid}/status", "RssAnon") / 1024
 
 
 def wakeups(pid):

@@ -14,7 +14,6 @@ from pathlib import Path
 
 from measure import (
     BUILD,
-    NIGHTDESK,
     arrival,
     family,
     harness,
@@ -84,13 +83,8 @@ class Nightdesk:
         desk = self.desk
         desk.stop()
         self.drop()
-        with arrival(desk / "spool/outbox/new") as replied, desk.log.open("w") as log:
-
-            def start():
-                desk.daemon = subprocess.Popen([NIGHTDESK, "run"], env=desk.env, stderr=log)
-                replied()
-
-            return timed(start)
+        with arrival(desk / "spool/outbox/new") as replied:
+            return timed(lambda: (desk.spawn(), replied()))
 
 
 @contextlib.contextmanager

@@ -3,44 +3,23 @@
 
 usage: search_speed.py [NOTES]
 
-The notes are 60 to 240 made-up words each, drawn by Zipf's law from 50,000. CPU time
-includes the daemon's.
+CPU time includes the daemon's.
 """
 
-import itertools
-import random
 import resource
 import subprocess
 import sys
 import time
-from pathlib import Path
 from statistics import median
 
-from measure import NIGHTDESK, new_desk
+from desks import WORDS, write_notes
+from measure import NIGHTDESK, new_desk, rss_mb
 
-SYLLABLES = [a + b for a in "bdfgklmnprtvz" for b in "aiou"]
-WORDS = ["".join(w) for w in itertools.islice(itertools.product(SYLLABLES, repeat=3), 50_000)]
-random.Random(1).shuffle(WORDS)
 QUERIES = {
     "a rare word": [WORDS[20_000]],
     "a question": [WORDS[rank] for rank in (100, 700, 3000, 9000)],
     "a word in every note": [WORDS[0]],
 }
-
-
-def write_notes(folder, count):
-    chance = random.Random(2)
-    weights = list(itertools.accumulate(1 / rank for rank in range(1, len(WORDS) + 1)))
-    for number in range(count):
-        path = folder / f"{number // 1000}/note-{number}.md"
-        if number % 1000 == 0:
-            path.parent.mkdir(parents=True)
-        lines = range(chance.randint(3, 12))
-        path.write_text(
-            "".join(
-                " ".join(chance.choices(WORDS, cum_weights=weights, k=20)) + "\n" for _ in lines
-            )
-        )
 
 
 def cpu_seconds(desk):
@@ -90,8 +69,7 @@ def main():
         time.sleep(5)
         compare(desk, "up", ripgrep)
         time.sleep(5)
-        status = Path(f"/proc/{desk.daemon.pid}/status").read_text()
-        print("idle daemon:", *status.split("VmRSS:")[1].split()[:2])
+        print(f"idle daemon: {rss_mb(desk.daemon.pid):.0f} MB")
 
 
 if __name__ == "__main__":
