@@ -242,7 +242,7 @@ class Ledger:
             if kind == "ping" and len(set(keys[token])) != 1:
                 yield f"ping {token} ran with the keys {keys[token]}"
             if kind in ("pay", "approve"):
-                unknown = any(line.get("unknown") for line in desk.transcript(token))
+                unknown = "outcome is unknown" in read(desk / f"spool/threads/{token}.jsonl")
                 in_doubt += unknown
                 if len(keys[token]) > 1 or not (keys[token] or unknown):
                     yield f"{kind} {token} ran {len(keys[token])} times"

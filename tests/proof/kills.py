@@ -1,0 +1,114 @@
+"""kill -9 at random instants, under load, while a person uses the desk and its git."""
+
+import signal
+import subprocess
+import threading
+import time
+
+from harness import BUILD
+from ledger import JOBS
+
+KILLS_PER_DESK = 100
+DIARY = "memory/notes/diary.md"
+
+
+class Person:
+    """Each git command may find the repository locked, or the branch moved, and fail."""
+
+    def __init__(self, trial):
+        self.desk, self.ledger, self.counts = trial.desk, trial.ledger, trial.counts
+
+    def git(self, *args):
+        command = ["git", "-C", self.desk.path, "-c", "core.editor=true", *args]
+        worked = subprocess.run(command, env=self.desk.env, capture_output=True).returncode == 0
+        self.counts[f"git {args[0]}"] += worked
+        return worked
+
+    def edit(self):
+        self.ledger.edit(self.desk)
+        self.counts["edits"] += 1
+
+    def write_diary(self):
+        self.ledger.edit(self.desk, DIARY)
+        self.counts["edits"] += 1
+
+    def commit(self):
+        self.write_diary()
+        self.git("add", DIARY)
+        self.git("commit", "-m", "Dear diary")
+
+    def revert(self):
+        path = f"memory/notes/mistake-{self.ledger.token()}.md"
+        self.desk.write(path, "A mistake.\n")
+        if self.git("add", path) and self.git("commit", "-m", "A mistake", path):
+            mistake = self.desk.git("log", "-1", "--format=%H", "--", path).strip()
+            self.git("revert", "--no-edit", mistake)
+
+    def stash(self):
+        self.write_diary()
+        self.git("stash", "push", "--", DIARY)
+
+    def rebase(self):
+        self.commit()
+        self.git("rebase", "--force-rebase", "HEAD~1")
+
+    def gc(self):
+        self.git("gc", "--quiet")
+
+    def tidy(self):
+        """Finish what a failed command has left half done."""
+        git = self.desk / ".git"
+        if (git / "rebase-merge").exists():
+            self.git("rebase", "--continue")
+        if (git / "REVERT_HEAD").exists():
+            self.git("revert", "--quit")
+        if (git / "logs/refs/stash").exists():
+            self.git("stash", "pop")
+        return not any((git / name).exists() for name in ["rebase-merge", "logs/refs/stash"])
+
+    def act(self, random):
+        deeds = [self.edit, self.commit, self.revert, self.stash, self.rebase, self.gc]
+        if self.tidy() and random.random() < 0.25:
+            random.choices(deeds, [8, 3, 2, 2, 2, 1])[0]()
+        elif random.random() < 0.3:
+            self.counts["decisions and keys"] += self.ledger.attend(self.desk)
+
+
+def kill_later(daemon, random):
+    """One kill in ten falls in the start-up, and a few come late enough for history."""
+    if random.random() > 0.1:
+        daemon.stderr.readline()
+    time.sleep(random.expovariate(1 / random.choices([0.01, 0.1], [19, 1])[0]))
+    daemon.kill()
+
+
+def kill_once(trial, random, person):
+    desk, ledger = trial.desk, trial.ledger
+    with subprocess.Popen(
+        [BUILD / "nightdesk", "run"], env=desk.env, stdin=subprocess.DEVNULL, stderr=subprocess.PIPE
+    ) as daemon:
+        killer = threading.Thread(target=kill_later, args=[daemon, type(random)(random.random())])
+        killer.start()
+        try:
+            ledger.send(desk, random.choice(list(JOBS)))
+            person.act(random)
+        finally:
+            killer.join()
+        if daemon.wait() != -signal.SIGKILL:
+            ledger.complaints.append(f"status {daemon.returncode}: {daemon.stderr.read()}")
+    trial.counts["kills"] += 1
+
+
+def run(trial, random, options):
+    while (left := options.rounds - trial.counts["kills"]) > 0:
+        trial.open_desk()
+        person = Person(trial)
+        person.write_diary()
+        trial.desk.run()
+        for _ in range(min(left, KILLS_PER_DESK)):
+            kill_once(trial, random, person)
+        trial.desk.run()
+        person.tidy()
+        person.git("commit", "-m", "What was left staged")
+        trial.judge(f"by kill {trial.counts['kills']}")
+        yield
