@@ -17,12 +17,12 @@ char *
 message_render(const Message *message, GTimeZone *zone)
 {
 	g_autofree char *time = time_format(message->time, zone);
-	g_autoptr(json_t) fields =
-	    json_pack("{ss ss* ss ss ss* ss* ss* ss* sO*}", "id", message->id, "thread",
-	        message->thread, "kind", kind_names[message->kind], "time", time,
-	        "priority", message->priority ? priority_name(message->priority) : NULL,
-	        "topic", message->topic, "request", message->request, "trust",
-	        message->tainted ? "external" : NULL, "did", message->did);
+	g_autoptr(json_t) fields = json_pack("{ss ss* ss ss ss* ss* ss* ss* sO* sO*}",
+	    "id", message->id, "thread", message->thread, "kind",
+	    kind_names[message->kind], "time", time, "priority",
+	    message->priority ? priority_name(message->priority) : NULL, "topic",
+	    message->topic, "request", message->request, "trust",
+	    message->tainted ? "external" : NULL, "did", message->did, "to", message->to);
 	return note_render(fields, message->text);
 }
 
@@ -40,6 +40,7 @@ message_from_note(const Note *note)
 		.priority = priority_from_name(field_str(fields, "priority")),
 		.tainted = field_is(fields, "trust", "external"),
 		.did = json_object_get(fields, "did"),
+		.to = json_object_get(fields, "to"),
 	};
 	for (size_t kind = 0; kind < G_N_ELEMENTS(kind_names); kind++)
 		if (field_is(fields, "kind", kind_names[kind]))

@@ -6,6 +6,9 @@
 #include "base/event.h"
 #include "base/note.h"
 
+/* In the Message-ID of the desk's own mail, after the message's id. */
+#define LETTER_OWN_MARK ".nightdesk@"
+
 typedef enum {
 	MESSAGE_REPLY,   /* answers the owner */
 	MESSAGE_UPDATE,  /* the agent speaks unasked */
@@ -25,6 +28,7 @@ typedef struct {
 	bool tainted;
 	Time time;
 	json_t *did; /* the tools that ran and the notes that changed */
+	json_t *to;  /* channels, in place of its route */
 } Message;
 
 const char *message_kind_name(MessageKind kind);

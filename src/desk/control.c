@@ -62,6 +62,8 @@ control_retry(Desk *desk, const json_t *order)
 	models_forgive(desk);
 	spend_ask_again(desk);
 	dead_revive(desk, field_str(order, "thread"), field_str(order, "timer"));
+	if (!field_str(order, "timer"))
+		dispatch_retry(desk, field_str(order, "thread"));
 	scheduler_retry(desk, field_str(order, "thread"), field_str(order, "timer"));
 }
 

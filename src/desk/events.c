@@ -6,6 +6,7 @@
 #include "base/layout.h"
 #include "base/text.h"
 #include "desk/dead.h"
+#include "desk/delivery.h"
 #include "desk/keep.h"
 #include "desk/messages.h"
 #include "desk/parts.h"
@@ -220,6 +221,7 @@ events_sweep(Desk *desk)
 	Expired expired = { desk_now(desk), keys };
 	table_scan(desk->table, "seen/", note_if_expired, &expired);
 	table_scan(desk->table, "batch/", note_if_expired, &expired);
+	table_scan(desk->table, OUTBOX_UNTIL, note_if_expired, &expired);
 	for (guint i = 0; i < keys->len; i++)
 		store_delete(desk->store, keys->pdata[i]);
 	dead_sweep(desk);

@@ -4,6 +4,7 @@
 
 #include "desk/events.h"
 #include "desk/keep.h"
+#include "desk/queued.h"
 
 static const char *
 reference(const Letter *letter, size_t index)
@@ -61,6 +62,21 @@ awaited_key(Desk *desk, const char *prefix, const Letter *letter)
 	return NULL;
 }
 
+/* The thread of the latest mail of ours that this one answers, or NULL. */
+static char *
+own_thread(Desk *desk, const Letter *letter)
+{
+	for (size_t i = json_array_size(letter->references); i-- > 0;) {
+		const char *id = reference(letter, i);
+		if (!is_own(id))
+			continue;
+		g_autofree char *message =
+		    g_strndup(id, strstr(id, LETTER_OWN_MARK) - id);
+		return queued_thread_of(desk, message);
+	}
+	return NULL;
+}
+
 static char *
 content(Desk *desk, const Letter *letter, json_t *media)
 {
@@ -87,8 +103,8 @@ letters_accept(Desk *desk, const Event *base, const char *prefix, const Letter *
 
 	g_autofree char *id = event_id(prefix, letter);
 	g_autofree char *key = awaited_key(desk, prefix, letter);
-	g_autofree char *conversation =
-	    prefixed(prefix, reference(letter, 0) ?: letter->id);
+	g_autofree char *conversation = own_thread(desk, letter)
+	    ?: prefixed(prefix, reference(letter, 0) ?: letter->id);
 	g_autoptr(json_t) media = json_array();
 	g_autofree char *data = content(desk, letter, media);
 

@@ -11,13 +11,11 @@
 #include "desk/desk.h"
 #include "extract/extract.h"
 
-/* Whoever sends mail for the desk puts this in its Message-ID. */
-#define LETTER_OWN_MARK ".nightdesk@"
-
 /*
  * events_accept(), for base with the letter filled in. Ids, threads and keys start
  * with "prefix:". An answer goes to the thread that waits for it; for other mail, a
- * thread or key that base has stays. False if it is dropped.
+ * thread or key that base has stays. Without those, an answer to the desk's own mail
+ * joins the thread that wrote it. False if it is dropped.
  */
 bool letters_accept(
     Desk *desk, const Event *base, const char *prefix, const Letter *letter);

@@ -4,11 +4,9 @@
 
 #include "base/id.h"
 #include "base/text.h"
-#include "desk/dispatch.h"
-#include "desk/recall.h"
 #include "desk/run.h"
 
-void
+Dispatched
 messages_send(Desk *desk, const Message *given)
 {
 	Message message = *given;
@@ -22,9 +20,9 @@ messages_send(Desk *desk, const Message *given)
 	message.topic = topic;
 	message.thread = message.thread ? message.thread : "main";
 
-	dispatch_submit(desk, &message);
-	recall_log_sent(desk, &message);
+	Dispatched fate = dispatch_submit(desk, &message);
 	run_note_message(desk, &message);
+	return fate;
 }
 
 void

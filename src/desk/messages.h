@@ -3,11 +3,10 @@
  */
 #pragma once
 
-#include "base/message.h"
-#include "desk/desk.h"
+#include "desk/dispatch.h"
 
-/* Gives it an id and a time, redacts it, logs it as sent, and dispatches it. */
-void messages_send(Desk *desk, const Message *message);
+/* Gives it an id and a time, redacts it, and dispatches it. */
+Dispatched messages_send(Desk *desk, const Message *message);
 
 /*
  * The daemon's own words, on stderr too. With a cause, which names the trouble

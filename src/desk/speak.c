@@ -4,7 +4,7 @@
 #include "desk/call.h"
 #include "desk/messages.h"
 
-void
+Dispatched
 speak(Desk *desk, const Thread *thread, const Message *words)
 {
 	g_autoptr(json_t) did = thread_did(thread);
@@ -13,12 +13,19 @@ speak(Desk *desk, const Thread *thread, const Message *words)
 	message.kind = thread->run.answering ? MESSAGE_REPLY : MESSAGE_UPDATE;
 	message.tainted = thread->session.tainted;
 	message.did = did;
-	messages_send(desk, &message);
+	return messages_send(desk, &message);
 }
 
 static void
 run_send(Call *call)
 {
+	static const char *const results[] = {
+		[DISPATCH_DELIVERED] = "Sent.",
+		[DISPATCH_UNDER_WAY] = "It is on its way.",
+		[DISPATCH_AFTER_QUIET] =
+		    "It will go out by itself when the quiet hours end.",
+		[DISPATCH_IN_DIGEST] = "It will go out by itself with the next digest.",
+	};
 	const char *text = field_str(call->args, "text"),
 	           *topic = field_str(call->args, "topic");
 	if (text_is_blank(text) || !call->context) {
@@ -26,11 +33,11 @@ run_send(Call *call)
 		return;
 	}
 	g_autofree char *brief = text_is_blank(topic) ? NULL : text_line(topic, 60);
-	speak(call->desk, call->context,
+	Dispatched fate = speak(call->desk, call->context,
 	    &(Message){ .text = text,
 	        .topic = brief,
 	        .priority = priority_from_name(field_str(call->args, "priority")) });
-	call_finish(call, &(Outcome){ .text = "Sent." });
+	call_finish(call, &(Outcome){ .text = results[fate] });
 }
 
 static void

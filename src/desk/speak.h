@@ -4,8 +4,7 @@
 #pragma once
 
 #include "agent/thread.h"
-#include "base/message.h"
-#include "desk/desk.h"
+#include "desk/dispatch.h"
 
 /* Sends a message with the thread's name and taint, and with what it really did. */
-void speak(Desk *desk, const Thread *thread, const Message *words);
+Dispatched speak(Desk *desk, const Thread *thread, const Message *words);

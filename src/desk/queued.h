@@ -1,0 +1,47 @@
+/*
+ * queued.h - a message's file in spool/outbox/queue/, which is the truth about its words.
+ *
+ * A person may add, edit or delete one at any time, and move a dead one back under
+ * the same name. So a file leaves by being removed here and created there: unlike a
+ * move, recovery does not repeat that. Changes are part of the caller's transaction.
+ */
+#pragma once
+
+#include "base/message.h"
+#include "desk/desk.h"
+
+typedef struct {
+	char *name;
+	GBytes *bytes;
+	Note *note;
+	Message message; /* redacted; without an id unless the file is named for it */
+} Queued;
+
+/* error_is_missing() if it has been withdrawn. */
+Queued *queued_read(Desk *desk, const char *name, GError **err);
+Queued *queued_read_id(Desk *desk, const char *id, GError **err);
+void queued_free(Queued *queued);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Queued, queued_free)
+
+/* What its time in dead/ has left on it: "delivered" and "repeat". */
+json_t *queued_marks(const Queued *queued);
+
+/* Creates ID.md in a folder of the outbox. */
+void queued_write(Desk *desk, const char *folder, const Message *message);
+
+void queued_remove(Desk *desk, const Queued *queued);
+
+/* Moves it to dead/ with these marks, and writes the reason beside it. */
+void queued_bury(Desk *desk, const Queued *queued, json_t *marks, const char *reason);
+
+/* For a file that could not be read: unless it is missing, buries it and says so. */
+void queued_reject(Desk *desk, const char *name, const GError *err);
+
+/* Removes the reason that a file of this name had in dead/. */
+void queued_forgive(Desk *desk, const char *name);
+
+/* Moves a thread's dead messages, or if it is NULL all of them, back to queue/. */
+void queued_revive(Desk *desk, const char *thread);
+
+/* The thread of a message that was delivered and is still kept, or NULL. */
+char *queued_thread_of(Desk *desk, const char *id);

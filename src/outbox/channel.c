@@ -1,0 +1,179 @@
+#include "outbox/channel.h"
+
+#include <string.h>
+
+#include "base/error.h"
+#include "base/layout.h"
+#include "outbox/carrier.h"
+
+/* Kept free in every part for its marks, so that a repeat is cut where the first was. */
+#define ROOM_FOR_MARKS 200
+
+static const Carrier *const carriers[] = { &command_carrier, &discord_carrier,
+	&http_carrier, &ntfy_carrier, &slack_carrier, &smtp_carrier, &telegram_carrier };
+
+static const Carrier *
+find_carrier(const char *type)
+{
+	for (size_t i = 0; i < G_N_ELEMENTS(carriers); i++)
+		if (g_ascii_strcasecmp(carriers[i]->type, type) == 0)
+			return carriers[i];
+	return NULL;
+}
+
+json_t *
+channel_settings(const Config *config, const char *name)
+{
+	return json_object_get(config_get(config, "channels"), name);
+}
+
+const char *
+channel_of_type(const Config *config, const char *type)
+{
+	const char *name;
+	json_t *settings;
+	json_object_foreach(config_get(config, "channels"), name, settings)
+		if (field_is(settings, "type", type))
+			return name;
+	return NULL;
+}
+
+static bool
+is_secret_name(const char *text)
+{
+	return g_regex_match_simple("\\A[A-Za-z_][A-Za-z0-9_]{0,99}\\z", text, 0, 0);
+}
+
+/* No error quotes a value: it may be a token, pasted where its name belongs. */
+static bool
+check_secrets(const char *name, const Carrier *carrier, json_t *settings, GError **err)
+{
+	static const char *const keys[] = { "token", "secret", "password", "url" };
+	g_autofree char *open_url = carrier->schemes
+	    ? g_strdup_printf("\\A(%s)://[^\\s/@]+(/\\S*)?\\z", carrier->schemes)
+	    : NULL;
+	for (size_t i = 0; i < G_N_ELEMENTS(keys); i++) {
+		const char *value = field_str(settings, keys[i]);
+		bool may_be_open = open_url && g_str_equal(keys[i], "url");
+		if (!value || is_secret_name(value) ||
+		    (may_be_open &&
+		        g_regex_match_simple(open_url, value, G_REGEX_CASELESS, 0)))
+			continue;
+		if (may_be_open)
+			return fail(err, EX_CONFIG,
+			    "channels.%s.url: expected a URL (%s) without a password, or the name "
+			    "of a secret that holds one",
+			    name, carrier->schemes);
+		return fail(err, EX_CONFIG,
+		    "channels.%s.%s: expected a secret's name, not its value; keep that with "
+		    "'nightdesk secret set NAME'",
+		    name, keys[i]);
+	}
+	return true;
+}
+
+/* Adds to a schema of the section what this channel's type allows. */
+static bool
+choose_type(const Config *config, const char *name, json_t *schemas, GError **err)
+{
+	json_t *settings = channel_settings(config, name);
+	const Carrier *carrier = find_carrier(field_str(settings, "type") ?: name);
+	if (!g_regex_match_simple("\\A[\\w-]{1,64}\\z", name, 0, 0))
+		return fail(err, EX_CONFIG,
+		    "channels.%s: a channel's name has up to 64 letters, digits, - and _",
+		    name);
+	if (g_str_equal(name, FILE_CHANNEL))
+		return fail(err, EX_CONFIG,
+		    "channels.file: is built in, and has no settings; name it under outbox.routes");
+	if (!carrier)
+		return fail(err, EX_CONFIG,
+		    "channels.%s.type: expected command, discord, http, ntfy, slack, smtp or telegram",
+		    name);
+	field_set_str(settings, "type", carrier->type);
+	if (carrier == &telegram_carrier &&
+	    !g_str_equal(channel_of_type(config, carrier->type), name))
+		return fail(
+		    err, EX_CONFIG, "channels.%s: a desk has one telegram channel", name);
+
+	json_t *schema = json_loads(carrier->schema, 0, NULL);
+	json_object_set_new(schema, "additionalProperties", json_false());
+	json_object_set_new(json_object_get(schema, "properties"), "type", json_object());
+	json_object_set_new(schemas, name, schema);
+	return check_secrets(name, carrier, settings, err);
+}
+
+bool
+channels_check(Config *config, GError **err)
+{
+	/* clang-format off */
+	static const char outline[] = JSON_TEXT({
+		"type": "object",
+		"additionalProperties": {"type": "object", "properties": {
+			"type": {"type": "string"}, "url": {"type": "string"},
+			"token": {"type": "string"}, "secret": {"type": "string"},
+			"password": {"type": "string"}}}});
+	/* clang-format on */
+	if (!config_get(config, "channels"))
+		return true;
+	if (!yaml_check(config->yaml, "channels", outline, err))
+		return false;
+
+	g_autoptr(json_t) schema = json_pack("{s{}}", "properties");
+	g_autofree const char **names = json_keys(config_get(config, "channels"));
+	for (const char **name = names; *name; name++)
+		if (!choose_type(
+		        config, *name, json_object_get(schema, "properties"), err))
+			return yaml_blame(config->yaml, err);
+	g_autofree char *text = json_to_text(schema);
+	return yaml_check(config->yaml, "channels", text, err);
+}
+
+/* The envelope's part, with its marks. Sets what follows from its place among them. */
+static char *
+cut(const Carrier *carrier, Piece *piece, bool *more)
+{
+	const Envelope *envelope = piece->envelope;
+	bool whole = true;
+	g_autoptr(GPtrArray) parts = split_text(piece->message->text,
+	    carrier->limit ? carrier->limit - ROOM_FOR_MARKS : G_MAXSIZE,
+	    carrier->weigh ?: weigh_utf16, &whole);
+	/* A person may have shortened it since the last part went. */
+	guint part = MIN(envelope->part, parts->len - 1);
+	*more = part + 1 < parts->len;
+	piece->offer = whole && !*more ? envelope->offer : OFFER_NOTHING;
+
+	GString *text = g_string_new(envelope->repeat ? "(This may be a repeat.)\n" : "");
+	if (parts->len > 1)
+		g_string_append_printf(text, "(%u/%u)\n", part + 1, parts->len);
+	g_string_append(text, parts->pdata[part]);
+	if (!whole && !*more)
+		g_string_append_printf(text,
+		    "\n(The rest is in " OUTBOX_DIR "/, in %s.md.)", piece->message->id);
+	return g_string_free(text, FALSE);
+}
+
+Sending *
+channel_send(const Envelope *envelope, GError **err)
+{
+	const json_t *settings = channel_settings(envelope->config, envelope->channel);
+	if (!settings) {
+		fail(err, EX_CONFIG, "there is no such channel in " CONFIG_FILE);
+		return NULL;
+	}
+	Piece piece = { .envelope = envelope,
+		.message = envelope->message,
+		.settings = settings,
+		.url = field_str(settings, "url") };
+	if (piece.url && is_secret_name(piece.url) &&
+	    !piece_secret(&piece, "url", &piece.url, err))
+		return NULL;
+
+	const Carrier *carrier = find_carrier(field_str(settings, "type"));
+	Sending *sending = g_new(Sending, 1);
+	*sending = (Sending){ .done = envelope->done, .data = envelope->data };
+	g_autofree char *text = cut(carrier, &piece, &sending->more);
+	piece.text = text;
+	if (!carrier->send(sending, &piece, err))
+		g_clear_pointer(&sending, channel_cancel);
+	return sending;
+}

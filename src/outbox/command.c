@@ -1,0 +1,98 @@
+/*
+ * command.c - the channel that is a shell command of the owner's.
+ *
+ * A message reaches it on stdin and in its environment, never on its command line.
+ */
+#include "base/error.h"
+#include "base/file.h"
+#include "outbox/carrier.h"
+
+static Fate
+fate_of(const SpawnResult *result)
+{
+	int status = result->status;
+	if (result->end != SPAWN_EXITED)
+		return result->end == SPAWN_NOT_STARTED ? FATE_LATER : FATE_UNKNOWN;
+	if (status == 0)
+		return FATE_DELIVERED;
+	if (status == EX_TEMPFAIL || status == EX_UNAVAILABLE)
+		return FATE_LATER;
+	bool hopeless = (status >= EX__BASE && status <= EX__MAX) || status == 126 ||
+	    status == 127; /* the shell could not run it */
+	return hopeless ? FATE_REFUSED : FATE_LATER;
+}
+
+static void
+ended(const SpawnResult *result, void *sending)
+{
+	g_autofree char *reason = spawn_explain(result);
+	sending_finish(sending, (Receipt){ .fate = fate_of(result), .reason = reason });
+}
+
+static void
+set(GPtrArray *env, const char *name, const char *value)
+{
+	if (value)
+		g_ptr_array_add(env, g_strconcat(name, "=", value, NULL));
+}
+
+static bool
+set_environment(GPtrArray *env, const Piece *piece, GError **err)
+{
+	/* What notify-send and its kin need to find the desktop. */
+	static const char *const desktop[] = { "DBUS_SESSION_BUS_ADDRESS", "DISPLAY",
+		"WAYLAND_DISPLAY", "XDG_RUNTIME_DIR" };
+	for (size_t i = 0; i < G_N_ELEMENTS(desktop); i++)
+		set(env, desktop[i], g_getenv(desktop[i]));
+
+	const Message *message = piece->message;
+	set(env, "NIGHTDESK_DIR", piece->envelope->desk);
+	set(env, "NIGHTDESK_KEY", message->id);
+	set(env, "NIGHTDESK_THREAD", message->thread);
+	set(env, "NIGHTDESK_KIND", message_kind_name(message->kind));
+	set(env, "NIGHTDESK_PRIORITY", priority_name(message->priority));
+	set(env, "NIGHTDESK_TOPIC", message->topic);
+	set(env, "NIGHTDESK_REQUEST", message->request);
+	set(env, "NIGHTDESK_REPEAT", piece->envelope->repeat ? "1" : NULL);
+
+	const json_t *names = json_object_get(piece->settings, "secrets");
+	for (size_t i = 0; i < json_array_size(names); i++) {
+		const char *name = json_string_value(json_array_get(names, i));
+		const char *value = secrets_get(piece->envelope->secrets, name, err);
+		if (!value)
+			return false;
+		set(env, name, value);
+	}
+	g_ptr_array_add(env, NULL);
+	return true;
+}
+
+static bool
+send_command(Sending *sending, const Piece *piece, GError **err)
+{
+	g_autoptr(GPtrArray) env = g_ptr_array_new_with_free_func(g_free);
+	if (!set_environment(env, piece, err))
+		return false;
+	const char *argv[] = { "/bin/sh", "-c", field_str(piece->settings, "run"), NULL };
+	g_autoptr(GBytes) input = bytes_take_text(g_strconcat(piece->text, "\n", NULL));
+	sending->child = spawn_start(&(SpawnRequest){ .argv = argv,
+	    .env = (const char *const *)env->pdata,
+	    .unconfined = true,
+	    .dir = piece->envelope->desk,
+	    .input = input,
+	    .timeout = duration_or(field_str(piece->settings, "timeout"), SEND_TIMEOUT),
+	    .done = ended,
+	    .data = sending });
+	return true;
+}
+
+/* clang-format off */
+const Carrier command_carrier = {
+	.type = "command",
+	.schema = JSON_TEXT({"required": ["run"], "properties": {
+		"run": {"type": "string", "minLength": 1},
+		"timeout": {"type": "string", "format": "x-duration"},
+		"secrets": {"type": "array", "items": {"type": "string"}}}}),
+	.send = send_command,
+};
+/* clang-format on */

@@ -1,0 +1,206 @@
+/*
+ * services.c - the channels that are one POST: http, ntfy, slack and discord.
+ */
+#include <string.h>
+
+#include "base/error.h"
+#include "outbox/carrier.h"
+
+#define KEY_PREFIX "whsec_"
+#define DISCORD_MARKUP "\\*_~`|<>#-[]@:."
+#define DISCORD_NO_PREVIEWS 4
+
+static bool
+post_json(Sending *sending, const Piece *piece, const char *url, const char *header,
+    json_t *body)
+{
+	g_autofree char *text = json_to_text(body);
+	json_decref(body);
+	sending_post(sending, piece, url, (const char *[]){ header, NULL }, text);
+	return true;
+}
+
+static char *
+bearer(const char *token)
+{
+	return token ? http_header_line("Authorization: Bearer ", token) : NULL;
+}
+
+/* As Standard Webhooks has it. */
+static char *
+signature(const char *secret, const char *id, gint64 seconds, const char *body)
+{
+	gsize size = strlen(secret);
+	g_autofree guchar *key = g_str_has_prefix(secret, KEY_PREFIX)
+	    ? g_base64_decode(secret + strlen(KEY_PREFIX), &size)
+	    : (guchar *)g_strdup(secret);
+	g_autofree char *content =
+	    g_strdup_printf("%s.%" G_GINT64_FORMAT ".%s", id, seconds, body);
+	g_autoptr(GHmac) hmac = g_hmac_new(G_CHECKSUM_SHA256, key, size);
+	guint8 digest[32];
+	gsize length = sizeof digest;
+	g_hmac_update(hmac, (const guchar *)content, -1);
+	g_hmac_get_digest(hmac, digest, &length);
+	g_autofree char *encoded = g_base64_encode(digest, length);
+	return g_strconcat("webhook-signature: v1,", encoded, NULL);
+}
+
+static bool
+send_http(Sending *sending, const Piece *piece, GError **err)
+{
+	const char *secret, *token;
+	if (!piece_secret(piece, "secret", &secret, err) ||
+	    !piece_secret(piece, "token", &token, err))
+		return false;
+
+	const Message *message = piece->message;
+	g_autofree char *time = time_format(message->time, piece->envelope->config->zone);
+	g_autoptr(json_t) fields = json_pack("{ss ss ss ss ss ss* ss* ss* sO* ss sb}",
+	    "id", message->id, "thread", message->thread, "kind",
+	    message_kind_name(message->kind), "time", time, "priority",
+	    priority_name(message->priority), "topic", message->topic, "request",
+	    message->request, "trust", message->tainted ? "external" : NULL, "did",
+	    message->did, "text", message->text, "repeat", piece->envelope->repeat);
+	g_autofree char *body = json_to_text(fields);
+
+	gint64 seconds = piece->envelope->now / G_TIME_SPAN_SECOND;
+	g_autoptr(GPtrArray) headers = g_ptr_array_new_with_free_func(g_free);
+	g_ptr_array_add(headers, http_header_line("webhook-id: ", message->id));
+	g_ptr_array_add(
+	    headers, g_strdup_printf("webhook-timestamp: %" G_GINT64_FORMAT, seconds));
+	if (secret)
+		g_ptr_array_add(headers, signature(secret, message->id, seconds, body));
+	if (token)
+		g_ptr_array_add(headers, bearer(token));
+	g_ptr_array_add(headers, NULL);
+	sending_post(
+	    sending, piece, piece->url, (const char *const *)headers->pdata, body);
+	return true;
+}
+
+/* Bytes, and as JSON: ntfy limits the request as well as the message. */
+static size_t
+weigh_ntfy(gunichar c)
+{
+	return c < ' ' || c == '"' || c == '\\' ? 2 : g_unichar_to_utf8(c, NULL);
+}
+
+static bool
+send_ntfy(Sending *sending, const Piece *piece, GError **err)
+{
+	static const int priorities[] = {
+		[PRIORITY_LOW] = 2, [PRIORITY_NORMAL] = 3, [PRIORITY_HIGH] = 5
+	};
+	const char *token;
+	if (!piece_secret(piece, "token", &token, err))
+		return false;
+	/* JSON is posted to the server's root, and names the topic. */
+	g_auto(GStrv) url =
+	    g_regex_split_simple("\\A(\\w+://.+/)([\\w-]+)/?\\z", piece->url, 0, 0);
+	if (g_strv_length(url) < 3)
+		return fail(err, EX_CONFIG, "its url does not end in a topic's name");
+
+	g_autofree char *title = piece_title(piece), *header = bearer(token);
+	return post_json(sending, piece, url[1], header,
+	    json_pack("{ss ss ss si}", "topic", url[2], "title", title, "message",
+	        piece->text, "priority", priorities[piece->message->priority]));
+}
+
+static size_t
+weigh_slack(gunichar c)
+{
+	return c == '&' || c == '<' || c == '>' ? strlen("&amp;") : weigh_utf16(c);
+}
+
+static bool
+send_slack(Sending *sending, const Piece *piece, G_GNUC_UNUSED GError **err)
+{
+	g_autoptr(GString) text = g_string_new(piece->text);
+	g_string_replace(text, "&", "&amp;", 0);
+	g_string_replace(text, "<", "&lt;", 0);
+	g_string_replace(text, ">", "&gt;", 0);
+	return post_json(sending, piece, piece->url, NULL,
+	    json_pack("{ss sb sb sb}", "text", text->str, "mrkdwn", false, "unfurl_links",
+	        false, "unfurl_media", false));
+}
+
+static size_t
+weigh_discord(gunichar c)
+{
+	return c < 0x80 && strchr(DISCORD_MARKUP, (int)c) ? 2 : weigh_utf16(c);
+}
+
+/* Discord reads no markup within a bare address, where a backslash would break it. */
+static char *
+escape_for_discord(const char *text)
+{
+	GString *out = g_string_new(NULL);
+	bool in_address = false;
+	for (const char *p = text; *p; p++) {
+		if (p == text || g_ascii_isspace(p[-1]))
+			in_address = g_str_has_prefix(p, "https://") ||
+			    g_str_has_prefix(p, "http://");
+		in_address &= g_ascii_isalnum(*p) || strchr(":/.?&=%#_~+-", *p);
+		if (!in_address && strchr(DISCORD_MARKUP, *p))
+			g_string_append_c(out, '\\');
+		g_string_append_c(out, *p);
+	}
+	return g_string_free(out, FALSE);
+}
+
+static void
+amend_discord(Receipt *receipt, const json_t *answer)
+{
+	double seconds = CLAMP(field_num(answer, "retry_after"), 0, 86400);
+	receipt->wait = (GTimeSpan)(seconds * G_TIME_SPAN_SECOND) ?: receipt->wait;
+}
+
+static bool
+send_discord(Sending *sending, const Piece *piece, G_GNUC_UNUSED GError **err)
+{
+	/* Without wait, Discord accepts a message that it then loses. */
+	g_autofree char *url = g_strconcat(
+	    piece->url, strchr(piece->url, '?') ? "&" : "?", "wait=true", NULL);
+	g_autofree char *text = escape_for_discord(piece->text);
+	sending->amend = amend_discord;
+	return post_json(sending, piece, url, NULL,
+	    json_pack("{ss s{s[]} si}", "content", text, "allowed_mentions", "parse",
+	        "flags", DISCORD_NO_PREVIEWS));
+}
+
+/* clang-format off */
+static const char only_url[] = JSON_TEXT({"required": ["url"], "properties": {"url": {}}});
+
+const Carrier http_carrier = {
+	.type = "http",
+	.schema = JSON_TEXT({"required": ["url"],
+		"properties": {"url": {}, "secret": {}, "token": {}}}),
+	.schemes = "https|http",
+	.send = send_http,
+};
+
+const Carrier ntfy_carrier = {
+	.type = "ntfy",
+	.schema = JSON_TEXT({"required": ["url"], "properties": {"url": {}, "token": {}}}),
+	.schemes = "https|http",
+	.limit = 4095,
+	.weigh = weigh_ntfy,
+	.send = send_ntfy,
+};
+
+const Carrier slack_carrier = {
+	.type = "slack",
+	.schema = only_url,
+	.limit = 4000,
+	.weigh = weigh_slack,
+	.send = send_slack,
+};
+
+const Carrier discord_carrier = {
+	.type = "discord",
+	.schema = only_url,
+	.limit = 2000,
+	.weigh = weigh_discord,
+	.send = send_discord,
+};
+/* clang-format on */

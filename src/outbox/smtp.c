@@ -1,0 +1,175 @@
+/*
+ * smtp.c - the channel that is a mail.
+ *
+ * A message's words appear only in the subject, encoded unless they are plain, and
+ * in the body, as base64. So none of them can become a header.
+ */
+#include <string.h>
+
+#include "base/text.h"
+#include "outbox/carrier.h"
+
+#define WORD_BYTES 39 /* so that an encoded word fits on the subject's first line */
+#define LINE_BYTES 57
+
+static void
+append_subject(GString *mail, const Piece *piece)
+{
+	const char *text = piece->message->text;
+	text += strspn(text, "# \t\n");
+	g_autofree char *first = g_strndup(text, strcspn(text, "\n"));
+	g_autofree char *line = text_line(first, 70), *title = piece_title(piece);
+	g_autofree char *subject = g_strconcat(title, ": ", line, NULL);
+
+	g_string_append(mail, "Subject:");
+	if (g_str_is_ascii(subject) && !strstr(subject, "=?")) {
+		g_string_append_printf(mail, " %s\r\n", subject);
+		return;
+	}
+	for (const char *start = subject, *end; *start; start = end) {
+		g_utf8_validate_len(start, strnlen(start, WORD_BYTES), &end);
+		g_autofree char *word =
+		    g_base64_encode((const guchar *)start, end - start);
+		g_string_append_printf(mail, " =?UTF-8?B?%s?=\r\n", word);
+	}
+}
+
+static void
+append_body(GString *mail, const char *text)
+{
+	g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
+	g_autofree char *body = g_strjoinv("\r\n", lines);
+	for (size_t at = 0, size = strlen(body); at < size; at += LINE_BYTES) {
+		g_autofree char *line = g_base64_encode(
+		    (const guchar *)body + at, MIN(size - at, LINE_BYTES));
+		g_string_append_printf(mail, "%s\r\n", line);
+	}
+}
+
+static GBytes *
+compose(const Piece *piece)
+{
+	const Message *message = piece->message;
+	const char *from = field_str(piece->settings, "from");
+	g_autofree char *to =
+	    strings_join(json_object_get(piece->settings, "to"), ",\r\n ");
+	g_autofree char *date = time_format_as(
+	    message->time, piece->envelope->config->zone, "%a, %d %b %Y %T %z");
+
+	GString *mail = g_string_new(NULL);
+	g_string_append_printf(mail,
+	    "Date: %s\r\n"
+	    "From: nightdesk <%s>\r\n"
+	    "To: %s\r\n"
+	    "Message-ID: <%s" LETTER_OWN_MARK "%s>\r\n"
+	    "Auto-Submitted: auto-generated\r\n"
+	    "%s",
+	    date, from, to, message->id, strchr(from, '@') + 1,
+	    message->priority == PRIORITY_HIGH ? "Importance: high\r\n" : "");
+	append_subject(mail, piece);
+	g_string_append(mail,
+	    "MIME-Version: 1.0\r\n"
+	    "Content-Type: text/plain; charset=UTF-8\r\n"
+	    "Content-Transfer-Encoding: base64\r\n\r\n");
+	append_body(mail, piece->text);
+	return g_string_free_to_bytes(mail);
+}
+
+static size_t
+upload(char *buffer, G_GNUC_UNUSED size_t one, size_t room, void *data)
+{
+	Sending *sending = data;
+	g_autoptr(GBytes) left = sending->upload;
+	size_t size = g_bytes_get_size(left), taken = MIN(size, room);
+	if (taken)
+		memcpy(buffer, g_bytes_get_data(left, NULL), taken);
+	sending->upload = g_bytes_new_from_bytes(left, taken, size - taken);
+	return taken;
+}
+
+static void
+setup(CURL *easy, void *data)
+{
+	Sending *sending = data;
+	const Piece *piece = sending->piece;
+	const json_t *settings = piece->settings;
+	const json_t *to = json_object_get(settings, "to"),
+	             *tls = json_object_get(settings, "tls");
+	for (size_t i = 0; i < json_array_size(to); i++)
+		sending->recipients = curl_slist_append(
+		    sending->recipients, json_string_value(json_array_get(to, i)));
+	bool secure = tls ? json_is_true(tls) : !http_is_loopback(piece->url);
+
+	curl_easy_setopt(easy, CURLOPT_PROTOCOLS_STR, "smtp,smtps");
+	curl_easy_setopt(
+	    easy, CURLOPT_USE_SSL, (long)(secure ? CURLUSESSL_ALL : CURLUSESSL_NONE));
+	curl_easy_setopt(easy, CURLOPT_MAIL_FROM, field_str(settings, "from"));
+	curl_easy_setopt(easy, CURLOPT_MAIL_RCPT, sending->recipients);
+	curl_easy_setopt(easy, CURLOPT_UPLOAD, 1L);
+	curl_easy_setopt(easy, CURLOPT_READFUNCTION, upload);
+	curl_easy_setopt(easy, CURLOPT_READDATA, sending);
+	const char *password = NULL;
+	if (piece_secret(piece, "password", &password, NULL) && password) {
+		curl_easy_setopt(easy, CURLOPT_USERNAME,
+		    field_str(settings, "user") ?: field_str(settings, "from"));
+		curl_easy_setopt(easy, CURLOPT_PASSWORD, password);
+	}
+}
+
+static Fate
+fate_of(const Sending *sending, const HttpResponse *response)
+{
+	if (!response->error)
+		return FATE_DELIVERED;
+	if (response->status >= 400)
+		return response->status >= 500 ? FATE_REFUSED : FATE_LATER;
+	if (response->code == CURLE_USE_SSL_FAILED ||
+	    response->code == CURLE_LOGIN_DENIED ||
+	    response->code == CURLE_URL_MALFORMAT ||
+	    response->code == CURLE_UNSUPPORTED_PROTOCOL)
+		return FATE_REFUSED;
+	return g_bytes_get_size(sending->upload) ? FATE_LATER : FATE_UNKNOWN;
+}
+
+static void
+ended(const HttpResponse *response, void *sending)
+{
+	g_autofree char *reason = response->status >= 400
+	    ? g_strdup_printf("SMTP %ld: %s", response->status, response->error)
+	    : g_strdup(response->error);
+	sending_finish(
+	    sending, (Receipt){ .fate = fate_of(sending, response), .reason = reason });
+}
+
+static bool
+send_mail(Sending *sending, const Piece *piece, GError **err)
+{
+	const char *password;
+	if (!piece_secret(piece, "password", &password, err))
+		return false;
+	sending->upload = compose(piece);
+	sending->piece = piece;
+	sending->transfer = http_start(piece->envelope->http,
+	    &(HttpRequest){ .url = piece->url,
+	        .timeout = SEND_TIMEOUT,
+	        .setup = setup,
+	        .done = ended,
+	        .data = sending });
+	sending->piece = NULL;
+	return true;
+}
+
+/* clang-format off */
+const Carrier smtp_carrier = {
+	.type = "smtp",
+	.schema = JSON_TEXT({"required": ["url", "from", "to"], "properties": {
+		"url": {}, "password": {},
+		"user": {"type": "string"},
+		"tls": {"type": "boolean"},
+		"from": {"type": "string", "pattern": "^[A-Za-z0-9.+_=%'-]+@[A-Za-z0-9.-]+\\z"},
+		"to": {"type": "array", "minItems": 1, "maxItems": 50, "items":
+			{"type": "string", "pattern": "^[A-Za-z0-9.+_=%'-]+@[A-Za-z0-9.-]+\\z"}}}}),
+	.schemes = "smtps|smtp",
+	.send = send_mail,
+};
+/* clang-format on */
