@@ -12,6 +12,9 @@
 static const Carrier *const carriers[] = { &command_carrier, &discord_carrier,
 	&http_carrier, &ntfy_carrier, &slack_carrier, &smtp_carrier, &telegram_carrier };
 
+/* The settings that name a secret; a url need not. */
+static const char *const secret_keys[] = { "token", "secret", "password", "url" };
+
 static const Carrier *
 find_carrier(const char *type)
 {
@@ -44,17 +47,29 @@ is_secret_name(const char *text)
 	return g_regex_match_simple("\\A[A-Za-z_][A-Za-z0-9_]{0,99}\\z", text, 0, 0);
 }
 
+json_t *
+channel_secret_names(const Config *config, const char *name)
+{
+	const json_t *settings = channel_settings(config, name);
+	json_t *names = json_copy(json_object_get(settings, "secrets")) ?: json_array();
+	for (size_t i = 0; i < G_N_ELEMENTS(secret_keys); i++) {
+		const char *value = field_str(settings, secret_keys[i]);
+		if (value && is_secret_name(value))
+			strings_add(names, value);
+	}
+	return names;
+}
+
 /* No error quotes a value: it may be a token, pasted where its name belongs. */
 static bool
 check_secrets(const char *name, const Carrier *carrier, json_t *settings, GError **err)
 {
-	static const char *const keys[] = { "token", "secret", "password", "url" };
 	g_autofree char *open_url = carrier->schemes
 	    ? g_strdup_printf("\\A(%s)://[^\\s/@]+(/\\S*)?\\z", carrier->schemes)
 	    : NULL;
-	for (size_t i = 0; i < G_N_ELEMENTS(keys); i++) {
-		const char *value = field_str(settings, keys[i]);
-		bool may_be_open = open_url && g_str_equal(keys[i], "url");
+	for (size_t i = 0; i < G_N_ELEMENTS(secret_keys); i++) {
+		const char *value = field_str(settings, secret_keys[i]);
+		bool may_be_open = open_url && g_str_equal(secret_keys[i], "url");
 		if (!value || is_secret_name(value) ||
 		    (may_be_open &&
 		        g_regex_match_simple(open_url, value, G_REGEX_CASELESS, 0)))
@@ -67,7 +82,7 @@ check_secrets(const char *name, const Carrier *carrier, json_t *settings, GError
 		return fail(err, EX_CONFIG,
 		    "channels.%s.%s: expected a secret's name, not its value; keep that with "
 		    "'nightdesk secret set NAME'",
-		    name, keys[i]);
+		    name, secret_keys[i]);
 	}
 	return true;
 }

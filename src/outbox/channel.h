@@ -66,6 +66,9 @@ json_t *channel_settings(const Config *config, const char *name);
 /* The name of the first channel of a type, or NULL. */
 const char *channel_of_type(const Config *config, const char *type);
 
+/* The names of the secrets that a channel needs, in an array that is the caller's. */
+json_t *channel_secret_names(const Config *config, const char *name);
+
 /* NULL if nothing was sent, and nothing will be until a person has mended err. */
 Sending *channel_send(const Envelope *envelope, GError **err);
 
