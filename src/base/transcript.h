@@ -8,3 +8,7 @@
 /* An array. Lines that are no record, as the last may be while it is written, are left
  * out. */
 json_t *transcript_read(int root, const char *thread, GError **err);
+
+/* The same for its last size bytes; *whole says whether that is all of it. */
+json_t *transcript_tail(
+    int root, const char *thread, size_t size, bool *whole, GError **err);

@@ -10,6 +10,7 @@
 #include "base/file.h"
 #include "desk/messages.h"
 #include "desk/monitor.h"
+#include "desk/site.h"
 #include "desk/webhooks.h"
 #include "web/access.h"
 #include "web/hook.h"
@@ -83,7 +84,7 @@ answer_to(Desk *desk, const Incoming *incoming)
 		return monitor_metrics(desk, incoming, webhooks_tally(webhooks));
 	if (g_str_equal(incoming->path, "/healthz"))
 		return monitor_health(desk, incoming);
-	return answer_text(404, "no such page");
+	return site_answer(desk, incoming);
 }
 
 static void

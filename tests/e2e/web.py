@@ -6,8 +6,9 @@ import http.client
 import json
 import socket
 from typing import NamedTuple
+from urllib.parse import urlencode
 
-from harness import PATIENCE
+from harness import PATIENCE, until
 
 SECRET = "an-example-hook-secret"
 
@@ -63,3 +64,22 @@ class Site:
         assert response.status == 200, response.text
         lines = [line.rsplit(" ", 1) for line in response.text.splitlines() if line[0] != "#"]
         return {name.removeprefix("nightdesk_"): float(value) for name, value in lines}
+
+
+class Visitor:
+    """Someone who has opened their link, as a browser does."""
+
+    def __init__(self, site, *name):
+        self.site = site
+        self.token = site.desk.cli("page", *name).stdout.strip().split("?token=")[1]
+        cookie = until(lambda: site.get(f"/?token={self.token}").headers["Set-Cookie"])
+        self.cookie = {"Cookie": cookie.split(";")[0]}
+
+    def get(self, path, headers=None):
+        return self.site.get(path, self.cookie | (headers or {}))
+
+    def post(self, path, form, headers=None):
+        usual = {"Origin": self.site.url, "Content-Type": "application/x-www-form-urlencoded"}
+        return self.site.request(
+            "POST", path, urlencode(form), self.cookie | usual | (headers or {})
+        )

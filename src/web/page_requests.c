@@ -1,0 +1,119 @@
+/*
+ * page_requests.c - requests as cards.
+ *
+ * Nothing that an approval covers is cut short or folded away. What is too long
+ * to show cannot be approved here.
+ */
+#include <string.h>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "web/page.h"
+
+#define LARGEST_SHOWN (64 * KIB)
+
+static void
+add_head(Markup *html, const json_t *request)
+{
+	const char *risk = field_str(request, "risk");
+	markup_add(html, "<div class=\"meta\">\n");
+	markup_text(html, "h3", "",
+	    field_is(request, "kind", "call")        ? field_str(request, "tool")
+	        : field_is(request, "kind", "limit") ? "A limit is reached"
+	                                             : "A question");
+	if (risk && field_is(request, "kind", "call"))
+		markup_badge(html, g_str_has_prefix(risk, "L3") ? "bad" : "warn", risk);
+	if (field_bool(request, "tainted"))
+		markup_badge(html, "", "after outside content");
+	markup_time(html, "expires ", field_str(request, "expires"));
+	markup_add(html, "</div>\n");
+}
+
+/* Returns whether all of it is shown. */
+static bool
+add_call(Markup *html, const json_t *request)
+{
+	const char *arguments = field_str(request, "arguments") ?: "";
+	const char *preview = field_str(request, "preview") ?: "";
+	if (strlen(arguments) + strlen(preview) > LARGEST_SHOWN) {
+		markup_add(html,
+		    "<p class=\"problem\">This is too long for the page. Read it with <code>nightdesk pending %s</code>.</p>\n",
+		    field_str(request, "id"));
+		return false;
+	}
+	markup_text(html, "pre", "arguments", arguments);
+	if (!text_is_blank(preview))
+		markup_add(html, "<h4>It would act on</h4>\n");
+	markup_text(html, "pre", "preview", preview);
+	return true;
+}
+
+static void
+add_buttons(Markup *html, const json_t *request, bool approvable)
+{
+	bool question = field_is(request, "kind", "question");
+	const char *prompt =
+	    question ? "Your answer" : "A note for the agent, if you like";
+	markup_add(html,
+	    "<form class=\"decide\" method=\"post\" action=\"decide\">\n"
+	    "<input type=\"hidden\" name=\"id\" value=\"%s\">\n"
+	    "<textarea name=\"reply\" rows=\"1\" placeholder=\"%s\" aria-label=\"%s\" %s></textarea>\n"
+	    "<button name=\"decision\" value=\"reject\" formnovalidate>%s</button>\n",
+	    field_str(request, "id"), prompt, prompt, question ? "required" : "",
+	    question ? "Decline" : "Reject");
+	if (approvable)
+		markup_add(html,
+		    "<button class=\"primary\" name=\"decision\" value=\"approve\">%s</button>\n",
+		    question ? "Answer" : "Approve");
+	markup_add(html, "</form>\n");
+}
+
+static void
+add_card(Markup *html, const json_t *request, bool owner)
+{
+	const json_t *votes = json_object_get(request, "votes");
+	g_autofree char *voters = strings_join(votes, ", ");
+	g_autofree char *why =
+	    text_clip(field_str(request, "why") ?: "", LARGEST_SHOWN, NULL);
+	markup_add(html, "<article class=\"card request\" id=\"%s\">\n",
+	    field_str(request, "id"));
+	add_head(html, request);
+	markup_text(html, "p", "prose", why);
+	bool approvable = !field_is(request, "kind", "call") || add_call(html, request);
+	markup_text(html, "p", "reason", field_str(request, "reason"));
+
+	markup_add(
+	    html, "<div class=\"meta\"><code>%s</code>\n", field_str(request, "id"));
+	if (owner)
+		markup_thread(html, field_str(request, "thread"));
+	if (field_int(request, "needs") > 1)
+		markup_add(html, "<span class=\"badge\">%zu of %d approvals%s%s</span>\n",
+		    json_array_size(votes), (int)field_int(request, "needs"),
+		    *voters ? ": " : "", voters);
+	markup_add(html, "</div>\n");
+	add_buttons(html, request, approvable);
+	markup_add(html, "</article>\n");
+}
+
+void
+page_requests(Markup *html, const json_t *view)
+{
+	const json_t *requests = json_object_get(view, "requests");
+	int waiting = (int)field_int(view, "waiting");
+	int next = (int)(field_int(view, "from") + (gint64)json_array_size(requests));
+	markup_add(html,
+	    "<section id=\"requests\">\n<div class=\"heading\"><h2>Waiting for you</h2>\n");
+	if (waiting)
+		markup_add(html, "<span class=\"badge count\">%d</span>\n", waiting);
+	markup_add(html, "</div>\n");
+	for (size_t i = 0; i < json_array_size(requests); i++)
+		add_card(html, json_array_get(requests, i), field_bool(view, "owner"));
+	if (!waiting)
+		markup_add(
+		    html, "<p class=\"card empty\">Nothing needs your decision.</p>\n");
+	if (next < waiting)
+		markup_add(html,
+		    "<p class=\"more\"><a href=\"./?from=%d\">%d more</a></p>\n", next,
+		    waiting - next);
+	markup_add(html, "</section>\n");
+}
