@@ -13,7 +13,7 @@
 /* A row without a name is a heading. */
 static const Command commands[] = {
 	{ .summary = "Set up" },
-	{ "init", "[DIR]", "Make a desk, and find a model for it",
+	{ "init", "[--example NAME] [DIR]", "Make a desk, and find a model for it",
 	    "nightdesk init ~/desk" },
 	{ "secret", "[set NAME | rm NAME]", "List, set or remove secrets",
 	    "nightdesk secret set GITHUB_TOKEN <token.txt" },

@@ -15,17 +15,19 @@
 #include "base/note.h"
 #include "base/text.h"
 #include "cli/commands.h"
+#include "cli/example.h"
 #include "cli/unit.h"
 #include "history/create.h"
 #include "model/discover.h"
 #include "model/model.h"
+#include "tools/tool.h"
 
 #define DRAFT_DIR INBOX_DIR "/tmp"
 
 /* All that is in the folder goes into git and before the model, so not just any will do.
  */
 static bool
-check_vacant(const char *path, GError **err)
+check_vacant(const char *path, const char *example, GError **err)
 {
 	static const char *const ours[] = { CONFIG_FILE, "approvals", "memory", "secrets",
 		"spool", "timers", "tools", "work", ".git", ".gitignore", "lost+found",
@@ -33,11 +35,15 @@ check_vacant(const char *path, GError **err)
 	g_autoptr(GDir) dir = g_dir_open(path, 0, err);
 	if (!dir)
 		return false;
-	for (const char *name; (name = g_dir_read_name(dir));)
-		if (!g_strv_contains(ours, name))
+	for (const char *name; (name = g_dir_read_name(dir));) {
+		g_autofree char *original =
+		    example ? g_build_filename(example, name, NULL) : NULL;
+		if (!g_strv_contains(ours, name) &&
+		    !(original && file_exists(AT_FDCWD, original)))
 			return fail(err, EX_CANTCREAT,
 			    "%s is no desk, and has other files in it (%s); name a new or empty folder",
 			    path, name);
+	}
 	return true;
 }
 
@@ -72,24 +78,40 @@ add_tree(int root, const char *path, const char *source, GError **err)
 	return true;
 }
 
+/* An example's files come first, and so stand; its tools are all that the desk gets. */
+static bool
+add_skeleton(int root, const char *example, GError **err)
+{
+	if (example && !add_tree(root, ".", example, err))
+		return false;
+	g_autofree char *skeleton = file_beside_program("share/skel/desk");
+	g_autoptr(GDir) dir = g_dir_open(skeleton, 0, err);
+	for (const char *name; dir && (name = g_dir_read_name(dir));) {
+		g_autofree char *from = g_build_filename(skeleton, name, NULL);
+		if (!(example && g_str_equal(name, TOOLS_DIR)) &&
+		    !add_tree(root, name, from, err))
+			return false;
+	}
+	return dir != NULL;
+}
+
 /* The format goes last: until it is there, running again lays down the rest. */
 static bool
-lay_down(int root, GError **err)
+lay_down(int root, const char *example, GError **err)
 {
 	static const char format[] = G_STRINGIFY(FORMAT_VERSION) "\n";
-	g_autofree char *desk = file_beside_program("share/skel/desk");
 	g_autofree char *memory = file_beside_program("share/memory");
 	g_autofree char *spool = file_beside_program("share/spool");
 	if (fchmod(root, 0700) < 0)
 		return fail_errno(err, "make the desk private");
-	return layout_make_dirs(root, err) && add_tree(root, ".", desk, err) &&
+	return layout_make_dirs(root, err) && add_skeleton(root, example, err) &&
 	    add_tree(root, "memory", memory, err) &&
 	    add_tree(root, "spool", spool, err) &&
 	    file_deliver(root, DRAFT_DIR, FORMAT_FILE, format, strlen(format), err);
 }
 
 static bool
-make_desk(const char *path, bool *made, GError **err)
+make_desk(const char *path, const char *example, bool *made, GError **err)
 {
 	if (g_mkdir_with_parents(path, 0700) < 0)
 		return fail_errno(err, "create %s", path);
@@ -97,7 +119,12 @@ make_desk(const char *path, bool *made, GError **err)
 	if (root < 0)
 		return fail_errno(err, "open %s", path);
 	*made = !file_exists(root, FORMAT_FILE);
-	return !*made || (check_vacant(path, err) && lay_down(root, err));
+	if (!*made && example)
+		return fail(err, EX_CANTCREAT,
+		    "there is already a desk at %s; name a new folder, or copy what you want from %s",
+		    path, example);
+	return !*made ||
+	    (check_vacant(path, example, err) && lay_down(root, example, err));
 }
 
 /* Cron and services have none of this shell's environment. */
@@ -191,7 +218,7 @@ find_model(Cli *cli, const char *url, const char *name, GError **err)
 bool
 cmd_init(Cli *cli, GError **err)
 {
-	g_autofree char *url = NULL, *name = NULL;
+	g_autofree char *url = NULL, *name = NULL, *wanted = NULL;
 	gboolean service = FALSE;
 	const GOptionEntry options[] = {
 		{ "service", 0, 0, G_OPTION_ARG_NONE, &service,
@@ -199,6 +226,8 @@ cmd_init(Cli *cli, GError **err)
 		{ "url", 0, 0, G_OPTION_ARG_STRING, &url,
 		    "Ask only this server for a model; the base, up to /v1", "URL" },
 		{ "model", 0, 0, G_OPTION_ARG_STRING, &name, "Take this model", "NAME" },
+		{ "example", 0, 0, G_OPTION_ARG_STRING, &wanted,
+		    "Start from an example: ops, mail or newsroom", "NAME" },
 		{ 0 },
 	};
 	if (!cli_parse(cli, options, 0, 1, err))
@@ -208,8 +237,12 @@ cmd_init(Cli *cli, GError **err)
 		cli->path = g_canonicalize_filename(cli->argv[0], NULL);
 	}
 
+	g_autofree char *example = wanted ? example_find(wanted, err) : NULL;
+	if (wanted && !example)
+		return false;
+
 	bool made = false;
-	if (!make_desk(cli->path, &made, err) ||
+	if (!make_desk(cli->path, example, &made, err) ||
 	    (cli->root = layout_open(cli->path, err)) < 0 ||
 	    !layout_make_dirs(cli->root, err))
 		return false;
@@ -219,6 +252,8 @@ cmd_init(Cli *cli, GError **err)
 
 	/* A desk without a model still needs its history. */
 	bool settled = find_model(cli, url, name, err);
+	if (example)
+		example_introduce(example);
 	return history_create(cli->path, settled ? err : NULL) && settled &&
 	    (!service || unit_install(cli, err));
 }

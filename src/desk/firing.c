@@ -21,7 +21,7 @@ runs_to_review(Desk *desk, const json_t *fields)
 static Fate
 find_obstacle(Desk *desk, const Track *track, const json_t *fields)
 {
-	if (ledger_is_running(desk->table, track) &&
+	if (!field_bool(fields, "overlap") && ledger_is_running(desk->table, track) &&
 	    scheduler_is_active(desk, track->thread))
 		return FATE_OVERLAP;
 	if (field_str(fields, "review") && runs_to_review(desk, fields) == track->runs)

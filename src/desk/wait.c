@@ -57,6 +57,7 @@ run_wait(Call *call)
 	Desk *desk = call->desk;
 	g_autoptr(GError) err = NULL;
 	g_autoptr(Slot) slot = slot_load(desk->table, call->thread);
+	g_autofree char *earlier = g_strdup(slot->key);
 	if (!call->context || !plan(call, slot, &err)) {
 		call_fail(
 		    call, "Not waiting: %s.", err ? err->message : "the run is over");
@@ -66,8 +67,14 @@ run_wait(Call *call)
 	g_autofree char *when = slot->until
 	    ? time_format_as(slot->until, desk->config->zone, " until %a %F %R %Z")
 	    : NULL;
+	g_autofree char *warning = earlier && g_strcmp0(earlier, slot->key) != 0
+	    ? g_strdup_printf(
+	          " This thread no longer waits for %s. To wait for several things, start a thread for each.",
+	          earlier)
+	    : NULL;
 	g_autofree char *text = g_strconcat("Waiting", when ? when : "",
-	    slot->key ? (when ? ", or for the key." : " for the key.") : ".", NULL);
+	    slot->key ? (when ? ", or for the key." : " for the key.") : ".", warning,
+	    NULL);
 	call_finish(call, &(Outcome){ .text = text });
 }
 

@@ -18,6 +18,7 @@ static const char schema[] = "{" JSON_TEXT(
 	"at": {"type": "string", "maxLength": 100},
 	"timezone": {"type": "string", "minLength": 1, "maxLength": 100},
 	"catch_up": {"type": "boolean"},
+	"overlap": {"type": "boolean"},
 	"paused": {"type": "boolean"},
 	"when": {"type": "string", "minLength": 1},
 	"review": {"enum": ["clean", "tainted"]},

@@ -1,6 +1,7 @@
 #include "tools/launch.h"
 
 #include "base/file.h"
+#include "sys/sandbox.h"
 #include "tools/credentials.h"
 #include "tools/hosts.h"
 #include "tools/proxy.h"
@@ -26,11 +27,15 @@ environment(const Tool *tool, Secrets *secrets, const char *const *more, GError 
 	const char *name;
 	json_t *value;
 	json_object_foreach(json_object_get(tool->front, "env"), name, value) {
-		g_autofree char *filled =
-		    credentials_fill(secrets, json_string_value(value), err);
+		const char *typed = json_string_value(value);
+		g_autofree char *filled = credentials_fill(secrets, typed, err);
 		if (!filled)
 			return NULL;
-		env = g_environ_setenv(env, name, filled, FALSE);
+		/* $HOME is /tmp in the sandbox, so only this can tell a tool where ~ is.
+		 */
+		g_autofree char *path =
+		    g_str_has_prefix(typed, "~/") ? sandbox_expand(NULL, filled) : NULL;
+		env = g_environ_setenv(env, name, path ?: filled, FALSE);
 	}
 	return g_steal_pointer(&env);
 }
