@@ -22,6 +22,9 @@
 #define STATE_FILE "spool/state"
 #define KEPT_DIR "work/kept"
 
+/* In every backup. Its name sorts before that of any order given after the restore. */
+#define RESTORED_ORDER CONTROL_DIR "/0-restored.json"
+
 /* Opens the desk at path, if it is one whose format we know. */
 int layout_open(const char *path, GError **err);
 

@@ -7,6 +7,7 @@
 static const Runner runners[] = {
 	{ "answer", cmd_answer },
 	{ "approve", cmd_approve },
+	{ "backup", cmd_backup },
 	{ "cancel", cmd_cancel },
 	{ "chat", cmd_chat },
 	{ "confirm", cmd_confirm },
@@ -14,6 +15,7 @@ static const Runner runners[] = {
 	{ "pending", cmd_pending },
 	{ "read", cmd_read },
 	{ "reject", cmd_reject },
+	{ "restore", cmd_restore },
 	{ "resume", cmd_resume },
 	{ "retry", cmd_retry },
 	{ "secret", cmd_secret },

@@ -9,10 +9,10 @@
 #include "cli/cli.h"
 
 /* Light. */
-CommandRun cmd_answer, cmd_approve, cmd_cancel, cmd_chat, cmd_confirm, cmd_pause,
-    cmd_pending, cmd_read, cmd_reject, cmd_resume, cmd_retry, cmd_secret, cmd_send,
-    cmd_status, cmd_timers;
+CommandRun cmd_answer, cmd_approve, cmd_backup, cmd_cancel, cmd_chat, cmd_confirm,
+    cmd_pause, cmd_pending, cmd_read, cmd_reject, cmd_restore, cmd_resume, cmd_retry,
+    cmd_secret, cmd_send, cmd_status, cmd_timers;
 
 /* Heavy. */
-CommandRun cmd_forget, cmd_init, cmd_log, cmd_mcp, cmd_page, cmd_run, cmd_search,
-    cmd_show, cmd_tool, cmd_why;
+CommandRun cmd_doctor, cmd_forget, cmd_init, cmd_log, cmd_mcp, cmd_page, cmd_run,
+    cmd_search, cmd_show, cmd_tool, cmd_why;

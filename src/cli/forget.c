@@ -1,14 +1,13 @@
 /* forget.c - say what forgetting a file takes, ask, and do it. */
 #include "cli/commands.h"
 
-#include <fcntl.h>
 #include <stdio.h>
-#include <sys/file.h>
 #include <unistd.h>
 
 #include "base/file.h"
 #include "base/layout.h"
 #include "base/text.h"
+#include "cli/aside.h"
 #include "cli/path.h"
 #include "desk/forget.h"
 #include "history/entry.h"
@@ -120,37 +119,11 @@ ask(const Cli *cli, const char *path, bool history, GError **err)
 	    fail(err, EX_TEMPFAIL, "nothing was removed");
 }
 
-static Lease *
-take_over(Cli *cli, GError **err)
-{
-	g_autoptr(Watch) watch = cli_watch(cli, CONTROL_DIR, err);
-	for (bool ordered = false; watch; ordered = true) {
-		g_autoptr(GError) problem = NULL;
-		Lease *lease = forget_lease(cli->root, cli->now, &problem);
-		if (lease)
-			return lease;
-		if (error_status(problem) != EX_TEMPFAIL) {
-			g_propagate_error(err, g_steal_pointer(&problem));
-			break;
-		}
-		if (ordered)
-			cli_wait();
-		else if (!cli_order(cli, json_pack("{ss}", "command", "forget"), err))
-			break;
-	}
-	return NULL;
-}
-
 static bool
 forget(Cli *cli, const char *path, bool history, bool listed, GError **err)
 {
-	if (!layout_make_dirs(cli->root, err))
-		return false;
-	autoclose int door =
-	    openat(cli->root, CONTROL_DIR, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	if (door < 0 || flock(door, LOCK_EX) < 0)
-		return fail_errno(err, "lock " CONTROL_DIR);
-	g_autoptr(Lease) lease = take_over(cli, err);
+	autoclose int hold = cli_hold_desk(cli, err);
+	g_autoptr(Lease) lease = hold < 0 ? NULL : forget_lease(cli->root, cli->now, err);
 	g_autoptr(Forgetting) plan = lease && forget_catch_up(lease, cli->path, err)
 	    ? forget_plan(cli->path, path, history, err)
 	    : NULL;

@@ -16,4 +16,8 @@ Control control_cancel, control_pause, control_resume, control_retry;
 /* A decision on a request that cannot be made by moving its file. */
 Control control_decide;
 
+/* Closes the desk, and opens it again once a command is done with it. */
 Control control_forget;
+
+/* The first order of a desk that comes out of a backup. */
+Control control_restored;

@@ -88,7 +88,8 @@ static gboolean
 on_grace_over(void *data)
 {
 	Daemon *daemon = data;
-	daemon->out_of_patience = true;
+	/* To step aside is no reason to leave a call's outcome unknown. */
+	daemon->out_of_patience = daemon->signalled || !daemon->desk.again;
 	return G_SOURCE_CONTINUE;
 }
 
@@ -156,13 +157,15 @@ loop(Daemon *daemon)
 	}
 }
 
-/* `forget` holds this lock while it rewrites the desk. */
-static void
-wait_for_maintenance(int root)
+/* A command that needs a still desk holds this lock; see cli/aside.h. */
+static Store *
+open_store(Desk *desk, GError **err)
 {
-	autoclose int dir = openat(root, CONTROL_DIR, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	if (dir >= 0)
-		flock(dir, LOCK_SH);
+	autoclose int door =
+	    openat(desk->root, CONTROL_DIR, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	if (door >= 0)
+		flock(door, LOCK_SH);
+	return store_open(desk->root, &real_disk, on_store_failed, desk, err);
 }
 
 static bool
@@ -172,8 +175,7 @@ open_desk(Daemon *daemon, GError **err)
 	desk->root = layout_open(desk->path, err);
 	if (desk->root < 0 || !layout_make_dirs(desk->root, err))
 		return false;
-	wait_for_maintenance(desk->root);
-	desk->store = store_open(desk->root, &real_disk, on_store_failed, desk, err);
+	desk->store = open_store(desk, err);
 	if (!desk->store || !(desk->watch = watch_new(desk->path, err)))
 		return false;
 	desk->table = store_table(desk->store);

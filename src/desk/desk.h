@@ -36,6 +36,7 @@ typedef struct Desk {
 	struct Listener *listener;
 	struct Mail *mail;
 	struct Mcp *mcp;
+	struct Mirror *mirror;
 	struct Models *models;
 	struct Orders *orders;
 	struct Permit *permit;

@@ -1,9 +1,7 @@
 /*
  * forget.h - remove a file, and its text, from a desk that no daemon has open.
  *
- * A daemon holds text in memory and files open, so it steps aside: `forget` locks
- * spool/control/, and orders it to close the desk; the daemon waits for that lock
- * before it opens the desk afresh.
+ * A daemon holds text in memory and files open, so it has to step aside.
  */
 #pragma once
 

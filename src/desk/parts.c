@@ -9,7 +9,7 @@ const Part *const parts[] = {
 	&prompts_part, &events_part, &scheduler_part, &requests_part,
 	/* What wakes it. */
 	&mail_part, &inbox_part, &timers_part, &listener_part, &telegram_part,
-	&retention_part, &control_part,
+	&retention_part, &mirror_part, &control_part,
 	NULL,
 };
 /* clang-format on */
