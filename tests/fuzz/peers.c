@@ -1,0 +1,161 @@
+/*
+ * peers.c - what an MCP server prints, and what a tool asks of the proxy.
+ *
+ * The linker puts the __wrap_ functions in place of those that start a process or a
+ * transfer, so nothing leaves this program.
+ */
+#include <string.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "fuzz.h"
+#include "mcp/client.h"
+#include "mcp/content.h"
+#include "tools/proxy.h"
+
+/* NOLINTBEGIN(bugprone-reserved-identifier) */
+void __wrap_spawn_write(Child *child, const char *bytes, size_t size);
+void __wrap_spawn_cancel(Child *child);
+void __wrap_spawn_stop(Child *child);
+Transfer *__wrap_http_start(Http *http, const HttpRequest *request);
+void __wrap_http_cancel(Transfer *transfer);
+
+/* A Child is the request that would have started it. */
+void
+__wrap_spawn_write(G_GNUC_UNUSED Child *child, const char *bytes, size_t size)
+{
+	g_assert_true(memchr(bytes, '\n', size) == bytes + size - 1);
+}
+
+void
+__wrap_spawn_cancel(Child *child)
+{
+	*(SpawnRequest *)child = (SpawnRequest){ 0 };
+}
+
+void
+__wrap_spawn_stop(G_GNUC_UNUSED Child *child)
+{
+}
+
+Transfer *
+__wrap_http_start(G_GNUC_UNUSED Http *http, const HttpRequest *request)
+{
+	const char *origin = "https://api.example:443";
+	g_assert_true(g_str_has_prefix(request->url, origin));
+	g_assert_true(strchr("/?", request->url[strlen(origin)]));
+	g_assert_null(strpbrk(request->url, " \r\n"));
+	for (const char *const *line = request->headers; *line; line++) {
+		g_assert_null(strpbrk(*line, "\r\n"));
+		g_assert_true(g_ascii_strncasecmp(*line, "Host:", 5) != 0);
+		g_assert_true(g_ascii_strncasecmp(*line, "X-Key:", 6) != 0 ||
+		    g_str_equal(*line, "X-Key: ours"));
+	}
+	return NULL;
+}
+
+void
+__wrap_http_cancel(G_GNUC_UNUSED Transfer *transfer)
+{
+}
+/* NOLINTEND(bugprone-reserved-identifier) */
+
+static Child *
+pretend_to_spawn(const SpawnRequest *request, void *server, G_GNUC_UNUSED GError **err)
+{
+	*(SpawnRequest *)server = *request;
+	return server;
+}
+
+static void
+print(void *data, const char *bytes, size_t size)
+{
+	const SpawnRequest *server = data;
+	if (server->output)
+		server->output(bytes, size, server->data);
+	settle();
+}
+
+static char *
+keep(const char *name, G_GNUC_UNUSED GBytes *bytes, G_GNUC_UNUSED void *data)
+{
+	return g_strdup(name);
+}
+
+static void
+answered(const McpAnswer *answer, void *answers)
+{
+	g_assert_cmpint(++*(int *)answers, ==, 1);
+	g_autofree char *text = answer->result ? mcp_content_text(answer->result, keep, NULL)
+	                                       : g_strdup(answer->error);
+	assert_text(text);
+}
+
+static void
+check_mcp(GBytes *input)
+{
+	SpawnRequest server = { 0 };
+	int answers = 0;
+	g_autoptr(json_t) params = json_pack("{ss}", "name", "tool");
+	g_autoptr(McpClient) client =
+	    mcp_client_new(&(McpServer){ .spawn = pretend_to_spawn, .data = &server });
+	mcp_request(client,
+	    &(McpQuestion){ .method = "tools/call", .params = params, .timeout = G_TIME_SPAN_HOUR,
+	        .answered = answered, .data = &answers });
+	settle();
+	input_feed(input, 16, print, &server);
+}
+
+/* clang-format off */
+#define RPC(members) "{'jsonrpc':'2.0'," members "}\n"
+#define CONTENT "'result':{'structuredContent':{'a':1},'content':[{'type':'text','text':'a'}," \
+	"{'type':'image','data':'YQ==','mimeType':'image/png'},{'type':'resource_link','uri':'a:b','name':'c'}," \
+	"{'type':'resource','resource':{'uri':'a:b','text':'c'}}]}"
+
+const Target mcp_target = { "mcp", check_mcp, SEEDS(
+	"A banner\n"
+	RPC("'id':1,'error':{'code':-32601,'message':'no such method'}")
+	RPC("'id':2,'result':{'protocolVersion':'2025-11-25','capabilities':{'tools':{}}}")
+	RPC("'id':'a','method':'ping'")
+	RPC("'method':'notifications/progress','params':{'progress':1}")
+	RPC("'id':3," CONTENT),
+	RPC("'id':1,'result':{'supportedVersions':['2026-07-28'],'capabilities':{}}")
+	RPC("'id':2,'result':{'resultType':'input_required','requestState':'a','inputRequests':{'a':{'method':'roots/list'}}}")
+	RPC("'id':3," CONTENT),
+	RPC("'id':1,'error':{'code':-32022,'message':'no','data':{'supported':['2025-11-25']}}")
+	RPC("'id':2,'result':{'protocolVersion':'2025-06-18'}")
+	RPC("'id':3,'error':{'code':1,'message':'it failed','data':[1]}")) };
+/* clang-format on */
+
+static void
+check_proxy(GBytes *input)
+{
+	g_autoptr(Tool) tool = tool_parse("/nowhere", "tool",
+	    "---\nhosts: {api.example: {header: 'X-Key: ours'}}\n---\n", NULL);
+	g_autoptr(Secrets) secrets = secrets_load(-1);
+
+	/* Bound without a name, a socket gets one of its own from the kernel. */
+	struct sockaddr_storage storage = { .ss_family = AF_UNIX };
+	struct sockaddr *address = (struct sockaddr *)&storage;
+	socklen_t length = sizeof storage;
+	int listener = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0);
+	autoclose int client = socket(AF_UNIX, SOCK_STREAM, 0);
+	g_assert_true(bind(listener, address, sizeof storage.ss_family) == 0 &&
+	    listen(listener, 1) == 0 && getsockname(listener, address, &length) == 0 &&
+	    connect(client, address, length) == 0 &&
+	    file_write_all(client, g_bytes_get_data(input, NULL), g_bytes_get_size(input)));
+
+	SpawnProxy proxy = proxy_new(tool, secrets, NULL);
+	proxy.serve(proxy.data, listener);
+	settle();
+	proxy.free(proxy.data);
+}
+
+const Target proxy_target = { "proxy", check_proxy,
+	SEEDS("GET http://api.example/a%20b?c=d#e HTTP/1.1\r\nHost: b.example\r\nx-key: theirs\r\n"
+	      "Accept: a,\r\n b\r\nEmpty:\r\n\r\n",
+	    "POST http://u:p@API.example:443/../a HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n"
+	    "2\r\nab\r\n0\r\nX-Key: late\r\n\r\n",
+	    "PUT http://api.example HTTP/1.0\r\nExpect: 100-continue\r\nContent-Length: 2\r\n\r\nab",
+	    "GET http://api.example@b.example/ HTTP/1.1\r\n\r\n",
+	    "CONNECT api.example:443 HTTP/1.1\r\n\r\n") };
