@@ -1,5 +1,6 @@
 # make          build everything into build/
 # make test     unit and end-to-end tests, plain and under ASan and UBSan
+# make fuzz     every parser under libFuzzer, for FUZZ_SECONDS each
 # make bench    speed and weight, beside other runtimes
 # make install  under $(DESTDIR)$(PREFIX); also uninstall, and deb for a package
 # make lint     formatters, linters and the layering rule
@@ -8,6 +9,7 @@ B ?= build
 PREFIX ?= /usr/local
 CFLAGS ?= -O2 -g -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2
 PYTHON ?= /usr/bin/python3
+FUZZ_SECONDS ?= 60
 JOBS := $(shell nproc)
 
 BASE_LIBS = glib-2.0 jansson yaml-0.1 zlib
@@ -26,7 +28,7 @@ LINK = $(CC) $(CFLAGS) $(SANITIZE) -pie -Wl,-z,relro,-z,now \
 SOURCES := $(wildcard src/*/*.c)
 objects = $(patsubst %.c,$B/obj/%.o,$1)
 LIBRARY := $(filter-out src/bin/% src/shim/%,$(SOURCES))
-UNITS := $(patsubst tests/unit/%.c,$B/unit/%,$(wildcard tests/unit/test_*.c))
+UNITS := $(patsubst tests/unit/%.c,$B/unit/%,$(wildcard tests/unit/test_*.c)) $B/fuzz/seeded
 UNIT_HELPERS := $(filter-out tests/unit/test_%,$(wildcard tests/unit/*.c))
 PRELOADS := $(patsubst tests/%.c,$B/%.so,$(wildcard tests/preload/*.c))
 PROGRAMS := $(patsubst src/bin/%.c,$B/%,$(wildcard src/bin/*.c)) \
@@ -67,6 +69,13 @@ $B/unit/%: $B/obj/tests/unit/%.o $(call objects,$(UNIT_HELPERS)) $B/libnightdesk
 	@mkdir -p $(@D)
 	$(LINK) -o $@ $^ $(call libs,$(DAEMON_LIBS) $(EXTRACT_LIBS) cmocka)
 
+FUZZ_TARGETS := $(filter-out %/guided.c %/seeded.c,$(wildcard tests/fuzz/*.c))
+FUZZ_STAND_INS = spawn_write spawn_cancel spawn_stop http_start http_cancel
+
+$B/fuzz/%: $B/obj/tests/fuzz/%.o $(call objects,$(FUZZ_TARGETS)) $B/libnightdesk.a
+	@mkdir -p $(@D)
+	$(LINK) $(FUZZ_STAND_INS:%=-Wl,--wrap=%) -o $@ $^ $(call libs,$(DAEMON_LIBS))
+
 $B/preload/%.so: tests/preload/%.c
 	@mkdir -p $(@D)
 	$(CC) $(COMPILE) -O2 -shared -fPIC -o $@ $<
@@ -81,6 +90,11 @@ test:
 	$(MAKE) -j$(JOBS) check
 	$(MAKE) -j$(JOBS) check B=$B/sanitized CFLAGS='-O1 -g' \
 	    SANITIZE='-fsanitize=address,undefined -fno-sanitize-recover=all'
+
+fuzz:
+	$(MAKE) $B/fuzzing/fuzz/guided B=$B/fuzzing CC=clang CFLAGS='-O1 -g1' \
+	    SANITIZE='-fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all'
+	tests/fuzz/run $B/fuzzing/fuzz/guided $(FUZZ_SECONDS) $(FUZZ)
 
 # Against other people's servers and SDKs, which it installs first.
 test-peers: all $(PRELOADS)
@@ -153,6 +167,6 @@ format:
 clean:
 	rm -rf $B
 
-.PHONY: all install uninstall deb testable check test test-peers test-live benchable bench lint format clean
+.PHONY: all install uninstall deb testable check test fuzz test-peers test-live benchable bench lint format clean
 .SECONDARY:
 -include $(wildcard $B/obj/*/*/*.d)

@@ -14,7 +14,7 @@
 #include "tools/proxy.h"
 
 /* NOLINTBEGIN(bugprone-reserved-identifier) */
-void __wrap_spawn_write(Child *child, const char *bytes, size_t size);
+void __wrap_spawn_write(Child *child, const void *bytes, size_t size);
 void __wrap_spawn_cancel(Child *child);
 void __wrap_spawn_stop(Child *child);
 Transfer *__wrap_http_start(Http *http, const HttpRequest *request);
@@ -22,9 +22,9 @@ void __wrap_http_cancel(Transfer *transfer);
 
 /* A Child is the request that would have started it. */
 void
-__wrap_spawn_write(G_GNUC_UNUSED Child *child, const char *bytes, size_t size)
+__wrap_spawn_write(G_GNUC_UNUSED Child *child, const void *bytes, size_t size)
 {
-	g_assert_true(memchr(bytes, '\n', size) == bytes + size - 1);
+	g_assert_true(memchr(bytes, '\n', size) == (const char *)bytes + size - 1);
 }
 
 void
