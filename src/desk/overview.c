@@ -10,6 +10,7 @@
 #include "base/limits.h"
 #include "base/text.h"
 #include "desk/slot.h"
+#include "outbox/lane.h"
 #include "timers/ledger.h"
 
 /* Work that has been due for this long is stuck. */
@@ -184,6 +185,12 @@ survey_faults(const Survey *survey, const Config *config)
 {
 	if (!config || table_has(survey->table, "notice/config"))
 		problem(survey, CONFIG_FILE " has a mistake");
+	g_autoptr(json_t) targets = lane_targets(survey->table);
+	for (size_t i = 0; i < json_array_size(targets); i++) {
+		const char *target = json_string_value(json_array_get(targets, i));
+		if (lane_is_stuck(survey->table, target))
+			problem(survey, "the channel %s keeps failing", target);
+	}
 	g_autoptr(GPtrArray) lockouts = table_rows(survey->table, "lockout/", 0);
 	for (guint i = 0; i < lockouts->len; i++)
 		problem(survey, "a model cannot be used: %s",

@@ -7,6 +7,9 @@
 #define DUE "outbox-due/"
 #define TARGETS "outbox-target/"
 
+/* Failures, which take about a minute. */
+#define STUCK 6
+
 #define NUMBER "%016" G_GINT64_MODIFIER "x"
 
 static char *
@@ -145,6 +148,13 @@ lane_targets(const Table *table)
 	for (guint i = 0; i < rows->len; i++)
 		json_array_append(names, ((Row *)rows->pdata[i])->value);
 	return names;
+}
+
+bool
+lane_is_stuck(const Table *table, const char *target)
+{
+	g_autoptr(Lane) lane = lane_first(table, target);
+	return lane && lane->failures >= STUCK;
 }
 
 void

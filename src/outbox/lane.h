@@ -41,5 +41,8 @@ Lane *lane_first(const Table *table, const char *target);
 /* The names of the targets that have lanes. */
 json_t *lane_targets(const Table *table);
 
+/* Whether the target's next lane has failed so often that a person should look. */
+bool lane_is_stuck(const Table *table, const char *target);
+
 /* Makes a thread's lanes due at once; all of them if thread is NULL. */
 void lanes_hurry(Store *store, const char *thread);

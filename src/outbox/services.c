@@ -4,9 +4,9 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "base/hooksign.h"
 #include "outbox/carrier.h"
 
-#define KEY_PREFIX "whsec_"
 #define DISCORD_MARKUP "\\*_~`|<>#-[]@:."
 #define DISCORD_NO_PREVIEWS 4
 
@@ -24,25 +24,6 @@ static char *
 bearer(const char *token)
 {
 	return token ? http_header_line("Authorization: Bearer ", token) : NULL;
-}
-
-/* As Standard Webhooks has it. */
-static char *
-signature(const char *secret, const char *id, gint64 seconds, const char *body)
-{
-	gsize size = strlen(secret);
-	g_autofree guchar *key = g_str_has_prefix(secret, KEY_PREFIX)
-	    ? g_base64_decode(secret + strlen(KEY_PREFIX), &size)
-	    : (guchar *)g_strdup(secret);
-	g_autofree char *content =
-	    g_strdup_printf("%s.%" G_GINT64_FORMAT ".%s", id, seconds, body);
-	g_autoptr(GHmac) hmac = g_hmac_new(G_CHECKSUM_SHA256, key, size);
-	guint8 digest[32];
-	gsize length = sizeof digest;
-	g_hmac_update(hmac, (const guchar *)content, -1);
-	g_hmac_get_digest(hmac, digest, &length);
-	g_autofree char *encoded = g_base64_encode(digest, length);
-	return g_strconcat("webhook-signature: v1,", encoded, NULL);
 }
 
 static bool
@@ -63,13 +44,20 @@ send_http(Sending *sending, const Piece *piece, GError **err)
 	    message->did, "text", message->text, "repeat", piece->envelope->repeat);
 	g_autofree char *body = json_to_text(fields);
 
-	gint64 seconds = piece->envelope->now / G_TIME_SPAN_SECOND;
+	g_autoptr(GBytes) bytes = g_bytes_new_static(body, strlen(body));
+	g_autofree char *stamp = g_strdup_printf(
+	    "%" G_GINT64_FORMAT, piece->envelope->now / G_TIME_SPAN_SECOND);
+	g_autofree char *signature =
+	    secret ? hook_sign(secret, message->id, stamp, bytes, err) : NULL;
+	if (secret && !signature)
+		return false;
+
 	g_autoptr(GPtrArray) headers = g_ptr_array_new_with_free_func(g_free);
 	g_ptr_array_add(headers, http_header_line("webhook-id: ", message->id));
-	g_ptr_array_add(
-	    headers, g_strdup_printf("webhook-timestamp: %" G_GINT64_FORMAT, seconds));
-	if (secret)
-		g_ptr_array_add(headers, signature(secret, message->id, seconds, body));
+	g_ptr_array_add(headers, http_header_line("webhook-timestamp: ", stamp));
+	if (signature)
+		g_ptr_array_add(
+		    headers, http_header_line("webhook-signature: v1,", signature));
 	if (token)
 		g_ptr_array_add(headers, bearer(token));
 	g_ptr_array_add(headers, NULL);

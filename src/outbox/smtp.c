@@ -108,6 +108,11 @@ setup(CURL *easy, void *data)
 	curl_easy_setopt(easy, CURLOPT_UPLOAD, 1L);
 	curl_easy_setopt(easy, CURLOPT_READFUNCTION, upload);
 	curl_easy_setopt(easy, CURLOPT_READDATA, sending);
+	if (field_str(settings, "ca")) {
+		g_autofree char *path =
+		    sandbox_expand(piece->envelope->desk, field_str(settings, "ca"));
+		curl_easy_setopt(easy, CURLOPT_CAINFO, path);
+	}
 	const char *password = NULL;
 	if (piece_secret(piece, "password", &password, NULL) && password) {
 		curl_easy_setopt(easy, CURLOPT_USERNAME,
@@ -166,6 +171,7 @@ const Carrier smtp_carrier = {
 		"url": {}, "password": {},
 		"user": {"type": "string"},
 		"tls": {"type": "boolean"},
+		"ca": {"type": "string", "minLength": 1},
 		"from": {"type": "string", "pattern": "^[A-Za-z0-9.+_=%'-]+@[A-Za-z0-9.-]+\\z"},
 		"to": {"type": "array", "minItems": 1, "maxItems": 50, "items":
 			{"type": "string", "pattern": "^[A-Za-z0-9.+_=%'-]+@[A-Za-z0-9.-]+\\z"}}}}),

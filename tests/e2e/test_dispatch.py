@@ -95,6 +95,14 @@ def test_a_failed_message_is_never_shown_as_sent_and_ends_in_dead(desk, hook, mo
     assert "nightdesk retry" in notice.text and len(hook.tries) == 2
 
 
+def test_status_names_a_channel_that_keeps_failing(desk, hook):
+    hook.otherwise = 503
+    post(desk, "Hello")
+    for minute in range(6):
+        run_at(desk, f"01T12:0{minute}")
+    assert "the channel hook keeps failing" in desk.json("status")["problems"]
+
+
 def test_a_message_for_an_unknown_channel_is_never_shown_as_sent(desk):
     post(desk, "Lost words", to="pigeon")
     desk.run()
