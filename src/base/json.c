@@ -13,6 +13,20 @@ json_from_text(const char *text, size_t size, GError **err)
 	return value;
 }
 
+static void *
+parse_constant(void *text)
+{
+	return json_loads(text, 0, NULL);
+}
+
+json_t *
+json_constant(GOnce *once, const char *text)
+{
+	return g_once(once, parse_constant, (char *)text);
+}
+
+#define ONE_LINE (JSON_COMPACT | JSON_ENCODE_ANY | JSON_REAL_PRECISION(15))
+
 static int
 append_chunk(const char *chunk, size_t size, void *out)
 {
@@ -23,16 +37,14 @@ append_chunk(const char *chunk, size_t size, void *out)
 void
 json_append_text(GString *out, const json_t *value)
 {
-	json_dump_callback(value, append_chunk, out,
-	    JSON_COMPACT | JSON_ENCODE_ANY | JSON_REAL_PRECISION(15));
+	json_dump_callback(value, append_chunk, out, ONE_LINE);
 }
 
 char *
 json_to_text(const json_t *value)
 {
-	GString *out = g_string_sized_new(255);
-	json_append_text(out, value);
-	return g_string_free(out, FALSE);
+	char *text = json_dumps(value, ONE_LINE);
+	return text ? text : g_strdup("");
 }
 
 const char *

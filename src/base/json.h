@@ -16,6 +16,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_t, json_decref)
 /* The error starts with "line N: ". */
 json_t *json_from_text(const char *text, size_t size, GError **err);
 
+/* A literal, parsed on the first call with this static once. Never change or free it. */
+json_t *json_constant(GOnce *once, const char *text);
+
 /* Compact, on one line. */
 char *json_to_text(const json_t *value);
 void json_append_text(GString *out, const json_t *value);

@@ -295,13 +295,9 @@ fit(const Yaml *yaml, const json_t *schema, json_t *value, const char *path)
 	return typed ? fit_scalar(schema, value, typed) : json_incref(value);
 }
 
-bool
-yaml_check(Yaml *yaml, const char *key, const char *schema_text, GError **err)
+static bool
+check(Yaml *yaml, const char *key, json_t *value, json_t *schema, GError **err)
 {
-	json_t *value = key ? json_object_get(yaml->root, key) : yaml->root;
-	if (!value)
-		return true;
-	g_autoptr(json_t) schema = json_loads(schema_text, 0, NULL);
 	g_assert(schema);
 
 	/* What fits already stays as it is, so that pointers into it outlive a second
@@ -314,6 +310,20 @@ yaml_check(Yaml *yaml, const char *key, const char *schema_text, GError **err)
 		    : json_object_update(yaml->root, fitted);
 	}
 	return schema_check(schema, fitted, key ? key : "", err) || yaml_blame(yaml, err);
+}
+
+bool
+yaml_check(Yaml *yaml, const char *key, const char *schema_text, GError **err)
+{
+	json_t *value = key ? json_object_get(yaml->root, key) : yaml->root;
+	g_autoptr(json_t) schema = value ? json_loads(schema_text, 0, NULL) : NULL;
+	return !value || check(yaml, key, value, schema, err);
+}
+
+bool
+yaml_check_whole(Yaml *yaml, json_t *schema, GError **err)
+{
+	return check(yaml, NULL, yaml->root, schema, err);
 }
 
 bool

@@ -26,5 +26,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Yaml, yaml_free)
  */
 bool yaml_check(Yaml *yaml, const char *key, const char *schema_text, GError **err);
 
+/* The same for the whole, where many files share a schema: see json_constant(). */
+bool yaml_check_whole(Yaml *yaml, json_t *schema, GError **err);
+
 /* Puts "name:LINE: " before an error that starts with "PATH: ". Returns false. */
 bool yaml_blame(const Yaml *yaml, GError **err);

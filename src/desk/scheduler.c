@@ -331,7 +331,10 @@ scheduler_verdict(Desk *desk, const char *thread, const char *hold, bool approve
 static GPtrArray *
 select_slots(const Desk *desk, const char *thread, const char *timer)
 {
-	GPtrArray *slots = slot_list(desk->table, NULL);
+	/* Only rows that hold the name are parsed. */
+	g_autoptr(json_t) name = json_string(thread ? thread : timer);
+	g_autofree char *needle = name ? json_to_text(name) : NULL;
+	GPtrArray *slots = slot_list(desk->table, needle);
 	for (guint i = slots->len; i-- > 0;) {
 		const Slot *slot = slots->pdata[i];
 		if ((thread && !g_str_equal(slot->name, thread)) ||

@@ -54,6 +54,13 @@ decode(GBytes *bytes, GString *remarks)
 	return text;
 }
 
+static bool
+check_fields(Yaml *yaml, GError **err)
+{
+	static GOnce parsed = G_ONCE_INIT;
+	return yaml_check_whole(yaml, json_constant(&parsed, fields_schema), err);
+}
+
 bool
 drop_check_fields(json_t *fields, const char *name, GError **err)
 {
@@ -66,7 +73,7 @@ drop_check_fields(json_t *fields, const char *name, GError **err)
 	g_autoptr(Yaml) yaml = yaml_parse("", name, 1, NULL);
 	json_decref(yaml->root);
 	yaml->root = json_incref(fields);
-	return !json_object_size(fields) || yaml_check(yaml, NULL, fields_schema, err);
+	return check_fields(yaml, err);
 }
 
 /* Keys that are not ours may still matter to the reader. */
@@ -87,9 +94,7 @@ static bool
 read_note(Drop *drop, const char *name, const char *text, GError **err)
 {
 	g_autoptr(Note) note = note_parse(text, name, err);
-	if (!note ||
-	    (json_object_size(note->front->root) &&
-	        !yaml_check(note->front, NULL, fields_schema, err)))
+	if (!note || !check_fields(note->front, err))
 		return false;
 	drop->fields = json_incref(note->front->root);
 	set_text(drop, note->body);

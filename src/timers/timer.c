@@ -97,7 +97,8 @@ timer_read_schedule(
 static bool
 check(Note *note, Zones *zones, Time now, Schedule *schedule, GError **err)
 {
-	if (!yaml_check(note->front, NULL, schema, err))
+	static GOnce parsed = G_ONCE_INIT;
+	if (!yaml_check_whole(note->front, json_constant(&parsed, schema), err))
 		return false;
 	if (!timer_read_schedule(note->front->root, zones, now, schedule, err))
 		return yaml_blame(note->front, err);
