@@ -161,9 +161,24 @@ check_not_twin(const Call *call, GError **err)
 	return true;
 }
 
+/* Models write null for what they mean to leave out. The transcript keeps its own. */
+static void
+drop_nulls(Call *call)
+{
+	g_autoptr(json_t) given = call->args;
+	call->args = json_object();
+	const char *name;
+	json_t *value;
+	json_object_foreach(given, name, value)
+		if (!json_is_null(value))
+			json_object_set(call->args, name, value);
+}
+
 void
 calls_submit(Call *call)
 {
+	if (calls_builtin(call->tool))
+		drop_nulls(call);
 	g_autoptr(GError) err = NULL;
 	if (!plain_builtin(call) && jobs_have_intent(call))
 		calls_execute(call);

@@ -148,7 +148,7 @@ memory_run(Call *call)
 const Builtin memory_builtin = {
 	.name = "memory",
 	.description =
-	    "Your files in /memories: notes/TOPIC.md (facts), tasks/ (progress; status: done closes one), "
+	    "Remember and recall. `create` with path and file_text saves a file in /memories: notes/TOPIC.md (facts), tasks/ (progress; status: done closes one), "
 	    "skills/NAME/SKILL.md, private/ (sensitive). Front matter may set description, confidence, expires. "
 	    "View a file before changing it. view also reads work/.",
 	/* clang-format off */
