@@ -15,7 +15,7 @@ outwait_daemon(Cli *cli, int door, GError **err)
 	if (!store_is_leased(cli->root))
 		return true;
 	g_autoptr(Watch) watch = cli_watch(cli, CONTROL_DIR, err);
-	if (!watch || !cli_order(cli, json_pack("{ss}", "command", "forget"), err))
+	if (!watch || !cli_order(cli, json_pack("{ss}", "command", "step-aside"), err))
 		return false;
 	while (store_is_leased(cli->root))
 		cli_wait();

@@ -178,7 +178,7 @@ cmd_backup(Cli *cli, GError **err)
 	if (g_str_equal(cli->argv[0], "-"))
 		return isatty(STDOUT_FILENO)
 		    ? fail(err, EX_USAGE, "a backup is not for a terminal; name a file")
-		    : write_backup(cli, &options, STDOUT_FILENO, err);
+		    : write_backup(cli, &options, -1, err);
 
 	g_autofree char *path = destination(cli, &options);
 	if (!save_backup(cli, &options, path, err)) {

@@ -14,5 +14,8 @@ typedef struct {
 	int harmless;            /* an exit status that is as good as 0 */
 } Filter;
 
-/* filters ends in an empty one. The first reads in, and the last writes out. */
+/*
+ * filters ends in an empty one. The first reads in, or nothing if that is -1; the
+ * last writes out, or our stdout.
+ */
 bool pipeline_run(const Filter *filters, int in, int out, GError **err);

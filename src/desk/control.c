@@ -18,10 +18,11 @@ static const struct {
 } controls[] = {
 	{ "cancel", control_cancel },
 	{ "decide", control_decide },
-	{ "forget", control_forget },
 	{ "pause", control_pause },
+	{ "restored", control_restored },
 	{ "resume", control_resume },
 	{ "retry", control_retry },
+	{ "step-aside", control_step_aside },
 };
 
 static char *
@@ -65,6 +66,12 @@ control_retry(Desk *desk, const json_t *order)
 	if (!field_str(order, "timer"))
 		dispatch_retry(desk, field_str(order, "thread"));
 	scheduler_retry(desk, field_str(order, "thread"), field_str(order, "timer"));
+}
+
+void
+control_step_aside(Desk *desk, G_GNUC_UNUSED const json_t *order)
+{
+	desk->again = desk->leaving = true;
 }
 
 static void

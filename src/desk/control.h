@@ -17,7 +17,7 @@ Control control_cancel, control_pause, control_resume, control_retry;
 Control control_decide;
 
 /* Closes the desk, and opens it again once a command is done with it. */
-Control control_forget;
+Control control_step_aside;
 
 /* The first order of a desk that comes out of a backup. */
 Control control_restored;

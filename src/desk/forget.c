@@ -8,7 +8,6 @@
 #include "base/error.h"
 #include "base/layout.h"
 #include "desk/backlog.h"
-#include "desk/control.h"
 #include "history/rewrite.h"
 
 #define OWNER "forget"
@@ -19,12 +18,6 @@ struct Lease {
 	Backlog *backlog;
 	GError *error;
 };
-
-void
-control_forget(Desk *desk, G_GNUC_UNUSED const json_t *order)
-{
-	desk->again = desk->leaving = true;
-}
 
 static bool
 learn_versions(Forgetting *plan, GError **err)
