@@ -141,6 +141,14 @@ files_rename(const Files *files, const char *from, const char *to)
 	        make_parent(files, to) && rename_to_new(files, from, files->root, to));
 }
 
+/* A person may have put something else in a path's place, or in that of its folder. */
+static bool
+is_obstacle(int cause)
+{
+	return cause == ENOTDIR || cause == EISDIR || cause == ELOOP || cause == EACCES ||
+	    cause == ENAMETOOLONG;
+}
+
 bool
 files_sync(const Files *files, GHashTable *paths, GError **err)
 {
@@ -153,7 +161,7 @@ files_sync(const Files *files, GHashTable *paths, GError **err)
 	for (void *path; g_hash_table_iter_next(&each, &path, NULL);) {
 		autoclose int fd =
 		    files->disk->openat(files->root, path, O_RDONLY | O_NONBLOCK);
-		if (fd < 0 ? errno != ENOENT
+		if (fd < 0 ? errno != ENOENT && !is_obstacle(errno)
 		           : files->disk->fsync(fd) < 0 && errno != EINVAL)
 			return fail_errno(err, "sync %s", (char *)path);
 	}
@@ -203,10 +211,11 @@ append(Files *files, const Record *record, GError **err)
 	return true;
 }
 
-static bool
-unlink_if_there(const Files *files, int dir, const char *path)
+bool
+files_unlink(const Files *files, int dir, const char *path)
 {
-	return files->disk->unlinkat(dir, path, 0) == 0 || errno == ENOENT;
+	return files->disk->unlinkat(dir, path, 0) == 0 || errno == ENOENT ||
+	    errno == EISDIR;
 }
 
 static bool
@@ -217,6 +226,49 @@ has_digest(int dir, const char *name, const char *digest)
 	    ? text_digest(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes))
 	    : NULL;
 	return g_strcmp0(actual, digest) == 0;
+}
+
+/*
+ * A person may save a file between our look at it and our rename. So the old file
+ * takes the staged one's name, where we look at it again, and it goes back if it
+ * has changed.
+ */
+static bool
+is_unchanged(const Files *files, const char *path, const struct stat *old)
+{
+	struct stat now;
+	return fstatat(files->root, path, &now, AT_SYMLINK_NOFOLLOW) == 0 &&
+	    now.st_ino == old->st_ino && now.st_size == old->st_size &&
+	    now.st_mtim.tv_sec == old->st_mtim.tv_sec &&
+	    now.st_mtim.tv_nsec == old->st_mtim.tv_nsec;
+}
+
+static bool
+take_away(const Files *files, const char *staged, int dir, const char *name,
+    const struct stat *old)
+{
+	if (files->disk->renameat2(dir, name, files->root, staged, 0) < 0)
+		return errno == ENOENT;
+	return is_unchanged(files, staged, old) ||
+	    rename_to_new(files, staged, dir, name) || errno == EEXIST;
+}
+
+static bool
+swap_in(const Files *files, const char *staged, int dir, const char *name,
+    const struct stat *old)
+{
+	fchmodat(files->root, staged, old->st_mode & 0777, 0);
+	/* In this direction a watcher hears the name go, and then come. */
+	if (files->disk->renameat2(dir, name, files->root, staged, RENAME_EXCHANGE) ==
+	    0) {
+		if (is_unchanged(files, staged, old))
+			return true;
+	} else if (errno != EINVAL) {
+		return errno == ENOENT;
+	}
+	/* The person's file goes back; or, on a file system that cannot exchange, ours
+	 * in. */
+	return files->disk->renameat2(files->root, staged, dir, name, 0) == 0;
 }
 
 /* True also if the file is no longer what the change was based on, and is left alone. */
@@ -232,24 +284,20 @@ install(const Files *files, const Record *record)
 		return files->disk->renameat2(files->root, staged, dir, name, 0) == 0;
 	if (!*record->body)
 		return rename_to_new(files, staged, dir, name) || errno == EEXIST;
-	if (!has_digest(dir, name, record->body))
-		return true;
-	if (record->verb == VERB_REMOVE)
-		return unlink_if_there(files, dir, name);
 
 	struct stat old;
-	if (fstatat(dir, name, &old, 0) == 0)
-		fchmodat(files->root, staged, old.st_mode & 0777, 0);
-	return files->disk->renameat2(files->root, staged, dir, name, 0) == 0;
+	if (fstatat(dir, name, &old, AT_SYMLINK_NOFOLLOW) < 0 ||
+	    !has_digest(dir, name, record->body))
+		return true;
+	return record->verb == VERB_REMOVE ? take_away(files, staged, dir, name, &old)
+	                                   : swap_in(files, staged, dir, name, &old);
 }
 
 /* Outside the spool, what a person or a tool has put in the way wins, as an edit does. */
 static bool
 is_obstructed(const char *path)
 {
-	bool obstacle = errno == ENOTDIR || errno == EISDIR || errno == ELOOP ||
-	    errno == EACCES || errno == ENAMETOOLONG;
-	return obstacle && !g_str_has_prefix(path, "spool/");
+	return is_obstacle(errno) && !g_str_has_prefix(path, "spool/");
 }
 
 static bool
@@ -262,7 +310,7 @@ publish_staged(Files *files, const Record *record)
 	if (installed && record->verb == VERB_CREATE)
 		return true;
 	return (installed || is_obstructed(record->target)) &&
-	    unlink_if_there(files, files->root, record->other);
+	    files_unlink(files, files->root, record->other);
 }
 
 /* Freeing a file's blocks takes longest, and falls to whoever closes it last. */
@@ -270,7 +318,7 @@ static bool
 unlink_quickly(const Files *files, int dir, const char *name)
 {
 	autoclose int held = openat(dir, name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
-	if (!unlink_if_there(files, dir, name))
+	if (!files_unlink(files, dir, name))
 		return false;
 	if (held >= 0 && g_thread_pool_unprocessed(files->closer) < MOST_HELD)
 		g_thread_pool_push(

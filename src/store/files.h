@@ -38,6 +38,9 @@ bool files_write(const Files *files, const char *path, GBytes *bytes, GError **e
 /* Renames without overwriting, making to's folders if need be. Sets errno. */
 bool files_rename(const Files *files, const char *from, const char *to);
 
+/* True also if nothing is there, or a folder, which is never ours. Sets errno. */
+bool files_unlink(const Files *files, int dir, const char *path);
+
 bool files_sync(const Files *files, GHashTable *paths, GError **err);
 
 /* The body of a claim record, for the file that is now at path. */

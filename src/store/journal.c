@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/error.h"
@@ -146,6 +147,19 @@ sync_one(const Journal *journal, const char *path, GError **err)
 	return files_sync(&journal->files, paths, err);
 }
 
+/* A child that a killed daemon was just starting holds the lock until it execs. */
+static bool
+lock_log(int log)
+{
+	for (gulong pause = 1000;; pause *= 2) {
+		if (fcntl(log, F_OFD_SETLK, &(struct flock){ .l_type = F_WRLCK }) == 0)
+			return true;
+		if (errno != EAGAIN || pause > 200 * G_TIME_SPAN_MILLISECOND)
+			return false;
+		g_usleep(pause);
+	}
+}
+
 static bool
 take_lease(Journal *journal, GError **err)
 {
@@ -156,7 +170,7 @@ take_lease(Journal *journal, GError **err)
 	journal->log = files->disk->openat(files->root, LOG_FILE, O_RDWR | O_CREAT);
 	if (journal->log < 0)
 		return fail_errno(err, "open " LOG_FILE);
-	if (fcntl(journal->log, F_OFD_SETLK, &(struct flock){ .l_type = F_WRLCK }) < 0)
+	if (!lock_log(journal->log))
 		return errno == EAGAIN || errno == EACCES
 		    ? fail(err, EX_TEMPFAIL, "another nightdesk is running this desk")
 		    : fail_errno(err, "lock " LOG_FILE);
@@ -181,7 +195,7 @@ clear_remains(Journal *journal, GError **err)
 	for (guint i = 0; i < names->len; i++) {
 		g_autofree char *path =
 		    g_build_filename(STAGE_DIR, names->pdata[i], NULL);
-		if (files->disk->unlinkat(files->root, path, 0) < 0)
+		if (!files_unlink(files, files->root, path))
 			return fail_errno(err, "delete %s", path);
 	}
 	return true;
@@ -207,6 +221,18 @@ journal_close(Journal *journal)
 {
 	close_fdp(&journal->log);
 	files_clear(&journal->files);
+}
+
+/* Frames in a log that has lost its name would be lost, and its lock keeps no one out. */
+static bool
+check_log_is_ours(const Journal *journal, GError **err)
+{
+	struct stat ours, named = { 0 };
+	if (fstat(journal->log, &ours) < 0 ||
+	    (fstatat(journal->files.root, LOG_FILE, &named, 0) < 0 && errno != ENOENT))
+		return fail_errno(err, "find " LOG_FILE);
+	return named.st_ino == ours.st_ino ||
+	    fail(err, EX_IOERR, LOG_FILE " was deleted or replaced");
 }
 
 static bool
@@ -240,8 +266,13 @@ commit(Journal *journal, GString *frame, GError **err)
 	if (!make_room(journal, journal->log_size + frame->len) ||
 	    !files_write_at(
 	        files, journal->log, frame->str, frame->len, journal->log_size) ||
-	    files->disk->fdatasync(journal->log) < 0)
-		return fail_errno(err, "write " LOG_FILE);
+	    files->disk->fdatasync(journal->log) < 0) {
+		fail_errno(err, "write " LOG_FILE);
+		/* The next daemon would read the frame from the kernel's cache, and act
+		 * on it, though after a failed sync it never reaches the disk. */
+		files_write_at(files, journal->log, " ", 1, journal->log_size);
+		return false;
+	}
 	journal->log_size += frame->len;
 	return true;
 }
@@ -277,7 +308,8 @@ bool
 journal_commit(Journal *journal, Cycle *cycle, GError **err)
 {
 	Replay publishing = { .files = &journal->files };
-	return prepare(journal, cycle, err) && commit(journal, cycle->frame, err) &&
+	return check_log_is_ours(journal, err) && prepare(journal, cycle, err) &&
+	    commit(journal, cycle->frame, err) &&
 	    frame_apply(cycle->frame->str, cycle->frame->len, apply, &publishing, err) &&
 	    files_flush(&journal->files, err) &&
 	    (!cycle->snapshot || checkpoint(journal, cycle->snapshot, err));

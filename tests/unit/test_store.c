@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -213,6 +214,58 @@ TEST(store_lets_a_persons_edit_win_and_never_replays_over_it)
 	assert_file(scratch, "restored", "1");
 }
 
+static const Scratch *racing;
+
+/* A person saves each file just before the store first moves it. */
+static int
+racy_renameat2(int from_dir, const char *from, int to_dir, const char *to, unsigned flags)
+{
+	if (!strchr(from, '/'))
+		given_file(racing, from, "mine");
+	return renameat2(from_dir, from, to_dir, to, flags);
+}
+
+TEST(store_keeps_an_edit_that_is_saved_at_the_last_instant)
+{
+	g_autoptr(Scratch) scratch = scratch_new();
+	g_autoptr(GBytes) one = numbered(1), two = numbered(2);
+	given_file(scratch, "changed", "1");
+	given_file(scratch, "removed", "1");
+	Disk disk = real_disk;
+	disk.renameat2 = racy_renameat2;
+	racing = scratch;
+	Store *store = store_open(scratch->fd, &disk, on_failed, NULL, NULL);
+	store_replace(store, "changed", one, two);
+	store_replace(store, "removed", one, NULL);
+	store_free(store);
+	assert_file(scratch, "changed", "mine");
+	assert_file(scratch, "removed", "mine");
+}
+
+TEST(store_disowns_a_frame_whose_sync_failed)
+{
+	g_autoptr(Scratch) scratch = scratch_new();
+	Disk disk = real_disk;
+	disk.fdatasync = frail_sync;
+	calls_left = 0;
+	Store *store = store_open(scratch->fd, &disk, on_failed, NULL, NULL);
+	store_put(store, "n", json_integer(1));
+	store_free(store);
+	g_autoptr(Store) next = open_store(scratch, G_MAXINT);
+	assert_false(table_has(store_table(next), "n"));
+}
+
+TEST(store_takes_a_snapshot_though_a_folder_has_become_a_file)
+{
+	g_autoptr(Scratch) scratch = scratch_new();
+	given_file(scratch, "notes", "mine");
+	g_autoptr(Store) store = open_store(scratch, G_MAXINT);
+	store_discard(store, "notes/deep/note");
+	store_checkpoint(store);
+	settle(store);
+	assert_false(has_failed);
+}
+
 TEST(store_writes_through_no_symlink_and_goes_on)
 {
 	g_autoptr(Scratch) scratch = scratch_new();
@@ -291,6 +344,21 @@ TEST(store_grants_one_lease_at_a_time)
 	assert_false(store_is_leased(scratch->fd));
 }
 
+TEST(store_outwaits_a_dead_holders_child)
+{
+	g_autoptr(Scratch) scratch = scratch_new();
+	Store *store = open_store(scratch, G_MAXINT);
+	pid_t child = fork();
+	if (child == 0) {
+		g_usleep(G_TIME_SPAN_MILLISECOND);
+		_exit(0);
+	}
+	store_free(store);
+	g_autoptr(Store) next = open_store(scratch, G_MAXINT);
+	assert_non_null(next);
+	assert_int_equal(waitpid(child, NULL, 0), child);
+}
+
 TEST(store_refuses_a_log_that_is_damaged_before_its_end)
 {
 	g_autoptr(Scratch) scratch = scratch_new();
@@ -354,6 +422,11 @@ main(void)
 		cmocka_unit_test(
 		    store_keeps_whole_transactions_through_a_crash_at_any_call_and_in_recovery),
 		cmocka_unit_test(store_lets_a_persons_edit_win_and_never_replays_over_it),
+		cmocka_unit_test(store_keeps_an_edit_that_is_saved_at_the_last_instant),
+		cmocka_unit_test(store_disowns_a_frame_whose_sync_failed),
+		cmocka_unit_test(
+		    store_takes_a_snapshot_though_a_folder_has_become_a_file),
+		cmocka_unit_test(store_outwaits_a_dead_holders_child),
 		cmocka_unit_test(store_writes_through_no_symlink_and_goes_on),
 		cmocka_unit_test(store_reads_what_is_not_published_yet),
 		cmocka_unit_test(store_repeats_a_claim_that_a_power_cut_undid),
