@@ -5,6 +5,7 @@
 #include <signal.h>
 #include <spawn.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -332,13 +333,26 @@ open_end(Child *child, int which)
 	return fds[!ours];
 }
 
+/* Whole before the program starts: from a pipe it would get half, should we die. */
+static int
+open_input(GBytes *input)
+{
+	size_t size = 0;
+	const void *bytes = input ? g_bytes_get_data(input, &size) : NULL;
+	autoclose int fd = memfd_create("input", MFD_CLOEXEC);
+	return fd >= 0 && file_write_all(fd, bytes, size) && lseek(fd, 0, SEEK_SET) == 0
+	    ? g_steal_fd(&fd)
+	    : -1;
+}
+
 static bool
 launch(Child *child, const SpawnRequest *request, GError **err)
 {
 	g_autoptr(GPtrArray) argv = command_line(request, err);
 	if (!argv)
 		return false;
-	child->spare_stdin = open_end(child, STDIN_FILENO);
+	child->spare_stdin =
+	    request->output ? open_end(child, STDIN_FILENO) : open_input(request->input);
 	autoclose int out = open_end(child, STDOUT_FILENO);
 	autoclose int errors = open_end(child, STDERR_FILENO);
 	autoclose int control = open_end(child, SHIM_FD);
@@ -379,7 +393,6 @@ spawn_start(const SpawnRequest *request)
 		.program = g_strdup(request->argv[0]),
 		.ends = { { -1, 0 }, { -1, 0 }, { -1, 0 }, { -1, 0 } },
 		.spare_stdin = -1,
-		.input_ends = !request->output,
 		.unwritten = g_string_new(NULL),
 		.out = g_string_new(NULL),
 		.err = g_string_new(NULL) };
@@ -395,10 +408,9 @@ spawn_start(const SpawnRequest *request)
 	if (request->timeout)
 		child->deadline = g_timeout_add(
 		    MIN(request->timeout / 1000, G_MAXINT), on_deadline, child);
-	size_t size = 0;
-	const void *input =
-	    request->input ? g_bytes_get_data(request->input, &size) : NULL;
-	spawn_write(child, input, size);
+	if (request->output && request->input)
+		spawn_write(child, g_bytes_get_data(request->input, NULL),
+		    g_bytes_get_size(request->input));
 	return child;
 }
 

@@ -54,12 +54,12 @@ record(const char *call, int fd, const char *path)
 	syscall(SYS_close, log);
 }
 
-/* Pipes, sockets and stderr are not the disk. */
+/* Pipes, sockets, files without a name and stderr are not the disk. */
 static bool
 is_on_disk(int fd)
 {
 	struct stat status;
-	return fd > STDERR_FILENO && fstat(fd, &status) == 0 &&
+	return fd > STDERR_FILENO && fstat(fd, &status) == 0 && status.st_nlink &&
 	    (S_ISREG(status.st_mode) || S_ISDIR(status.st_mode));
 }
 
