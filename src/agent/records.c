@@ -6,6 +6,8 @@
 #include "agent/runaway.h"
 #include "base/text.h"
 
+#define ATTEMPT_BUDGET 4000
+
 void
 session_init(Session *session)
 {
@@ -357,6 +359,31 @@ apply_resume(Thread *thread, json_t *record)
 	return true;
 }
 
+/* The session may be gone when the events come back, and nothing must be done twice. */
+static void
+note_attempt(Thread *thread)
+{
+	const Progress *run = &thread->run;
+	const Session *session = &thread->session;
+	if (!json_array_size(run->tools) && !json_array_size(thread->unanswered))
+		return;
+	bool asked =
+	    field_is(json_array_get(session->turns, run->first_turn), "type", "input");
+	g_autofree char *recap =
+	    compact_recap(session->turns, run->first_turn + asked, ATTEMPT_BUDGET);
+	g_autoptr(json_t) first =
+	    json_pack("{ss sb}", "text", recap, "tainted", session->tainted);
+	for (size_t i = 0; i < json_array_size(run->events); i++) {
+		const char *uid = json_string_value(json_array_get(run->events, i));
+		const json_t *earlier = json_object_get(thread->attempts, uid);
+		json_object_set_new(thread->attempts, uid,
+		    !earlier ? json_incref(first)
+		             : json_pack("{ss+ sb}", "text", field_str(earlier, "text"),
+		                   recap, "tainted",
+		                   session->tainted || field_bool(earlier, "tainted")));
+	}
+}
+
 static bool
 apply_end(Thread *thread, json_t *record)
 {
@@ -364,6 +391,8 @@ apply_end(Thread *thread, json_t *record)
 	State state = state_from_name(field_str(record, "state"));
 	thread->active = field_int(record, "time");
 	thread->session.broken |= field_bool(record, "broken");
+	if (state == STATE_FAILED)
+		note_attempt(thread);
 	replace(&thread->parked, state == STATE_FAILED ? run->events : NULL);
 	if (state == STATE_FAILED || state == STATE_CANCELLED)
 		json_object_clear(thread->requests);

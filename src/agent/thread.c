@@ -16,6 +16,7 @@ thread_new(const char *name)
 	thread->name = g_strdup(name);
 	thread->unanswered = json_array();
 	thread->requests = json_object();
+	thread->attempts = json_object();
 	session_init(&thread->session);
 	progress_init(&thread->run);
 	return thread;
@@ -31,6 +32,7 @@ thread_free(Thread *thread)
 	json_decref(thread->unanswered);
 	json_decref(thread->requests);
 	json_decref(thread->parked);
+	json_decref(thread->attempts);
 	g_free(thread->name);
 	g_free(thread);
 }

@@ -62,8 +62,10 @@ typedef struct Thread {
 	json_t *unanswered; /* its calls that have no result yet */
 	json_t *requests;   /* open ones: the call's id to {request, answering} */
 	json_t *parked;     /* the uids of a failed run, which may come back from dead/ */
-	gint64 self_wakes;  /* runs in a row that only its own `wait` began */
-	bool wants_model;   /* there are turns that the model has not answered */
+	json_t *
+	    attempts; /* an event's uid to {text, tainted}: what failed runs did for it */
+	gint64 self_wakes; /* runs in a row that only its own `wait` began */
+	bool wants_model;  /* there are turns that the model has not answered */
 } Thread;
 
 Thread *thread_new(const char *name);

@@ -175,11 +175,24 @@ add_context(Run *run, json_t *input, bool tainted)
 	field_set_str(input, "context", *redacted ? redacted : NULL);
 }
 
+/* Takes text. */
+static char *
+add_attempts(char *text, const json_t *attempts)
+{
+	if (!json_array_size(attempts))
+		return text;
+	g_autofree char *events = text, *done = strings_join(attempts, "");
+	return g_strconcat(events,
+	    "\n\n[nightdesk] An earlier run for this failed after the steps below. Do not do again what it did.\n",
+	    done, NULL);
+}
+
 /* Takes fields. */
 static void
 record_input(Run *run, const GArray *events, json_t *fields)
 {
-	g_autoptr(json_t) words = json_array(), media = json_array();
+	g_autoptr(json_t) words = json_array(), media = json_array(),
+	                  attempts = json_array();
 	bool tainted = false;
 	for (guint i = 0; i < events->len; i++) {
 		const Event *event = &g_array_index(events, Event, i);
@@ -188,10 +201,15 @@ record_input(Run *run, const GArray *events, json_t *fields)
 		if (field_str(event->outcome, "reply"))
 			strings_add(words, field_str(event->outcome, "reply"));
 		json_array_extend(media, event->media);
-		tainted |= event_taints(event);
+		const json_t *attempt =
+		    json_object_get(run->thread->attempts, event->uid);
+		if (attempt)
+			strings_add(attempts, field_str(attempt, "text"));
+		tainted |= event_taints(event) || field_bool(attempt, "tainted");
 	}
-	g_autofree char *text = words_events(
-	    (const Event *)events->data, events->len, run->desk->config->zone);
+	g_autofree char *text = add_attempts(words_events((const Event *)events->data,
+	                                         events->len, run->desk->config->zone),
+	    attempts);
 	json_object_update_new(fields,
 	    json_pack("{ss sO* sO* so*}", "text", text, "owner",
 	        json_array_size(words) ? words : NULL, "media",
