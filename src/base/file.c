@@ -155,18 +155,37 @@ file_is_temporary(const char *name)
 	    g_str_equal(name, "4913"); /* vim's probe */
 }
 
+/* What root makes in a user's desk must not shut that user out. */
+static bool
+give_to_owner(int fd, int dir, const char *like)
+{
+	struct stat status;
+	if (geteuid() != 0)
+		return true;
+	return fstatat(dir, like, &status, 0) == 0 &&
+	    (status.st_uid == 0 || fchown(fd, status.st_uid, status.st_gid) == 0);
+}
+
+static bool
+make_dir(int dir, const char *path, const char *parent)
+{
+	if (mkdirat(dir, path, 0700) < 0)
+		return errno == EEXIST;
+	autoclose int made =
+	    openat(dir, path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+	return made >= 0 && give_to_owner(made, dir, parent);
+}
+
 bool
 file_make_dirs(int dir, const char *path, GError **err)
 {
-	if (mkdirat(dir, path, 0700) == 0 || errno == EEXIST)
+	g_autofree char *parent = g_path_get_dirname(path);
+	if (make_dir(dir, path, parent))
 		return true;
 	if (errno != ENOENT || !strchr(path, '/'))
 		return fail_errno(err, "create %s", path);
-	g_autofree char *parent = g_path_get_dirname(path);
-	if (!file_make_dirs(dir, parent, err))
-		return false;
-	return mkdirat(dir, path, 0700) == 0 || errno == EEXIST ||
-	    fail_errno(err, "create %s", path);
+	return file_make_dirs(dir, parent, err) &&
+	    (make_dir(dir, path, parent) || fail_errno(err, "create %s", path));
 }
 
 bool
@@ -180,16 +199,6 @@ file_write_all(int fd, const void *bytes, size_t size)
 		done += put;
 	}
 	return true;
-}
-
-static bool
-give_to_owner(int fd, int dir, const char *like)
-{
-	struct stat status;
-	if (geteuid() != 0)
-		return true;
-	return fstatat(dir, like, &status, 0) == 0 &&
-	    (status.st_uid == 0 || fchown(fd, status.st_uid, status.st_gid) == 0);
 }
 
 bool

@@ -35,7 +35,7 @@ GPtrArray *file_list(int dir, const char *path);
 /* Whether a name is a dotfile, or what editors and downloads write on the way. */
 bool file_is_temporary(const char *name);
 
-/* mkdir -p, private to the owner. */
+/* mkdir -p, private to the owner. Root's folder goes to the owner of its parent. */
 bool file_make_dirs(int dir, const char *path, GError **err);
 
 /* False, with errno set, unless all of it was written. */

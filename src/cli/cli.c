@@ -1,7 +1,9 @@
 #include "cli/cli.h"
 
+#include <grp.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -71,6 +73,17 @@ cli_open(Cli *cli, const GOptionEntry *options, int least, int most, GError **er
 {
 	return cli_parse(cli, options, least, most, err) &&
 	    (cli->root = layout_open(cli->path, err)) >= 0;
+}
+
+bool
+cli_become_owner(const Cli *cli, GError **err)
+{
+	struct stat desk;
+	if (geteuid() != 0 || fstat(cli->root, &desk) < 0 || desk.st_uid == 0)
+		return true;
+	return (setgroups(0, NULL) == 0 && setgid(desk.st_gid) == 0 &&
+	           setuid(desk.st_uid) == 0) ||
+	    fail_errno(err, "become the owner of %s", cli->path);
 }
 
 const char *

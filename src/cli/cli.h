@@ -29,6 +29,12 @@ bool cli_parse(Cli *cli, const GOptionEntry *options, int least, int most, GErro
 /* cli_parse(), then opens the desk. */
 bool cli_open(Cli *cli, const GOptionEntry *options, int least, int most, GError **err);
 
+/*
+ * Root, at another's desk, becomes its owner for good: root's files would lock the
+ * owner out, and the owner's tools and symlinks must not have root's rights.
+ */
+bool cli_become_owner(const Cli *cli, GError **err);
+
 #define CLI_JSON_OPTION(flag)                                                            \
 	{                                                                                \
 		"json", 0, 0, G_OPTION_ARG_NONE, flag, "Print JSON", NULL                \

@@ -41,7 +41,8 @@ post_event(const Cli *cli, json_t *fields, const GPtrArray *parts, GError **err)
 	g_autofree char *id = id_new(g_get_real_time());
 	g_autofree char *path =
 	    g_strconcat(INBOX_DIR "/new/", id, plain ? ".md" : ".parcel", NULL);
-	if (!file_make_dirs(cli->root, INBOX_DIR "/tmp", err) ||
+	if (!cli_become_owner(cli, err) ||
+	    !file_make_dirs(cli->root, INBOX_DIR "/tmp", err) ||
 	    !file_make_dirs(cli->root, INBOX_DIR "/new", err))
 		return false;
 	return file_deliver(cli->root, INBOX_DIR "/tmp", path, bytes, size, err);

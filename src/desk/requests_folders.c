@@ -83,6 +83,9 @@ folders_put(Desk *desk, const Request *request, Folder folder, const char *text)
 		keep_ignored(desk, owner, request->id, seen.text);
 
 	for (Folder each = FOLDER_PENDING; each <= MAX(folder, FOLDER_REJECTED); each++) {
+		/* Whoever is asked needs somewhere to move the file to. */
+		if (folder == FOLDER_PENDING)
+			file_make_dirs(desk->root, folder_path(each), NULL);
 		g_autofree char *path = request_path(request->id, each);
 		g_autoptr(GBytes) before =
 		    store_read(desk->store, path, FORM_LIMIT, NULL);

@@ -62,9 +62,14 @@ def answer(request, jobs=JOBS):
     """The model. A `tell` job is an event, which only `send` can answer."""
     if chats := re.findall(r"JOB chat (t\d+)", request.last):
         return "done " + " ".join(chats)
-    inputs = "\n".join(text for kind, text in request.turns if kind == "input")
-    kind, token = re.findall(r"JOB (\w+) (t\d+x?)", inputs)[-1]
-    step = sum(kind == "reply" for kind, _ in request.turns)
+    job, step = None, 0
+    for role, text in request.turns:
+        if role == "input" and (found := re.search(r"JOB (\w+) (t\d+x?)", text)):
+            job, step = found.groups(), text.count("[You called ")
+        step += role == "reply"
+    if not job or job[0] == "chat":
+        return Call("silent")
+    kind, token = job
     if kind == "tell":
         return Call("silent") if step else Call("send", text=f"done {token}")
     steps = jobs[kind](token)
@@ -193,7 +198,7 @@ class Ledger:
         """An event that met with many crashes is put aside, for the owner to retry."""
         dead = [p for p in (desk / "spool/inbox/dead").glob("*.reason") if "died" in read(p)]
         if dead:
-            desk.cli("retry")
+            desk.cli("retry", "--all")
         return len(dead)
 
     def settle(self, desk):
@@ -229,6 +234,9 @@ class Ledger:
     def check_effects(self, desk):
         keys, consents = defaultdict(list), set()
         for line in self.effects.read_text().splitlines():
+            if not TOKEN.search(line):
+                yield f"a tool ran without its arguments: {line}"
+                continue
             deed, key, token = *line.split()[:2], TOKEN.findall(line)[-1]
             if deed == "consent":
                 consents.add(token)
@@ -239,13 +247,12 @@ class Ledger:
 
         in_doubt = 0
         for token, kind in self.jobs.items():
-            if kind == "ping" and len(set(keys[token])) != 1:
-                yield f"ping {token} ran with the keys {keys[token]}"
-            if kind in ("pay", "approve"):
+            if kind in ("ping", "pay", "approve"):
                 unknown = "outcome is unknown" in read(desk / f"spool/threads/{token}.jsonl")
                 in_doubt += unknown
-                if len(keys[token]) > 1 or not (keys[token] or unknown):
-                    yield f"{kind} {token} ran {len(keys[token])} times"
+                runs = len(set(keys[token]) if kind == "ping" else keys[token])
+                if runs > 1 or not (runs or unknown):
+                    yield f"{kind} {token} ran with the keys {keys[token]}"
         if in_doubt > sum("is unknown" in text for text in self.messages.values()):
             yield "the owner was not told of a call whose outcome is unknown"
 
