@@ -43,6 +43,7 @@ TEST(standard_vector_passes_for_five_minutes_either_way)
 		assert_int_equal(deliver(&delivery), ABS(late) <= 300 ? 200 : 401);
 	}
 	delivery.now = STANDARD_TIME;
+	delivery.booked = 0;
 	delivery.secret += strlen("whsec_");
 	assert_int_equal(deliver(&delivery), 200);
 	delivery.body = STANDARD_BODY "\n";
