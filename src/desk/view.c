@@ -14,7 +14,7 @@
 #define REQUESTS 20
 #define MESSAGES 15
 #define THREADS_PER_STATE 6
-#define RUNS 12
+#define RUNS 10
 #define DAYS 30
 
 /* How far back to look for those, among things of other kinds. */

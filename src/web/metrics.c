@@ -32,6 +32,7 @@ static const Metric metrics[] = {
 	{ "runs_total", "{tainted=\"true\"}", "count.runs_tainted", NULL },
 	{ "run_failures_total", "", "count.failures", "Runs that failed for good." },
 	{ "model_failures_total", "", "count.model_failures", "Model calls that failed." },
+	{ "delivery_failures_total", "", "count.delivery_failures", "Tries to deliver a message that failed." },
 	{ "dead_events_total", "", "count.dead", "Events that went to dead/." },
 	{ "repeated_events_total", "", "count.repeats", "Events dropped because their id was seen before." },
 	{ "lease_takeovers_total", "", "count.takeovers", "Runs taken over from a daemon that died." },

@@ -13,8 +13,8 @@ add_header(Markup *html, const json_t *view)
 	markup_text(html, "span", "desk", field_str(view, "desk"));
 	if (json_object_get(view, "overview"))
 		markup_add(html,
-		    "<nav><a href=\"#requests\">Requests</a> <a href=\"#messages\">Messages</a> "
-		    "<a href=\"#spend\">Spend</a> <a href=\"#threads\">Threads</a></nav>\n");
+		    "<nav><a href=\"#messages\">Messages</a> <a href=\"#spend\">Spend</a> "
+		    "<a href=\"#threads\">Threads</a></nav>\n");
 	markup_add(html, "</header>\n");
 }
 
@@ -131,9 +131,9 @@ add_run(Markup *html, const json_t *run)
 	           *how = g_strrstr(subject, ": ");
 	markup_add(html, "<li><div class=\"meta\">\n");
 	markup_thread(html, field_str(run, "thread"));
+	markup_text(html, "span", "", how ? how + 2 : subject);
 	markup_time(html, "", field_str(run, "time"));
 	markup_add(html, "</div>\n");
-	markup_text(html, "small", "", how ? how + 2 : subject);
 }
 
 static void

@@ -13,6 +13,29 @@
 #define LARGEST_SHOWN (64 * KIB)
 
 static void
+add_risk(Markup *html, const char *risk)
+{
+	static const char *const labels[][2] = { { "L0 reads", "" },
+		{ "L1 reversible", "" }, { "L2 reaches others", "warn" },
+		{ "L3 dangerous", "bad" } };
+	for (size_t i = 0; i < G_N_ELEMENTS(labels); i++)
+		if (g_str_has_prefix(labels[i][0], risk))
+			markup_badge(html, labels[i][1], labels[i][0]);
+}
+
+/* Each line is an element, so that one that wraps cannot pass for a further argument. */
+static void
+add_lines(Markup *html, const char *class, const char *text)
+{
+	g_autofree char *plain = g_strchomp(text_plain(text));
+	g_auto(GStrv) lines = g_strsplit(plain, "\n", -1);
+	markup_add(html, "<pre class=\"%s\">", class);
+	for (char **line = lines; *line; line++)
+		markup_add(html, "<span>%s\n</span>", *line);
+	markup_add(html, "</pre>\n");
+}
+
+static void
 add_head(Markup *html, const json_t *request)
 {
 	const char *risk = field_str(request, "risk");
@@ -22,10 +45,10 @@ add_head(Markup *html, const json_t *request)
 	        : field_is(request, "kind", "limit") ? "A limit is reached"
 	                                             : "A question");
 	if (risk && field_is(request, "kind", "call"))
-		markup_badge(html, g_str_has_prefix(risk, "L3") ? "bad" : "warn", risk);
+		add_risk(html, risk);
 	if (field_bool(request, "tainted"))
 		markup_badge(html, "", "after outside content");
-	markup_time(html, "expires ", field_str(request, "expires"));
+
 	markup_add(html, "</div>\n");
 }
 
@@ -41,10 +64,11 @@ add_call(Markup *html, const json_t *request)
 		    field_str(request, "id"));
 		return false;
 	}
-	markup_text(html, "pre", "arguments", arguments);
-	if (!text_is_blank(preview))
+	add_lines(html, "arguments", arguments);
+	if (!text_is_blank(preview)) {
 		markup_add(html, "<h4>It would act on</h4>\n");
-	markup_text(html, "pre", "preview", preview);
+		add_lines(html, "preview", preview);
+	}
 	return true;
 }
 
@@ -90,6 +114,7 @@ add_card(Markup *html, const json_t *request, bool owner)
 		markup_add(html, "<span class=\"badge\">%zu of %d approvals%s%s</span>\n",
 		    json_array_size(votes), (int)field_int(request, "needs"),
 		    *voters ? ": " : "", voters);
+	markup_time(html, "expires ", field_str(request, "expires"));
 	markup_add(html, "</div>\n");
 	add_buttons(html, request, approvable);
 	markup_add(html, "</article>\n");

@@ -39,7 +39,9 @@ add_input(Markup *html, const json_t *record)
 	    !field_bool(record, "tainted");
 	g_autofree char *said = strings_join(words, "\n\n");
 	open_entry(html, record, spoken ? "said-by-owner" : "event",
-	    spoken ? "You" : field_str(json_array_get(events, 0), "source") ?: "nightdesk");
+	    spoken       ? "You"
+	        : events ? "Event"
+	                 : "nightdesk");
 	add_text(html, spoken ? "p" : "pre", spoken ? said : field_str(record, "text"));
 }
 
@@ -56,9 +58,10 @@ add_reply(Markup *html, const json_t *record, const json_t *next)
 	for (size_t i = 0; i < json_array_size(calls); i++) {
 		const json_t *call = json_array_get(calls, i);
 		g_autofree char *args = json_to_text(json_object_get(call, "args"));
-		g_autofree char *line =
-		    g_strjoin(" ", field_str(call, "name") ?: "", args, NULL);
-		add_text(html, "pre", line);
+		markup_add(html, "<details><summary>calls <code>%s</code></summary>\n",
+		    field_str(call, "name") ?: "");
+		add_text(html, "pre", args);
+		markup_add(html, "</details>\n");
 	}
 }
 
@@ -75,6 +78,13 @@ add_state(Markup *html, const json_t *record)
 	markup_add(html, "</div>\n");
 }
 
+/* That a message was sent shows in the message. */
+static bool
+is_receipt(const json_t *record)
+{
+	return field_is(record, "tool", "send") && !field_bool(record, "error");
+}
+
 static void
 add_record(Markup *html, const json_t *record, const json_t *next)
 {
@@ -89,7 +99,7 @@ add_record(Markup *html, const json_t *record, const json_t *next)
 			return;
 		open_entry(html, record, "said-by-desk", "Desk");
 		add_text(html, "p", field_str(record, "text"));
-	} else if (field_str(record, "text")) {
+	} else if (field_str(record, "text") && !is_receipt(record)) {
 		g_autofree char *title = g_strdup(field_str(record, "type"));
 		*title = g_ascii_toupper(*title);
 		open_entry(html, record, "step", title);

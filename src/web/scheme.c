@@ -3,18 +3,7 @@
 #include <string.h>
 
 #include "base/error.h"
-
-#define MAC_SIZE 32
-
-/* The HMAC-SHA256 of head, then body. */
-static GHmac *
-sign(const void *key, size_t size, const char *head, GBytes *body)
-{
-	GHmac *mac = g_hmac_new(G_CHECKSUM_SHA256, key, size);
-	g_hmac_update(mac, (const guchar *)head, -1);
-	g_hmac_update(mac, g_bytes_get_data(body, NULL), (gssize)g_bytes_get_size(body));
-	return mac;
-}
+#include "base/hooksign.h"
 
 static const char *
 require(const Incoming *incoming, const char *header, GError **err)
@@ -42,7 +31,11 @@ static bool
 check_hex(const Incoming *incoming, const char *secret, const char *head,
     const char *list, const char *label, GError **err)
 {
-	g_autoptr(GHmac) mac = sign(secret, strlen(secret), head, incoming->body);
+	g_autoptr(GHmac) mac =
+	    g_hmac_new(G_CHECKSUM_SHA256, (const guchar *)secret, strlen(secret));
+	g_hmac_update(mac, (const guchar *)head, -1);
+	g_hmac_update(mac, g_bytes_get_data(incoming->body, NULL),
+	    (gssize)g_bytes_get_size(incoming->body));
 	g_autofree char *lower = g_ascii_strdown(list, -1);
 	return check_listed(lower, ", ", label, g_hmac_get_string(mac), err);
 }
@@ -64,23 +57,8 @@ verify_standard(const Incoming *incoming, const char *secret, Time now, GError *
 	if (!stamp)
 		return false;
 
-	/* g_base64_decode() drops a last group that is not padded. */
-	const char *encoded =
-	    secret + (g_str_has_prefix(secret, "whsec_") ? strlen("whsec_") : 0);
-	g_autofree char *padded =
-	    g_strconcat(encoded, &"==="[(strlen(encoded) + 3) % 4], NULL);
-	size_t size = 0;
-	g_autofree guchar *key = g_base64_decode(padded, &size);
-	if (size < 8)
-		return fail(err, EX_CONFIG,
-		    "the route's secret is not whsec_ and a key in base64");
-
-	g_autofree char *head = g_strconcat(id, ".", stamp, ".", NULL);
-	g_autoptr(GHmac) mac = sign(key, size, head, incoming->body);
-	guint8 digest[MAC_SIZE];
-	g_hmac_get_digest(mac, digest, &(size_t){ sizeof digest });
-	g_autofree char *signature = g_base64_encode(digest, sizeof digest);
-	return check_listed(list, " ", "v1,", signature, err) &&
+	g_autofree char *signature = hook_sign(secret, id, stamp, incoming->body, err);
+	return signature && check_listed(list, " ", "v1,", signature, err) &&
 	    check_time(stamp, now, err);
 }
 

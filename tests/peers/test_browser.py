@@ -1,6 +1,6 @@
 """The page in Chromium. Needs tests/peers/install-web.
 
-Screenshots are left in build/peers/web/shots/; man/page.png is one of them.
+Screenshots are left in build/peers/web/shots/; man/page.png is made of two of them.
 """
 
 import importlib
@@ -102,13 +102,14 @@ def live_a_month(desk, model):
         desk.drop(text, **front)
         desk.run()
 
+    chores = ("logs", "invoices", "dependencies")
     desk.never_dream()
     desk.configure(
         model=desk.config["model"] | {"price": {"input": 3, "output": 15}, "window": 10**6}
     )
     desk.tool("open_ticket", "echo OPS-412")
     for day in range(-29, 0):
-        happen(day * 1440, "Check the logs.", Call("silent"), kind="event", thread=f"logs{day}")
+        happen(day * 1440, "Check the logs.", Call("silent"), kind="event", thread=chores[day % 3])
     happen(-50, "Check the backups.", Call("silent"), kind="event", thread="backups")
     happen(
         -25,
@@ -157,5 +158,6 @@ def test_page_fits_every_screen_in_light_and_dark(desk, model, visit):
                     page.get_by_role("link", name="alerts:db-2").first.click()
                     page.wait_for_url("**/thread?*")
                 assert page.evaluate("document.documentElement.scrollWidth") <= width
+                page.evaluate("scrollTo(0, 0)")
                 page.screenshot(path=PEER / f"shots/{view}-{device}-{scheme}.png", full_page=True)
     assert len(backgrounds) == 2
