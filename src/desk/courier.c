@@ -11,6 +11,7 @@
 #include "sys/alarm.h"
 
 #define FIRST_WAIT G_TIME_SPAN_SECOND
+#define FAIR_TRIES 8
 #define LONGEST_WAIT (15 * G_TIME_SPAN_MINUTE)
 
 /* So many of a chat's messages are remembered; a new one takes the oldest's slot. */
@@ -79,6 +80,15 @@ succeed(Courier *courier, Lane *lane, const Receipt *receipt)
 	lane_save(desk->store, lane);
 }
 
+/* Time alone is not enough: the desk may have slept through it, and woken offline. */
+static bool
+is_hopeless(const Desk *desk, const Lane *lane)
+{
+	GTimeSpan patience = rules_give_up(desk->config);
+	return desk_now(desk) - lane->since >= patience &&
+	    (lane->failures >= FAIR_TRIES || FIRST_WAIT << lane->failures >= patience);
+}
+
 static void
 fall_short(Courier *courier, Lane *lane, const Receipt *receipt)
 {
@@ -89,8 +99,7 @@ fall_short(Courier *courier, Lane *lane, const Receipt *receipt)
 	g_autofree char *reason = text_line(redacted, 300);
 	lane->unsure = courier->repeat || receipt->fate == FATE_UNKNOWN;
 	desk_count(desk, "delivery_failures", 1);
-	if (receipt->fate == FATE_REFUSED ||
-	    now - lane->since >= rules_give_up(desk->config)) {
+	if (receipt->fate == FATE_REFUSED || is_hopeless(desk, lane)) {
 		report("message %s was not delivered to %s: %s", lane->id, lane->target,
 		    reason);
 		end_message(desk, lane, reason);

@@ -277,7 +277,7 @@ wake(void *data)
 	Dispatch *dispatch = desk->dispatch;
 	dispatch->waking = false;
 	for (char *name; (name = g_queue_pop_head(&dispatch->strangers)); g_free(name))
-		if (!is_in_hand(desk, name))
+		if (!is_in_hand(desk, name) && !queued_drop_reason(desk, name))
 			adopt(desk, name);
 	alarm_set(dispatch->alarm, release(desk));
 	couriers_wake(dispatch->couriers);

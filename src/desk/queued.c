@@ -176,13 +176,28 @@ queued_reject(Desk *desk, const char *name, const GError *err)
 	    err->message, to);
 }
 
+static void
+remove_reason(Desk *desk, const char *folder, const char *name)
+{
+	g_autofree char *path = path_in(folder, name);
+	g_autoptr(GBytes) reason = store_read(desk->store, path, MIB, NULL);
+	store_replace(desk->store, path, reason, NULL);
+}
+
 void
 queued_forgive(Desk *desk, const char *name)
 {
-	g_autofree char *beside = g_strconcat(name, DEAD_REASON, NULL),
-	                *path = path_in("dead", beside);
-	g_autoptr(GBytes) reason = store_read(desk->store, path, MIB, NULL);
-	store_replace(desk->store, path, reason, NULL);
+	g_autofree char *beside = g_strconcat(name, DEAD_REASON, NULL);
+	remove_reason(desk, "dead", beside);
+}
+
+bool
+queued_drop_reason(Desk *desk, const char *name)
+{
+	if (!g_str_has_suffix(name, DEAD_REASON))
+		return false;
+	remove_reason(desk, "queue", name);
+	return true;
 }
 
 void
@@ -194,7 +209,7 @@ queued_revive(Desk *desk, const char *thread)
 		g_autoptr(Queued) dead = g_str_has_suffix(name, DEAD_REASON)
 		    ? NULL
 		    : read_in(desk, "dead", name, NULL);
-		if (!dead || (thread && !g_str_equal(dead->message.thread, thread)))
+		if (!dead || (thread && g_strcmp0(dead->message.thread, thread) != 0))
 			continue;
 		g_autofree char *from = path_in("dead", name),
 		                *to = path_in("queue", name);

@@ -40,6 +40,9 @@ void queued_reject(Desk *desk, const char *name, const GError *err);
 /* Removes the reason that a file of this name had in dead/. */
 void queued_forgive(Desk *desk, const char *name);
 
+/* Removes a reason that came to queue/ along with its message. False if name is none. */
+bool queued_drop_reason(Desk *desk, const char *name);
+
 /* Moves a thread's dead messages, or if it is NULL all of them, back to queue/. */
 void queued_revive(Desk *desk, const char *thread);
 

@@ -158,6 +158,8 @@ cut(const Carrier *carrier, Piece *piece, bool *more)
 	piece->offer = whole && !*more ? envelope->offer : OFFER_NOTHING;
 
 	GString *text = g_string_new(envelope->repeat ? "(This may be a repeat.)\n" : "");
+	if (piece->message->request && envelope->offer == OFFER_NOTHING)
+		g_string_append(text, "(This request is no longer open.)\n");
 	if (parts->len > 1)
 		g_string_append_printf(text, "(%u/%u)\n", part + 1, parts->len);
 	g_string_append(text, parts->pdata[part]);

@@ -83,6 +83,7 @@ def test_a_message_that_keeps_failing_holds_up_only_its_own_thread(desk, hook):
 
 
 def test_a_failed_message_is_never_shown_as_sent_and_ends_in_dead(desk, hook, model):
+    desk.configure(outbox={"give_up": "2s"})
     hook.otherwise = 503, "down for repairs"
     tell(desk, "The disk is full.")
     run_at(desk, "01T12:00")
@@ -93,6 +94,14 @@ def test_a_failed_message_is_never_shown_as_sent_and_ends_in_dead(desk, hook, mo
     assert desk.json("status")["dead"][0]["reason"] == "hook: HTTP 503: down for repairs"
     [notice] = desk.messages()
     assert "nightdesk retry" in notice.text and len(hook.tries) == 2
+
+
+def test_a_desk_that_wakes_offline_does_not_give_up_at_once(desk, hook):
+    hook.otherwise = 503
+    post(desk, "Hello")
+    run_at(desk, "01T12:00")
+    run_at(desk, "05T12:00")
+    assert held(desk, "queue") == ["Hello"]
 
 
 def test_status_names_a_channel_that_keeps_failing(desk, hook):
@@ -120,7 +129,7 @@ def test_notices_about_dead_messages_come_to_an_end(desk, hook):
     assert len(desk.texts("notice")) == 2 and held(desk, "queue") == []
 
 
-@pytest.mark.parametrize("way", ["mv", "retry"])
+@pytest.mark.parametrize("way", ["*.md", "*", "retry"])
 def test_a_dead_message_resumes_with_its_key_where_it_has_not_been(desk, hook, way):
     add_pager(desk, hook)
     hook.otherwise = lambda post: 403 if post.path == "/pager" else 200
@@ -128,10 +137,10 @@ def test_a_dead_message_resumes_with_its_key_where_it_has_not_been(desk, hook, w
     desk.run()
     [dead] = desk.notes("spool/outbox/dead")
     hook.otherwise = 200
-    if way == "mv":
-        dead.path.rename(desk / "spool/outbox/queue" / dead.path.name)
-    else:
+    if way == "retry":
         desk.cli("retry")
+    for path in dead.path.parent.glob(way):
+        path.rename(desk / "spool/outbox/queue" / path.name)
     desk.run()
     desk.run()
     assert hook.texts(path="/hook").count("Hello") == 1

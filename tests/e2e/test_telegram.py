@@ -137,6 +137,19 @@ def test_a_request_too_long_to_show_has_no_buttons(desk, bot):
     assert not any(message["buttons"] for message in bot.sent)
 
 
+def test_a_request_that_was_decided_on_its_way_says_so(desk, bot):
+    routes = [{"kind": "request", "to": "telegram"}, {"to": "file"}]
+    desk.configure(outbox={"routes": routes})
+    bot.TOKEN = "4242:another"
+    desk.decide(ask_to_publish(desk), "rejected")
+    desk.run()
+    del bot.TOKEN
+    desk.cli("retry")
+    desk.run()
+    [message] = bot.sent
+    assert "no longer open" in message["text"] and message["buttons"] == {}
+
+
 def test_a_photo_gets_an_honest_answer(desk, bot, model):
     bot.say(OWNER, photo=[{"file_id": "x"}])
     desk.run()
