@@ -9,6 +9,9 @@
 #include "desk/events.h"
 #include "desk/messages.h"
 
+/* Of unreadable files in an hour: a broken script can drop thousands. */
+#define MOST_NOTICES 20
+
 #define DEAD_DIR INBOX_DIR "/dead/"
 
 static char *
@@ -40,15 +43,35 @@ move_to_dead(Desk *desk, const char *file)
 	store_move(desk->store, from, to);
 }
 
+/* How many files have been unreadable in the hour since the first, with this one. */
+static gint64
+count_unreadable(Desk *desk)
+{
+	g_autoptr(json_t) row = table_get(desk->table, "unreadable");
+	Time now = desk_now(desk), since = field_int(row, "since");
+	bool fresh = ABS(now - since) >= G_TIME_SPAN_HOUR;
+	gint64 count = fresh ? 1 : field_int(row, "count") + 1;
+	store_put(desk->store, "unreadable",
+	    json_pack("{sI sI}", "since", (json_int_t)(fresh ? now : since), "count",
+	        (json_int_t)count));
+	return count;
+}
+
 void
 dead_bury_file(Desk *desk, const char *file, const char *reason)
 {
 	move_to_dead(desk, file);
 	record(desk, file, reason, NULL);
-	messages_notice(desk, NULL, NULL,
-	    "A file in the inbox could not be read: %s\nIt is " DEAD_DIR
-	    "%s; mend it and move it back to new/.",
-	    reason, file);
+	gint64 count = count_unreadable(desk);
+	if (count <= MOST_NOTICES)
+		messages_notice(desk, NULL, NULL,
+		    "A file in the inbox could not be read: %s\nIt is " DEAD_DIR
+		    "%s; mend it and move it back to new/.",
+		    reason, file);
+	else if (count == MOST_NOTICES + 1)
+		messages_notice(desk, NULL, NULL,
+		    "Yet more files in the inbox cannot be read. For up to an hour they go to " DEAD_DIR
+		    ", each with its reason, without a notice.");
 }
 
 /* An event that never was a file gets one, for a person to read and to move. */

@@ -213,3 +213,11 @@ def test_a_batch_turns_a_storm_into_a_few_runs(desk, model):
     _, storm = model.requests
     assert storm.last.count("disk full") == 1
     assert "300 times" in storm.last and "odd one" in storm.last
+
+
+def test_a_flood_of_unreadable_files_is_not_a_flood_of_notices(desk):
+    for n in range(100):
+        desk.drop("Hello.", name=f"{n}.md", priority="sideways")
+    desk.run()
+    assert len(list(desk.path.glob("spool/inbox/dead/*.reason"))) == 100
+    assert len(desk.messages()) == 21
