@@ -5,6 +5,13 @@
 
 #include "base/error.h"
 
+/*
+ * The zone database has Ireland's winter as a negative saving, which GLib 2.74 reads as
+ * no change at all. This is the same clock, the usual way round.
+ */
+#define IRELAND "Europe/Dublin"
+#define IRELANDS_RULE "GMT0IST,M3.5.0/1,M10.5.0"
+
 static const struct {
 	const char *names;
 	GTimeSpan span;
@@ -124,9 +131,8 @@ time_parse(const char *text, GTimeZone *zone, Time *time, GError **err)
 		rest = read_any(rest, hours, &fields);
 	GTimeSpan fraction = 0;
 	if (rest && *rest == '.') {
-		char *end = NULL;
-		fraction = (GTimeSpan)(g_ascii_strtod(rest, &end) * G_TIME_SPAN_SECOND);
-		rest = end;
+		for (GTimeSpan unit = G_TIME_SPAN_SECOND; g_ascii_isdigit(*++rest);)
+			fraction += (unit /= 10) * g_ascii_digit_value(*rest);
 	}
 	g_autofree char *suffix = g_strstrip(g_strdup(rest ? rest : "?"));
 	g_autoptr(GTimeZone) named = NULL;
@@ -146,10 +152,18 @@ time_parse(const char *text, GTimeZone *zone, Time *time, GError **err)
 	return true;
 }
 
+/* People write 9999-12-31 for "never", and in some zone that is past GLib's last day. */
+static gint64
+seconds_of(Time time)
+{
+	const gint64 year_1000 = -30610224000, last_day_of_9999 = 253402214400;
+	return CLAMP(time / G_TIME_SPAN_SECOND, year_1000, last_day_of_9999 - 1);
+}
+
 char *
 time_format_as(Time time, GTimeZone *zone, const char *format)
 {
-	gint64 seconds = time / G_TIME_SPAN_SECOND;
+	gint64 seconds = seconds_of(time);
 	g_autoptr(GDateTime) utc = g_date_time_new_from_unix_utc(seconds);
 	g_autoptr(GDateTime) local = zone ? g_date_time_to_timezone(utc, zone) : NULL;
 	return g_date_time_format(local ? local : utc, format);
@@ -160,7 +174,7 @@ time_format(Time time, GTimeZone *zone)
 {
 	if (zone)
 		return time_format_as(time, zone, "%FT%T%:z");
-	time_t seconds = time / G_TIME_SPAN_SECOND;
+	time_t seconds = seconds_of(time);
 	struct tm fields;
 	char text[32];
 	strftime(text, sizeof text, "%FT%TZ", gmtime_r(&seconds, &fields));
@@ -190,12 +204,37 @@ zone_path(const char *name)
 	return g_file_test(path, G_FILE_TEST_IS_REGULAR) ? g_strdup(path + prefix) : NULL;
 }
 
+/* Takes zone, which may be NULL. */
+static GTimeZone *
+corrected(GTimeZone *zone)
+{
+	const char *identifier = zone ? g_time_zone_get_identifier(zone) : "";
+	if (!g_str_has_suffix(identifier, IRELAND) &&
+	    !g_str_has_suffix(identifier, "Eire"))
+		return zone;
+	g_time_zone_unref(zone);
+	return g_time_zone_new_identifier(IRELANDS_RULE);
+}
+
+GTimeZone *
+zone_local(void)
+{
+	return corrected(g_time_zone_new_local());
+}
+
+const char *
+zone_name(GTimeZone *zone)
+{
+	const char *identifier = g_time_zone_get_identifier(zone);
+	return g_str_equal(identifier, IRELANDS_RULE) ? IRELAND : identifier;
+}
+
 GTimeZone *
 zone_find(const char *name, GError **err)
 {
 	g_autofree char *joined = g_strdelimit(g_strdup(name), " ", '_');
 	g_autofree char *path = zone_path(joined);
-	GTimeZone *zone = path ? g_time_zone_new_identifier(path) : NULL;
+	GTimeZone *zone = path ? corrected(g_time_zone_new_identifier(path)) : NULL;
 	if (!zone)
 		fail(err, EX_DATAERR,
 		    "'%s' is not a time zone; use a name like Europe/Berlin", name);

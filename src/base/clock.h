@@ -38,5 +38,11 @@ char *time_format_as(Time time, GTimeZone *zone, const char *format);
 /* An IANA zone, in any letter case. An unknown name is an error, never UTC. */
 GTimeZone *zone_find(const char *name, GError **err);
 
+/* The machine's. */
+GTimeZone *zone_local(void);
+
+/* For a person to read. */
+const char *zone_name(GTimeZone *zone);
+
 /* How long to wait after the given number of failures: doubling, capped, with jitter. */
 GTimeSpan backoff(int failures, GTimeSpan first, GTimeSpan longest);

@@ -31,7 +31,7 @@ read_config(Config *config, GError **err)
 	    field_int(root, "workers") ? (int)field_int(root, "workers") : 4;
 	config->dedupe = duration_or(field_str(root, "dedupe"), 72 * G_TIME_SPAN_HOUR);
 	const char *zone = field_str(root, "timezone");
-	config->zone = zone ? zone_find(zone, err) : g_time_zone_new_local();
+	config->zone = zone ? zone_find(zone, err) : zone_local();
 	if (!config->zone) {
 		g_prefix_error(err, "timezone: ");
 		return yaml_blame(config->yaml, err);

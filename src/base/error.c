@@ -16,8 +16,12 @@ fail(GError **err, int status, const char *format, ...)
 {
 	va_list args;
 	va_start(args, format);
-	g_propagate_error(err, g_error_new_valist(domain(), status, format, args));
+	g_autofree char *text = g_strdup_vprintf(format, args);
 	va_end(args);
+
+	/* It may quote half a character, and is on its way into a record. */
+	g_autofree char *valid = g_utf8_make_valid(text, -1);
+	g_set_error_literal(err, domain(), status, valid);
 	return false;
 }
 

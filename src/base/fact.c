@@ -191,6 +191,14 @@ read_time(Span front, const char *key, GTimeZone *zone, bool end_of_day)
 	return time;
 }
 
+static bool
+is_bad_date(Span front, const char *key, Time time)
+{
+	g_autofree char *value = time ? NULL : read_value(front, key, 60);
+	return value && *value != '#' &&
+	    !value_is_one_of(front, key, "|never|always|none|no|null|false|~|-|");
+}
+
 static char *
 first_line(const char *body)
 {
@@ -211,7 +219,7 @@ fact_read(const char *text, GTimeZone *zone)
 {
 	Span front = front_matter(text);
 	char *description = read_value(front, "description", MAX_DESCRIPTION);
-	return (Fact){
+	Fact fact = {
 		.description = description ? description : first_line(fact_body(text)),
 		.confidence = read_value(front, "confidence", MAX_CONFIDENCE),
 		.inferred = value_is_one_of(front, "status", "|inferred|"),
@@ -223,6 +231,30 @@ fact_read(const char *text, GTimeZone *zone)
 		.valid_from = read_time(front, "valid_from", zone, false),
 		.expires = read_time(front, "expires", zone, true),
 	};
+	const char *bad = is_bad_date(front, "expires", fact.expires) ? "expires"
+	    : is_bad_date(front, "valid_from", fact.valid_from)       ? "valid_from"
+	                                                              : NULL;
+	if (bad)
+		fact.fault = g_strdup_printf(
+		    "%s: is not a date that reads one way only, and is ignored; write it like 2027-03-01",
+		    bad);
+	return fact;
+}
+
+Fact
+fact_read_file(GBytes *bytes, GTimeZone *zone)
+{
+	size_t size = 0;
+	const char *raw = g_bytes_get_data(bytes, &size);
+	int bad_line = 0;
+	g_autofree char *text = text_decode(raw, size, &bad_line);
+	Fact fact = fact_read(text, zone);
+	fact.stamped |= size && memchr(raw, '\0', size);
+	if (bad_line) {
+		g_free(fact.fault);
+		fact.fault = g_strdup_printf("line %d is " NOT_UTF8, bad_line);
+	}
+	return fact;
 }
 
 void
@@ -230,6 +262,7 @@ fact_clear(Fact *fact)
 {
 	g_free(fact->description);
 	g_free(fact->confidence);
+	g_free(fact->fault);
 	*fact = (Fact){ 0 };
 }
 

@@ -21,10 +21,14 @@ typedef struct {
 	bool closed;       /* as a task, it is done or dropped */
 	Time valid_from;   /* 0 if not given, or no date */
 	Time expires;      /* a day without an hour lasts to its end */
+	char *fault;       /* what could not be read, for the owner; it quotes nothing */
 } Fact;
 
 /* Dates without an offset are zone's. Safe on any thread. */
 Fact fact_read(const char *text, GTimeZone *zone);
+/* The same, of any bytes. What is not text could hide a stamp, and counts as stamped. */
+Fact fact_read_file(GBytes *bytes, GTimeZone *zone);
+
 void fact_clear(Fact *fact);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Fact, fact_clear)
 

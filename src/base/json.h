@@ -19,6 +19,17 @@ json_t *json_from_text(const char *text, size_t size, GError **err);
 /* A literal, parsed on the first call with this static once. Never change or free it. */
 json_t *json_constant(GOnce *once, const char *text);
 
+/* Parsed, a value takes up to 70 times the room of its text. */
+#define JSON_MOST_VALUES 500000
+bool json_fits(const char *text, size_t size);
+
+/*
+ * For what other programs wrote, within the limit above. Of what JSON allows and
+ * jansson cannot hold, a NUL or half a surrogate pair becomes U+FFFD, and an integer
+ * beyond 64 bits a string of its digits.
+ */
+json_t *json_from_outside(const char *text, size_t size, GError **err);
+
 /* Compact, on one line. */
 char *json_to_text(const json_t *value);
 void json_append_text(GString *out, const json_t *value);

@@ -6,7 +6,7 @@
 #include "base/text.h"
 
 #define WORD G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_-"
-#define MAX_FRONT (256 * 1024)
+#define MAX_FRONT ((ptrdiff_t)256 * 1024)
 
 static const char *
 next_line(const char *line)
@@ -79,11 +79,10 @@ opens_front_matter(const char *line)
 		line = next_line(line + strspn(line, " \t"));
 	while (*line && strchr("#\n", line[strspn(line, " \t")]));
 	line += strspn(line, " \t");
-	size_t key = strcspn(line, ":\n");
+	size_t key = strcspn(line, ":\n"), word = strspn(line, WORD "\"'");
 	return is_fence(line) || *line == '{' ||
 	    (line[key] == ':' &&
-	        (key_length(line) || strspn(line, WORD "\"'") == key ||
-	            (guchar)*line > 127));
+	        (word + strspn(line + word, " \t") == key || (guchar)*line > 127));
 }
 
 static const char *
@@ -102,9 +101,9 @@ note_parse(const char *text, const char *name, GError **err)
 	int front_line = number + 1;
 	g_autoptr(GString) front = g_string_new(NULL);
 	if (opens_front_matter(line)) {
-		for (line = next_line(line); !is_fence(line);
-		     line = next_line(line), number++) {
-			if (!*line || front->len > MAX_FRONT) {
+		const char *start = next_line(line);
+		for (line = start; !is_fence(line); line = next_line(line), number++) {
+			if (!*line || next_line(line) - start > MAX_FRONT) {
 				fail(err, EX_DATAERR,
 				    "%s:%d: the front matter has no closing --- within 256 KiB",
 				    name, front_line - 1);

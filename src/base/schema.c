@@ -11,9 +11,14 @@
 #define MAX_DEPTH 64
 #define MAX_REFS 100000
 
+/* The steps that a pattern may take for each byte of a string, and for any string. */
+#define STEPS_PER_BYTE 50
+#define LEAST_STEPS 20000
+
 typedef struct {
 	const json_t *root;
 	int depth, refs;
+	char *gave_up; /* why; then nothing passes, not even by way of "not" */
 } Check;
 
 static bool check_value(Check *check, const json_t *schema, const json_t *value,
@@ -116,12 +121,36 @@ check_number(const json_t *schema, double number, const char *path, GError **err
 	return check_bounds(schema, number, "minimum", "maximum", "", path, err);
 }
 
+/*
+ * PCRE counts its steps anew at each place where it starts, and not at all in a repeat
+ * that it has optimized. So it starts once, and optimizes none.
+ */
 static bool
-check_string(const json_t *schema, const char *text, const char *path, GError **err)
+check_pattern(
+    Check *check, const char *pattern, const char *text, const char *path, GError **err)
+{
+	g_autofree char *bounded = g_strdup_printf(
+	    "(*LIMIT_MATCH=%zu)(*LIMIT_HEAP=65536)(*NO_AUTO_POSSESS)\\A(?s:.*?)(?:%s)",
+	    MIN(LEAST_STEPS + STEPS_PER_BYTE * strlen(text), G_MAXINT32), pattern);
+	g_autoptr(GRegex) regex = g_regex_new(bounded, G_REGEX_DOLLAR_ENDONLY, 0, NULL);
+	g_autoptr(GError) problem = NULL;
+	if (regex && g_regex_match_full(regex, text, -1, 0, 0, NULL, &problem))
+		return true;
+	if (!regex || problem)
+		check->gave_up = g_strdup_printf(regex
+		        ? "the pattern %s takes too long on this text"
+		        : "the schema's pattern %s is not a regular expression",
+		    pattern);
+	return refuse(err, path, "must match %s", pattern);
+}
+
+static bool
+check_string(
+    Check *check, const json_t *schema, const char *text, const char *path, GError **err)
 {
 	const char *pattern = field_str(schema, "pattern");
-	if (pattern && !g_regex_match_simple(pattern, text, G_REGEX_DOLLAR_ENDONLY, 0))
-		return refuse(err, path, "must match %s", pattern);
+	if (pattern && !check_pattern(check, pattern, text, path, err))
+		return false;
 
 	g_autoptr(GError) problem = NULL;
 	GTimeSpan span = 0;
@@ -207,8 +236,8 @@ check_combined(Check *check, const json_t *schema, const json_t *value, const ch
     GError **err)
 {
 	const char *ref = field_str(schema, "$ref");
-	if (ref && ++check->refs > MAX_REFS)
-		return refuse(err, path, "the schema is too intricate to check");
+	if (ref && ++check->refs > MAX_REFS && !check->gave_up)
+		check->gave_up = g_strdup("the schema is too intricate to check");
 	if (ref && !check_value(check, follow_ref(check->root, ref), value, path, err))
 		return false;
 
@@ -237,7 +266,7 @@ check_own(Check *check, const json_t *schema, const json_t *value, const char *p
 	case JSON_ARRAY:
 		return check_array(check, schema, value, path, err);
 	case JSON_STRING:
-		return check_string(schema, json_string_value(value), path, err);
+		return check_string(check, schema, json_string_value(value), path, err);
 	case JSON_INTEGER:
 	case JSON_REAL:
 		return check_number(schema, json_number_value(value), path, err);
@@ -250,6 +279,8 @@ static bool
 check_value(Check *check, const json_t *schema, const json_t *value, const char *path,
     GError **err)
 {
+	if (check->gave_up)
+		return false;
 	if (!json_is_object(schema))
 		return !json_is_false(schema) || refuse(err, path, "is not allowed");
 	if (check->depth == MAX_DEPTH)
@@ -267,5 +298,11 @@ check_value(Check *check, const json_t *schema, const json_t *value, const char 
 bool
 schema_check(const json_t *schema, const json_t *value, const char *path, GError **err)
 {
-	return check_value(&(Check){ .root = schema }, schema, value, path, err);
+	Check check = { .root = schema };
+	bool fits = check_value(&check, schema, value, path, err);
+	g_autofree char *gave_up = check.gave_up;
+	if (!gave_up)
+		return fits;
+	g_clear_error(err);
+	return refuse(err, path, "%s", gave_up);
 }

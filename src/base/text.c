@@ -46,8 +46,7 @@ text_decode_strict(GBytes *bytes, const char *name, GError **err)
 	g_autofree char *text = text_decode(
 	    g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes), &bad_line);
 	if (bad_line) {
-		fail(err, EX_DATAERR, "%s:%d: not UTF-8; save the file as UTF-8", name,
-		    bad_line);
+		fail(err, EX_DATAERR, "%s:%d: " NOT_UTF8, name, bad_line);
 		return NULL;
 	}
 	return g_steal_pointer(&text);

@@ -9,6 +9,9 @@
 
 #include <glib.h>
 
+#define NOT_UTF8                                                                         \
+	"not UTF-8; save the file as UTF-8, not as UTF-16 (\"Unicode\") or Latin-1"
+
 /*
  * UTF-8 without a BOM, with LF line ends. Bad bytes are replaced, and *bad_line
  * is the first line that had any, or 0. bad_line may be NULL.

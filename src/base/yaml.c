@@ -10,6 +10,10 @@
 
 #define MAX_DEPTH 32
 
+/* Each value keeps its whole path, so these two bound the memory that a text can take. */
+#define MAX_VALUES 50000
+#define MAX_PATH 1000
+
 typedef struct {
 	int line;
 	char typed[]; /* a scalar's text */
@@ -20,6 +24,7 @@ typedef struct {
 	yaml_event_t event;
 	Yaml *yaml;
 	int first_line;
+	int values;
 } Reader;
 
 static json_t *read_node(
@@ -129,6 +134,14 @@ read_node(Reader *reader, const char *path, int line, int depth, GError **err)
 	if (depth == MAX_DEPTH)
 		return refuse(
 		    reader, "nested more than " G_STRINGIFY(MAX_DEPTH) " deep", err);
+	if (++reader->values > MAX_VALUES)
+		return refuse(
+		    reader, "more than " G_STRINGIFY(MAX_VALUES) " values", err);
+	if (strlen(path) > MAX_PATH)
+		return refuse(reader,
+		    "a key, with those above it, is longer than " G_STRINGIFY(
+		        MAX_PATH) " bytes",
+		    err);
 	switch (event->type) {
 	case YAML_SCALAR_EVENT:
 		return event->data.scalar.style == YAML_PLAIN_SCALAR_STYLE

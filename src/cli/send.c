@@ -96,7 +96,7 @@ cmd_send(Cli *cli, GError **err)
 	field_set_str(fields, "text", text);
 
 	g_autoptr(GPtrArray) parts = read_parts(text != NULL, attachments, err);
-	if (!parts)
+	if (!parts || !parcel_check_parts(parts->len, err))
 		return false;
 	/* A quiet command at the head of a pipe has nothing to report, which is no
 	 * mistake. */

@@ -110,9 +110,8 @@ describe(const View *view, const char *name, GError **err)
 	g_autofree char *words = schedule_in_words(&timer->schedule);
 	return json_pack("{ss ss ss ss so ss ss* ss}", "name", name, "state",
 	    state_of(view, track), "schedule", words, "timezone",
-	    g_time_zone_get_identifier(timer->schedule.zone), "next",
-	    next_times(view, &track->cursor), "by",
-	    timer_is_agents(timer->fields) ? "agent" : "owner", "trust",
+	    zone_name(timer->schedule.zone), "next", next_times(view, &track->cursor),
+	    "by", timer_is_agents(timer->fields) ? "agent" : "owner", "trust",
 	    field_str(timer->fields, "trust"), "text", field_str(timer->fields, "text"));
 }
 

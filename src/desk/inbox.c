@@ -90,6 +90,20 @@ is_mended(const Desk *desk, const char *path, const json_t *grave)
 	    status.st_mtime > field_int(grave, "time") / G_TIME_SPAN_SECOND + 1;
 }
 
+/* Other programs' keys are welcome, so the event goes ahead; the owner hears of it once.
+ */
+static void
+mention_slip(Desk *desk, const Drop *drop)
+{
+	const char *meant = NULL, *key = drop_slip(drop, &meant);
+	if (!key)
+		return;
+	g_autofree char *cause = g_strconcat("slip/", meant, NULL);
+	messages_notice(desk, NULL, cause,
+	    "An event has the key '%s', which sets nothing; did you mean '%s'?", key,
+	    meant);
+}
+
 static void
 take(Desk *desk, const char *file)
 {
@@ -114,6 +128,7 @@ take(Desk *desk, const char *file)
 		return;
 	}
 
+	mention_slip(desk, drop);
 	Event event = drop->event;
 	event.uid = uid;
 	event.file = file;

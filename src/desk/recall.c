@@ -84,12 +84,17 @@ read_instructions(Recall *recall)
 		    err->message);
 		return g_strdup("[The owner's instructions could not be read.]\n");
 	}
-	g_autofree char *text = bytes
-	    ? text_decode(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes), NULL)
-	    : g_strdup("");
+	int bad_line = 0;
+	g_autofree char *text = bytes ? text_decode(g_bytes_get_data(bytes, NULL),
+	                                    g_bytes_get_size(bytes), &bad_line)
+	                              : g_strdup("");
 	if (strlen(text) > recall->share)
 		return cut_instructions(recall, text);
-	messages_all_clear(desk, "instructions");
+	if (bad_line)
+		messages_notice(desk, NULL, "instructions",
+		    INSTRUCTIONS_FILE ":%d: " NOT_UTF8, bad_line);
+	else
+		messages_all_clear(desk, "instructions");
 	return g_steal_pointer(&text);
 }
 
@@ -99,8 +104,7 @@ shelve(Recall *recall, const char *path)
 	Desk *desk = recall->desk;
 	g_autoptr(GBytes) bytes = store_read(desk->store, path, SHELF_MAX_FILE, NULL);
 	Time modified = survey_modified(desk->root, path);
-	recall->lost |= shelves_put(recall->shelves, path,
-	    bytes ? g_bytes_get_data(bytes, NULL) : NULL,
+	recall->lost |= shelves_put(recall->shelves, path, bytes,
 	    modified ? modified : desk_now(desk), desk->config->zone, desk_now(desk));
 	recall->next_change = 0;
 }
@@ -190,6 +194,16 @@ start_survey(Recall *recall)
 }
 
 static void
+mention_faults(Recall *recall)
+{
+	g_autofree char *faults = shelves_faults(recall->shelves);
+	if (faults)
+		messages_notice(recall->desk, NULL, "notes", "%s", faults);
+	else
+		messages_all_clear(recall->desk, "notes");
+}
+
+static void
 refresh(Recall *recall)
 {
 	if (recall->instructions_stale) {
@@ -208,6 +222,7 @@ refresh(Recall *recall)
 
 	if (now < recall->next_change)
 		return;
+	mention_faults(recall);
 	recall->next_change = shelves_next_change(recall->shelves, now);
 	replace_text(
 	    recall, &recall->indexes[false], shelves_render(recall->shelves, false, now));

@@ -145,7 +145,9 @@ static void
 on_change(const char *path, G_GNUC_UNUSED guint32 mask, void *data)
 {
 	Root *root = data;
-	if (path && strrchr(path, '/')[1] == '.')
+	if (path &&
+	    (strrchr(path, '/')[1] == '.' ||
+	        sources_lead_home(root->search->sources, path)))
 		return;
 	if (!path || g_hash_table_size(root->changed) >= MAX_CHANGES)
 		root_unwatch(root);

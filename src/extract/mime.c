@@ -281,6 +281,10 @@ mime_read(GBytes *bytes, GByteArray *files, GError **err)
 {
 	size_t size = 0;
 	const char *raw = g_bytes_get_data(bytes, &size) ?: "";
+	g_autofree char *lines = memchr(raw, '\n', size)
+	    ? NULL
+	    : g_strdelimit(g_memdup2(raw, size + 1), "\r", '\n');
+	raw = lines ?: raw;
 	size_t skip = preamble_size(raw);
 	autounref GMimeParser *parser = parser_for(raw + skip, size - skip);
 	autounref GMimeMessage *message = g_mime_parser_construct_message(parser, NULL);

@@ -76,6 +76,37 @@ drop_check_fields(json_t *fields, const char *name, GError **err)
 	return check_fields(yaml, err);
 }
 
+/* One letter more, less or other, or two swapped; but not the first: "patch" is no slip.
+ */
+static bool
+is_slip_for(const char *key, const char *field)
+{
+	size_t same = 0;
+	while (key[same] && g_ascii_tolower(key[same]) == field[same])
+		same++;
+	const char *a = key + same, *b = field + same;
+	if (!same || !*a || !*b)
+		return same && strlen(a) + strlen(b) == 1;
+	return g_str_equal(a + 1, b) || g_str_equal(a, b + 1) ||
+	    g_str_equal(a + 1, b + 1) ||
+	    (a[0] == b[1] && a[1] == b[0] && g_str_equal(a + 2, b + 2));
+}
+
+const char *
+drop_slip(const Drop *drop, const char **meant)
+{
+	const char *key;
+	json_t *value;
+	json_object_foreach(drop->fields, key, value)
+		for (const char *const *field = field_names; *field; field++)
+			if (strlen(*field) > strlen("key") && is_slip_for(key, *field) &&
+			    !json_object_get(drop->fields, *field)) {
+				*meant = *field;
+				return key;
+			}
+	return NULL;
+}
+
 /* Keys that are not ours may still matter to the reader. */
 static void
 set_text(Drop *drop, const char *body)
@@ -164,8 +195,13 @@ read_text(Drop *drop, const char *name, const char *text, GError **err)
 	drop->event.tainted = true;
 	bool must = has_extension(name, " json ") && !text_is_blank(text);
 	if (must || strchr("{[", text[strspn(text, " \t\n")])) {
+		/* That is an export, and no event with fields. */
+		if (!json_fits(text, strlen(text))) {
+			g_string_append(drop->data, text);
+			return true;
+		}
 		g_autoptr(json_t) value =
-		    json_from_text(text, strlen(text), must ? err : NULL);
+		    json_from_outside(text, strlen(text), must ? err : NULL);
 		if (value)
 			return read_json(drop, name, text, value, err);
 		if (must) {
@@ -192,8 +228,12 @@ read_any(Drop *drop, const char *name, GBytes *bytes, GError **err)
 
 	g_autoptr(GString) remarks = g_string_new(NULL);
 	g_autofree char *text = decode(bytes, remarks);
-	if (!read_text(drop, name, text, err))
+	if (!read_text(drop, name, text, remarks->len ? NULL : err)) {
+		/* Bad bytes are the likely cause of whatever else is wrong. */
+		if (remarks->len)
+			g_free(text_decode_strict(bytes, name, err));
 		return false;
+	}
 	g_string_append(drop->data->len ? drop->data : drop->text, remarks->str);
 	return true;
 }

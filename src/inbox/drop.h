@@ -30,5 +30,8 @@ Drop *drop_parse(const char *name, GBytes *bytes, GError **err);
 void drop_free(Drop *drop);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Drop, drop_free)
 
+/* A key of its own that looks like a slip for the field *meant, or NULL. */
+const char *drop_slip(const Drop *drop, const char **meant);
+
 /* Checks an event's fields, read as people type them. */
 bool drop_check_fields(json_t *fields, const char *name, GError **err);

@@ -4,6 +4,8 @@
 
 #include "base/error.h"
 
+#define MOST_PARTS 1000
+
 ParcelPart *
 parcel_part_new(const char *name, GBytes *bytes)
 {
@@ -20,6 +22,14 @@ parcel_part_free(void *data)
 	g_free(part->name);
 	g_bytes_unref(part->bytes);
 	g_free(part);
+}
+
+bool
+parcel_check_parts(size_t count, GError **err)
+{
+	return count <= MOST_PARTS ||
+	    fail(err, EX_DATAERR, "more than %d attachments; send an archive of them",
+	        MOST_PARTS);
 }
 
 GString *
@@ -52,8 +62,10 @@ parcel_unpack(GBytes *bytes, json_t **fields, GError **err)
 	size_t size = 0;
 	const char *start = g_bytes_get_data(bytes, &size);
 	const char *newline = size ? memchr(start, '\n', size) : NULL;
-	*fields = newline ? json_from_text(start, newline - start, NULL) : NULL;
+	*fields = newline ? json_from_outside(start, newline - start, NULL) : NULL;
 	const json_t *list = json_object_get(*fields, "parts");
+	if (!parcel_check_parts(json_array_size(list), err))
+		return NULL;
 
 	g_autoptr(GPtrArray) parts = g_ptr_array_new_with_free_func(parcel_part_free);
 	size_t at = newline ? newline + 1 - start : 0;

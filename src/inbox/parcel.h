@@ -17,6 +17,9 @@ typedef struct {
 ParcelPart *parcel_part_new(const char *name, GBytes *bytes);
 void parcel_part_free(void *part);
 
+/* Whether one parcel may have so many. */
+bool parcel_check_parts(size_t count, GError **err);
+
 GString *parcel_pack(json_t *fields, const GPtrArray *parts);
 
 /* Returns the parts, and sets *fields, which are the caller's even on failure. */

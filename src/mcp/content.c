@@ -4,14 +4,6 @@
 
 #include "base/text.h"
 
-/* A server's strings may hold NULs. */
-static char *
-whole_text(const json_t *object)
-{
-	const json_t *text = json_object_get(object, "text");
-	return text_decode(json_string_value(text), json_string_length(text), NULL);
-}
-
 static char *
 kept(const json_t *item, const char *base64, McpKeep *keep, void *data)
 {
@@ -37,9 +29,10 @@ item_text(const json_t *item, McpKeep *keep, void *data)
 	if (field_is(item, "type", "resource_link") && uri)
 		return g_strdup_printf("%s <%s> %s", field_str(item, "name") ?: "", uri,
 		    field_str(item, "description") ?: "");
-	if (!field_str(item, "text"))
+	const char *given = field_str(item, "text");
+	if (!given)
 		return json_to_text(item);
-	g_autofree char *text = whole_text(item);
+	g_autofree char *text = text_decode(given, strlen(given), NULL);
 	return uri ? g_strdup_printf("<%s>\n%s", uri, text) : g_steal_pointer(&text);
 }
 

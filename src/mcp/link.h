@@ -46,6 +46,6 @@ Link *link_over_http(const McpServer *server, LinkListener listener);
 static inline json_t *
 link_parse(const char *text, size_t size)
 {
-	g_autoptr(json_t) message = json_loadb(text, size, JSON_ALLOW_NUL, NULL);
+	g_autoptr(json_t) message = json_from_outside(text, size, NULL);
 	return field_is(message, "jsonrpc", "2.0") ? g_steal_pointer(&message) : NULL;
 }

@@ -22,6 +22,7 @@ static void
 take_line(Stdio *stdio)
 {
 	const LinkListener *listener = &stdio->link.listener;
+	stdio->overflowed |= !json_fits(stdio->line->str, stdio->line->len);
 	/* Servers print banners here although they must not; those do no harm. */
 	g_autoptr(json_t) message = link_parse(stdio->line->str, stdio->line->len);
 	if (message)
@@ -41,7 +42,7 @@ output(const char *bytes, size_t size, void *data)
 		size -= end + 1 - bytes;
 	}
 	g_string_append_len(stdio->line, bytes, (gssize)size);
-	stdio->overflowed = stdio->line->len > MCP_MESSAGE_LIMIT;
+	stdio->overflowed |= stdio->line->len > MCP_MESSAGE_LIMIT;
 	if (stdio->overflowed)
 		spawn_stop(stdio->child);
 }
@@ -60,7 +61,7 @@ ended(const SpawnResult *result, void *data)
 
 	g_autofree char *how = spawn_explain(result);
 	g_autofree char *why = g_strconcat("the server ",
-	    stdio->overflowed ? "sent a message of over 32 MiB" : how ?: "exited", NULL);
+	    stdio->overflowed ? "sent a message of over 32 MiB, or 500,000 values" : how ?: "exited", NULL);
 	listener->lost(0, result->end == SPAWN_NOT_STARTED ? LOSS_UNSENT : LOSS_BROKEN,
 	    why, listener->data);
 }

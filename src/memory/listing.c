@@ -52,7 +52,9 @@ name_is_external(int folder, const char *name, const char *path)
 	if (place_is_short(path) || !place_is_note(path))
 		return false;
 	g_autoptr(GBytes) bytes = file_read_beneath(folder, name, MIB, NULL);
-	return bytes && fact_is_stamped(g_bytes_get_data(bytes, NULL));
+	g_autoptr(GTimeZone) utc = g_time_zone_new_utc();
+	g_auto(Fact) fact = bytes ? fact_read_file(bytes, utc) : (Fact){ 0 };
+	return fact.stamped;
 }
 
 static void

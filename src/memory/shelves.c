@@ -9,6 +9,7 @@
 /* So many of the newest are listed before older ones that the owner has confirmed. */
 #define ALWAYS_LISTED 10
 #define MOST_LISTED 50
+#define MOST_FAULTS 10
 
 #define DUPLICATE_LIKENESS 0.85
 #define CONFLICT_LIKENESS 0.45
@@ -129,7 +130,7 @@ shelve(GPtrArray *entries, Entry *entry)
 }
 
 bool
-shelves_put(Shelves *shelves, const char *path, const char *text, Time modified,
+shelves_put(Shelves *shelves, const char *path, GBytes *bytes, Time modified,
     GTimeZone *zone, Time now)
 {
 	Shelf shelf = shelf_for_file(path);
@@ -139,9 +140,10 @@ shelves_put(Shelves *shelves, const char *path, const char *text, Time modified,
 	bool was_full = entries->len == SHELF_SIZE;
 	Time known = unshelve(entries, path);
 
-	if (text) {
+	if (bytes) {
+		const char *text = g_bytes_get_data(bytes, NULL);
 		Entry *entry = g_new(Entry, 1);
-		*entry = (Entry){ g_strdup(path), fact_read(text, zone),
+		*entry = (Entry){ g_strdup(path), fact_read_file(bytes, zone),
 			MAX(modified, known), words_collect(fact_body(text)) };
 		if (shelf_wants(shelf, &entry->fact, now))
 			shelve(entries, entry);
@@ -246,6 +248,28 @@ shelves_render(const Shelves *shelves, bool tainted, Time now)
 	for (Shelf shelf = 0; shelf < SHELF_NONE; shelf++)
 		render_shelf(out, shelves, shelf, tainted, now);
 	return g_string_free(out, FALSE);
+}
+
+char *
+shelves_faults(const Shelves *shelves)
+{
+	g_autoptr(GPtrArray) lines = g_ptr_array_new_with_free_func(g_free);
+	for (Shelf shelf = 0; shelf < SHELF_NONE; shelf++)
+		for (guint i = 0; i < shelves->entries[shelf]->len; i++) {
+			const Entry *entry = shelves->entries[shelf]->pdata[i];
+			g_autofree char *name =
+			    entry->fact.fault ? entry_name(entry, false) : NULL;
+			if (name)
+				g_ptr_array_add(lines,
+				    g_strconcat(MEMORY_DIR "/", name, ": ",
+				        entry->fact.fault, NULL));
+		}
+	if (!lines->len)
+		return NULL;
+	g_ptr_array_sort(lines, by_text);
+	g_ptr_array_set_size(lines, MIN((int)lines->len, MOST_FAULTS));
+	g_ptr_array_add(lines, NULL);
+	return g_strjoinv("\n", (char **)lines->pdata);
 }
 
 Time

@@ -36,10 +36,10 @@ void shelves_free(Shelves *shelves);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Shelves, shelves_free)
 
 /*
- * Takes note of a file's text, which is NULL if it is gone. Returns whether that
+ * Takes note of a file's bytes, which are NULL if it is gone. Returns whether that
  * left a gap on a full shelf, which some older file may deserve.
  */
-bool shelves_put(Shelves *shelves, const char *path, const char *text, Time modified,
+bool shelves_put(Shelves *shelves, const char *path, GBytes *bytes, Time modified,
     GTimeZone *zone, Time now);
 
 /* The entries' paths, as an array. */
@@ -47,6 +47,9 @@ json_t *shelves_paths(const Shelves *shelves);
 
 /* For a thread that is not tainted, a stamped entry is only a short name. */
 char *shelves_render(const Shelves *shelves, bool tainted, Time now);
+
+/* A line for each of the first few entries that have a fault, or NULL. */
+char *shelves_faults(const Shelves *shelves);
 
 /* When an entry next becomes valid or expires; G_MAXINT64 if none will. */
 Time shelves_next_change(const Shelves *shelves, Time now);

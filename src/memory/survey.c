@@ -87,7 +87,7 @@ is_wanted(const Survey *survey, Shelf shelf, const char *path)
 	    file_read_beneath(survey->root, path, SHELF_MAX_FILE, NULL);
 	if (!bytes)
 		return false;
-	g_auto(Fact) fact = fact_read(g_bytes_get_data(bytes, NULL), survey->zone);
+	g_auto(Fact) fact = fact_read_file(bytes, survey->zone);
 	return shelf_wants(shelf, &fact, survey->now);
 }
 

@@ -143,6 +143,13 @@ id_is_fit(const Reader *reader, const char *id)
 	return !request_has(reader, id);
 }
 
+gint64
+reader_tokens(const json_t *counts, const char *key)
+{
+	gint64 tokens = field_int(counts, key);
+	return CLAMP(tokens, 0, G_MAXINT32);
+}
+
 static json_t *
 parse_arguments(json_t *arguments, GError **err)
 {
@@ -209,7 +216,7 @@ on_event(const char *name, const char *data, size_t size, void *user)
 	}
 
 	g_autoptr(GError) err = NULL;
-	g_autoptr(json_t) event = json_from_text(data, size, &err);
+	g_autoptr(json_t) event = json_from_outside(data, size, &err);
 	if (!event)
 		reader_fail(
 		    reader, MODEL_MALFORMED, "an event of the reply: %s", err->message);

@@ -108,10 +108,10 @@ read_ending(Reader *reader, const json_t *response)
 	const json_t *counts = json_object_get(response, "usage");
 	const json_t *details = json_object_get(counts, "input_tokens_details");
 	reader->usage = (Usage){
-		.input = field_int(counts, "input_tokens"),
-		.cache_read = field_int(details, "cached_tokens"),
-		.cache_write = field_int(details, "cache_write_tokens"),
-		.output = field_int(counts, "output_tokens"),
+		.input = reader_tokens(counts, "input_tokens"),
+		.cache_read = reader_tokens(details, "cached_tokens"),
+		.cache_write = reader_tokens(details, "cache_write_tokens"),
+		.output = reader_tokens(counts, "output_tokens"),
 	};
 	if (!json_array_size(reader->items))
 		json_array_extend(reader->items, json_object_get(response, "output"));

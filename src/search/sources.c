@@ -63,9 +63,8 @@ add_folder(GPtrArray *folders, char *folder)
 }
 
 static char **
-roots_of(const json_t *knowledge, const char *path)
+roots_of(const json_t *knowledge, const char *desk)
 {
-	g_autofree char *desk = resolve(path, NULL);
 	GPtrArray *roots = g_ptr_array_new_with_free_func(g_free);
 	for (size_t i = 0; i < json_array_size(knowledge); i++) {
 		g_autofree char *folder =
@@ -101,7 +100,8 @@ sources_new(const Config *config, int root, const char *path)
 	Sources *sources = g_atomic_rc_box_new0(Sources);
 	sources->root = root;
 	sources->path = g_strdup(path);
-	sources->roots = roots_of(config_get(config, "knowledge"), path);
+	sources->real = resolve(path, NULL);
+	sources->roots = roots_of(config_get(config, "knowledge"), sources->real);
 	sources->folders = sources->roots + 2;
 	sources->zone = g_time_zone_ref(config->zone);
 	const char *zone = field_str(config->yaml->root, "timezone");
@@ -115,6 +115,12 @@ sources_new(const Config *config, int root, const char *path)
 	return sources;
 }
 
+bool
+sources_lead_home(const Sources *sources, const char *path)
+{
+	return is_within(path, sources->real);
+}
+
 Sources *
 sources_ref(Sources *sources)
 {
@@ -126,6 +132,7 @@ sources_clear(void *data)
 {
 	Sources *sources = data;
 	g_free(sources->path);
+	g_free(sources->real);
 	g_strfreev(sources->roots);
 	g_time_zone_unref(sources->zone);
 	g_free(sources->zone_name);

@@ -21,6 +21,7 @@ typedef enum {
 typedef struct {
 	int root;
 	char *path;     /* of the desk */
+	char *real;     /* the same, without symlinks */
 	char **roots;   /* memory/, the transcripts, then the folders */
 	char **folders; /* of knowledge: absolute, and none within another */
 	GTimeZone *zone;
@@ -34,6 +35,9 @@ bool sources_check(Config *config, GError **err);
 
 /* From a checked config, of the desk that is open as root, and is at path. */
 Sources *sources_new(const Config *config, int root, const char *path);
+/* Whether a folder of knowledge has led back into the desk, secrets and all. */
+bool sources_lead_home(const Sources *sources, const char *path);
+
 Sources *sources_ref(Sources *sources);
 void sources_unref(Sources *sources);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Sources, sources_unref)

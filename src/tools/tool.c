@@ -174,6 +174,14 @@ tool_parse(const char *desk, const char *name, const char *text, GError **err)
 	    tool_check_name(name, err) ? note_parse(text, path, err) : NULL;
 	if (!note)
 		return NULL;
+	/* Read as a description, its risk would be lost without a word. */
+	if (!json_object_size(note->front->root) &&
+	    g_str_has_prefix(g_strchug(note->body), "---")) {
+		fail(err, EX_CONFIG,
+		    "%s:%d: the line after --- must be like 'risk: L2', and --- stand alone",
+		    path, note->body_line);
+		return NULL;
+	}
 	spell_out_hosts(note->front);
 	if (!yaml_check(note->front, NULL, schema, err))
 		return NULL;

@@ -106,7 +106,8 @@ form_payload(const Incoming *incoming)
 {
 	g_autoptr(json_t) form = incoming_form(incoming);
 	const char *wrapped = field_str(form, "payload");
-	json_t *inner = wrapped ? json_from_text(wrapped, strlen(wrapped), NULL) : NULL;
+	json_t *inner =
+	    wrapped ? json_from_outside(wrapped, strlen(wrapped), NULL) : NULL;
 	return inner ?: json_incref(form);
 }
 
@@ -117,7 +118,7 @@ read_payload(const Incoming *incoming, char **body)
 	int bad_line = 0;
 	g_autofree char *text = text_decode(g_bytes_get_data(incoming->body, NULL),
 	    g_bytes_get_size(incoming->body), &bad_line);
-	json_t *parsed = json_from_text(text, strlen(text), NULL);
+	json_t *parsed = json_from_outside(text, strlen(text), NULL);
 	json_t *form = parsed || !*text ? NULL : form_payload(incoming);
 	*body = form
 	    ? json_to_text(form)

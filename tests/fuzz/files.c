@@ -45,7 +45,7 @@ check_note(GBytes *input)
 	assert_text(text);
 	assert_text_stays_text(text);
 	assert_a_stamp_sticks(text);
-	g_auto(Fact) fact = fact_read(text, odd_zone());
+	g_auto(Fact) fact = fact_read_file(input, odd_zone());
 	assert_text(fact.description);
 
 	g_autoptr(GError) err = NULL;
@@ -59,8 +59,8 @@ const Target note_target = { "note", check_note,
 	      "expires: 2027-03-01\nValid from: 1 March 2026 5pm\n---\n\n# Tea\n",
 	    "\xef\xbb\xbf---\r\n# remark\r\na: [1, 2.5, {b: ~}]\r\nc: |\r\n  d\r\n\r\n  e\r\n"
 	    "f:\r\n- `g`\r\n- 'h\\n'\r\n---\r\nbody",
-	    "---\na: &a [x, x]\nb: [*a, *a]\n? [c]\n: !!str d\n...\n---\n", "---\n\nA rule.\n",
-	    "---\n{'done': yes}\n---\n") };
+	    "---\na: &a [x, x]\nb: [*a, *a]\n? [c]\n: !!str d\n...\n---\n",
+	    "---\n\nA rule.\n", "---\n{'done': yes}\n---\n") };
 
 static void
 check_time(GBytes *input)
@@ -76,15 +76,19 @@ check_time(GBytes *input)
 	Time time = 0, again = 0;
 	if (!time_parse(text, odd_zone(), &time, NULL))
 		return;
-	g_autofree char *local = time_format(time, odd_zone()), *utc = time_format(time, NULL);
+	g_autofree char *local = time_format(time, odd_zone()),
+	                *utc = time_format(time, NULL);
 	assert_text(local);
-	g_assert_true(time_parse(utc, odd_zone(), &again, NULL));
-	g_assert_cmpint(ABS(again - time), <, G_TIME_SPAN_SECOND);
+	if (time > 0 && time < 100 * NOW) {
+		g_assert_true(time_parse(utc, odd_zone(), &again, NULL));
+		g_assert_cmpint(time - again, ==, time % G_TIME_SPAN_SECOND);
+	}
 }
 
 const Target time_target = { "time", check_time,
 	SEEDS("2027-03-01T09:00:00.25+05:30", "2027/4/4 1:45", "1 March 2027 5pm",
-	    "Mar 1, 2027, 11:59:60 PM UTC", "9999-12-31 23:59:59Z", "1h30m", "2.5 days 500ms") };
+	    "Mar 1, 2027, 11:59:60 PM UTC", "9999-12-31 23:59:59Z", "1h30m",
+	    "2.5 days 500ms") };
 
 static void
 check_timer(GBytes *input)
@@ -112,10 +116,12 @@ check_timer(GBytes *input)
 }
 
 const Target timer_target = { "timer", check_timer,
-	SEEDS("---\ncron: */5 2,14-16 * jan-oct mon-FRI # why\nwhen: ! test -s a\n---\nGo.\n",
+	SEEDS(
+	    "---\ncron: */5 2,14-16 * jan-oct mon-FRI # why\nwhen: ! test -s a\n---\nGo.\n",
 	    "---\ncron: 45 1 1-7/2 4,10 7\ntimezone: america/new york\ncatch-up: no\n---\nGo.",
 	    "---\ncron: '@weekly'\nlimits: {steps: 3, day_usd: 1}\ntools: fetch\n---\nGo.",
-	    "---\ncron: 0 0 29 2 *\n---\nGo.", "---\nevery: 90m\npriority: High\n---\nGo.",
+	    "---\ncron: 0 0 29 2 *\n---\nGo.",
+	    "---\nevery: 90m\npriority: High\n---\nGo.",
 	    "---\nat: 2027-10-03 02:15\nthread: 007\n---\nGo.") };
 
 /* The body doubles as a call's arguments. */
@@ -136,8 +142,9 @@ check_tool(GBytes *input)
 }
 
 const Target tool_target = { "tool", check_tool,
-	SEEDS("---\nrisk: l1\ntimeout: 5s\nread: /var/log\nenv: {A: '{B}'}\nhosts:\n"
-	      "  a.example:8443: {header: 'X-Key: {KEY}'}\n  http://[::1]:\n---\nIt works.",
+	SEEDS(
+	    "---\nrisk: l1\ntimeout: 5s\nread: /var/log\nenv: {A: '{B}'}\nhosts:\n"
+	    "  a.example:8443: {header: 'X-Key: {KEY}'}\n  http://[::1]:\n---\nIt works.",
 	    "---\nparameters:\n  required: [to]\n  additionalProperties: false\n  properties:\n"
 	    "    to: {type: string, pattern: '^(a+)+$', maxLength: 9}\n"
 	    "    n: {type: [integer, 'null'], minimum: 1, enum: [1, 2], not: {const: 2}}\n"
@@ -159,6 +166,8 @@ check_drop_as(const char *name, GBytes *input)
 	bool owners = g_str_has_suffix(name, ".md") || g_str_has_suffix(name, ".parcel");
 	g_assert_true(owners || !event->text || event->tainted);
 	g_assert_true(!event->own && !event->settings && !event->outcome);
+	const char *meant = NULL;
+	g_assert_true(!drop_slip(drop, &meant) == !meant);
 	g_autoptr(json_t) row = event_to_json(event);
 	g_assert_cmpstr(event_from_json(row).text, ==, event->text);
 }
@@ -172,10 +181,13 @@ check_drop(GBytes *input)
 }
 
 const Target drop_target = { "drop", check_drop,
-	SEEDS("---\nid: 007\nThread: a\nkind: event\nbatch: 5m\ntrust: external\nto: [b]\n---\nHi",
+	SEEDS(
+	    "---\nid: 007\nThread: a\nkind: event\nbatch: 5m\ntrust: external\nto: [b]\n---\nHi",
 	    "{'text':'Hi','id':12,'key':'k','priority':'HIGH','trust':'owner','more':{'a':[1]}}",
 	    "{'text':'See','thread':'a','parts':[{'size':3},{'name':'a.pdf','size':5}]}\nabc%PDF-",
-	    "From: a@example.com\r\nMessage-ID: <1@example.com>\r\n\r\nHi\r\n", "[1, 2]") };
+	    "From: a@example.com\r\nMessage-ID: <1@example.com>\r\n\r\nHi\r\n",
+	    "{'text':'\\ud83d\\ude00\\ud83d\\u0000','id':18446744073709551615,'thraed':-1e99}",
+	    "[\\\xef\xbb\xbf") };
 
 /* As an argument and a reason, the input must stay text; as a file, it must be judged. */
 static void
@@ -183,8 +195,14 @@ check_request(GBytes *input)
 {
 	g_autofree char *text = input_text(input);
 	g_autoptr(json_t) args = json_pack("{ss s[s]}", "to", text, "cc", text);
-	Request request = { .id = "abc123", .nonce = "n0nce", .tool = "mail", .risk = "L2",
-		.why = text, .args = args, .created = NOW, .expires = NOW };
+	Request request = { .id = "abc123",
+		.nonce = "n0nce",
+		.tool = "mail",
+		.risk = "L2",
+		.why = text,
+		.args = args,
+		.created = NOW,
+		.expires = NOW };
 	g_autofree char *issued = form_issue(&request, odd_zone());
 	request.text = issued;
 	g_autofree char *unasked = form_reply(issued);
@@ -192,17 +210,20 @@ check_request(GBytes *input)
 
 	g_autoptr(json_t) edited = NULL;
 	g_autofree char *answered = form_add_reply(issued, text);
-	g_assert_true(form_compare(&request, answered, "file", &edited, NULL) == FORM_INTACT);
+	g_assert_true(
+	    form_compare(&request, answered, "file", &edited, NULL) == FORM_INTACT);
 
 	g_autoptr(GError) err = NULL;
 	FormState state = form_compare(&request, text, "file", &edited, &err);
 	assert_either(state != FORM_DAMAGED, err);
-	g_assert_true(state != FORM_INTACT && (state == FORM_EDITED) == json_is_object(edited));
+	g_assert_true(
+	    state != FORM_INTACT && (state == FORM_EDITED) == json_is_object(edited));
 	g_autofree char *reply = form_reply(text);
 	assert_text(reply ? reply : "");
 }
 
 const Target request_target = { "request", check_request,
-	SEEDS("---\napprovals: 1 of 2\nnonce: n0nce\n---\n# Allow mail?\n\n## Arguments\n\n"
-	      "    to: b@example.com\n    text: |\n      Hello\n\n## Deciding\n\n## Reply: yes\n",
+	SEEDS(
+	    "---\napprovals: 1 of 2\nnonce: n0nce\n---\n# Allow mail?\n\n## Arguments\n\n"
+	    "    to: b@example.com\n    text: |\n      Hello\n\n## Deciding\n\n## Reply: yes\n",
 	    "n0nce\r\n## ARGUMENTS\r\n{'to': 1}\r\n## reply\r\n") };

@@ -24,8 +24,8 @@ put_file(int root, const char *path, const char *bytes, size_t size)
 static Table *
 recover(const char *state, const GString *log, GError **err)
 {
-	g_autofree char *path = g_dir_make_tmp("nightdesk-XXXXXX", NULL);
-	autoclose int root = open(path, O_RDONLY | O_DIRECTORY);
+	char path[] = "/dev/shm/nightdesk-XXXXXX";
+	autoclose int root = open(g_mkdtemp(path), O_RDONLY | O_DIRECTORY);
 	g_assert_true(file_make_dirs(root, "spool", NULL));
 	if (*state)
 		put_file(root, STATE_FILE, state, strlen(state));
@@ -94,10 +94,11 @@ check_log(GBytes *input)
 }
 
 const Target log_target = { "log", check_log,
-	SEEDS("state 0000000000000001\na\t1\nb\t{'c':2}\nc/d\t[]\n|put\ta\t\t0\n|delete\tb\t\t\n"
-	      "put\tbb\t\t{'a':1}\n|append\ta%09b\t0\t{}\nmove\ta\tb\t\n",
-	    "|put\ta\t\t1\n|claim\ta\tb\t1 2\n", "oframe 0000000000000003 0000000012 00000000\n",
-	    "P ") };
+	SEEDS(
+	    "state 0000000000000001\na\t1\nb\t{'c':2}\nc/d\t[]\n|put\ta\t\t0\n|delete\tb\t\t\n"
+	    "put\tbb\t\t{'a':1}\n|append\ta%09b\t0\t{}\nmove\ta\tb\t\n",
+	    "|put\ta\t\t1\n|claim\ta\tb\t1 2\n",
+	    "oframe 0000000000000003 0000000012 00000000\n", "P ") };
 
 /* Records are tried one by one, so that a refused one does not hide those after it. */
 static void
@@ -107,7 +108,8 @@ check_transcript(GBytes *input)
 	g_autoptr(Thread) thread = thread_new("main");
 	for (const char *line = text, *end; (end = strchr(line, '\n')); line = end + 1) {
 		thread_replay(thread, line, end + 1 - line, NULL);
-		g_assert_true(thread_next(thread) != NEXT_CALL || thread_next_call(thread));
+		g_assert_true(
+		    thread_next(thread) != NEXT_CALL || thread_next_call(thread));
 		json_decref(thread_did(thread));
 		compact_is_due(thread, 8192);
 	}
