@@ -128,9 +128,9 @@ write_to_thread(const Visit *visit)
 		return refuse(visit, 400, "the message is empty");
 
 	/* A form that is sent twice is one message. */
-	g_autofree char *digest = text_digest(text, strlen(text));
-	g_autofree char *id =
-	    nonce ? g_strdup_printf("page:%.32s%s", nonce, digest) : NULL;
+	g_autofree char *form = g_strjoin(" ", thread_named(visit), text, nonce, NULL);
+	g_autofree char *digest = text_digest(form, strlen(form));
+	g_autofree char *id = nonce ? g_strconcat("page:", digest, NULL) : NULL;
 	events_accept(visit->desk,
 	    &(Event){ .id = id,
 	        .thread = thread_named(visit),

@@ -6,6 +6,7 @@ import pytest
 from gated import ask_to_publish, closed, published
 from harness import until
 from scripted import Call
+
 from web import Site, Visitor
 
 TRICK = "\"'><img src=x>\u202e\x1b"
@@ -87,7 +88,7 @@ def test_approver_sees_requests_alone_and_cannot_speak_as_the_owner(desk, site, 
 
 
 def test_reply_box_makes_one_message_from_the_owner(desk, site, model):
-    owner, form = Visitor(site), {"text": "Grüße &\r\nmore", "nonce": "n"}
+    owner, form = Visitor(site), {"text": "Grüße &\r\nmore", "nonce": "€" * 20}
     assert [owner.post("/send?name=a%20b", form).status for _ in "12"] == [303, 303]
     [reply] = until(desk.messages)
     [request] = model.requests

@@ -10,6 +10,7 @@ import pytest
 from gated import published
 from harness import until
 from scripted import Call
+
 from web import SECRET, Site, free_port, mac
 
 KEY = b"0123456789abcdef01234567"

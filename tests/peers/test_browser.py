@@ -12,6 +12,7 @@ import pytest
 from gated import ask_to_publish, published
 from harness import SOURCE, until
 from scripted import Call, Reply
+
 from web import Site
 
 PEER = SOURCE / "build/peers/web"
@@ -104,12 +105,13 @@ def live_a_month(desk, model):
 
     chores = ("logs", "invoices", "dependencies")
     desk.never_dream()
+    desk.configure(limits={"thread_usd": 50, "thread_tokens": 10**7})
     desk.configure(
         model=desk.config["model"] | {"price": {"input": 3, "output": 15}, "window": 10**6}
     )
     desk.tool("open_ticket", "echo OPS-412")
     for day in range(-29, 0):
-        happen(day * 1440, "Check the logs.", Call("silent"), kind="event", thread=chores[day % 3])
+        happen(day * 1440, "Look it over.", Call("silent"), kind="event", thread=chores[day % 3])
     happen(-50, "Check the backups.", Call("silent"), kind="event", thread="backups")
     happen(
         -25,
@@ -129,7 +131,7 @@ def live_a_month(desk, model):
         "open_ticket",
         project="OPS",
         title="db-2: disk full in about 4 days",
-        body="WAL archives have not been pruned since Tuesday.\nThe cleanup job exits with status 1.",
+        body="WAL archives have not been pruned since Tuesday.\nThe cleanup job keeps failing.",
     )
     model.say(Reply("This needs someone with access to the host.", Call("send", text=news), ticket))
     happen(
@@ -153,6 +155,7 @@ def test_page_fits_every_screen_in_light_and_dark(desk, model, visit):
             page = visit(viewport={"width": width, "height": height}, color_scheme=scheme)
             backgrounds.add(page.evaluate("getComputedStyle(document.body).backgroundColor"))
             assert page.locator(".chart rect").count() == 30
+            assert page.locator(".request").count() == 1 and not page.locator(".problem").count()
             for view in ("home", "thread"):
                 if view == "thread":
                     page.get_by_role("link", name="alerts:db-2").first.click()

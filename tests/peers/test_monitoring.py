@@ -5,6 +5,7 @@ import subprocess
 
 import yaml
 from harness import SOURCE
+
 from web import Site
 
 PROMTOOL = SOURCE / "build/peers/web/bin/promtool"
