@@ -19,7 +19,7 @@ from scripted import ScriptedModel  # noqa: E402
 harness.PATIENCE = 600
 BUILD = harness.BUILD
 NIGHTDESK = BUILD / "nightdesk"
-NO_DAILY_LIMITS = {"day_runs": 10**9, "day_tokens": 10**15}
+NO_LIMITS = {"day_runs": 10**9, "day_tokens": 10**15, "thread_tokens": 10**15}
 
 
 # Nothing is deleted until the end, and each folder lies apart: ext4 without a journal makes
@@ -48,7 +48,7 @@ def new_desk(model=None):
         del desk.env["G_SLICE"]
         stack.callback(desk.close)
         desk.cli("init")
-        desk.configure(limits=NO_DAILY_LIMITS)
+        desk.configure(limits=NO_LIMITS)
         yield desk
 
 
