@@ -348,6 +348,12 @@ open_input(GBytes *input)
 static bool
 launch(Child *child, const SpawnRequest *request, GError **err)
 {
+	/* It is scratch space, which anyone may delete. */
+	g_autofree char *work = request->sandbox.work
+	    ? g_build_filename(request->sandbox.desk, "work", NULL)
+	    : NULL;
+	if (work && !file_make_dirs(AT_FDCWD, work, err))
+		return false;
 	g_autoptr(GPtrArray) argv = command_line(request, err);
 	if (!argv)
 		return false;
