@@ -1,6 +1,7 @@
 # make          build everything into build/
 # make test     unit and end-to-end tests, plain and under ASan and UBSan
 # make fuzz     every parser under libFuzzer, for FUZZ_SECONDS each
+# make soak     crashes, power cuts and full disks, by the thousand
 # make bench    speed and weight, beside other runtimes
 # make install  under $(DESTDIR)$(PREFIX); also uninstall, and deb for a package
 # make lint     formatters, linters and the layering rule
@@ -96,6 +97,10 @@ fuzz:
 	    SANITIZE='-fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all'
 	tests/fuzz/run $B/fuzzing/fuzz/guided $(FUZZ_SECONDS) $(FUZZ)
 
+# The promises, at full length: about an hour. The power cuts need root.
+soak: all $(PRELOADS)
+	NIGHTDESK_BUILD=$B tests/proof/soak
+
 # Against other people's servers and SDKs, which it installs first.
 test-peers: all $(PRELOADS)
 	@set -e; for install in tests/peers/install-*; do $$install; done
@@ -167,6 +172,6 @@ format:
 clean:
 	rm -rf $B
 
-.PHONY: all install uninstall deb testable check test fuzz test-peers test-live benchable bench lint format clean
+.PHONY: all install uninstall deb testable check test fuzz soak test-peers test-live benchable bench lint format clean
 .SECONDARY:
 -include $(wildcard $B/obj/*/*/*.d)

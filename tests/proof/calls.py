@@ -12,6 +12,7 @@ from test_mail import Maildir, mail
 from test_mcp import Mock, tool
 
 ERRORS = {"ENOSPC": "No space left on device", "EIO": "Input/output error"}
+ABOUT_SO_MANY = 400  # calls: threads share syncs as chance has it
 RUN = ("run", "--once")
 
 
@@ -19,7 +20,10 @@ def connect(trial):
     """A web site, an MCP server, a mailbox, and a job that uses the first two and the shell."""
     desk, site, mock = trial.desk, Site(), Mock(trial.desk)
     box = Maildir(desk.home / "Mail")
-    desk.configure(fetch={"allow": ["127.0.0.1"], "private": [site.host]}, sources={"mail": {"maildir": "~/Mail"}})
+    desk.configure(
+        fetch={"allow": ["127.0.0.1"], "private": [site.host]},
+        sources={"mail": {"maildir": "~/Mail"}},
+    )
     mock.offer(tool("look"))
     mock.serve()
     mock.add()
@@ -34,6 +38,7 @@ def set_the_scene(trial):
     trial.open_desk()
     desk, ledger = trial.desk, trial.ledger
     box = connect(trial)
+    ledger.add_channel(desk)
     soon = datetime.now(UTC) + timedelta(hours=1)
     desk.write("timers/once.md", f"---\nat: {soon.isoformat()}\n---\n{ledger.expect('tell')}\n")
     tokens = [ledger.send(desk, kind) for kind in ["chat", "approve", "reject", "ask", "wait"]]
@@ -65,17 +70,6 @@ def rehearse(trial):
         results = [line for line in desk.transcript(path.stem) if line["type"] == "result"]
         assert all("rejected" in line["text"] for line in results if line.get("error")), results
     trial.judge("with no fault")
-
-
-def count_calls(trial):
-    """About how many there are: threads share syncs as chance has it."""
-    low, high = 1, 2048
-    while high - low > 16:
-        trial.restore()
-        middle = (low + high) // 2
-        _, call = trial.with_fault("crash", middle, *RUN)
-        low, high = (middle, high) if call else (low, middle)
-    return low
 
 
 def inflict(trial, fault, at, *command):
@@ -121,7 +115,7 @@ def run(trial, random, options):
     rehearse(trial)
     points = itertools.count(1)
     if options.rounds:
-        points = sorted(random.sample(range(1, count_calls(trial)), options.rounds))
+        points = sorted(random.sample(range(1, ABOUT_SO_MANY), options.rounds))
 
     misses = 0
     for at in points:

@@ -86,6 +86,8 @@ def run(trial, random, options):
     with Image(trial.home, options.system) as image:
         while (left := options.rounds - trial.counts["cuts"]) > 0:
             trial.open_desk()
+            if random.random() < 0.5:
+                trial.ledger.add_channel(trial.desk)
             trial.move_desk(image.path)
             image.unmount()
             image.mount()

@@ -94,6 +94,7 @@ class Ledger:
         folder.mkdir(exist_ok=True)
         self.effects = folder / "effects"  # the tools' deeds and the owner's consents, in order
         self.effects.write_text("")
+        self.relayed = None  # what a channel was given, if there is one
         self.jobs = {}  # token: kind, once acknowledged
         self.edits = []  # (path, line)
         self.messages = {}  # file name: text, of all that the owner has ever seen
@@ -111,6 +112,17 @@ class Ledger:
             outside = [str(self.effects.parent)]
             desk.tool(name, script, risk=risk, idempotent=name == "ping", write=outside)
         desk.write(SHARED, "---\nstatus: inferred\n---\nBoth of us write here.\n")
+
+    def add_channel(self, desk):
+        """Have every message go to a command, as well as to the outbox."""
+        self.relayed = self.effects.with_name("relayed")
+        self.relayed.write_text("")
+        relay = {
+            "type": "command",
+            "run": f"echo $NIGHTDESK_KEY $NIGHTDESK_REPEAT >>{self.relayed}",
+        }
+        routes = [{"to": ["file", "relay"]}]
+        desk.configure(channels={"relay": relay}, outbox={"cap": 10000, "routes": routes})
 
     # What the owner does. It is all synced, so that a power cut may not undo it.
 
@@ -217,6 +229,7 @@ class Ledger:
             *self.complaints,
             *(f"an invalid model request: {why}" for why in desk.model.rejected),
             *self.check_replies(),
+            *self.check_channel(),
             *self.check_effects(desk),
             *self.check_memory(desk),
             *self.check_git(desk),
@@ -230,6 +243,17 @@ class Ledger:
         for token, kind in (self.jobs | delegated).items():
             if replies[token] != 1:
                 yield f"{kind} {token} was answered {replies[token]} times"
+
+    def check_channel(self):
+        if not self.relayed:
+            return
+        sent = set()
+        for key, *is_repeat in map(str.split, self.relayed.read_text().splitlines()):
+            if f"{key}.md" in sent and not is_repeat:
+                yield f"the message {key} was sent again, and did not say so"
+            sent.add(f"{key}.md")
+        for name in sent ^ set(self.messages):
+            yield f"the message {name} did not reach both the outbox and the channel"
 
     def check_effects(self, desk):
         keys, consents = defaultdict(list), set()
