@@ -20,10 +20,15 @@
 #define STAGE_DIR "spool/stage"
 #define LOG_FILE "spool/log"
 #define STATE_FILE "spool/state"
+#define ASLEEP_FILE "spool/asleep"
+#define AWAKE_FILE "spool/awake"
 #define KEPT_DIR "work/kept"
 
 /* In every backup. Its name sorts before that of any order given after the restore. */
 #define RESTORED_ORDER CONTROL_DIR "/0-restored.json"
+
+/* In the folder that holds a desk, locked while `serve` runs there. */
+#define SERVING_FILE ".serving"
 
 /* Opens the desk at path, if it is one whose format we know. */
 int layout_open(const char *path, GError **err);

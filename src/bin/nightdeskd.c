@@ -6,12 +6,14 @@
 
 static const Runner runners[] = {
 	{ "forget", cmd_forget },
+	{ "hook", cmd_hook },
 	{ "init", cmd_init },
 	{ "log", cmd_log },
 	{ "mcp", cmd_mcp },
 	{ "page", cmd_page },
 	{ "run", cmd_run },
 	{ "search", cmd_search },
+	{ "serve", cmd_serve },
 	{ "show", cmd_show },
 	{ "tool", cmd_tool },
 	{ "why", cmd_why },

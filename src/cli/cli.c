@@ -1,6 +1,5 @@
 #include "cli/cli.h"
 
-#include <grp.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -12,6 +11,7 @@
 #include "base/text.h"
 #include "cli/command.h"
 #include "store/store.h"
+#include "sys/identity.h"
 #include "sys/watch.h"
 
 static char *
@@ -81,8 +81,8 @@ cli_become_owner(const Cli *cli, GError **err)
 	struct stat desk;
 	if (geteuid() != 0 || fstat(cli->root, &desk) < 0 || desk.st_uid == 0)
 		return true;
-	return (setgroups(0, NULL) == 0 && setgid(desk.st_gid) == 0 &&
-	           setuid(desk.st_uid) == 0) ||
+	Identity owner = identity_of_owner(&desk);
+	return identity_assume(&owner) ||
 	    fail_errno(err, "become the owner of %s", cli->path);
 }
 

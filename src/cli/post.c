@@ -188,7 +188,7 @@ keep_vigil(Vigil *vigil, GError **err)
 	for (gint64 checked = g_get_monotonic_time();; cli_wait()) {
 		if (!reap_daemon(vigil, WNOHANG, err))
 			return false;
-		bool running = vigil->daemon || store_is_leased(vigil->cli->root);
+		bool running = vigil->daemon || store_is_attended(vigil->cli->root);
 		if (!read_on(vigil, err))
 			return false;
 		if (vigil->done)

@@ -69,7 +69,7 @@ steer(Cli *cli, const char *command, const char *done, bool needs_all, GError **
 	    thread      ? thread
 	        : timer ? timer
 	                : "",
-	    store_is_leased(cli->root) ? "" : ", as of the daemon's next start");
+	    store_is_attended(cli->root) ? "" : ", as of the daemon's next start");
 	return true;
 }
 

@@ -18,6 +18,7 @@ static const struct {
 } controls[] = {
 	{ "cancel", control_cancel },
 	{ "decide", control_decide },
+	{ "hook", control_hook },
 	{ "pause", control_pause },
 	{ "restored", control_restored },
 	{ "resume", control_resume },
@@ -77,7 +78,7 @@ control_step_aside(Desk *desk, G_GNUC_UNUSED const json_t *order)
 static void
 obey(Desk *desk, const char *path)
 {
-	g_autofree char *text = file_read_text(desk->root, path, MIB, NULL);
+	g_autofree char *text = file_read_text(desk->root, path, LARGEST_ORDER, NULL);
 	g_autoptr(json_t) order = text ? json_from_text(text, strlen(text), NULL) : NULL;
 	store_discard(desk->store, path);
 	for (size_t i = 0; i < G_N_ELEMENTS(controls); i++)

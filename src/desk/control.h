@@ -6,7 +6,10 @@
  */
 #pragma once
 
+#include "base/file.h"
 #include "desk/desk.h"
+
+#define LARGEST_ORDER (16 * MIB)
 
 /* The command has checked what it could; a handler reports the rest by a notice. */
 typedef void Control(Desk *desk, const json_t *order);
@@ -21,3 +24,6 @@ Control control_step_aside;
 
 /* The first order of a desk that comes out of a backup. */
 Control control_restored;
+
+/* {route, events} of a delivery that `nightdesk hook` has verified. */
+Control control_hook;

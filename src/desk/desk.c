@@ -12,6 +12,7 @@
 #include "base/id.h"
 #include "base/layout.h"
 #include "desk/events.h"
+#include "desk/nap.h"
 #include "desk/parts.h"
 #include "desk/scheduler.h"
 #include "desk/settings.h"
@@ -99,6 +100,7 @@ on_signal(void *data)
 	Daemon *daemon = data;
 	daemon->out_of_patience = daemon->signalled;
 	daemon->signalled = daemon->desk.leaving = true;
+	daemon->desk.yielding = false;
 	return G_SOURCE_CONTINUE;
 }
 
@@ -128,7 +130,7 @@ static bool
 is_done(Daemon *daemon)
 {
 	Desk *desk = &daemon->desk;
-	if (desk->leaving && !daemon->grace) {
+	if (desk->leaving && !desk->yielding && !daemon->grace) {
 		daemon->grace = g_timeout_add(GRACE_MS, on_grace_over, daemon);
 		desk->once = true;
 		scheduler_interrupt(desk);
@@ -137,6 +139,7 @@ is_done(Daemon *daemon)
 		return true;
 	if (!desk->once || !desk_is_at_rest(desk))
 		return false;
+	nap_prepare(desk);
 	watch_drain(desk->watch);
 	return desk_is_at_rest(desk);
 }
@@ -154,6 +157,7 @@ loop(Daemon *daemon)
 	if (!desk->error) {
 		fold_log(desk);
 		events_sweep(desk);
+		nap_begin(desk);
 	}
 }
 
@@ -210,19 +214,20 @@ close_desk(Daemon *daemon)
 }
 
 bool
-desk_run(const char *path, bool once, GError **err)
+desk_run(const char *path, bool once, GTimeSpan idle, GError **err)
 {
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGIO, SIG_IGN);
 	for (;;) {
-		Daemon daemon = {
-			.desk = { .path = g_strdup(path), .root = -1, .once = once }
-		};
+		Daemon daemon = { .desk = { .path = g_strdup(path),
+			              .root = -1,
+			              .once = once,
+			              .idle = idle } };
 		Desk *desk = &daemon.desk;
 		daemon.terminate = g_unix_signal_add(SIGTERM, on_signal, &daemon);
 		daemon.interrupt = g_unix_signal_add(SIGINT, on_signal, &daemon);
 		if (open_desk(&daemon, &desk->error)) {
-			if (!once)
+			if (!once && !idle)
 				report("watching %s/" INBOX_DIR "/new", path);
 			daemon.watchdog = once ? 0 : service_ready();
 			loop(&daemon);

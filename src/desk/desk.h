@@ -16,7 +16,8 @@
 typedef struct Desk {
 	char *path; /* absolute */
 	int root;
-	bool once; /* do what is due, then exit */
+	bool once;      /* do what is due, then exit */
+	GTimeSpan idle; /* unless 0, once becomes true after so long without work */
 	Store *store;
 	const Table *table;
 	Config
@@ -30,10 +31,12 @@ typedef struct Desk {
 	struct Budget *budget;
 	struct Calls *calls;
 	struct Dispatch *dispatch;
+	struct Drowse *drowse;
 	struct Events *events;
 
 	struct Inbox *inbox;
 	struct Listener *listener;
+	struct Lookout *lookout;
 	struct Mail *mail;
 	struct Mcp *mcp;
 	struct Mirror *mirror;
@@ -53,6 +56,7 @@ typedef struct Desk {
 	bool
 	    leaving; /* nothing new starts, and the loop ends once the rest has settled */
 	bool again;  /* after leaving, open the desk afresh */
+	bool yielding; /* it is leaving, but runs under way may take their time */
 	GError *error;
 } Desk;
 
@@ -68,12 +72,14 @@ typedef struct {
 	void (*resume)(Desk *desk);
 	/* Whether `run --once` must wait for it. Asked on every turn of the loop. */
 	bool (*busy)(Desk *desk);
+	/* Whether it hears of work in a way that a sleeping desk would miss. */
+	bool (*listens)(const Desk *desk);
 	/* Frees its state, in reverse order. No store_then() fires from here on. */
 	void (*stop)(Desk *desk);
 } Part;
 
 /* Runs the desk at path until a signal or, if once, until nothing is due. */
-bool desk_run(const char *path, bool once, GError **err);
+bool desk_run(const char *path, bool once, GTimeSpan idle, GError **err);
 
 Time desk_now(const Desk *desk);
 

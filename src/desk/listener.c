@@ -155,7 +155,7 @@ configure(Desk *desk)
 	Listener *listener = desk->listener;
 	webhooks_configure(listener->webhooks);
 	const char *address = field_str(desk->config->yaml->root, "listen");
-	if (desk->once || g_strcmp0(address, listener->address) == 0)
+	if (desk->once || desk->idle || g_strcmp0(address, listener->address) == 0)
 		return;
 	stop_listening(listener);
 	listener->address = g_strdup(address);

@@ -129,6 +129,12 @@ busy(Desk *desk)
 	return desk->mail->extraction != NULL;
 }
 
+static bool
+listens(const Desk *desk)
+{
+	return desk->mail->mailboxes->len > 0;
+}
+
 static void
 stop(Desk *desk)
 {
@@ -141,5 +147,10 @@ stop(Desk *desk)
 }
 
 const Part mail_part = {
-	.check = check, .start = start, .configure = configure, .busy = busy, .stop = stop
+	.check = check,
+	.start = start,
+	.configure = configure,
+	.busy = busy,
+	.listens = listens,
+	.stop = stop,
 };

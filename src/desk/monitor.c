@@ -29,23 +29,26 @@ oldest_request_seconds(const Desk *desk, Time now)
 	return request ? MAX(now - request->created, 0) / G_TIME_SPAN_SECOND : 0;
 }
 
+json_t *
+monitor_figures(const Desk *desk)
+{
+	Time now = desk_now(desk);
+	json_t *figures =
+	    overview_read(desk->root, desk->table, desk->config, now, THREADS_JUDGED);
+	json_object_update_new(figures,
+	    json_pack("{so sI}", "count", read_counts(desk), "oldest_request_seconds",
+	        oldest_request_seconds(desk, now)));
+	return figures;
+}
+
 Answer
 monitor_metrics(Desk *desk, const Incoming *incoming, json_t *webhooks)
 {
-	const char *token = secrets_get(desk->secrets, METRICS_SECRET, NULL);
-	if (token ? !matches_secret(incoming_bearer(incoming), token)
-	          : !access_is_local(incoming))
-		return answer_with(
-		    answer_text(
-		        401, "send the secret " METRICS_SECRET " as a bearer token"),
-		    "WWW-Authenticate", "Bearer");
-
-	Time now = desk_now(desk);
-	g_autoptr(json_t) figures =
-	    overview_read(desk->root, desk->table, desk->config, now, THREADS_JUDGED);
-	json_object_update_new(figures,
-	    json_pack("{so sO sI}", "count", read_counts(desk), "webhooks", webhooks,
-	        "oldest_request_seconds", oldest_request_seconds(desk, now)));
+	if (!access_allows_metrics(
+	        incoming, secrets_get(desk->secrets, METRICS_SECRET, NULL)))
+		return access_refuse_metrics();
+	g_autoptr(json_t) figures = monitor_figures(desk);
+	json_object_set(figures, "webhooks", webhooks);
 	return answer_new(200, METRICS_TYPE, metrics_render(figures));
 }
 

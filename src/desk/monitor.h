@@ -9,6 +9,9 @@
 #include "desk/desk.h"
 #include "web/incoming.h"
 
+/* What web/metrics.h takes, but for the webhooks. */
+json_t *monitor_figures(const Desk *desk);
+
 /* webhooks is what webhooks_tally() gives. */
 Answer monitor_metrics(Desk *desk, const Incoming *incoming, json_t *webhooks);
 

@@ -202,7 +202,7 @@ overview_read(int root, const Table *table, const Config *config, Time now, size
 {
 	g_autoptr(GTimeZone) zone =
 	    config ? g_time_zone_ref(config->zone) : g_time_zone_new_local();
-	bool running = store_is_leased(root), paused = table_has(table, "paused/desk");
+	bool running = store_is_attended(root), paused = table_has(table, "paused/desk");
 	Survey survey = { .root = root,
 		.table = table,
 		.zone = zone,

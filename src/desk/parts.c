@@ -2,6 +2,8 @@
 
 /* clang-format off */
 const Part *const parts[] = {
+	/* Before any door is read. */
+	&nap_part, &lookout_part,
 	/* What all the others use. */
 	&settings_part, &audit_part, &recall_part, &search_part, &dispatch_part,
 	/* The agent. */

@@ -6,9 +6,10 @@
 #include "desk/desk.h"
 
 extern const Part audit_part, calls_part, control_part, dispatch_part, events_part,
-    fetch_part, inbox_part, listener_part, mail_part, mcp_part, mirror_part, models_part,
-    permit_part, prompts_part, recall_part, requests_part, retention_part, scheduler_part,
-    search_part, settings_part, spend_part, telegram_part, timers_part;
+    fetch_part, inbox_part, listener_part, lookout_part, nap_part, mail_part, mcp_part,
+    mirror_part, models_part, permit_part, prompts_part, recall_part, requests_part,
+    retention_part, scheduler_part, search_part, settings_part, spend_part, telegram_part,
+    timers_part;
 
 /* In the order in which they start, ending in NULL. */
 extern const Part *const parts[];

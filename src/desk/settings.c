@@ -22,10 +22,20 @@ checked(Config *parsed, GError **err)
 }
 
 static Config *
-last_good(const Desk *desk)
+last_good(const Table *table)
 {
-	g_autoptr(json_t) text = table_get(desk->table, "config");
+	g_autoptr(json_t) text = table_get(table, "config");
 	return text ? checked(config_parse(json_string_value(text), NULL), NULL) : NULL;
+}
+
+Config *
+settings_read(int root, const Table *table, GError **err)
+{
+	g_autoptr(GError) problem = NULL;
+	Config *config = checked(config_load(root, &problem), &problem);
+	if (!config && !(config = last_good(table)))
+		g_propagate_error(err, g_steal_pointer(&problem));
+	return config;
 }
 
 static void
@@ -46,7 +56,7 @@ configure_parts(Desk *desk)
 void
 settings_enforce(Desk *desk)
 {
-	Config *config = audit_is_frozen(desk) ? last_good(desk) : NULL;
+	Config *config = audit_is_frozen(desk) ? last_good(desk->table) : NULL;
 	if (config) {
 		config_free(desk->config);
 		desk->config = config;
@@ -108,7 +118,7 @@ start(Desk *desk, GError **err)
 
 	g_autoptr(GError) problem = NULL;
 	desk->config = checked(config_load(desk->root, &problem), &problem);
-	if (!desk->config && !(desk->config = last_good(desk))) {
+	if (!desk->config && !(desk->config = last_good(desk->table))) {
 		g_propagate_error(err, g_steal_pointer(&problem));
 		return false;
 	}

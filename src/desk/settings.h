@@ -9,3 +9,6 @@
 
 /* Has every part read the config. For once they have all started. */
 void settings_enforce(Desk *desk);
+
+/* The config that a daemon would have in force, for a reader without the lease. */
+Config *settings_read(int root, const Table *table, GError **err);

@@ -261,6 +261,12 @@ busy(Desk *desk)
 	return telegram->call || (telegram->poll && telegram->draining && !desk->leaving);
 }
 
+static bool
+listens(const Desk *desk)
+{
+	return desk->telegram->settings && !desk_is_paused(desk, NULL);
+}
+
 static void
 stop(Desk *desk)
 {
@@ -278,5 +284,6 @@ const Part telegram_part = {
 	.configure = configure,
 	.resume = poll_if_idle,
 	.busy = busy,
+	.listens = listens,
 	.stop = stop,
 };

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "desk/control.h"
 #include "desk/events.h"
 #include "desk/keep.h"
 #include "desk/messages.h"
@@ -126,6 +127,31 @@ hold(Desk *desk, const char *route, json_t *event)
 }
 
 static void
+admit(Desk *desk, const char *route, const json_t *options, const json_t *events)
+{
+	for (size_t i = 0; i < json_array_size(events); i++)
+		if (field_bool(options, "paused"))
+			hold(desk, route, json_array_get(events, i));
+		else
+			let_in(desk, route, options, json_array_get(events, i));
+}
+
+void
+control_hook(Desk *desk, const json_t *order)
+{
+	const char *route = field_str(order, "route") ?: "";
+	admit(desk, route, json_object_get(config_get(desk->config, "webhooks"), route),
+	    json_object_get(order, "events"));
+}
+
+bool
+webhooks_is_full(const Table *table, const char *route, const json_t *options)
+{
+	g_autofree char *prefix = held_prefix(route);
+	return field_bool(options, "paused") && table_count(table, prefix) >= MAX_HELD;
+}
+
+static void
 release(Desk *desk, const char *route, const json_t *options)
 {
 	g_autofree char *prefix = held_prefix(route);
@@ -182,9 +208,7 @@ receive(
 {
 	Desk *desk = webhooks->desk;
 	Route route = { name, options, secret_of(desk, name, options) };
-	bool paused = field_bool(options, "paused");
-	g_autofree char *prefix = held_prefix(name);
-	if (!route.secret || (paused && table_count(desk->table, prefix) >= MAX_HELD))
+	if (!route.secret || webhooks_is_full(desk->table, name, options))
 		return answer_with(answer_text(503, "this route takes no deliveries now"),
 		    "Retry-After", "300");
 
@@ -192,11 +216,7 @@ receive(
 	Time booked = field_int(webhooks->booked, name);
 	Answer answer = hook_receive(&route, incoming, desk_now(desk), &booked, events);
 	json_object_set_new(webhooks->booked, name, json_integer(booked));
-	for (size_t i = 0; i < json_array_size(events); i++)
-		if (paused)
-			hold(desk, name, json_array_get(events, i));
-		else
-			let_in(desk, name, options, json_array_get(events, i));
+	admit(desk, name, options, events);
 	return answer;
 }
 

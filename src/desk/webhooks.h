@@ -26,3 +26,6 @@ Answer webhooks_receive(Webhooks *webhooks, const char *route, const Incoming *i
 
 /* {ROUTE: {STATUS: deliveries}} since the start; borrowed. */
 json_t *webhooks_tally(const Webhooks *webhooks);
+
+/* Whether the route is paused, and can hold no more. */
+bool webhooks_is_full(const Table *table, const char *route, const json_t *options);

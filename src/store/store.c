@@ -12,6 +12,7 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "base/layout.h"
+#include "base/mount.h"
 #include "base/text.h"
 #include "store/journal.h"
 
@@ -41,7 +42,7 @@ struct Store {
 	size_t snapshot_size;
 	GThreadPool *worker;
 	GSource *pump;
-	bool broken;
+	bool shared, broken;
 	StoreFailed *failed;
 	void *data;
 };
@@ -166,6 +167,7 @@ store_open(int root, const Disk *disk, StoreFailed *failed, void *data, GError *
 	if (!store->table)
 		return NULL;
 	store->number = store->journal.number + 1;
+	store->shared = mount_is_shared(root);
 	store->failed = failed;
 	store->data = data;
 	store->pump = g_source_new((GSourceFuncs *)&pump_funcs, sizeof(GSource));
@@ -207,12 +209,42 @@ store_peek(int root, GError **err)
 	return journal_read(root, err);
 }
 
+static bool
+is_locked(int fd)
+{
+	struct flock lock = { .l_type = F_WRLCK };
+	return fd >= 0 && fcntl(fd, F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
+}
+
 bool
 store_is_leased(int root)
 {
-	autoclose int log = openat(root, LOG_FILE, O_RDONLY | O_CLOEXEC);
-	struct flock lock = { .l_type = F_RDLCK };
-	return log >= 0 && fcntl(log, F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
+	autoclose int log = file_open_beneath(root, LOG_FILE, O_RDONLY | O_NONBLOCK);
+	return is_locked(log);
+}
+
+/* The lease spans both renames of that file, so one of the three looks must succeed. */
+bool
+store_is_attended(int root)
+{
+	autoclose int fleet =
+	    openat(root, "../" SERVING_FILE, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+	bool served = is_locked(fleet);
+	return (served && file_exists(root, ASLEEP_FILE)) || store_is_leased(root) ||
+	    (served && file_exists(root, ASLEEP_FILE));
+}
+
+bool
+store_confirm(Store *store)
+{
+	if (store->broken || !store->shared ||
+	    store->journal.files.disk->fdatasync(store->journal.log) == 0)
+		return !store->broken;
+	g_autoptr(GError) err = NULL;
+	fail_errno(&err, "keep the lease on " LOG_FILE);
+	store->broken = true;
+	store->failed(err, store->data);
+	return false;
 }
 
 const Table *
@@ -353,4 +385,10 @@ bool
 store_is_busy(const Store *store)
 {
 	return store->open || store->flying;
+}
+
+guint64
+store_cycles(const Store *store)
+{
+	return store->number;
 }

@@ -37,6 +37,15 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Store, store_free)
 Table *store_peek(int root, GError **err);
 bool store_is_leased(int root);
 
+/* Whether it is leased, or is asleep under a supervisor that will wake it. */
+bool store_is_attended(int root);
+
+/*
+ * On a shared mount a lease can be lost, and only the log is fenced. So ask before
+ * changing any other file; if it is lost, the store has failed.
+ */
+bool store_confirm(Store *store);
+
 const Table *store_table(const Store *store);
 
 /* Takes the reference to value. */
@@ -79,3 +88,6 @@ void store_checkpoint(Store *store);
 size_t store_log_size(const Store *store);
 
 bool store_is_busy(const Store *store);
+
+/* Grows with every cycle. */
+guint64 store_cycles(const Store *store);

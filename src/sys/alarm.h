@@ -19,3 +19,6 @@ void alarm_set(Alarm *alarm, Time when);
 
 /* Sets it, unless it is set to ring earlier. */
 void alarm_set_by(Alarm *alarm, Time when);
+
+/* The earliest time that any alarm of the main loop is set to, or 0. */
+Time alarm_earliest(void);

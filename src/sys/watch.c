@@ -70,6 +70,12 @@ join(const char *dir, const char *name)
 	return g_str_equal(dir, ".") ? g_strdup(name) : g_strconcat(dir, "/", name, NULL);
 }
 
+static bool
+is_within(const char *path, const char *dir)
+{
+	return g_str_has_prefix(path, dir) && strchr("/", path[strlen(dir)]);
+}
+
 static char *
 absolute(const Watch *watch, const char *path)
 {
@@ -145,9 +151,7 @@ unsubscribe(Watch *watch, const Listener *listener, const char *under)
 		for (guint i = interests->len; i-- > 0;) {
 			const Interest *interest = interests->pdata[i];
 			if (interest->listener == listener &&
-			    (!under ||
-			        (g_str_has_prefix(interest->path, under) &&
-			            strchr("/", interest->path[strlen(under)]))))
+			    (!under || is_within(interest->path, under)))
 				g_ptr_array_remove_index(interests, i);
 		}
 		if (!interests->len) {
@@ -314,5 +318,18 @@ watch_remove(Watch *watch, void *data)
 			listener->heard = NULL;
 			g_ptr_array_remove_index(watch->listeners, i);
 		}
+	}
+}
+
+void
+watch_rescan(Watch *watch, const char *dir)
+{
+	for (guint i = 0; i < watch->listeners->len; i++) {
+		const Listener *listener = watch->listeners->pdata[i];
+		bool concerned = !dir ||
+		    (listener->deep ? is_within(dir, listener->dir)
+		                    : g_str_equal(dir, listener->dir));
+		if (concerned && listener->heard)
+			listener->heard(NULL, 0, listener->data);
 	}
 }

@@ -35,3 +35,6 @@ void watch_remove(Watch *watch, void *data);
 
 /* Tells the listeners, now, of all that has happened. Not from within a listener. */
 void watch_drain(Watch *watch);
+
+/* For a change that inotify cannot hear: has dir's listeners scan, or for NULL all. */
+void watch_rescan(Watch *watch, const char *dir);

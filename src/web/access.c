@@ -127,3 +127,18 @@ access_is_local(const Incoming *incoming)
 	    !incoming_header(incoming, "X-Forwarded-For") &&
 	    !incoming_header(incoming, "X-Real-IP");
 }
+
+bool
+access_allows_metrics(const Incoming *incoming, const char *token)
+{
+	return token ? matches_secret(incoming_bearer(incoming), token)
+	             : access_is_local(incoming);
+}
+
+Answer
+access_refuse_metrics(void)
+{
+	return answer_with(
+	    answer_text(401, "send the secret " METRICS_SECRET " as a bearer token"),
+	    "WWW-Authenticate", "Bearer");
+}

@@ -45,40 +45,60 @@ static const Metric metrics[] = {
 };
 /* clang-format on */
 
-static void
-describe(GString *out, const char *name, const char *help)
+void
+metrics_describe(GString *out, const char *name, const char *help)
 {
 	g_string_append_printf(out, "# HELP nightdesk_%s %s\n# TYPE nightdesk_%s %s\n",
 	    name, help, name, g_str_has_suffix(name, "_total") ? "counter" : "gauge");
 }
 
-/* A list counts as its length, and what is missing as 0. */
-static void
-sample(GString *out, const char *name, const char *labels, const json_t *value)
+double
+metrics_number(const json_t *value)
+{
+	return json_number_value(value) + (double)json_array_size(value) +
+	    json_is_true(value);
+}
+
+void
+metrics_sample(GString *out, const char *name, const char *labels, double number)
 {
 	char digits[G_ASCII_DTOSTR_BUF_SIZE];
-	double number = json_number_value(value) + (double)json_array_size(value) +
-	    json_is_true(value);
 	g_string_append_printf(out, "nightdesk_%s%s %s\n", name, labels,
 	    g_ascii_formatd(digits, sizeof digits, "%.15g", number));
 }
 
 static void
+add_metric(GString *out, const Metric *metric, double number)
+{
+	if (metric->help)
+		metrics_describe(out, metric->name, metric->help);
+	metrics_sample(out, metric->name, metric->labels, number);
+}
+
+void
+metrics_add(GString *out, const char *path, double number)
+{
+	for (size_t i = 0; i < G_N_ELEMENTS(metrics); i++)
+		if (g_str_equal(metrics[i].path, path))
+			add_metric(out, &metrics[i], number);
+}
+
+static void
 add_threads(GString *out, json_t *states)
 {
-	describe(out, "threads", "Threads that have work or wait.");
+	metrics_describe(out, "threads", "Threads that have work or wait.");
 	const char *state;
 	json_t *count;
 	json_object_foreach(states, state, count) {
 		g_autofree char *labels = g_strdup_printf("{state=\"%s\"}", state);
-		sample(out, "threads", labels, count);
+		metrics_sample(out, "threads", labels, metrics_number(count));
 	}
 }
 
 static void
 add_webhooks(GString *out, json_t *routes)
 {
-	describe(out, "webhooks_total",
+	metrics_describe(out, "webhooks_total",
 	    "Deliveries since the daemon started, by the status that they got.");
 	const char *route, *status;
 	json_t *statuses, *count;
@@ -86,7 +106,8 @@ add_webhooks(GString *out, json_t *routes)
 		json_object_foreach(statuses, status, count) {
 			g_autofree char *labels =
 			    g_strdup_printf("{route=\"%s\",code=\"%s\"}", route, status);
-			sample(out, "webhooks_total", labels, count);
+			metrics_sample(
+			    out, "webhooks_total", labels, metrics_number(count));
 		}
 }
 
@@ -94,15 +115,11 @@ char *
 metrics_render(const json_t *figures)
 {
 	GString *out = g_string_new(NULL);
-	describe(out, "build_info", "The release that is running.");
-	sample(out, "build_info", "{version=\"" VERSION "\"}", json_true());
-	for (const Metric *metric = metrics; metric < metrics + G_N_ELEMENTS(metrics);
-	     metric++) {
-		if (metric->help)
-			describe(out, metric->name, metric->help);
-		sample(out, metric->name, metric->labels,
-		    payload_follow(figures, metric->path));
-	}
+	metrics_describe(out, "build_info", "The release that is running.");
+	metrics_sample(out, "build_info", "{version=\"" VERSION "\"}", 1);
+	for (size_t i = 0; i < G_N_ELEMENTS(metrics); i++)
+		add_metric(out, &metrics[i],
+		    metrics_number(payload_follow(figures, metrics[i].path)));
 	add_threads(out, json_object_get(figures, "states"));
 	add_webhooks(out, json_object_get(figures, "webhooks"));
 	return g_string_free(out, FALSE);

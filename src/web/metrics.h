@@ -17,3 +17,12 @@
  *	oldest_request_seconds
  */
 char *metrics_render(const json_t *figures);
+
+/* A list counts as its length, and what is missing as 0. */
+double metrics_number(const json_t *value);
+
+/* Adds the series that metrics_render() makes of the figure at path. */
+void metrics_add(GString *out, const char *path, double number);
+
+void metrics_describe(GString *out, const char *name, const char *help);
+void metrics_sample(GString *out, const char *name, const char *labels, double number);

@@ -1,0 +1,68 @@
+#include "desk/doors.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include "base/file.h"
+#include "base/layout.h"
+
+/* A folder with more entries is judged by its own times, which miss an edit in place. */
+#define MOST_ENTRIES 256
+
+const char *const doors[DOOR_COUNT] = { INBOX_DIR "/new", CONTROL_DIR,
+	"approvals/pending", "approvals/approved", OUTBOX_DIR "/queue", ".", "timers",
+	"secrets", "memory", "memory/notes", ".git/refs/heads" };
+
+static guint64
+mix(guint64 print, guint64 value)
+{
+	print = (print ^ value) * G_GUINT64_CONSTANT(0x9e3779b97f4a7c15);
+	return print ^ print >> 32;
+}
+
+static guint64
+print_of(int dir, const char *name)
+{
+	struct stat status = { 0 };
+	fstatat(dir, name, &status, AT_SYMLINK_NOFOLLOW);
+	guint64 print = mix(mix(g_str_hash(name), status.st_ino), status.st_size);
+	return mix(mix(print, status.st_ctim.tv_sec), status.st_ctim.tv_nsec);
+}
+
+/* Of the folders at the top of a desk, the daemon itself keeps changing some. */
+static bool
+counts(const char *name)
+{
+	return !file_is_temporary(name) && !g_str_equal(name, "spool") &&
+	    !g_str_equal(name, "work");
+}
+
+guint64
+door_print(int root, int door)
+{
+	int fd = file_open_beneath(root, doors[door], O_RDONLY | O_DIRECTORY);
+	DIR *dir = fd < 0 ? NULL : fdopendir(fd);
+	if (!dir)
+		return 0;
+
+	/* A sum, since the order of a listing may differ between replicas. */
+	guint64 sum = 0;
+	int seen = 0;
+	for (const struct dirent *entry; seen <= MOST_ENTRIES && (entry = readdir(dir));
+	     seen++)
+		sum += counts(entry->d_name) ? print_of(fd, entry->d_name) : 0;
+	if (seen > MOST_ENTRIES)
+		sum = print_of(fd, ".");
+	closedir(dir);
+	return mix(sum, door);
+}
+
+guint64
+doors_print(int root)
+{
+	guint64 sum = 0;
+	for (int door = 0; door < DOOR_COUNT; door++)
+		sum += door_print(root, door);
+	return sum;
+}

@@ -1,0 +1,24 @@
+/*
+ * doors.h - the folders through which work reaches a desk.
+ *
+ * A door's print changes when what lies in it does. Prints compare across processes
+ * and machines, and need no clock. Taking one follows no symlink and costs little,
+ * whatever the desk holds, so root may do it in another's desk.
+ */
+#pragma once
+
+#include <stdbool.h>
+
+#include <glib.h>
+
+#define DOOR_COUNT 11
+
+/* So many, from the first, are those behind which someone waits for an answer. */
+#define FRONT_DOORS 3
+
+extern const char *const doors[DOOR_COUNT];
+
+guint64 door_print(int root, int door);
+
+/* The sum of them all. */
+guint64 doors_print(int root);

@@ -1,0 +1,200 @@
+#include "desk/nap.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/signalfd.h>
+#include <unistd.h>
+
+#include <glib-unix.h>
+
+#include "base/file.h"
+#include "base/layout.h"
+#include "desk/doors.h"
+#include "desk/lookout.h"
+#include "desk/monitor.h"
+#include "desk/parts.h"
+#include "sys/alarm.h"
+
+#define LARGEST_NOTE (32 * KIB)
+#define TICK_MS 250
+
+/* How long a busy desk may keep its place while others wait. */
+#define TURN (5 * G_TIME_SPAN_SECOND)
+
+/* How often a desk is woken for what comes through no door. */
+#define ROUNDS (30 * G_TIME_SPAN_SECOND)
+
+/* How long a desk that listens stays in any case, for its server to answer. */
+#define HEARING (2 * G_TIME_SPAN_SECOND)
+
+typedef struct Drowse {
+	gint64 started, worked; /* monotonic */
+	guint64 cycles;
+	bool crowded;
+	int signals;
+	guint tick, listening;
+	guint64 print;
+} Drowse;
+
+static json_t *
+read_note(int root, const char *path)
+{
+	g_autoptr(GBytes) bytes = file_read_beneath(root, path, LARGEST_NOTE, NULL);
+	return bytes
+	    ? json_from_text(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes), NULL)
+	    : NULL;
+}
+
+Nap
+nap_read(int root)
+{
+	g_autoptr(json_t) note = read_note(root, ASLEEP_FILE);
+	bool asleep = json_is_object(note);
+	if (!note)
+		note = read_note(root, AWAKE_FILE);
+	return (Nap){ asleep, field_int(note, "due"), field_int(note, "print"),
+		json_incref(json_object_get(note, "figures")) };
+}
+
+void
+nap_clear(Nap *nap)
+{
+	g_clear_pointer(&nap->figures, json_decref);
+}
+
+bool
+nap_is_over(const Nap *nap, int root, Time now)
+{
+	return !nap->asleep || (nap->due && nap->due <= now) ||
+	    nap->print != doors_print(root);
+}
+
+void
+nap_prepare(Desk *desk)
+{
+	if (!desk->drowse || desk->leaving)
+		return;
+	/* No recovery will come soon to publish again what a power cut undoes. */
+	if (store_log_size(desk->store))
+		store_checkpoint(desk->store);
+	else
+		desk->drowse->print = lookout_catch_up(desk);
+}
+
+/* A file that is still in the inbox has a writer, whose closing it may go unheard. */
+static bool
+has_leftovers(const Desk *desk)
+{
+	g_autoptr(GPtrArray) names = file_list(desk->root, INBOX_DIR "/new");
+	for (guint i = 0; i < names->len; i++)
+		if (!file_is_temporary(names->pdata[i]))
+			return true;
+	return false;
+}
+
+static bool
+is_listening(const Desk *desk)
+{
+	for (const Part *const *part = parts; *part; part++)
+		if ((*part)->listens && (*part)->listens(desk))
+			return true;
+	return false;
+}
+
+static Time
+next_due(const Desk *desk)
+{
+	Time now = desk_now(desk), due = desk->leaving ? now : alarm_earliest();
+	bool rounds = is_listening(desk) || has_leftovers(desk);
+	return rounds && (!due || due > now + ROUNDS) ? now + ROUNDS : due;
+}
+
+/* Unsynced: if it is lost or torn, the desk is merely woken. */
+void
+nap_begin(Desk *desk)
+{
+	if (!desk->drowse || desk->again || !store_confirm(desk->store))
+		return;
+	json_t *figures = monitor_figures(desk);
+	json_object_del(figures, "threads");
+	json_object_del(figures, "timers");
+	json_object_del(figures, "dead");
+	g_autoptr(json_t) note =
+	    json_pack("{sI sI so}", "due", (json_int_t)next_due(desk), "print",
+	        (json_int_t)desk->drowse->print, "figures", figures);
+	g_autofree char *text = json_to_text(note);
+	autoclose int fd =
+	    file_open_beneath(desk->root, AWAKE_FILE, O_WRONLY | O_CREAT | O_TRUNC);
+	if (fd < 0 || !file_write_all(fd, text, strlen(text)) ||
+	    close(g_steal_fd(&fd)) < 0 ||
+	    renameat(desk->root, AWAKE_FILE, desk->root, ASLEEP_FILE) < 0)
+		fail_errno(&desk->error, "write " ASLEEP_FILE);
+}
+
+static gboolean
+on_tick(void *data)
+{
+	Desk *desk = data;
+	Drowse *drowse = desk->drowse;
+	gint64 now = g_get_monotonic_time();
+	if (drowse->cycles != store_cycles(desk->store) || scheduler_part.busy(desk))
+		drowse->worked = now;
+	drowse->cycles = store_cycles(desk->store);
+
+	desk->once |= now - drowse->worked >= desk->idle ||
+	    (drowse->crowded && now - drowse->started >= HEARING);
+	if (drowse->crowded && !desk->leaving && now - drowse->started >= TURN &&
+	    !desk_is_at_rest(desk))
+		desk->once = desk->leaving = desk->yielding = true;
+	return G_SOURCE_CONTINUE;
+}
+
+static gboolean
+on_crowded(G_GNUC_UNUSED int fd, G_GNUC_UNUSED GIOCondition condition, void *data)
+{
+	Desk *desk = data;
+	desk->drowse->crowded = true;
+	desk->once |= !is_listening(desk);
+	desk->drowse->listening = 0;
+	return G_SOURCE_REMOVE;
+}
+
+static bool
+start(Desk *desk, GError **err)
+{
+	/* Durable before anything else is, or a power cut could bring back an old word.
+	 */
+	if (renameat(desk->root, ASLEEP_FILE, desk->root, AWAKE_FILE) == 0)
+		store_sync_dir(desk->store, "spool");
+	if (!desk->idle)
+		return true;
+
+	sigset_t set;
+	sigemptyset(&set);
+	sigaddset(&set, NAP_SIGNAL);
+	pthread_sigmask(SIG_BLOCK, &set, NULL);
+	int signals = signalfd(-1, &set, SFD_CLOEXEC);
+	if (signals < 0)
+		return fail_errno(err, "listen for signals");
+	desk->drowse = g_new(Drowse, 1);
+	*desk->drowse = (Drowse){ .started = g_get_monotonic_time(),
+		.worked = g_get_monotonic_time(),
+		.signals = signals,
+		.tick = g_timeout_add(TICK_MS, on_tick, desk),
+		.listening = g_unix_fd_add(signals, G_IO_IN, on_crowded, desk) };
+	return true;
+}
+
+static void
+stop(Desk *desk)
+{
+	g_autofree Drowse *drowse = g_steal_pointer(&desk->drowse);
+	if (!drowse)
+		return;
+	g_source_remove(drowse->tick);
+	g_clear_handle_id(&drowse->listening, g_source_remove);
+	close(drowse->signals);
+}
+
+const Part nap_part = { .start = start, .stop = stop };

@@ -1,0 +1,33 @@
+/*
+ * ears.h - hear that something happened at a sleeping desk, whatever it was.
+ *
+ * Unlike sys/watch.h it keeps a few bytes for each folder, and follows no symlink.
+ */
+#pragma once
+
+#include "desk/doors.h"
+
+typedef struct Ears Ears;
+
+/* One desk's watches: its doors, spool/, and the branches of decisions. Start at zero. */
+typedef struct {
+	int watches[DOOR_COUNT + 2];
+} Ear;
+
+typedef struct {
+	void (*stirred)(Ear *ear, void *data);
+	/* An entry of the fleet's folder changed; NULL if events of any kind were lost.
+	 */
+	void (*listed)(const char *name, guint32 mask, void *data);
+	void *data;
+} Hearer;
+
+Ears *ears_new(const char *dir, Hearer hearer, GError **err);
+void ears_free(Ears *ears);
+
+/* Adds the watches that are missing. False if the kernel has none left. */
+bool ears_open(Ears *ears, Ear *ear, int root);
+void ears_close(Ears *ears, Ear *ear);
+
+/* Tells, now, of all that has happened. */
+void ears_drain(Ears *ears);

@@ -1,0 +1,61 @@
+/*
+ * fleet.h - look after every desk in a folder, with a process only for those at work.
+ *
+ *	asleep --a door stirs, or it is due--> waiting --its turn--> working
+ *	   ^                                                            |
+ *	   +------------ watch the doors, then compare their print -----+
+ *
+ * The supervisor has no durable state: each desk says for itself whether it needs a
+ * daemon (desk/nap.h). It may be root, so of a desk it reads only that word and the
+ * names behind its doors; all the rest is done by the owner's own processes.
+ */
+#pragma once
+
+#include "base/clock.h"
+#include "fleet/deputy.h"
+#include "fleet/figures.h"
+
+typedef struct Fleet Fleet;
+
+/* Borrowed for as long as the fleet lives. */
+typedef struct {
+	const char *dir; /* absolute */
+	int workers;
+	const char *idle; /* a duration */
+	char **passed;    /* the variables that workers may have */
+} FleetOptions;
+
+typedef enum {
+	STANDING_ASLEEP,
+	STANDING_WAITING,
+	STANDING_WORKING,
+	STANDING_ELSEWHERE, /* a process that is not ours has its lease */
+	STANDING_FAILING,
+	STANDING_VACANT, /* a folder that is no desk, or not yet */
+	STANDING_COUNT,
+} Standing;
+
+extern const char *const standing_names[STANDING_COUNT];
+
+typedef struct {
+	guint desks[STANDING_COUNT];
+	guint unwatched;
+	guint64 starts, failures;
+	Figures figures;
+} Census;
+
+Fleet *fleet_new(const FleetOptions *options, GError **err);
+void fleet_free(Fleet *fleet);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Fleet, fleet_free)
+
+/* Asks the workers to stop, and starts no more. */
+void fleet_stop(Fleet *fleet);
+bool fleet_has_stopped(const Fleet *fleet);
+
+Census fleet_census(const Fleet *fleet);
+
+/* The desk called name in dir, or -1. No symlink is one. */
+int fleet_open_desk(int dir, const char *name);
+
+/* Starts a deputy on the desk that plan names; dir, root and passed are filled in. */
+Deputy *fleet_deputy(const Fleet *fleet, DeputyPlan plan, GError **err);
