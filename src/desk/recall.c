@@ -345,7 +345,7 @@ static bool
 recall_busy(Desk *desk)
 {
 	return desk->recall->surveyor ||
-	    (desk->once && !scheduler_part.busy(desk) &&
+	    (desk->once && !scheduler_part.busy(desk) && !dispatch_part.busy(desk) &&
 	        sent_log_flush(desk->recall->sent));
 }
 

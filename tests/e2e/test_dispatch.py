@@ -267,3 +267,11 @@ def test_a_bad_setting_is_named_and_no_token_is_quoted(bare, model, text, error)
     bare.write("nightdesk.yaml", f"model: {{api: openai, url: '{model.url}', name: x}}\n{text}\n")
     said = bare.cli("run", "--once", status=78).stderr
     assert "nightdesk.yaml:2: " in said and error in said and "sEcReT" not in said
+
+
+def test_a_burst_of_deliveries_is_not_a_commit_each(desk, hook):
+    for number in range(20):
+        post(desk, f"message {number}")
+    desk.run()
+    assert len(hook.taken) == 20
+    assert len(desk.git("log", "--oneline", "memory/sent").splitlines()) < 20
