@@ -46,7 +46,7 @@ static bool
 relink(int dir, const char *from, const char *to, GError **err)
 {
 	unlinkat(dir, to, 0);
-	return linkat(dir, from, dir, to, 0) == 0 || errno == ENOENT ||
+	return link_path(dir, from, to) || errno == ENOENT ||
 	    fail_errno(err, "link .git/%s", to);
 }
 
@@ -195,11 +195,17 @@ remember_tip(int dir, const git_oid *id)
 }
 
 bool
+branch_is_free(Repo *repo, GError **err)
+{
+	return check_no_operation(repo->dir, err) &&
+	    outwait(repo->dir, INDEX_LOCK, err) && outwait(repo->dir, BRANCH_LOCK, err);
+}
+
+bool
 branch_check(Repo *repo, const git_commit *tip, bool *touched, GError **err)
 {
 	int dir = repo->dir;
-	if (!check_no_operation(dir, err) || !outwait(dir, INDEX_LOCK, err) ||
-	    !outwait(dir, BRANCH_LOCK, err))
+	if (!branch_is_free(repo, err))
 		return false;
 
 	g_autofree char *known = file_read_text(dir, TIP, KIB, NULL);

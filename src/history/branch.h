@@ -25,6 +25,9 @@
 /* Clears up after a crash or a failed move. *mark names the last move, or is NULL. */
 bool branch_recover(Repo *repo, char **mark, GError **err);
 
+/* Whether no git operation is under way, and no lock is held. It only reads. */
+bool branch_is_free(Repo *repo, GError **err);
+
 /*
  * Checks that the branch is ours to move from tip, which may be NULL. *touched
  * says whether a person has changed index or branch since we last looked.

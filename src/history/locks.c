@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/error.h"
@@ -31,10 +32,20 @@ locks_prepare(int dir, GError **err)
 	        file_deliver(dir, OURS, OURS "lock", claim, strlen(claim), err));
 }
 
+/* gocryptfs 2.3 gives a file the size of its ciphertext for a second after a link. */
+bool
+link_path(int dir, const char *from, const char *to)
+{
+	if (linkat(dir, from, dir, to, 0) < 0)
+		return false;
+	statx(dir, to, AT_STATX_FORCE_SYNC, STATX_SIZE, &(struct statx){ 0 });
+	return true;
+}
+
 bool
 lock_take(int dir, const char *path)
 {
-	return linkat(dir, OURS "lock", dir, path, 0) == 0;
+	return link_path(dir, OURS "lock", path);
 }
 
 void

@@ -20,6 +20,9 @@
 /* Makes our folder, and the file that locks link to. */
 bool locks_prepare(int dir, GError **err);
 
+/* Makes a hard link, or sets errno. */
+bool link_path(int dir, const char *from, const char *to);
+
 /* False, with errno set, if someone else has it. */
 bool lock_take(int dir, const char *path);
 

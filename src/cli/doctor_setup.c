@@ -1,0 +1,233 @@
+#include <sys/stat.h>
+
+#include "base/text.h"
+#include "cli/doctor.h"
+#include "desk/catalog.h"
+#include "desk/parts.h"
+#include "desk/shell.h"
+#include "model/model.h"
+#include "timers/ledger.h"
+#include "timers/timer.h"
+#include "tools/credentials.h"
+
+#define PROBE_TOKENS 32
+#define PROBE_TIMEOUT (2 * G_TIME_SPAN_MINUTE)
+
+void
+check_config(Exam *exam)
+{
+	g_autoptr(GError) err = NULL;
+	g_autoptr(Config) config = config_load(exam->cli->root, &err);
+	if (config && parts_check(config, &err))
+		exam->config = g_steal_pointer(&config);
+	else
+		found_error(exam, EX_CONFIG, err, "edit it; nightdesk.yaml(5) has every key");
+
+	struct stat desk;
+	if (fstat(exam->cli->root, &desk) == 0 && desk.st_mode & 077) {
+		g_autofree char *path = g_shell_quote(exam->cli->path);
+		found_fault(exam, EX_NOPERM, "others can enter the desk (mode %o)",
+		    desk.st_mode & 0777);
+		remedy(exam, "chmod 700 %s", path);
+	}
+	if (found_nothing(exam))
+		found_well(exam, CONFIG_FILE " is sound, and the desk is private");
+}
+
+typedef struct {
+	Exam *exam;
+	const Model *model;
+	bool over;
+} Probe;
+
+static const char *
+model_remedy(ModelStatus status)
+{
+	switch (status) {
+	case MODEL_UNAVAILABLE:
+		return "start its server, or check its url and the network; events wait meanwhile";
+	case MODEL_LOCKED_OUT:
+		return "check its key, account, name and url; then 'nightdesk retry --all'";
+	default:
+		return "check its api and url, and that it can call tools; see nightdesk-models(7)";
+	}
+}
+
+static void
+probed(const ModelResult *result, void *data)
+{
+	Probe *probe = data;
+	const Model *model = probe->model;
+	probe->over = true;
+	if (result->status == MODEL_OK || result->status == MODEL_CUT_OFF) {
+		found_well(probe->exam, "%s answers at %s", model->name, model->url);
+		return;
+	}
+	found_fault(probe->exam, EX_UNAVAILABLE, "%s at %s: %s", model->name, model->url,
+	    result->error);
+	remedy(probe->exam, "%s", model_remedy(result->status));
+}
+
+/* With a tool on offer, since a server refuses one for a model that has none. */
+static void
+probe_model(Exam *exam, Model *model)
+{
+	g_autoptr(json_t) tools = json_pack("[{ss ss s{ss s{}}}]", "name", "nothing",
+	    "description", "Does nothing.", "parameters", "type", "object", "properties");
+	g_autoptr(json_t) turns = json_pack("[{ss ss}]", "type", "input", "text", "Say ok.");
+	g_autoptr(Prompt) prompt = prompt_new("This is a test of the connection.", tools);
+	model->max_tokens = PROBE_TOKENS;
+	model->timeout = MIN(model->timeout, PROBE_TIMEOUT);
+	g_autoptr(GBytes) body = model_request(model, prompt, turns, exam->cli->root);
+
+	Http *http = http_new();
+	Probe probe = { exam, model, false };
+	model_call(http, model,
+	    model->key ? secrets_get(exam->secrets, model->key, NULL) : NULL, body, probed,
+	    &probe);
+	while (!probe.over)
+		g_main_context_iteration(NULL, TRUE);
+	http_free(http);
+}
+
+static void
+check_model(Exam *exam, json_t *options)
+{
+	g_autoptr(Model) model = model_new(options);
+	if (!needs_secret(exam, model->name, model->key))
+		return;
+	if (exam->offline)
+		found_well(exam, "%s at %s was not asked", model->name, model->url);
+	else
+		probe_model(exam, model);
+	if (model->key && !model->priced) {
+		found_warning(
+		    exam, "%s has no price, so no limit in USD binds it", model->name);
+		remedy(exam, "give it price: {input: N, output: N}, in USD per million tokens");
+	}
+}
+
+void
+check_models(Exam *exam)
+{
+	check_model(exam, config_get(exam->config, "model"));
+	const char *name;
+	json_t *options;
+	json_object_foreach(config_get(exam->config, "models"), name, options)
+		check_model(exam, options);
+	needs_secret(
+	    exam, "embeddings", field_str(config_get(exam->config, "embeddings"), "key"));
+}
+
+void
+check_sandbox(Exam *exam)
+{
+	Desk desk = { .path = exam->cli->path, .config = exam->config };
+	Awaited shell = { 0 };
+	shell_start(&desk, "test -w . && ! test -e ../" CONFIG_FILE, G_TIME_SPAN_MINUTE,
+	    awaited_done, &shell);
+	g_autofree char *failure = await_failure(&shell);
+	if (!failure) {
+		found_well(exam, "a command runs in it, with work/ and without the desk");
+		return;
+	}
+	found_fault(exam, EX_UNAVAILABLE, "a command in it %s", failure);
+	remedy(exam,
+	    "install bubblewrap, allow user namespaces, and check the paths under sandbox:; "
+	    "see nightdesk-tools(5)");
+}
+
+static void
+check_paths(Exam *exam, const Tool *tool, GStrv paths)
+{
+	for (; paths && *paths; paths++) {
+		g_autofree char *path = sandbox_expand(tool->desk, *paths);
+		if (g_file_test(path, G_FILE_TEST_EXISTS))
+			continue;
+		found_fault(exam, EX_CONFIG, "%s cannot start without %s", tool->name, path);
+		remedy(exam, "create it, or take it out of tools/%s/tool.md", tool->name);
+	}
+}
+
+static void
+check_tool(Exam *exam, const char *name)
+{
+	g_autoptr(GError) err = NULL;
+	g_autoptr(Tool) tool = catalog_load(exam->cli->path, name, &err);
+	if (!tool) {
+		found_error(
+		    exam, EX_CONFIG, err, "it is off until it is mended; see nightdesk-tools(5)");
+		return;
+	}
+	g_autoptr(json_t) templates =
+	    json_pack("[O* O* O* O*]", json_object_get(tool->front, "hosts"),
+	        json_object_get(tool->front, "env"), json_object_get(tool->mcp, "url"),
+	        json_object_get(tool->mcp, "header"));
+	g_autofree char *text = json_to_text(templates);
+	g_free(credentials_fill(exam->secrets, text, &err));
+	g_prefix_error(&err, "%s: ", name);
+	if (err)
+		found_error(exam, EX_CONFIG, err, "set it");
+	check_paths(exam, tool, tool->read);
+	check_paths(exam, tool, tool->write);
+}
+
+void
+check_tools(Exam *exam)
+{
+	g_autoptr(GPtrArray) names = tool_names(exam->cli->root);
+	for (guint i = 0; i < names->len; i++)
+		check_tool(exam, names->pdata[i]);
+	if (found_nothing(exam))
+		found_well(exam, "%u, with all that they need", names->len);
+}
+
+static void
+check_last_firing(Exam *exam, const char *name)
+{
+	g_autoptr(GPtrArray) records = ledger_records(exam->table, name);
+	if (!records->len)
+		return;
+	Slots last = slots_from_json(((Row *)records->pdata[records->len - 1])->value);
+	if (!g_str_equal(fate_outcome(last.fate), "failed") && last.fate != FATE_OVERLAP &&
+	    last.fate != FATE_WHEN_FAILED)
+		return;
+	const char *reason = fate_reason(last.fate);
+	found_warning(exam, "%s: its last firing %s%s", name,
+	    reason ? "came to nothing: " : "failed", reason ? reason : "");
+	remedy(exam, "'nightdesk timers %s' names its threads, and 'nightdesk doctor THREAD' explains one",
+	    name);
+}
+
+static void
+check_timer(Exam *exam, const char *entry, Zones *zones)
+{
+	g_autoptr(GError) err = NULL;
+	g_autofree char *name = timer_name(entry, &err);
+	g_autofree char *path = name ? timer_path(name) : NULL;
+	g_autoptr(GBytes) bytes =
+	    path ? file_read_beneath(exam->cli->root, path, TIMER_MAX_SIZE, &err) : NULL;
+	g_autoptr(Timer) timer =
+	    bytes ? timer_parse(bytes, path, zones, exam->cli->now, &err) : NULL;
+	if (timer)
+		check_last_firing(exam, name);
+	else
+		found_error(
+		    exam, EX_CONFIG, err, "it is off until it is mended; see nightdesk-timers(5)");
+}
+
+void
+check_timers(Exam *exam)
+{
+	g_autoptr(GTimeZone) home = cli_zone(exam->cli);
+	g_autoptr(Zones) zones = zones_new(home);
+	g_autoptr(GPtrArray) entries = file_list(exam->cli->root, TIMERS_DIR);
+	guint count = 0;
+	for (guint i = 0; i < entries->len; i++)
+		if (!file_is_temporary(entries->pdata[i])) {
+			check_timer(exam, entries->pdata[i], zones);
+			count++;
+		}
+	if (found_nothing(exam))
+		found_well(exam, "%u, all sound", count);
+}

@@ -1,0 +1,345 @@
+/* A thread is explained from its slot, which says why it stands, and its transcript. */
+#include <fcntl.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "approvals/request.h"
+#include "base/file.h"
+#include "base/id.h"
+#include "base/layout.h"
+#include "base/text.h"
+#include "base/transcript.h"
+#include "cli/doctor.h"
+
+#include "desk/slot.h"
+
+#define LONG_RUN (15 * G_TIME_SPAN_MINUTE)
+#define OFTEN 3
+#define MOST_RECENT 20
+
+void
+check_daemon(Exam *exam)
+{
+	const json_t *overview = exam->overview;
+	if (!field_bool(overview, "running")) {
+		found_warning(exam, "it is not running; events that wait: %.0f",
+		    field_num(overview, "backlog"));
+		remedy(exam,
+		    "start it with 'nightdesk run', unless cron runs it with --once");
+	}
+	if (field_bool(overview, "paused")) {
+		found_warning(exam, "the desk is paused");
+		remedy(exam, "nightdesk resume");
+	}
+	if (found_nothing(exam))
+		found_well(exam, "running");
+}
+
+void
+explain_dead(Exam *exam, const char *box)
+{
+	const json_t *dead = json_object_get(exam->overview, "dead");
+	for (size_t i = 0; i < json_array_size(dead); i++) {
+		const json_t *item = json_array_get(dead, i);
+		if (!g_str_has_prefix(field_str(item, "file"), box))
+			continue;
+		found_fault(exam, EX_TEMPFAIL, "%s was given up: %s",
+		    field_str(item, "file"),
+		    field_str(item, "reason") ?: "no reason was kept");
+		remedy(exam,
+		    "mend the cause, then 'nightdesk retry --all'; or delete the file");
+	}
+}
+
+/* One thread under examination. name is as a shell takes it. */
+typedef struct {
+	Exam *exam;
+	const char *thread, *name;
+} Case;
+
+static char *
+span_to(const Exam *exam, Time time)
+{
+	return duration_format(ABS(exam->cli->now - time));
+}
+
+static void
+explain_requests(const Case *c, const char *age)
+{
+	Exam *exam = c->exam;
+	g_autofree char *prefix = request_thread_prefix(c->thread);
+	g_autoptr(GPtrArray) rows = table_rows(exam->table, prefix, 0);
+	for (guint i = 0; i < rows->len; i++) {
+		const char *id = json_string_value(((const Row *)rows->pdata[i])->value);
+		g_autoptr(Request) request = request_load(exam->table, id);
+		g_autofree char *summary = request_summary(request);
+		found_warning(exam, "%s has waited %s for request %s: %s", c->name, age,
+		    id, summary);
+		remedy(exam, "'nightdesk pending %s' shows it, and how to decide it", id);
+	}
+}
+
+static void
+explain_wait(const Case *c, const Slot *slot)
+{
+	g_autofree char *left = span_to(c->exam, slot->until);
+	if (slot->until) {
+		if (c->exam->thread)
+			found_well(c->exam, "%s chose to sleep, and is due in %s",
+			    c->name, left);
+	} else if (slot->key) {
+		found_warning(c->exam,
+		    "%s waits, with no deadline, for an event with the key %s", c->name,
+		    slot->key);
+		remedy(c->exam,
+		    "if none will come, write to it, or 'nightdesk cancel %s'", c->name);
+	}
+}
+
+static void
+explain_standstill(const Case *c)
+{
+	Exam *exam = c->exam;
+	g_autoptr(Slot) slot = slot_load(exam->table, c->thread);
+	g_autofree char *age = span_to(exam, slot->since);
+	g_autofree char *pause = id_key("paused/thread/", c->thread);
+	if (table_has(exam->table, pause)) {
+		found_warning(exam, "%s is paused", c->name);
+		remedy(exam, "nightdesk resume %s", c->name);
+	} else if (slot->state == STATE_RETRY_SCHEDULED) {
+		g_autofree char *left = span_to(exam, slot->not_before);
+		found_fault(exam, EX_TEMPFAIL, "%s waits for the model, next in %s: %s",
+		    c->name, left, slot->reason);
+		remedy(exam, "once the model works, 'nightdesk retry %s' goes on at once",
+		    c->name);
+	} else if (slot->hold && slot->state == STATE_WAITING_APPROVAL) {
+		found_fault(exam, EX_TEMPFAIL, "%s has been held at a limit for %s: %s",
+		    c->name, age, slot->reason);
+		remedy(exam,
+		    "decide it in 'nightdesk pending', or raise limits: in " CONFIG_FILE);
+	} else if (slot->state == STATE_WAITING_APPROVAL) {
+		explain_requests(c, age);
+	} else if (slot->state == STATE_WAITING_EVENT) {
+		explain_wait(c, slot);
+	} else if (slot->state == STATE_RUNNING &&
+	    exam->cli->now - slot->since > LONG_RUN) {
+		found_warning(exam, "%s has been running for %s", c->name, age);
+		remedy(exam,
+		    "see its last step in 'nightdesk show %s'; 'nightdesk cancel' stops it",
+		    c->name);
+	} else if (slot->state == STATE_QUEUED &&
+	    exam->cli->now - MAX(slot->since, slot->not_before) > LONG_RUN) {
+		found_warning(exam, "%s has been queued for %s", c->name, age);
+		remedy(exam,
+		    "start or resume the daemon, resume the thread's timer, or raise workers:");
+	}
+}
+
+/* What a transcript has more than once, or should not have at all. */
+typedef struct {
+	json_t *calls; /* how often each was made */
+	int crashes, unknown, runs, wakes, events;
+	const char *source;  /* of the last event */
+	const char *failure; /* of the last run */
+} Tally;
+
+static void
+tally_calls(Tally *tally, const json_t *calls)
+{
+	for (size_t i = 0; i < json_array_size(calls); i++) {
+		const json_t *call = json_array_get(calls, i);
+		g_autofree char *args = json_to_text(json_object_get(call, "args"));
+		g_autofree char *key =
+		    g_strconcat(field_str(call, "name"), " ", args, NULL);
+		json_object_set_new(
+		    tally->calls, key, json_integer(field_int(tally->calls, key) + 1));
+	}
+}
+
+static void
+tally_events(Tally *tally, const json_t *events)
+{
+	for (size_t i = 0; i < json_array_size(events); i++) {
+		const json_t *event = json_array_get(events, i);
+		if (field_is(event, "source", "wait")) {
+			tally->wakes++;
+		} else if (!field_bool(event, "message")) {
+			tally->events++;
+			tally->source = field_str(event, "source");
+		}
+	}
+}
+
+static void
+tally_record(Tally *tally, const json_t *record)
+{
+	tally->unknown += field_bool(record, "unknown");
+	tally->runs += field_is(record, "type", "end");
+	tally->crashes += field_is(record, "reason", "the daemon died");
+	if (field_is(record, "type", "state"))
+		tally->failure =
+		    field_is(record, "to", "failed") ? field_str(record, "reason") : NULL;
+	else if (field_is(record, "type", "reply"))
+		tally_calls(tally, json_object_get(record, "calls"));
+	else if (field_is(record, "type", "input"))
+		tally_events(tally, json_object_get(record, "events"));
+}
+
+static const char *
+commonest(json_t *counts)
+{
+	const char *key, *most = "";
+	json_t *times;
+	json_object_foreach(counts, key, times)
+		if (json_integer_value(times) > field_int(counts, most))
+			most = key;
+	return most;
+}
+
+static void
+explain_mishaps(const Case *c, const Tally *tally)
+{
+	Exam *exam = c->exam;
+	if (tally->failure && exam->thread) {
+		found_fault(exam, EX_TEMPFAIL, "%s failed: %s", c->name, tally->failure);
+		remedy(exam, "mend the cause, then 'nightdesk retry %s'", c->name);
+	}
+	if (tally->crashes) {
+		found_warning(exam,
+		    "%s was taken up again after the daemon died (%dx), so the step under way may repeat",
+		    c->name, tally->crashes);
+		remedy(
+		    exam, "the daemon's stderr, or the kernel's log, says what ended it");
+	}
+	if (tally->unknown) {
+		found_warning(exam, "%s has a call whose outcome is unknown", c->name);
+		remedy(exam, "find it in 'nightdesk show %s', and look where it acts",
+		    c->name);
+	}
+}
+
+static void
+explain_repeats(const Case *c, const Tally *tally)
+{
+	Exam *exam = c->exam;
+	/* A thread that runs often makes its routine calls often. */
+	const char *call = commonest(tally->calls);
+	gint64 times = field_int(tally->calls, call);
+	if (times >= OFTEN && (exam->thread || times >= tally->runs + OFTEN)) {
+		g_autofree char *brief = text_line(call, 120);
+		found_warning(exam,
+		    "%s made the same call %" G_GINT64_FORMAT " times: %s", c->name,
+		    times, brief);
+		remedy(exam,
+		    "the model chose to; 'nightdesk show %s' has the results that did not satisfy it",
+		    c->name);
+	}
+	if (tally->wakes > OFTEN) {
+		found_warning(exam, "%s polls: its own wait woke it %d times", c->name,
+		    tally->wakes);
+		remedy(exam, "give it an event to wait for, or a timer with when:");
+	}
+	if (exam->thread && tally->events >= OFTEN && tally->runs >= OFTEN) {
+		found_warning(exam,
+		    "%s ran %d times, for %d events; the last came from %s", c->name,
+		    tally->runs, tally->events, tally->source ?: "the inbox");
+		remedy(exam,
+		    "if those are repeats, give them an id, or a batch; see nightdesk-desk(5)");
+	}
+}
+
+static void
+explain_past(const Case *c)
+{
+	Exam *exam = c->exam;
+	g_autoptr(json_t) records = transcript_read(exam->cli->root, c->thread, NULL);
+	g_autoptr(json_t) calls = json_object();
+	g_autofree char *since =
+	    time_format(exam->thread ? 1 : exam->cli->now - G_TIME_SPAN_DAY, NULL);
+	Tally tally = { .calls = calls };
+	for (size_t i = 0; i < json_array_size(records); i++)
+		if (g_strcmp0(field_str(json_array_get(records, i), "at"), since) >= 0)
+			tally_record(&tally, json_array_get(records, i));
+	explain_mishaps(c, &tally);
+	explain_repeats(c, &tally);
+}
+
+static void
+explain(Exam *exam, const char *thread)
+{
+	bool plain =
+	    !thread[strspn(thread, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "-_.:@")];
+	g_autofree char *name = plain ? g_strdup(thread) : g_shell_quote(thread);
+	Case c = { exam, thread, name };
+	explain_standstill(&c);
+	explain_past(&c);
+}
+
+static int
+newest_first(const void *a, const void *b, void *times)
+{
+	gint64 x = field_int(times, *(char *const *)a),
+	       y = field_int(times, *(char *const *)b);
+	return (x < y) - (x > y);
+}
+
+static void
+add_recent_threads(const Exam *exam, json_t *threads)
+{
+	g_autoptr(GPtrArray) files = file_list(exam->cli->root, THREADS_DIR);
+	g_autoptr(json_t) times = json_object();
+	for (guint i = 0; i < files->len; i++) {
+		g_autofree char *path =
+		    g_build_filename(THREADS_DIR, files->pdata[i], NULL);
+		struct stat status;
+		if (fstatat(exam->cli->root, path, &status, 0) == 0)
+			json_object_set_new(
+			    times, files->pdata[i], json_integer(status.st_mtime));
+	}
+	g_ptr_array_sort_with_data(files, newest_first, times);
+	for (guint i = 0; i < MIN(files->len, MOST_RECENT); i++) {
+		const char *file = files->pdata[i];
+		g_autofree char *name = g_str_has_suffix(file, ".jsonl")
+		    ? g_uri_unescape_segment(file, strrchr(file, '.'), NULL)
+		    : NULL;
+		if (name)
+			strings_add(threads, name);
+	}
+}
+
+static void
+check_one_thread(Exam *exam)
+{
+	g_autofree char *transcript = layout_transcript(exam->thread);
+	g_autoptr(Slot) slot = slot_load(exam->table, exam->thread);
+	if (slot->state == STATE_NEW && !file_exists(exam->cli->root, transcript)) {
+		found_fault(exam, EX_NOINPUT, "there is no thread %s", exam->thread);
+		remedy(exam, "'nightdesk status' and 'nightdesk log' name the threads");
+	} else {
+		explain(exam, exam->thread);
+	}
+}
+
+static void
+check_all_threads(Exam *exam)
+{
+	const json_t *open = json_object_get(exam->overview, "threads");
+	g_autoptr(json_t) threads = json_array();
+	for (size_t i = 0; i < json_array_size(open); i++)
+		strings_add(threads, field_str(json_array_get(open, i), "name"));
+	add_recent_threads(exam, threads);
+	for (size_t i = 0; i < json_array_size(threads); i++)
+		explain(exam, json_string_value(json_array_get(threads, i)));
+	explain_dead(exam, INBOX_DIR);
+}
+
+void
+check_threads(Exam *exam)
+{
+	if (exam->thread)
+		check_one_thread(exam);
+	else
+		check_all_threads(exam);
+	if (found_nothing(exam))
+		found_well(exam, "nothing is stuck, or repeats itself");
+}
