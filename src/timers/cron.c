@@ -9,6 +9,9 @@
 #define HOUR (60 * MINUTE)
 #define DAY (24 * HOUR)
 
+/* More than any clock change moves the clock. */
+#define NEAR (2 * DAY)
+
 /* The rarest date, 29 February on a given weekday, comes within 40 years. */
 #define HORIZON (50 * (366 * DAY))
 
@@ -256,6 +259,13 @@ cron_next(const Cron *cron, GTimeZone *zone, Time after)
 	gint64 offset = offset_at(zone, time);
 	gint64 wall = time + offset + 1;
 	while ((wall = next_wall(cron, wall, end)) <= end) {
+		/* On the way to a distant match, only clock changes near either end
+		 * matter. */
+		if (wall - offset > time + 2 * NEAR &&
+		    !next_change(zone, time, time + NEAR)) {
+			time = wall - offset - NEAR;
+			offset = offset_at(zone, time);
+		}
 		gint64 change = next_change(zone, time, wall - offset);
 		if (change) {
 			time = change;
