@@ -117,16 +117,36 @@ wall_to_utc(gint64 wall, GTimeZone *zone)
 	return wall - offsets[0];
 }
 
+/* 14/03/2027 and 3/14/2027 are the same day; 01/03/2027 could be either of two. */
+static const char *
+read_date(const char *text, struct tm *fields)
+{
+	static const char *const clear[] = { "%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d",
+		"%Y年%m月%d日", "%d %B %Y", "%d-%B-%Y", "%B %d, %Y", "%B %d %Y",
+		"%a, %d %B %Y", "%a %d %B %Y", "%a, %B %d, %Y", NULL };
+	static const char *const day_first[] = { "%d/%m/%Y", "%d.%m.%Y", "%d-%m-%Y",
+		NULL };
+	static const char *const month_first[] = { "%m/%d/%Y", "%m.%d.%Y", "%m-%d-%Y",
+		NULL };
+
+	const char *rest = read_any(text, clear, fields);
+	if (rest)
+		return rest;
+	const char *one = read_any(text, day_first, fields);
+	const char *other = read_any(text, month_first, fields);
+	if (one && other && fields->tm_mday != fields->tm_mon + 1)
+		return NULL;
+	return one ? one : other;
+}
+
 bool
 time_parse(const char *text, GTimeZone *zone, Time *time, GError **err)
 {
-	static const char *const dates[] = { "%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d",
-		"%d %B %Y", "%d-%B-%Y", "%B %d, %Y", "%B %d %Y", NULL };
 	static const char *const hours[] = { "%I:%M:%S %p", "%I:%M %p", "%I %p",
 		"%H:%M:%S", "%H:%M", NULL };
 
 	struct tm fields = { 0 };
-	const char *rest = read_any(text + strspn(text, " "), dates, &fields);
+	const char *rest = read_date(text + strspn(text, " "), &fields);
 	if (rest && *(rest += strspn(rest, "Tt ,")))
 		rest = read_any(rest, hours, &fields);
 	GTimeSpan fraction = 0;
@@ -137,7 +157,8 @@ time_parse(const char *text, GTimeZone *zone, Time *time, GError **err)
 	g_autofree char *suffix = g_strstrip(g_strdup(rest ? rest : "?"));
 	g_autoptr(GTimeZone) named = NULL;
 	if (g_ascii_strcasecmp(suffix, "z") == 0 ||
-	    g_ascii_strcasecmp(suffix, "utc") == 0)
+	    g_ascii_strcasecmp(suffix, "utc") == 0 ||
+	    g_ascii_strcasecmp(suffix, "gmt") == 0)
 		named = g_time_zone_new_utc();
 	else if (*suffix == '+' || *suffix == '-')
 		named = g_time_zone_new_identifier(suffix);

@@ -1,5 +1,7 @@
 #include "base/config.h"
 
+#include <string.h>
+
 #include "base/error.h"
 #include "base/file.h"
 
@@ -22,7 +24,8 @@ static const char schema[] = JSON_TEXT({
 static bool
 read_config(Config *config, GError **err)
 {
-	config->yaml = yaml_parse(config->text, CONFIG_FILE, 1, err);
+	g_autofree char *text = yaml_plain_spaces(config->text, strlen(config->text));
+	config->yaml = yaml_parse(text, CONFIG_FILE, 1, err);
 	if (!config->yaml || !yaml_check(config->yaml, NULL, schema, err))
 		return false;
 

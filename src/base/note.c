@@ -54,15 +54,14 @@ needs_quotes(const char *key, const char *value)
 }
 
 static void
-append_as_yaml(GString *out, const char *line, const char *end)
+append_as_yaml(GString *out, const char *typed, const char *end)
 {
+	g_autofree char *line = yaml_plain_spaces(typed, end - typed);
 	size_t length = key_length(line);
 	g_autofree char *key = g_strndup(line, length);
-	g_autofree char *value = length
-	    ? g_strstrip(g_strndup(line + length + 1, end - line - length - 1))
-	    : NULL;
+	g_autofree char *value = length ? g_strstrip(g_strdup(line + length + 1)) : NULL;
 	if (!value || !needs_quotes(key, value)) {
-		g_string_append_len(out, line, end - line);
+		g_string_append(out, line);
 		return;
 	}
 	g_autoptr(json_t) string = json_string(value);

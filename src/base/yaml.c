@@ -50,10 +50,13 @@ advance(Reader *reader, GError **err)
 	const yaml_parser_t *parser = &reader->parser;
 	if (yaml_parser_parse(&reader->parser, &reader->event))
 		return true;
-	bool tab = parser->buffer.pointer && *parser->buffer.pointer == '\t';
+	int next = parser->buffer.pointer ? *parser->buffer.pointer : 0;
 	return fail(err, EX_DATAERR, "%s:%d: %s", reader->yaml->name,
 	    reader->first_line + (int)parser->problem_mark.line,
-	    tab ? "YAML is indented with spaces, not tabs" : parser->problem);
+	    next == '\t' ? "YAML is indented with spaces, not tabs"
+	        : next == '`' || next == '@'
+	        ? "YAML reserves ` and @; remove it, or quote the value"
+	        : parser->problem);
 }
 
 static json_t *
@@ -182,6 +185,21 @@ read_stream(Reader *reader, GError **err)
 		root = g_steal_pointer(&node);
 	}
 	return NULL;
+}
+
+char *
+yaml_plain_spaces(const char *text, size_t size)
+{
+	char *plain = g_strndup(text, size), *out = plain;
+	bool quoted = false;
+	for (const char *in = plain; *in; in++) {
+		quoted = *in != '\n' && (quoted || *in == '"' || *in == '\'');
+		bool no_break = !quoted && in[0] == '\xc2' && in[1] == '\xa0';
+		*out++ = (char)(no_break ? ' ' : *in);
+		in += no_break;
+	}
+	*out = '\0';
+	return plain;
 }
 
 Yaml *

@@ -13,6 +13,10 @@ typedef struct {
 	GHashTable *places;
 } Yaml;
 
+/* Text copied from a web page has no-break spaces. In a line, those before any quote
+ * become plain. */
+char *yaml_plain_spaces(const char *text, size_t size);
+
 /* first_line is the line of the file on which text starts. Errors start "name:LINE: ". */
 Yaml *yaml_parse(const char *text, const char *name, int first_line, GError **err);
 void yaml_free(Yaml *yaml);

@@ -64,12 +64,14 @@ check_fields(Yaml *yaml, GError **err)
 bool
 drop_check_fields(json_t *fields, const char *name, GError **err)
 {
-	for (const char *const *field = field_names; *field; field++)
-		if (json_is_number(json_object_get(fields, *field))) {
-			g_autofree char *digits =
-			    json_to_text(json_object_get(fields, *field));
-			field_set_str(fields, *field, digits);
-		}
+	for (const char *const *field = field_names; *field; field++) {
+		const json_t *value = json_object_get(fields, *field);
+		g_autofree char *typed = json_is_number(value)
+		    ? json_to_text(value)
+		    : g_strdup(json_string_value(value));
+		if (typed)
+			field_set_str(fields, *field, g_strstrip(typed));
+	}
 	g_autoptr(Yaml) yaml = yaml_parse("", name, 1, NULL);
 	json_decref(yaml->root);
 	yaml->root = json_incref(fields);
@@ -118,7 +120,12 @@ set_text(Drop *drop, const char *body)
 			note_append_field(drop->text, key, value);
 	g_string_append(drop->text, drop->text->len ? "\n" : "");
 	g_string_append(drop->text, body);
-	drop->event.message = true;
+	drop->event.message = !text_is_blank(drop->text->str);
+
+	/* A key alone is no empty file: a thread may be waiting for it. */
+	if (!drop->event.message && field_str(drop->fields, "key"))
+		note_append_field(
+		    drop->text, "key", json_object_get(drop->fields, "key"));
 }
 
 static bool

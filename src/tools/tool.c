@@ -176,10 +176,11 @@ tool_parse(const char *desk, const char *name, const char *text, GError **err)
 		return NULL;
 	/* Read as a description, its risk would be lost without a word. */
 	if (!json_object_size(note->front->root) &&
-	    g_str_has_prefix(g_strchug(note->body), "---")) {
+	    g_str_has_prefix(text + strspn(text, " \n"), "---") &&
+	    strstr(note->body, "---")) {
 		fail(err, EX_CONFIG,
-		    "%s:%d: the line after --- must be like 'risk: L2', and --- stand alone",
-		    path, note->body_line);
+		    "%s:1: the line after --- must be like 'risk: L2', and --- stand alone",
+		    path);
 		return NULL;
 	}
 	spell_out_hosts(note->front);

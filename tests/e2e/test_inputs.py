@@ -38,6 +38,39 @@ def test_a_slip_for_a_field_is_mentioned_once_and_the_event_goes_ahead(desk, mod
     assert all(word in model.requests[-1].text for word in ("one", "two", "three"))
 
 
+def test_a_key_alone_is_an_event_and_spaces_around_a_field_do_not_count(desk, model):
+    desk.drop('{"thread": " deploys ", "key": "built", "text": ""}', name="a.json")
+    desk.run()
+    assert "key: built" in model.requests[0].last and desk.transcript("deploys")
+
+
+def test_text_copied_from_a_web_page_is_read(desk):
+    desk.never_dream()
+    config = (desk / "nightdesk.yaml").read_text() + "timezone: Asia/Tokyo\n"
+    desk.write("nightdesk.yaml", config.replace(" ", "\xa0"))
+    desk.write("timers/a.md", "---\ncron: 0 8 * * *\n---\nGo.\n".replace(" ", "\xa0"))
+    [timer] = desk.json("timers", "--from", "2040-01-01")
+    assert timer["next"][0] == "2040-01-01T08:00:00+09:00"
+
+
+def test_a_date_is_read_in_any_spelling_that_has_one_meaning(desk):
+    desk.never_dream()
+    days = [
+        "14/03/2040",
+        "3/14/2040",
+        "14.03.2040",
+        "2040年3月14日",
+        "Wed, 14 Mar 2040",
+        "03/04/2040",
+    ]
+    for i, day in enumerate(days):
+        desk.write(f"timers/{i}.md", f"---\nat: {day} 09:30 GMT\n---\nGo.\n")
+    listed = json.loads(desk.cli("timers", "--json", status=None).stdout)
+    *clear, unclear = sorted(listed, key=lambda timer: timer["name"])
+    assert [timer["next"] for timer in clear] == [["2040-03-14T09:30:00+00:00"]] * 5
+    assert "reads one way only" in unclear["error"]
+
+
 def test_mail_whose_lines_end_in_cr_is_read(desk, model):
     desk.drop(MAIL.replace("\n", "\r"), name="a.eml")
     desk.run()
@@ -100,7 +133,13 @@ def test_a_knowledge_folder_around_the_desk_never_leads_into_it(desk):
 
 
 @pytest.mark.parametrize(
-    ("first", "said"), [("risk : L3", "two"), ("time out: 5s", "tool.md:1: the line after ---")]
+    ("first", "said"),
+    [
+        ("risk : L3", "two"),
+        ("risk:\xa0L3", "two"),
+        ("time out: 5s", "tool.md:1: the line after ---"),
+        ("---\nrisk: L3", "tool.md:1: the line after ---"),
+    ],
 )
 def test_a_tools_front_matter_is_never_taken_for_its_description(desk, model, first, said):
     desk.tool("a", "true")

@@ -87,8 +87,8 @@ check_time(GBytes *input)
 
 const Target time_target = { "time", check_time,
 	SEEDS("2027-03-01T09:00:00.25+05:30", "2027/4/4 1:45", "1 March 2027 5pm",
-	    "Mar 1, 2027, 11:59:60 PM UTC", "9999-12-31 23:59:59Z", "1h30m",
-	    "2.5 days 500ms") };
+	    "Mar 1, 2027, 11:59:60 PM UTC", "9999-12-31 23:59:59Z", "14.03.2027 9am",
+	    "Sun, 14 Mar 2027 09:30:00 GMT", "1h30m", "2.5 days 500ms") };
 
 static void
 check_timer(GBytes *input)

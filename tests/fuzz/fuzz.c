@@ -10,10 +10,10 @@ const Target *const targets[] = { &note_target, &time_target, &timer_target, &to
 	NULL };
 
 static const char *const oddities[] = { "null", "true", "0", "-1", "0.5", "1e300",
-	"9223372036854775807", "-9223372036854775808", "99999999999999999999", "\"\"", "[]",
-	"{}", "[1]", "[null]", "[{}]", "{\"\":1}", "\"\\u0000\"", "\"\\ud800\"", "\"é\"", "\n",
-	"\r\n", "\r", "\t", " ", "---\n", ": ", "#", "*", "%", "\\", "\"", "\xff",
-	"\xef\xbb\xbf", "\xe2\x80\xa8", "\xc2\x85", "9999", "1900" };
+	"9223372036854775807", "-9223372036854775808", "99999999999999999999", "\"\"",
+	"[]", "{}", "[1]", "[null]", "[{}]", "{\"\":1}", "\"\\u0000\"", "\"\\ud800\"",
+	"\"é\"", "\n", "\r\n", "\r", "\t", " ", "---\n", ": ", "#", "*", "%", "\\", "\"",
+	"\xff", "\xef\xbb\xbf", "\xe2\x80\xa8", "\xc2\x85", "\xc2\xa0", "9999", "1900" };
 
 GString *
 seed_text(const char *seed)
@@ -39,7 +39,8 @@ value_length(const char *text)
 		return strcspn(text, ",]}\n");
 	size_t length = 0;
 	for (int depth = 0; text[length] && (depth || !length); length++)
-		depth += (strchr("[{", text[length]) != NULL) - (strchr("]}", text[length]) != NULL);
+		depth += (strchr("[{", text[length]) != NULL) -
+		    (strchr("]}", text[length]) != NULL);
 	return length;
 }
 
@@ -68,12 +69,13 @@ mutate(GString *input, const Target *target, GRand *dice)
 		g_string_insert_c(input, (gssize)at, (char)roll(dice, 256));
 		break;
 	case 2:
-		g_string_erase(input, (gssize)at, (gssize)roll(dice, MIN(input->len - at, 20) + 1));
+		g_string_erase(
+		    input, (gssize)at, (gssize)roll(dice, MIN(input->len - at, 20) + 1));
 		break;
 	case 3: /* a line of another seed, between two of these */
 		from = strchrnul(from, '\n');
-		g_string_insert_len(input, strchrnul(input->str + at, '\n') - input->str, from,
-		    *from ? strchrnul(from + 1, '\n') - from : 0);
+		g_string_insert_len(input, strchrnul(input->str + at, '\n') - input->str,
+		    from, *from ? strchrnul(from + 1, '\n') - from : 0);
 		break;
 	case 4:
 		from += strcspn(from, ":");
