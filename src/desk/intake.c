@@ -262,7 +262,7 @@ resume_parked(Run *run, const Batch *batch)
 }
 
 static void
-record_batch(Run *run, const Batch *batch)
+record_batch(Run *run, const Batch *batch, bool whole)
 {
 	g_autoptr(GArray) told = g_array_new(FALSE, FALSE, sizeof(Event));
 	g_autoptr(GArray) fresh = g_array_new(FALSE, FALSE, sizeof(Event));
@@ -278,7 +278,9 @@ record_batch(Run *run, const Batch *batch)
 	if (told->len)
 		record_input(run, told,
 		    taking(run, (const Event *)fresh->data, fresh->len, batch->settings));
-	if (window)
+	/* What did not fit has waited once. A window for each part would let it pile up.
+	 */
+	if (window && whole)
 		events_open_window(run->desk, run->thread->name, window);
 }
 
@@ -299,7 +301,8 @@ run_take_events(Run *run)
 		if (!was_open && thread_next_call(thread))
 			run_close_calls(run);
 		choose_session(run, &batch);
-		record_batch(run, &batch);
+		record_batch(
+		    run, &batch, events->len == rows->len && rows->len < MOST_EVENTS);
 	}
 	if (!was_open && events->len)
 		spend_count_run(run->desk, thread->settings);

@@ -1,0 +1,30 @@
+"""Setting up an example desk the way its guide says to."""
+
+import yaml
+
+
+def install(desk, name, *changes):
+    """Make the desk, and make each (old, new) change on the lines that init points to."""
+    printed = desk.cli("init", "--example", name).stdout
+    marked = [line.strip().split(":")[:2] for line in printed.splitlines() if "# CHANGE" in line]
+    for old, new in changes:
+        found = False
+        for path, number in marked:
+            lines = (desk / path).read_text().split("\n")
+            found |= old in lines[int(number) - 1]
+            lines[int(number) - 1] = lines[int(number) - 1].replace(old, new)
+            (desk / path).write_text("\n".join(lines))
+        assert found, f"no marked line has {old}"
+    desk.config = yaml.safe_load((desk / "nightdesk.yaml").read_text())
+    desk.never_dream()
+    return desk
+
+
+def stand_in(desk, name, script):
+    """Put a shell script on the desk's PATH in place of a program."""
+    folder = desk.home / "bin"
+    if not folder.exists():
+        folder.mkdir()
+        desk.env["PATH"] = f"{folder}:{desk.env['PATH']}"
+    (folder / name).write_text(f"#!/bin/sh\n{script}\n")
+    (folder / name).chmod(0o755)
