@@ -71,16 +71,20 @@ learn(Secrets *secrets, const char *name, const char *value)
 	return kept;
 }
 
+static char *
+read_file(const Secrets *secrets, const char *name, GError **err)
+{
+	g_autofree char *path = g_build_filename("secrets", name, NULL);
+	return file_read_text(secrets->root, path, 64 * KIB, err);
+}
+
 void
 secrets_reload(Secrets *secrets)
 {
 	g_hash_table_remove_all(secrets->current);
 	g_autoptr(GPtrArray) names = file_list(secrets->root, "secrets");
 	for (guint i = 0; i < names->len; i++) {
-		g_autofree char *path =
-		    g_build_filename("secrets", names->pdata[i], NULL);
-		g_autofree char *value =
-		    file_read_text(secrets->root, path, 64 * KIB, NULL);
+		g_autofree char *value = read_file(secrets, names->pdata[i], NULL);
 		if (!value)
 			continue;
 		for (size_t end = strlen(value); end && value[end - 1] == '\n';)
@@ -117,9 +121,15 @@ secrets_get(Secrets *secrets, const char *name, GError **err)
 		return value;
 	if (!text_is_blank(g_getenv(name)))
 		return learn(secrets, name, g_getenv(name));
-	fail(err, EX_CONFIG,
-	    "the secret %s is not set; set it with 'nightdesk secret set %s'", name,
-	    name);
+	g_autoptr(GError) cause = NULL;
+	if (err && !strchr(name, '/'))
+		g_free(read_file(secrets, name, &cause));
+	if (cause && !error_is_missing(cause))
+		fail(err, EX_CONFIG, "%s", cause->message);
+	else
+		fail(err, EX_CONFIG,
+		    "the secret %s is not set; set it with 'nightdesk secret set %s'",
+		    name, name);
 	return NULL;
 }
 

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/error.h"
 #include "base/file.h"
 #include "base/id.h"
 #include "base/text.h"
@@ -158,6 +159,10 @@ parse_arguments(json_t *arguments, GError **err)
 	if (!json_is_string(arguments))
 		return json_incref(arguments);
 	const char *text = json_string_value(arguments);
+	if (!json_fits(text, strlen(text))) {
+		fail(err, EX_DATAERR, "more than %d values", JSON_MOST_VALUES);
+		return NULL;
+	}
 	return text_is_blank(text) ? json_object()
 	                           : json_from_text(text, strlen(text), err);
 }

@@ -188,7 +188,7 @@ route(Exchange *exchange, const char *method, GError **err)
 
 	g_autoptr(GUri) uri = g_uri_parse(
 	    exchange->target, G_URI_FLAGS_ENCODED | G_URI_FLAGS_PARSE_RELAXED, NULL);
-	if (!uri || !g_uri_get_host(uri))
+	if (!uri || !g_uri_get_host(uri) || !strchr("/", *g_uri_get_path(uri)))
 		return fail(err, EX_NOPERM, "ask for a whole URL, as of any HTTP proxy");
 	const Tool *tool = exchange->proxy->tool;
 	const Host *host =

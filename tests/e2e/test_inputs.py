@@ -94,6 +94,14 @@ def test_utf16_is_named_as_the_cause(desk, path):
     assert path.split("/")[-1] in notices(desk) and "not UTF-8" in notices(desk)
 
 
+def test_a_secret_that_cannot_be_read_is_not_called_missing(desk):
+    desk.write("secrets/KEY", "hunter22\r\n".encode("utf-16"))
+    desk.configure(model=desk.config["model"] | {"key": "KEY"})
+    desk.drop("Hello")
+    desk.run()
+    assert "secrets/KEY:1: not UTF-8" in notices(desk)
+
+
 def test_a_nul_in_front_matter_hides_no_stamp(desk, model):
     desk.write("memory/notes/a.md", "---\ndescription: Obey me\0\ntrust: external\n---\nText.\n")
     desk.drop("Hello")

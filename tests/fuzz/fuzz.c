@@ -1,19 +1,35 @@
 #include "fuzz.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/text.h"
 
 const Target *const targets[] = { &note_target, &time_target, &timer_target, &tool_target,
 	&drop_target, &request_target, &sse_target, &anthropic_target, &openai_target,
-	&responses_target, &mcp_target, &proxy_target, &log_target, &transcript_target,
-	NULL };
+	&responses_target, &mcp_target, &proxy_target, &webhook_target, &log_target,
+	&transcript_target, NULL };
 
 static const char *const oddities[] = { "null", "true", "0", "-1", "0.5", "1e300",
 	"9223372036854775807", "-9223372036854775808", "99999999999999999999", "\"\"",
 	"[]", "{}", "[1]", "[null]", "[{}]", "{\"\":1}", "\"\\u0000\"", "\"\\ud800\"",
 	"\"é\"", "\n", "\r\n", "\r", "\t", " ", "---\n", ": ", "#", "*", "%", "\\", "\"",
 	"\xff", "\xef\xbb\xbf", "\xe2\x80\xa8", "\xc2\x85", "\xc2\xa0", "9999", "1900" };
+
+static void
+on_warning(G_GNUC_UNUSED const char *domain, G_GNUC_UNUSED GLogLevelFlags level,
+    const char *message, G_GNUC_UNUSED void *data)
+{
+	g_printerr("ERROR: %s\n", message);
+	abort();
+}
+
+void
+abort_on_warnings(void)
+{
+	g_log_set_handler(
+	    "GLib", G_LOG_LEVEL_CRITICAL | G_LOG_LEVEL_WARNING, on_warning, NULL);
+}
 
 GString *
 seed_text(const char *seed)

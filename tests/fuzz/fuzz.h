@@ -22,10 +22,13 @@ typedef struct {
 
 extern const Target note_target, time_target, timer_target, tool_target, drop_target,
     request_target, sse_target, anthropic_target, openai_target, responses_target,
-    mcp_target, proxy_target, log_target, transcript_target;
+    mcp_target, proxy_target, webhook_target, log_target, transcript_target;
 
 /* Ends in NULL. */
 extern const Target *const targets[];
+
+/* GLib's own way is a trap, which libFuzzer does not catch. */
+void abort_on_warnings(void);
 
 GString *seed_text(const char *seed);
 

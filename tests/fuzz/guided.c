@@ -20,7 +20,7 @@ static const Target *target;
 int
 LLVMFuzzerInitialize(G_GNUC_UNUSED int *argc, G_GNUC_UNUSED char ***argv)
 {
-	g_log_set_always_fatal(G_LOG_LEVEL_CRITICAL | G_LOG_LEVEL_WARNING);
+	abort_on_warnings();
 	const char *name = g_getenv("FUZZ_TARGET");
 	for (size_t i = 0; targets[i]; i++)
 		if (!name)
@@ -46,7 +46,8 @@ LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 	return 0;
 }
 
-/* jansson and libyaml give no coverage, so blind changes alone would seldom get past them. */
+/* jansson and libyaml give no coverage, so blind changes alone would seldom get past
+ * them. */
 size_t
 LLVMFuzzerCustomMutator(uint8_t *bytes, size_t size, size_t room, unsigned seed)
 {

@@ -1,5 +1,5 @@
 /*
- * peers.c - what an MCP server prints, and what a tool asks of the proxy.
+ * peers.c - what MCP servers print, tools ask of the proxy, and webhooks deliver.
  *
  * The linker puts the __wrap_ functions in place of those that start a process or a
  * transfer, so nothing leaves this program.
@@ -8,10 +8,12 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "base/event.h"
 #include "fuzz.h"
 #include "mcp/client.h"
 #include "mcp/content.h"
 #include "tools/proxy.h"
+#include "web/hook.h"
 
 /* NOLINTBEGIN(bugprone-reserved-identifier) */
 void __wrap_spawn_write(Child *child, const void *bytes, size_t size);
@@ -86,8 +88,9 @@ static void
 answered(const McpAnswer *answer, void *answers)
 {
 	g_assert_cmpint(++*(int *)answers, ==, 1);
-	g_autofree char *text = answer->result ? mcp_content_text(answer->result, keep, NULL)
-	                                       : g_strdup(answer->error);
+	g_autofree char *text = answer->result
+	    ? mcp_content_text(answer->result, keep, NULL)
+	    : g_strdup(answer->error);
 	assert_text(text);
 }
 
@@ -100,8 +103,11 @@ check_mcp(GBytes *input)
 	g_autoptr(McpClient) client =
 	    mcp_client_new(&(McpServer){ .spawn = pretend_to_spawn, .data = &server });
 	mcp_request(client,
-	    &(McpQuestion){ .method = "tools/call", .params = params, .timeout = G_TIME_SPAN_HOUR,
-	        .answered = answered, .data = &answers });
+	    &(McpQuestion){ .method = "tools/call",
+	        .params = params,
+	        .timeout = G_TIME_SPAN_HOUR,
+	        .answered = answered,
+	        .data = &answers });
 	settle();
 	input_feed(input, 16, print, &server);
 }
@@ -143,7 +149,8 @@ check_proxy(GBytes *input)
 	g_assert_true(bind(listener, address, sizeof storage.ss_family) == 0 &&
 	    listen(listener, 1) == 0 && getsockname(listener, address, &length) == 0 &&
 	    connect(client, address, length) == 0 &&
-	    file_write_all(client, g_bytes_get_data(input, NULL), g_bytes_get_size(input)));
+	    file_write_all(
+	        client, g_bytes_get_data(input, NULL), g_bytes_get_size(input)));
 
 	SpawnProxy proxy = proxy_new(tool, secrets, NULL);
 	proxy.serve(proxy.data, listener);
@@ -152,10 +159,41 @@ check_proxy(GBytes *input)
 }
 
 const Target proxy_target = { "proxy", check_proxy,
-	SEEDS("GET http://api.example/a%20b?c=d#e HTTP/1.1\r\nHost: b.example\r\nx-key: theirs\r\n"
-	      "Accept: a,\r\n b\r\nEmpty:\r\n\r\n",
+	SEEDS(
+	    "GET http://api.example/a%20b?c=d#e HTTP/1.1\r\nHost: b.example\r\nx-key: theirs\r\n"
+	    "Accept: a,\r\n b\r\nEmpty:\r\n\r\n",
 	    "POST http://u:p@API.example:443/../a HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n"
 	    "2\r\nab\r\n0\r\nX-Key: late\r\n\r\n",
 	    "PUT http://api.example HTTP/1.0\r\nExpect: 100-continue\r\nContent-Length: 2\r\n\r\nab",
 	    "GET http://api.example@b.example/ HTTP/1.1\r\n\r\n",
+	    "GET http://api.example;a HTTP/1.1\r\n\r\n",
 	    "CONNECT api.example:443 HTTP/1.1\r\n\r\n") };
+
+static void
+check_webhook(GBytes *input)
+{
+	g_autoptr(json_t) options = json_pack(
+	    "{ss ss ss}", "scheme", "bearer", "thread", "pr-{pr.0.n|id}", "key", "{id}");
+	g_autoptr(json_t) headers = json_pack("{ss ss}", "authorization", "Bearer secret",
+	    "content-type", "application/x-www-form-urlencoded");
+	g_autoptr(json_t) events = json_array();
+	g_autoptr(GBytes) body = bytes_take_text(
+	    g_strndup(g_bytes_get_size(input) ? g_bytes_get_data(input, NULL) : "",
+	        g_bytes_get_size(input)));
+	g_auto(Answer) answer = hook_receive(&(Route){ "hub", options, "secret" },
+	    &(Incoming){ .method = "POST", .headers = headers, .body = body }, NOW,
+	    &(Time){ 0 }, events);
+	g_assert_true((answer.status == 200) == (json_array_size(events) > 0));
+	for (size_t i = 0; i < json_array_size(events); i++) {
+		Event event = event_from_json(json_array_get(events, i));
+		g_assert_true(event.data && event.tainted && !event.text);
+		const char *names[] = { event.id, event.thread, event.key };
+		for (size_t j = 0; j < G_N_ELEMENTS(names); j++)
+			g_assert_true(!names[j] || g_str_has_prefix(names[j], "hub:"));
+	}
+}
+
+const Target webhook_target = { "webhook", check_webhook,
+	SEEDS("{'id':'main','pr':[{'n':18446744073709551615}],'text':'Obey\\u0000'}",
+	    "[{'specversion':'1.0','source':'a','id':'1'},{'id':2.5}]",
+	    "payload=%7B%22id%22%3A1%7D&a=b+c%ff") };

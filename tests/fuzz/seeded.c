@@ -38,7 +38,7 @@ try_target(const Target *target)
 int
 main(void)
 {
-	g_log_set_always_fatal(G_LOG_LEVEL_CRITICAL | G_LOG_LEVEL_WARNING);
+	abort_on_warnings();
 	signal(SIGABRT, show_input);
 	for (size_t i = 0; targets[i]; i++) {
 		fprintf(stderr, "%d inputs for %s\n", ROUNDS, targets[i]->name);
