@@ -173,11 +173,34 @@ apply_prompt(Thread *thread, json_t *record)
 	return thread->session.prompt != NULL;
 }
 
+/* It sets all that is not the session's, so that no earlier record matters. */
+static void
+restore_past(Thread *thread, const json_t *past)
+{
+	g_autoptr(json_t) reply =
+	    json_pack("{sI}", "step", (json_int_t)field_int(past, "step"));
+	thread->state = STATE_RUNNING;
+	thread->active = field_int(past, "active");
+	thread->self_wakes = field_int(past, "self_wakes");
+	thread->spent = spend_from_json(past);
+	thread->wants_model = false;
+	replace(&thread->reply, reply);
+	replace(&thread->settings, json_object_get(past, "settings"));
+	json_object_clear(thread->requests);
+	json_object_update(thread->requests, json_object_get(past, "requests"));
+	json_object_clear(thread->attempts);
+	json_object_update(thread->attempts, json_object_get(past, "attempts"));
+	progress_clear(&thread->run);
+	progress_init(&thread->run);
+}
+
 /* A compacted session goes on with its taint and with what the owner said. */
 static bool
 apply_session(Thread *thread, json_t *record)
 {
 	Session *session = &thread->session;
+	if (json_object_get(record, "past"))
+		restore_past(thread, json_object_get(record, "past"));
 	clear_turns(thread);
 	json_array_clear(thread->unanswered);
 	g_clear_pointer(&thread->parked, json_decref);

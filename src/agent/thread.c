@@ -37,17 +37,54 @@ thread_free(Thread *thread)
 	g_free(thread);
 }
 
+json_t *
+thread_past(const Thread *thread)
+{
+	if (!thread->session.prompt || json_array_size(thread->run.events))
+		return NULL;
+	json_t *past = json_pack("{sI sI sI sO* so so}", "active",
+	    (json_int_t)thread->active, "self_wakes", (json_int_t)thread->self_wakes,
+	    "step", (json_int_t)field_int(thread->reply, "step"), "settings",
+	    thread->settings, "requests", json_copy(thread->requests), "attempts",
+	    json_copy(thread->attempts));
+	spend_add_to_json(past, thread->spent);
+	return past;
+}
+
+static bool
+has_past(const char *line, const char *end)
+{
+	static const char start[] = "{\"type\":\"session\"";
+	if ((size_t)(end - line) < strlen(start) ||
+	    memcmp(line, start, strlen(start)) != 0)
+		return false;
+	g_autoptr(json_t) record = json_from_text(line, end - line, NULL);
+	return json_object_get(record, "past") != NULL;
+}
+
+static const char *
+last_past(const char *lines, const char *end)
+{
+	for (const char *newline; (newline = memrchr(lines, '\n', end - lines));
+	     end = newline)
+		if (has_past(newline + 1, end))
+			return newline + 1;
+	return lines;
+}
+
 bool
 thread_replay(Thread *thread, const char *lines, size_t size, GError **err)
 {
-	const char *end = lines + size;
+	const char *end = lines + size, *start = last_past(lines, end);
 	for (int number = 1; lines < end; number++) {
 		const char *newline = memchr(lines, '\n', end - lines);
-		g_autoptr(json_t) record =
-		    newline ? json_from_text(lines, newline - lines, NULL) : NULL;
-		if (!record || !thread_apply(thread, record))
-			return fail(err, EX_DATAERR,
-			    "line %d: not a record that fits there", number);
+		if (lines >= start) {
+			g_autoptr(json_t) record =
+			    newline ? json_from_text(lines, newline - lines, NULL) : NULL;
+			if (!record || !thread_apply(thread, record))
+				return fail(err, EX_DATAERR,
+				    "line %d: not a record that fits there", number);
+		}
 		lines = newline + 1;
 	}
 	return true;

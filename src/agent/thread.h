@@ -75,7 +75,16 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Thread, thread_free)
 /* The thread keeps references into record. False if it makes no sense here. */
 bool thread_apply(Thread *thread, json_t *record);
 
-/* Applies whole lines of a transcript. The error starts with "line N: ". */
+/*
+ * All of a thread that outlives its session, for the "past" of the record that begins a
+ * fresh one; NULL if this is the first, or a run is open.
+ */
+json_t *thread_past(const Thread *thread);
+
+/*
+ * Applies whole lines of a transcript, from the last that has a "past": so a thread
+ * does not get slower to wake as it ages. The error starts with "line N: ".
+ */
 bool thread_replay(Thread *thread, const char *lines, size_t size, GError **err);
 
 typedef enum {

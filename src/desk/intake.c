@@ -111,8 +111,11 @@ void
 run_open_session(Run *run, bool tainted, const json_t *settings, bool compacted)
 {
 	json_t *fields = prompt_fields(run, tainted, settings);
+	json_t *past = compacted ? NULL : thread_past(run->thread);
 	if (compacted)
 		json_object_set_new(fields, "compacted", json_true());
+	else if (past)
+		json_object_set_new(fields, "past", past);
 	run_record(run, "session", fields);
 }
 

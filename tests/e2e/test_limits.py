@@ -213,3 +213,23 @@ def test_a_timer_has_its_own_tools_model_and_daily_budget(desk, model):
     desk.decide(desk.pending()[0])
     desk.run()
     assert "Tick." in model.requests[-1].last
+
+
+def test_a_thread_wakes_from_its_last_session_and_knows_what_it_has_spent(desk, model):
+    desk.configure(limits={"thread_tokens": 2500})
+    model.otherwise = Reply("Noted.", usage=(1000, 0))
+
+    def event_on(day):
+        desk.travel(f"2030-01-0{day}T10:00:00+00:00")
+        desk.drop("News.", thread="news", kind="event")
+        desk.run()
+
+    event_on(1)
+    event_on(2)
+    transcript = desk / "spool/threads/news.jsonl"
+    transcript.write_text(transcript.read_text().replace('"type":"input"', '"type"?"input"', 1))
+    desk.write("spool/log", "")  # or recovery would mend the line
+    event_on(3)
+    event_on(4)
+    assert len(model.requests) == 3 and not list(transcript.parent.glob("*.damaged"))
+    assert "The thread news has used 3" in desk.pending()[0].read_text()
