@@ -213,11 +213,31 @@ on_done(const ModelResult *result, void *data)
 	answer(question, result);
 }
 
+/* Whether a probe has ended a lockout since the question met it. No other will wake it.
+ */
+static bool
+is_let_in(const Question *question)
+{
+	for (size_t i = 0;
+	     question->failure.status == MODEL_LOCKED_OUT && i < question->at; i++) {
+		g_autofree char *key = id_key(
+		    "lockout/", json_string_value(json_array_get(question->chain, i)));
+		if (!table_has(question->desk->table, key))
+			return true;
+	}
+	return false;
+}
+
 static void
 send_request(void *data)
 {
 	Question *question = data;
 	Desk *desk = question->desk;
+	if (!question->cancelled && !current_name(question) && is_let_in(question)) {
+		question->at = 0;
+		try_next(question);
+		return;
+	}
 	if (question->cancelled || !current_name(question)) {
 		settle(question, &(Usage){ 0 });
 		answer(question, &question->failure);
