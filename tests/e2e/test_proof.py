@@ -20,7 +20,15 @@ def prove(trial):
 
 @pytest.mark.parametrize(
     "trial",
-    ["calls crash 4", "calls EIO 3", "calls ENOSPC 3", "kills 30", "cuts ext4 12", "cuts xfs 12"],
+    [
+        "calls crash 4",
+        "calls EIO 3",
+        "calls ENOSPC 3",
+        "kills 30",
+        "cuts ext4 12",
+        "cuts xfs 12",
+        "full ext4 5",
+    ],
 )
 def test_the_promises_hold(trial):
     done = prove(trial)

@@ -54,7 +54,8 @@ class Person:
         self.git("stash", "push", "--", DIARY)
 
     def rebase(self):
-        self.commit()
+        self.write_diary()
+        self.git("commit", "--all", "-m", "All that there is")
         self.git("rebase", "--force-rebase", "HEAD~1")
 
     def gc(self):
@@ -74,7 +75,7 @@ class Person:
     def act(self, random):
         deeds = [self.edit, self.commit, self.revert, self.stash, self.rebase, self.gc]
         if self.tidy() and random.random() < 0.25:
-            random.choices(deeds, [8, 3, 2, 2, 2, 1])[0]()
+            random.choices(deeds, [6, 2, 2, 2, 3, 1])[0]()
         elif random.random() < 0.3:
             self.counts["decisions and keys"] += self.ledger.attend(self.desk)
 
@@ -138,6 +139,8 @@ def run(trial, random, options):
         trial.desk.run()
         for _ in range(min(left, KILLS_PER_DESK)):
             kill_once(trial, random, person, caller)
+        trial.ledger.glance(trial.desk)
+        trial.counts["messages between kills"] += len(trial.ledger.messages)
         trial.desk.run()
         person.tidy()
         person.git("commit", "-m", "What was left staged")
