@@ -8,6 +8,7 @@ import subprocess
 import threading
 import time
 from http.client import HTTPException
+from random import Random
 
 from harness import BUILD
 from ledger import JOBS, TOKEN
@@ -101,11 +102,14 @@ class Caller:
                 self.counts["webhooks"] += 1
 
 
-def kill_later(daemon, random):
-    """One kill in ten falls in the start-up, and a few come late enough for history."""
+def kill_later(daemon, requests, random):
+    """Some kills fall in the start-up. Most wait for work, however slow the machine is."""
     if random.random() > 0.1:
         daemon.stderr.readline()
-    time.sleep(random.expovariate(1 / random.choices([0.01, 0.1], [19, 1])[0]))
+        enough, patience = len(requests) + random.randrange(5), time.monotonic() + 0.3
+        while len(requests) < enough and time.monotonic() < patience:
+            time.sleep(0.004)
+    time.sleep(random.expovariate(1 / 0.008))
     daemon.kill()
 
 
@@ -114,7 +118,8 @@ def kill_once(trial, random, person, caller):
     with subprocess.Popen(
         [BUILD / "nightdesk", "run"], env=desk.env, stdin=subprocess.DEVNULL, stderr=subprocess.PIPE
     ) as daemon:
-        killer = threading.Thread(target=kill_later, args=[daemon, type(random)(random.random())])
+        orders = [daemon, trial.model.requests, Random(random.random())]
+        killer = threading.Thread(target=kill_later, args=orders)
         killer.start()
         try:
             ledger.send(desk, random.choice(list(JOBS)))
