@@ -175,7 +175,7 @@ class Ledger:
         """Decide every request, and return how many there were."""
         requests = desk.pending()
         for request in requests:
-            tokens = TOKEN.findall(read(request))
+            tokens = re.findall(r"^thread: (\S+)", read(request), re.MULTILINE)
             kind = self.jobs.get(tokens[0]) if tokens else None
             if kind == "ask":
                 desk.cli("answer", request.stem, "Yes.", status=None)
@@ -303,8 +303,10 @@ class Ledger:
             return
         commits = Counter(trailers)
         for token, kind in self.jobs.items():
-            if kind == "pay" and commits[token] != 1:
-                yield f"the run of {token} is {commits[token]} commits"
+            if kind == "pay":
+                runs = sum(line["type"] == "end" for line in desk.transcript(token))
+                if commits[token] != runs:
+                    yield f"{runs} runs of {token} are {commits[token]} commits"
 
     def check_rest(self, desk):
         for folder in ["inbox/new", "inbox/cur", "outbox/queue", "stage"]:
