@@ -1,0 +1,43 @@
+"""The manual's examples work. test_manual.c checks those of the config."""
+
+import re
+import subprocess
+
+from harness import BUILD, SOURCE
+from scripted import Call
+
+PAGES = [SOURCE / "README.md", *sorted((SOURCE / "man").glob("*.md"))]
+
+
+def test_the_examples_of_the_commands_page_run_as_written(desk, model):
+    examples = (SOURCE / "man/nightdesk.1.md").read_text().split("# EXAMPLES")[1]
+    script = "\n".join(re.findall(r"^    (.*)", examples, re.MULTILINE))
+    model.say("Nothing.", "No.", Call("pin", text="Bins go out on Tuesday"), "Pinned.")
+    env = desk.env | {"PATH": f"{BUILD}:{desk.env['PATH']}"}
+    printed = subprocess.check_output(["sh", "-ec", script], env=env, stdin=subprocess.DEVNULL)
+    assert b"Allow pin?" in printed and b"Approved" in printed
+    assert desk.texts() == ["Pinned."]
+
+
+def test_every_command_and_option_in_the_manual_exists(bare):
+    used = {}
+    for page in PAGES:
+        examples = re.findall(r"^    .*|`nightdesk [^`]*`", page.read_text(), re.MULTILINE)
+        for command, rest in re.findall(
+            r"(?<![\w/.-])nightdesk ([a-z]+)\b([^|;&\n]*)", "\n".join(examples)
+        ):
+            used.setdefault(command, set()).update(
+                re.findall(r"(?<!\S)--[a-z-]+", rest.split(" -- ")[0])
+            )
+    assert len(used) > 20
+    for command, options in used.items():
+        known = bare.cli(command, "--help").stdout
+        assert [option for option in options if option not in known] == [], command
+
+
+def test_every_page_that_is_named_exists_and_the_readme_lists_all():
+    names = {page.name for page in PAGES[1:]}
+    for page in PAGES:
+        for name, section in re.findall(r"(nightdesk[\w.-]*)\((\d)\)", page.read_text()):
+            assert f"{name}.{section}.md" in names, page.name
+    assert [name for name in names if f"man/{name}" not in PAGES[0].read_text()] == []
