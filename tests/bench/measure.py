@@ -136,6 +136,18 @@ def disk_use(folder):
     return [int(subprocess.run(command, capture_output=True).stdout.split()[0]) for command in du]
 
 
+def describe_machine():
+    cpu = Path("/proc/cpuinfo").read_text().partition("model name")[2].split("\n")[0].strip("\t :")
+    mount = ["findmnt", "--noheadings", "--output", "FSTYPE", "--target", SCRATCH.name]
+    system = subprocess.run(mount, capture_output=True, text=True).stdout.strip()
+    with open(new_folder() / "log", "ab", buffering=0) as log:
+        syncs = [timed(lambda: (log.write(bytes(1000)), os.fdatasync(log))) for _ in range(200)]
+    return (
+        f"{os.cpu_count()} cores ({cpu}), Linux {os.uname().release}, {system};"
+        f" an append and its `fdatasync` take {statistics.median(syncs):.2f} ms."
+    )
+
+
 def figure(value):
     """With the digits that a measurement deserves."""
     if value is None or isinstance(value, str):

@@ -19,6 +19,7 @@ from measure import (
     harness,
     new_desk,
     new_folder,
+    own_mb,
     rss_mb,
     timed,
     total,
@@ -42,7 +43,7 @@ class Nightdesk:
         return family(self.desk.daemon.pid)
 
     def memory(self):
-        return rss_mb(self.desk.daemon.pid)
+        return rss_mb(self.desk.daemon.pid), own_mb(self.desk.daemon.pid)
 
     def drop(self):
         self.events += 1
@@ -118,8 +119,12 @@ class Peer:
 
     def memory(self):
         """PostgreSQL's processes share most of theirs, which is counted once."""
-        shared = sum(total(f"/proc/{pid}/smaps_rollup", "Pss") for pid in self.backends())
-        return rss_mb(self.process.pid) + shared / 1024
+
+        def server(field):
+            return sum(total(f"/proc/{pid}/smaps_rollup", field) for pid in self.backends()) / 1024
+
+        pid = self.process.pid
+        return rss_mb(pid) + server("Pss"), own_mb(pid) + server("Pss_Anon")
 
     def burst(self, runs, in_flight):
         print(runs, in_flight, file=self.process.stdin, flush=True)
