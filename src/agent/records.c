@@ -118,7 +118,7 @@ pay(Thread *thread, const json_t *record)
 {
 	const json_t *usage = json_object_get(record, "usage");
 	Spend amount = { field_num(record, "cost"),
-		field_int(usage, "input") + field_int(usage, "output"), 0 };
+		field_count(usage, "input") + field_count(usage, "output"), 0 };
 	thread->spent = spend_sum(thread->spent, amount);
 	thread->run.spent = spend_sum(thread->run.spent, amount);
 }
@@ -262,7 +262,8 @@ apply_reply(Thread *thread, json_t *record)
 	json_array_extend(thread->unanswered, calls);
 	g_clear_pointer(&thread->parked, json_decref);
 	thread->wants_model = field_bool(record, "more");
-	thread->session.tokens = field_int(usage, "input") + field_int(usage, "output");
+	thread->session.tokens =
+	    field_count(usage, "input") + field_count(usage, "output");
 	thread->session.unsent = 0;
 	thread->run.steps++;
 	thread->run.stumbles = 0;

@@ -157,6 +157,13 @@ field_int(const json_t *object, const char *key)
 	return json_integer_value(json_object_get(object, key));
 }
 
+gint64
+field_count(const json_t *object, const char *key)
+{
+	gint64 count = field_int(object, key);
+	return CLAMP(count, 0, G_MAXINT32);
+}
+
 double
 field_num(const json_t *object, const char *key)
 {

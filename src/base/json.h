@@ -40,6 +40,9 @@ gint64 field_int(const json_t *object, const char *key);
 double field_num(const json_t *object, const char *key);
 bool field_bool(const json_t *object, const char *key);
 
+/* A count that others gave, held to where it can neither lessen nor overflow a sum. */
+gint64 field_count(const json_t *object, const char *key);
+
 /* Whether the field is this string. */
 bool field_is(const json_t *object, const char *key, const char *text);
 

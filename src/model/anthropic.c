@@ -113,11 +113,11 @@ read_usage(Reader *reader, const json_t *counts)
 {
 	Usage *usage = &reader->usage;
 	gint64 fresh = usage->input - usage->cache_read - usage->cache_write;
-	fresh = MAX(fresh, reader_tokens(counts, "input_tokens"));
+	fresh = MAX(fresh, field_count(counts, "input_tokens"));
 	usage->cache_read =
-	    MAX(usage->cache_read, reader_tokens(counts, "cache_read_input_tokens"));
+	    MAX(usage->cache_read, field_count(counts, "cache_read_input_tokens"));
 	usage->cache_write =
-	    MAX(usage->cache_write, reader_tokens(counts, "cache_creation_input_tokens"));
+	    MAX(usage->cache_write, field_count(counts, "cache_creation_input_tokens"));
 	usage->input = fresh + usage->cache_read + usage->cache_write;
 }
 
@@ -151,7 +151,7 @@ read_event(Reader *reader, json_t *event)
 	} else if (field_is(event, "type", "message_delta")) {
 		const json_t *counts = json_object_get(event, "usage");
 		read_usage(reader, counts);
-		reader->usage.output = reader_tokens(counts, "output_tokens");
+		reader->usage.output = field_count(counts, "output_tokens");
 		reader_stop(reader, field_str(delta, "stop_reason"));
 		reader->more = field_is(delta, "stop_reason", "pause_turn");
 	} else if (field_is(event, "type", "message_stop")) {

@@ -237,10 +237,10 @@ read_event(Reader *reader, json_t *event)
 	const json_t *details = json_object_get(counts, "prompt_tokens_details");
 	if (json_is_object(counts))
 		reader->usage = (Usage){
-			.input = reader_tokens(counts, "prompt_tokens"),
-			.cache_read = reader_tokens(details, "cached_tokens"),
-			.cache_write = reader_tokens(details, "cache_write_tokens"),
-			.output = reader_tokens(counts, "completion_tokens"),
+			.input = field_count(counts, "prompt_tokens"),
+			.cache_read = field_count(details, "cached_tokens"),
+			.cache_write = field_count(details, "cache_write_tokens"),
+			.output = field_count(counts, "completion_tokens"),
 		};
 }
 

@@ -144,13 +144,6 @@ id_is_fit(const Reader *reader, const char *id)
 	return !request_has(reader, id);
 }
 
-gint64
-reader_tokens(const json_t *counts, const char *key)
-{
-	gint64 tokens = field_int(counts, key);
-	return CLAMP(tokens, 0, G_MAXINT32);
-}
-
 static json_t *
 parse_arguments(json_t *arguments, GError **err)
 {

@@ -62,9 +62,6 @@ void reader_stop(Reader *reader, const char *reason);
  */
 void reader_join(Reader *reader, json_t *object, const char *key, const json_t *piece);
 
-/* A count of tokens, held to where it can neither refund nor overflow a sum. */
-gint64 reader_tokens(const json_t *counts, const char *key);
-
 void reader_add_text(Reader *reader, const char *text);
 
 /*

@@ -108,10 +108,10 @@ read_ending(Reader *reader, const json_t *response)
 	const json_t *counts = json_object_get(response, "usage");
 	const json_t *details = json_object_get(counts, "input_tokens_details");
 	reader->usage = (Usage){
-		.input = reader_tokens(counts, "input_tokens"),
-		.cache_read = reader_tokens(details, "cached_tokens"),
-		.cache_write = reader_tokens(details, "cache_write_tokens"),
-		.output = reader_tokens(counts, "output_tokens"),
+		.input = field_count(counts, "input_tokens"),
+		.cache_read = field_count(details, "cached_tokens"),
+		.cache_write = field_count(details, "cache_write_tokens"),
+		.output = field_count(counts, "output_tokens"),
 	};
 	if (!json_array_size(reader->items))
 		json_array_extend(reader->items, json_object_get(response, "output"));

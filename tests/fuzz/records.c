@@ -136,7 +136,7 @@ const Target transcript_target = { "transcript", check_transcript, SEEDS(
 	"{'type':'message','kind':'reply'}\n",
 	OPENING
 	"{'type':'result','id':'b','text':'no','error':true,'limit':'calls','tainted':true}\n"
-	"{'type':'error','drop':'media','stumble':true,'usage':{'input':9}}\n"
+	"{'type':'error','drop':'media','stumble':true,'usage':{'input':9223372036854775807,'output':1}}\n"
 	"{'type':'grant','limit':'thread'}\n"
 	"{'type':'compact','budget':100,'overflow':true}\n"
 	"{'type':'compact','budget':100,'skip':true}\n"

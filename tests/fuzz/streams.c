@@ -40,7 +40,8 @@ check_sse(GBytes *input)
 }
 
 const Target sse_target = { "sse", check_sse,
-	SEEDS("\xef\xbb\xbf: ping\r\nevent: a\r\nid: 1\r\nretry: 50\r\ndata:b\r\ndata: c\r\n\r\n",
+	SEEDS(
+	    "\xef\xbb\xbf: ping\r\nevent: a\r\nid: 1\r\nretry: 50\r\ndata:b\r\ndata: c\r\n\r\n",
 	    "data: a\n\ndata\n\nid:\ndata: b\n") };
 
 static void
@@ -52,7 +53,8 @@ feed_reader(void *reader, const char *bytes, size_t size)
 static void
 assert_can_be_sent_back(const Model *model, json_t *reply)
 {
-	g_autoptr(json_t) turns = json_pack("[{ss ss} O]", "type", "input", "text", "Hi", reply);
+	g_autoptr(json_t) turns =
+	    json_pack("[{ss ss} O]", "type", "input", "text", "Hi", reply);
 	g_autoptr(json_t) ids = json_array();
 	const json_t *calls = json_object_get(reply, "calls");
 	for (size_t i = 0; i < json_array_size(calls); i++) {
@@ -61,8 +63,8 @@ assert_can_be_sent_back(const Model *model, json_t *reply)
 		g_assert_true(id && !strings_have(ids, id) && field_str(call, "name"));
 		g_assert_true(json_is_object(json_object_get(call, "args")));
 		strings_add(ids, id);
-		json_array_append_new(
-		    turns, json_pack("{ss ss ss}", "type", "result", "id", id, "text", "ok"));
+		json_array_append_new(turns,
+		    json_pack("{ss ss ss}", "type", "result", "id", id, "text", "ok"));
 	}
 	g_autoptr(Prompt) prompt = prompt_new("Be brief.", NULL);
 	g_autoptr(GBytes) body = model_request(model, prompt, turns, -1);
@@ -90,10 +92,11 @@ read_reply(const Model *model, GBytes *input, size_t step, long http_status)
 static void
 check_api(const char *api, GBytes *input)
 {
-	g_autoptr(json_t) options = json_pack(
-	    "{ss ss s{si si}}", "name", "m", "api", api, "price", "input", 1, "output", 2);
+	g_autoptr(json_t) options = json_pack("{ss ss s{si si}}", "name", "m", "api", api,
+	    "price", "input", 1, "output", 2);
 	g_autoptr(Model) model = model_new(options);
-	g_assert_true(read_reply(model, input, SIZE_MAX, 200) == read_reply(model, input, 7, 200));
+	g_assert_true(
+	    read_reply(model, input, SIZE_MAX, 200) == read_reply(model, input, 7, 200));
 	g_assert_true(read_reply(model, input, SIZE_MAX, 400) != MODEL_OK);
 }
 
@@ -133,7 +136,7 @@ const Target anthropic_target = { "anthropic", check_anthropic, SEEDS(
 	DATA("{'type':'message_delta','delta':{'stop_reason':'tool_use'},'usage':{'output_tokens':7}}")
 	DATA("{'type':'message_stop'}"),
 	BLOCK(0, "'type':'text','text':'a'")
-	DATA("{'type':'message_delta','delta':{'stop_reason':'pause_turn'}}")
+	DATA("{'type':'message_delta','delta':{'stop_reason':'pause_turn'},'usage':{'output_tokens':-9,'input_tokens':1,'cache_read_input_tokens':9223372036854775807}}")
 	DATA("{'type':'message_stop'}"),
 	DATA(FAULT), FAULT) };
 
