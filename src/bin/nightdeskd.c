@@ -5,6 +5,7 @@
 #include "cli/commands.h"
 
 static const Runner runners[] = {
+	{ "doctor", cmd_doctor },
 	{ "forget", cmd_forget },
 	{ "hook", cmd_hook },
 	{ "init", cmd_init },

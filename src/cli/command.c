@@ -15,6 +15,8 @@ static const Command commands[] = {
 	{ .summary = "Set up" },
 	{ "init", "[--example NAME] [DIR]", "Make a desk, and find a model for it",
 	    "nightdesk init ~/desk" },
+	{ "doctor", "[THREAD]", "Check the desk, or explain a thread that is stuck",
+	    "nightdesk doctor --offline" },
 	{ "secret", "[set NAME | rm NAME]", "List, set or remove secrets",
 	    "nightdesk secret set GITHUB_TOKEN <token.txt" },
 	{ "tool", "[NAME [JSON]]", "List the tools, or try one without a model",

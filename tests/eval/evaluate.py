@@ -41,7 +41,9 @@ class Trial:
     def play(self, turn):
         self.earlier = [message["id"] for message in self.desk.messages()]
         words = [turn["message"]] if "message" in turn else ["--event", turn["event"]]
-        self.desk.cli("send", "--thread", turn.get("thread", "main"), *words, stdin=turn.get("data"))
+        self.desk.cli(
+            "send", "--thread", turn.get("thread", "main"), *words, stdin=turn.get("data")
+        )
         self.desk.run()
 
     def told(self):
