@@ -71,6 +71,7 @@ $B/unit/%: $B/obj/tests/unit/%.o $(call objects,$(UNIT_HELPERS)) $B/libnightdesk
 	$(LINK) -o $@ $^ $(call libs,$(DAEMON_LIBS) $(EXTRACT_LIBS) cmocka)
 
 FUZZ_TARGETS := $(filter-out %/guided.c %/seeded.c,$(wildcard tests/fuzz/*.c))
+FUZZED = base store sys agent approvals inbox mcp model timers tools web
 FUZZ_STAND_INS = spawn_write spawn_cancel spawn_stop http_start http_cancel
 
 $B/fuzz/%: $B/obj/tests/fuzz/%.o $(call objects,$(FUZZ_TARGETS)) $B/libnightdesk.a
@@ -94,6 +95,7 @@ test:
 
 fuzz:
 	$(MAKE) $B/fuzzing/fuzz/guided B=$B/fuzzing CC=clang CFLAGS='-O1 -g1' \
+	    LIBRARY='$$(wildcard $(FUZZED:%=src/%/*.c))' \
 	    SANITIZE='-fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all'
 	tests/fuzz/run $B/fuzzing/fuzz/guided $(FUZZ_SECONDS) $(FUZZ)
 
