@@ -18,12 +18,21 @@ install_packages() {
 	done
 }
 
-# unpack_packages NAME PACKAGE... fills build/peers/NAME.
+# The version that a metapackage stands for, such as 8.2 for php-cli.
+default_version() {
+	apt-cache depends "$1" | sed -n 's/^ *Depends: [a-z-]*\([0-9][0-9.]*\).*/\1/p' | head -n 1
+}
+
+# unpack_packages NAME PACKAGE... fills build/peers/NAME, and installs the libraries that
+# they need, but for LLVM, which is large and only compiles PostgreSQL's queries.
 unpack_packages() {
 	target=build/peers/$1
 	shift
 	[ ! -d "$target" ] || return 0
 	update
+	# shellcheck disable=SC2046 # each library is a word
+	install_packages $(apt-cache depends "$@" | sed -n 's/^ *Depends: \(lib.*\)/\1/p' |
+		grep -v -e llvm -e libjs -e apache)
 	rm -rf "$target.part"
 	mkdir -p "$target.part"
 	(cd "$target.part" && apt-get -o APT::Sandbox::User=root download -qq "$@")

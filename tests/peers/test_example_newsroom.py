@@ -15,6 +15,7 @@ import pytest
 from examples import install
 from harness import PATIENCE, SOURCE, until
 from scripted import Call, Reply
+
 from web import free_port
 
 SECRET = "whsec_" + base64.b64encode(b"an example review secret").decode()

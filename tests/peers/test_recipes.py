@@ -17,6 +17,7 @@ import pytest
 from examples import stand_in
 from harness import BUILD, SOURCE, until
 from scripted import Call
+
 from web import free_port
 
 PAGE = (SOURCE / "man/nightdesk-recipes.7.md").read_text()
