@@ -10,6 +10,7 @@
 #include "cli/aside.h"
 #include "cli/path.h"
 #include "desk/forget.h"
+#include "desk/mirror.h"
 #include "history/entry.h"
 
 #define MOST_NAMED 20
@@ -96,6 +97,9 @@ print_out_of_reach(const Forgetting *plan)
 	puts(
 	    "Forgotten. Out of reach are backups, clones, what the model's provider has kept,\n"
 	    "and messages that were delivered elsewhere.");
+	g_autoptr(Config) config = config_load(plan->repo->root, NULL);
+	if (config && mirror_place(config))
+		print_line("  mirror", mirror_place(config));
 	print_remotes(plan->repo->path);
 	git_reference_foreach_glob(
 	    plan->repo->git, "refs/heads/decide/*", print_clone, NULL);

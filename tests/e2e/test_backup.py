@@ -224,9 +224,10 @@ def test_a_mirror_that_fails_is_told_of_once_and_never_forced(desk):
     desk.run()
     pushed = mirrored()
     assert pushed == desk.git("rev-parse", "main")
-    desk.git("commit", "--amend", "--allow-empty", "-m", "Rewritten")
+    assert "mirror.git" in desk.cli("forget", "-y", "--history", "memory/instructions.md").stdout
     desk.run()
     assert mirrored() == pushed
+    assert "--force" in desk.cli("doctor", status=69).stdout
 
 
 def test_a_mirror_with_a_password_is_refused(desk):
