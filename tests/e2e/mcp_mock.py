@@ -87,6 +87,8 @@ class Server:
             return None
         if name == "give":
             return args["result"]
+        if name == "count":
+            return {"structuredContent": {"id": 2**64 - 1, "rows": [0] * args["rows"]}}
         if name == "peek":
             return text(f"{os.path.exists(args['path'])} {os.environ.get('TOKEN')}")
         if name == "confirm" and "requestState" not in params:

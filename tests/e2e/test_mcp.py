@@ -287,3 +287,13 @@ def test_a_broken_stream_is_asked_for_again_only_if_that_is_safe(desk, model, mo
 
     keys = [call["params"]["_meta"]["nightdesk/key"] for call in mock.heard("tools/call")]
     assert len(set(keys)) == 1 and (len(keys) > 1) == idempotent
+
+
+def test_a_huge_integer_is_read_and_too_many_values_are_refused(desk, model, mock):
+    mock.offer(tool("count"))
+    mock.add()
+    mock.trust(idempotent="true")
+
+    few, many = results_of(desk, model, *(Call("mock_count", rows=n) for n in (1, 500_000)))
+
+    assert "18446744073709551615" in few and "500,000 values" in many
