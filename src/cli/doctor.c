@@ -34,8 +34,8 @@ static const struct {
 };
 
 /* It may quote a server, a file's name or a model. */
-G_GNUC_PRINTF(2, 0) static json_t *
-safe_text(const Exam *exam, const char *format, va_list args)
+G_GNUC_PRINTF(2, 0)
+static json_t *safe_text(const Exam *exam, const char *format, va_list args)
 {
 	g_autofree char *raw = g_strdup_vprintf(format, args);
 	g_autofree char *redacted = secrets_redact(exam->secrets, raw);
@@ -98,7 +98,8 @@ void
 found_error(Exam *exam, int status, const GError *err, const char *otherwise)
 {
 	const char *advice = g_strrstr(err->message, "; ");
-	int length = (int)(advice ? (size_t)(advice - err->message) : strlen(err->message));
+	int length =
+	    (int)(advice ? (size_t)(advice - err->message) : strlen(err->message));
 	found_fault(exam, status, "%.*s", length, err->message);
 	remedy(exam, "%s", advice ? advice + 2 : otherwise);
 }
@@ -120,12 +121,6 @@ needs_secret(Exam *exam, const char *who, const char *name)
 	return false;
 }
 
-void
-awaited_done(const SpawnResult *result, void *awaited)
-{
-	*(Awaited *)awaited = (Awaited){ true, spawn_explain(result) };
-}
-
 char *
 await_failure(Awaited *awaited)
 {
@@ -139,8 +134,8 @@ print_finding(const json_t *finding)
 {
 	bool fault = field_is(finding, "level", "fault");
 	printf("%s%-8s%s%-12s%s\n", cli_style(fault ? STYLE_ALARM : STYLE_PLAIN),
-	    field_str(finding, "level"), cli_style(STYLE_PLAIN), field_str(finding, "check"),
-	    field_str(finding, "text"));
+	    field_str(finding, "level"), cli_style(STYLE_PLAIN),
+	    field_str(finding, "check"), field_str(finding, "text"));
 	if (field_str(finding, "remedy"))
 		printf("%20s-> %s\n", "", field_str(finding, "remedy"));
 	fflush(stdout);

@@ -51,10 +51,9 @@ bool needs_secret(Exam *exam, const char *who, const char *name);
 /* Reports what lies in the dead/ of INBOX_DIR or OUTBOX_DIR. */
 void explain_dead(Exam *exam, const char *box);
 
-/* With awaited_done() as its callback, waits for a child; then as spawn_explain(). */
+/* A child, whose callback sets this; failure is NULL or the waiter's. */
 typedef struct {
 	bool over;
 	char *failure;
 } Awaited;
-SpawnDone awaited_done;
 char *await_failure(Awaited *awaited);

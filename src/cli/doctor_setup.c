@@ -21,7 +21,8 @@ check_config(Exam *exam)
 	if (config && parts_check(config, &err))
 		exam->config = g_steal_pointer(&config);
 	else
-		found_error(exam, EX_CONFIG, err, "edit it; nightdesk.yaml(5) has every key");
+		found_error(
+		    exam, EX_CONFIG, err, "edit it; nightdesk.yaml(5) has every key");
 
 	struct stat desk;
 	if (fstat(exam->cli->root, &desk) == 0 && desk.st_mode & 077) {
@@ -74,7 +75,8 @@ probe_model(Exam *exam, Model *model)
 {
 	g_autoptr(json_t) tools = json_pack("[{ss ss s{ss s{}}}]", "name", "nothing",
 	    "description", "Does nothing.", "parameters", "type", "object", "properties");
-	g_autoptr(json_t) turns = json_pack("[{ss ss}]", "type", "input", "text", "Say ok.");
+	g_autoptr(json_t) turns =
+	    json_pack("[{ss ss}]", "type", "input", "text", "Say ok.");
 	g_autoptr(Prompt) prompt = prompt_new("This is a test of the connection.", tools);
 	model->max_tokens = PROBE_TOKENS;
 	model->timeout = MIN(model->timeout, PROBE_TIMEOUT);
@@ -83,8 +85,8 @@ probe_model(Exam *exam, Model *model)
 	Http *http = http_new();
 	Probe probe = { exam, model, false };
 	model_call(http, model,
-	    model->key ? secrets_get(exam->secrets, model->key, NULL) : NULL, body, probed,
-	    &probe);
+	    model->key ? secrets_get(exam->secrets, model->key, NULL) : NULL, body,
+	    probed, &probe);
 	while (!probe.over)
 		g_main_context_iteration(NULL, TRUE);
 	http_free(http);
@@ -103,7 +105,8 @@ check_model(Exam *exam, json_t *options)
 	if (model->key && !model->priced) {
 		found_warning(
 		    exam, "%s has no price, so no limit in USD binds it", model->name);
-		remedy(exam, "give it price: {input: N, output: N}, in USD per million tokens");
+		remedy(exam,
+		    "give it price: {input: N, output: N}, in USD per million tokens");
 	}
 }
 
@@ -119,13 +122,19 @@ check_models(Exam *exam)
 	    exam, "embeddings", field_str(config_get(exam->config, "embeddings"), "key"));
 }
 
+static void
+shell_done(const SpawnResult *result, void *awaited)
+{
+	*(Awaited *)awaited = (Awaited){ true, spawn_explain(result) };
+}
+
 void
 check_sandbox(Exam *exam)
 {
 	Desk desk = { .path = exam->cli->path, .config = exam->config };
 	Awaited shell = { 0 };
 	shell_start(&desk, "test -w . && ! test -e ../" CONFIG_FILE, G_TIME_SPAN_MINUTE,
-	    awaited_done, &shell);
+	    shell_done, &shell);
 	g_autofree char *failure = await_failure(&shell);
 	if (!failure) {
 		found_well(exam, "a command runs in it, with work/ and without the desk");
@@ -144,7 +153,8 @@ check_paths(Exam *exam, const Tool *tool, GStrv paths)
 		g_autofree char *path = sandbox_expand(tool->desk, *paths);
 		if (g_file_test(path, G_FILE_TEST_EXISTS))
 			continue;
-		found_fault(exam, EX_CONFIG, "%s cannot start without %s", tool->name, path);
+		found_fault(
+		    exam, EX_CONFIG, "%s cannot start without %s", tool->name, path);
 		remedy(exam, "create it, or take it out of tools/%s/tool.md", tool->name);
 	}
 }
@@ -155,14 +165,13 @@ check_tool(Exam *exam, const char *name)
 	g_autoptr(GError) err = NULL;
 	g_autoptr(Tool) tool = catalog_load(exam->cli->path, name, &err);
 	if (!tool) {
-		found_error(
-		    exam, EX_CONFIG, err, "it is off until it is mended; see nightdesk-tools(5)");
+		found_error(exam, EX_CONFIG, err,
+		    "it is off until it is mended; see nightdesk-tools(5)");
 		return;
 	}
-	g_autoptr(json_t) templates =
-	    json_pack("[O* O* O* O*]", json_object_get(tool->front, "hosts"),
-	        json_object_get(tool->front, "env"), json_object_get(tool->mcp, "url"),
-	        json_object_get(tool->mcp, "header"));
+	g_autoptr(json_t) templates = json_pack("[O* O* O* O*]",
+	    json_object_get(tool->front, "hosts"), json_object_get(tool->front, "env"),
+	    json_object_get(tool->mcp, "url"), json_object_get(tool->mcp, "header"));
 	g_autofree char *text = json_to_text(templates);
 	g_free(credentials_fill(exam->secrets, text, &err));
 	g_prefix_error(&err, "%s: ", name);
@@ -189,13 +198,14 @@ check_last_firing(Exam *exam, const char *name)
 	if (!records->len)
 		return;
 	Slots last = slots_from_json(((Row *)records->pdata[records->len - 1])->value);
-	if (!g_str_equal(fate_outcome(last.fate), "failed") && last.fate != FATE_OVERLAP &&
-	    last.fate != FATE_WHEN_FAILED)
+	if (!g_str_equal(fate_outcome(last.fate), "failed") &&
+	    last.fate != FATE_OVERLAP && last.fate != FATE_WHEN_FAILED)
 		return;
 	const char *reason = fate_reason(last.fate);
 	found_warning(exam, "%s: its last firing %s%s", name,
 	    reason ? "came to nothing: " : "failed", reason ? reason : "");
-	remedy(exam, "'nightdesk timers %s' names its threads, and 'nightdesk doctor THREAD' explains one",
+	remedy(exam,
+	    "'nightdesk timers %s' names its threads, and 'nightdesk doctor THREAD' explains one",
 	    name);
 }
 
@@ -212,8 +222,8 @@ check_timer(Exam *exam, const char *entry, Zones *zones)
 	if (timer)
 		check_last_firing(exam, name);
 	else
-		found_error(
-		    exam, EX_CONFIG, err, "it is off until it is mended; see nightdesk-timers(5)");
+		found_error(exam, EX_CONFIG, err,
+		    "it is off until it is mended; see nightdesk-timers(5)");
 }
 
 void

@@ -24,8 +24,8 @@ check_state(Exam *exam)
 	g_autoptr(GError) err = NULL;
 	exam->table = store_peek(cli->root, &err);
 	if (exam->table)
-		exam->overview =
-		    overview_read(cli->root, exam->table, exam->config, cli->now, MOST_LISTED);
+		exam->overview = overview_read(
+		    cli->root, exam->table, exam->config, cli->now, MOST_LISTED);
 	else
 		found_error(exam, error_status(err), err, "run this as the desk's owner");
 }
@@ -40,7 +40,8 @@ check_tracked(Exam *exam, const char *path)
 	g_autofree char *quoted = g_shell_quote(path);
 	if (repo_never_tracks(path)) {
 		found_fault(exam, EX_DATAERR, "%s is in git, and never should be", path);
-		remedy(exam, "git rm --cached %s, and commit; if it is a secret, replace it",
+		remedy(exam,
+		    "git rm --cached %s, and commit; if it is a secret, replace it",
 		    quoted);
 	} else if (secret) {
 		found_fault(exam, EX_DATAERR, "%s holds the secret %s", path, secret);
@@ -66,7 +67,8 @@ check_index(Exam *exam, GError **err)
 		found_error(exam, EX_TEMPFAIL, obstacle, "see 'git status'");
 	} else if (table_has(exam->table, "notice/history")) {
 		found_warning(exam, "history was paused when the daemon last looked");
-		remedy(exam, "commit or unstage what 'git status' shows; the notice has the cause");
+		remedy(exam,
+		    "commit or unstage what 'git status' shows; the notice has the cause");
 	}
 	return true;
 }
@@ -74,8 +76,8 @@ check_index(Exam *exam, GError **err)
 void
 check_repository(Exam *exam)
 {
-	static const char *const fsck[] = { "fsck", "--connectivity-only", "--no-dangling",
-		"--no-progress", NULL };
+	static const char *const fsck[] = { "fsck", "--connectivity-only",
+		"--no-dangling", "--no-progress", NULL };
 	g_autoptr(GError) err = NULL;
 	g_autofree char *output =
 	    check_index(exam, &err) ? repo_run(exam->cli->path, fsck, &err) : NULL;
@@ -88,6 +90,12 @@ check_repository(Exam *exam)
 		found_well(exam, "whole; no tracked file holds a secret");
 }
 
+static void
+pushed(const SpawnResult *result, void *awaited)
+{
+	*(Awaited *)awaited = (Awaited){ true, mirror_explain(result) };
+}
+
 void
 check_mirror(Exam *exam)
 {
@@ -97,17 +105,18 @@ check_mirror(Exam *exam)
 	g_autoptr(json_t) owed = mirror_owed(exam->cli->path, exam->table, to);
 	Awaited push = { .over = !owed || exam->offline };
 	if (!push.over)
-		mirror_push(exam->cli->path, owed, true, awaited_done, &push);
+		mirror_push(exam->cli->path, owed, true, pushed, &push);
 	g_autofree char *failure = await_failure(&push);
 	if (!failure) {
 		found_well(exam, "%s %s", to,
-		    owed ? "is behind; the daemon pushes unless it is paused" : "is up to date");
+		    owed ? "is behind; the daemon pushes unless it is paused"
+		         : "is up to date");
 		return;
 	}
 	g_autofree char *quoted = g_shell_quote(to);
 	found_fault(exam, EX_UNAVAILABLE, "a push to %s %s", to, failure);
 	remedy(exam,
-	    "make 'git push %s " BRANCH "' work without a prompt; after 'forget --history', do it once with --force",
+	    "this must work without a prompt (after 'forget --history', once with --force): git push %s " BRANCH,
 	    quoted);
 }
 
@@ -137,8 +146,10 @@ check_disk(Exam *exam)
 	g_autofree char *size = g_format_size(room);
 	bool few_inodes = disk.f_files && disk.f_favail < FEW_INODES;
 	if (room < LITTLE_ROOM || few_inodes) {
-		found_warning(exam, "%s free%s", size, few_inodes ? ", and few inodes" : "");
-		remedy(exam, "make room: see work/, and retention: in nightdesk-history(7)");
+		found_warning(
+		    exam, "%s free%s", size, few_inodes ? ", and few inodes" : "");
+		remedy(
+		    exam, "make room: see work/, and retention: in nightdesk-history(7)");
 	}
 	if (found_nothing(exam))
 		found_well(exam, "%s free; it writes and syncs", size);

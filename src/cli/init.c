@@ -102,8 +102,6 @@ lay_down(int root, const char *example, GError **err)
 	static const char format[] = G_STRINGIFY(FORMAT_VERSION) "\n";
 	g_autofree char *memory = file_beside_program("share/memory");
 	g_autofree char *spool = file_beside_program("share/spool");
-	if (fchmod(root, 0700) < 0)
-		return fail_errno(err, "make the desk private");
 	return layout_make_dirs(root, err) && add_skeleton(root, example, err) &&
 	    add_tree(root, "memory", memory, err) &&
 	    add_tree(root, "spool", spool, err) &&
@@ -123,8 +121,12 @@ make_desk(const char *path, const char *example, bool *made, GError **err)
 		return fail(err, EX_CANTCREAT,
 		    "there is already a desk at %s; name a new folder, or copy what you want from %s",
 		    path, example);
-	return !*made ||
-	    (check_vacant(path, example, err) && lay_down(root, example, err));
+	if (*made && !check_vacant(path, example, err))
+		return false;
+	/* A clone too, which git leaves open to all. */
+	if (fchmod(root, 0700) < 0)
+		return fail_errno(err, "make the desk private");
+	return !*made || lay_down(root, example, err);
 }
 
 /* Cron and services have none of this shell's environment. */

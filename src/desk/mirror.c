@@ -9,6 +9,7 @@
  */
 #include "desk/mirror.h"
 
+#include "base/text.h"
 #include "desk/messages.h"
 #include "desk/parts.h"
 #include "history/repo.h"
@@ -44,6 +45,16 @@ mirror_owed(const char *desk, const Table *table, const char *to)
 	g_autoptr(json_t) next =
 	    json_pack("{ss ss}", "to", to, "commit", git_oid_tostr_s(git_commit_id(tip)));
 	return json_equal(last, next) ? NULL : g_steal_pointer(&next);
+}
+
+/* Git gives the cause first, and advice last. */
+char *
+mirror_explain(const SpawnResult *result)
+{
+	if (result->end != SPAWN_EXITED || !result->error || !result->err->len)
+		return spawn_explain(result);
+	g_autofree char *words = text_line(result->err->str, 400);
+	return g_strconcat("failed: ", words, NULL);
 }
 
 Child *
@@ -98,9 +109,9 @@ pushed(const SpawnResult *result, void *data)
 		return;
 	}
 	/* Git's words change with each commit, so they stay out of the notice. */
-	g_autofree char *why = spawn_explain(result);
+	g_autofree char *why = mirror_explain(result);
 	g_autofree char *redacted = secrets_redact(desk->secrets, why);
-	report("mirror: git %s", redacted);
+	report("a push to the mirror %s", redacted);
 	messages_notice(desk, NULL, "mirror",
 	    "The mirror is behind, since a push to it failed. It is tried now and then; "
 	    "'nightdesk doctor' says why it fails.");

@@ -88,7 +88,7 @@ FAULTS = [
     ("repository", 65, "from a backup", lose_object),
     ("repository", 75, "remove it", lambda d: d.write(".git/index.lock", "")),
     ("repository", 75, "git switch", lambda d: d.git("switch", "-c", "other")),
-    ("mirror", 69, "git push", lambda d: d.configure(mirror=str(d.home / "none.git"))),
+    ("mirror", 69, "does not appear", lambda d: d.configure(mirror=str(d.home / "none.git"))),
     ("disk", 74, "spool/inbox/tmp", block_inbox),
 ]
 

@@ -37,6 +37,8 @@ def test_a_clone_has_the_tracked_folders_and_no_secret(bare):
         assert (clone / folder).is_dir()
     assert not (clone / "secrets").exists()
     assert KEY not in bare.git("log", "-p")
+    bare.cli("init", clone)
+    assert clone.stat().st_mode & 0o777 == 0o700
 
 
 @pytest.mark.parametrize(
