@@ -29,7 +29,8 @@ check_page(const char *path)
 			continue;
 		g_autoptr(GString) block = g_string_new(*paragraph + 4);
 		g_string_replace(block, "\n    ", "\n", 0);
-		if (!is_config(block->str))
+		bool abridged = strstr(block->str, "...");
+		if (abridged || !is_config(block->str))
 			continue;
 		if (!g_regex_match_simple("^model:", block->str, G_REGEX_MULTILINE, 0))
 			g_string_append(block, "\nmodel: {name: any}\n");
