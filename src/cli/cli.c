@@ -148,7 +148,7 @@ GTimeZone *
 cli_zone(const Cli *cli)
 {
 	g_autoptr(Config) config = config_load(cli->root, NULL);
-	return config ? g_time_zone_ref(config->zone) : g_time_zone_new_local();
+	return config ? g_time_zone_ref(config->zone) : zone_local();
 }
 
 static void

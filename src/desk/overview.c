@@ -200,8 +200,7 @@ survey_faults(const Survey *survey, const Config *config)
 json_t *
 overview_read(int root, const Table *table, const Config *config, Time now, size_t few)
 {
-	g_autoptr(GTimeZone) zone =
-	    config ? g_time_zone_ref(config->zone) : g_time_zone_new_local();
+	g_autoptr(GTimeZone) zone = config ? g_time_zone_ref(config->zone) : zone_local();
 	bool running = store_is_attended(root), paused = table_has(table, "paused/desk");
 	Survey survey = { .root = root,
 		.table = table,
