@@ -55,8 +55,8 @@ class Person:
         self.git("stash", "push", "--", DIARY)
 
     def rebase(self):
-        self.write_diary()
         self.git("commit", "--all", "-m", "All that there is")
+        self.commit()
         self.git("rebase", "--force-rebase", "HEAD~1")
 
     def gc(self):
@@ -66,12 +66,14 @@ class Person:
         """Finish what a failed command has left half done."""
         git = self.desk / ".git"
         if (git / "rebase-merge").exists():
-            self.git("rebase", "--continue")
+            self.git("rebase", "--quit")  # --abort would throw away what the agent has written
+        if not (git / "HEAD").read_text().startswith("ref:") and not self.git("switch", "main"):
+            return False
         if (git / "REVERT_HEAD").exists():
             self.git("revert", "--quit")
         if (git / "logs/refs/stash").exists():
             self.git("stash", "pop")
-        return not any((git / name).exists() for name in ["rebase-merge", "logs/refs/stash"])
+        return not (git / "logs/refs/stash").exists()
 
     def act(self, random):
         deeds = [self.edit, self.commit, self.revert, self.stash, self.rebase, self.gc]
