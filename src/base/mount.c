@@ -1,7 +1,31 @@
 #include "base/mount.h"
 
+#include <fcntl.h>
 #include <linux/magic.h>
+#include <stdlib.h>
+#include <string.h>
 #include <sys/vfs.h>
+
+#include "base/error.h"
+#include "base/file.h"
+
+/* A client's layers, by a part of their names, and the volume's setting that cures each.
+ */
+static const struct {
+	const char *layer;
+	const char *option; /* NULL if the layer must not be there at all */
+	const char *good;   /* its values */
+	bool optional;
+	const char *remedy;
+} rules[] = {
+	{ "client", "strict-locks", "on yes true enable 1", false,
+	    "client.strict-locks on" },
+	{ "replicate", "quorum-type", "auto", true, "cluster.quorum-type auto" },
+	{ .layer = "md-cache", .remedy = "performance.stat-prefetch off" },
+	{ .layer = "quick-read", .remedy = "performance.quick-read off" },
+	{ .layer = "io-cache", .remedy = "performance.io-cache off" },
+	{ .layer = "nl-cache", .remedy = "performance.nl-cache off" },
+};
 
 bool
 mount_is_shared(int fd)
@@ -10,4 +34,69 @@ mount_is_shared(int fd)
 	return fstatfs(fd, &system) == 0 &&
 	    (system.f_type == FUSE_SUPER_MAGIC || system.f_type == NFS_SUPER_MAGIC ||
 	        system.f_type == CEPH_SUPER_MAGIC);
+}
+
+/* A GlusterFS client describes itself in .meta, at the top of its mount. */
+static int
+open_meta(const char *path)
+{
+	autoclose int dir = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	if (dir < 0 || !mount_is_shared(dir) || g_str_equal(path, "/"))
+		return -1;
+	g_autofree char *parent = g_path_get_dirname(path);
+	int meta = open_meta(parent);
+	return meta >= 0 ? meta : openat(dir, ".meta", O_PATH | O_DIRECTORY | O_CLOEXEC);
+}
+
+static bool
+keeps_rule(int graph, const char *layer, size_t rule)
+{
+	g_autofree char *pattern = g_strdup_printf("-%s(-[0-9]+)?$", rules[rule].layer);
+	if (!g_regex_match_simple(pattern, layer, 0, 0))
+		return true;
+	if (!rules[rule].option)
+		return false;
+	g_autofree char *path =
+	    g_build_filename(layer, "options", rules[rule].option, NULL);
+	g_autofree char *text = file_read_text(graph, path, 64 * KIB, NULL);
+	if (!text)
+		return rules[rule].optional;
+	g_autofree char *value = g_ascii_strdown(g_strstrip(text), -1);
+	g_auto(GStrv) good = g_strsplit(rules[rule].good, " ", -1);
+	return g_strv_contains((const char *const *)good, value);
+}
+
+static void
+check_layers(int meta, GString *remedies)
+{
+	autoclose int graph = openat(meta, "graphs/active", O_PATH | O_CLOEXEC);
+	g_autoptr(GPtrArray) layers = file_list(graph, ".");
+	for (size_t rule = 0; rule < G_N_ELEMENTS(rules); rule++) {
+		bool kept = true;
+		for (guint i = 0; kept && i < layers->len; i++)
+			kept = keeps_rule(graph, layers->pdata[i], rule);
+		if (!kept)
+			g_string_append_printf(remedies, "set %s, ", rules[rule].remedy);
+	}
+}
+
+bool
+mount_check(const char *path, GError **err)
+{
+	g_autofree char *real = realpath(path, NULL);
+	autoclose int meta = real ? open_meta(real) : -1;
+	if (meta < 0)
+		return true;
+	g_autofree char *command = file_read_text(meta, "cmdline", 64 * KIB, err);
+	if (!command)
+		return false;
+
+	g_autoptr(GString) remedies = g_string_new(NULL);
+	check_layers(meta, remedies);
+	return (!remedies->len && strstr(command, " --attribute-timeout=0 ") &&
+	           strstr(command, " --entry-timeout=0 ")) ||
+	    fail(err, EX_CONFIG,
+	        "%s is on a GlusterFS mount that can lose work; %smount it anew with "
+	        "-o attribute-timeout=0,entry-timeout=0",
+	        path, remedies->str);
 }

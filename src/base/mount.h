@@ -12,3 +12,9 @@
 
 /* Whether fd lies on FUSE, as GlusterFS does, or on a network file system. */
 bool mount_is_shared(int fd);
+
+/*
+ * Fails, with the remedy, if path is on a GlusterFS mount that could give a new
+ * holder of the lease a stale log, or let the old one write it.
+ */
+bool mount_check(const char *path, GError **err);

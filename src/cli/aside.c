@@ -11,7 +11,7 @@ static bool
 outwait_daemon(Cli *cli, int door, GError **err)
 {
 	if (door < 0 || flock(door, LOCK_EX) < 0)
-		return fail_errno(err, "lock " CONTROL_DIR);
+		return fail_errno(err, "lock " FORMAT_FILE);
 	if (!store_is_leased(cli->root))
 		return true;
 	g_autoptr(Watch) watch = cli_watch(cli, CONTROL_DIR, err);
@@ -27,7 +27,7 @@ cli_hold_desk(Cli *cli, GError **err)
 {
 	if (!layout_make_dirs(cli->root, err))
 		return -1;
-	autoclose int door =
-	    openat(cli->root, CONTROL_DIR, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	/* A file, since a shared mount keeps the lock of a folder to one machine. */
+	autoclose int door = openat(cli->root, FORMAT_FILE, O_RDONLY | O_CLOEXEC);
 	return outwait_daemon(cli, door, err) ? g_steal_fd(&door) : -1;
 }

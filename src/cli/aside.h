@@ -1,7 +1,7 @@
 /*
  * aside.h - have the daemon step aside, for a command that needs a still desk.
  *
- * The command locks spool/control/ and orders the daemon to close the desk. The
+ * The command locks .nightdesk-format and orders the daemon to close the desk. The
  * daemon lets running tools finish, and needs that lock to open the desk again.
  */
 #pragma once

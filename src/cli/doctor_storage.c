@@ -6,6 +6,7 @@
 #include "base/file.h"
 #include "base/id.h"
 #include "base/layout.h"
+#include "base/mount.h"
 #include "cli/doctor.h"
 #include "desk/committer.h"
 #include "desk/mirror.h"
@@ -138,6 +139,9 @@ check_writable(Exam *exam)
 void
 check_disk(Exam *exam)
 {
+	g_autoptr(GError) err = NULL;
+	if (!mount_check(exam->cli->path, &err))
+		found_error(exam, EX_CONFIG, err, "see nightdesk-fleet(7)");
 	check_writable(exam);
 	struct statvfs disk;
 	if (fstatvfs(exam->cli->root, &disk) < 0)

@@ -11,6 +11,7 @@
 #include "base/file.h"
 #include "base/id.h"
 #include "base/layout.h"
+#include "base/mount.h"
 #include "desk/events.h"
 #include "desk/nap.h"
 #include "desk/parts.h"
@@ -165,8 +166,7 @@ loop(Daemon *daemon)
 static Store *
 open_store(Desk *desk, GError **err)
 {
-	autoclose int door =
-	    openat(desk->root, CONTROL_DIR, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	autoclose int door = openat(desk->root, FORMAT_FILE, O_RDONLY | O_CLOEXEC);
 	if (door >= 0)
 		flock(door, LOCK_SH);
 	return store_open(desk->root, &real_disk, on_store_failed, desk, err);
@@ -177,7 +177,8 @@ open_desk(Daemon *daemon, GError **err)
 {
 	Desk *desk = &daemon->desk;
 	desk->root = layout_open(desk->path, err);
-	if (desk->root < 0 || !layout_make_dirs(desk->root, err))
+	if (desk->root < 0 || !mount_check(desk->path, err) ||
+	    !layout_make_dirs(desk->root, err))
 		return false;
 	desk->store = open_store(desk, err);
 	if (!desk->store || !(desk->watch = watch_new(desk->path, err)))

@@ -172,7 +172,7 @@ open_dir(Fleet *fleet, GError **err)
 		return fail(err, EX_NOPERM,
 		    "%s must belong to the user who serves it, and only they may write it",
 		    path);
-	return true;
+	return mount_check(path, err);
 }
 
 Fleet *

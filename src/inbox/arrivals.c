@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 
 #include "base/file.h"
+#include "base/mount.h"
 
 /* So many are taken at a time, so that a flood does not stall the loop. */
 #define AT_A_TIME 256
@@ -31,7 +32,7 @@ struct Arrivals {
 	char *dir;
 	GQueue fresh, unfinished;
 	guint taking, looking;
-	bool quick;
+	bool quick, shared;
 	Arrived *arrived;
 	void *data;
 };
@@ -67,6 +68,12 @@ examine(const Arrivals *arrivals, const Candidate *candidate)
 	bool leased = fd >= 0 && fcntl(fd, F_SETLEASE, F_RDLCK) == 0;
 	if (!leased && errno == EAGAIN)
 		return HELD_OPEN;
+
+	/* The lease knows nothing of other machines' writers. But a write sets both of a
+	 * file's times, and a rename only one. */
+	if (arrivals->shared)
+		leased =
+		    memcmp(&status.st_ctim, &status.st_mtim, sizeof status.st_ctim) != 0;
 
 	/* Between its creation and the first write, a file can seem to have no writer. */
 	GTimeSpan age = g_get_real_time() -
@@ -190,6 +197,7 @@ arrivals_new(Watch *watch, int root, const char *dir, Arrived *arrived, void *da
 	Arrivals *arrivals = g_new(Arrivals, 1);
 	*arrivals = (Arrivals){ .watch = watch,
 		.root = root,
+		.shared = mount_is_shared(root),
 		.dir = g_strdup(dir),
 		.arrived = arrived,
 		.data = data };

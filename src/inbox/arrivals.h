@@ -4,6 +4,7 @@
  * A rename brings a whole file. Any other writer is waited for: the kernel grants
  * a read lease only while no one has the file open for writing. Where it will not
  * say, as for another user's file, the file must have been closed or lain still.
+ * On a shared mount it must have been renamed, closed here, or lain still.
  */
 #pragma once
 

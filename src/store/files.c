@@ -2,17 +2,16 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <linux/magic.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <sys/vfs.h>
 #include <unistd.h>
 
 #include "base/error.h"
 #include "base/file.h"
 #include "base/layout.h"
+#include "base/mount.h"
 #include "base/text.h"
 
 /* From about this many files on, one syncfs() is quicker than a sync for each. */
@@ -31,9 +30,7 @@ close_held(void *fd, G_GNUC_UNUSED void *data)
 void
 files_init(Files *files, const Disk *disk, int root)
 {
-	struct statfs system;
-	bool local = fstatfs(root, &system) == 0 && system.f_type != FUSE_SUPER_MAGIC;
-	*files = (Files){ disk, root, local, paths_new(),
+	*files = (Files){ disk, root, mount_is_shared(root), paths_new(),
 		g_thread_pool_new(close_held, NULL, 1, TRUE, NULL),
 		{ g_string_new(NULL), g_string_new(NULL), 0 } };
 }
@@ -152,7 +149,7 @@ is_obstacle(int cause)
 bool
 files_sync(const Files *files, GHashTable *paths, GError **err)
 {
-	if (files->has_syncfs && g_hash_table_size(paths) >= MANY)
+	if (!files->shared && g_hash_table_size(paths) >= MANY)
 		return files->disk->syncfs(files->root) == 0 ||
 		    fail_errno(err, "sync the desk");
 

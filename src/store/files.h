@@ -13,7 +13,7 @@
 typedef struct {
 	const Disk *disk;
 	int root;
-	bool has_syncfs;       /* on FUSE, syncfs() reaches nothing */
+	bool shared; /* as base/mount.h has it; there syncfs() may reach nothing */
 	GHashTable *unsettled; /* the paths that publishing has touched */
 	GThreadPool *closer;   /* closes files that were deleted */
 	struct {

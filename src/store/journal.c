@@ -9,6 +9,7 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "base/layout.h"
+#include "base/mount.h"
 
 /* A snapshot is this line, then the table's rows. */
 #define SNAPSHOT_HEADER "state %016" G_GINT64_MODIFIER "x\n"
@@ -31,6 +32,19 @@ journal_stage_path(guint64 number, guint index)
 	return g_strdup_printf(STAGE_DIR "/%" G_GUINT64_FORMAT ".%u", number, index);
 }
 
+static GBytes *
+map_snapshot(int fd, GError **err)
+{
+	/* Once another machine had replaced it, a mapped file's pages would be gone. */
+	if (fd >= 0 && mount_is_shared(fd))
+		return file_read_fd(fd, STATE_FILE, G_MAXSIZE, err);
+	g_autoptr(GMappedFile) map =
+	    fd >= 0 ? g_mapped_file_new_from_fd(fd, FALSE, NULL) : NULL;
+	if (!map)
+		fail_errno(err, "open " STATE_FILE);
+	return map ? g_mapped_file_get_bytes(map) : NULL;
+}
+
 GBytes *
 journal_map_snapshot(int root, guint64 *number, GError **err)
 {
@@ -38,14 +52,10 @@ journal_map_snapshot(int root, guint64 *number, GError **err)
 	autoclose int fd = openat(root, STATE_FILE, O_RDONLY | O_CLOEXEC);
 	if (fd < 0 && errno == ENOENT)
 		return g_bytes_new(NULL, 0);
-	g_autoptr(GMappedFile) map =
-	    fd >= 0 ? g_mapped_file_new_from_fd(fd, FALSE, NULL) : NULL;
-	if (!map) {
-		fail_errno(err, "open " STATE_FILE);
+	g_autoptr(GBytes) whole = map_snapshot(fd, err);
+	if (!whole)
 		return NULL;
-	}
 
-	g_autoptr(GBytes) whole = g_mapped_file_get_bytes(map);
 	size_t size = 0;
 	const char *text = g_bytes_get_data(whole, &size);
 	if (size < SNAPSHOT_HEADER_SIZE || memcmp(text, "state ", 6) != 0 ||
@@ -235,9 +245,20 @@ check_log_is_ours(const Journal *journal, GError **err)
 	    fail(err, EX_IOERR, LOG_FILE " was deleted or replaced");
 }
 
+bool
+journal_confirm(const Journal *journal, GError **err)
+{
+	return !journal->files.shared ||
+	    journal->files.disk->fdatasync(journal->log) == 0 ||
+	    fail_errno(err, "keep the lease on " LOG_FILE);
+}
+
 static bool
 prepare(const Journal *journal, Cycle *cycle, GError **err)
 {
+	/* The next holder would give its staged files the same names. */
+	if (cycle->staged->len && !journal_confirm(journal, err))
+		return false;
 	for (guint i = 0; i < cycle->staged->len; i++) {
 		char *path = journal_stage_path(journal->number + 1, i);
 		paths_add_parent(cycle->synced, path);
@@ -297,7 +318,8 @@ write_snapshot(const Journal *journal, GBytes *rows, GError **err)
 static bool
 checkpoint(Journal *journal, GBytes *rows, GError **err)
 {
-	if (!files_settle(&journal->files, err) || !write_snapshot(journal, rows, err))
+	if (!files_settle(&journal->files, err) || !journal_confirm(journal, err) ||
+	    !write_snapshot(journal, rows, err))
 		return false;
 	journal->log_size = journal->log_room = 0;
 	return journal->files.disk->ftruncate(journal->log, 0) == 0 ||

@@ -41,6 +41,9 @@ Table *journal_read(int root, GError **err);
 
 char *journal_stage_path(guint64 number, guint index);
 
+/* Whether the lease still holds, as far as a sync can tell. From any thread. */
+bool journal_confirm(const Journal *journal, GError **err);
+
 /* Prepares, commits and publishes the cycle as frame number + 1. */
 bool journal_commit(Journal *journal, Cycle *cycle, GError **err);
 

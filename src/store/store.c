@@ -12,7 +12,6 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "base/layout.h"
-#include "base/mount.h"
 #include "base/text.h"
 #include "store/journal.h"
 
@@ -42,7 +41,7 @@ struct Store {
 	size_t snapshot_size;
 	GThreadPool *worker;
 	GSource *pump;
-	bool shared, broken;
+	bool broken;
 	StoreFailed *failed;
 	void *data;
 };
@@ -107,7 +106,8 @@ static void
 send_off(Store *store)
 {
 	Batch *flying = store->flying = g_steal_pointer(&store->open);
-	if (!needs_disk(flying)) {
+	/* On a shared mount, only a commit proves to a callback that it may still act. */
+	if (!needs_disk(flying) && !store->journal.files.shared) {
 		flying->done = TRUE;
 		g_source_set_ready_time(store->pump, 0);
 		return;
@@ -167,7 +167,6 @@ store_open(int root, const Disk *disk, StoreFailed *failed, void *data, GError *
 	if (!store->table)
 		return NULL;
 	store->number = store->journal.number + 1;
-	store->shared = mount_is_shared(root);
 	store->failed = failed;
 	store->data = data;
 	store->pump = g_source_new((GSourceFuncs *)&pump_funcs, sizeof(GSource));
@@ -237,11 +236,9 @@ store_is_attended(int root)
 bool
 store_confirm(Store *store)
 {
-	if (store->broken || !store->shared ||
-	    store->journal.files.disk->fdatasync(store->journal.log) == 0)
-		return !store->broken;
 	g_autoptr(GError) err = NULL;
-	fail_errno(&err, "keep the lease on " LOG_FILE);
+	if (store->broken || journal_confirm(&store->journal, &err))
+		return !store->broken;
 	store->broken = true;
 	store->failed(err, store->data);
 	return false;
@@ -349,6 +346,8 @@ store_discard(Store *store, const char *path)
 bool
 store_claim(Store *store, const char *from, const char *to, GError **err)
 {
+	if (!store_confirm(store))
+		return fail(err, EX_IOERR, "move %s: the store has stopped", from);
 	if (!files_rename(&store->journal.files, from, to))
 		return fail_errno(err, "move %s to %s", from, to);
 	g_autofree char *identity = files_identify(&store->journal.files, to);

@@ -138,7 +138,7 @@ def response(status, body, content_type="application/json", headers=()):
 
 
 class ScriptedModel:
-    def __init__(self):
+    def __init__(self, host="127.0.0.1"):
         self.requests, self.rejected = [], []
         self.otherwise = "ok"
         self.window = self.key = None
@@ -148,8 +148,8 @@ class ScriptedModel:
         self._serials = itertools.count(1)
         self._lock = threading.Lock()
         self._clients = set()
-        self._listener = socket.create_server(("127.0.0.1", 0), backlog=512)
-        self.url = f"http://127.0.0.1:{self._listener.getsockname()[1]}/v1"
+        self._listener = socket.create_server((host, 0), backlog=512)
+        self.url = f"http://{host}:{self._listener.getsockname()[1]}/v1"
 
     def say(self, *items):
         self._script.extend(items)
