@@ -137,6 +137,15 @@ read_delta(Reader *reader, gint64 index, const json_t *delta)
 }
 
 static void
+read_stop(Reader *reader, const char *reason, const json_t *counts)
+{
+	read_usage(reader, counts);
+	reader->usage.output = field_count(counts, "output_tokens");
+	reader_stop(reader, reason);
+	reader->more = g_strcmp0(reason, "pause_turn") == 0;
+}
+
+static void
 read_event(Reader *reader, json_t *event)
 {
 	const json_t *delta = json_object_get(event, "delta");
@@ -149,14 +158,19 @@ read_event(Reader *reader, json_t *event)
 		read_usage(
 		    reader, json_object_get(json_object_get(event, "message"), "usage"));
 	} else if (field_is(event, "type", "message_delta")) {
-		const json_t *counts = json_object_get(event, "usage");
-		read_usage(reader, counts);
-		reader->usage.output = field_count(counts, "output_tokens");
-		reader_stop(reader, field_str(delta, "stop_reason"));
-		reader->more = field_is(delta, "stop_reason", "pause_turn");
+		read_stop(reader, field_str(delta, "stop_reason"),
+		    json_object_get(event, "usage"));
 	} else if (field_is(event, "type", "message_stop")) {
 		reader->whole = reader->ended = true;
 	}
+}
+
+static void
+read_unstreamed(Reader *reader, const json_t *body)
+{
+	reader->whole =
+	    json_array_extend(reader->items, json_object_get(body, "content")) == 0;
+	read_stop(reader, field_str(body, "stop_reason"), json_object_get(body, "usage"));
 }
 
 static void
@@ -213,5 +227,6 @@ const ModelApi anthropic_api = {
 	.end_results = end_results,
 	.skim = skim,
 	.event = read_event,
+	.unstreamed = read_unstreamed,
 	.finish = finish,
 };

@@ -50,6 +50,8 @@ struct ModelApi {
 	/* May be NULL. True if an event's name says all that matters of it. */
 	bool (*skim)(Reader *reader, const char *name);
 	void (*event)(Reader *reader, json_t *event);
+	/* Reads the body from a server that does not stream, if that is a reply. */
+	void (*unstreamed)(Reader *reader, const json_t *body);
 	/* Takes the text and the calls from a stream that is whole; gives "raw". */
 	json_t *(*finish)(Reader *reader);
 };

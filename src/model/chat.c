@@ -222,11 +222,12 @@ read_delta(Reader *reader, const json_t *delta)
 		read_call(reader, piece);
 }
 
-static void
-read_event(Reader *reader, json_t *event)
+/* Returns the member of the first choice that key names. */
+static const json_t *
+read_choice(Reader *reader, const json_t *event, const char *key)
 {
 	const json_t *choice = json_array_get(json_object_get(event, "choices"), 0);
-	read_delta(reader, json_object_get(choice, "delta"));
+	read_delta(reader, json_object_get(choice, key));
 
 	/* Not whether there are calls: Gemini ends those with "stop". */
 	const char *reason = field_str(choice, "finish_reason");
@@ -242,6 +243,20 @@ read_event(Reader *reader, json_t *event)
 			.cache_write = field_count(details, "cache_write_tokens"),
 			.output = field_count(counts, "completion_tokens"),
 		};
+	return json_object_get(choice, key);
+}
+
+static void
+read_event(Reader *reader, json_t *event)
+{
+	read_choice(reader, event, "delta");
+}
+
+static void
+read_unstreamed(Reader *reader, const json_t *body)
+{
+	const json_t *message = read_choice(reader, body, "message");
+	reader->whole = json_is_object(message);
 }
 
 static json_t *
@@ -279,5 +294,6 @@ const ModelApi chat_api = {
 	.end_results = end_results,
 	.done_is_whole = true,
 	.event = read_event,
+	.unstreamed = read_unstreamed,
 	.finish = finish,
 };

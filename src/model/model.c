@@ -15,6 +15,9 @@
 #define CACHE_WRITE_RATE 1.25
 #define LONG_PROMPT_RATE 5
 
+/* They take more, but not at these prices. */
+#define GPT_WINDOW 272000
+
 /* clang-format off */
 const char model_schema[] = JSON_TEXT({
 	"type": "object",
@@ -62,6 +65,14 @@ static const Known known_models[] = {
 	{ "claude-sonnet-5-5", 1000000, 2, 10, CACHE_READ_RATE, 0 },
 	{ "claude-haiku-5-5", 1000000, 0.1, 0.5, CACHE_READ_RATE, 100000 },
 	{ "claude-haiku-4-5", 200000, 1, 5, CACHE_READ_RATE, 0 },
+	{ "gpt-6.3-astra", GPT_WINDOW, 8, 40, 0.05, 0 },
+	{ "gpt-6.2-astra", GPT_WINDOW, 8, 40, 0.05, 0 },
+	{ "gpt-6.2-sol", GPT_WINDOW, 2, 10, 0.05, 0 },
+	{ "gpt-6.1-sol", GPT_WINDOW, 2, 10, 0.05, 0 },
+	{ "gpt-6.1-terra", GPT_WINDOW, 1, 5, 0.05, 0 },
+	{ "gpt-6-astra", GPT_WINDOW, 10, 50, CACHE_READ_RATE, 0 },
+	{ "gpt-6-sol", GPT_WINDOW, 2, 10, CACHE_READ_RATE, 0 },
+	{ "gpt-6-luna", GPT_WINDOW, 0.1, 0.5, CACHE_READ_RATE, 0 },
 };
 
 static const Known *

@@ -9,7 +9,7 @@
 #include "model/fault.h"
 
 #define MAX_PARTS 1024
-#define MAX_OTHER (64 * KIB)
+#define MAX_OTHER (4 * MIB)
 #define MAX_ERROR 400
 
 #define NAME_CHARACTERS G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_-"
@@ -199,6 +199,13 @@ reader_add_written_call(
 		json_object_set_new(function, "arguments", json_as_string(args));
 }
 
+static bool
+has_too_many_parts(const Reader *reader)
+{
+	return reader->joins->len > MAX_PARTS ||
+	    json_array_size(reader->items) > MAX_PARTS;
+}
+
 static void
 on_event(const char *name, const char *data, size_t size, void *user)
 {
@@ -220,8 +227,7 @@ on_event(const char *name, const char *data, size_t size, void *user)
 		    reader, MODEL_MALFORMED, "an event of the reply: %s", err->message);
 	else if (fault_find(event))
 		reader_fault(reader, fault_find(event));
-	else if (reader->joins->len > MAX_PARTS ||
-	    json_array_size(reader->items) > MAX_PARTS)
+	else if (has_too_many_parts(reader))
 		reader_fail(
 		    reader, MODEL_MALFORMED, "the reply has over %d parts", MAX_PARTS);
 	else {
@@ -278,12 +284,12 @@ reader_feed(Reader *reader, const char *bytes, size_t size)
 		    reader->other, bytes, MIN(size, MAX_OTHER - reader->other->len));
 }
 
-/* For a body that is no stream: an error in JSON, or a proxy's page. */
+/* For a body that is no stream: an error in JSON, a whole reply, or a proxy's page. */
 static void
 read_other(Reader *reader, long http_status)
 {
 	const GString *other = reader->other;
-	g_autoptr(json_t) body = json_from_text(other->str, other->len, NULL);
+	g_autoptr(json_t) body = json_from_outside(other->str, other->len, NULL);
 	const json_t *error = fault_find(body);
 	if (http_status != 200) {
 		const char *message = fault_message(error ? error : body);
@@ -292,6 +298,11 @@ read_other(Reader *reader, long http_status)
 		    message ? message : other->str);
 	} else if (error) {
 		reader_fault(reader, error);
+	} else if (body) {
+		reader->api->unstreamed(reader, body);
+		reader->made = reader->whole ? other->len : 0;
+		if (has_too_many_parts(reader))
+			reader->whole = false;
 	}
 }
 
@@ -340,7 +351,7 @@ reader_finish(Reader *reader, long http_status, const char *broken)
 		reader_fail(reader, MODEL_UNAVAILABLE, "%s", broken);
 	else if (reader->other->len && !sse_began(reader->sse))
 		reader_fail(reader, MODEL_MALFORMED,
-		    "the answer is no stream of events; is the model's url right? It starts: %.80s",
+		    "the answer is not a model's reply; is the model's url right? It starts: %.80s",
 		    reader->other->str);
 	else
 		reader_fail(reader, MODEL_UNAVAILABLE, "the reply broke off");

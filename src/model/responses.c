@@ -144,6 +144,16 @@ read_event(Reader *reader, json_t *event)
 }
 
 static void
+read_unstreamed(Reader *reader, const json_t *body)
+{
+	if (!json_is_array(json_object_get(body, "output")))
+		return;
+	g_autoptr(json_t) last =
+	    json_pack("{ss sO}", "type", "response.completed", "response", body);
+	read_event(reader, last);
+}
+
+static void
 finish_message(Reader *reader, const json_t *item)
 {
 	size_t i;
@@ -188,5 +198,6 @@ const ModelApi responses_api = {
 	.result = add_result,
 	.skim = skim,
 	.event = read_event,
+	.unstreamed = read_unstreamed,
 	.finish = finish,
 };

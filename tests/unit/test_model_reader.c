@@ -137,6 +137,26 @@ TEST(reader_gives_no_reply_from_a_stream_that_is_not_whole)
 	    MODEL_MALFORMED, "block");
 }
 
+TEST(reader_takes_a_reply_that_is_not_streamed)
+{
+	const char *call = "'name':'t','args':{'a':1}";
+	assert_reply("openai", "{'choices':[{'message':{'content':'Hi'}}]}", "'text':'Hi'");
+	assert_reply("openai",
+	    "{'choices':[{'message':{'tool_calls':[{'function':{'name':'t','arguments':{'a':1}}}]}}]}",
+	    call);
+	assert_reply("anthropic",
+	    "{'content':[{'type':'tool_use','name':'t','input':{'a':1}}]}", call);
+	assert_reply("responses",
+	    "{'output':[{'type':'function_call','name':'t','arguments':{'a':1}}]}", call);
+	assert_fails("openai", 200, "{'choices':[{'message':{},'finish_reason':'length'}]}",
+	    MODEL_CUT_OFF, "max_tokens");
+	assert_fails("anthropic", 200, "{'content':[],'stop_reason':'max_tokens'}",
+	    MODEL_CUT_OFF, "max_tokens");
+	assert_fails("responses", 200, "{'output':[],'status':'incomplete'}",
+	    MODEL_CUT_OFF, "incomplete");
+	assert_fails("openai", 200, "{'status':'ok'}", MODEL_MALFORMED, "url");
+}
+
 TEST(reader_gives_no_reply_that_was_cut_off_or_refused)
 {
 	assert_fails("anthropic", 200,
@@ -284,6 +304,7 @@ main(void)
 		cmocka_unit_test(reader_counts_cached_tokens_as_part_of_the_prompt),
 		cmocka_unit_test(reader_estimates_usage_only_for_work_that_was_done),
 		cmocka_unit_test(reader_gives_no_reply_from_a_stream_that_is_not_whole),
+		cmocka_unit_test(reader_takes_a_reply_that_is_not_streamed),
 		cmocka_unit_test(reader_gives_no_reply_that_was_cut_off_or_refused),
 		cmocka_unit_test(reader_says_which_call_has_broken_arguments),
 		cmocka_unit_test(reader_replays_arguments_as_valid_text),

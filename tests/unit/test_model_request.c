@@ -90,6 +90,7 @@ TEST(model_prices_cached_tokens_and_long_prompts)
 	assert_costs(
 	    "{'name':'m','price':{'input':1,'output':2}}", mixed, 1 + 1 + 1.25 + 2);
 	assert_costs("{'name':'m'}", mixed, 0);
+	assert_costs("{'name':'gpt-6.2-sol'}", mixed, 2 + 0.1 + 2.5 + 10);
 	assert_costs("{'name':'claude-haiku-5-5'}", (Usage){ .input = 100000 }, 0.01);
 	assert_costs("{'name':'claude-haiku-5-5'}", (Usage){ .input = 200000 }, 0.1);
 }
