@@ -25,11 +25,18 @@ render_note(json_t *fields)
 	return note_render(front, field_str(fields, "text"));
 }
 
-bool
-post_event(const Cli *cli, json_t *fields, const GPtrArray *parts, GError **err)
+static char *
+new_file_name(const GPtrArray *parts)
 {
-	bool plain = !parts || !parts->len;
-	g_autoptr(GBytes) file = plain
+	g_autofree char *id = id_new(g_get_real_time());
+	return g_strconcat(id, parts && parts->len ? ".parcel" : ".md", NULL);
+}
+
+static bool
+post_as(const Cli *cli, const char *name, json_t *fields, const GPtrArray *parts,
+    GError **err)
+{
+	g_autoptr(GBytes) file = g_str_has_suffix(name, ".md")
 	    ? bytes_take_text(render_note(fields))
 	    : g_string_free_to_bytes(parcel_pack(fields, parts));
 	size_t size = 0;
@@ -38,9 +45,7 @@ post_event(const Cli *cli, json_t *fields, const GPtrArray *parts, GError **err)
 		return fail(err, EX_DATAERR, "an event may have at most %zu MiB",
 		    DROP_LIMIT / MIB);
 
-	g_autofree char *id = id_new(g_get_real_time());
-	g_autofree char *path =
-	    g_strconcat(INBOX_DIR "/new/", id, plain ? ".md" : ".parcel", NULL);
+	g_autofree char *path = g_strconcat(INBOX_DIR "/new/", name, NULL);
 	if (!cli_become_owner(cli, err) ||
 	    !file_make_dirs(cli->root, INBOX_DIR "/tmp", err) ||
 	    !file_make_dirs(cli->root, INBOX_DIR "/new", err))
@@ -48,10 +53,17 @@ post_event(const Cli *cli, json_t *fields, const GPtrArray *parts, GError **err)
 	return file_deliver(cli->root, INBOX_DIR "/tmp", path, bytes, size, err);
 }
 
+bool
+post_event(const Cli *cli, json_t *fields, const GPtrArray *parts, GError **err)
+{
+	g_autofree char *name = new_file_name(parts);
+	return post_as(cli, name, fields, parts, err);
+}
+
 /* Follows a transcript, which tells of every message whatever channel takes it. */
 typedef struct {
 	const Cli *cli;
-	const char *thread, *id;
+	const char *thread, *id, *file;
 	char *path;
 	off_t offset;
 	bool taken, ended; /* our event, and its run */
@@ -120,6 +132,34 @@ read_on(Vigil *vigil, GError **err)
 	return true;
 }
 
+static bool
+thread_holds_event(const Vigil *vigil, const Table *table)
+{
+	g_autofree char *name = id_escape(vigil->thread);
+	g_autofree char *prefix = g_strconcat("event/", name, "/", NULL);
+	g_autoptr(GPtrArray) rows = table_rows(table, prefix, 0);
+	for (guint i = 0; i < rows->len; i++)
+		if (field_is(((const Row *)rows->pdata[i])->value, "id", vigil->id))
+			return true;
+	return false;
+}
+
+/* Whether the desk is through with the event. It looks in the order of an event's way. */
+static bool
+is_gone(const Vigil *vigil)
+{
+	int root = vigil->cli->root;
+	g_autofree char *path = g_strconcat(INBOX_DIR "/new/", vigil->file, NULL);
+	if (file_exists(root, path))
+		return false;
+	g_autoptr(GPtrArray) in_hand = file_list(root, INBOX_DIR "/cur");
+	for (guint i = 0; i < in_hand->len; i++)
+		if (g_str_has_suffix(in_hand->pdata[i], vigil->file))
+			return false;
+	g_autoptr(Table) table = store_peek(root, NULL);
+	return table && !thread_holds_event(vigil, table);
+}
+
 /* Why no answer will come soon, or NULL. */
 static char *
 obstacle(const Vigil *vigil, const Table *table)
@@ -129,8 +169,9 @@ obstacle(const Vigil *vigil, const Table *table)
 		return g_strdup("it is paused; see 'nightdesk resume'");
 
 	g_autoptr(Slot) slot = slot_load(table, vigil->thread);
-	if (vigil->taken && slot->state != STATE_QUEUED &&
-	    (slot->hold || slot->not_before > g_get_real_time() + PATIENCE))
+	if (slot->state != STATE_QUEUED &&
+	    (slot->hold || slot->not_before > g_get_real_time() + PATIENCE) &&
+	    thread_holds_event(vigil, table))
 		return g_strdup(slot->reason);
 	g_autoptr(GTimeZone) zone = cli_zone(vigil->cli);
 	g_autofree char *today = time_format_as(g_get_real_time(), zone, "%F");
@@ -174,9 +215,7 @@ check_on_desk(Vigil *vigil, bool running, GError **err)
 	g_autofree char *why = obstacle(vigil, table);
 	if (!why && !running && vigil->starts) {
 		g_autoptr(Slot) slot = slot_load(table, vigil->thread);
-		why =
-		    g_strdup(slot->reason ? slot->reason
-		                          : "another thread took it, or it was a repeat");
+		why = g_strdup(slot->reason ? slot->reason : "see 'nightdesk status'");
 	}
 	return !why ||
 	    fail(err, EX_TEMPFAIL, "no answer yet, but the event is kept: %s", why);
@@ -189,14 +228,19 @@ keep_vigil(Vigil *vigil, GError **err)
 		if (!reap_daemon(vigil, WNOHANG, err))
 			return false;
 		bool running = vigil->daemon || store_is_attended(vigil->cli->root);
+		bool due = running
+		    ? g_get_monotonic_time() - checked > 200 * G_TIME_SPAN_MILLISECOND
+		    : vigil->starts > 0;
+		bool gone = due && !vigil->taken && is_gone(vigil);
 		if (!read_on(vigil, err))
 			return false;
 		if (vigil->done)
 			return true;
+		if (gone && !vigil->taken)
+			return fail(err, EX_UNAVAILABLE,
+			    "no answer will come here: the event was cancelled, was a repeat, or went to another thread");
 
-		bool due =
-		    g_get_monotonic_time() - checked > 200 * G_TIME_SPAN_MILLISECOND;
-		if (running ? due : vigil->starts) {
+		if (due) {
 			checked = g_get_monotonic_time();
 			if (!check_on_desk(vigil, running, err))
 				return false;
@@ -204,6 +248,24 @@ keep_vigil(Vigil *vigil, GError **err)
 		if (!running && !start_daemon(vigil, err))
 			return false;
 	}
+}
+
+/* An event whose key is waited for goes to that thread, whichever it names. */
+static void
+settle_thread(const Cli *cli, json_t *fields)
+{
+	const char *key = field_str(fields, "key");
+	g_autoptr(Table) table = key ? store_peek(cli->root, NULL) : NULL;
+	g_autofree char *prefix = table ? slot_await_prefix(key) : NULL;
+	g_autoptr(GPtrArray) waiters = table ? table_rows(table, prefix, 1) : NULL;
+	if (waiters && waiters->len)
+		json_object_set(
+		    fields, "thread", ((const Row *)waiters->pdata[0])->value);
+	else if (!field_str(fields, "thread"))
+		field_set_str(fields, "thread",
+		    field_is(fields, "kind", "message") && field_str(fields, "text")
+		        ? "main"
+		        : field_str(fields, "id"));
 }
 
 bool
@@ -214,23 +276,22 @@ post_and_wait(const Cli *cli, json_t *fields, const GPtrArray *parts, GError **e
 	g_autofree char *id =
 	    repeatable ? g_strdup(field_str(fields, "id")) : id_new(g_get_real_time());
 	field_set_str(fields, "id", id);
-	if (!field_str(fields, "thread"))
-		field_set_str(fields, "thread",
-		    field_is(fields, "kind", "message") && field_str(fields, "text")
-		        ? "main"
-		        : id);
+	settle_thread(cli, fields);
 
+	g_autofree char *file = new_file_name(parts);
 	g_autofree char *path = layout_transcript(field_str(fields, "thread"));
-	Vigil vigil = {
-		.cli = cli, .thread = field_str(fields, "thread"), .id = id, .path = path
-	};
+	Vigil vigil = { .cli = cli,
+		.thread = field_str(fields, "thread"),
+		.id = id,
+		.file = file,
+		.path = path };
 	struct stat before;
 	if (!repeatable && fstatat(cli->root, path, &before, 0) == 0)
 		vigil.offset = before.st_size;
 
 	g_autoptr(Watch) watch = cli_watch(cli, THREADS_DIR, err);
 	bool answered =
-	    watch && post_event(cli, fields, parts, err) && keep_vigil(&vigil, err);
+	    watch && post_as(cli, file, fields, parts, err) && keep_vigil(&vigil, err);
 	reap_daemon(&vigil, 0, NULL);
 	return answered;
 }

@@ -25,6 +25,8 @@
 /* After this long without work the desk is tidied, and then sleeps. */
 #define QUIET_MS 1000
 
+#define REGAIN_PAUSE (100 * G_TIME_SPAN_MILLISECOND)
+
 /* A log shorter than this is replayed in a millisecond, so it may stay. */
 #define TRIFLING_LOG (128 * KIB)
 
@@ -32,7 +34,7 @@ typedef struct {
 	Desk desk;
 	size_t started; /* parts */
 	guint terminate, interrupt, watchdog, grace, quiet;
-	bool worked, signalled, out_of_patience;
+	bool returning, worked, signalled, out_of_patience;
 } Daemon;
 
 Time
@@ -172,6 +174,22 @@ open_store(Desk *desk, GError **err)
 	return store_open(desk->root, &real_disk, on_store_failed, desk, err);
 }
 
+/* A `run --once` may slip in while a daemon is aside. That must not be its end. */
+static Store *
+regain_store(Daemon *daemon, GError **err)
+{
+	for (bool told = false;; told = true) {
+		Store *store = open_store(&daemon->desk, err);
+		if (store || daemon->signalled || error_status(*err) != EX_TEMPFAIL)
+			return store;
+		if (!told)
+			report("%s; waiting for it to leave", (*err)->message);
+		g_clear_error(err);
+		g_usleep(REGAIN_PAUSE);
+		g_main_context_iteration(NULL, FALSE);
+	}
+}
+
 static bool
 open_desk(Daemon *daemon, GError **err)
 {
@@ -180,7 +198,8 @@ open_desk(Daemon *daemon, GError **err)
 	if (desk->root < 0 || !mount_check(desk->path, err) ||
 	    !layout_make_dirs(desk->root, err))
 		return false;
-	desk->store = open_store(desk, err);
+	desk->store =
+	    daemon->returning ? regain_store(daemon, err) : open_store(desk, err);
 	if (!desk->store || !(desk->watch = watch_new(desk->path, err)))
 		return false;
 	desk->table = store_table(desk->store);
@@ -219,11 +238,12 @@ desk_run(const char *path, bool once, GTimeSpan idle, GError **err)
 {
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGIO, SIG_IGN);
-	for (;;) {
-		Daemon daemon = { .desk = { .path = g_strdup(path),
-			              .root = -1,
-			              .once = once,
-			              .idle = idle } };
+	for (bool returning = false;; returning = !once && !idle) {
+		Daemon daemon = { .returning = returning,
+			.desk = { .path = g_strdup(path),
+			    .root = -1,
+			    .once = once,
+			    .idle = idle } };
 		Desk *desk = &daemon.desk;
 		daemon.terminate = g_unix_signal_add(SIGTERM, on_signal, &daemon);
 		daemon.interrupt = g_unix_signal_add(SIGINT, on_signal, &daemon);

@@ -1,8 +1,12 @@
 """The commands that talk and look, and the config."""
 
+import fcntl
 import re
+import signal
+from concurrent.futures import ThreadPoolExecutor
 
 from harness import until
+from scripted import Call, Stall
 
 
 def test_every_command_has_help_with_an_example(bare):
@@ -43,6 +47,47 @@ def test_send_waits_with_a_daemon_and_a_repeat_gets_the_first_answer(desk, model
     for _ in range(2):
         assert desk.cli("send", "--wait", "--id", "q", "hello").stdout == "first\n"
     assert desk.messages() == []
+
+
+def test_send_stops_waiting_when_its_event_is_cancelled_unread(desk, model):
+    model.say(Stall())
+    desk.start()
+    desk.drop("first")
+    until(lambda: model.requests)
+    with ThreadPoolExecutor() as pool:
+        waiting = pool.submit(desk.cli, "send", "--wait", "second", status=69)
+        until(lambda: len(list((desk / "spool/inbox/cur").iterdir())) == 2)
+        desk.cli("cancel", "main")
+        assert "cancelled" in waiting.result().stderr
+
+
+def test_send_does_not_wait_behind_a_limit(desk, model):
+    desk.configure(limits={"steps": 1})
+    model.say(Call("memory", command="view"))
+    desk.start()
+    desk.cli("send", "--wait", "work", status=75)
+    late = desk.cli("send", "--wait", "--event", "--thread", "main", "more", status=75)
+    assert "limits.steps" in late.stderr
+
+
+def test_a_daemon_that_stepped_aside_outwaits_a_run_that_got_in_first(desk, model):
+    desk.start()
+    with (desk / ".nightdesk-format").open() as door:
+        fcntl.flock(door, fcntl.LOCK_EX)
+        desk.write("spool/control/aside.json", '{"command": "step-aside"}')
+        until(lambda: not desk.json("status")["running"])
+        desk.daemon.send_signal(signal.SIGSTOP)
+
+    def let_it_come_back(request):
+        desk.daemon.send_signal(signal.SIGCONT)
+        until(lambda: "another nightdesk" in desk.log.read_text())
+        return "one"
+
+    model.say(let_it_come_back)
+    assert desk.cli("send", "--wait", "hello").stdout == "one\n"
+    desk.drop("again")
+    until(lambda: desk.texts() == ["ok"] or desk.daemon.poll() is not None)
+    assert desk.daemon.poll() is None
 
 
 def test_chat_keeps_one_conversation(desk, model):
