@@ -177,3 +177,14 @@ thread_seen(const Thread *thread, const char *path)
 {
 	return field_str(thread->session.seen, path);
 }
+
+bool
+thread_has_seen_within(const Thread *thread, const char *prefix)
+{
+	const char *path;
+	json_t *digest;
+	json_object_foreach(thread->session.seen, path, digest)
+		if (g_str_has_prefix(path, prefix))
+			return true;
+	return false;
+}

@@ -117,3 +117,6 @@ json_t *thread_results_of(const Thread *thread, const char *tool);
 
 /* The digest that an outcome's "seen" last gave for path in this session, or NULL. */
 const char *thread_seen(const Thread *thread, const char *path);
+
+/* Whether it has been given for any path that starts like this. */
+bool thread_has_seen_within(const Thread *thread, const char *prefix);

@@ -26,6 +26,7 @@ typedef struct {
 	MessageKind kind;
 	Priority priority;
 	bool tainted;
+	bool private; /* it may quote a private note, so its words stay out of git */
 	Time time;
 	json_t *did; /* the tools that ran and the notes that changed */
 	json_t *to;  /* channels, in place of its route */

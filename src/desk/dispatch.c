@@ -184,6 +184,7 @@ send_digest(Desk *desk, Digest *digest, GPtrArray *members)
 		        .topic = "digest",
 		        .text = text,
 		        .tainted = digest->tainted,
+		        .private = digest->private,
 		        .time = desk_now(desk) },
 		    NULL, false);
 	}

@@ -92,6 +92,19 @@ preview_change(GString *out, const MemoryChange *change)
 	g_string_append_printf(out, "%s\n", clipped);
 }
 
+/* A request is committed with its arguments. */
+static bool
+check_fit_for_git(const MemoryPlan *plan, const Call *call, GError **err)
+{
+	if (field_is(call->args, "command", "rename") ||
+	    field_is(call->args, "command", "delete"))
+		return true;
+	const MemoryChange *change = &g_array_index(plan->changes, MemoryChange, 0);
+	return !plan->changes->len || place_area(change->path) != AREA_PRIVATE ||
+	    fail(err, EX_NOPERM,
+	        "the owner's policy asks before this write, and a request would put the private note in git. Ask the owner to write it.");
+}
+
 /*
  * An approved call no longer knows what the model had seen. It is the versions
  * here that keep it from overwriting what a person edits while it waits.
@@ -100,7 +113,7 @@ static char *
 memory_preview(const Call *call, GError **err)
 {
 	g_autoptr(MemoryPlan) plan = only_views(call) ? NULL : memory_plan(call, err);
-	if (!plan)
+	if (!plan || !check_fit_for_git(plan, call, err))
 		return NULL;
 	GString *out = g_string_new(NULL);
 	for (guint i = 0; i < plan->changes->len; i++)

@@ -22,6 +22,7 @@ static const char schema[] = JSON_TEXT({
 		"topic": {"type": "string", "maxLength": 1000},
 		"request": {"type": "string"},
 		"trust": {"enum": ["external", "owner"]},
+		"private": {"type": "boolean"},
 		"did": {"type": "array", "items": {"type": "string"}},
 		"to": {"type": "array", "items": {"type": "string"}},
 		"delivered": {"type": "array", "items": {"type": "string"}},

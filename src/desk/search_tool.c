@@ -11,6 +11,7 @@
 #include "base/text.h"
 #include "desk/call.h"
 #include "desk/search.h"
+#include "memory/place.h"
 
 #define HITS 6
 #define PAGE_SIZE (12 * KIB)
@@ -127,6 +128,17 @@ describe(const Asking *asking, GTimeZone *zone)
 	return g_strchomp(g_string_free(out, FALSE));
 }
 
+/* A passage is not the whole of a note, so it is only the folder that has been seen. */
+static json_t *
+seen_in(const GPtrArray *hits)
+{
+	for (guint i = 0; i < hits->len; i++)
+		if (g_str_has_prefix(
+		        ((const Hit *)hits->pdata[i])->path, PRIVATE_DIR "/"))
+			return json_pack("{ss}", PRIVATE_DIR "/", "");
+	return NULL;
+}
+
 static void
 answer(const GError *err, void *data)
 {
@@ -140,9 +152,11 @@ answer(const GError *err, void *data)
 		return;
 	}
 	g_autofree char *text = describe(asking, call->desk->config->zone);
+	g_autoptr(json_t) seen = seen_in(asking->found->hits);
 	call_finish(call,
-	    &(Outcome){
-	        .text = text, .external = count_external(asking->found->hits) > 0 });
+	    &(Outcome){ .text = text,
+	        .seen = seen,
+	        .external = count_external(asking->found->hits) > 0 });
 }
 
 /* A duration, a time, or the "TIME#ID" with which a page ended. */

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "desk/call.h"
 #include "desk/messages.h"
+#include "memory/place.h"
 
 Dispatched
 speak(Desk *desk, const Thread *thread, const Message *words)
@@ -12,6 +13,7 @@ speak(Desk *desk, const Thread *thread, const Message *words)
 	message.thread = thread->name;
 	message.kind = thread->run.answering ? MESSAGE_REPLY : MESSAGE_UPDATE;
 	message.tainted = thread->session.tainted;
+	message.private = thread_has_seen_within(thread, PRIVATE_DIR "/");
 	message.did = did;
 	return messages_send(desk, &message);
 }

@@ -12,6 +12,7 @@
 
 #define MEMORY_DIR "memory"
 #define INSTRUCTIONS_FILE MEMORY_DIR "/instructions.md"
+#define PRIVATE_DIR MEMORY_DIR "/private"
 #define SENT_DIR MEMORY_DIR "/sent"
 #define SHORT_NAME_MAX 48
 

@@ -13,6 +13,8 @@
 #define MAX_TOPIC 32
 #define SHOWN_CHARACTERS 120
 
+#define WITHHELD "(Not logged: it may quote a private note. Its thread has it.)"
+
 /* A heading: time, kind, id, thread and topic, none of them with a space. */
 enum {
 	HEAD_MARK,
@@ -26,11 +28,12 @@ enum {
 json_t *
 sent_entry(const Message *message)
 {
-	g_autofree char *text = text_clip(message->text, MAX_TEXT, NULL);
+	g_autofree char *text =
+	    text_clip(message->private ? WITHHELD : message->text, MAX_TEXT, NULL);
 	return json_pack("{ss sI ss ss* ss* ss sb}", "id", message->id, "at",
 	    (json_int_t)message->time, "kind", message_kind_name(message->kind), "thread",
-	    message->thread, "topic", message->topic, "text", text, "tainted",
-	    message->tainted);
+	    message->thread, "topic", message->private ? NULL : message->topic, "text",
+	    text, "tainted", message->tainted);
 }
 
 char *

@@ -181,8 +181,10 @@ entry_line(const Entry *entry, Shelf shelf, bool tainted)
 	if (fact->stamped && !tainted)
 		return g_strdup_printf("- %s (external)\n", name);
 
-	g_autofree char *description =
-	    text_line(fact->description, kinds[shelf].description);
+	/* A thread must view a private note, so that it is known to have read it. */
+	g_autofree char *description = place_area(entry->path) == AREA_PRIVATE
+	    ? g_strdup("")
+	    : text_line(fact->description, kinds[shelf].description);
 	GString *line = g_string_new(NULL);
 	g_string_printf(line, "- %s", name);
 	if (fact->stamped)

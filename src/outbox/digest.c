@@ -15,6 +15,7 @@ digest_add(Digest *digest, const Message *message, GTimeZone *zone)
 		digest->entries = json_object();
 	digest->count++;
 	digest->tainted |= message->tainted;
+	digest->private |= message->private;
 
 	json_t *entry = json_object_get(digest->entries, message->text);
 	if (!entry) {

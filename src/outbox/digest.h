@@ -9,7 +9,7 @@
 typedef struct {
 	json_t *entries; /* {text: {heading, count, did}}, in order */
 	size_t count, size;
-	bool tainted;
+	bool tainted, private;
 } Digest;
 
 void digest_add(Digest *digest, const Message *message, GTimeZone *zone);

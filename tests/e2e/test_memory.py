@@ -256,10 +256,28 @@ def test_nothing_of_a_private_note_is_committed(desk, model):
     )
     assert failed(results) == [False, False, True]
     act(desk, thread="next")
-    assert "Triptans" in model.requests[-1].system
+    system = model.requests[-1].system
+    assert "private/migraine.md" in system and "Triptans" not in system
     history = desk.git("log", "--all", "--patch")
     for word in "migraine", "Triptans", "Twice a month", "asthma", "Salbutamol", "Budesonide":
         assert word not in history
+
+
+@pytest.mark.parametrize("reading", [view("private/asthma.md"), Call("search", query="inhaler")])
+def test_what_is_said_of_a_private_note_is_not_committed(desk, reading):
+    desk.write("memory/private/asthma.md", "The inhaler is Salbutamol.\n")
+    act(desk, reading, Call("send", text="Salbutamol.", topic="asthma"))
+    act(desk, "Good morning.", thread="other")
+    assert desk.texts() == ["Salbutamol.", "Good morning."]
+    history = desk.git("log", "--all", "--patch")
+    assert "Good morning." in history and "Salbutamol" not in history and "asthma" not in history
+
+
+def test_no_request_is_made_to_write_a_private_note(desk):
+    desk.configure(policy={"memory": "ask"})
+    [result] = act(desk, create("private/asthma.md", "Salbutamol."))
+    assert "would put the private note in git" in result["text"]
+    assert not desk.pending() and "Salbutamol" not in desk.git("log", "--all", "--patch")
 
 
 def test_confirm_removes_the_stamp_and_nothing_else(desk):
