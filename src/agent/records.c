@@ -393,8 +393,9 @@ note_attempt(Thread *thread)
 		return;
 	bool asked =
 	    field_is(json_array_get(session->turns, run->first_turn), "type", "input");
-	g_autofree char *recap =
-	    compact_recap(session->turns, run->first_turn + asked, ATTEMPT_BUDGET);
+	g_autofree char *recap = session->recap
+	    ? text_clip(session->recap, ATTEMPT_BUDGET, NULL)
+	    : compact_recap(session->turns, run->first_turn + asked, ATTEMPT_BUDGET);
 	g_autoptr(json_t) first =
 	    json_pack("{ss sb}", "text", recap, "tainted", session->tainted);
 	for (size_t i = 0; i < json_array_size(run->events); i++) {
@@ -417,7 +418,8 @@ apply_end(Thread *thread, json_t *record)
 	thread->session.broken |= field_bool(record, "broken");
 	if (state == STATE_FAILED)
 		note_attempt(thread);
-	replace(&thread->parked, state == STATE_FAILED ? run->events : NULL);
+	bool resumable = state == STATE_FAILED && !thread->session.compacting;
+	replace(&thread->parked, resumable ? run->events : NULL);
 	if (state == STATE_FAILED || state == STATE_CANCELLED)
 		json_object_clear(thread->requests);
 	thread->wants_model = false;

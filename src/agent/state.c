@@ -10,7 +10,8 @@ static const struct {
 	unsigned next;
 } states[] = {
 	[STATE_NEW]              = { "new",              TO(QUEUED) },
-	[STATE_QUEUED]           = { "queued",           TO(RUNNING) | TO(FAILED) | TO(CANCELLED) },
+	[STATE_QUEUED]           = { "queued",           TO(RUNNING) | TO(WAITING_EVENT) |
+	                                                 TO(FAILED) | TO(CANCELLED) },
 	[STATE_RUNNING]          = { "running",          TO(QUEUED) | TO(WAITING_EVENT) |
 	                                                 TO(WAITING_APPROVAL) | TO(RETRY_SCHEDULED) |
 	                                                 TO(COMPLETED) | TO(FAILED) | TO(CANCELLED) },

@@ -104,6 +104,12 @@ report_to_parent(const Run *run, State state, const char *reason)
 		        .tainted = thread->session.tainted });
 }
 
+static bool
+slot_waits(const Slot *slot)
+{
+	return slot->until || slot->key;
+}
+
 static void
 end(Run *run, Slot *slot, State state, const char *reason, bool broken)
 {
@@ -122,6 +128,12 @@ end(Run *run, Slot *slot, State state, const char *reason, bool broken)
 	        broken ? json_true() : NULL));
 	run_enter(run, state, reason);
 
+	/* What an earlier run began to wait for is not this one's to lose. */
+	if (state == STATE_FAILED && !broken && slot_waits(slot)) {
+		state = STATE_WAITING_EVENT;
+		reason = NULL;
+		run_enter(run, state, reason);
+	}
 	slot_set(slot, state, now, reason);
 	slot_set_text(&slot->hold, NULL);
 	slot->failures = slot->suspected = slot->crashes = slot->interrupted =
@@ -172,7 +184,6 @@ run_finish(Run *run)
 	Desk *desk = run->desk;
 	Thread *thread = run->thread;
 	g_autoptr(Slot) slot = slot_load(desk->table, thread->name);
-	bool waits = slot->until || slot->key;
 	if (thread->run.answering && !thread->run.spoke && thread->run.steps &&
 	    !json_array_size(thread->unanswered)) {
 		if (thread_closing_text(thread))
@@ -191,9 +202,9 @@ run_finish(Run *run)
 	g_autofree char *reason =
 	    json_object_size(thread->requests) ? describe_requests(thread) : NULL;
 	end(run, slot,
-	    reason      ? STATE_WAITING_APPROVAL
-	        : waits ? STATE_WAITING_EVENT
-	                : STATE_COMPLETED,
+	    reason                 ? STATE_WAITING_APPROVAL
+	        : slot_waits(slot) ? STATE_WAITING_EVENT
+	                           : STATE_COMPLETED,
 	    reason, false);
 }
 
@@ -202,6 +213,8 @@ run_fail(Run *run, const char *reason, bool broken)
 {
 	Desk *desk = run->desk;
 	Thread *thread = run->thread;
+	/* Its last order was to leave the work alone and sum up. */
+	broken |= thread->session.compacting > 0;
 	forward_urgent(run, "its run failed");
 	release_events(run, reason);
 	requests_withdraw_thread(desk, thread->name);
@@ -214,6 +227,9 @@ run_fail(Run *run, const char *reason, bool broken)
 	    "/dead/; 'nightdesk retry --all' takes it up again.",
 	    reason);
 	g_autoptr(Slot) slot = slot_load(desk->table, thread->name);
+	if (broken && slot_waits(slot))
+		messages_notice(desk, thread->name, NULL,
+		    "This thread starts afresh, and no longer waits for what it waited for.");
 	end(run, slot, STATE_FAILED, reason, broken);
 }
 

@@ -173,6 +173,29 @@ on_call_done(const Call *call, const Outcome *outcome, void *data)
 	run_advance(run);
 }
 
+static Call *
+make_call(Run *run, const json_t *wanted)
+{
+	const Thread *thread = run->thread;
+	g_autofree char *owner = g_strconcat("thread/", thread->name, NULL);
+	const char *why = field_str(thread->reply, "text");
+	Call fields = {
+		.desk = run->desk,
+		.thread = thread->name,
+		.id = (char *)field_str(wanted, "id"),
+		.tool = (char *)field_str(wanted, "name"),
+		.args = json_object_get(wanted, "args"),
+		.why = text_is_blank(why) ? NULL : (char *)why,
+		.owner = owner,
+		.tainted = thread->session.tainted,
+		.settings = thread->settings,
+		.context = thread,
+		.done = on_call_done,
+		.data = run,
+	};
+	return call_new(&fields, field_int(thread->reply, "step"));
+}
+
 static void
 start_call(Run *run, const json_t *wanted)
 {
@@ -190,23 +213,7 @@ start_call(Run *run, const json_t *wanted)
 		return;
 	}
 
-	g_autofree char *owner = g_strconcat("thread/", thread->name, NULL);
-	const char *why = field_str(thread->reply, "text");
-	Call fields = {
-		.desk = run->desk,
-		.thread = thread->name,
-		.id = (char *)field_str(wanted, "id"),
-		.tool = (char *)field_str(wanted, "name"),
-		.args = json_object_get(wanted, "args"),
-		.why = text_is_blank(why) ? NULL : (char *)why,
-		.owner = owner,
-		.tainted = thread->session.tainted,
-		.settings = thread->settings,
-		.context = thread,
-		.done = on_call_done,
-		.data = run,
-	};
-	run->call = call_new(&fields, field_int(thread->reply, "step"));
+	run->call = make_call(run, wanted);
 	calls_submit(run->call);
 }
 
@@ -280,11 +287,27 @@ run_suspend(Run *run)
 	run_advance(run);
 }
 
+/* A call that a crash left open may have had its effect, and must be asked after. */
+static void
+take_up_call(Run *run)
+{
+	const json_t *open = thread_next_call(run->thread);
+	if (!open || !json_array_size(run->thread->run.events))
+		return;
+	g_autoptr(Slot) slot = slot_load(run->desk->table, run->thread->name);
+	slot_set(slot, STATE_RUNNING, desk_now(run->desk), NULL);
+	slot_save(run->desk->store, slot);
+	scheduler_employ(run);
+	run->call = make_call(run, open);
+}
+
 void
 run_cancel(Run *run)
 {
 	bool again = run->working && run->cancelling;
 	run->cancelling = true;
+	if (!run->working)
+		take_up_call(run);
 	g_clear_pointer(&run->question, models_cancel);
 	if (!run->call)
 		run_end_cancelled(run);

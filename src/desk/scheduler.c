@@ -70,6 +70,13 @@ first_queue(Scheduler *scheduler)
 	return NULL;
 }
 
+void
+scheduler_employ(Run *run)
+{
+	run->working = true;
+	run->desk->scheduler->working++;
+}
+
 /* False if nothing more can start for now. */
 static bool
 start_next(Desk *desk)
@@ -93,8 +100,7 @@ start_next(Desk *desk)
 		return true;
 
 	Run *run = open_run(desk, slot->name);
-	run->working = true;
-	scheduler->working++;
+	scheduler_employ(run);
 	scheduler->alone = slot->suspected >= SUSPICIOUS;
 	run_start(run, slot);
 	return true;
@@ -365,10 +371,21 @@ scheduler_retry(Desk *desk, const char *thread, const char *timer)
 }
 
 /* A daemon that leaves in order leaves no thread running. */
+static GPtrArray *
+abandoned_slots(const Desk *desk)
+{
+	/* Orders come first, so a cancel may be settling a call already. */
+	GPtrArray *slots = slot_list(desk->table, "\"state\":\"running\"");
+	for (guint i = slots->len; i-- > 0;)
+		if (scheduler_find(desk, ((const Slot *)slots->pdata[i])->name))
+			g_ptr_array_remove_index(slots, i);
+	return slots;
+}
+
 static void
 recover(Desk *desk)
 {
-	g_autoptr(GPtrArray) slots = slot_list(desk->table, "\"state\":\"running\"");
+	g_autoptr(GPtrArray) slots = abandoned_slots(desk);
 	if (slots->len)
 		desk_count(desk, "takeovers", 1);
 	for (guint i = 0; i < slots->len; i++) {

@@ -50,6 +50,9 @@ void scheduler_place(Desk *desk, Slot *slot);
 /* Queues the slot, unsaved, if its thread has events in hand. */
 bool scheduler_requeue(Desk *desk, Slot *slot);
 
+/* The run takes a worker, if need be one too many. */
+void scheduler_employ(Run *run);
+
 /* The run has stopped: its worker is free, and it leaves memory once that is published.
  */
 void scheduler_dismiss(Run *run);

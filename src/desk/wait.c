@@ -51,13 +51,24 @@ plan(const Call *call, Slot *slot, GError **err)
 	return true;
 }
 
+/* What a new wait has put an end to, or NULL. */
+static char *
+displaced(const Desk *desk, const Slot *old, const Slot *new)
+{
+	if (old->key)
+		return g_strcmp0(old->key, new->key) != 0 ? g_strdup(old->key) : NULL;
+	return old->until && old->until != new->until
+	    ? time_format_as(old->until, desk->config->zone, "%a %F %R %Z")
+	    : NULL;
+}
+
 static void
 run_wait(Call *call)
 {
 	Desk *desk = call->desk;
 	g_autoptr(GError) err = NULL;
 	g_autoptr(Slot) slot = slot_load(desk->table, call->thread);
-	g_autofree char *earlier = g_strdup(slot->key);
+	g_autoptr(Slot) before = slot_load(desk->table, call->thread);
 	if (!call->context || !plan(call, slot, &err)) {
 		call_fail(
 		    call, "Not waiting: %s.", err ? err->message : "the run is over");
@@ -67,7 +78,8 @@ run_wait(Call *call)
 	g_autofree char *when = slot->until
 	    ? time_format_as(slot->until, desk->config->zone, " until %a %F %R %Z")
 	    : NULL;
-	g_autofree char *warning = earlier && g_strcmp0(earlier, slot->key) != 0
+	g_autofree char *earlier = displaced(desk, before, slot);
+	g_autofree char *warning = earlier
 	    ? g_strdup_printf(
 	          " This thread no longer waits for %s. To wait for several things, start a thread for each.",
 	          earlier)

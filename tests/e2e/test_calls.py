@@ -197,6 +197,22 @@ def test_cancel_stops_the_tool_and_says_what_is_unknown(desk, model):
     assert len(effects(desk)) == 1
 
 
+@pytest.mark.parametrize("checked", [False, True])
+def test_cancel_after_a_crash_settles_the_open_call(desk, model, checked):
+    desk.tool("pay", f"{EFFECT}; {HANG_ONCE}", risk="L1", idempotent=True)
+    if checked:
+        sibling(desk, "check", "echo paid")
+    start_and_hang(desk, model, Call("pay"))
+    desk.kill()
+    desk.cli("cancel", "main")
+    desk.run()
+    [result] = [line["text"] for line in desk.transcript() if line["type"] == "result"]
+    assert ("says that it happened" if checked else "outcome is unknown") in result
+    assert len(desk.texts("notice")) == (0 if checked else 1)
+    assert desk.transcript()[-1]["to"] == "cancelled"
+    assert (len(effects(desk)), len(model.requests)) == (1, 1)
+
+
 def test_try_later_is_retried_and_what_stays_down_is_reported(desk, model):
     desk.tool("flaky", "test -e tried || { touch tried; exit 75; }; echo up", risk="L1")
     desk.tool("feed", f"{EFFECT}; exit 75", risk="L0")

@@ -60,6 +60,18 @@ def test_taint_outlasts_compaction(desk, model):
     assert len(desk.pending()) == 1
 
 
+def test_a_run_that_fails_while_compacting_is_retried_with_its_work(desk, model):
+    desk.configure(limits={"retries": 0})
+    model.say(read(1), TooLong(), Fail(500), "Seven.")
+    desk.cli("send", "--wait", "Count the lemons.", status=69)
+    desk.cli("retry", "--all")
+    desk.run()
+    again = model.requests[-1]
+    assert "Count the lemons." in again.last and "You called memory" in again.last
+    assert "about to be cleared" not in again.text
+    assert desk.texts("reply") == ["Seven."]
+
+
 def test_a_request_that_never_fits_fails_and_the_thread_lives_on(desk, model):
     model.window = 10
     desk.cli("send", "--wait", "hello", status=69)

@@ -5,7 +5,7 @@ import threading
 
 import pytest
 from harness import until
-from scripted import Call, Reply, Stall
+from scripted import Call, Fail, Reply, Stall
 
 
 @pytest.fixture(autouse=True)
@@ -151,6 +151,24 @@ def test_wait_ends_with_its_key_and_outlasts_other_events(desk, model):
     desk.run()
     assert desk.texts() == ["Still waiting.", "It is merged."]
     assert desk.json("status")["threads"] == []
+
+
+def test_wait_outlasts_a_run_that_fails(desk, model):
+    desk.configure(limits={"retries": 0})
+    model.say(Call("wait", key="pr-12"), Fail(500), "It is merged.")
+    desk.cli("send", "--wait", "Tell me when it is merged.")
+    desk.cli("send", "--wait", "Any news?", status=69)
+    assert desk.cli("send", "--wait", "--key", "pr-12", stdin="yes").stdout == "It is merged.\n"
+    assert "Tell me when" in model.requests[-1].text
+
+
+def test_a_second_wait_says_what_it_ends(desk, model):
+    desk.travel("2030-01-01T10:00:00+00:00")
+    for time in "12:00", "11:00":
+        model.say(Call("wait", until=f"2030-01-01 {time}"))
+        desk.cli("send", "--wait", f"Remind me at {time}.")
+    *_, last = (line for line in desk.transcript() if line["type"] == "result")
+    assert "no longer waits for Tue 2030-01-01 12:00" in last["text"]
 
 
 def test_wait_ends_with_its_time(desk, model):
