@@ -151,8 +151,10 @@ def load_model(desk):
     """A desk's model, and the keys that it may need, by name."""
     try:
         config = yaml.safe_load((desk / "nightdesk.yaml").read_bytes())
-    except (OSError, yaml.YAMLError) as error:
+    except OSError as error:
         refuse(os.EX_CONFIG, f"{error}; name a desk with -d")
+    except yaml.YAMLError as error:
+        refuse(os.EX_CONFIG, f"{desk / 'nightdesk.yaml'}: {error}")
     model = {key.lower(): value for key, value in (config or {}).items()}.get("model")
     if not isinstance(model, dict):
         refuse(os.EX_CONFIG, f"{desk} has no model; see nightdesk-models(7)")
