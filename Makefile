@@ -108,6 +108,10 @@ test-peers: all $(PRELOADS)
 	@set -e; for install in tests/peers/install-*; do $$install; done
 	NIGHTDESK_BUILD=$B PYTHONPATH=tests/e2e $(PYTHON) -m pytest -q tests/peers
 
+# Three GlusterFS nodes in network namespaces. Needs root and glusterfs-server.
+test-cluster: all
+	NIGHTDESK_BUILD=$B $(PYTHON) -m pytest -sv tests/cluster
+
 # Against a real model.
 test-live: all
 	NIGHTDESK_BUILD=$B $(PYTHON) -m pytest -v tests/live
@@ -174,6 +178,6 @@ format:
 clean:
 	rm -rf $B
 
-.PHONY: all install uninstall deb testable check test fuzz soak test-peers test-live benchable bench lint format clean
+.PHONY: all install uninstall deb testable check test fuzz soak test-peers test-cluster test-live benchable bench lint format clean
 .SECONDARY:
 -include $(wildcard $B/obj/*/*/*.d)

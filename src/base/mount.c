@@ -4,6 +4,8 @@
 #include <linux/magic.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
 #include <sys/vfs.h>
 
 #include "base/error.h"
@@ -28,12 +30,36 @@ static const struct {
 };
 
 bool
+mount_is_fuse(int fd)
+{
+	struct statfs system;
+	return fstatfs(fd, &system) < 0 || system.f_type == FUSE_SUPER_MAGIC;
+}
+
+/* Whether the table of mounts has fd's, and as something else, such as gocryptfs. */
+static bool
+is_other_than_gluster(int fd)
+{
+	struct stat status;
+	g_autofree char *mounts = NULL;
+	if (fstat(fd, &status) < 0 ||
+	    !g_file_get_contents("/proc/self/mountinfo", &mounts, NULL, NULL))
+		return false;
+	g_autofree char *device =
+	    g_strdup_printf(" %u:%u /", major(status.st_dev), minor(status.st_dev));
+	const char *line = strstr(mounts, device);
+	const char *type = line ? strstr(line, " - ") : NULL;
+	return type && !g_str_has_prefix(type, " - fuse.glusterfs ");
+}
+
+/* In doubt it is, for that is the careful way. */
+bool
 mount_is_shared(int fd)
 {
 	struct statfs system;
-	return fstatfs(fd, &system) == 0 &&
-	    (system.f_type == FUSE_SUPER_MAGIC || system.f_type == NFS_SUPER_MAGIC ||
-	        system.f_type == CEPH_SUPER_MAGIC);
+	return fstatfs(fd, &system) < 0 || system.f_type == NFS_SUPER_MAGIC ||
+	    system.f_type == CEPH_SUPER_MAGIC ||
+	    (system.f_type == FUSE_SUPER_MAGIC && !is_other_than_gluster(fd));
 }
 
 /* A GlusterFS client describes itself in .meta, at the top of its mount. */

@@ -10,8 +10,10 @@
 
 #include <glib.h>
 
-/* Whether fd lies on FUSE, as GlusterFS does, or on a network file system. */
+/* Whether fd lies on GlusterFS, NFS or CephFS. */
 bool mount_is_shared(int fd);
+
+bool mount_is_fuse(int fd);
 
 /*
  * Fails, with the remedy, if path is on a GlusterFS mount that could give a new

@@ -7,6 +7,10 @@
 /* Each tick looks at the front doors and at one of the others. */
 #define TICK_MS 500
 
+/* A slow mount is polled less: the pause is this many times what a tick took. */
+#define RESTRAINT 10
+#define LONGEST_TICK_MS 5000
+
 /* After so many, everything is read again: tools, for one, lie behind no door. */
 #define TICKS_TO_RESCAN 120
 
@@ -41,6 +45,7 @@ on_tick(void *data)
 {
 	Desk *desk = data;
 	guint ticks = ++desk->lookout->ticks;
+	gint64 start = g_get_monotonic_time();
 	if (!store_confirm(desk->store))
 		return G_SOURCE_CONTINUE;
 	for (int door = 0; door < FRONT_DOORS; door++)
@@ -48,7 +53,12 @@ on_tick(void *data)
 	look_at(desk, FRONT_DOORS + (int)(ticks % (DOOR_COUNT - FRONT_DOORS)));
 	if (ticks % TICKS_TO_RESCAN == 0)
 		watch_rescan(desk->watch, NULL);
-	return G_SOURCE_CONTINUE;
+
+	gint64 pause =
+	    (g_get_monotonic_time() - start) * RESTRAINT / G_TIME_SPAN_MILLISECOND;
+	desk->lookout->tick =
+	    g_timeout_add(CLAMP(pause, TICK_MS, LONGEST_TICK_MS), on_tick, desk);
+	return G_SOURCE_REMOVE;
 }
 
 /* Before the parts that read the doors, so that no change falls in between. */

@@ -14,6 +14,7 @@
 #include "fleet/tenant.h"
 
 #define POLL_MS 500
+#define POLLS_A_VISIT 10
 
 const char *const standing_names[STANDING_COUNT] = { "asleep", "waiting", "working",
 	"elsewhere", "failing", "vacant" };
@@ -56,10 +57,12 @@ on_alarm(void *data)
 	tenant_look(first);
 }
 
+/* At random, so that nodes which start together do not all go for the same desk. */
 static void
-look_at_last(Fleet *fleet, GPtrArray *names)
+look_at_one(Fleet *fleet, GPtrArray *names)
 {
-	g_autofree char *name = g_ptr_array_steal_index(names, names->len - 1);
+	g_autofree char *name =
+	    g_ptr_array_steal_index_fast(names, g_random_int() % names->len);
 	Tenant *tenant = tenant_get(fleet, name);
 	if (tenant)
 		tenant_look(tenant);
@@ -70,7 +73,7 @@ survey_next(void *data)
 {
 	Fleet *fleet = data;
 	if (fleet->unseen->len) {
-		look_at_last(fleet, fleet->unseen);
+		look_at_one(fleet, fleet->unseen);
 		return G_SOURCE_CONTINUE;
 	}
 	Census census = fleet_census(fleet);
@@ -125,8 +128,8 @@ poll_board(void *data)
 	if (!fleet->round || !fleet->round->len) {
 		g_clear_pointer(&fleet->round, g_ptr_array_unref);
 		fleet->round = list_desks(fleet);
-	} else if (!fleet->surveyor) {
-		look_at_last(fleet, fleet->round);
+	} else if (!fleet->surveyor && ++fleet->polls % POLLS_A_VISIT == 0) {
+		look_at_one(fleet, fleet->round);
 	}
 	/* From now, so that a slow mount still leaves time for the survey. */
 	fleet->poller = g_timeout_add(POLL_MS, poll_board, fleet);

@@ -35,7 +35,7 @@ struct Fleet {
 	GSequence *agenda;       /* those to look at, by when */
 	GQueue waiting, working; /* in order of arrival */
 	Alarm *alarm;
-	guint starter, evictor, poller;
+	guint starter, evictor, poller, polls;
 	GPtrArray *round;  /* the names that the slow round has yet to visit */
 	GPtrArray *unseen; /* those to look at as soon as there is time */
 	guint surveyor;

@@ -30,8 +30,8 @@ close_held(void *fd, G_GNUC_UNUSED void *data)
 void
 files_init(Files *files, const Disk *disk, int root)
 {
-	*files = (Files){ disk, root, mount_is_shared(root), paths_new(),
-		g_thread_pool_new(close_held, NULL, 1, TRUE, NULL),
+	*files = (Files){ disk, root, !mount_is_fuse(root), mount_is_shared(root),
+		paths_new(), g_thread_pool_new(close_held, NULL, 1, TRUE, NULL),
 		{ g_string_new(NULL), g_string_new(NULL), 0 } };
 }
 
@@ -149,7 +149,7 @@ is_obstacle(int cause)
 bool
 files_sync(const Files *files, GHashTable *paths, GError **err)
 {
-	if (!files->shared && g_hash_table_size(paths) >= MANY)
+	if (files->has_syncfs && g_hash_table_size(paths) >= MANY)
 		return files->disk->syncfs(files->root) == 0 ||
 		    fail_errno(err, "sync the desk");
 

@@ -13,7 +13,8 @@
 typedef struct {
 	const Disk *disk;
 	int root;
-	bool shared; /* as base/mount.h has it; there syncfs() may reach nothing */
+	bool has_syncfs;       /* on FUSE, syncfs() reaches nothing */
+	bool shared;           /* with other machines */
 	GHashTable *unsettled; /* the paths that publishing has touched */
 	GThreadPool *closer;   /* closes files that were deleted */
 	struct {

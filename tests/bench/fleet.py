@@ -1,0 +1,114 @@
+"""What 10,000 sleeping desks cost the supervisor, and how soon one of them wakes.
+
+The desks that are woken are whole. The others, to spare the disk, have only what the
+supervisor looks at: the same doors and files, and a spool/asleep that is written here.
+"""
+
+import json
+import os
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "e2e"))
+
+from harness import BUILD, Desk, until
+from scripted import ScriptedModel
+
+COUNT = int(sys.argv[1]) if sys.argv[1:] else 10_000
+WOKEN = 40
+
+# As in src/desk/doors.c. If they part ways, workers start, and the check below fails.
+DOORS = """spool/inbox/new spool/control approvals/pending approvals/approved spool/outbox/queue
+    . timers secrets memory memory/notes .git/refs/heads""".split()
+
+
+def mix(print_, *values):
+    for value in values:
+        print_ = (print_ ^ value) * 0x9E3779B97F4A7C15 % 2**64
+        print_ ^= print_ >> 32
+    return print_
+
+
+def entry_print(entry):
+    name, status = 5381, entry.stat()
+    for letter in entry.name.encode():
+        name = (name * 33 + letter) % 2**32
+    return mix(name, status.st_ino, status.st_size, *divmod(status.st_ctime_ns, 10**9))
+
+
+def doors_print(desk):
+    total = 0
+    for number, door in enumerate(DOORS):
+        entries = [e for e in os.scandir(desk / door) if e.name[0] != "." and e.name != "spool"]
+        total += mix(sum(map(entry_print, entries)) % 2**64, number)
+    return (total + 2**63) % 2**64 - 2**63
+
+
+def make_shell(desk, files, word):
+    for door in DOORS:
+        (desk / door).mkdir(0o700, parents=True, exist_ok=True)
+    for file in files:
+        (desk / file).touch()
+    word = word | {"due": word["due"] + 86400 * 10**6, "print": doors_print(desk)}
+    (desk / "spool/asleep").write_text(json.dumps(word))
+
+
+def processor_time(process):
+    return int((process / "schedstat").read_text().split()[0]) / 1e9
+
+
+def wake_up(desk, model):
+    heard = []
+    model.say(lambda request: heard.append(time.monotonic()) or "ok")
+    (desk / "spool/inbox/tmp/hello.md").write_text("Hello")
+    start = time.monotonic()
+    (desk / "spool/inbox/tmp/hello.md").rename(desk / "spool/inbox/new/hello.md")
+    until(lambda: heard and (desk / "spool/asleep").exists())
+    return (heard[0] - start) * 1000
+
+
+def measure(server, whole, model):
+    process, start = Path(f"/proc/{server.pid}"), time.monotonic()
+    said = server.stderr.readline()
+    assert f"serving {COUNT} desks" in said, said
+    took, spent = time.monotonic() - start, processor_time(process)
+    print(f"looking at {COUNT} desks: {took:.1f} s, {spent:.1f} s of it on a processor")
+    assert not (process / f"task/{server.pid}/children").read_text(), "some do not sleep"
+    time.sleep(3)
+    print(f"processor time in 3 idle seconds: {(processor_time(process) - spent) * 1000:.1f} ms")
+
+    times = sorted(wake_up(desk, model) for desk in whole)
+    print(
+        f"from the rename to the model's request: least {times[0]:.1f} ms, "
+        f"median {statistics.median(times):.1f} ms, most {times[-1]:.1f} ms"
+    )
+    print(*(line for line in (process / "status").read_text().split("\n") if "RSS" in line))
+    watches = sum(fd.read_text().count("inotify wd") for fd in (process / "fdinfo").iterdir())
+    print(f"inotify watches: {watches}; load average: {os.getloadavg()[0]:.1f}")
+
+
+with tempfile.TemporaryDirectory() as home, ScriptedModel() as model:
+    first, top = Desk(Path(home), model), Path(home) / "desks"
+    first.cli("init")
+    first.configure()
+    top.mkdir(0o755)
+    whole = [shutil.copytree(first.path, top / f"whole{n}") for n in range(WOKEN)]
+    for desk in whole:
+        first.cli("run", "--idle=1ms", "-d", desk)
+    word = json.loads((whole[0] / "spool/asleep").read_text())
+    files = [p.relative_to(first.path) for d in DOORS for p in (first / d).iterdir() if p.is_file()]
+    for n in range(COUNT - WOKEN):
+        make_shell(top / f"d{n}", files, word)
+    os.sync()
+
+    command = [BUILD / "nightdesk", "serve", "--idle=1ms", top]
+    with subprocess.Popen(command, env=first.env, stderr=subprocess.PIPE, text=True) as server:
+        try:
+            measure(server, whole, model)
+        finally:
+            server.terminate()
