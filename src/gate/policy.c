@@ -122,6 +122,13 @@ read_sample(Rule *rule, const char *text, GError **err)
 	return true;
 }
 
+/* Whether it holds calls back. Such a rule is read widely, and any other narrowly. */
+static bool
+is_strict(const Rule *rule)
+{
+	return rule->action > ACTION_AUTO;
+}
+
 static bool
 read_patterns(Rule *rule, GError **err)
 {
@@ -133,7 +140,8 @@ read_patterns(Rule *rule, GError **err)
 			continue;
 		g_autofree char *whole = g_strdup_printf("\\A(?:%s)\\z", pattern);
 		g_autoptr(GRegex) alone = g_regex_new(pattern, 0, 0, NULL);
-		GRegex *regex = alone ? g_regex_new(whole, 0, 0, NULL) : NULL;
+		GRegexCompileFlags flags = is_strict(rule) ? G_REGEX_DOTALL : 0;
+		GRegex *regex = alone ? g_regex_new(whole, flags, 0, NULL) : NULL;
 		if (!regex)
 			return fail(
 			    err, EX_CONFIG, "'%s' is not a regular expression", pattern);
@@ -166,7 +174,7 @@ read_rule(Rule *rule, const char *name, const json_t *fields, GError **err)
 	    !read_patterns(rule, err))
 		return false;
 
-	if ((rule->most || rule->sample > 0) && rule->action > ACTION_AUTO)
+	if ((rule->most || rule->sample > 0) && is_strict(rule))
 		return fail(err, EX_CONFIG, "rate and sample go with allow or auto");
 	if (policy_exempts(name) && (rule->action != ACTION_ALLOW || rule->most))
 		return fail(err, EX_CONFIG,
@@ -238,47 +246,62 @@ is_same(const json_t *wanted, const json_t *value)
 		return json_equal(wanted, value) ||
 		    (json_typeof(wanted) != json_typeof(value) &&
 		        json_number_value(wanted) == json_number_value(value));
-	if (json_is_string(value) && !json_is_string(wanted)) {
-		g_autofree char *typed = json_to_text(wanted);
-		return g_str_equal(typed, json_string_value(value));
-	}
-	return json_equal(wanted, value);
+	if (json_is_string(wanted) == json_is_string(value))
+		return json_equal(wanted, value);
+	g_autofree char *spelled = json_to_text(json_is_string(value) ? wanted : value);
+	return g_str_equal(
+	    spelled, json_string_value(value) ?: json_string_value(wanted));
+}
+
+/* unsure is the answer for what cannot be judged: no text, or too much to match. */
+static bool
+fits_pattern(const GRegex *pattern, const json_t *value, bool unsure)
+{
+	if (!json_is_string(value))
+		return unsure;
+	g_autoptr(GError) err = NULL;
+	bool fits =
+	    g_regex_match_full(pattern, json_string_value(value), -1, 0, 0, NULL, &err);
+	return err ? unsure : fits;
 }
 
 static bool
-meets(const json_t *condition, const GRegex *pattern, const json_t *value)
+fits_range(const json_t *condition, const json_t *value, bool unsure)
 {
+	const json_t *min = json_object_get(condition, "min");
+	const json_t *max = json_object_get(condition, "max");
+	if ((min || max) && !json_is_number(value))
+		return unsure;
+	return (!min || json_number_value(value) >= json_number_value(min)) &&
+	    (!max || json_number_value(value) <= json_number_value(max));
+}
+
+static bool
+meets(const Rule *rule, const char *name, const json_t *value)
+{
+	const json_t *condition = json_object_get(rule->args, name);
 	for (size_t i = 0; i < json_array_size(condition); i++)
 		if (is_same(json_array_get(condition, i), value))
 			return true;
 	if (!json_is_object(condition))
 		return is_same(condition, value);
 
-	if (pattern &&
-	    !(json_is_string(value) &&
-	        g_regex_match(pattern, json_string_value(value), 0, NULL)))
-		return false;
-	const json_t *min = json_object_get(condition, "min");
-	const json_t *max = json_object_get(condition, "max");
-	if ((min || max) && !json_is_number(value))
-		return false;
-	return (!min || json_number_value(value) >= json_number_value(min)) &&
-	    (!max || json_number_value(value) <= json_number_value(max));
+	const GRegex *pattern = g_hash_table_lookup(rule->patterns, name);
+	return (!pattern || fits_pattern(pattern, value, is_strict(rule))) &&
+	    fits_range(condition, value, is_strict(rule));
 }
 
 /* A list of recipients is allowed only if all are, and is caught if any is. */
 static bool
 argument_matches(const Rule *rule, const char *name, const json_t *value)
 {
-	const json_t *condition = json_object_get(rule->args, name);
-	const GRegex *pattern = g_hash_table_lookup(rule->patterns, name);
 	if (!json_is_array(value))
-		return value && meets(condition, pattern, value);
+		return value && meets(rule, name, value);
 
 	size_t met = 0;
 	for (size_t i = 0; i < json_array_size(value); i++)
-		met += meets(condition, pattern, json_array_get(value, i));
-	return met > 0 && (rule->action > ACTION_AUTO || met == json_array_size(value));
+		met += meets(rule, name, json_array_get(value, i));
+	return met > 0 && (is_strict(rule) || met == json_array_size(value));
 }
 
 bool

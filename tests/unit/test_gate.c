@@ -112,6 +112,37 @@ TEST(gate_denies_a_list_for_one_member)
 	    ACTION_DENY);
 }
 
+TEST(gate_denies_what_a_denying_rule_cannot_rule_out)
+{
+	static const struct {
+		const char *condition, *value;
+		bool denied;
+	} rows[] = {
+		{ "{matches: '.*rm .*'}", "'ls\\nrm x'", true },
+		{ "{matches: '.*rm .*'}", "'ls\\npwd'", false },
+		{ "{matches: '.*rm .*'}", "[['rm x']]", true },
+		{ "{min: 100}", "'5000'", true },
+		{ "{min: 100}", "99", false },
+		{ "'22'", "22", true },
+	};
+	for (size_t i = 0; i < G_N_ELEMENTS(rows); i++) {
+		g_autofree char *text = g_strdup_printf(
+		    "policy: {t: {action: deny, args: {a: %s}}}", rows[i].condition);
+		g_autofree char *args = g_strdup_printf("{'a': %s}", rows[i].value);
+		if ((judge(text, (Case){ 0 }, args) == ACTION_DENY) != rows[i].denied)
+			fail_msg("%s on %s", rows[i].condition, args);
+	}
+}
+
+TEST(gate_denies_a_text_on_which_the_matcher_gives_up)
+{
+	g_autofree char *padding = g_strnfill(60, 'a');
+	g_autofree char *args = g_strdup_printf("{'a': '%s!b'}", padding);
+	const char *text =
+	    "policy: {t: {action: deny, args: {a: {matches: '(a|aa)+b|.*!b'}}}}";
+	assert_int_equal(judge(text, (Case){ 0 }, args), ACTION_DENY);
+}
+
 static Action
 use(const Policy *policy, Table *table, const char *key, int hour)
 {
@@ -255,6 +286,8 @@ main(void)
 		cmocka_unit_test(gate_never_holds_what_reaches_only_the_owner),
 		cmocka_unit_test(gate_matches_arguments_whole),
 		cmocka_unit_test(gate_denies_a_list_for_one_member),
+		cmocka_unit_test(gate_denies_what_a_denying_rule_cannot_rule_out),
+		cmocka_unit_test(gate_denies_a_text_on_which_the_matcher_gives_up),
 		cmocka_unit_test(gate_asks_past_a_rate_and_counts_a_repeated_call_once),
 		cmocka_unit_test(gate_samples_its_share_and_always_the_same_calls),
 		cmocka_unit_test(policy_says_what_is_wrong_and_where),
