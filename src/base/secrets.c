@@ -169,6 +169,13 @@ secrets_redact(const Secrets *secrets, const char *text)
 	return redacted;
 }
 
+char *
+secrets_quote(const Secrets *secrets, const char *text, size_t max)
+{
+	g_autofree char *redacted = secrets ? secrets_redact(secrets, text) : NULL;
+	return text_line(redacted ?: text, max);
+}
+
 void
 secrets_redact_json(const Secrets *secrets, json_t *value)
 {

@@ -28,5 +28,8 @@ const char *secrets_find_in(const Secrets *secrets, const void *bytes, size_t si
 /* A copy of text with [secret NAME] for each secret, plain or in a common encoding. */
 char *secrets_redact(const Secrets *secrets, const char *text);
 
-/* The same, in place, for every string within an object or array. */
+/* text_line(), redacted first: half a secret cannot be found. secrets may be NULL. */
+char *secrets_quote(const Secrets *secrets, const char *text, size_t max);
+
+/* secrets_redact(), in place, for every string within an object or array. */
 void secrets_redact_json(const Secrets *secrets, json_t *value);

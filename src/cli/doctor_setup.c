@@ -125,7 +125,7 @@ check_models(Exam *exam)
 static void
 shell_done(const SpawnResult *result, void *awaited)
 {
-	*(Awaited *)awaited = (Awaited){ true, spawn_explain(result) };
+	*(Awaited *)awaited = (Awaited){ true, spawn_explain(result, NULL) };
 }
 
 void

@@ -269,8 +269,7 @@ on_previewed(const SpawnResult *result, void *data)
 	g_autofree Preview *preview = data;
 	Call *call = preview->call;
 	call->abandon = NULL;
-	g_autofree char *why = spawn_explain(result);
-	g_autofree char *error = secrets_redact(call->desk->secrets, why);
+	g_autofree char *error = spawn_explain(result, call->desk->secrets);
 	g_autofree char *text = error ? NULL : output_text(call->desk, result, false);
 	preview->previewed(call, error || text ? text : "", error, preview->data);
 }

@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "approvals/request.h"
-#include "base/text.h"
 #include "desk/delivery.h"
 #include "outbox/channel.h"
 #include "outbox/lane.h"
@@ -94,9 +93,7 @@ fall_short(Courier *courier, Lane *lane, const Receipt *receipt)
 {
 	Desk *desk = courier->couriers->desk;
 	Time now = desk_now(desk);
-	/* Redacted before it is cut, which could leave half a secret. */
-	g_autofree char *redacted = secrets_redact(desk->secrets, receipt->reason);
-	g_autofree char *reason = text_line(redacted, 300);
+	g_autofree char *reason = secrets_quote(desk->secrets, receipt->reason, 300);
 	lane->unsure = courier->repeat || receipt->fate == FATE_UNKNOWN;
 	desk_count(desk, "delivery_failures", 1);
 	if (receipt->fate == FATE_REFUSED || is_hopeless(desk, lane)) {

@@ -230,7 +230,7 @@ on_ran(const SpawnResult *result, void *data)
 	}
 	note_trouble(job, result->error, output_text(job->call->desk, result, true));
 	if (result->end == SPAWN_NOT_STARTED) {
-		g_autofree char *why = spawn_explain(result);
+		g_autofree char *why = spawn_explain(result, job->call->desk->secrets);
 		finish_unstarted(job, why);
 	} else if (result->status == EX_TEMPFAIL && !shell_is(job->tool)) {
 		try_later(job);

@@ -79,8 +79,8 @@ mcp_peer_new(Tool *tool, Secrets *secrets, Http *http, GError **err)
 	}
 
 	McpPeer *peer = g_new(McpPeer, 1);
-	McpServer server = { http, url, (const char *const *)headers, spawn_server,
-		peer };
+	McpServer server = { http, url, (const char *const *)headers, spawn_server, peer,
+		secrets };
 	*peer = (McpPeer){ mcp_client_new(&server), tool_ref(tool), secrets, http };
 	return peer;
 }

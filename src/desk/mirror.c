@@ -52,7 +52,7 @@ char *
 mirror_explain(const SpawnResult *result)
 {
 	if (result->end != SPAWN_EXITED || !result->error || !result->err->len)
-		return spawn_explain(result);
+		return spawn_explain(result, NULL);
 	g_autofree char *words = text_line(result->err->str, 400);
 	return g_strconcat("failed: ", words, NULL);
 }

@@ -80,7 +80,7 @@ count(Desk *desk, const json_t *ballot, const SpawnResult *result)
 		vote.approver = field_str(ballot, "approver");
 		vote.proof = proof;
 	} else {
-		g_autofree char *why = spawn_explain(result);
+		g_autofree char *why = spawn_explain(result, NULL);
 		messages_notice(desk, request->thread, NULL,
 		    "a signature in the name of %s does not fit request %s as it was issued: ssh-keygen %s",
 		    field_str(ballot, "approver"), request->id, why);

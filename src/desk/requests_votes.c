@@ -30,9 +30,9 @@ record(Desk *desk, Request *request, const Vote *vote, const char *person)
 	                                                 : OWNER,
 	    MAX_NAME);
 	g_autofree char *via = text_line(vote->via, MAX_NAME);
-	g_autofree char *clipped =
-	    text_is_blank(vote->reply) ? NULL : text_clip(vote->reply, REPLY_LIMIT, NULL);
-	g_autofree char *reply = clipped ? secrets_redact(desk->secrets, clipped) : NULL;
+	g_autofree char *whole = secrets_redact(desk->secrets, vote->reply);
+	g_autofree char *reply =
+	    text_is_blank(whole) ? NULL : text_clip(whole, REPLY_LIMIT, NULL);
 	json_array_append_new(request->votes,
 	    json_pack("{ss ss* ss ss sI sb ss* sO*}", "person", person, "approver",
 	        vote->approver, "name", name, "via", via, "at",

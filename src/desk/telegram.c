@@ -106,8 +106,7 @@ poll_after(Desk *desk, GTimeSpan wait)
 static void
 fall_short(Desk *desk, const char *reason, bool needs_person, GTimeSpan wait)
 {
-	g_autofree char *redacted = secrets_redact(desk->secrets, reason);
-	g_autofree char *line = text_line(redacted, 300);
+	g_autofree char *line = secrets_quote(desk->secrets, reason, 300);
 	int failures = ++desk->telegram->failures;
 	if (needs_person)
 		messages_notice(desk, NULL, ROW, "Telegram cannot be heard: %s", line);

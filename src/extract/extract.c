@@ -32,7 +32,7 @@ read_output(const SpawnResult *result, size_t *rest, GError **err)
 		return NULL;
 	}
 	if (result->error) {
-		g_autofree char *why = spawn_explain(result);
+		g_autofree char *why = spawn_explain(result, NULL);
 		fail(err, result->end == SPAWN_NOT_STARTED ? EX_UNAVAILABLE : EX_DATAERR,
 		    "nightdesk-extract %s", why);
 		return NULL;

@@ -2,7 +2,6 @@
 
 #include "base/clock.h"
 #include "base/error.h"
-#include "base/text.h"
 #include "mcp/link.h"
 #include "mcp/wire.h"
 
@@ -12,6 +11,7 @@
 
 struct McpClient {
 	Link *link;
+	const Secrets *secrets;
 	const char *version; /* NULL until it is open */
 	gint64 last_id;
 	gint64 discover, initialize; /* the ids of those that await an answer, or 0 */
@@ -163,11 +163,11 @@ discover(McpClient *client)
 }
 
 static char *
-error_text(const json_t *message)
+error_text(const McpClient *client, const json_t *message)
 {
 	const json_t *error = json_object_get(message, "error");
-	g_autofree char *words =
-	    text_line(field_str(error, "message") ?: "no result", 2000);
+	g_autofree char *words = secrets_quote(
+	    client->secrets, field_str(error, "message") ?: "no result", 2000);
 	return g_strdup_printf("the server says: %s (%" G_GINT64_FORMAT ")", words,
 	    field_int(error, "code"));
 }
@@ -210,7 +210,7 @@ initialized(McpClient *client, const json_t *message)
 	g_autofree char *why = offered
 	    ? g_strdup_printf(
 	          "the server speaks revision %s of MCP, which we do not", offered)
-	    : error_text(message);
+	    : error_text(client, message);
 	fail_all(client, why, false);
 }
 
@@ -220,7 +220,7 @@ answered(McpRequest *request, const json_t *message)
 	json_t *result = json_object_get(message, "result");
 	g_autoptr(GError) err = NULL;
 	if (!json_is_object(result)) {
-		g_autofree char *why = error_text(message);
+		g_autofree char *why = error_text(request->client, message);
 		fail(&err, EX_PROTOCOL, "%s", why);
 	} else if (field_is(result, "resultType", "input_required")) {
 		if (request->sends >= MAX_SENDS) {
@@ -332,6 +332,7 @@ mcp_client_new(const McpServer *server)
 {
 	McpClient *client = g_new0(McpClient, 1);
 	LinkListener listener = { received, lost, closed, client };
+	client->secrets = server->secrets;
 	client->over_http = server->url != NULL;
 	client->link = client->over_http ? link_over_http(server, listener)
 	                                 : link_over_stdio(server, listener);

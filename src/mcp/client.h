@@ -29,6 +29,7 @@ typedef struct {
 	const char *const *headers;
 	McpSpawn *spawn;
 	void *data;
+	const Secrets *secrets; /* to keep out of errors; outlives the client */
 } McpServer;
 
 typedef struct {

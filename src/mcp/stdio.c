@@ -11,6 +11,7 @@ typedef struct {
 	Link link;
 	McpSpawn *spawn;
 	void *owner;
+	const Secrets *secrets;
 	Child *child;
 	GString *line;
 	bool overflowed;
@@ -59,9 +60,10 @@ ended(const SpawnResult *result, void *data)
 		return;
 	}
 
-	g_autofree char *how = spawn_explain(result);
-	g_autofree char *why = g_strconcat("the server ",
-	    stdio->overflowed ? "sent a message of over 32 MiB, or 500,000 values" : how ?: "exited", NULL);
+	g_autofree char *how = stdio->overflowed
+	    ? g_strdup("sent a message of over 32 MiB, or 500,000 values")
+	    : spawn_explain(result, stdio->secrets);
+	g_autofree char *why = g_strconcat("the server ", how ?: "exited", NULL);
 	listener->lost(0, result->end == SPAWN_NOT_STARTED ? LOSS_UNSENT : LOSS_BROKEN,
 	    why, listener->data);
 }
@@ -134,6 +136,7 @@ link_over_stdio(const McpServer *server, LinkListener listener)
 		.link = { send_message, NULL, close_link, free_link, listener },
 		.spawn = server->spawn,
 		.owner = server->data,
+		.secrets = server->secrets,
 		.line = g_string_new(NULL),
 	};
 	return &stdio->link;

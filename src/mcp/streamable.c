@@ -18,6 +18,7 @@
 typedef struct {
 	Link link;
 	Http *http;
+	const Secrets *secrets;
 	char *url;
 	GStrv headers;
 	char *session;
@@ -153,8 +154,8 @@ settle(Exchange *exchange, const HttpResponse *response)
 		return true;
 
 	g_autofree char *raw =
-	    text_decode(exchange->json->str, MIN(exchange->json->len, KIB), NULL);
-	g_autofree char *said = text_line(raw, 200);
+	    text_decode(exchange->json->str, exchange->json->len, NULL);
+	g_autofree char *said = secrets_quote(exchange->streamable->secrets, raw, 200);
 	g_autofree char *why = response->error
 	    ? g_strdup(response->error)
 	    : g_strdup_printf("HTTP %ld %s%s", response->status,
@@ -298,6 +299,7 @@ link_over_http(const McpServer *server, LinkListener listener)
 	*streamable = (Streamable){
 		.link = { send_message, forget, close_link, free_link, listener },
 		.http = server->http,
+		.secrets = server->secrets,
 		.url = g_strdup(server->url),
 		.headers = g_strdupv((char **)server->headers),
 	};

@@ -27,6 +27,7 @@ struct Sending {
 	struct curl_slist *recipients;
 	char *path; /* of the URL: it may be a token, and servers quote it */
 	void (*amend)(Receipt *receipt, const json_t *answer);
+	const Secrets *secrets;
 	bool more;
 	Sent *done;
 	void *data;

@@ -187,7 +187,9 @@ channel_send(const Envelope *envelope, GError **err)
 
 	const Carrier *carrier = find_carrier(field_str(settings, "type"));
 	Sending *sending = g_new(Sending, 1);
-	*sending = (Sending){ .done = envelope->done, .data = envelope->data };
+	*sending = (Sending){ .secrets = envelope->secrets,
+		.done = envelope->done,
+		.data = envelope->data };
 	g_autofree char *text = cut(carrier, &piece, &sending->more);
 	piece.text = text;
 	if (!carrier->send(sending, &piece, err))

@@ -23,9 +23,10 @@ fate_of(const SpawnResult *result)
 }
 
 static void
-ended(const SpawnResult *result, void *sending)
+ended(const SpawnResult *result, void *data)
 {
-	g_autofree char *reason = spawn_explain(result);
+	Sending *sending = data;
+	g_autofree char *reason = spawn_explain(result, sending->secrets);
 	sending_finish(sending, (Receipt){ .fate = fate_of(result), .reason = reason });
 }
 

@@ -437,13 +437,14 @@ spawn_cancel(Child *child)
 }
 
 char *
-spawn_explain(const SpawnResult *result)
+spawn_explain(const SpawnResult *result, const Secrets *secrets)
 {
 	if (!result->error)
 		return NULL;
+	g_autofree char *whole = text_decode(result->err->str, result->err->len, NULL);
 	g_autofree char *said =
-	    g_strchomp(text_decode(result->err->str, result->err->len, NULL));
-	const char *last = strrchr(said, '\n');
+	    secrets ? secrets_redact(secrets, whole) : g_strdup(whole);
+	const char *last = strrchr(g_strchomp(said), '\n');
 	g_autofree char *line = text_line(last ? last : said, 300);
 	return g_strconcat(result->error, *line ? ": " : NULL, line, NULL);
 }

@@ -10,6 +10,7 @@
  */
 #pragma once
 
+#include "base/secrets.h"
 #include "sys/sandbox.h"
 
 typedef struct Child Child;
@@ -75,5 +76,8 @@ void spawn_stop(Child *child);
 /* Ends it, and no callback is called again. Not from within done. */
 void spawn_cancel(Child *child);
 
-/* result's error and the end of its stderr, as one line; NULL if it succeeded. */
-char *spawn_explain(const SpawnResult *result);
+/*
+ * result's error and the end of its stderr, as one line; NULL if it succeeded.
+ * secrets may be NULL for a program that was given none.
+ */
+char *spawn_explain(const SpawnResult *result, const Secrets *secrets);

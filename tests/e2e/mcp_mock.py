@@ -161,7 +161,7 @@ def web(server):
                 self.headers["Accept"] == "application/json, text/event-stream", "Accept"
             )
             if httpd.token and self.headers["Authorization"] != f"Bearer {httpd.token}":
-                return self.reply(401, "Who are you?", "text/plain")
+                return self.reply(401, f"Who is {self.headers['Authorization']}?", "text/plain")
             if server.stateless:
                 self.check_stateless(message)
             elif message.get("method") != "initialize":

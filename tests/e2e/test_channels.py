@@ -114,6 +114,14 @@ def test_a_url_that_holds_a_token_is_written_nowhere(desk, service):
     assert [path.name for path in files if b"t0ken" in path.read_bytes()] == ["HOOK_URL"]
 
 
+def test_a_commands_long_complaint_is_not_cut_within_a_secret(desk):
+    desk.write("secrets/PAGER_KEY", "t0ken" * 80)
+    run = 'echo "bad key $PAGER_KEY" >&2; exit 65'
+    desk.configure(channels={"command": {"run": run, "secrets": "PAGER_KEY"}})
+    said = send(desk, "Hello").stderr
+    assert "bad key [secret PAGER_KEY]" in said and "t0ken" not in said
+
+
 def test_a_missing_secret_is_named(desk):
     desk.configure(channels={"slack": {"url": "HOOK_URL"}})
     send(desk, "Hello")

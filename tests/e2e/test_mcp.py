@@ -248,6 +248,19 @@ def test_stateless_http_gets_its_headers_and_credentials(desk, model, mock):
     assert mock.web.token not in desk.git("log", "-p")
 
 
+def test_a_servers_long_complaint_is_not_cut_within_a_secret(desk, mock):
+    desk.write("secrets/MOCK_TOKEN", "t0ken" * 300)
+    dying = ["--env", "T={MOCK_TOKEN}", "--", "sh", "-c", 'echo "bad $T" >&2; exit 1']
+    said = desk.cli("mcp", "add", "mock", *dying, status=69).stderr
+    assert "bad [secret MOCK_TOKEN]" in said and "t0ken" not in said
+
+    mock.offer(tool("a"))
+    mock.serve()
+    mock.web.token = "another"
+    said = mock.add("--header", "Authorization: Bearer {MOCK_TOKEN}", status=69).stderr
+    assert "Bearer [secret MOCK_TOKEN]" in said and "t0ken" not in said
+
+
 def test_a_tainted_thread_needs_approval_for_a_remote_server(desk, model, mock):
     mock.offer(tool("a"))
     mock.serve()
