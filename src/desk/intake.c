@@ -295,7 +295,7 @@ run_take_events(Run *run)
 	g_autoptr(GPtrArray) rows = events_of(run->desk, thread->name, MOST_EVENTS);
 	Batch batch = gather(run, rows);
 	g_autoptr(GArray) events = batch.events;
-	g_autoptr(json_t) settings = json_incref(batch.settings);
+	G_GNUC_UNUSED g_autoptr(json_t) kept_alive = json_incref(batch.settings);
 
 	run->took = true;
 	if (!was_open && resume_parked(run, &batch)) {

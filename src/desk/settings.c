@@ -84,9 +84,10 @@ reload(Desk *desk)
 	messages_all_clear(desk, "config");
 	if (g_str_equal(config->text, desk->config->text))
 		return;
-	g_autoptr(Config) old = desk->config;
+	Config *old = desk->config;
 	desk->config = g_steal_pointer(&config);
 	configure_parts(desk);
+	config_free(old);
 }
 
 static void

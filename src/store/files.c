@@ -254,7 +254,8 @@ static bool
 swap_in(const Files *files, const char *staged, int dir, const char *name,
     const struct stat *old)
 {
-	fchmodat(files->root, staged, old->st_mode & 0777, 0);
+	/* Some file systems have no modes. */
+	(void)!fchmodat(files->root, staged, old->st_mode & 0777, 0);
 	/* In this direction a watcher hears the name go, and then come. */
 	if (files->disk->renameat2(dir, name, files->root, staged, RENAME_EXCHANGE) ==
 	    0) {

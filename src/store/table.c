@@ -34,9 +34,10 @@ table_free(Table *table)
 void
 table_rebase(Table *table, GBytes *rows)
 {
-	g_autoptr(GBytes) old = table->snapshot;
+	GBytes *old = table->snapshot;
 	size_t size = g_bytes_get_size(rows);
 	table->snapshot = g_bytes_ref(rows);
+	g_bytes_unref(old);
 	table->start = size ? g_bytes_get_data(rows, NULL) : "";
 	table->end = table->start + size;
 }
