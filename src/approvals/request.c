@@ -7,11 +7,16 @@
 
 #define MAX_SUMMARY 200
 
+char *
+request_key(const char *id)
+{
+	return id_key("request/", id);
+}
+
 Request *
 request_load(const Table *table, const char *id)
 {
-	g_autofree char *name = id_escape(id);
-	g_autofree char *key = g_strconcat("request/", name, NULL);
+	g_autofree char *key = request_key(id);
 	json_t *row = table_get(table, key);
 	if (!row)
 		return NULL;
@@ -104,7 +109,7 @@ request_rows(const Request *request)
 {
 	const char *id = request->id;
 	json_t *rows = json_object();
-	add_row(rows, g_strconcat("request/", id, NULL), to_json(request));
+	add_row(rows, request_key(id), to_json(request));
 
 	bool open = request->stage == STAGE_OPEN;
 	Time due = open && request->reminds ? request->reminds : request->expires;

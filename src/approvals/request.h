@@ -70,6 +70,9 @@ typedef struct {
 	json_t *row;
 } Request;
 
+/* The key of its record, and the owner of its files for audit_write(). */
+char *request_key(const char *id);
+
 /* NULL if no such request is in hand. */
 Request *request_load(const Table *table, const char *id);
 void request_free(Request *request);

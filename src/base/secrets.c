@@ -78,6 +78,15 @@ read_file(const Secrets *secrets, const char *name, GError **err)
 	return file_read_text(secrets->root, path, 64 * KIB, err);
 }
 
+bool
+secrets_save(int root, const char *name, const char *value, GError **err)
+{
+	g_autofree char *path = g_build_filename("secrets", name, NULL);
+	g_autofree char *line = g_strconcat(value, "\n", NULL);
+	return file_make_dirs(root, "secrets", err) &&
+	    file_deliver(root, "secrets", path, line, strlen(line), err);
+}
+
 void
 secrets_reload(Secrets *secrets)
 {

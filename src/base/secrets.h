@@ -18,6 +18,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Secrets, secrets_free)
 /* Reads secrets/ again. Old values are still redacted. */
 void secrets_reload(Secrets *secrets);
 
+/* Writes secrets/NAME in the desk root, as its owner would. */
+bool secrets_save(int root, const char *name, const char *value, GError **err);
+
 /* Valid as long as secrets. The error says how to set a missing one. */
 const char *secrets_get(Secrets *secrets, const char *name, GError **err);
 

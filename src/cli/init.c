@@ -134,10 +134,8 @@ static bool
 keep_key(int root, Secrets *secrets, const char *name, GError **err)
 {
 	g_autofree char *path = g_build_filename("secrets", name, NULL);
-	if (file_exists(root, path))
-		return true;
-	g_autofree char *line = g_strconcat(secrets_get(secrets, name, NULL), "\n", NULL);
-	return file_deliver(root, "secrets", path, line, strlen(line), err);
+	return file_exists(root, path) ||
+	    secrets_save(root, name, secrets_get(secrets, name, NULL), err);
 }
 
 static bool

@@ -24,11 +24,9 @@ token_of(const Cli *cli, const char *secret, const char *path, bool renew, GErro
 	    file_exists(cli->root, path) ? secrets_get(secrets, secret, NULL) : NULL;
 	if (!renew && known && strlen(known) >= SHORTEST_TOKEN)
 		return g_strdup(known);
-	g_autofree char *token = id_random(TOKEN_LENGTH),
-	                *line = g_strconcat(token, "\n", NULL);
-	bool saved = file_make_dirs(cli->root, "secrets", err) &&
-	    file_deliver(cli->root, "secrets", path, line, strlen(line), err);
-	return saved ? g_steal_pointer(&token) : NULL;
+	g_autofree char *token = id_random(TOKEN_LENGTH);
+	return secrets_save(cli->root, secret, token, err) ? g_steal_pointer(&token)
+	                                                   : NULL;
 }
 
 static char *

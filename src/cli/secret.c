@@ -13,6 +13,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/secrets.h"
 #include "base/text.h"
 #include "cli/commands.h"
 
@@ -60,7 +61,7 @@ ask_quietly(const char *name, const struct termios *usual, GError **err)
 }
 
 static bool
-set(const Cli *cli, const char *name, const char *path, GError **err)
+set(const Cli *cli, const char *name, GError **err)
 {
 	struct termios terminal;
 	g_autoptr(GBytes) bytes = tcgetattr(STDIN_FILENO, &terminal) == 0
@@ -79,9 +80,7 @@ set(const Cli *cli, const char *name, const char *path, GError **err)
 		report(
 		    "%s is under %d bytes long, so it is not redacted from what tools print",
 		    name, SHORTEST_REDACTED);
-	g_autofree char *line = g_strconcat(value, "\n", NULL);
-	return file_make_dirs(cli->root, "secrets", err) &&
-	    file_deliver(cli->root, "secrets", path, line, strlen(line), err);
+	return secrets_save(cli->root, name, value, err);
 }
 
 bool
@@ -102,8 +101,8 @@ cmd_secret(Cli *cli, GError **err)
 	if (!g_regex_match_simple("^\\w[\\w.-]{0,99}\\z", name, G_REGEX_RAW, 0))
 		return fail(err, EX_USAGE,
 		    "a secret's name is up to 100 letters, digits, _, - and .; its value goes on stdin");
-	g_autofree char *path = g_build_filename("secrets", name, NULL);
 	if (g_str_equal(verb, "set"))
-		return set(cli, name, path, err);
+		return set(cli, name, err);
+	g_autofree char *path = g_build_filename("secrets", name, NULL);
 	return unlinkat(cli->root, path, 0) == 0 || fail_errno(err, "remove %s", path);
 }

@@ -132,7 +132,7 @@ chat_hear(Desk *desk, const char *channel, const json_t *update, json_t *calls)
 	if (!speaker.is_owner) {
 		g_autofree char *user =
 		    g_strdup_printf("%" G_GINT64_FORMAT, speaker.user);
-		speaker.approver = requests_approver(desk, "telegram", user);
+		speaker.approver = approvers_by_user(desk->config, "telegram", user);
 		if (!speaker.approver)
 			return false;
 		speaker.is_owner =

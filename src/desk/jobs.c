@@ -194,10 +194,10 @@ on_rested(void *data)
 static void
 try_later(Job *job)
 {
-	if (job->cancelled) {
+	if (job->cancelled || (job->doubt && job->tries >= MOST_TRIES)) {
 		proceed(job);
 	} else if (job->tries >= MOST_TRIES) {
-		job->doubt ? proceed(job) : finish_down(job);
+		finish_down(job);
 	} else {
 		record(job, job->doubt);
 		GTimeSpan rest = backoff(job->tries, FIRST_REST, LONGEST_REST);
@@ -216,7 +216,10 @@ finish_unstarted(Job *job, const char *why)
 		messages_notice(
 		    call->desk, call->thread, cause, "The tool %s %s", call->tool, why);
 	job->tries--;
-	job->doubt ? finish_unknown(job) : finish_badly(job, " Nothing was done.");
+	if (job->doubt)
+		finish_unknown(job);
+	else
+		finish_badly(job, " Nothing was done.");
 }
 
 static void

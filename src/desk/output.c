@@ -29,6 +29,6 @@ output_keep(const Call *call, const SpawnResult *result, json_t *media)
 	}
 	/* In a shell, stderr is part of what one sees; a tool's is for when it fails. */
 	g_autofree char *text =
-	    output_text(desk, result, g_str_equal(call->tool, "shell"));
+	    output_text(desk, result, g_str_equal(call->tool, shell_builtin.name));
 	return keep_text(desk, text ? text : "(no output)");
 }

@@ -70,7 +70,7 @@ void
 requests_commit(Desk *desk, const Request *request, const char *verb,
     const char *decision, const Outcome *outcome)
 {
-	g_autofree char *owner = g_strconcat("request/", request->id, NULL);
+	g_autofree char *owner = request_key(request->id);
 	g_autofree char *subject =
 	    g_strdup_printf("%s %s: %s", verb, request->id, request->tool);
 	g_autofree char *cost =

@@ -52,6 +52,3 @@ void requests_withdraw_thread(Desk *desk, const char *thread);
  */
 char *requests_decide(Desk *desk, const char *id, bool approve, const char *approver,
     const char *via, const char *reply, GError **err);
-
-/* The name of the approver who has this user id on a channel ("telegram"), or NULL. */
-const char *requests_approver(Desk *desk, const char *channel, const char *user);

@@ -101,7 +101,7 @@ requests_close(Desk *desk, const Request *request, Ending ending, const Outcome 
 	if (!outcome)
 		errands_stop(desk, request);
 
-	g_autofree char *owner = g_strconcat("request/", request->id, NULL);
+	g_autofree char *owner = request_key(request->id);
 	g_autofree char *form = form_close(request, &ending, desk->config->zone);
 	g_autofree char *verb =
 	    g_strdup(is_approved(&ending) ? "close" : ending.decision);
@@ -139,8 +139,7 @@ bool
 requests_withdraw(Desk *desk, const char *thread, const char *id, GError **err)
 {
 	g_autofree char *prefix = request_thread_prefix(thread);
-	g_autofree char *name = id_escape(id);
-	g_autofree char *key = g_strconcat(prefix, name, NULL);
+	g_autofree char *key = id_key(prefix, id);
 	g_autoptr(json_t) current = table_get(desk->table, key);
 	g_autoptr(Request) request =
 	    request_load(desk->table, current ? json_string_value(current) : id);

@@ -76,7 +76,7 @@ keep_ignored(Desk *desk, const char *owner, const char *name, const char *text)
 void
 folders_put(Desk *desk, const Request *request, Folder folder, const char *text)
 {
-	g_autofree char *owner = g_strconcat("request/", request->id, NULL);
+	g_autofree char *owner = request_key(request->id);
 	g_auto(Sighting) seen = sight(desk, request);
 	if (seen.state == FORM_DAMAGED ||
 	    (seen.state == FORM_EDITED && request->stage != STAGE_EDITED))

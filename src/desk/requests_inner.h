@@ -7,7 +7,8 @@
  *	requests_sweep.c     finds what they did unheard
  *	requests_votes.c     counts decisions, however they were made
  *	requests_ballots.c   verifies the signed ones
- *	requests_calls.c     binds a call to what it would act on, and runs it
+ *	requests_calls.c     binds a call to what it would act on
+ *	requests_errands.c   runs it, once it is approved
  *
  * All that changes a request is part of the caller's transaction.
  */
@@ -16,6 +17,7 @@
 #include "approvals/form.h"
 #include "desk/audit.h"
 #include "desk/requests.h"
+#include "gate/gate.h"
 #include "sys/alarm.h"
 #include "sys/spawn.h"
 
@@ -99,9 +101,6 @@ typedef struct {
 	json_t *proof; /* {namespace, key, signature, payload} */
 } Vote;
 
-/* Returns words for the voter. */
-char *votes_cast(Desk *desk, Request *request, const Vote *vote, GError **err);
-
 /* For a voter who is not there to be answered: a vote that does not count is a notice. */
 void votes_post(Desk *desk, Request *request, const Vote *vote);
 
@@ -134,6 +133,14 @@ void ballots_next(Desk *desk);
 void ballots_keep(Desk *desk, const Request *request, const char *owner);
 
 /* requests_calls.c */
+
+/* What an approval of the call would be bound to now, as in Request. */
+json_t *requests_bind(const Call *call, const char *preview, GError **err);
+
+/* A request for the call, which borrows from it. */
+Request requests_draft(const Call *call, const Verdict *verdict, json_t *bound);
+
+/* requests_errands.c */
 
 /* Soon starts on the requests that wait for the daemon. */
 void errands_wake(Desk *desk);

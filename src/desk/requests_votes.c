@@ -25,10 +25,7 @@ votes_prune(Desk *desk, Request *request)
 static void
 record(Desk *desk, Request *request, const Vote *vote, const char *person)
 {
-	g_autofree char *name = text_line(vote->approver ? vote->approver
-	        : vote->name                             ? vote->name
-	                                                 : OWNER,
-	    MAX_NAME);
+	g_autofree char *name = text_line(vote->approver ?: vote->name ?: OWNER, MAX_NAME);
 	g_autofree char *via = text_line(vote->via, MAX_NAME);
 	g_autofree char *whole = secrets_redact(desk->secrets, vote->reply);
 	g_autofree char *reply =
@@ -84,8 +81,9 @@ may_vote(Desk *desk, const Request *request, const Vote *vote, const char *perso
 	return true;
 }
 
-char *
-votes_cast(Desk *desk, Request *request, const Vote *vote, GError **err)
+/* Returns words for the voter. */
+static char *
+cast(Desk *desk, Request *request, const Vote *vote, GError **err)
 {
 	const char *person =
 	    vote->approver ? approvers_person(desk->config, vote->approver) : OWNER;
@@ -113,7 +111,7 @@ void
 votes_post(Desk *desk, Request *request, const Vote *vote)
 {
 	g_autoptr(GError) err = NULL;
-	g_autofree char *words = votes_cast(desk, request, vote, &err);
+	g_autofree char *words = cast(desk, request, vote, &err);
 	if (words)
 		return;
 	messages_notice(desk, request->thread, NULL, "%s", err->message);
@@ -218,16 +216,10 @@ requests_decide(Desk *desk, const char *id, bool approve, const char *approver,
 		fail(err, EX_NOINPUT, "that request is no longer open");
 		return NULL;
 	}
-	return votes_cast(desk, request,
+	return cast(desk, request,
 	    &(Vote){
 	        .against = !approve, .approver = approver, .via = via, .reply = reply },
 	    err);
-}
-
-const char *
-requests_approver(Desk *desk, const char *channel, const char *user)
-{
-	return approvers_by_user(desk->config, channel, user);
 }
 
 static bool

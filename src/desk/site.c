@@ -71,10 +71,13 @@ static Answer
 home(const Visit *visit)
 {
 	/* Only our own words: a link must not be able to put others on the page. */
-	static const char *const outcomes[][2] = { { "approved", "Approved." },
-		{ "rejected", "Rejected." }, { "answered", "Answered." },
+	static const char *const outcomes[][2] = {
+		{ "approved", "Approved." },
+		{ "rejected", "Rejected." },
+		{ "answered", "Answered." },
 		{ "counted",
-		    "Your approval is counted. It needs one from another person too." } };
+		    "Your approval is counted. It needs one from another person too." },
+	};
 	const json_t *query = visit->incoming->query;
 	for (size_t i = 0; i < G_N_ELEMENTS(outcomes); i++)
 		if (field_is(query, "done", outcomes[i][0]))
@@ -243,7 +246,9 @@ admit(Visit *visit)
 
 	g_autofree char *cookie = cookie_name(visit->desk);
 	const char *linked = field_str(incoming->query, "token");
-	if (!identify(visit, linked ?: incoming_bearer(incoming) ?: field_str(incoming->cookies, cookie)))
+	const char *sent =
+	    incoming_bearer(incoming) ?: field_str(incoming->cookies, cookie);
+	if (!identify(visit, linked ?: sent))
 		return answer_with(
 		    refuse(visit, 401, "open the link that 'nightdesk page' prints"),
 		    "WWW-Authenticate", "Bearer");
@@ -269,9 +274,11 @@ serve_file(const char *path, const char *type)
 Answer
 site_answer(Desk *desk, const Incoming *incoming)
 {
-	static const char *const files[][2] = { { "/page.css",
-		                                    "text/css; charset=utf-8" },
-		{ "/page.js", "text/javascript" }, { "/icon.svg", "image/svg+xml" } };
+	static const char *const files[][2] = {
+		{ "/page.css", "text/css; charset=utf-8" },
+		{ "/page.js", "text/javascript" },
+		{ "/icon.svg", "image/svg+xml" },
+	};
 	if (!access_knows_host(desk->config, incoming))
 		return answer_text(
 		    403, "this is not the page's host; to use this name, set page.url");

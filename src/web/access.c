@@ -118,8 +118,9 @@ access_is_own_origin(const Config *config, const Incoming *incoming)
 	    (is_literal(host) && are_same_origin(origin, host));
 }
 
-bool
-access_is_local(const Incoming *incoming)
+/* Whether it comes from this machine, and by all signs not through a proxy. */
+static bool
+is_local(const Incoming *incoming)
 {
 	g_autoptr(GUri) host = parse_host(incoming);
 	return incoming->local && is_literal(host) &&
@@ -132,7 +133,7 @@ bool
 access_allows_metrics(const Incoming *incoming, const char *token)
 {
 	return token ? matches_secret(incoming_bearer(incoming), token)
-	             : access_is_local(incoming);
+	             : is_local(incoming);
 }
 
 Answer

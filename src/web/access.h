@@ -31,9 +31,6 @@ bool access_knows_host(const Config *config, const Incoming *incoming);
 /* Whether a browser sent it from the page itself. */
 bool access_is_own_origin(const Config *config, const Incoming *incoming);
 
-/* Whether it comes from this machine, and by all signs not through a proxy. */
-bool access_is_local(const Incoming *incoming);
-
 /* With a token, whoever bears it may; without one, this machine. */
 bool access_allows_metrics(const Incoming *incoming, const char *token);
 Answer access_refuse_metrics(void);
