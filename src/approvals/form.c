@@ -234,10 +234,10 @@ form_compare(const Request *request, const char *text, const char *name, json_t 
 		return FORM_FOREIGN;
 
 	g_autofree char *ours = g_strdup(request->text), *theirs = form_as_issued(text);
-	g_autofree char *our_args = take_arguments(ours),
-	                *their_args = take_arguments(theirs);
-	g_autofree char *issued = trim_lines(our_args),
-	                *returned = trim_lines(their_args);
+	g_autofree char *our_args = take_arguments(ours);
+	g_autofree char *their_args = take_arguments(theirs);
+	g_autofree char *issued = trim_lines(our_args);
+	g_autofree char *returned = trim_lines(their_args);
 	if (*issued && *returned && !g_str_equal(issued, returned)) {
 		g_autoptr(Yaml) yaml =
 		    yaml_parse(their_args, name, line_of_arguments(text), err);

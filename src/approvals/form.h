@@ -47,8 +47,8 @@ FormState form_compare(const Request *request, const char *text, const char *nam
 
 /* How a request ended. All but decision may be left out. */
 typedef struct {
-	const char
-	    *decision; /* approved, answered, rejected, expired, withdrawn, reissued */
+	/* approved, answered, rejected, expired, withdrawn, reissued or voided */
+	const char *decision;
 	const char *outcome; /* of an approved call: ran, failed, unknown, not run */
 	const char *remark;
 	const char *reply; /* what the owner wrote in its file */

@@ -65,8 +65,7 @@ typedef struct {
 	json_t *edit;     /* {args, approve, reply, fault}, once edited */
 	json_t *runner;   /* the waiter in whose name it was started */
 
-	bool preapproved; /* of a draft: the owner approves it at once, and needs no
-	                     message */
+	bool preapproved; /* of a draft: the owner approves it at once, unprompted */
 	json_t *row;
 } Request;
 

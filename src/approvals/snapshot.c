@@ -99,8 +99,7 @@ add_path(Snapshot *snapshot, const char *base, const char *name, bool word)
 	if (!place && !(place = within(snapshot, real)))
 		return;
 
-	/* In prose, "work" and "kept" are words, and these folders change all the time.
-	 */
+	/* In prose "work" and "kept" are words, and those folders keep changing. */
 	g_autofree char *raw = g_strconcat("work/", place, NULL);
 	if (word && (g_str_equal(place, ".") || g_str_equal(raw, KEPT_DIR)))
 		return;

@@ -5,8 +5,7 @@
 #include "approvals/form.h"
 #include "cli/decide.h"
 
-/* Runs argv with one more argument, a private file that holds text; reads that name plus
- * suffix. */
+/* Runs argv on a private file that holds text, then reads its name plus suffix. */
 static char *
 run_on(const char *const *argv, const char *text, const char *suffix, GError **err)
 {

@@ -24,8 +24,7 @@
 
 #define DRAFT_DIR INBOX_DIR "/tmp"
 
-/* All that is in the folder goes into git and before the model, so not just any will do.
- */
+/* Not just any folder will do: all in it goes into git, and before the model. */
 static bool
 check_vacant(const char *path, const char *example, GError **err)
 {

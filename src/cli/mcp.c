@@ -145,8 +145,7 @@ remove_server(Cli *cli, const char *server, GError **err)
 	return true;
 }
 
-/* old, with what the command line says. Paths add up; credentials stay with their server.
- */
+/* old, with the command line on top. Paths add up; headers stay with their URL. */
 static json_t *
 overlay(const json_t *old, json_t *given)
 {
@@ -164,8 +163,8 @@ overlay(const json_t *old, json_t *given)
 	g_autoptr(json_t) news = json_deep_copy(given);
 	for (const char *const *key = (const char *[]){ "read", "write", NULL }; *key;
 	     key++) {
-		json_t *had = json_object_get(front, *key),
-		       *paths = json_object_get(news, *key);
+		json_t *had = json_object_get(front, *key);
+		json_t *paths = json_object_get(news, *key);
 		if (json_is_string(had) && paths)
 			strings_add(paths, json_string_value(had));
 		for (size_t i = 0; paths && i < json_array_size(had); i++)

@@ -58,8 +58,7 @@ environment_of(const char *program)
 	    : NULL;
 }
 
-/* The daemon has another PATH and directory, and the sandbox has the system's files
- * alone. */
+/* The daemon has another PATH, and the sandbox shows only the system's files. */
 static char *
 locate_program(json_t *front, const char *name, GError **err)
 {

@@ -30,8 +30,7 @@ typedef struct {
 
 typedef struct Call Call;
 
-/* Runs in the transaction that ends the call. It may run before calls_submit() returns.
- */
+/* Runs in the transaction that ends the call, perhaps within calls_submit(). */
 typedef void CallDone(const Call *call, const Outcome *outcome, void *data);
 
 struct Call {
@@ -72,8 +71,7 @@ void call_abandon(Call *call);
 /* What the gate needs to know of a call, beyond the policy. */
 typedef struct {
 	Risk risk;
-	const char
-	    *concern; /* a constant: why a person must approve it whatever the policy */
+	const char *concern; /* a constant: why it must be asked about, or NULL */
 } Assessment;
 
 typedef struct {
@@ -85,8 +83,7 @@ typedef struct {
 	void (*assess)(const Call *call, Assessment *assessment);
 	/* Optional: what it would act on, to which an approval is bound; or NULL. */
 	char *(*preview)(const Call *call, GError **err);
-	/* Ends, now or later, in call_finish(). What it stores with that happens exactly
-	 * once. */
+	/* Ends, now or later, in call_finish(). What it stores then happens once. */
 	void (*run)(Call *call);
 } Builtin;
 

@@ -20,9 +20,8 @@ static const Builtin *const builtins[] = { &send_builtin, &silent_builtin, &ask_
 typedef struct Calls {
 	Catalog *catalog;
 	Jobs *jobs;
-	json_t
-	    *offers; /* {name: {name, description, parameters}}, of every tool there is */
-	guint version; /* of the catalog, when offers was made */
+	json_t *offers; /* {name: {name, description, parameters}}, of every tool */
+	guint version;  /* of the catalog, when offers was made */
 } Calls;
 
 const Builtin *

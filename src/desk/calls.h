@@ -5,8 +5,7 @@
 
 #include "desk/call.h"
 
-/* The {name, description, parameters} of each tool that a thread with these settings has.
- */
+/* The {name, description, parameters} of each tool that these settings grant. */
 json_t *calls_offer(Desk *desk, const json_t *settings);
 
 /* Changes whenever the offer would. */

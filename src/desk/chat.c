@@ -139,8 +139,8 @@ chat_hear(Desk *desk, const char *channel, const json_t *update, json_t *calls)
 		    g_str_equal(approvers_person(desk->config, speaker.approver), OWNER);
 	}
 
-	const json_t *press = json_object_get(update, "callback_query"),
-	             *message = json_object_get(update, "message");
+	const json_t *press = json_object_get(update, "callback_query");
+	const json_t *message = json_object_get(update, "message");
 	if (press)
 		hear_press(desk, &speaker, press, calls);
 	/* What is said in a group is not said to the desk. */

@@ -194,8 +194,8 @@ take_next(Courier *courier)
 	Desk *desk = courier->couriers->desk;
 	g_autoptr(Lane) lane = lane_first(desk->table, courier->target);
 	/* A first try waits for nothing, even if the clock has been set back. */
-	Time now = desk_now(desk),
-	     due = MAX(lane->failures ? lane->due : 0, courier->rests_until);
+	Time now = desk_now(desk);
+	Time due = MAX(lane->failures ? lane->due : 0, courier->rests_until);
 	if (due > now && due - now <= G_TIME_SPAN_DAY) {
 		alarm_set_by(courier->couriers->alarm, due);
 		return;

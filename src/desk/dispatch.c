@@ -139,9 +139,7 @@ new_id(Desk *desk)
 	return id_new(desk->dispatch->last_id);
 }
 
-/* The message of a row under which it waited; NULL if a person has spoilt or withdrawn
- * it.
- */
+/* The message that waited under row; NULL if a person spoilt or withdrew it. */
 static Queued *
 take(Desk *desk, const Row *row)
 {

@@ -25,8 +25,7 @@ typedef enum {
 	DISPATCH_IN_DIGEST,
 } Dispatched;
 
-/* Part of the caller's transaction. What only the file channel wants goes straight to
- * new/. */
+/* Part of the caller's transaction. What is only for the file channel goes to new/. */
 Dispatched dispatch_submit(Desk *desk, const Message *message);
 
 /* Tries a thread's dead and delayed messages again now; all of them if it is NULL. */

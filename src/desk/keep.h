@@ -7,8 +7,7 @@
 
 #include "desk/desk.h"
 
-/* text itself or, if it is large, its head, its tail and the path of the whole in work/.
- */
+/* text itself or, if it is large, its head, its tail and the path of the whole. */
 char *keep_text(Desk *desk, const char *text);
 
 /*

@@ -15,8 +15,7 @@ typedef struct McpCall McpCall;
 /* Called once, never from within mcp_call(). The text is neither redacted nor cut. */
 typedef void McpCalled(const Outcome *outcome, void *data);
 
-/* The outcome is unknown if the tool's timeout passes, or the server is lost meanwhile.
- */
+/* The outcome is unknown if the tool's timeout passes, or the server is lost. */
 McpCall *mcp_call(Desk *desk, Tool *tool, const json_t *args, const char *key,
     McpCalled *done, void *data);
 

@@ -6,8 +6,7 @@
 #include "desk/call.h"
 #include "sys/spawn.h"
 
-/* Its stdout and, if asked for, its stderr, decoded and redacted; NULL if that is blank.
- */
+/* Its stdout, and stderr if asked for, decoded and redacted; NULL if blank. */
 char *output_text(const Desk *desk, const SpawnResult *result, bool with_stderr);
 
 /*

@@ -129,11 +129,11 @@ survey_dead(const Survey *survey, const char *dir, json_t *list)
 	for (guint i = 0; i < names->len; i++) {
 		if (g_str_has_suffix(names->pdata[i], ".reason") || ++count > survey->few)
 			continue;
-		g_autofree char *path = g_build_filename(dir, names->pdata[i], NULL),
-		                *beside = g_strconcat(path, ".reason", NULL);
+		g_autofree char *path = g_build_filename(dir, names->pdata[i], NULL);
+		g_autofree char *beside = g_strconcat(path, ".reason", NULL);
 		g_autofree char *reason =
-		                    file_read_text(survey->root, beside, 64 * KIB, NULL),
-		                *plain = text_plain(path);
+		    file_read_text(survey->root, beside, 64 * KIB, NULL);
+		g_autofree char *plain = text_plain(path);
 		json_array_append_new(list,
 		    json_pack("{ss ss*}", "file", plain, "reason",
 		        reason ? g_strchomp(reason) : NULL));
@@ -153,10 +153,10 @@ count_files(const Survey *survey, const char *dir)
 static void
 survey_spend(const Survey *survey, const Config *config)
 {
-	g_autofree char *day = time_format_as(survey->now, survey->zone, "%F"),
-	                *key = g_strconcat("spend/", day, NULL);
-	g_autoptr(json_t) row = table_get(survey->table, key),
-	                  asked = table_get(survey->table, "limit/day");
+	g_autofree char *day = time_format_as(survey->now, survey->zone, "%F");
+	g_autofree char *key = g_strconcat("spend/", day, NULL);
+	g_autoptr(json_t) row = table_get(survey->table, key);
+	g_autoptr(json_t) asked = table_get(survey->table, "limit/day");
 	json_t *limit = json_object();
 	json_t *spend =
 	    json_pack("{sI sI so}", "input", (json_int_t)field_int(row, "input"),

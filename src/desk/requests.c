@@ -20,8 +20,7 @@ static const char schema[] = JSON_TEXT({
 });
 /* clang-format on */
 
-/* When the first reminder or expiry is due, or 0; and for which request, if that is now.
- */
+/* When the first reminder or expiry is due, or 0. Sets *overdue if that is past. */
 static Time
 next_due(Desk *desk, Request **overdue)
 {
@@ -90,8 +89,7 @@ requests_commit(Desk *desk, const Request *request, const char *verb,
 	        .urgent = request->stage == STAGE_OPEN });
 }
 
-/* Whether its text may hold outside content: if not the thread's, then a name or a
- * preview. */
+/* Whether its text may hold outside content: the thread's, a name or a preview. */
 static bool
 quotes_outside(const Request *request)
 {

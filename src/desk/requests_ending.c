@@ -85,8 +85,7 @@ tell_waiter(Desk *desk, const Request *request, const json_t *waiter,
 	        .own = true,
 	        .text = text,
 	        .data = result->external ? result->text : NULL,
-	        /* The text repeats the call, perhaps to a session that has started
-	           afresh. */
+	        /* It repeats the call, perhaps to a session that is new. */
 	        .tainted = field_bool(waiter, "tainted"),
 	        .media = result->media,
 	        .outcome = fields });

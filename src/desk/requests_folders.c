@@ -122,8 +122,7 @@ set_aside(Desk *desk, Folder folder, const char *name, const char *why)
 		return;
 	}
 
-	/* A record that was taken out of closed/, in the hope of a late approval, goes
-	 * back. */
+	/* A record taken out of closed/, in the hope of a late approval, goes back. */
 	g_autofree char *text = form_decode(bytes);
 	g_autofree char *place = g_build_filename(folder_path(FOLDER_CLOSED), name, NULL);
 	if (strstr(text, "\ndecision: ") && !file_exists(desk->root, place))

@@ -69,8 +69,7 @@ void folders_start(Desk *desk);
 void folders_stop(Desk *desk);
 bool folders_busy(Desk *desk);
 
-/* Acts on the files of this name now, if they are settled or clear; else when they
- * settle. */
+/* Acts on the files of this name: now if they are settled or clear, else later. */
 void folders_look(Desk *desk, const char *name, bool settled);
 
 /* Whether its file is where and as the daemon left it, as far as that matters. */
@@ -107,8 +106,7 @@ void votes_post(Desk *desk, Request *request, const Vote *vote);
 /* Forgets the votes of those who are approvers no longer. */
 void votes_prune(Desk *desk, Request *request);
 
-/* Voids a request, to be issued anew with other arguments or, given a fault, as it was.
- */
+/* Voids a request, to be issued anew: with args or, given a fault, as it was. */
 void votes_amend(Desk *desk, Request *request, json_t *args, const char *fault);
 
 /* Casts the vote of a commit. branch is NULL if it was made in the desk. */

@@ -139,8 +139,7 @@ votes_amend(Desk *desk, Request *request, json_t *args, const char *fault)
 	amend(desk, request, edit);
 }
 
-/* Whether the commit's file is the request as it was issued. If not, that is dealt with.
- */
+/* Whether the commit's file is the request as issued. If not, it deals with that. */
 static bool
 check_committed(
     Desk *desk, Request *request, const char *text, const GitDecision *decision)
@@ -178,8 +177,7 @@ votes_from_git(
 		.via = plain_via,
 		.reply = reply };
 
-	/* A signature vouches for what is in its commit, which the work tree may not be.
-	 */
+	/* A signature vouches for its commit, from which the work tree may differ. */
 	if (decision->signature &&
 	    (vote.against ||
 	        form_compare(request, text, path, &args, NULL) == FORM_INTACT)) {

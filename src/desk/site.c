@@ -125,8 +125,8 @@ decide(const Visit *visit)
 static Answer
 write_to_thread(const Visit *visit)
 {
-	const char *text = field_str(visit->form, "text"),
-	           *nonce = field_str(visit->form, "nonce");
+	const char *text = field_str(visit->form, "text");
+	const char *nonce = field_str(visit->form, "nonce");
 	if (text_is_blank(text))
 		return refuse(visit, 400, "the message is empty");
 
@@ -224,8 +224,7 @@ identify(Visit *visit, const char *token)
 	return true;
 }
 
-/* A browser adds its cookie to anyone's form, but no stranger can make it add a bearer.
- */
+/* A browser adds its cookie to anyone's form, but never a bearer token. */
 static bool
 is_forged(const Visit *visit)
 {

@@ -28,8 +28,8 @@ run_send(Call *call)
 		    "It will go out by itself when the quiet hours end.",
 		[DISPATCH_IN_DIGEST] = "It will go out by itself with the next digest.",
 	};
-	const char *text = field_str(call->args, "text"),
-	           *topic = field_str(call->args, "topic");
+	const char *text = field_str(call->args, "text");
+	const char *topic = field_str(call->args, "topic");
 	if (text_is_blank(text) || !call->context) {
 		call_fail(call, "Nothing was sent: the text is empty.");
 		return;

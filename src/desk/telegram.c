@@ -22,8 +22,7 @@
 #define PATIENCE (20 * G_TIME_SPAN_SECOND)
 #define LONGEST_WAIT (5 * G_TIME_SPAN_MINUTE)
 
-/* By then its updates have lapsed; and after an idle week, Telegram numbers them afresh.
- */
+/* By then its updates have lapsed; after an idle week they are numbered afresh. */
 #define OFFSET_LIFE (2 * G_TIME_SPAN_DAY)
 
 typedef struct Telegram {

@@ -12,8 +12,7 @@
 #define NAMES(...) ((const char *const[]){ __VA_ARGS__, NULL })
 #define MAX_LINE 1000
 
-/* The first child that is not empty and has one of these names, the earlier the better.
- */
+/* The first child with content and one of these names, the earlier the better. */
 static const xmlNode *
 find_child(const xmlNode *parent, const char *const *names)
 {

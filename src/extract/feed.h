@@ -8,6 +8,5 @@
 
 #include <stddef.h>
 
-/* NULL if it is no feed. A NUL follows xml. A NULL encoding is the one that it declares.
- */
+/* NULL if it is no feed. A NUL follows xml. A NULL encoding is its declared one. */
 char *feed_to_text(const char *xml, size_t size, const char *encoding, const char *base);

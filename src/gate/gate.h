@@ -22,9 +22,8 @@ typedef struct {
 
 typedef struct {
 	Action action;
-	const char
-	    *reason; /* a constant or the concern; NULL if the policy simply says so */
-	const Rule *rated; /* the rule whose rate the call uses, if it goes through */
+	const char *reason; /* a constant or the concern; NULL if a rule says so */
+	const Rule *rated;  /* the rule whose rate the call uses, if it goes through */
 } Verdict;
 
 Verdict gate_judge(const Policy *policy, const Case *c);

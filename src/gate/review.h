@@ -13,6 +13,5 @@ extern const char review_system[];
 /* The one turn that the reviewer answers. owner_words is an array of strings. */
 json_t *review_turns(const json_t *owner_words, const char *tool, const json_t *args);
 
-/* Allow, deny or, for all that is not clearly one of these, ask. *reason is the caller's.
- */
+/* Allow or deny if the answer is clear, else ask. *reason is the caller's. */
 Action review_read(const char *answer, char **reason);

@@ -119,8 +119,7 @@ open_with(McpClient *client, const char *version)
 		request_send(request);
 }
 
-/* Requests that the callbacks make meanwhile greet the server anew, and are left alone.
- */
+/* Requests that the callbacks make greet the server anew, and are left alone. */
 static void
 fail_all(McpClient *client, const char *why, bool may_have_acted)
 {

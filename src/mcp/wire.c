@@ -176,8 +176,7 @@ wire_supply_input(json_t *params, const json_t *result, GError **err)
 			return fail(err, EX_PROTOCOL,
 			    "the server needs %s, which we do not offer",
 			    field_str(request, "method") ?: "input");
-		/* A server's question is for a person, and the model must not answer it.
-		 */
+		/* A server's question is for a person, never for the model. */
 		json_object_set_new(
 		    responses, key, json_pack("{ss}", "action", "decline"));
 	}

@@ -97,8 +97,7 @@ by_http_status(long status, bool media)
 		return MODEL_UNAVAILABLE;
 	if (status == 413)
 		return media ? MODEL_BAD_MEDIA : MODEL_TOO_LONG;
-	/* A redirect, a 404 or a 405 is a wrong url or name: no request will do better.
-	 */
+	/* A redirect, a 404 or a 405 is a wrong url or name, for every request. */
 	if (status < 400 || (status >= 401 && status <= 405) || status == 407)
 		return MODEL_LOCKED_OUT;
 	return MODEL_REJECTED;

@@ -41,8 +41,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Reader, reader_free)
 
 void reader_feed(Reader *reader, const char *bytes, size_t size);
 
-/* broken is why the transfer did not end well, or NULL. The result borrows from reader.
- */
+/* broken is why the transfer failed, or NULL. The result borrows from reader. */
 ModelResult reader_finish(Reader *reader, long http_status, const char *broken);
 
 /* The rest is for the APIs' files. */

@@ -20,8 +20,8 @@ digest_add(Digest *digest, const Message *message, GTimeZone *zone)
 	json_t *entry = json_object_get(digest->entries, message->text);
 	if (!entry) {
 		g_autofree char *time = time_format_as(message->time, zone, "%a %R");
-		g_autofree char *thread = text_line(message->thread, 60),
-		                *topic = text_line(message->topic ?: "", 60);
+		g_autofree char *thread = text_line(message->thread, 60);
+		g_autofree char *topic = text_line(message->topic ?: "", 60);
 		g_autofree char *heading = g_strdup_printf(
 		    "%s, %s%sthread %s", time, topic, *topic ? ", " : "", thread);
 		entry = json_pack("{ss s[]}", "heading", heading, "did");

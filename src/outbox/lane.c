@@ -73,10 +73,10 @@ lane_load(const Table *table, const char *target, const char *thread)
 void
 lane_save(Store *store, Lane *lane)
 {
-	g_autofree char *key = lane_key(LANES, lane),
-	                *target = id_key(TARGETS, lane->target);
-	g_autofree char *was = due_key(lane, lane->indexed),
-	                *due = due_key(lane, lane->due);
+	g_autofree char *key = lane_key(LANES, lane);
+	g_autofree char *target = id_key(TARGETS, lane->target);
+	g_autofree char *was = due_key(lane, lane->indexed);
+	g_autofree char *due = due_key(lane, lane->due);
 	store_delete(store, was);
 	lane->indexed = lane->due;
 	if (lane->head == lane->tail) {

@@ -93,8 +93,8 @@ setup(CURL *easy, void *data)
 	Sending *sending = data;
 	const Piece *piece = sending->piece;
 	const json_t *settings = piece->settings;
-	const json_t *to = json_object_get(settings, "to"),
-	             *tls = json_object_get(settings, "tls");
+	const json_t *to = json_object_get(settings, "to");
+	const json_t *tls = json_object_get(settings, "tls");
 	for (size_t i = 0; i < json_array_size(to); i++)
 		sending->recipients = curl_slist_append(
 		    sending->recipients, json_string_value(json_array_get(to, i)));

@@ -12,8 +12,7 @@ identity_of_owner(const struct stat *desk)
 	const struct passwd *account = getpwuid(desk->st_uid);
 	if (account)
 		return (Identity){ account->pw_uid, account->pw_gid, account->pw_dir };
-	/* `chown 1234 desk` leaves root's group on it, which is not the owner's to have.
-	 */
+	/* `chown 1234 desk` leaves root's group on it, which the owner must not get. */
 	return (Identity){ desk->st_uid, desk->st_gid ? desk->st_gid : NO_GROUP, NULL };
 }
 

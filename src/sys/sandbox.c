@@ -164,8 +164,7 @@ static bool
 plan_listed(const Plan *plan, const char *const *paths, bool write, GError **err)
 {
 	for (; paths && *paths; paths++) {
-		/* work/ is there anyway, and a symlink in it is the model's: never follow
-		 * one. */
+		/* work/ is there anyway; never follow the model's symlinks in it. */
 		g_autofree char *typed = sandbox_expand(plan->desk, *paths);
 		const char *part = within(typed, plan->desk);
 		if (!(part && within(part, "work")) &&

@@ -8,6 +8,5 @@
 
 #include <glib.h>
 
-/* Returns the source that feeds the watchdog from the main loop, or 0 if none is
- * configured. */
+/* Returns the source that feeds the watchdog, or 0 if none is configured. */
 guint service_ready(void);

@@ -259,8 +259,7 @@ conclude(void *data)
 {
 	Child *child = data;
 
-	/* What the pipes hold, and no more: a process that got away may write for ever.
-	 */
+	/* Only what the pipes hold: a process that got away may write for ever. */
 	for (int which = SHIM_FD; which >= STDOUT_FILENO; which--)
 		for (int reads = 0; reads < 32 && read_end(child, which); reads++)
 			continue;

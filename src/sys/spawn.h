@@ -53,8 +53,7 @@ typedef struct {
 	GBytes *input;     /* its stdin */
 	size_t limit;      /* of the bytes on stdout; 16 MiB if 0 */
 	GTimeSpan timeout; /* none if 0 */
-	/* Takes stdout as it comes, without limit, and keeps stdin open for
-	 * spawn_write(). */
+	/* Takes stdout as it comes, without limit; stdin stays open for writing. */
 	void (*output)(const char *bytes, size_t size, void *data);
 	SpawnProxy proxy;
 	SpawnDone *done;

@@ -31,8 +31,7 @@ environment(const Tool *tool, Secrets *secrets, const char *const *more, GError 
 		g_autofree char *filled = credentials_fill(secrets, typed, err);
 		if (!filled)
 			return NULL;
-		/* $HOME is /tmp in the sandbox, so only this can tell a tool where ~ is.
-		 */
+		/* $HOME is /tmp in the sandbox, so the tool cannot expand ~. */
 		g_autofree char *path =
 		    g_str_has_prefix(typed, "~/") ? sandbox_expand(NULL, filled) : NULL;
 		env = g_environ_setenv(env, name, path ?: filled, FALSE);

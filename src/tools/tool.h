@@ -45,8 +45,7 @@ Tool *tool_ref(Tool *tool);
 void tool_unref(Tool *tool);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Tool, tool_unref)
 
-/* A digest of the names, modes and bytes in its folder, now; NULL if that is unreadable.
- */
+/* A digest of the names, modes and bytes now in its folder; NULL if it is gone. */
 char *tool_digest(const Tool *tool);
 
 /* Whether it has this program: "run", "preview" or "check". */

@@ -54,8 +54,8 @@ access_check(Config *config, GError **err)
 char *
 access_url(const Config *config)
 {
-	const char *listen = field_str(config->yaml->root, "listen"),
-	           *url = public_url(config);
+	const char *listen = field_str(config->yaml->root, "listen");
+	const char *url = public_url(config);
 	Endpoint endpoint;
 	if (!listen || !endpoint_parse(listen, &endpoint, NULL))
 		return NULL;
@@ -95,8 +95,8 @@ is_literal(GUri *host)
 bool
 access_knows_host(const Config *config, const Incoming *incoming)
 {
-	g_autoptr(GUri) host = parse_host(incoming),
-	                public = parse_url(public_url(config));
+	g_autoptr(GUri) host = parse_host(incoming);
+	g_autoptr(GUri) public = parse_url(public_url(config));
 	return is_literal(host) ||
 	    (host && public && is_host(host, g_uri_get_host(public)));
 }
@@ -112,8 +112,8 @@ bool
 access_is_own_origin(const Config *config, const Incoming *incoming)
 {
 	g_autoptr(GUri) origin = parse_url(incoming_header(incoming, "Origin"));
-	g_autoptr(GUri) host = parse_host(incoming),
-	                public = parse_url(public_url(config));
+	g_autoptr(GUri) host = parse_host(incoming);
+	g_autoptr(GUri) public = parse_url(public_url(config));
 	return are_same_origin(origin, public) ||
 	    (is_literal(host) && are_same_origin(origin, host));
 }

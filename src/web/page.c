@@ -22,8 +22,8 @@ char *
 page_render(PagePart *part, const json_t *view, GTimeZone *zone, Time now)
 {
 	Markup *html = &(Markup){ g_string_new(NULL), zone, now };
-	g_autofree char *data = json_to_text(view),
-	                *digest = text_digest(data, strlen(data));
+	g_autofree char *data = json_to_text(view);
+	g_autofree char *digest = text_digest(data, strlen(data));
 	markup_add(html,
 	    "<!doctype html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n"
 	    "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
@@ -127,8 +127,8 @@ add_active(Markup *html, const json_t *thread)
 static void
 add_run(Markup *html, const json_t *run)
 {
-	const char *subject = field_str(run, "subject") ?: "",
-	           *how = g_strrstr(subject, ": ");
+	const char *subject = field_str(run, "subject") ?: "";
+	const char *how = g_strrstr(subject, ": ");
 	markup_add(html, "<li><div class=\"meta\">\n");
 	markup_thread(html, field_str(run, "thread"));
 	markup_text(html, "span", "", how ? how + 2 : subject);

@@ -11,9 +11,9 @@
  *
  *	requests       of approvals/pending.h, from the place "from", of "waiting" in all
  *	overview       of desk/overview.h
- *	messages       [{id, thread, kind, time, priority, did, text, folder}], newest
- *first runs           deeds of history/deed.h, newest first days           [{day, usd,
- *tokens, runs}], oldest first
+ *	messages       [{id, thread, kind, time, priority, did, text, folder}]
+ *	runs           deeds of history/deed.h; these two newest first
+ *	days           [{day, usd, tokens, runs}], oldest first
  *
  * or for a timeline
  *

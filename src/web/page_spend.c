@@ -62,8 +62,8 @@ page_spend(Markup *html, const json_t *view)
 		add_bar(html, json_array_get(days, i), i, most > 0 ? amount / most : 0);
 		sum += amount;
 	}
-	g_autofree char *total = markup_amount(sum, dollars),
-	                *peak = markup_amount(most, dollars);
+	g_autofree char *total = markup_amount(sum, dollars);
+	g_autofree char *peak = markup_amount(most, dollars);
 	markup_add(html,
 	    "</svg>\n<p class=\"axis\"><span>%s in %zu days, at most %s a day</span> <span>today</span></p>\n"
 	    "</div>\n</section>\n",

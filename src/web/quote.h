@@ -14,10 +14,8 @@ bool quote_is_in_text(const char *url, const char *text);
 /* A page as the model is shown it, under the URL that it asked for. */
 char *quote_page(const char *asked, const char *text);
 
-/* Pages repeat what they are asked: whether asked mentions url's host, and is elsewhere.
- */
+/* Pages repeat what they are asked: whether asked, elsewhere, mentions url's host. */
 bool quote_may_be_echo(const char *url, const char *asked);
 
-/* Whether result is one of quote_page(), and has url in its text other than as an echo.
- */
+/* Whether result is one of quote_page(), and has url other than as an echo. */
 bool quote_is_in_page(const char *url, const char *result);

@@ -201,8 +201,7 @@ begin(Exchange *exchange, const char *path)
 	return MHD_YES;
 }
 
-/* No answer can be sent in the middle of a body, so the rest of a large one is dropped.
- */
+/* No answer can be sent within a body, so the rest of a large one is dropped. */
 static void
 take(Exchange *exchange, const char *bytes, size_t size)
 {
