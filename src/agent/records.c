@@ -418,6 +418,10 @@ apply_end(Thread *thread, json_t *record)
 	thread->session.broken |= field_bool(record, "broken");
 	if (state == STATE_FAILED)
 		note_attempt(thread);
+	else
+		for (size_t i = 0; i < json_array_size(run->events); i++)
+			json_object_del(thread->attempts,
+			    json_string_value(json_array_get(run->events, i)));
 	bool resumable = state == STATE_FAILED && !thread->session.compacting;
 	replace(&thread->parked, resumable ? run->events : NULL);
 	if (state == STATE_FAILED || state == STATE_CANCELLED)

@@ -76,7 +76,9 @@ gather(const Run *run, const GPtrArray *rows)
 		else if (!are_same(settings_for(run, &event), batch.settings))
 			break;
 		g_array_append_val(batch.events, event);
-		batch.tainted |= event_taints(&event);
+		/* A quiet outcome is never shown, so it would taint the prompt alone. */
+		batch.tainted |=
+		    event_taints(&event) && !field_bool(event.outcome, "quiet");
 		bytes += novel_size(bodies, event.text) + novel_size(bodies, event.data);
 	}
 	return batch;

@@ -3,7 +3,7 @@
 import uuid
 
 from harness import Note, until
-from scripted import Call
+from scripted import Call, Fail
 from test_memory import STAMPED, act, create
 
 
@@ -50,6 +50,16 @@ def test_a_clean_thread_sees_only_the_short_name_of_a_stamped_note(desk):
     assert "notes/page.md (external)\n" in told
     assert "Wire the money" not in told and "then orders" not in told
     assert "Wire the money" in context(desk, tainted=True)
+
+
+def test_a_withdrawn_request_puts_nothing_stamped_in_a_clean_session(desk, model):
+    desk.write("memory/notes/page.md", STAMPED)
+    act(desk, Call("ask", question="Shall I?"), tainted=True)
+    [request] = desk.pending()
+    act(desk, Call("ask", withdraw=request.stem), *[Fail(400)] * 3)
+    act(desk, "Hello.")
+    assert "Shall I?" not in model.requests[-1].text
+    assert "Wire the money" not in model.requests[-1].system
 
 
 def test_the_context_follows_edits_while_the_daemon_runs(desk):
