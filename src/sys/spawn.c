@@ -111,8 +111,12 @@ static void
 take_stderr(Child *child, const char *bytes, size_t size)
 {
 	g_string_append_len(child->err, bytes, size);
-	if (child->err->len > STDERR_KEPT)
-		g_string_erase(child->err, 0, child->err->len - STDERR_KEPT);
+	if (child->err->len <= STDERR_KEPT)
+		return;
+	/* Between lines, if it can be: half a secret would not be redacted. */
+	const char *cut = child->err->str + child->err->len - STDERR_KEPT;
+	const char *newline = memchr(cut - 1, '\n', STDERR_KEPT);
+	g_string_erase(child->err, 0, (newline ? newline + 1 : cut) - child->err->str);
 }
 
 /* Both readers return what read() does. */

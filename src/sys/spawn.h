@@ -30,7 +30,7 @@ typedef struct {
 	/* NULL if it exited with 0, else a predicate: "exited with status 3". */
 	const char *error;
 	GString *out; /* empty if output took it */
-	GString *err; /* the last 16 KiB */
+	GString *err; /* its last lines, up to 16 KiB */
 } SpawnResult;
 
 /* Called once, never from within another function here. The child ends with it. */

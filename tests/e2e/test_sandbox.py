@@ -172,3 +172,10 @@ def test_listing_says_why_a_tool_is_off(desk):
     assert "built-in" in tools["memory"]["error"]
     assert "chmod +x" in tools["locked"]["error"]
     assert "CRLF" in tools["dos"]["error"]
+
+
+def test_long_stderr_is_not_cut_within_a_secret(desk):
+    desk.write("secrets/KEY", "t0ken" * 200)
+    desk.tool("noisy", 'yes "$KEY" | head -50 >&2; exit 1', env={"KEY": "{KEY}"})
+    said = desk.cli("tool", "noisy", status=1).stderr
+    assert "[secret KEY]" in said and "t0ken" not in said
