@@ -65,8 +65,10 @@ typedef struct {
 	const Cli *cli;
 	const char *thread, *id, *file;
 	char *path;
+	ino_t inode;
 	off_t offset;
-	bool taken, ended; /* our event, and its run */
+	int heard, printed; /* messages */
+	bool taken, ended;  /* our event, and its run */
 	bool done;
 	GPid daemon; /* one that we started */
 	int starts;
@@ -95,8 +97,10 @@ heed(Vigil *vigil, const json_t *record, GError **err)
 		vigil->taken |= field_is(json_array_get(events, i), "id", vigil->id);
 	if (!vigil->taken)
 		return true;
-	if (field_is(record, "type", "message"))
+	if (field_is(record, "type", "message") && ++vigil->heard > vigil->printed) {
 		print_message(vigil, record);
+		vigil->printed++;
+	}
 
 	vigil->done = vigil->ended && field_is(record, "type", "state");
 	vigil->ended |= field_is(record, "type", "end");
@@ -110,10 +114,15 @@ static bool
 read_on(Vigil *vigil, GError **err)
 {
 	autoclose int fd = openat(vigil->cli->root, vigil->path, O_RDONLY | O_CLOEXEC);
-	if (fd < 0)
+	struct stat status;
+	if (fd < 0 || fstat(fd, &status) < 0)
 		return true;
-	if (lseek(fd, 0, SEEK_END) < vigil->offset)
-		vigil->offset = 0;
+	/* `forget` writes it anew. */
+	if (status.st_ino != vigil->inode || status.st_size < vigil->offset) {
+		vigil->inode = status.st_ino;
+		vigil->offset = vigil->heard = 0;
+		vigil->taken = vigil->ended = false;
+	}
 	lseek(fd, vigil->offset, SEEK_SET);
 	g_autoptr(GBytes) bytes = file_read_fd(fd, vigil->path, G_MAXSIZE, err);
 	if (!bytes)
@@ -286,8 +295,10 @@ post_and_wait(const Cli *cli, json_t *fields, const GPtrArray *parts, GError **e
 		.file = file,
 		.path = path };
 	struct stat before;
-	if (!repeatable && fstatat(cli->root, path, &before, 0) == 0)
+	if (!repeatable && fstatat(cli->root, path, &before, 0) == 0) {
+		vigil.inode = before.st_ino;
 		vigil.offset = before.st_size;
+	}
 
 	g_autoptr(Watch) watch = cli_watch(cli, THREADS_DIR, err);
 	bool answered =

@@ -61,6 +61,20 @@ def test_send_stops_waiting_when_its_event_is_cancelled_unread(desk, model):
         assert "cancelled" in waiting.result().stderr
 
 
+def test_send_waits_on_while_forget_rewrites_the_transcript(desk, model):
+    words = "".join(f"The safe opens with number {n} and no other.\n" for n in range(200))
+    desk.write("memory/notes/safe.md", words)
+    view = Call("memory", command="view", path="/memories/notes/safe.md")
+    model.say(view, "Old news.", Call("send", text="One."), Stall(), Call("send", text="Two."))
+    desk.start()
+    desk.cli("send", "--wait", "first")
+    with ThreadPoolExecutor() as pool:
+        waiting = pool.submit(desk.cli, "send", "--wait", "second")
+        until(lambda: len(model.requests) == 4 and len(desk.notes("spool/outbox/cur")) == 2)
+        desk.cli("forget", "--yes", "memory/notes/safe.md")
+        assert waiting.result().stdout == "One.\nTwo.\n"
+
+
 def test_send_does_not_wait_behind_a_limit(desk, model):
     desk.configure(limits={"steps": 1})
     model.say(Call("memory", command="view"))
