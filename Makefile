@@ -22,9 +22,8 @@ INCLUDES := $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(DAEMON_LIBS)
 COMPILE = -std=gnu17 -D_GNU_SOURCE -Isrc $(INCLUDES) -Wall -Wextra -Wshadow \
 	-Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wno-format-nonliteral \
 	-fPIE -fstack-protector-strong -fstack-clash-protection $(WERROR) $(CPPFLAGS)
-# Our names stay ours: libyaml, for one, has a yaml_free() of its own.
 LINK = $(CC) $(CFLAGS) $(SANITIZE) -pie -Wl,-z,relro,-z,now \
-	-Wl,--as-needed,--gc-sections,--exclude-libs,ALL $(LDFLAGS)
+	-Wl,--as-needed,--gc-sections $(LDFLAGS)
 
 SOURCES := $(wildcard src/*/*.c)
 objects = $(patsubst %.c,$B/obj/%.o,$1)

@@ -60,7 +60,7 @@ config_load(int root, GError **err)
 void
 config_free(Config *config)
 {
-	g_clear_pointer(&config->yaml, yaml_free);
+	g_clear_pointer(&config->yaml, yaml_destroy);
 	g_clear_pointer(&config->zone, g_time_zone_unref);
 	g_free(config->text);
 	g_free(config);

@@ -123,7 +123,7 @@ note_parse(const char *text, const char *name, GError **err)
 void
 note_free(Note *note)
 {
-	yaml_free(note->front);
+	yaml_destroy(note->front);
 	g_free(note->body);
 	g_free(note);
 }

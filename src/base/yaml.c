@@ -224,7 +224,7 @@ yaml_parse(const char *text, const char *name, int first_line, GError **err)
 }
 
 void
-yaml_free(Yaml *yaml)
+yaml_destroy(Yaml *yaml)
 {
 	json_decref(yaml->root);
 	g_hash_table_unref(yaml->places);

@@ -19,8 +19,8 @@ char *yaml_plain_spaces(const char *text, size_t size);
 
 /* first_line is the line of the file on which text starts. Errors start "name:LINE: ". */
 Yaml *yaml_parse(const char *text, const char *name, int first_line, GError **err);
-void yaml_free(Yaml *yaml);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Yaml, yaml_free)
+void yaml_destroy(Yaml *yaml);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Yaml, yaml_destroy)
 
 /*
  * Checks the whole (key is NULL) or one top-level key, if present, against a
