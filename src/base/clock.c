@@ -4,6 +4,7 @@
 #include <time.h>
 
 #include "base/error.h"
+#include "base/text.h"
 
 /*
  * The zone database has Ireland's winter as a negative saving, which GLib 2.74 reads as
@@ -16,20 +17,20 @@ static const struct {
 	const char *names;
 	GTimeSpan span;
 } units[] = {
-	{ " w wk week weeks ", 7 * G_TIME_SPAN_DAY },
-	{ " d day days ", G_TIME_SPAN_DAY },
-	{ " h hr hrs hour hours ", G_TIME_SPAN_HOUR },
-	{ " m min mins minute minutes ", G_TIME_SPAN_MINUTE },
-	{ " s sec secs second seconds ", G_TIME_SPAN_SECOND },
-	{ " ms ", G_TIME_SPAN_MILLISECOND },
+	{ "w wk week weeks", 7 * G_TIME_SPAN_DAY },
+	{ "d day days", G_TIME_SPAN_DAY },
+	{ "h hr hrs hour hours", G_TIME_SPAN_HOUR },
+	{ "m min mins minute minutes", G_TIME_SPAN_MINUTE },
+	{ "s sec secs second seconds", G_TIME_SPAN_SECOND },
+	{ "ms", G_TIME_SPAN_MILLISECOND },
 };
 
 static GTimeSpan
 unit_find(const char *name, size_t length)
 {
-	g_autofree char *word = g_strdup_printf(" %.*s ", (int)length, name);
+	g_autofree char *word = g_strndup(name, length);
 	for (size_t i = 0; i < G_N_ELEMENTS(units); i++)
-		if (strcasestr(units[i].names, word))
+		if (text_is_among(word, units[i].names))
 			return units[i].span;
 	return 0;
 }
@@ -78,9 +79,9 @@ duration_format(GTimeSpan span)
 	long major = MAX(span, 0) / units[i].span;
 	long minor = span % units[i].span / units[i + 1].span;
 	if (minor <= 0 || units[i].span == G_TIME_SPAN_SECOND)
-		return g_strdup_printf("%ld%c", major, units[i].names[1]);
+		return g_strdup_printf("%ld%c", major, units[i].names[0]);
 	return g_strdup_printf(
-	    "%ld%c %ld%c", major, units[i].names[1], minor, units[i + 1].names[1]);
+	    "%ld%c %ld%c", major, units[i].names[0], minor, units[i + 1].names[0]);
 }
 
 /* Reads the first of the formats that fits, and returns the rest, or NULL. */
@@ -156,9 +157,7 @@ time_parse(const char *text, GTimeZone *zone, Time *time, GError **err)
 	}
 	g_autofree char *suffix = g_strstrip(g_strdup(rest ? rest : "?"));
 	g_autoptr(GTimeZone) named = NULL;
-	if (g_ascii_strcasecmp(suffix, "z") == 0 ||
-	    g_ascii_strcasecmp(suffix, "utc") == 0 ||
-	    g_ascii_strcasecmp(suffix, "gmt") == 0)
+	if (text_is_among(suffix, "z utc gmt"))
 		named = g_time_zone_new_utc();
 	else if (*suffix == '+' || *suffix == '-')
 		named = g_time_zone_new_identifier(suffix);

@@ -174,8 +174,7 @@ static bool
 value_is_one_of(Span front, const char *key, const char *words)
 {
 	g_autofree char *value = read_value(front, key, 20);
-	g_autofree char *word = value ? g_strconcat("|", value, "|", NULL) : NULL;
-	return word && strcasestr(words, word);
+	return value && text_is_among(value, words);
 }
 
 static Time
@@ -196,7 +195,7 @@ is_bad_date(Span front, const char *key, Time time)
 {
 	g_autofree char *value = time ? NULL : read_value(front, key, 60);
 	return value && *value != '#' &&
-	    !value_is_one_of(front, key, "|never|always|none|no|null|false|~|-|");
+	    !value_is_one_of(front, key, "never always none no null false ~ -");
 }
 
 static char *
@@ -222,12 +221,12 @@ fact_read(const char *text, GTimeZone *zone)
 	Fact fact = {
 		.description = description ? description : first_line(fact_body(text)),
 		.confidence = read_value(front, "confidence", MAX_CONFIDENCE),
-		.inferred = value_is_one_of(front, "status", "|inferred|"),
+		.inferred = value_is_one_of(front, "status", "inferred"),
 		.stamped = fact_is_stamped(text),
 		.closed =
 		    value_is_one_of(front, "status",
-		        "|done|closed|complete|completed|finished|cancelled|canceled|dropped|") ||
-		    value_is_one_of(front, "done", "|true|yes|"),
+		        "done closed complete completed finished cancelled canceled dropped") ||
+		    value_is_one_of(front, "done", "true yes"),
 		.valid_from = read_time(front, "valid_from", zone, false),
 		.expires = read_time(front, "expires", zone, true),
 	};

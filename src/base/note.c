@@ -44,7 +44,7 @@ needs_quotes(const char *key, const char *value)
 {
 	if (!*value || strchr("#|>", *value))
 		return false;
-	if (g_ascii_strcasecmp(key, "cron") == 0 || g_ascii_strcasecmp(key, "when") == 0)
+	if (text_is_among(key, "cron when"))
 		return !is_quoted(value);
 	if (strchr("\"'[{", *value))
 		return false;
@@ -132,11 +132,8 @@ note_free(Note *note)
 static bool
 is_plain(const char *text)
 {
-	static const char *const reserved[] = { "true", "false", "null", "yes", "no",
-		"on", "off", "y", "n" };
-	for (size_t i = 0; i < G_N_ELEMENTS(reserved); i++)
-		if (g_ascii_strcasecmp(text, reserved[i]) == 0)
-			return false;
+	if (text_is_among(text, "true false null yes no on off y n"))
+		return false;
 	size_t length = strspn(text, WORD "./@+: ");
 	bool number = !text[strspn(text, "0123456789+-._:eExXoO")];
 	return g_ascii_isalnum(*text) && !text[length] && !number &&
@@ -155,8 +152,7 @@ append_value(GString *out, const json_t *value)
 	} else if (json_is_string(value) && is_plain(json_string_value(value))) {
 		g_string_append(out, json_string_value(value));
 	} else {
-		/* JSON is YAML, once the characters that YAML forbids are escaped as
-		 * well. */
+		/* JSON is YAML, once what YAML forbids is escaped as well. */
 		g_autofree char *json = json_to_text(value);
 		for (const char *p = json; *p; p = g_utf8_next_char(p)) {
 			gunichar c = g_utf8_get_char(p);

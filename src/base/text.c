@@ -112,6 +112,19 @@ text_is_blank(const char *text)
 	return !text || text[strspn(text, " \t\r\n\v\f")] == '\0';
 }
 
+bool
+text_is_among(const char *word, const char *words)
+{
+	size_t length = strlen(word);
+	while (*words) {
+		size_t next = strcspn(words, " ");
+		if (next == length && g_ascii_strncasecmp(words, word, length) == 0)
+			return true;
+		words += next + (words[next] == ' ');
+	}
+	return false;
+}
+
 char *
 text_digest(const void *bytes, size_t size)
 {

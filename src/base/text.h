@@ -32,6 +32,9 @@ char *text_clip(const char *text, size_t max, const char *path);
 
 bool text_is_blank(const char *text);
 
+/* Whether word, in any letter case, is one of words, which have a space between them. */
+bool text_is_among(const char *word, const char *words);
+
 /* The first 32 hex digits of the SHA-256. */
 char *text_digest(const void *bytes, size_t size);
 

@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "base/schema.h"
+#include "base/text.h"
 
 #define MAX_DEPTH 32
 
@@ -59,13 +60,12 @@ advance(Reader *reader, GError **err)
 	        : parser->problem);
 }
 
-static json_t *
-plain_scalar(const char *text)
+json_t *
+yaml_scalar(const char *text)
 {
-	if (!*text || g_str_equal(text, "~") || g_ascii_strcasecmp(text, "null") == 0)
+	if (!*text || text_is_among(text, "~ null"))
 		return json_null();
-	if (g_ascii_strcasecmp(text, "true") == 0 ||
-	    g_ascii_strcasecmp(text, "false") == 0)
+	if (text_is_among(text, "true false"))
 		return json_boolean(g_ascii_tolower(*text) == 't');
 	if (text[strspn(text, "0123456789+-.eE")])
 		return json_string(text);
@@ -148,7 +148,7 @@ read_node(Reader *reader, const char *path, int line, int depth, GError **err)
 	switch (event->type) {
 	case YAML_SCALAR_EVENT:
 		return event->data.scalar.style == YAML_PLAIN_SCALAR_STYLE
-		    ? plain_scalar(typed)
+		    ? yaml_scalar(typed)
 		    : json_string(typed);
 	case YAML_SEQUENCE_START_EVENT:
 		return read_sequence(reader, path, depth + 1, err);
@@ -239,122 +239,11 @@ place_of(const Yaml *yaml, const char *path)
 	return g_hash_table_lookup(yaml->places, folded);
 }
 
-static json_t *fit(
-    const Yaml *yaml, const json_t *schema, json_t *value, const char *path);
-
-static json_t *
-fit_object(const Yaml *yaml, const json_t *schema, json_t *object, const char *path)
+const char *
+yaml_typed(const Yaml *yaml, const char *path)
 {
-	json_t *properties = json_object_get(schema, "properties");
-	json_t *fitted = json_object();
-	const char *key;
-	json_t *value;
-	json_object_foreach(object, key, value) {
-		g_autofree char *folded =
-		    g_strdelimit(g_ascii_strdown(key, -1), "-", '_');
-		bool respelled = json_object_get(properties, folded) &&
-		    !json_object_get(object, folded);
-		const char *name = respelled ? folded : key;
-		const json_t *own = json_object_get(properties, name);
-		if (own && json_is_null(value))
-			continue;
-		g_autofree char *inner = schema_path(path, key);
-		json_object_set_new(fitted, name,
-		    fit(yaml, own ? own : json_object_get(schema, "additionalProperties"),
-		        value, inner));
-	}
-	return fitted;
-}
-
-static json_t *
-fit_array(const Yaml *yaml, const json_t *items, json_t *value, const char *path)
-{
-	if (!json_is_array(value))
-		return json_pack("[o]", fit(yaml, items, value, path));
-	json_t *fitted = json_array();
-	for (size_t i = 0; i < json_array_size(value); i++) {
-		g_autofree char *inner = g_strdup_printf("%s.%zu", path, i);
-		json_array_append_new(
-		    fitted, fit(yaml, items, json_array_get(value, i), inner));
-	}
-	return fitted;
-}
-
-static json_t *
-fit_scalar(const json_t *schema, json_t *value, const char *typed)
-{
-	const json_t *choices = json_object_get(schema, "enum");
-	for (size_t i = 0; i < json_array_size(choices); i++) {
-		json_t *choice = json_array_get(choices, i);
-		if (json_is_string(choice) &&
-		    g_ascii_strcasecmp(json_string_value(choice), typed) == 0)
-			return json_incref(choice);
-	}
-	g_autofree char *word = g_strdup_printf(" %s ", typed);
-	if (field_is(schema, "type", "boolean") &&
-	    strcasestr(" true yes on false no off ", word))
-		return json_boolean(strcasestr(" true yes on ", word));
-	if (field_is(schema, "type", "string"))
-		return json_string(typed);
-	if (!field_is(schema, "type", "integer") && !field_is(schema, "type", "number"))
-		return json_incref(value);
-
-	json_t *number = plain_scalar(typed);
-	double real = json_real_value(number);
-	if (json_is_real(number) && fabs(real) < 1e15 && real == floor(real)) {
-		json_decref(number);
-		return json_integer((json_int_t)real);
-	}
-	return number;
-}
-
-static json_t *
-fit(const Yaml *yaml, const json_t *schema, json_t *value, const char *path)
-{
-	if (!json_is_object(schema))
-		return json_incref(value);
-	if (field_is(schema, "type", "array"))
-		return fit_array(yaml, json_object_get(schema, "items"), value, path);
-	if (json_is_object(value))
-		return fit_object(yaml, schema, value, path);
-	if (json_is_array(value))
-		return json_incref(value);
 	const Place *place = place_of(yaml, path);
-	const char *typed = json_is_string(value) ? json_string_value(value)
-	    : place                               ? place->typed
-	                                          : NULL;
-	return typed ? fit_scalar(schema, value, typed) : json_incref(value);
-}
-
-static bool
-check(Yaml *yaml, const char *key, json_t *value, json_t *schema, GError **err)
-{
-	g_assert(schema);
-
-	/* What fits already stays as it is, so that pointers into it outlive a second
-	 * check. */
-	g_autoptr(json_t) fitted = fit(yaml, schema, value, key ? key : "");
-	if (!json_equal(fitted, value)) {
-		if (!key)
-			json_object_clear(yaml->root);
-		key ? json_object_set(yaml->root, key, fitted)
-		    : json_object_update(yaml->root, fitted);
-	}
-	return schema_check(schema, fitted, key ? key : "", err) || yaml_blame(yaml, err);
-}
-
-bool
-yaml_check(Yaml *yaml, const char *key, const char *schema_text, GError **err)
-{
-	json_t *value = key ? json_object_get(yaml->root, key) : yaml->root;
-	g_autoptr(json_t) schema = value ? json_loads(schema_text, 0, NULL) : NULL;
-	return !value || check(yaml, key, value, schema, err);
-}
-
-bool
-yaml_check_whole(Yaml *yaml, json_t *schema, GError **err)
-{
-	return check(yaml, NULL, yaml->root, schema, err);
+	return place ? place->typed : NULL;
 }
 
 bool

@@ -13,14 +13,19 @@ typedef struct {
 	GHashTable *places;
 } Yaml;
 
-/* Text copied from a web page has no-break spaces. In a line, those before any quote
- * become plain. */
+/* Text from a web page has no-break spaces. Up to a line's first quote they go plain. */
 char *yaml_plain_spaces(const char *text, size_t size);
 
 /* first_line is the line of the file on which text starts. Errors start "name:LINE: ". */
 Yaml *yaml_parse(const char *text, const char *name, int first_line, GError **err);
 void yaml_destroy(Yaml *yaml);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Yaml, yaml_destroy)
+
+/* What a scalar without quotes means: null, a boolean, a number or else a string. */
+json_t *yaml_scalar(const char *text);
+
+/* The text of the scalar at path, such as "007"; NULL if nothing is there. */
+const char *yaml_typed(const Yaml *yaml, const char *path);
 
 /*
  * Checks the whole (key is NULL) or one top-level key, if present, against a

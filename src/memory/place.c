@@ -115,9 +115,7 @@ bool
 place_is_note(const char *path)
 {
 	const char *ending = strrchr(strrchr(path, '/'), '.');
-	return !ending || g_ascii_strcasecmp(ending, ".md") == 0 ||
-	    g_ascii_strcasecmp(ending, ".markdown") == 0 ||
-	    g_ascii_strcasecmp(ending, ".txt") == 0;
+	return !ending || text_is_among(ending, ".md .markdown .txt");
 }
 
 bool

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "base/text.h"
+
 /* What a suffix stripper cannot know. Each form is followed by its base. */
 static const char irregular[] =
     "ate eat eaten eat became become began begin begun begin bought buy broke break "
@@ -18,14 +20,14 @@ static const char irregular[] =
     "woke wake women woman won win wore wear worn wear written write wrote write";
 
 static const char common[] =
-    " a about after again all also am an and any anything are as at be because been "
+    "a about after again all also am an and any anything are as at be because been "
     "before being both but by can could d did didn do does doesn doing don during each "
     "for from had has have having he her here hers herself him himself his how i if in "
     "into is isn it its kind kinds ll m many me might much my myself no not of on or "
     "other our ours please re s she should so some something such t than that the their "
     "theirs them then there these they this those to type types us ve very was wasn we "
     "were what when where whether which while who whom whose why will with would you "
-    "your yours 的 了 是 我 你 他 她 在 有 和 吗 呢 吧 什 么 这 那 个 们 什么 怎么 我们 我的 是什 ";
+    "your yours 的 了 是 我 你 他 她 在 有 和 吗 呢 吧 什 么 这 那 个 们 什么 怎么 我们 我的 是什";
 
 struct Words {
 	fts5_tokenizer porter;
@@ -253,6 +255,5 @@ words_each(Words *words, const char *text, size_t size, WordFound *found, void *
 bool
 word_is_common(const Word *word)
 {
-	g_autofree char *spaced = g_strconcat(" ", word->plain, " ", NULL);
-	return strstr(common, spaced);
+	return text_is_among(word->plain, common);
 }
