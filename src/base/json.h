@@ -54,5 +54,8 @@ bool strings_have(const json_t *array, const char *text);
 void strings_add(json_t *array, const char *text);
 char *strings_join(const json_t *array, const char *separator);
 
+/* A copy that ends in NULL, as programs take their arguments. array may be NULL. */
+GStrv strings_to_vector(const json_t *array);
+
 /* A NULL-terminated vector of an object's keys, which it borrows. g_free() it. */
 const char **json_keys(json_t *object);

@@ -1,7 +1,6 @@
 #include "desk/shell.h"
 
 #include "base/file.h"
-#include "base/vector.h"
 #include "desk/call.h"
 
 /* clang-format off */

@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "base/error.h"
-#include "base/vector.h"
 
 #define HTTP_PORT 80
 #define HTTPS_PORT 443

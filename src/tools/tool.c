@@ -11,7 +11,6 @@
 #include "base/note.h"
 #include "base/schema.h"
 #include "base/text.h"
-#include "base/vector.h"
 #include "sys/sandbox.h"
 #include "tools/hosts.h"
 
