@@ -1,7 +1,6 @@
 #include "base/clock.h"
 
 #include <string.h>
-#include <time.h>
 
 #include "base/error.h"
 #include "base/text.h"
@@ -24,6 +23,12 @@ static const struct {
 	{ "s sec secs second seconds", G_TIME_SPAN_SECOND },
 	{ "ms", G_TIME_SPAN_MILLISECOND },
 };
+
+Time
+time_from_timespec(struct timespec when)
+{
+	return when.tv_sec * G_TIME_SPAN_SECOND + when.tv_nsec / 1000;
+}
 
 static GTimeSpan
 unit_find(const char *name, size_t length)
@@ -99,23 +104,23 @@ read_any(const char *text, const char *const *formats, struct tm *fields)
 	return NULL;
 }
 
-/* The wall-clock time in the offset before a nearby change, if that fits; else after it.
- */
+gint64
+zone_offset(GTimeZone *zone, gint64 seconds)
+{
+	return g_time_zone_get_offset(
+	    zone, g_time_zone_find_interval(zone, G_TIME_TYPE_UNIVERSAL, seconds));
+}
+
+/* By the offset from before a nearby clock change, unless only the later one fits. */
 static gint64
 wall_to_utc(gint64 wall, GTimeZone *zone)
 {
-	gint32 offsets[3];
-	for (int i = 0; i < 2; i++) {
-		gint64 near = wall + (i ? 86400 : -86400);
-		offsets[i] = g_time_zone_get_offset(
-		    zone, g_time_zone_find_interval(zone, G_TIME_TYPE_UNIVERSAL, near));
-		offsets[2] = g_time_zone_get_offset(zone,
-		    g_time_zone_find_interval(
-		        zone, G_TIME_TYPE_UNIVERSAL, wall - offsets[i]));
-		if (offsets[2] == offsets[i])
-			return wall - offsets[i];
-	}
-	return wall - offsets[0];
+	const gint64 day = G_TIME_SPAN_DAY / G_TIME_SPAN_SECOND;
+	gint64 before = zone_offset(zone, wall - day),
+	       after = zone_offset(zone, wall + day);
+	bool changed = zone_offset(zone, wall - before) != before &&
+	    zone_offset(zone, wall - after) == after;
+	return wall - (changed ? after : before);
 }
 
 /* 14/03/2027 and 3/14/2027 are the same day; 01/03/2027 could be either of two. */
@@ -157,7 +162,7 @@ time_parse(const char *text, GTimeZone *zone, Time *time, GError **err)
 	}
 	g_autofree char *suffix = g_strstrip(g_strdup(rest ? rest : "?"));
 	g_autoptr(GTimeZone) named = NULL;
-	if (text_is_among(suffix, "z utc gmt"))
+	if (text_is_among(suffix, "z utc gmt") || (!*suffix && !zone))
 		named = g_time_zone_new_utc();
 	else if (*suffix == '+' || *suffix == '-')
 		named = g_time_zone_new_identifier(suffix);

@@ -6,14 +6,17 @@
 #pragma once
 
 #include <stdbool.h>
+#include <time.h>
 
 #include <glib.h>
 
 /* Microseconds since 1970, as g_get_real_time() gives; 0 is "none". */
 typedef gint64 Time;
 
-/* "90s", "1h30m", "2 days", "500ms". A bare number is refused: its unit is anyone's
- * guess. */
+/* Of a file's st_mtim or st_ctim. */
+Time time_from_timespec(struct timespec when);
+
+/* "90s", "1h30m", "2 days", "500ms". A bare number is refused: its unit is a guess. */
 bool duration_parse(const char *text, GTimeSpan *span, GError **err);
 
 /* For a duration that a schema has passed, or NULL. */
@@ -24,8 +27,8 @@ char *duration_format(GTimeSpan span);
 
 /*
  * RFC 3339, and what people write for it: "2027-03-01 9:00", "2027/3/1",
- * "1 March 2027 5pm". Without an offset the time is zone's; of a repeated hour
- * it is the first. Dates that depend on the writer's country are refused.
+ * "1 March 2027 5pm". Without an offset the time is zone's (NULL is UTC); of a
+ * repeated hour it is the first. Dates that depend on the writer's country are refused.
  */
 bool time_parse(const char *text, GTimeZone *zone, Time *time, GError **err);
 
@@ -40,6 +43,9 @@ GTimeZone *zone_find(const char *name, GError **err);
 
 /* The machine's. */
 GTimeZone *zone_local(void);
+
+/* How far its clocks are ahead of UTC at a time. Both are in seconds. */
+gint64 zone_offset(GTimeZone *zone, gint64 seconds);
 
 /* For a person to read. */
 const char *zone_name(GTimeZone *zone);

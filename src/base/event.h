@@ -45,10 +45,9 @@ typedef struct {
 	Priority priority;
 	GTimeSpan batch;
 	Time time;
-	json_t *media; /* [{type, path}]: images and PDFs for the model */
-	json_t
-	    *settings;   /* {timer, parent, tools, model, limits}; no file can set them */
-	json_t *outcome; /* {request, call, tool, ran, error}: how a request ended */
+	json_t *media;    /* [{type, path}]: images and PDFs for the model */
+	json_t *settings; /* {timer, parent, tools, model, limits}; never from a file */
+	json_t *outcome;  /* {request, call, tool, ran, error}: how a request ended */
 } Event;
 
 /* Sets what a checked mapping of EVENT_PROPERTIES has, and leaves the rest. */

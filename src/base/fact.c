@@ -243,12 +243,10 @@ fact_read(const char *text, GTimeZone *zone)
 Fact
 fact_read_file(GBytes *bytes, GTimeZone *zone)
 {
-	size_t size = 0;
-	const char *raw = g_bytes_get_data(bytes, &size);
 	int bad_line = 0;
-	g_autofree char *text = text_decode(raw, size, &bad_line);
+	g_autofree char *text = text_decode_bytes(bytes, &bad_line);
 	Fact fact = fact_read(text, zone);
-	fact.stamped |= size && memchr(raw, '\0', size);
+	fact.stamped |= !bytes_are_text(bytes);
 	if (bad_line) {
 		g_free(fact.fault);
 		fact.fault = g_strdup_printf("line %d is " NOT_UTF8, bad_line);

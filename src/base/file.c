@@ -112,16 +112,19 @@ file_read_text(int dir, const char *path, size_t limit, GError **err)
 	return bytes ? text_decode_strict(bytes, path, err) : NULL;
 }
 
+const char *
+path_within(const char *path, const char *folder)
+{
+	size_t length = strlen(folder);
+	if (strncmp(path, folder, length) != 0 || (path[length] && path[length] != '/'))
+		return NULL;
+	return path + length + (path[length] == '/');
+}
+
 bool
 file_exists(int dir, const char *path)
 {
 	return faccessat(dir, path, F_OK, AT_SYMLINK_NOFOLLOW) == 0;
-}
-
-static int
-by_name(const void *a, const void *b)
-{
-	return strcmp(*(char *const *)a, *(char *const *)b);
 }
 
 GPtrArray *
@@ -136,7 +139,7 @@ file_list(int dir, const char *path)
 		if (entry->d_name[0] != '.')
 			g_ptr_array_add(names, g_strdup(entry->d_name));
 	closedir(stream);
-	g_ptr_array_sort(names, by_name);
+	g_ptr_array_sort(names, text_order);
 	return names;
 }
 
@@ -151,8 +154,8 @@ file_is_temporary(const char *name)
 	bool emacs = name[0] == '#' && g_str_has_suffix(name, "#");
 	bool sed =
 	    strlen(name) == 9 && g_str_has_prefix(name, "sed") && !strchr(name, '.');
-	return name[0] == '.' || emacs || sed ||
-	    g_str_equal(name, "4913"); /* vim's probe */
+	bool vim_probe = g_str_equal(name, "4913");
+	return name[0] == '.' || emacs || sed || vim_probe;
 }
 
 /* What root makes in a user's desk must not shut that user out. */

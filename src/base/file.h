@@ -27,6 +27,9 @@ GBytes *file_read_beneath(int dir, const char *path, size_t limit, GError **err)
 /* A file that must be UTF-8, as text_decode_strict() gives it. */
 char *file_read_text(int dir, const char *path, size_t limit, GError **err);
 
+/* What follows folder and its slash in path ("" for folder itself), or NULL. */
+const char *path_within(const char *path, const char *folder);
+
 bool file_exists(int dir, const char *path);
 
 /* A directory's names, sorted, without dotfiles. Empty if it cannot be read. */

@@ -10,6 +10,7 @@
 #define FORMAT_FILE ".nightdesk-format"
 #define FORMAT_VERSION 1
 
+#define MEMORY_DIR "memory"
 #define INBOX_DIR "spool/inbox"
 #define OUTBOX_DIR "spool/outbox"
 #define THREADS_DIR "spool/threads"

@@ -5,6 +5,5 @@
 
 #include <stddef.h>
 
-/* "image/png", "image/jpeg", "image/gif", "image/webp" or "application/pdf"; else NULL.
- */
+/* The MIME type of a PNG, JPEG, GIF, WebP or PDF; else NULL. */
 const char *media_type(const void *bytes, size_t size);

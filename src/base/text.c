@@ -4,11 +4,11 @@
 
 #include "base/error.h"
 
-static int
-count_lines(const char *start, const char *end)
+int
+text_line_number(const char *text, const char *place)
 {
 	int lines = 1;
-	for (const char *p = start; p < end; p++)
+	for (const char *p = text; p < place; p++)
 		lines += *p == '\n';
 	return lines;
 }
@@ -23,8 +23,9 @@ text_decode(const void *bytes, size_t size, int *bad_line)
 	}
 	const char *end = NULL;
 	if (bad_line)
-		*bad_line =
-		    g_utf8_validate_len(start, size, &end) ? 0 : count_lines(start, end);
+		*bad_line = g_utf8_validate_len(start, size, &end)
+		    ? 0
+		    : text_line_number(start, end);
 
 	char *text = g_utf8_make_valid(start, (gssize)size);
 	char *out = strchr(text, '\r');
@@ -40,11 +41,17 @@ text_decode(const void *bytes, size_t size, int *bad_line)
 }
 
 char *
+text_decode_bytes(GBytes *bytes, int *bad_line)
+{
+	return text_decode(
+	    g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes), bad_line);
+}
+
+char *
 text_decode_strict(GBytes *bytes, const char *name, GError **err)
 {
 	int bad_line = 0;
-	g_autofree char *text = text_decode(
-	    g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes), &bad_line);
+	g_autofree char *text = text_decode_bytes(bytes, &bad_line);
 	if (bad_line) {
 		fail(err, EX_DATAERR, "%s:%d: " NOT_UTF8, name, bad_line);
 		return NULL;
@@ -102,8 +109,23 @@ text_clip(const char *text, size_t max, const char *path)
 	const char *head_end = g_utf8_prev_char(text + max * 2 / 3 + 1);
 	const char *tail = g_utf8_find_next_char(text + size - max / 3 - 1, NULL);
 	return g_strdup_printf("%.*s\n[%td bytes left out, from line %d%s%s]\n%s",
-	    (int)(head_end - text), text, tail - head_end, count_lines(text, head_end),
-	    path ? "; the whole is in " : "", path ? path : "", tail);
+	    (int)(head_end - text), text, tail - head_end,
+	    text_line_number(text, head_end), path ? "; the whole is in " : "",
+	    path ? path : "", tail);
+}
+
+bool
+bytes_are_text(GBytes *bytes)
+{
+	size_t size = 0;
+	const char *data = g_bytes_get_data(bytes, &size);
+	return !size || !memchr(data, '\0', size);
+}
+
+int
+text_order(const void *a, const void *b)
+{
+	return strcmp(*(char *const *)a, *(char *const *)b);
 }
 
 bool

@@ -17,6 +17,7 @@
  * is the first line that had any, or 0. bad_line may be NULL.
  */
 char *text_decode(const void *bytes, size_t size, int *bad_line);
+char *text_decode_bytes(GBytes *bytes, int *bad_line);
 
 /* Like text_decode(), but a bad byte is an error that starts with "name:LINE: ". */
 char *text_decode_strict(GBytes *bytes, const char *name, GError **err);
@@ -29,6 +30,15 @@ char *text_line(const char *text, size_t max);
 
 /* About max bytes of text: its head, its tail, and a remark that names path, if any. */
 char *text_clip(const char *text, size_t max, const char *path);
+
+/* The line on which place lies in text, from 1. */
+int text_line_number(const char *text, const char *place);
+
+/* Whether bytes have no NUL, and so can be handled as a string. */
+bool bytes_are_text(GBytes *bytes);
+
+/* For g_ptr_array_sort(), on strings. */
+int text_order(const void *a, const void *b);
 
 bool text_is_blank(const char *text);
 

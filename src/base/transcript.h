@@ -5,8 +5,7 @@
 
 #include "base/json.h"
 
-/* An array. Lines that are no record, as the last may be while it is written, are left
- * out. */
+/* An array. A line that is no record, such as one half written, is left out. */
 json_t *transcript_read(int root, const char *thread, GError **err);
 
 /* The same for its last size bytes; *whole says whether that is all of it. */

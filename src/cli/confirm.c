@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/file.h"
+#include "base/text.h"
 #include "memory/place.h"
 #include "memory/revision.h"
 
@@ -34,10 +35,10 @@ confirm(const Cli *cli, const char *path, GError **err)
 	g_autoptr(GBytes) bytes = file_read_beneath(cli->root, path, 16 * MIB, err);
 	if (!bytes)
 		return false;
-	const char *text = g_bytes_get_data(bytes, NULL);
-	if (strlen(text) != g_bytes_get_size(bytes))
+	if (!bytes_are_text(bytes))
 		return fail(err, EX_DATAERR, "%s is not text", path);
 
+	const char *text = g_bytes_get_data(bytes, NULL);
 	g_autofree char *confirmed = revision_confirm(text);
 	g_autofree char *folder = g_path_get_dirname(path);
 	bool changed = !g_str_equal(confirmed, text);

@@ -37,7 +37,7 @@ check_tracked(Exam *exam, const char *path)
 	g_autoptr(GBytes) bytes = repo_never_tracks(path)
 	    ? NULL
 	    : file_read_beneath(exam->cli->root, path, EDIT_LIMIT, NULL);
-	const char *secret = secret_in(exam->secrets, bytes);
+	const char *secret = secrets_find_in(exam->secrets, bytes);
 	g_autofree char *quoted = g_shell_quote(path);
 	if (repo_never_tracks(path)) {
 		found_fault(exam, EX_DATAERR, "%s is in git, and never should be", path);

@@ -11,8 +11,7 @@ static json_t *
 columns_of(const json_t *entry, Time now)
 {
 	Time expires = 0;
-	g_autoptr(GTimeZone) utc = g_time_zone_new_utc();
-	time_parse(field_str(entry, "expires"), utc, &expires, NULL);
+	time_parse(field_str(entry, "expires"), NULL, &expires, NULL);
 	g_autofree char *left = duration_format(MAX(expires - now, 0));
 	g_autofree char *votes = g_strdup_printf("%zu of %" G_GINT64_FORMAT,
 	    json_array_size(json_object_get(entry, "votes")), field_int(entry, "needs"));

@@ -33,9 +33,8 @@ print_table(const char *title, const json_t *rows, gint64 total)
 static char *
 from_now(const char *text, Time now)
 {
-	g_autoptr(GTimeZone) utc = g_time_zone_new_utc();
 	Time time = now;
-	time_parse(text ? text : "", utc, &time, NULL);
+	time_parse(text ? text : "", NULL, &time, NULL);
 	g_autofree char *span = duration_format(ABS(time - now));
 	return time > now ? g_strconcat("in ", span, NULL)
 	                  : g_strconcat(span, " ago", NULL);

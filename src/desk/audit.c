@@ -28,11 +28,11 @@ audit_write(
 	if (repo_never_tracks(path))
 		return;
 	/* The search for edits will find it, and tell the owner. */
-	if (secret_in(desk->secrets, after)) {
+	if (secrets_find_in(desk->secrets, after)) {
 		committer_suspect(audit->committer, path);
 		return;
 	}
-	bool blind = repo_is_request(path) || secret_in(desk->secrets, before);
+	bool blind = repo_is_request(path) || secrets_find_in(desk->secrets, before);
 	g_autofree char *date = entry_date(desk_now(desk), desk->config->zone);
 	backlog_write(
 	    audit->backlog, owner, change_new(path, before, after, blind), date);

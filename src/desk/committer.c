@@ -44,14 +44,6 @@ struct Committer {
 	guint repack_watch;
 };
 
-const char *
-secret_in(const Secrets *secrets, GBytes *bytes)
-{
-	return bytes ? secrets_find_in(secrets, g_bytes_get_data(bytes, NULL),
-	                   g_bytes_get_size(bytes))
-	             : NULL;
-}
-
 static void
 set_timer(Committer *committer)
 {
@@ -118,7 +110,7 @@ is_fit_for_git(Desk *desk, const Edit *edit)
 {
 	g_autofree char *path = text_line(edit->path, 300);
 	g_autofree char *cause = g_strconcat("history/file/", path, NULL);
-	const char *secret = secret_in(desk->secrets, edit->content);
+	const char *secret = secrets_find_in(desk->secrets, edit->content);
 	if (secret)
 		messages_notice(desk, NULL, cause,
 		    "%s is not committed, because it holds the secret %s. Take the secret out.",

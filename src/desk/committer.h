@@ -29,6 +29,3 @@ bool committer_is_busy(const Committer *committer);
 
 /* Does now what it would do soon. */
 void committer_hurry(Committer *committer);
-
-/* The name of a secret that bytes hold, or NULL. bytes may be NULL. */
-const char *secret_in(const Secrets *secrets, GBytes *bytes);

@@ -68,8 +68,7 @@ is_in_kept_page(const Call *call, const char *url, const char *result)
 	    store_read(call->desk->store, path, DOWNLOAD_LIMIT, NULL);
 	if (!bytes)
 		return false;
-	g_autofree char *text =
-	    text_decode(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes), NULL);
+	g_autofree char *text = text_decode_bytes(bytes, NULL);
 	g_autofree char *name = quote_is_in_text(url, text) ? seen_name(text) : NULL;
 	const char *asked = name ? thread_seen(call->context, name) : NULL;
 	return asked && !quote_may_be_echo(url, asked);

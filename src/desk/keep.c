@@ -42,7 +42,7 @@ keep_file(Desk *desk, const char *name, GBytes *bytes, json_t *media)
 	size_t size = 0;
 	const char *start = g_bytes_get_data(bytes, &size);
 	g_autofree char *title = text_line(name, 100);
-	const char *secret = secrets_find_in(desk->secrets, start, size);
+	const char *secret = secrets_find_in(desk->secrets, bytes);
 	if (secret)
 		return g_strdup_printf(
 		    "[The attachment %s holds the secret %s, and was not kept.]", title,

@@ -1,7 +1,6 @@
 #include "desk/mcp.h"
 
 #include "base/schema.h"
-#include "base/vector.h"
 #include "desk/keep.h"
 #include "desk/parts.h"
 #include "mcp/content.h"

@@ -86,8 +86,7 @@ preview_change(GString *out, const MemoryChange *change)
 	g_string_append_printf(out, "%s, version %s:\n", change->path, digest);
 	if (place_area(change->path) == AREA_PRIVATE)
 		return;
-	g_autofree char *text = text_decode(g_bytes_get_data(change->before, NULL),
-	    g_bytes_get_size(change->before), NULL);
+	g_autofree char *text = text_decode_bytes(change->before, NULL);
 	g_autofree char *clipped = text_clip(text, PREVIEW_BYTES, NULL);
 	g_string_append_printf(out, "%s\n", clipped);
 }

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/file.h"
+#include "base/text.h"
 #include "desk/recall.h"
 #include "memory/edit.h"
 #include "memory/listing.h"
@@ -189,7 +190,7 @@ plan_edit(MemoryPlan *plan, const Call *call, const char *path, GError **err)
 	    !check_seen(call, path, before, err) ||
 	    (!before && !check_new_name(call, path, err)))
 		return false;
-	if (before && strlen(text_of(before)) != g_bytes_get_size(before))
+	if (before && !bytes_are_text(before))
 		return refuse(err, path, "is not text.");
 
 	g_autofree char *asked = apply_edit(call->args, text_of(before), err);

@@ -55,7 +55,7 @@ view_text(Call *call, const char *path, GBytes *bytes, json_t *seen, GError **er
 	const json_t *range = json_object_get(call->args, "view_range");
 	const json_t *first = json_array_get(range, 0), *last = json_array_get(range, 1);
 	const char *raw = g_bytes_get_data(bytes, NULL);
-	g_autofree char *decoded = text_decode(raw, g_bytes_get_size(bytes), NULL);
+	g_autofree char *decoded = text_decode_bytes(bytes, NULL);
 	g_autofree char *lines = edit_number(decoded, (gint64)json_number_value(first),
 	    last ? (gint64)json_number_value(last) : -1, PAGE_BYTES, err);
 	if (!lines)
@@ -76,7 +76,7 @@ view_file(Call *call, const char *path, GBytes *bytes, GError **err)
 	    place_within(path, MEMORY_DIR) ? memory_digest(bytes) : NULL;
 	g_autoptr(json_t) seen = digest ? json_pack("{ss}", path, digest) : NULL;
 	const char *raw = g_bytes_get_data(bytes, NULL);
-	if (strlen(raw) == g_bytes_get_size(bytes) && !g_str_has_prefix(raw, "%PDF-"))
+	if (bytes_are_text(bytes) && !g_str_has_prefix(raw, "%PDF-"))
 		return view_text(call, path, bytes, seen, err);
 	view_attachment(call, path, bytes, seen);
 	return true;

@@ -58,9 +58,7 @@ cut_instructions(Recall *recall, const char *text)
 	const char *end = g_strrstr_len(text, (gssize)recall->share, "\n");
 	if (!end)
 		end = g_utf8_prev_char(text + recall->share + 1);
-	int line = 1;
-	for (const char *p = text; p <= end; p++)
-		line += *p == '\n';
+	int line = text_line_number(text, end + 1);
 
 	messages_notice(recall->desk, NULL, "instructions",
 	    INSTRUCTIONS_FILE
@@ -85,9 +83,8 @@ read_instructions(Recall *recall)
 		return g_strdup("[The owner's instructions could not be read.]\n");
 	}
 	int bad_line = 0;
-	g_autofree char *text = bytes ? text_decode(g_bytes_get_data(bytes, NULL),
-	                                    g_bytes_get_size(bytes), &bad_line)
-	                              : g_strdup("");
+	g_autofree char *text =
+	    bytes ? text_decode_bytes(bytes, &bad_line) : g_strdup("");
 	if (strlen(text) > recall->share)
 		return cut_instructions(recall, text);
 	if (bad_line)

@@ -18,9 +18,7 @@ sweep_one(Desk *desk, const char *name)
 	g_autofree char *path = g_build_filename(folder_path(FOLDER_PENDING), name, NULL);
 	struct stat status;
 	bool there = fstatat(desk->root, path, &status, AT_SYMLINK_NOFOLLOW) == 0;
-	gint64 changed = there
-	    ? status.st_ctim.tv_sec * G_USEC_PER_SEC + status.st_ctim.tv_nsec / 1000
-	    : 0;
+	gint64 changed = there ? time_from_timespec(status.st_ctim) : 0;
 	requests->newest = MAX(requests->newest, changed);
 	if (!there || changed > requests->swept)
 		folders_look(desk, name, false);

@@ -8,6 +8,7 @@
 
 #include <git2/sys/repository.h>
 
+#include "base/clock.h"
 #include "base/error.h"
 #include "history/edits.h"
 #include "history/locks.h"
@@ -353,8 +354,7 @@ changed_between(int dir, const char *path, gint64 from, gint64 to)
 	struct stat status;
 	if (fstatat(dir, path, &status, 0) < 0)
 		return false;
-	gint64 time =
-	    status.st_mtim.tv_sec * G_USEC_PER_SEC + status.st_mtim.tv_nsec / 1000;
+	Time time = time_from_timespec(status.st_mtim);
 	return time >= from && time <= to;
 }
 

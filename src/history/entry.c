@@ -118,8 +118,7 @@ char *
 entry_date(Time time, GTimeZone *zone)
 {
 	gint64 seconds = time / G_USEC_PER_SEC;
-	int interval = g_time_zone_find_interval(zone, G_TIME_TYPE_UNIVERSAL, seconds);
-	int minutes = g_time_zone_get_offset(zone, interval) / 60;
+	int minutes = (int)zone_offset(zone, seconds) / 60;
 	return g_strdup_printf("%" G_GINT64_FORMAT " %c%02d%02d", seconds,
 	    minutes < 0 ? '-' : '+', ABS(minutes) / 60, ABS(minutes) % 60);
 }

@@ -164,14 +164,6 @@ phrases_learn(Phrases *phrases, const char *text)
 	learn_codes(phrases, text);
 }
 
-static bool
-is_text(GBytes *bytes)
-{
-	size_t size = 0;
-	const char *data = g_bytes_get_data(bytes, &size);
-	return size && !memchr(data, '\0', size);
-}
-
 static char *
 without_bookkeeping(const char *note)
 {
@@ -189,8 +181,7 @@ learn_field(Phrases *phrases, const char *line)
 {
 	const char *value = strchr(line, ':') ? strchr(line, ':') + 1 : line;
 	g_autofree char *bare = g_strstrip(g_strdelimit(g_strdup(value), "'\"", ' '));
-	g_autoptr(GTimeZone) utc = g_time_zone_new_utc();
-	if (time_parse(bare, utc, &(Time){ 0 }, NULL))
+	if (time_parse(bare, NULL, &(Time){ 0 }, NULL))
 		return;
 	learn_runs(phrases, line, SHORT_RUN, LEAST_LINE);
 	learn_runs(phrases, value, SHORT_RUN, LEAST_RUN);
@@ -204,7 +195,7 @@ phrases_learn_note(Phrases *phrases, GBytes *note)
 	    g_bytes_get_data(note, NULL), (gssize)g_bytes_get_size(note));
 	for (size_t i = 0; i < bytes->len; i++)
 		bytes->str[i] = bytes->str[i] ?: ' ';
-	if (!is_text(note) && !g_utf8_validate(bytes->str, -1, NULL))
+	if (!bytes_are_text(note) && !g_utf8_validate(bytes->str, -1, NULL))
 		return; /* an image or a PDF, not text with a stray NUL */
 	g_autofree char *whole = text_decode(bytes->str, bytes->len, NULL);
 	g_autofree char *text = without_bookkeeping(whole);
@@ -305,7 +296,7 @@ phrases_blot(const Phrases *phrases, GBytes *bytes)
 {
 	const char *note = g_bytes_get_data(bytes, NULL);
 	g_autoptr(GString) trial =
-	    is_text(bytes) ? blot(phrases, note, g_bytes_get_size(bytes)) : NULL;
+	    bytes_are_text(bytes) ? blot(phrases, note, g_bytes_get_size(bytes)) : NULL;
 	if (!trial)
 		return NULL;
 

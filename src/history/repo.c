@@ -159,12 +159,9 @@ repo_is_ours(const git_commit *commit)
 bool
 repo_never_tracks(const char *path)
 {
-	for (size_t i = 0; i < G_N_ELEMENTS(never_tracked); i++) {
-		size_t length = strlen(never_tracked[i]);
-		if (strncmp(path, never_tracked[i], length) == 0 &&
-		    (path[length] == '/' || path[length] == '\0'))
+	for (size_t i = 0; i < G_N_ELEMENTS(never_tracked); i++)
+		if (path_within(path, never_tracked[i]))
 			return true;
-	}
 	return false;
 }
 

@@ -48,9 +48,8 @@ last_record_time(const Sweep *sweep, const char *path, off_t size)
 		return 0;
 	const char *line = strrchr(g_strchomp(tail), '\n') ?: tail;
 	g_autoptr(json_t) record = json_from_text(line, strlen(line), NULL);
-	g_autoptr(GTimeZone) utc = g_time_zone_new_utc();
 	Time time = 0;
-	time_parse(field_str(record, "at") ?: "", utc, &time, NULL);
+	time_parse(field_str(record, "at") ?: "", NULL, &time, NULL);
 	return time;
 }
 

@@ -5,6 +5,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "base/mount.h"
 
@@ -76,8 +77,7 @@ examine(const Arrivals *arrivals, const Candidate *candidate)
 		    memcmp(&status.st_ctim, &status.st_mtim, sizeof status.st_ctim) != 0;
 
 	/* Between its creation and the first write, a file can seem to have no writer. */
-	GTimeSpan age = g_get_real_time() -
-	    (status.st_ctim.tv_sec * G_TIME_SPAN_SECOND + status.st_ctim.tv_nsec / 1000);
+	GTimeSpan age = g_get_real_time() - time_from_timespec(status.st_ctim);
 	return (status.st_size && (leased || candidate->closed)) || ABS(age) > STILL
 	    ? WHOLE
 	    : UNSETTLED;

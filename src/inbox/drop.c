@@ -45,8 +45,7 @@ static char *
 decode(GBytes *bytes, GString *remarks)
 {
 	int bad_line = 0;
-	char *text = text_decode(
-	    g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes), &bad_line);
+	char *text = text_decode_bytes(bytes, &bad_line);
 	if (bad_line)
 		g_string_append_printf(remarks,
 		    "\n[This was not UTF-8: bad bytes were replaced, from line %d on.]",

@@ -18,12 +18,6 @@ typedef struct {
 	bool external;
 } Listing;
 
-static int
-by_name(const void *a, const void *b)
-{
-	return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
 /* Up to most names, sorted; and one more, if there are more. */
 static GPtrArray *
 some_names(int folder, guint most)
@@ -34,7 +28,7 @@ some_names(int folder, guint most)
 	     dir && names->len <= most && (entry = readdir(dir));)
 		if (entry->d_name[0] != '.')
 			g_ptr_array_add(names, g_strdup(entry->d_name));
-	g_ptr_array_sort(names, by_name);
+	g_ptr_array_sort(names, text_order);
 	return names;
 }
 
@@ -52,8 +46,7 @@ name_is_external(int folder, const char *name, const char *path)
 	if (place_is_short(path) || !place_is_note(path))
 		return false;
 	g_autoptr(GBytes) bytes = file_read_beneath(folder, name, MIB, NULL);
-	g_autoptr(GTimeZone) utc = g_time_zone_new_utc();
-	g_auto(Fact) fact = bytes ? fact_read_file(bytes, utc) : (Fact){ 0 };
+	g_auto(Fact) fact = bytes ? fact_read_file(bytes, NULL) : (Fact){ 0 };
 	return fact.stamped;
 }
 

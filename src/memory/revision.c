@@ -83,8 +83,7 @@ compare(const Revision *revision, Effect *effect)
 static bool
 is_inferred(const char *text)
 {
-	g_autoptr(GTimeZone) utc = g_time_zone_new_utc();
-	g_auto(Fact) fact = fact_read(text, utc);
+	g_auto(Fact) fact = fact_read(text, NULL);
 	return fact.inferred;
 }
 

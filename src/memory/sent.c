@@ -115,8 +115,7 @@ read_file(json_t *latest, int root, const char *path, GTimeZone *zone)
 	g_autoptr(GBytes) bytes = file_read_beneath(root, path, MIB, NULL);
 	if (!bytes)
 		return;
-	g_autofree char *text =
-	    text_decode(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes), NULL);
+	g_autofree char *text = text_decode_bytes(bytes, NULL);
 	g_autofree char *body = g_strconcat("\n", fact_body(text), NULL);
 	bool stamped = fact_is_stamped(text);
 	char *heading = NULL;

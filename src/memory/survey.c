@@ -27,18 +27,12 @@ typedef struct {
 	GStringChunk *paths;
 } Walk;
 
-static Time
-modified_at(const struct stat *status)
-{
-	return status->st_mtim.tv_sec * G_USEC_PER_SEC + status->st_mtim.tv_nsec / 1000;
-}
-
 Time
 survey_modified(int dir, const char *path)
 {
 	struct stat status;
 	return fstatat(dir, path, &status, AT_SYMLINK_NOFOLLOW) == 0
-	    ? modified_at(&status)
+	    ? time_from_timespec(status.st_mtim)
 	    : 0;
 }
 
@@ -65,7 +59,7 @@ walk_folder(Walk *walk, const char *folder)
 		} else if (S_ISREG(status.st_mode) &&
 		    shelf_for_file(path) == walk->shelf) {
 			Found found = { g_string_chunk_insert(walk->paths, path),
-				modified_at(&status) };
+				time_from_timespec(status.st_mtim) };
 			g_array_append_val(walk->found, found);
 		}
 	}

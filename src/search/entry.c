@@ -149,8 +149,7 @@ read_note(Entry *entry, int fd, const struct stat *status)
 	g_autoptr(GBytes) bytes = file_read_fd(fd, entry->path, FILE_LIMIT, NULL);
 	if (!bytes)
 		return;
-	g_autofree char *text =
-	    text_decode(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes), NULL);
+	g_autofree char *text = text_decode_bytes(bytes, NULL);
 	/* Before it is cut, which could split a secret. */
 	g_autofree char *redacted = secrets_redact(entry->secrets, text);
 	chunk_note(entry->path, redacted, status->st_mtime * G_USEC_PER_SEC,

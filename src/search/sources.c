@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "base/file.h"
 #include "base/layout.h"
 
 /* clang-format off */
@@ -32,17 +33,11 @@ sources_check(Config *config, GError **err)
 	    yaml_check(config->yaml, "embeddings", embeddings_schema, err);
 }
 
-static bool
-is_within(const char *path, const char *folder)
-{
-	return g_str_has_prefix(path, folder) && strchr("/", path[strlen(folder)]);
-}
-
 /* Without symlinks, so that no other name for the desk gets its secrets indexed. */
 static char *
 resolve(const char *typed, const char *base)
 {
-	g_autofree char *expanded = is_within(typed, "~")
+	g_autofree char *expanded = path_within(typed, "~")
 	    ? g_build_filename(g_get_home_dir(), typed + 1, NULL)
 	    : g_strdup(typed);
 	g_autofree char *absolute = g_canonicalize_filename(expanded, base);
@@ -54,10 +49,10 @@ static void
 add_folder(GPtrArray *folders, char *folder)
 {
 	for (guint i = folders->len; i-- > 0;)
-		if (is_within(folders->pdata[i], folder))
+		if (path_within(folders->pdata[i], folder))
 			g_ptr_array_remove_index(folders, i);
 	for (guint i = 0; i < folders->len; i++)
-		if (is_within(folder, folders->pdata[i]))
+		if (path_within(folder, folders->pdata[i]))
 			return;
 	g_ptr_array_add(folders, g_strdup(folder));
 }
@@ -69,7 +64,7 @@ roots_of(const json_t *knowledge, const char *desk)
 	for (size_t i = 0; i < json_array_size(knowledge); i++) {
 		g_autofree char *folder =
 		    resolve(json_string_value(json_array_get(knowledge, i)), desk);
-		if (!is_within(folder, desk) && !g_str_equal(folder, "/"))
+		if (!path_within(folder, desk) && !g_str_equal(folder, "/"))
 			add_folder(roots, folder);
 	}
 	g_ptr_array_insert(roots, 0, g_strdup(MEMORY_ROOT));
@@ -118,7 +113,7 @@ sources_new(const Config *config, int root, const char *path)
 bool
 sources_lead_home(const Sources *sources, const char *path)
 {
-	return is_within(path, sources->real);
+	return path_within(path, sources->real);
 }
 
 Sources *
@@ -159,11 +154,11 @@ sources_secrets(const Sources *sources)
 SourceKind
 source_kind(const char *path)
 {
-	if (is_within(path, THREADS_DIR))
+	if (path_within(path, THREADS_DIR))
 		return SOURCE_THREAD;
-	if (is_within(path, MEMORY_ROOT "/private"))
+	if (path_within(path, MEMORY_ROOT "/private"))
 		return SOURCE_PRIVATE;
-	if (g_path_is_absolute(path) || is_within(path, MEMORY_ROOT "/knowledge"))
+	if (g_path_is_absolute(path) || path_within(path, MEMORY_ROOT "/knowledge"))
 		return SOURCE_KNOWLEDGE;
 	return SOURCE_NOTE;
 }

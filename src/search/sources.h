@@ -6,9 +6,10 @@
 #pragma once
 
 #include "base/config.h"
+#include "base/layout.h"
 #include "base/secrets.h"
 
-#define MEMORY_ROOT "memory"
+#define MEMORY_ROOT MEMORY_DIR
 
 /* As bits, so that a set of them is one number. */
 typedef enum {

@@ -23,7 +23,6 @@ typedef struct {
 	Time date;
 	bool has_words;
 	char *said;
-	GTimeZone *utc;
 	ChunkFound *found;
 	void *data;
 } Reader;
@@ -104,7 +103,7 @@ read_record(Reader *reader, const char *line, size_t size)
 	}
 	Time at = reader->date;
 	if (*text && field_str(record, "at"))
-		time_parse(field_str(record, "at"), reader->utc, &at, NULL);
+		time_parse(field_str(record, "at"), NULL, &at, NULL);
 
 	bool session = field_is(record, "type", "session");
 	bool afresh = session && !field_bool(record, "compacted");
@@ -135,8 +134,7 @@ chunk_transcript(int fd, Bookmark *mark, ChunkFound *found, void *data)
 	if (!file)
 		return;
 	g_autoptr(GString) text = g_string_new(NULL);
-	g_autoptr(GTimeZone) utc = g_time_zone_new_utc();
-	Reader reader = { *mark, *mark, text, .utc = utc, .found = found, .data = data };
+	Reader reader = { *mark, *mark, text, .found = found, .data = data };
 	char *line = NULL;
 	size_t room = 0;
 	fseeko(file, mark->offset, SEEK_SET);

@@ -49,17 +49,12 @@ mix(guint64 hash, guint64 value)
 	return hash ^ hash >> 29;
 }
 
-static Time
-changed_at(const struct stat *status)
-{
-	return status->st_ctim.tv_sec * G_USEC_PER_SEC + status->st_ctim.tv_nsec / 1000;
-}
-
 static gint64
 stamp_of(const char *path, const struct stat *status)
 {
 	guint64 hash = mix(mix(g_str_hash(path), status->st_ino), status->st_size);
-	hash = mix(mix(hash, changed_at(status)), status->st_mtim.tv_nsec);
+	hash =
+	    mix(mix(hash, time_from_timespec(status->st_ctim)), status->st_mtim.tv_nsec);
 	return (gint64)(hash >> (64 - STAMP_BITS) | 1);
 }
 
@@ -73,7 +68,7 @@ note_file(Scan *scan, const struct stat *status)
 		          scan->paths, scan->path->str, (gssize)scan->path->len),
 		stamp_of(scan->path->str, status) };
 	/* Such a stamp will not match next time, and the file is read once more. */
-	GTimeSpan age = scan->now - changed_at(status);
+	GTimeSpan age = scan->now - time_from_timespec(status->st_ctim);
 	GTimeSpan tick = status->st_ctim.tv_nsec ? CLOCK_TICK : 2 * G_TIME_SPAN_SECOND;
 	if (age < tick && age > -G_TIME_SPAN_HOUR)
 		file.stamp = (gint64)(mix(file.stamp, scan->now) >> (64 - STAMP_BITS));

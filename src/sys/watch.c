@@ -10,6 +10,7 @@
 #include <glib-unix.h>
 
 #include "base/error.h"
+#include "base/file.h"
 
 #define ENTRY_EVENTS (IN_CREATE | IN_CLOSE_WRITE | IN_MOVE | IN_DELETE | IN_ATTRIB)
 
@@ -68,12 +69,6 @@ static char *
 join(const char *dir, const char *name)
 {
 	return g_str_equal(dir, ".") ? g_strdup(name) : g_strconcat(dir, "/", name, NULL);
-}
-
-static bool
-is_within(const char *path, const char *dir)
-{
-	return g_str_has_prefix(path, dir) && strchr("/", path[strlen(dir)]);
 }
 
 static char *
@@ -151,7 +146,7 @@ unsubscribe(Watch *watch, const Listener *listener, const char *under)
 		for (guint i = interests->len; i-- > 0;) {
 			const Interest *interest = interests->pdata[i];
 			if (interest->listener == listener &&
-			    (!under || is_within(interest->path, under)))
+			    (!under || path_within(interest->path, under)))
 				g_ptr_array_remove_index(interests, i);
 		}
 		if (!interests->len) {
@@ -327,7 +322,7 @@ watch_rescan(Watch *watch, const char *dir)
 	for (guint i = 0; i < watch->listeners->len; i++) {
 		const Listener *listener = watch->listeners->pdata[i];
 		bool concerned = !dir ||
-		    (listener->deep ? is_within(dir, listener->dir)
+		    (listener->deep ? path_within(dir, listener->dir) != NULL
 		                    : g_str_equal(dir, listener->dir));
 		if (concerned && listener->heard)
 			listener->heard(NULL, 0, listener->data);

@@ -220,12 +220,6 @@ interval_at(GTimeZone *zone, gint64 time)
 	return g_time_zone_find_interval(zone, G_TIME_TYPE_UNIVERSAL, time);
 }
 
-static gint64
-offset_at(GTimeZone *zone, gint64 time)
-{
-	return g_time_zone_get_offset(zone, interval_at(zone, time));
-}
-
 /* The zone's first clock change after from, up to and including to; or 0. */
 static gint64
 next_change(GTimeZone *zone, gint64 from, gint64 to)
@@ -247,16 +241,16 @@ next_change(GTimeZone *zone, gint64 from, gint64 to)
 static bool
 is_repeat(GTimeZone *zone, gint64 time)
 {
-	gint64 before = offset_at(zone, time - DAY);
-	gint64 set_back = before - offset_at(zone, time);
-	return set_back > 0 && offset_at(zone, time - set_back) == before;
+	gint64 before = zone_offset(zone, time - DAY);
+	gint64 set_back = before - zone_offset(zone, time);
+	return set_back > 0 && zone_offset(zone, time - set_back) == before;
 }
 
 Time
 cron_next(const Cron *cron, GTimeZone *zone, Time after)
 {
 	gint64 time = after / G_TIME_SPAN_SECOND, end = time + HORIZON;
-	gint64 offset = offset_at(zone, time);
+	gint64 offset = zone_offset(zone, time);
 	gint64 wall = time + offset + 1;
 	while ((wall = next_wall(cron, wall, end)) <= end) {
 		/* On the way to a distant match, only clock changes near either end
@@ -264,12 +258,12 @@ cron_next(const Cron *cron, GTimeZone *zone, Time after)
 		if (wall - offset > time + 2 * NEAR &&
 		    !next_change(zone, time, time + NEAR)) {
 			time = wall - offset - NEAR;
-			offset = offset_at(zone, time);
+			offset = zone_offset(zone, time);
 		}
 		gint64 change = next_change(zone, time, wall - offset);
 		if (change) {
 			time = change;
-			offset = offset_at(zone, time);
+			offset = zone_offset(zone, time);
 			if (cron->fixed && wall < time + offset)
 				return time * G_TIME_SPAN_SECOND;
 			wall = time + offset;

@@ -116,8 +116,7 @@ static json_t *
 read_payload(const Incoming *incoming, char **body)
 {
 	int bad_line = 0;
-	g_autofree char *text = text_decode(g_bytes_get_data(incoming->body, NULL),
-	    g_bytes_get_size(incoming->body), &bad_line);
+	g_autofree char *text = text_decode_bytes(incoming->body, &bad_line);
 	json_t *parsed = json_from_outside(text, strlen(text), NULL);
 	json_t *form = parsed || !*text ? NULL : form_payload(incoming);
 	*body = form

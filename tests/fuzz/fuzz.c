@@ -106,7 +106,7 @@ mutate(GString *input, const Target *target, GRand *dice)
 char *
 input_text(GBytes *input)
 {
-	return text_decode(g_bytes_get_data(input, NULL), g_bytes_get_size(input), NULL);
+	return text_decode_bytes(input, NULL);
 }
 
 void
