@@ -48,8 +48,7 @@ message_from_note(const Note *note)
 	for (size_t kind = 0; kind < G_N_ELEMENTS(kind_names); kind++)
 		if (field_is(fields, "kind", kind_names[kind]))
 			message.kind = kind;
-	g_autoptr(GTimeZone) utc = g_time_zone_new_utc();
 	if (field_str(fields, "time"))
-		time_parse(field_str(fields, "time"), utc, &message.time, NULL);
+		time_parse(field_str(fields, "time"), NULL, &message.time, NULL);
 	return message;
 }

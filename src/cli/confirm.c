@@ -14,11 +14,11 @@ static char *
 find_note(const Cli *cli, const char *given, GError **err)
 {
 	g_autofree char *absolute = g_canonicalize_filename(given, NULL);
-	const char *in_desk = place_within(absolute, cli->path);
+	const char *in_desk = path_within(absolute, cli->path);
 	bool completed = in_desk && file_exists(cli->root, in_desk);
 	g_autofree char *path =
 	    place_resolve(completed ? in_desk : given, (const char *[]){ NULL }, NULL);
-	if (!path || !place_within(path, MEMORY_DIR))
+	if (!path || !path_within(path, MEMORY_DIR))
 		fail(err, EX_USAGE, "%s is not a note in memory/", given);
 	else if (place_is_external(path))
 		fail(err, EX_USAGE,

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "base/file.h"
 #include "base/text.h"
 #include "desk/audit.h"
 #include "desk/recall.h"
@@ -19,9 +20,9 @@ resolve_absolute(Desk *desk, const char *given, GError **err)
 {
 	g_autofree char *real = realpath(desk->path, NULL);
 	g_autofree char *canonical = g_canonicalize_filename(given, "/");
-	const char *in_desk = place_within(canonical, real ? real : desk->path);
+	const char *in_desk = path_within(canonical, real ? real : desk->path);
 	if (!in_desk)
-		in_desk = place_within(canonical, desk->path);
+		in_desk = path_within(canonical, desk->path);
 	if (!in_desk)
 		return place_resolve(given, search_folders(desk), err);
 	g_autofree char *rooted = g_strconcat("/", in_desk, NULL);

@@ -285,7 +285,7 @@ plan_rename(MemoryPlan *plan, const Call *call, const char *from, GError **err)
 	g_autofree char *to = memory_path(call, "new_path", err);
 	if (!to || !check_writable(to, err))
 		return false;
-	if (place_within(to, from))
+	if (path_within(to, from))
 		return refuse(err, from, "cannot be moved into itself.");
 
 	/* Elsewhere the same bytes would be trusted otherwise, or be committed. */

@@ -21,9 +21,9 @@ static int
 open_outside(Desk *desk, const char *path, const char **rest)
 {
 	const char *const *folder = search_folders(desk);
-	while (!place_within(path, *folder))
+	while (!path_within(path, *folder))
 		folder++;
-	*rest = g_str_equal(path, *folder) ? "." : place_within(path, *folder);
+	*rest = g_str_equal(path, *folder) ? "." : path_within(path, *folder);
 	return open(*folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
 }
 
@@ -73,7 +73,7 @@ static bool
 view_file(Call *call, const char *path, GBytes *bytes, GError **err)
 {
 	g_autofree char *digest =
-	    place_within(path, MEMORY_DIR) ? memory_digest(bytes) : NULL;
+	    path_within(path, MEMORY_DIR) ? memory_digest(bytes) : NULL;
 	g_autoptr(json_t) seen = digest ? json_pack("{ss}", path, digest) : NULL;
 	const char *raw = g_bytes_get_data(bytes, NULL);
 	if (bytes_are_text(bytes) && !g_str_has_prefix(raw, "%PDF-"))

@@ -90,9 +90,9 @@ append_hit(GString *out, const Hit *hit, GTimeZone *zone)
 	g_autofree char *valid = g_utf8_make_valid(hit->path, -1);
 	g_autofree char *path = text_line(valid, 1024);
 	g_autofree char *date = time_format_as(hit->date, zone, "%F");
-	bool in_memory = g_str_has_prefix(path, MEMORY_ROOT "/");
+	bool in_memory = g_str_has_prefix(path, MEMORY_DIR "/");
 	g_string_append_printf(out, "%s%s:%" G_GINT64_FORMAT " (%s, %s)\n",
-	    in_memory ? "/memories" : "", path + (in_memory ? strlen(MEMORY_ROOT) : 0),
+	    in_memory ? "/memories" : "", path + (in_memory ? strlen(MEMORY_DIR) : 0),
 	    hit->line, date, trust_name(hit->trust));
 	g_auto(GStrv) lines = g_strsplit(hit->text, "\n", -1);
 	for (char **line = lines; *line; line++)

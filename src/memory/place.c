@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "base/file.h"
 #include "base/text.h"
 
 #define MAX_PATH 1024
@@ -23,15 +24,6 @@ static const struct {
 	{ MEMORY_DIR, AREA_NOTES },
 	{ "work", AREA_WORK },
 };
-
-const char *
-place_within(const char *path, const char *folder)
-{
-	size_t length = strlen(folder);
-	if (strncmp(path, folder, length) != 0 || (path[length] && path[length] != '/'))
-		return NULL;
-	return path + length + (path[length] == '/');
-}
 
 static char *
 join_beneath(const char *folder, const char *rest, GError **err)
@@ -63,14 +55,14 @@ place_resolve(const char *given, const char *const *folders, GError **err)
 	}
 
 	const char *relative = given + strspn(given, "/"), *rest = NULL;
-	if ((rest = place_within(relative, "memories")))
+	if ((rest = path_within(relative, "memories")))
 		return join_beneath(MEMORY_DIR, rest, err);
 	for (; *folders; folders++)
-		if ((rest = place_within(given, *folders)))
+		if ((rest = path_within(given, *folders)))
 			return join_beneath(*folders, rest, err);
-	if ((rest = place_within(relative, MEMORY_DIR)))
+	if ((rest = path_within(relative, MEMORY_DIR)))
 		return join_beneath(MEMORY_DIR, rest, err);
-	if ((rest = place_within(relative, "work")))
+	if ((rest = path_within(relative, "work")))
 		return join_beneath("work", rest, err);
 	if (relative == given || !*relative)
 		return join_beneath(MEMORY_DIR, relative, err);
@@ -81,7 +73,7 @@ place_resolve(const char *given, const char *const *folders, GError **err)
 char *
 place_show(const char *path)
 {
-	return place_within(path, MEMORY_DIR)
+	return path_within(path, MEMORY_DIR)
 	    ? g_strconcat("/memories", path + strlen(MEMORY_DIR), NULL)
 	    : g_strdup(path);
 }
@@ -90,7 +82,7 @@ Area
 place_area(const char *path)
 {
 	for (size_t i = 0; i < G_N_ELEMENTS(areas); i++)
-		if (place_within(path, areas[i].path))
+		if (path_within(path, areas[i].path))
 			return areas[i].area;
 	return AREA_OUTSIDE;
 }
@@ -121,7 +113,7 @@ place_is_note(const char *path)
 bool
 place_is_short(const char *path)
 {
-	const char *name = place_within(path, MEMORY_DIR);
+	const char *name = path_within(path, MEMORY_DIR);
 	return name && strlen(name) <= SHORT_NAME_MAX && !name[strspn(name, PLAIN)];
 }
 

@@ -6,11 +6,8 @@
  */
 #pragma once
 
-#include <stdbool.h>
+#include "base/layout.h"
 
-#include <glib.h>
-
-#define MEMORY_DIR "memory"
 #define INSTRUCTIONS_FILE MEMORY_DIR "/instructions.md"
 #define PRIVATE_DIR MEMORY_DIR "/private"
 #define SENT_DIR MEMORY_DIR "/sent"
@@ -36,9 +33,6 @@ char *place_resolve(const char *given, const char *const *folders, GError **err)
 
 /* path as the model should write it. */
 char *place_show(const char *path);
-
-/* What follows folder and its slash in path ("" for folder itself), or NULL. */
-const char *place_within(const char *path, const char *folder);
 
 Area place_area(const char *path);
 

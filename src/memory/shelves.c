@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/file.h"
 #include "base/text.h"
 #include "memory/place.h"
 #include "memory/words.h"
@@ -168,7 +169,7 @@ shelves_paths(const Shelves *shelves)
 static char *
 entry_name(const Entry *entry, bool tainted)
 {
-	const char *name = place_within(entry->path, MEMORY_DIR);
+	const char *name = path_within(entry->path, MEMORY_DIR);
 	return entry->fact.stamped && !tainted ? place_shorten(name, SHORT_NAME_MAX)
 	                                       : text_line(name, strlen(name));
 }
@@ -213,12 +214,6 @@ rank(const GPtrArray *entries, Time now)
 	return first;
 }
 
-static int
-by_text(const void *a, const void *b)
-{
-	return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
 static void
 render_shelf(GString *out, const Shelves *shelves, Shelf shelf, bool tainted, Time now)
 {
@@ -234,7 +229,7 @@ render_shelf(GString *out, const Shelves *shelves, Shelf shelf, bool tainted, Ti
 		return;
 
 	/* By name, so that touching a note changes no prompt and spoils no cache. */
-	g_ptr_array_sort(lines, by_text);
+	g_ptr_array_sort(lines, text_order);
 	g_string_append_printf(
 	    out, "%s# %s\n", out->len ? "\n" : "", kinds[shelf].heading);
 	for (guint i = 0; i < lines->len; i++)
@@ -268,7 +263,7 @@ shelves_faults(const Shelves *shelves)
 		}
 	if (!lines->len)
 		return NULL;
-	g_ptr_array_sort(lines, by_text);
+	g_ptr_array_sort(lines, text_order);
 	g_ptr_array_set_size(lines, MIN((int)lines->len, MOST_FAULTS));
 	g_ptr_array_add(lines, NULL);
 	return g_strjoinv("\n", (char **)lines->pdata);

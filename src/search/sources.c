@@ -67,7 +67,7 @@ roots_of(const json_t *knowledge, const char *desk)
 		if (!path_within(folder, desk) && !g_str_equal(folder, "/"))
 			add_folder(roots, folder);
 	}
-	g_ptr_array_insert(roots, 0, g_strdup(MEMORY_ROOT));
+	g_ptr_array_insert(roots, 0, g_strdup(MEMORY_DIR));
 	g_ptr_array_insert(roots, 1, g_strdup(THREADS_DIR));
 	g_ptr_array_add(roots, NULL);
 	return (char **)g_ptr_array_free(roots, FALSE);
@@ -156,9 +156,9 @@ source_kind(const char *path)
 {
 	if (path_within(path, THREADS_DIR))
 		return SOURCE_THREAD;
-	if (path_within(path, MEMORY_ROOT "/private"))
+	if (path_within(path, MEMORY_DIR "/private"))
 		return SOURCE_PRIVATE;
-	if (g_path_is_absolute(path) || path_within(path, MEMORY_ROOT "/knowledge"))
+	if (g_path_is_absolute(path) || path_within(path, MEMORY_DIR "/knowledge"))
 		return SOURCE_KNOWLEDGE;
 	return SOURCE_NOTE;
 }

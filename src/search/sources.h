@@ -9,8 +9,6 @@
 #include "base/layout.h"
 #include "base/secrets.h"
 
-#define MEMORY_ROOT MEMORY_DIR
-
 /* As bits, so that a set of them is one number. */
 typedef enum {
 	SOURCE_NOTE = 1,
