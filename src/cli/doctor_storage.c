@@ -12,6 +12,7 @@
 #include "desk/mirror.h"
 #include "desk/overview.h"
 #include "history/branch.h"
+#include "history/program.h"
 #include "store/store.h"
 
 #define MOST_LISTED 20

@@ -12,6 +12,7 @@
 #include "desk/forget.h"
 #include "desk/mirror.h"
 #include "history/entry.h"
+#include "history/program.h"
 
 #define MOST_NAMED 20
 

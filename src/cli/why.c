@@ -9,6 +9,7 @@
 #include "base/transcript.h"
 #include "cli/path.h"
 #include "history/deed.h"
+#include "history/program.h"
 
 #define QUOTE_LIMIT 1200
 

@@ -179,8 +179,7 @@ others_are_busy(Desk *desk)
 	return store_is_busy(desk->store);
 }
 
-/* Once all else is done there is nothing to gather; only a run that was stopped stays
- * open. */
+/* Once all else is done there is nothing to gather; only a stopped run stays open. */
 static bool
 busy(Desk *desk)
 {

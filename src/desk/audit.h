@@ -23,8 +23,7 @@ typedef struct {
 	const char *subject;
 	const char *body;
 	const char *author; /* a person's name; else the daemon's */
-	json_t *trailers;   /* {"Thread": "main", "Tool": ["memory", "send"]}: strings or
-	                       lists */
+	json_t *trailers;   /* {"Thread": "main", "Tool": ["memory", "send"]} */
 	const char *merge;  /* a commit to record as the second parent */
 	bool urgent;        /* commit now, not with the next batch */
 } Commit;

@@ -21,7 +21,6 @@ typedef struct Backlog Backlog;
 
 Backlog *backlog_open(Store *store, Time now);
 void backlog_free(Backlog *backlog);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Backlog, backlog_free)
 
 /* Takes change. */
 void backlog_write(Backlog *backlog, const char *owner, Change *change, const char *date);

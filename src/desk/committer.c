@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "desk/messages.h"
+#include "history/program.h"
 #include "sys/job.h"
 
 #define NEVER G_MAXINT64

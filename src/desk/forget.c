@@ -9,6 +9,7 @@
 #include "base/layout.h"
 #include "desk/backlog.h"
 #include "history/rewrite.h"
+#include "history/unfinished.h"
 
 #define OWNER "forget"
 
@@ -44,7 +45,7 @@ forget_plan(const char *desk, const char *path, bool history, GError **err)
 	    !learn_versions(plan, err))
 		return NULL;
 
-	bool resumed = rewrite_recall(plan->repo->root, path, plan->traces->phrases);
+	bool resumed = unfinished_recall(plan->repo->root, path, plan->traces->phrases);
 	if (!plan->traces->content && !g_hash_table_size(plan->versions) && !resumed) {
 		fail(err, EX_NOINPUT, "the desk has no %s, and neither has git", path);
 		return NULL;
@@ -200,8 +201,7 @@ check_thread_is_over(const Lease *lease, const char *path, GError **err)
 	return true;
 }
 
-/* Whole files go, since SQLite keeps what was deleted. No search runs until lock closes.
- */
+/* Whole files go, as SQLite keeps what was deleted. Searches wait until lock closes. */
 static bool
 empty_cache(int root, int lock, GError **err)
 {

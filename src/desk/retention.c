@@ -7,8 +7,8 @@
 
 #include "base/layout.h"
 #include "desk/messages.h"
-#include "history/rewrite.h"
 #include "history/sweep.h"
+#include "history/unfinished.h"
 #include "sys/alarm.h"
 #include "sys/job.h"
 
@@ -145,7 +145,7 @@ configure(Desk *desk)
 static void
 resume(Desk *desk)
 {
-	g_autofree char *path = rewrite_unfinished(desk->root);
+	g_autofree char *path = unfinished_path(desk->root);
 	if (path)
 		messages_notice(desk, NULL, "history/forget",
 		    "Forgetting was cut short, and git may still have the text. Finish it with "

@@ -3,9 +3,6 @@
 #include "history/branch.h"
 #include "history/chain.h"
 
-/* A long backlog goes in several packs, since each is built in memory. */
-#define PACK_LIMIT (64 * MIB)
-
 Batch *
 batch_new(const char *path)
 {

@@ -46,6 +46,5 @@ bool branch_move(Repo *repo, const git_commit *tip, const git_oid *next,
 /* Whether the desk's files are those of a rebase, or of another branch. */
 bool branch_is_away(int root);
 
-/* Whether git, since the time given, has just been changing files, and may not be done.
- */
+/* Whether git has just been changing files, after since, and may not be done. */
 bool branch_is_in_flux(int root, gint64 since, gint64 now);

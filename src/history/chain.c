@@ -177,10 +177,9 @@ set_content(Chain *chain, const char *path, GBytes *content, GError **err)
 	        err);
 }
 
-/* Commits the person's versions that the changes start from, and returns those to make.
- */
+/* Commits the person's versions that the changes start from. Returns those to make. */
 static GPtrArray *
-lay_ground(Chain *chain, const json_t *entry, GError **err)
+commit_starting_points(Chain *chain, const json_t *entry, GError **err)
 {
 	g_autoptr(GPtrArray) wanted =
 	    g_ptr_array_new_with_free_func((GDestroyNotify)change_free);
@@ -211,7 +210,7 @@ lay_ground(Chain *chain, const json_t *entry, GError **err)
 bool
 chain_add_entry(Chain *chain, const json_t *entry, GError **err)
 {
-	g_autoptr(GPtrArray) changes = lay_ground(chain, entry, err);
+	g_autoptr(GPtrArray) changes = commit_starting_points(chain, entry, err);
 	if (!changes)
 		return false;
 	for (guint i = 0; i < changes->len; i++) {

@@ -7,7 +7,11 @@
  */
 #pragma once
 
+#include "base/file.h"
 #include "history/repo.h"
+
+/* A pack is built in memory, so more than this goes in several. */
+#define PACK_LIMIT (64 * MIB)
 
 typedef struct Pack Pack;
 

@@ -136,9 +136,9 @@ learn_runs(Phrases *phrases, const char *text, size_t run, size_t least)
 static void
 learn_codes(Phrases *phrases, const char *line)
 {
+	/* An address, or a word with digits in it; but no date or time. */
 	static const char code[] =
-	    "(?<![\\w@.:/+-])(?!(?:19|20)\\d\\d(?!\\d))(?!\\d?\\d:\\d\\d)" /* no date or
-	                                                                      time */
+	    "(?<![\\w@.:/+-])(?!(?:19|20)\\d\\d(?!\\d))(?!\\d?\\d:\\d\\d)"
 	    "(?=[\\w.-]*@|(?:[a-z_.-]*\\d){4}|(?=[\\w-]{7})[a-z_-]*\\d)[\\w@.-]{4,}";
 	g_autoptr(GRegex) regex =
 	    g_regex_new(code, G_REGEX_CASELESS | G_REGEX_RAW, 0, NULL);

@@ -20,12 +20,10 @@
 #define APPROVED_FOLDER "approvals/approved/"
 #define REJECTED_FOLDER "approvals/rejected/"
 
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(git_blob, git_blob_free)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(git_commit, git_commit_free)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(git_config, git_config_free)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(git_diff, git_diff_free)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(git_index, git_index_free)
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(git_odb_object, git_odb_object_free)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(git_reference, git_reference_free)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(git_revwalk, git_revwalk_free)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(git_signature, git_signature_free)
@@ -80,9 +78,3 @@ bool repo_is_request(const char *path);
 /* For a GHashTable whose keys start with a git_oid. */
 guint repo_id_hash(const void *id);
 gboolean repo_id_equal(const void *a, const void *b);
-
-/* Runs git in the desk, with these NULL-terminated arguments. Returns its output. */
-char *repo_run(const char *path, const char *const *args, GError **err);
-
-/* Starts git in a process group of its own, to die with this thread. 0 is failure. */
-GPid repo_start(const char *path, const char *const *args, GError **err);

@@ -7,11 +7,9 @@
 #include "base/file.h"
 #include "history/branch.h"
 #include "history/locks.h"
+#include "history/program.h"
 #include "history/tree.h"
-
-#define UNFINISHED OURS "forgetting"
-#define UNFINISHED_LIMIT (1024 * MIB)
-#define PACK_LIMIT (64 * MIB)
+#include "history/unfinished.h"
 
 typedef struct {
 	git_oid from, to; /* to is zero for what goes */
@@ -88,42 +86,11 @@ rewrite_begin(Repo *repo, const char *path, const Phrases *phrases, GError **err
 	if (others->len)
 		return fail(err, EX_TEMPFAIL,
 		    "git has another work tree, which would keep the old history; remove it first");
-	g_autofree char *earlier = rewrite_unfinished(repo->root);
+	g_autofree char *earlier = unfinished_path(repo->root);
 	if (earlier && !g_str_equal(earlier, path))
 		return fail(err, EX_TEMPFAIL,
 		    "first finish 'nightdesk forget --history %s'", earlier);
-
-	g_autofree char *escaped = g_uri_escape_string(path, "/", FALSE);
-	g_autoptr(json_t) note =
-	    json_pack("{ss so}", "path", escaped, "phrases", phrases_save(phrases));
-	g_autofree char *text = json_to_text(note);
-	return file_deliver(repo->dir, OURS, UNFINISHED, text, strlen(text), err);
-}
-
-static json_t *
-read_unfinished(int root)
-{
-	g_autofree char *text =
-	    file_read_text(root, ".git/" UNFINISHED, UNFINISHED_LIMIT, NULL);
-	return text ? json_from_text(text, strlen(text), NULL) : NULL;
-}
-
-char *
-rewrite_unfinished(int root)
-{
-	g_autoptr(json_t) note = read_unfinished(root);
-	return g_uri_unescape_string(field_str(note, "path"), NULL);
-}
-
-bool
-rewrite_recall(int root, const char *path, Phrases *phrases)
-{
-	g_autofree char *unfinished = rewrite_unfinished(root);
-	if (g_strcmp0(unfinished, path) != 0)
-		return false;
-	g_autoptr(json_t) note = read_unfinished(root);
-	phrases_load(phrases, json_object_get(note, "phrases"));
-	return true;
+	return unfinished_put(repo->dir, path, phrases, err);
 }
 
 static bool
@@ -400,6 +367,6 @@ rewrite_history(Repo *repo, const char *path, GHashTable *versions,
 	    !move_refs(&rewrite, tip, err) || !delete_old_objects(repo, err) ||
 	    !check_gone(&rewrite, versions, err))
 		return false;
-	unlinkat(repo->dir, UNFINISHED, 0);
+	unfinished_clear(repo->dir);
 	return true;
 }

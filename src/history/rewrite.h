@@ -13,17 +13,8 @@
 /* The ids of all that path has held, on any ref, as a set of git_oid. */
 GHashTable *rewrite_versions(Repo *repo, const char *path, GError **err);
 
-/*
- * Checks that nothing of a person's would be lost, and notes what is being removed:
- * a second try may have nothing left to learn the phrases from.
- */
+/* Checks that nothing of a person's would be lost, and notes it as unfinished. */
 bool rewrite_begin(Repo *repo, const char *path, const Phrases *phrases, GError **err);
-
-/* The path of a rewrite that has begun and not ended, or NULL. */
-char *rewrite_unfinished(int root);
-
-/* If that is path, adds its phrases and returns true. */
-bool rewrite_recall(int root, const char *path, Phrases *phrases);
 
 /*
  * Removes path and its versions from every commit, blots phrases from messages and

@@ -35,8 +35,7 @@ sweep_free(Sweep *sweep)
 	g_free(sweep);
 }
 
-/* A transcript's own word, since recovery writes its last lines anew. 0 if it has none.
- */
+/* By its own word, since recovery writes its last lines anew; 0 if it has none. */
 static Time
 last_record_time(const Sweep *sweep, const char *path, off_t size)
 {
@@ -166,8 +165,7 @@ sweep_run(Sweep *sweep)
 	sort_out(sweep, KEPT_DIR, kept, NULL);
 	expire_unless_named(sweep, kept, active);
 
-	/* What is yet to be written lasts a whole period; and one sweep a day is enough.
-	 */
+	/* What is yet to be written lasts a whole period; a sweep a day is enough. */
 	come_back_by(sweep, sweep->threads ? sweep->now + sweep->threads : 0);
 	come_back_by(sweep, sweep->files ? sweep->now + sweep->files : 0);
 	if (sweep->next)

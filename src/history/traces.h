@@ -28,6 +28,5 @@ typedef struct {
 /* Learns the file's text. More, such as its earlier versions, may then be learnt. */
 Traces *traces_new(int root, const char *path, GError **err);
 void traces_free(Traces *traces);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Traces, traces_free)
 
 void traces_search(Traces *traces);

@@ -19,7 +19,6 @@ typedef struct Tree Tree;
 /* The tree of commit, or an empty one for NULL. repo must outlive it. */
 Tree *tree_open(Repo *repo, const git_commit *commit);
 void tree_free(Tree *tree);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Tree, tree_free)
 
 bool tree_get(Tree *tree, const char *path, TreeFile *file, GError **err);
 

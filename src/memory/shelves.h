@@ -33,7 +33,6 @@ bool shelf_wants(Shelf shelf, const Fact *fact, Time now);
 
 Shelves *shelves_new(void);
 void shelves_free(Shelves *shelves);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Shelves, shelves_free)
 
 /*
  * Takes note of a file's bytes, which are NULL if it is gone. Returns whether that

@@ -28,7 +28,6 @@ typedef void WordFound(const Word *word, void *data);
 /* Borrows the stemmer of db, which must outlive it. NULL if db has no FTS5. */
 Words *words_new(sqlite3 *db);
 void words_free(Words *words);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Words, words_free)
 
 /* text is UTF-8. */
 void words_each(

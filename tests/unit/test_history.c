@@ -10,6 +10,7 @@
 #include "history/create.h"
 #include "history/entry.h"
 #include "history/phrases.h"
+#include "history/program.h"
 
 /* The process dies just before its Nth change to the disk. */
 static int steps_left;
