@@ -9,8 +9,7 @@
 
 #define QUIET_MS 1000
 
-/* Past this many changes a root is not listened to, but scanned: a burst costs nothing.
- */
+/* Past this many changes a root is scanned, not listened to: a burst costs nothing. */
 #define MAX_CHANGES 1000
 
 typedef struct Search Search;
@@ -18,8 +17,7 @@ typedef struct Search Search;
 typedef struct {
 	Search *search;
 	char *path;
-	GHashTable
-	    *changed; /* the paths that were heard of; NULL while it is not watched */
+	GHashTable *changed; /* the paths heard of; NULL while it is not watched */
 } Root;
 
 typedef struct {
@@ -36,15 +34,15 @@ typedef struct {
 	bool updated; /* the index has all of lookup.changed */
 	GError *error;
 	GThread *thread;
-} Job;
+} Task;
 
 struct Search {
 	Desk *desk;
 	Sources *sources;
 	GPtrArray *roots;
 	GQueue waiting;
-	Job *running;
-	guint starter;   /* the source that starts the next job */
+	Task *running;
+	guint starter;   /* the source that starts the next task */
 	guint quiet;     /* the one that waits for quiet */
 	bool stirred;    /* something changed since it last looked */
 	char *complaint; /* the last that was reported */
@@ -53,15 +51,15 @@ struct Search {
 static void start_next(Search *search);
 
 static void
-job_free(void *data)
+task_free(void *data)
 {
-	Job *job = data;
-	if (job->free_data)
-		job->free_data(job->data);
-	g_clear_pointer(&job->sources, sources_unref);
-	g_strfreev(job->lookup.changed);
-	g_clear_error(&job->error);
-	g_free(job);
+	Task *task = data;
+	if (task->free_data)
+		task->free_data(task->data);
+	g_clear_pointer(&task->sources, sources_unref);
+	g_strfreev(task->lookup.changed);
+	g_clear_error(&task->error);
+	g_free(task);
 }
 
 static gboolean
@@ -75,7 +73,7 @@ on_starter(void *data)
 
 /* It starts on a later turn: starting drains the watch, which a listener may not. */
 static void
-enqueue(Search *search, Job fields)
+enqueue(Search *search, Task fields)
 {
 	fields.search = search;
 	g_queue_push_tail(&search->waiting, g_memdup2(&fields, sizeof fields));
@@ -91,7 +89,7 @@ search_submit(
     Desk *desk, SearchWork *work, SearchDone *done, void *data, GDestroyNotify free_data)
 {
 	enqueue(desk->search,
-	    (Job){ .work = work, .done = done, .data = data, .free_data = free_data });
+	    (Task){ .work = work, .done = done, .data = data, .free_data = free_data });
 }
 
 static bool
@@ -110,9 +108,9 @@ on_quiet(void *data)
 		return G_SOURCE_CONTINUE;
 	search->quiet = 0;
 	if (search->running || search->waiting.length)
-		search->stirred = true; /* the end of that job looks again */
+		search->stirred = true; /* the end of that task looks again */
 	else
-		enqueue(search, (Job){ .work = update, .background = true });
+		enqueue(search, (Task){ .work = update, .background = true });
 	return G_SOURCE_REMOVE;
 }
 
@@ -124,7 +122,7 @@ await_quiet(Search *search)
 		search->quiet = g_timeout_add(QUIET_MS, on_quiet, search);
 }
 
-/* The next job scans it whole. */
+/* The next task scans it whole. */
 static void
 root_unwatch(Root *root)
 {
@@ -179,9 +177,9 @@ take_changes(Search *search)
 
 /* Once for each new trouble, since the same would come up at every edit. */
 static void
-complain(Search *search, const Job *job)
+complain(Search *search, const Task *task)
 {
-	const char *complaint = job->error ? job->error->message : NULL;
+	const char *complaint = task->error ? task->error->message : NULL;
 	if (complaint && g_strcmp0(complaint, search->complaint) != 0)
 		report("search: %s", complaint);
 	g_free(search->complaint);
@@ -191,37 +189,37 @@ complain(Search *search, const Job *job)
 static gboolean
 on_finished(void *data)
 {
-	Job *job = data;
-	Search *search = job->search;
-	g_thread_join(job->thread);
+	Task *task = data;
+	Search *search = task->search;
+	g_thread_join(task->thread);
 	search->running = NULL;
-	for (guint i = 0; !job->updated && i < search->roots->len; i++)
+	for (guint i = 0; !task->updated && i < search->roots->len; i++)
 		root_unwatch(search->roots->pdata[i]);
-	if (job->done)
-		job->done(job->error, job->data);
-	if (job->background && !job->stop)
-		complain(search, job);
+	if (task->done)
+		task->done(task->error, task->data);
+	if (task->background && !task->stop)
+		complain(search, task);
 	/* A search leaves vectors to be made, and memory to be given back. */
-	if (!job->background || search->stirred)
+	if (!task->background || search->stirred)
 		await_quiet(search);
-	job_free(job);
+	task_free(task);
 	start_next(search);
 	return G_SOURCE_REMOVE;
 }
 
 static void *
-run_job(void *data)
+run_task(void *data)
 {
-	Job *job = data;
+	Task *task = data;
 	/* On Linux this is the thread's own priority, and ends with it. */
-	if (job->background)
+	if (task->background)
 		setpriority(PRIO_PROCESS, gettid(), 19);
-	job->updated = job->work(&job->lookup, job->data, &job->error);
-	if (job->background && job->updated)
-		search_embed(&job->lookup, &job->error);
-	if (job->background)
+	task->updated = task->work(&task->lookup, task->data, &task->error);
+	if (task->background && task->updated)
+		search_embed(&task->lookup, &task->error);
+	if (task->background)
 		malloc_trim(0);
-	g_idle_add_full(G_PRIORITY_DEFAULT, on_finished, job, NULL);
+	g_idle_add_full(G_PRIORITY_DEFAULT, on_finished, task, NULL);
 	return NULL;
 }
 
@@ -230,12 +228,12 @@ start_next(Search *search)
 {
 	if (search->running || !search->waiting.length)
 		return;
-	Job *job = search->running = g_queue_pop_head(&search->waiting);
-	job->lookup.changed = take_changes(search);
-	job->lookup.sources = job->sources = sources_ref(search->sources);
-	job->lookup.stop = &job->stop;
-	job->lookup.now = desk_now(search->desk);
-	job->thread = g_thread_new("search", run_job, job);
+	Task *task = search->running = g_queue_pop_head(&search->waiting);
+	task->lookup.changed = take_changes(search);
+	task->lookup.sources = task->sources = sources_ref(search->sources);
+	task->lookup.stop = &task->stop;
+	task->lookup.now = desk_now(search->desk);
+	task->thread = g_thread_new("search", run_task, task);
 }
 
 /* Answers from the worker, which spares the command a turn of the loop. */
@@ -319,9 +317,9 @@ stop(Desk *desk)
 		g_atomic_int_set(&search->running->stop, true);
 		g_thread_join(search->running->thread);
 		g_idle_remove_by_data(search->running);
-		job_free(search->running);
+		task_free(search->running);
 	}
-	g_queue_clear_full(&search->waiting, job_free);
+	g_queue_clear_full(&search->waiting, task_free);
 	g_clear_handle_id(&search->starter, g_source_remove);
 	g_clear_handle_id(&search->quiet, g_source_remove);
 	watch_remove(desk->watch, search);

@@ -101,14 +101,14 @@ connect_db(Index *index)
 	    "PRAGMA temp_store = MEMORY; BEGIN");
 	if (index_run(index, "PRAGMA user_version", "") != INDEX_VERSION)
 		execute(index, schema); /* over another version's, this fails as damage */
-	if (!index->error && !(index->words = words_new(index->db)))
+	if (!index->error && !(index->tokenizer = tokenizer_new(index->db)))
 		fail(&index->error, EX_UNAVAILABLE, "this SQLite was built without FTS5");
 }
 
 static void
 disconnect_db(Index *index)
 {
-	g_clear_pointer(&index->words, words_free);
+	g_clear_pointer(&index->tokenizer, tokenizer_free);
 	g_hash_table_remove_all(index->statements);
 	sqlite3_close(g_steal_pointer(&index->db));
 	g_clear_error(&index->error);

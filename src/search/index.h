@@ -10,12 +10,12 @@
 #include "base/layout.h"
 #include "search/chunk.h"
 #include "search/sources.h"
-#include "search/words.h"
+#include "search/tokenizer.h"
 
 typedef struct {
 	const Sources *sources;
 	const int *stop; /* another thread sets it to have long work end early */
-	Words *words;
+	Tokenizer *tokenizer;
 	bool damaged; /* the error is one that a new file would not have */
 
 	int lock;

@@ -47,12 +47,13 @@ add_term(const Word *word, void *data)
 }
 
 void
-query_parse(Query *query, Words *words, const char *text, Time now, GTimeZone *zone)
+query_parse(
+    Query *query, Tokenizer *tokenizer, const char *text, Time now, GTimeZone *zone)
 {
 	*query = (Query){ .period = period_find(text, now, zone) };
 	Parse parse = { query, text, false };
-	words_each(words, text, strlen(text), add_term, &parse);
+	tokenize(tokenizer, text, strlen(text), add_term, &parse);
 	parse.keep_common = true; /* "to be or not to be" */
 	if (!query->count)
-		words_each(words, text, strlen(text), add_term, &parse);
+		tokenize(tokenizer, text, strlen(text), add_term, &parse);
 }

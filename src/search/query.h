@@ -6,15 +6,14 @@
 #pragma once
 
 #include "search/period.h"
-#include "search/words.h"
+#include "search/tokenizer.h"
 
 /* Later words are ignored. */
 #define MAX_TERMS 64
 
 typedef struct {
 	char text[TERM_SIZE];
-	double weight; /* at first how much it counts; times its rarity, once that is
-	                  known */
+	double weight; /* how much it counts; later multiplied by its rarity */
 } Term;
 
 typedef struct {
@@ -24,7 +23,8 @@ typedef struct {
 	double period_weight;
 } Query;
 
-void query_parse(Query *query, Words *words, const char *text, Time now, GTimeZone *zone);
+void query_parse(
+    Query *query, Tokenizer *tokenizer, const char *text, Time now, GTimeZone *zone);
 
 /* The place of a term, or -1. */
 int query_find(const Query *query, const char *term);

@@ -9,7 +9,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "search/entry.h"
+#include "search/indexer.h"
 #include "search/score.h"
 #include "search/vectors.h"
 
@@ -196,8 +196,8 @@ consider(Ranking *ranking, gint64 id)
 		return false;
 
 	Candidate candidate = { .hit = hit_from(ranking->index, row) };
-	g_autofree char *title = entry_title(candidate.hit->path);
-	match_find(&candidate.match, &ranking->query, ranking->index->words, title,
+	g_autofree char *title = indexer_title(candidate.hit->path);
+	match_find(&candidate.match, &ranking->query, ranking->index->tokenizer, title,
 	    candidate.hit->text);
 	if (ranking->near && ranking->near->len)
 		candidate.near = bsearch(&id, ranking->near->data, ranking->near->len,
@@ -288,7 +288,7 @@ rank_hits(Index *index, const Lookup *lookup, GBytes *vector)
 		.chunks = (double)index_run(index, "SELECT count(*) FROM chunks", ""),
 		.session = index_run(index, "SELECT session FROM files WHERE path = ?",
 		    "s", lookup->asker) };
-	query_parse(&ranking.query, index->words, lookup->query, lookup->now,
+	query_parse(&ranking.query, index->tokenizer, lookup->query, lookup->now,
 	    lookup->sources->zone);
 
 	g_autoptr(GArray) by_keyword = keyword_leads(&ranking);

@@ -8,7 +8,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "search/entry.h"
+#include "search/indexer.h"
 
 #define WINDOW 3
 #define PARAGRAPH_WEIGHT 0.3
@@ -100,12 +100,12 @@ find_best(
 }
 
 void
-match_find(
-    Match *match, const Query *query, Words *words, const char *title, const char *text)
+match_find(Match *match, const Query *query, Tokenizer *tokenizer, const char *title,
+    const char *text)
 {
 	*match = (Match){ .best = { text, text, 0 } };
 	Reading reading = { .query = query, .match = match };
-	words_each(words, title, strlen(title), on_title_word, &reading);
+	tokenize(tokenizer, title, strlen(title), on_title_word, &reading);
 
 	g_autoptr(GArray) paragraphs = chunk_paragraphs(text);
 	g_autofree guint8 *counts = g_malloc0(paragraphs->len * query->count + 1);
@@ -113,7 +113,7 @@ match_find(
 		const Paragraph *paragraph = &g_array_index(paragraphs, Paragraph, i);
 		reading.counts = counts + i * query->count;
 		reading.last_term = -1;
-		words_each(words, paragraph->start, paragraph->end - paragraph->start,
+		tokenize(tokenizer, paragraph->start, paragraph->end - paragraph->start,
 		    on_word, &reading);
 	}
 	find_best(match, query, paragraphs, counts);

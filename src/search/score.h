@@ -14,8 +14,8 @@ typedef struct {
 	Paragraph best; /* that passage, of up to three paragraphs */
 } Match;
 
-void match_find(
-    Match *match, const Query *query, Words *words, const char *title, const char *text);
+void match_find(Match *match, const Query *query, Tokenizer *tokenizer, const char *title,
+    const char *text);
 
 /* usual_words is the length of the chunks that it competes with. */
 double match_score(const Match *match, const Query *query, double usual_words);

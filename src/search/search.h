@@ -30,15 +30,13 @@ typedef enum {
 
 typedef struct {
 	const Sources *sources;
-	char *
-	    *changed; /* all that may have changed since the last call; NULL: anything */
+	char **changed;  /* the paths that may have, since the last call; NULL: any */
 	const int *stop; /* optional: another thread sets it to end the call early */
 	Time now;
 
-	const char
-	    *query; /* without one, the hits are whole stretches of threads, in order */
-	Time since; /* nothing older */
-	gint64 after_id; /* nor, at that very time, anything up to this Hit's id */
+	const char *query; /* if NULL, the hits are stretches of threads, in order */
+	Time since;        /* nothing older */
+	gint64 after_id;   /* nor, at that very time, anything up to this Hit's id */
 	Scope scope;
 	guint limit;
 	const char *asker; /* optional: a transcript, whose last session is left out */

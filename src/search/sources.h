@@ -34,6 +34,7 @@ bool sources_check(Config *config, GError **err);
 
 /* From a checked config, of the desk that is open as root, and is at path. */
 Sources *sources_new(const Config *config, int root, const char *path);
+
 /* Whether a folder of knowledge has led back into the desk, secrets and all. */
 bool sources_lead_home(const Sources *sources, const char *path);
 

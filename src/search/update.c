@@ -11,7 +11,7 @@
 #include <sys/stat.h>
 
 #include "base/file.h"
-#include "search/entry.h"
+#include "search/indexer.h"
 
 /* So few that millions of stamps add up without overflow. */
 #define STAMP_BITS 40
@@ -147,9 +147,9 @@ apply_differences(Scan *scan, const Secrets *secrets, const char *top)
 		    : j == scan->files->len   ? -1
 		                              : by_path(&old[i], &new[j]);
 		if (order < 0) {
-			entry_remove(index, old[i].path);
+			indexer_remove(index, old[i].path);
 		} else if (order > 0 || old[i].stamp != new[j].stamp) {
-			entry_update(index, secrets, new[j].path, new[j].stamp);
+			indexer_update(index, secrets, new[j].path, new[j].stamp);
 			if (++updated % FILES_PER_COMMIT == 0)
 				index_commit(index, NULL);
 		}

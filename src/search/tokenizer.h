@@ -1,5 +1,5 @@
 /*
- * words.h - text into the terms by which it is found.
+ * tokenizer.h - text into the terms by which it is found.
  *
  * A term is a word without case, accents or English inflection. Chinese,
  * Japanese and Thai have no spaces to go by, and Korean joins particles to its
@@ -22,16 +22,16 @@ typedef struct {
 	bool paired;           /* a single character that is also part of a pair */
 } Word;
 
-typedef struct Words Words;
+typedef struct Tokenizer Tokenizer;
 typedef void WordFound(const Word *word, void *data);
 
 /* Borrows the stemmer of db, which must outlive it. NULL if db has no FTS5. */
-Words *words_new(sqlite3 *db);
-void words_free(Words *words);
+Tokenizer *tokenizer_new(sqlite3 *db);
+void tokenizer_free(Tokenizer *tokenizer);
 
 /* text is UTF-8. */
-void words_each(
-    Words *words, const char *text, size_t size, WordFound *found, void *data);
+void tokenize(
+    Tokenizer *tokenizer, const char *text, size_t size, WordFound *found, void *data);
 
 /* Whether a word says nothing of what a question is about. */
 bool word_is_common(const Word *word);

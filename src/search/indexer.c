@@ -1,4 +1,4 @@
-#include "search/entry.h"
+#include "search/indexer.h"
 
 #include <fcntl.h>
 #include <string.h>
@@ -30,7 +30,7 @@ term_density(double count, double length)
 }
 
 char *
-entry_title(const char *path)
+indexer_title(const char *path)
 {
 	if (source_kind(path) == SOURCE_THREAD)
 		return g_strdup("");
@@ -64,11 +64,11 @@ term_list(Index *index, const char *path, const char *text)
 {
 	g_autoptr(GHashTable) counts =
 	    g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
-	g_autofree char *title = entry_title(path);
+	g_autofree char *title = indexer_title(path);
 	Tally tally = { counts, 0, 1 };
-	words_each(index->words, text, strlen(text), count_word, &tally);
+	tokenize(index->tokenizer, text, strlen(text), count_word, &tally);
 	tally.step = CHUNK_SIZE;
-	words_each(index->words, title, strlen(title), count_word, &tally);
+	tokenize(index->tokenizer, title, strlen(title), count_word, &tally);
 
 	GString *list = g_string_new(NULL);
 	GHashTableIter each;
@@ -131,7 +131,7 @@ remove_chunks(Index *index, const char *path, gint64 line, gint64 id)
 }
 
 void
-entry_remove(Index *index, const char *path)
+indexer_remove(Index *index, const char *path)
 {
 	remove_chunks(index, path, 0, G_MAXINT64);
 	index_run(index, "DELETE FROM files WHERE path = ?", "s", path);
@@ -185,7 +185,7 @@ bookmark_of(Index *index, const char *path, int fd, const struct stat *status)
 }
 
 void
-entry_update(Index *index, const Secrets *secrets, const char *path, gint64 stamp)
+indexer_update(Index *index, const Secrets *secrets, const char *path, gint64 stamp)
 {
 	Entry entry = { index, secrets, path };
 	gint64 last_old = index_run(index, "SELECT max(id) FROM chunks", "");

@@ -1,5 +1,5 @@
 /*
- * entry.h - one file's rows in the index.
+ * indexer.h - put one file into the index, or take it out.
  */
 #pragma once
 
@@ -9,12 +9,11 @@
 #define STRONG_MARK "+"
 
 /* Reads the file, or what it has gained. One that is not text is there without chunks. */
-void entry_update(Index *index, const Secrets *secrets, const char *path, gint64 stamp);
-void entry_remove(Index *index, const char *path);
+void indexer_update(Index *index, const Secrets *secrets, const char *path, gint64 stamp);
+void indexer_remove(Index *index, const char *path);
 
 /* The words of a file's name; "" for a transcript, whose name says nothing. */
-char *entry_title(const char *path);
+char *indexer_title(const char *path);
 
-/* BM25's measure, from 0 to 1, of count uses of a term in a text of this relative length.
- */
+/* BM25's measure, 0 to 1, of count uses of a term in a text of this relative length. */
 double term_density(double count, double length);

@@ -1,8 +1,11 @@
-#include "search/words.h"
+#include "search/tokenizer.h"
 
 #include <string.h>
 
 #include "base/text.h"
+
+/* The bit that makes an ASCII letter small. Digits have it already. */
+#define ASCII_LOWER 0x20
 
 /* What a suffix stripper cannot know. Each form is followed by its base. */
 static const char irregular[] =
@@ -29,7 +32,7 @@ static const char common[] =
     "were what when where whether which while who whom whose why will with would you "
     "your yours 的 了 是 我 你 他 她 在 有 和 吗 呢 吧 什 么 这 那 个 们 什么 怎么 我们 我的 是什";
 
-struct Words {
+struct Tokenizer {
 	fts5_tokenizer porter;
 	Fts5Tokenizer *stemmer;
 	char **forms;
@@ -44,7 +47,7 @@ typedef enum {
 
 /* A word, or a run of unspaced characters, as far as it has been read. */
 typedef struct {
-	Words *words;
+	Tokenizer *tokenizer;
 	WordFound *found;
 	void *data;
 	Word word;
@@ -69,30 +72,30 @@ fts5_of(sqlite3 *db)
 	return api;
 }
 
-Words *
-words_new(sqlite3 *db)
+Tokenizer *
+tokenizer_new(sqlite3 *db)
 {
-	g_autofree Words *words = g_new0(Words, 1);
+	g_autofree Tokenizer *tokenizer = g_new0(Tokenizer, 1);
 	fts5_api *api = fts5_of(db);
 	void *context = NULL;
 	const char *parent[] = { "ascii" };
-	if (!api || api->xFindTokenizer(api, "porter", &context, &words->porter) ||
-	    words->porter.xCreate(context, parent, 1, &words->stemmer))
+	if (!api || api->xFindTokenizer(api, "porter", &context, &tokenizer->porter) ||
+	    tokenizer->porter.xCreate(context, parent, 1, &tokenizer->stemmer))
 		return NULL;
-	words->forms = g_strsplit(irregular, " ", -1);
-	words->bases = g_hash_table_new(g_str_hash, g_str_equal);
-	for (char **pair = words->forms; *pair; pair += 2)
-		g_hash_table_insert(words->bases, pair[0], pair[1]);
-	return g_steal_pointer(&words);
+	tokenizer->forms = g_strsplit(irregular, " ", -1);
+	tokenizer->bases = g_hash_table_new(g_str_hash, g_str_equal);
+	for (char **pair = tokenizer->forms; *pair; pair += 2)
+		g_hash_table_insert(tokenizer->bases, pair[0], pair[1]);
+	return g_steal_pointer(&tokenizer);
 }
 
 void
-words_free(Words *words)
+tokenizer_free(Tokenizer *tokenizer)
 {
-	words->porter.xDelete(words->stemmer);
-	g_hash_table_unref(words->bases);
-	g_strfreev(words->forms);
-	g_free(words);
+	tokenizer->porter.xDelete(tokenizer->stemmer);
+	g_hash_table_unref(tokenizer->bases);
+	g_strfreev(tokenizer->forms);
+	g_free(tokenizer);
 }
 
 static int
@@ -114,9 +117,9 @@ end_word(Reader *reader)
 	Word *word = &reader->word;
 	word->plain[reader->size] = '\0';
 	reader->size = 0;
-	const char *base = g_hash_table_lookup(reader->words->bases, word->plain);
+	const char *base = g_hash_table_lookup(reader->tokenizer->bases, word->plain);
 	base = base ? base : word->plain;
-	reader->words->porter.xTokenize(reader->words->stemmer, word,
+	reader->tokenizer->porter.xTokenize(reader->tokenizer->stemmer, word,
 	    FTS5_TOKENIZE_DOCUMENT, base, (int)strlen(base), take_stem);
 	reader->found(word, reader->data);
 }
@@ -129,8 +132,7 @@ add_letter(Reader *reader, gunichar c, const char *start)
 	if (reader->size + 4 >= TERM_SIZE)
 		return;
 	if (c < 0x80)
-		reader->word.plain[reader->size++] =
-		    (char)(c | 0x20); /* digits have that bit */
+		reader->word.plain[reader->size++] = (char)(c | ASCII_LOWER);
 	else
 		reader->size += g_unichar_to_utf8(c, reader->word.plain + reader->size);
 }
@@ -214,7 +216,7 @@ kind_of(gunichar c)
 static gunichar
 read_char(const char **at, const char *end)
 {
-	if ((guchar) * *at < 0x80)
+	if ((guchar)(*at)[0] < 0x80)
 		return *(*at)++;
 	gunichar c = g_utf8_get_char(*at);
 	*at = g_utf8_next_char(*at);
@@ -232,9 +234,10 @@ read_char(const char **at, const char *end)
 }
 
 void
-words_each(Words *words, const char *text, size_t size, WordFound *found, void *data)
+tokenize(
+    Tokenizer *tokenizer, const char *text, size_t size, WordFound *found, void *data)
 {
-	Reader reader = { .words = words, .found = found, .data = data };
+	Reader reader = { .tokenizer = tokenizer, .found = found, .data = data };
 	for (const char *at = text, *end = text + size; at < end;) {
 		const char *start = at;
 		gunichar c = read_char(&at, end);
