@@ -1,5 +1,4 @@
-/* memory_plan.c - what the memory tool's other commands would change, or why they may
- * not. */
+/* memory_plan.c - what the memory tool's writes would change, or why they may not. */
 #include "desk/memory.h"
 
 #include <string.h>

@@ -1,9 +1,8 @@
 #include "desk/recall.h"
 
 #include <stdint.h>
-#include <string.h>
 
-#include "base/text.h"
+#include "desk/instructions.h"
 #include "desk/messages.h"
 #include "desk/parts.h"
 #include "desk/sent_log.h"
@@ -11,9 +10,9 @@
 #include "memory/shelves.h"
 #include "memory/survey.h"
 #include "model/model.h"
+#include "sys/job.h"
 
 #define SHELVED_ROW "recall/shelved"
-#define MAX_INSTRUCTIONS (16 * MIB)
 
 /* So many names are looked at on the main loop; a larger desk is left to a thread. */
 #define QUICK_EFFORT 200
@@ -38,7 +37,7 @@ typedef struct Recall {
 	bool large; /* a quick one does not do */
 	guint settle;
 
-	GThread *surveyor;
+	Job *surveyor;
 	Survey survey;
 	json_t *surveyed;
 } Recall;
@@ -50,49 +49,6 @@ replace_text(Recall *recall, char **kept, char *text)
 	recall->version += g_strcmp0(*kept, text) != 0;
 	g_free(*kept);
 	*kept = text;
-}
-
-static char *
-cut_instructions(Recall *recall, const char *text)
-{
-	const char *end = g_strrstr_len(text, (gssize)recall->share, "\n");
-	if (!end)
-		end = g_utf8_prev_char(text + recall->share + 1);
-	int line = text_line_number(text, end + 1);
-
-	messages_notice(recall->desk, NULL, "instructions",
-	    INSTRUCTIONS_FILE
-	    " is longer than its share of the model's window, %zu bytes, so it is left out from line %d on. Shorten it, or move procedures to memory/skills/.",
-	    recall->share, line);
-	return g_strdup_printf(
-	    "%.*s\n[The instructions are too long, and are left out from line %d on. View /memories/instructions.md for the rest.]\n",
-	    (int)(end - text), text, line);
-}
-
-static char *
-read_instructions(Recall *recall)
-{
-	Desk *desk = recall->desk;
-	g_autoptr(GError) err = NULL;
-	g_autoptr(GBytes) bytes =
-	    store_read(desk->store, INSTRUCTIONS_FILE, MAX_INSTRUCTIONS, &err);
-	if (!bytes && !error_is_missing(err)) {
-		messages_notice(desk, NULL, "instructions",
-		    "The instructions are left out: %s. Make it a regular file, not a link.",
-		    err->message);
-		return g_strdup("[The owner's instructions could not be read.]\n");
-	}
-	int bad_line = 0;
-	g_autofree char *text =
-	    bytes ? text_decode_bytes(bytes, &bad_line) : g_strdup("");
-	if (strlen(text) > recall->share)
-		return cut_instructions(recall, text);
-	if (bad_line)
-		messages_notice(desk, NULL, "instructions",
-		    INSTRUCTIONS_FILE ":%d: " NOT_UTF8, bad_line);
-	else
-		messages_all_clear(desk, "instructions");
-	return g_steal_pointer(&text);
 }
 
 static void
@@ -142,7 +98,7 @@ survey_of(const Desk *desk, size_t effort)
 static void
 join_surveyor(Recall *recall)
 {
-	g_thread_join(g_steal_pointer(&recall->surveyor));
+	g_clear_pointer(&recall->surveyor, job_free);
 	g_time_zone_unref(recall->survey.zone);
 	mark_edited(recall, recall->surveyed);
 	json_decref(recall->surveyed);
@@ -150,22 +106,19 @@ join_surveyor(Recall *recall)
 
 static void refresh(Recall *recall);
 
-static gboolean
+static void
 survey_ended(void *data)
 {
 	Recall *recall = data;
 	join_surveyor(recall);
 	refresh(recall);
-	return G_SOURCE_REMOVE;
 }
 
-static void *
+static void
 survey_all(void *data)
 {
 	Recall *recall = data;
 	survey_run(&recall->survey, recall->surveyed);
-	g_idle_add(survey_ended, recall);
-	return NULL;
 }
 
 /* Until the thread is through a large desk, the shelves are as they were last saved. */
@@ -184,7 +137,7 @@ start_survey(Recall *recall)
 		recall->survey = survey_of(desk, SIZE_MAX);
 		g_time_zone_ref(recall->survey.zone);
 		recall->surveyed = json_array();
-		recall->surveyor = g_thread_new("survey", survey_all, recall);
+		recall->surveyor = job_start(survey_all, survey_ended, recall);
 	} else if (saved) {
 		store_delete(desk->store, SHELVED_ROW);
 	}
@@ -205,7 +158,8 @@ refresh(Recall *recall)
 {
 	if (recall->instructions_stale) {
 		recall->instructions_stale = false;
-		replace_text(recall, &recall->instructions, read_instructions(recall));
+		replace_text(recall, &recall->instructions,
+		    instructions_read(recall->desk, recall->share));
 	}
 
 	/* Notes that have expired make room for older ones. */
@@ -355,7 +309,6 @@ recall_stop(Desk *desk)
 	if (recall->surveyor) {
 		g_atomic_int_set(&recall->survey.cancelled, true);
 		join_surveyor(recall);
-		g_idle_remove_by_data(recall);
 	}
 	sent_log_free(recall->sent);
 	shelves_free(recall->shelves);

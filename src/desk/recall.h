@@ -1,8 +1,8 @@
 /*
  * recall.h - what the agent knows in every run, without asking.
  *
- *	recall/shelved   the paths on the shelves, on a desk too large to look through at
- *once sent/ID          an entry of the sent log, until it is in its file
+ *	recall/shelved   the paths on the shelves, if the desk is a large one
+ *	sent/ID          an entry of the sent log, until it is in its file
  *
  * A clean thread sees stamped items only by a short name. Nothing here takes
  * longer on the main loop as the number of notes grows.

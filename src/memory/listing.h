@@ -21,6 +21,5 @@ DIR *listing_open(int dir, const char *path);
  */
 char *listing_render(int folder, const char *path, bool *external);
 
-/* The paths of the file at path, or of all below it, sorted; NULL if there are more than
- * most. */
+/* The file at path, or all below it, sorted; NULL if there are more than most. */
 GPtrArray *listing_files(int root, const char *path, guint most);
