@@ -2,12 +2,7 @@
  * schedule.c - the tool by which the agent sets its own timers and starts threads.
  *
  * What it makes has its caller's settings and taint, so that it can do no more
- * than the caller could. It also has the caller's origin, the thread in which the
- * line of work began, and wakes are rationed by origin:
- *
- *	wakes/DAY/ORIGIN   {timers, threads, heard}: made since the owner last spoke there
- *
- * So neither a chain of follow-ups nor a tree of threads adds up to polling.
+ * than the caller could.
  */
 #include <string.h>
 
@@ -17,6 +12,7 @@
 #include "desk/audit.h"
 #include "desk/call.h"
 #include "desk/events.h"
+#include "desk/ration.h"
 #include "desk/timers.h"
 #include "desk/timetable.h"
 #include "timers/timer.h"
@@ -48,58 +44,6 @@ is_recurring(const json_t *args)
 	return argument(args, "cron") || argument(args, "every");
 }
 
-static const char *
-origin_of(const Call *call)
-{
-	const char *origin = field_str(call->settings, "origin");
-	return origin ? origin : call->thread;
-}
-
-/* Changes whenever the owner speaks; NULL if the caller is no origin, or heard nothing.
- */
-static char *
-digest_of_owner_words(const Call *call)
-{
-	const json_t *words = call->context ? thread_owner_words(call->context) : NULL;
-	if (!json_array_size(words) || !g_str_equal(origin_of(call), call->thread))
-		return NULL;
-	g_autofree char *text = json_to_text(words);
-	return text_digest(text, strlen(text));
-}
-
-static void
-forget_other_days(Desk *desk, const char *today)
-{
-	g_autoptr(GPtrArray) first = table_rows(desk->table, "wakes/", 1);
-	if (!first->len || g_str_has_prefix(((Row *)first->pdata[0])->key, today))
-		return;
-	g_autoptr(GPtrArray) rows = table_rows(desk->table, "wakes/", 0);
-	for (guint i = 0; i < rows->len; i++)
-		store_delete(desk->store, ((Row *)rows->pdata[i])->key);
-}
-
-/* Takes one from the origin's daily ration of what, unless limit are taken. */
-static bool
-take_ration(const Call *call, const char *what, gint64 limit)
-{
-	Desk *desk = call->desk;
-	g_autofree char *today =
-	    time_format_as(desk_now(desk), desk->config->zone, "wakes/%F/");
-	forget_other_days(desk, today);
-	g_autofree char *key = id_key(today, origin_of(call));
-	g_autofree char *heard = digest_of_owner_words(call);
-	g_autoptr(json_t) row = table_get(desk->table, key);
-	if (!row || (heard && !field_is(row, "heard", heard))) {
-		json_decref(row);
-		row = json_pack("{ss*}", "heard", heard);
-	}
-	if (field_int(row, what) >= limit)
-		return false;
-	json_object_set_new(row, what, json_integer(field_int(row, what) + 1));
-	store_put(desk->store, key, g_steal_pointer(&row));
-	return true;
-}
-
 /* The caller's settings, with the tools that it asks for if they are among its own. */
 static json_t *
 inherit(const Call *call, GError **err)
@@ -124,14 +68,14 @@ static char *
 start_thread(const Call *call, json_t *settings, GError **err)
 {
 	gint64 depth = field_int(settings, "depth") + 1;
-	if (depth > MAX_DEPTH || !take_ration(call, "threads", DAILY_THREADS)) {
+	if (depth > MAX_DEPTH || !ration_take(call, "threads", DAILY_THREADS)) {
 		fail(err, EX_TEMPFAIL,
 		    "no more threads can be started from here (%d deep, %d a day); do it yourself",
 		    MAX_DEPTH, DAILY_THREADS);
 		return NULL;
 	}
 	json_object_update_new(settings,
-	    json_pack("{ss ss sI}", "parent", call->thread, "origin", origin_of(call),
+	    json_pack("{ss ss sI}", "parent", call->thread, "origin", ration_origin(call),
 	        "depth", (json_int_t)depth));
 	Time now = desk_now(call->desk);
 	g_autofree char *uid = id_new(now);
@@ -175,25 +119,12 @@ read_time(const Call *call, Schedule *schedule, GError **err)
 	return g_steal_pointer(&fields);
 }
 
-/* A cron's closest slots are within a day of each other, if they are close at all. */
-static GTimeSpan
-shortest_gap(const Schedule *schedule, Time now)
-{
-	GTimeSpan gap = G_MAXINT64;
-	Time slot = schedule_next(schedule, now);
-	for (Time end = slot + G_TIME_SPAN_DAY, next; slot < end &&
-	     gap >= RECURRING_FLOOR && (next = schedule_next(schedule, slot));
-	     slot = next)
-		gap = MIN(gap, next - slot);
-	return gap;
-}
-
 static bool
 check_pace(const Call *call, const Schedule *schedule, GError **err)
 {
 	Time now = desk_now(call->desk);
 	bool once = schedule->kind == SCHEDULE_AT;
-	GTimeSpan gap = once ? schedule->at - now : shortest_gap(schedule, now);
+	GTimeSpan gap = once ? schedule->at - now : schedule_shortest_gap(schedule, now);
 	GTimeSpan floor = once ? SELF_WAKE_FLOOR : RECURRING_FLOOR;
 	g_autofree char *least = duration_format(floor);
 	g_autofree char *time = time_format(now, schedule->zone);
@@ -203,7 +134,7 @@ check_pace(const Call *call, const Schedule *schedule, GError **err)
 	if (once && gap > MAX_AHEAD)
 		return fail(
 		    err, EX_DATAERR, "at: is over ten years away; it is %s", time);
-	if (take_ration(call, "timers", gap < SLOW_FLOOR ? QUICK_TIMERS : DAILY_TIMERS))
+	if (ration_take(call, "timers", gap < SLOW_FLOOR ? QUICK_TIMERS : DAILY_TIMERS))
 		return true;
 	return fail(err, EX_TEMPFAIL,
 	    "this work has set too many timers today (%d, the first %d of them under %d minutes); "
@@ -233,7 +164,7 @@ render(const Call *call, json_t *fields, json_t *settings)
 	field_set_str(fields, "trust", call->tainted ? "external" : NULL);
 	if (is_recurring(fields)) {
 		json_object_del(settings, "parent");
-		field_set_str(settings, "origin", origin_of(call));
+		field_set_str(settings, "origin", ration_origin(call));
 	} else {
 		field_set_str(fields, "thread", call->thread);
 	}

@@ -185,8 +185,7 @@ read_files(Timers *timers)
 	}
 }
 
-/* The time of a queue's first timer, unless it is past until; and, if asked, its track.
- */
+/* The time of a queue's first timer, unless it is past until. track may be NULL. */
 static Time
 first_in(Timers *timers, Queue queue, Time until, Track **track)
 {

@@ -25,8 +25,7 @@ gint64
 schedule_count(const Schedule *schedule, Time after, Time until, Time *last)
 {
 	Time first = schedule_next(schedule, after);
-	/* Even intervals show their rate at once, and are then not estimated but exact.
-	 */
+	/* Even intervals show their rate at once, so their count is exact. */
 	gint64 sample = schedule->kind == SCHEDULE_EVERY ? 2 : MAX_COUNTED;
 	gint64 count = 0;
 	for (Time slot = first; slot && slot <= until;
@@ -40,6 +39,21 @@ schedule_count(const Schedule *schedule, Time after, Time until, Time *last)
 		*last = slot;
 	}
 	return count;
+}
+
+GTimeSpan
+schedule_shortest_gap(const Schedule *schedule, Time now)
+{
+	if (schedule->kind == SCHEDULE_EVERY)
+		return schedule->every;
+
+	/* Today's slots may be nearly over, so go on through a later day that has any. */
+	Time slot = schedule_next(schedule, now);
+	Time end = schedule_next(schedule, slot + G_TIME_SPAN_DAY) + G_TIME_SPAN_DAY;
+	GTimeSpan gap = G_MAXINT64;
+	for (Time next; slot < end && (next = schedule_next(schedule, slot)); slot = next)
+		gap = MIN(gap, next - slot);
+	return gap;
 }
 
 bool

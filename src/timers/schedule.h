@@ -32,6 +32,9 @@ Time schedule_next(const Schedule *schedule, Time after);
  */
 gint64 schedule_count(const Schedule *schedule, Time after, Time until, Time *last);
 
+/* Of one that recurs: the least time between two slots, if that is less than a day. */
+GTimeSpan schedule_shortest_gap(const Schedule *schedule, Time now);
+
 /* Whether both say the same, however they were spelled and whenever they were read. */
 bool schedule_equal(const Schedule *a, const Schedule *b);
 

@@ -25,6 +25,15 @@ assert_slots(Slots slots, Fate fate, gint64 count, Time last)
 	assert_int_equal(slots.last, last);
 }
 
+TEST(schedule_shows_its_shortest_gap_when_its_day_is_nearly_over)
+{
+	g_autoptr(GTimeZone) utc = g_time_zone_new_utc();
+	Schedule schedule = { .kind = SCHEDULE_CRON, .zone = utc };
+	assert_true(cron_parse("* 9 * * fri", &schedule.cron, NULL));
+	Time before_its_last_slot = START + 9 * HOUR + 58 * MINUTE + 30 * SECOND;
+	assert_int_equal(schedule_shortest_gap(&schedule, before_its_last_slot), MINUTE);
+}
+
 TEST(plan_fires_once_for_all_that_were_missed)
 {
 	Cursor cursor = given_hourly();
@@ -235,6 +244,8 @@ int
 main(void)
 {
 	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(
+		    schedule_shows_its_shortest_gap_when_its_day_is_nearly_over),
 		cmocka_unit_test(plan_fires_once_for_all_that_were_missed),
 		cmocka_unit_test(plan_without_catch_up_fires_only_on_time),
 		cmocka_unit_test(plan_keeps_a_slot_that_falls_while_an_editor_saves),
