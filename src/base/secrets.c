@@ -39,8 +39,7 @@ add_spelling(Secrets *secrets, const char *name, const char *text)
 	g_array_insert_val(secrets->spellings, at, spelling);
 }
 
-/* Base64 spells a value in three ways, by where it starts; the ends depend on its
- * neighbours. */
+/* Base64 spells a value in three ways, by where it starts; its ends vary too. */
 static void
 add_base64(Secrets *secrets, const char *name, const char *value)
 {
@@ -142,14 +141,8 @@ secrets_get(Secrets *secrets, const char *name, GError **err)
 	return NULL;
 }
 
-const char *
-secrets_find(const Secrets *secrets, const char *text)
-{
-	return secrets_find_in(secrets, text, strlen(text));
-}
-
-const char *
-secrets_find_in(const Secrets *secrets, const void *bytes, size_t size)
+static const char *
+find(const Secrets *secrets, const void *bytes, size_t size)
 {
 	for (guint i = 0; size && i < secrets->spellings->len; i++) {
 		const Spelling *spelling =
@@ -158,6 +151,20 @@ secrets_find_in(const Secrets *secrets, const void *bytes, size_t size)
 			return spelling->name;
 	}
 	return NULL;
+}
+
+const char *
+secrets_find(const Secrets *secrets, const char *text)
+{
+	return find(secrets, text, strlen(text));
+}
+
+const char *
+secrets_find_in(const Secrets *secrets, GBytes *bytes)
+{
+	return bytes
+	    ? find(secrets, g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes))
+	    : NULL;
 }
 
 char *

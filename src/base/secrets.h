@@ -26,7 +26,9 @@ const char *secrets_get(Secrets *secrets, const char *name, GError **err);
 
 /* The name of a secret that text holds, or NULL. */
 const char *secrets_find(const Secrets *secrets, const char *text);
-const char *secrets_find_in(const Secrets *secrets, const void *bytes, size_t size);
+
+/* The same for bytes, which may be NULL. */
+const char *secrets_find_in(const Secrets *secrets, GBytes *bytes);
 
 /* A copy of text with [secret NAME] for each secret, plain or in a common encoding. */
 char *secrets_redact(const Secrets *secrets, const char *text);
