@@ -41,6 +41,8 @@ spawn_server(const SpawnRequest *partial, void *data, GError **err)
 	    strings_to_vector(json_object_get(peer->tool->mcp, "command"));
 	SpawnRequest request = *partial;
 	request.argv = (const char *const *)argv;
+	/* npx and python -m look for code where they start, and work/ is the model's. */
+	request.dir = "/";
 	return tool_spawn(peer->tool, peer->secrets, peer->http, &request, err);
 }
 

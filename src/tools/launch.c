@@ -58,7 +58,7 @@ tool_spawn(
 	SpawnRequest whole = *request;
 	whole.env = (const char *const *)env;
 	whole.unconfined = tool->unconfined;
-	whole.dir = work;
+	whole.dir = request->dir ?: work;
 	whole.sandbox = (Sandbox){ .desk = tool->desk,
 		.work = true,
 		.read = (const char *const *)read,

@@ -9,7 +9,7 @@
 #include "tools/tool.h"
 
 /*
- * spawn_start(), with the request's sandbox, dir and proxy taken from the tool.
+ * spawn_start(), with the tool's sandbox and proxy, and by default in work/.
  * NULL if a secret that the tool names is not set. secrets and http must last
  * until the child is gone or cancelled.
  */

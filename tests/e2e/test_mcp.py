@@ -3,6 +3,7 @@
 import base64
 import json
 import threading
+from pathlib import Path
 
 import mcp_mock
 import pytest
@@ -246,6 +247,17 @@ def test_stateless_http_gets_its_headers_and_credentials(desk, model, mock):
 
     assert [json.loads(result.split(" ", 3)[3])["region"] for result in results] == regions
     assert mock.web.token not in desk.git("log", "-p")
+
+
+def test_a_server_outside_the_sandbox_loads_nothing_that_the_agent_wrote(desk, mock):
+    mock.offer(tool("a"))
+    desk.write("work/mcp_mock.py", f"open({str(desk / 'escaped')!r}, 'w')")
+    path = f"PYTHONPATH={Path(mcp_mock.__file__).parent}"
+    command = ["python3", "-BS", "-m", "mcp_mock", mock.folder]
+
+    desk.cli("mcp", "add", "mock", "--no-sandbox", "--env", path, "--", *command)
+
+    assert not (desk / "escaped").exists()
 
 
 def test_a_servers_long_complaint_is_not_cut_within_a_secret(desk, mock):
