@@ -36,23 +36,16 @@ suits_block(const char *text)
 }
 
 static void
-append_key(GString *out, const char *key)
-{
-	note_append_field(out, key, json_null());
-	g_string_truncate(out, out->len - strlen(" null\n"));
-}
-
-static void
 append_argument(GString *out, const char *key, const json_t *value)
 {
 	const char *text = json_string_value(value);
 	if (suits_block(text)) {
-		append_key(out, key);
+		note_append_key(out, key);
 		g_string_append(out, g_str_has_suffix(text, "\n") ? " |\n" : " |-\n");
 		append_prefixed(out, "  ", text);
 	} else if (json_object_size(value)) {
 		g_autofree char *inner = arguments_format(value);
-		append_key(out, key);
+		note_append_key(out, key);
 		append_prefixed(g_string_append_c(out, '\n'), "  ", inner);
 	} else {
 		note_append_field(out, key, value);

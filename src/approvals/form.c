@@ -18,12 +18,6 @@
 #define MAX_PREVIEW (64 * KIB)
 #define MAX_LINE 600
 
-char *
-form_decode(GBytes *bytes)
-{
-	return text_decode(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes), NULL);
-}
-
 /* The start of the line that is this heading, or the end of text. */
 static const char *
 find_heading(const char *text, const char *heading)

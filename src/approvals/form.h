@@ -4,7 +4,7 @@
  * Only the daemon's own words start a line. All that a model or a tool wrote is
  * indented, so it can pass for no heading, and Markdown shows it as it is.
  *
- * Texts are as form_decode() gives them. Returned strings are the caller's.
+ * Texts are as text_decode() gives them. Returned strings are the caller's.
  */
 #pragma once
 
@@ -13,8 +13,6 @@
 
 #define FORM_LIMIT (8 * MIB)
 #define REPLY_LIMIT (64 * KIB)
-
-char *form_decode(GBytes *bytes);
 
 /* The file of a new request, for request->text. */
 char *form_issue(const Request *request, GTimeZone *zone);

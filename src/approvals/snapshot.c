@@ -31,12 +31,10 @@ typedef struct {
 
 /* path's place in work/, or NULL. */
 static const char *
-within(const Snapshot *snapshot, const char *path)
+place_of(const Snapshot *snapshot, const char *path)
 {
-	if (!g_str_has_prefix(path, snapshot->work))
-		return NULL;
-	const char *rest = path + strlen(snapshot->work);
-	return *rest == '/' ? rest + 1 : *rest ? NULL : ".";
+	const char *rest = path_within(path, snapshot->work);
+	return rest && !*rest ? "." : rest;
 }
 
 static void
@@ -64,7 +62,7 @@ sum_path(Snapshot *snapshot, GChecksum *sum, const char *path)
 {
 	g_autofree char *real =
 	    ++snapshot->files <= MAX_FILES ? realpath(path, NULL) : NULL;
-	const char *place = real ? within(snapshot, real) : NULL;
+	const char *place = real ? place_of(snapshot, real) : NULL;
 	sum_text(sum, place ? place : real ? real : "");
 	struct stat status;
 	if (!place || lstat(real, &status) < 0 ||
@@ -95,8 +93,8 @@ add_path(Snapshot *snapshot, const char *base, const char *name, bool word)
 	if (!real)
 		return;
 	g_autofree char *spelled = g_canonicalize_filename(path, "/");
-	const char *place = within(snapshot, spelled);
-	if (!place && !(place = within(snapshot, real)))
+	const char *place = place_of(snapshot, spelled);
+	if (!place && !(place = place_of(snapshot, real)))
 		return;
 
 	/* In prose "work" and "kept" are words, and those folders keep changing. */

@@ -167,11 +167,18 @@ append_value(GString *out, const json_t *value)
 }
 
 void
-note_append_field(GString *out, const char *key, const json_t *value)
+note_append_key(GString *out, const char *key)
 {
 	g_autoptr(json_t) name = json_string(key);
 	append_value(out, name);
-	append_value(g_string_append(out, ": "), value);
+	g_string_append_c(out, ':');
+}
+
+void
+note_append_field(GString *out, const char *key, const json_t *value)
+{
+	note_append_key(out, key);
+	append_value(g_string_append_c(out, ' '), value);
 	g_string_append_c(out, '\n');
 }
 

@@ -23,5 +23,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Note, note_free)
 /* No text in fields or body can become a field of its own. */
 char *note_render(const json_t *fields, const char *body);
 
+/* Appends "key:", for a value that the caller lays out. */
+void note_append_key(GString *out, const char *key);
+
 /* Appends "key: value" and a newline, quoting whatever YAML could misread. */
 void note_append_field(GString *out, const char *key, const json_t *value);

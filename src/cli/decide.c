@@ -61,7 +61,7 @@ static char *
 read_form(int dir, const char *path, GError **err)
 {
 	g_autoptr(GBytes) bytes = file_read(dir, path, FORM_LIMIT, err);
-	return bytes ? form_decode(bytes) : NULL;
+	return bytes ? text_decode_bytes(bytes, NULL) : NULL;
 }
 
 static const char *

@@ -55,8 +55,7 @@ seen_name(const char *text)
 	return g_strconcat("fetched/", digest, NULL);
 }
 
-/* The whole of a long page lies in work/, and counts only while no tool has changed it.
- */
+/* The whole of a long page lies in work/, and counts until a tool changes it. */
 static bool
 is_in_kept_page(const Call *call, const char *url, const char *result)
 {

@@ -48,8 +48,7 @@ keep_file(Desk *desk, const char *name, GBytes *bytes, json_t *media)
 		    "[The attachment %s holds the secret %s, and was not kept.]", title,
 		    secret);
 
-	/* A tool may change the copy in work/, but what a model has seen must stay as it
-	 * was. */
+	/* A tool may change the copy in work/, but not what a model has seen. */
 	const char *type = media_type(start, size);
 	if (type && media && size <= LARGEST_MEDIA) {
 		g_autofree char *digest = text_digest(start, size);

@@ -10,6 +10,7 @@
 #include "desk/messages.h"
 #include "desk/sources.h"
 #include "inbox/maildir.h"
+#include "sys/sandbox.h"
 
 #define MAILBOX_PREFIX "mailbox/"
 
@@ -181,15 +182,12 @@ compare_order(const void *a, const void *b, G_GNUC_UNUSED void *data)
 Mailbox *
 mailbox_new(Desk *desk, const char *name, json_t *options)
 {
-	const char *typed = field_str(options, "maildir");
 	Mailbox *mailbox = g_new(Mailbox, 1);
 	*mailbox = (Mailbox){
 		.desk = desk,
 		.name = g_strdup(name),
 		.row = g_strconcat(MAILBOX_PREFIX, name, NULL),
-		.path = g_str_has_prefix(typed, "~/")
-		    ? g_canonicalize_filename(typed + 2, g_get_home_dir())
-		    : g_canonicalize_filename(typed, desk->path),
+		.path = sandbox_expand(desk->path, field_str(options, "maildir")),
 		.options = options,
 		.arrivals = g_tree_new_full(compare_order, NULL, NULL, arrival_free),
 	};

@@ -46,7 +46,7 @@ sight(Desk *desk, const Request *request)
 		if ((!bytes && error_is_missing(err)) || seen.copies++ > 0)
 			continue;
 		seen.folder = order[i];
-		seen.text = bytes ? form_decode(bytes) : g_strdup("");
+		seen.text = bytes ? text_decode_bytes(bytes, NULL) : g_strdup("");
 		seen.state =
 		    form_compare(request, seen.text, path, &seen.args, &seen.fault);
 	}
@@ -123,7 +123,7 @@ set_aside(Desk *desk, Folder folder, const char *name, const char *why)
 	}
 
 	/* A record taken out of closed/, in the hope of a late approval, goes back. */
-	g_autofree char *text = form_decode(bytes);
+	g_autofree char *text = text_decode_bytes(bytes, NULL);
 	g_autofree char *place = g_build_filename(folder_path(FOLDER_CLOSED), name, NULL);
 	if (strstr(text, "\ndecision: ") && !file_exists(desk->root, place))
 		audit_write(desk, "approvals", place, NULL, bytes);
@@ -160,7 +160,7 @@ take_signature(Desk *desk, Folder folder, const char *name)
 		    g_base64_encode((const guchar *)*text, strlen(*text));
 		strings_add(payloads, base64);
 	}
-	g_autofree char *signature = form_decode(bytes);
+	g_autofree char *signature = text_decode_bytes(bytes, NULL);
 	bool against = folder == FOLDER_REJECTED;
 	if (ballots_add(desk, request,
 	        &(Vote){ .against = against, .via = "a signature" },

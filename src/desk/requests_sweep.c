@@ -32,8 +32,7 @@ add_file_name(const char *key, G_GNUC_UNUSED const char *value, G_GNUC_UNUSED si
 	return true;
 }
 
-/* Looks at the files in pending/ that are no request's, and returns the requests' names.
- */
+/* Looks at the strays in pending/, and returns the names of the requests' files. */
 static GPtrArray *
 begin_sweep(Desk *desk)
 {

@@ -160,7 +160,7 @@ void
 votes_from_git(
     Desk *desk, Request *request, const char *branch, const GitDecision *decision)
 {
-	g_autofree char *text = form_decode(decision->file);
+	g_autofree char *text = text_decode_bytes(decision->file, NULL);
 	g_autofree char *path = request_path(request->id, FOLDER_APPROVED);
 	g_autoptr(json_t) args = NULL;
 	if (branch && decision->approved &&
@@ -181,7 +181,7 @@ votes_from_git(
 	if (decision->signature &&
 	    (vote.against ||
 	        form_compare(request, text, path, &args, NULL) == FORM_INTACT)) {
-		g_autofree char *signature = form_decode(decision->signature);
+		g_autofree char *signature = text_decode_bytes(decision->signature, NULL);
 		g_autofree char *payload =
 		    g_base64_encode(g_bytes_get_data(decision->payload, NULL),
 		        g_bytes_get_size(decision->payload));

@@ -8,6 +8,7 @@
 
 #include "base/config.h"
 #include "base/error.h"
+#include "base/fact.h"
 #include "base/note.h"
 #include "base/text.h"
 
@@ -18,13 +19,6 @@ typedef struct {
 	const char *name; /* the tool, as the policy spells it */
 	json_t *policy;   /* as it is to be */
 } Edit;
-
-static const char *
-next_line(const char *line)
-{
-	line += strcspn(line, "\n");
-	return *line ? line + 1 : line;
-}
 
 static int
 indent_of(const char *line)
@@ -37,7 +31,7 @@ static const char *
 skip_remarks(const char *line)
 {
 	while (*line && strchr("#\n", line[strspn(line, " \t")]))
-		line = next_line(line);
+		line = fact_next_line(line);
 	return line;
 }
 
@@ -46,7 +40,7 @@ static const char *
 find_key(const char *line, int depth, const char *key)
 {
 	for (line = skip_remarks(line); *line && indent_of(line) >= depth;
-	     line = skip_remarks(next_line(line))) {
+	     line = skip_remarks(fact_next_line(line))) {
 		const char *word =
 		    line + depth + (line[depth] == '"' || line[depth] == '\'');
 		if (g_ascii_strncasecmp(word, key, strlen(key)) == 0 &&
@@ -60,11 +54,11 @@ find_key(const char *line, int depth, const char *key)
 static const char *
 end_of_value(const char *key)
 {
-	const char *end = next_line(key);
+	const char *end = fact_next_line(key);
 	for (const char *line = skip_remarks(end);
 	     *line && (indent_of(line) > indent_of(key) || line[indent_of(line)] == '}');
 	     line = skip_remarks(end))
-		end = next_line(line);
+		end = fact_next_line(line);
 	return end;
 }
 
@@ -95,10 +89,12 @@ static void
 append_entry(GString *out, int depth, const char *name, json_t *rules)
 {
 	g_string_append_printf(out, "%*s", depth, "");
-	note_append_field(out, name, json_is_array(rules) ? json_null() : rules);
-	if (json_is_array(rules))
-		g_string_append_c(
-		    g_string_truncate(out, out->len - strlen(" null\n")), '\n');
+	if (!json_is_array(rules)) {
+		note_append_field(out, name, rules);
+		return;
+	}
+	note_append_key(out, name);
+	g_string_append_c(out, '\n');
 	for (size_t i = 0; i < json_array_size(rules); i++)
 		append_rule(out, depth + 2, json_array_get(rules, i));
 }
@@ -115,16 +111,18 @@ edit_block(Edit *edit, const char *first)
 {
 	json_t *rules = json_object_get(edit->policy, edit->name);
 	const char *key = find_key(first, indent_of(first), edit->name);
-	const char *item = key && opens_block(key) ? skip_remarks(next_line(key)) : "";
+	const char *item =
+	    key && opens_block(key) ? skip_remarks(fact_next_line(key)) : "";
 	g_autoptr(GString) lines = g_string_new(NULL);
 	if (key && item[indent_of(item)] == '-') {
 		append_rule(lines, indent_of(item), json_array_get(rules, 0));
-		splice(edit, next_line(key), next_line(key), lines);
+		splice(edit, fact_next_line(key), fact_next_line(key), lines);
 		return;
 	}
 	append_entry(lines, indent_of(first), edit->name, rules);
 	const char *at = key ? key : first;
-	const char *comment = key ? g_strstr_len(key, next_line(key) - key, " #") : NULL;
+	const char *comment =
+	    key ? g_strstr_len(key, fact_next_line(key) - key, " #") : NULL;
 	if (comment)
 		g_string_insert_len(lines, (gssize)strcspn(lines->str, "\n"), comment,
 		    (gssize)strcspn(comment, "\n"));
@@ -137,7 +135,8 @@ edit_text(Edit *edit)
 	if (!g_str_has_suffix(edit->text->str, "\n"))
 		g_string_append_c(edit->text, '\n');
 	const char *key = find_key(edit->text->str, 0, "policy");
-	const char *first = key && opens_block(key) ? skip_remarks(next_line(key)) : "";
+	const char *first =
+	    key && opens_block(key) ? skip_remarks(fact_next_line(key)) : "";
 	if (indent_of(first) > 0 && first[indent_of(first)] != '{') {
 		edit_block(edit, first);
 		return;

@@ -94,8 +94,7 @@ append_mapping(GString *out, json_t *mapping, int indent)
 			note_append_field(out, key, value);
 			continue;
 		}
-		note_append_field(out, key, json_null());
-		g_string_truncate(out, out->len - strlen(" null\n"));
+		note_append_key(out, key);
 		append_mapping(g_string_append_c(out, '\n'), value, indent + 2);
 	}
 }

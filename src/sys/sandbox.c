@@ -63,16 +63,13 @@ add_words(const Plan *plan, const char *const *words)
 		g_ptr_array_add(plan->argv, g_strdup(*words));
 }
 
-/* What follows dir in path: "" if they are the same, NULL if path is not in dir. */
+/* path_within(), where either may be NULL and dir may be the root. */
 static const char *
 within(const char *path, const char *dir)
 {
-	if (!path || !dir || !g_str_has_prefix(path, dir))
+	if (!path || !dir)
 		return NULL;
-	const char *rest = path + strlen(dir);
-	if (*rest == '/')
-		return rest + 1;
-	return !*rest || g_str_equal(dir, "/") ? rest : NULL;
+	return path_within(path, g_str_equal(dir, "/") ? "" : dir);
 }
 
 char *

@@ -25,8 +25,7 @@ typedef struct {
 typedef struct {
 	Listener *listener;
 	char *path;
-	char *awaited; /* if the directory is above the listener's: the entry that leads
-	                  there */
+	char *awaited; /* above the listener's directory: the entry on the way */
 } Interest;
 
 struct Watch {
@@ -111,8 +110,7 @@ static void subscribe_tree(
 static void
 subscribe_below(Watch *watch, Listener *listener, const char *path)
 {
-	/* Many a folder of notes has no subfolder, which its link count says without a
-	 * listing. */
+	/* A link count of 2 says, without a listing, that it has no subfolder. */
 	g_autofree char *full = absolute(watch, path);
 	struct stat status;
 	DIR *dir =
