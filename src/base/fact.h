@@ -1,11 +1,8 @@
 /*
  * fact.h - what a note in memory says about itself.
  *
- * These files are people's own, so nothing here fails and nothing is laid out
- * anew. Each key is read from its own lines: a slip in one hides no other, and
- * above all no stamp. A text is a whole file, decoded or as it lies on disk.
- *
- * Returned strings are the caller's.
+ * These files are people's own, so they are read with front.h: nothing fails, and
+ * a slip in one key hides no other, above all no stamp.
  */
 #pragma once
 
@@ -24,7 +21,7 @@ typedef struct {
 	char *fault;       /* what could not be read, for the owner; it quotes nothing */
 } Fact;
 
-/* Dates without an offset are zone's. Safe on any thread. */
+/* Dates without an offset are zone's (NULL is UTC). Safe on any thread. */
 Fact fact_read(const char *text, GTimeZone *zone);
 /* The same, of any bytes. What is not text could hide a stamp, and counts as stamped. */
 Fact fact_read_file(GBytes *bytes, GTimeZone *zone);
@@ -36,19 +33,3 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Fact, fact_clear)
 bool fact_holds(const Fact *fact, Time now);
 
 bool fact_is_stamped(const char *text);
-
-/* What follows the front matter, within text. */
-const char *fact_body(const char *text);
-
-/* The front matter's lines for key, in any of its spellings; "" if there are none. */
-char *fact_lines(const char *text, const char *key);
-
-/* text with lines, which may be "", in place of those for key. No other byte changes. */
-char *fact_with_lines(const char *text, const char *key, const char *lines);
-
-/* addition, with the line ends that text has. */
-char *fact_match_line_ends(const char *text, const char *addition);
-
-/* Steps through a text as text_decode() would divide it. */
-const char *fact_skip_bom(const char *text);
-const char *fact_next_line(const char *line);

@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-#include "base/fact.h"
 #include "base/file.h"
+#include "base/front.h"
 #include "base/text.h"
 
 /* Words in a row. A long text needs more, or its commonplaces would match everywhere. */
@@ -170,7 +170,7 @@ without_bookkeeping(const char *note)
 	char *text = g_strdup(note);
 	for (size_t i = 0; i < G_N_ELEMENTS(bookkeeping); i++) {
 		g_autofree char *fuller = text;
-		text = fact_with_lines(fuller, bookkeeping[i], "");
+		text = front_with_lines(fuller, bookkeeping[i], "");
 	}
 	return text;
 }
@@ -199,7 +199,7 @@ phrases_learn_note(Phrases *phrases, GBytes *note)
 		return; /* an image or a PDF, not text with a stray NUL */
 	g_autofree char *whole = text_decode(bytes->str, bytes->len, NULL);
 	g_autofree char *text = without_bookkeeping(whole);
-	const char *body = fact_body(text);
+	const char *body = front_body(text);
 	phrases_learn(phrases, body);
 
 	g_autofree char *front = g_strndup(text, body - text);
@@ -304,9 +304,9 @@ phrases_blot(const Phrases *phrases, GBytes *bytes)
 	GString *blotted = blot(phrases, bare, strlen(bare));
 	char *text = blotted ? g_string_free(blotted, FALSE) : NULL;
 	for (size_t i = 0; text && i < G_N_ELEMENTS(bookkeeping); i++) {
-		g_autofree char *lines = fact_lines(note, bookkeeping[i]);
+		g_autofree char *lines = front_lines(note, bookkeeping[i]);
 		g_autofree char *lacking = text;
-		text = fact_with_lines(lacking, bookkeeping[i], lines);
+		text = front_with_lines(lacking, bookkeeping[i], lines);
 	}
 	return text ? bytes_take_text(text) : NULL;
 }

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/fact.h"
+#include "base/front.h"
 #include "base/text.h"
 #include "memory/place.h"
 #include "memory/words.h"
@@ -24,10 +25,10 @@ typedef struct {
 static void
 set_lines(char **text, const char *key, const char *lines)
 {
-	g_autofree char *present = fact_lines(*text, key);
+	g_autofree char *present = front_lines(*text, key);
 	if (g_str_equal(present, lines))
 		return;
-	char *changed = fact_with_lines(*text, key, lines);
+	char *changed = front_with_lines(*text, key, lines);
 	g_free(*text);
 	*text = changed;
 }
@@ -35,7 +36,7 @@ set_lines(char **text, const char *key, const char *lines)
 static bool
 lines_have(const char *text, const char *key, const char *word)
 {
-	g_autofree char *lines = fact_lines(text, key);
+	g_autofree char *lines = front_lines(text, key);
 	return strcasestr(lines, word);
 }
 
@@ -48,7 +49,7 @@ sayings(const char *raw)
 		set_lines(&text, our_keys[i], "");
 
 	GPtrArray *lines = g_ptr_array_new_with_free_func(g_free);
-	for (const char *p = text; *p; p = fact_next_line(p)) {
+	for (const char *p = text; *p; p = front_next_line(p)) {
 		g_autofree char *line = g_strchomp(g_strndup(p, strcspn(p, "\n")));
 		if (*line && !g_str_equal(line, "---"))
 			g_ptr_array_add(lines, g_steal_pointer(&line));
@@ -133,7 +134,7 @@ stamp_origin(char **text, const Revision *revision, const Effect *effect)
 static void
 keep_progress(char **text, const char *asked)
 {
-	g_autofree char *lines = fact_lines(asked, "status");
+	g_autofree char *lines = front_lines(asked, "status");
 	if (*lines && strlen(lines) <= MAX_PROGRESS && !strcasestr(lines, "confirmed"))
 		set_lines(text, "status", lines);
 }
@@ -148,7 +149,7 @@ stamp(const Revision *revision, const Effect *effect)
 
 	const char *before = revision->before ? revision->before : "";
 	for (size_t i = 0; i < G_N_ELEMENTS(our_keys); i++) {
-		g_autofree char *lines = fact_lines(before, our_keys[i]);
+		g_autofree char *lines = front_lines(before, our_keys[i]);
 		set_lines(&text, our_keys[i], lines);
 	}
 	if (!effect->confirmed && effect->area != AREA_INSTRUCTIONS)
@@ -167,8 +168,8 @@ stamp(const Revision *revision, const Effect *effect)
 static bool
 says_nothing(const char *text)
 {
-	g_autofree char *description = fact_lines(text, "description");
-	return text_is_blank(fact_body(text)) && !*description;
+	g_autofree char *description = front_lines(text, "description");
+	return text_is_blank(front_body(text)) && !*description;
 }
 
 Ruling

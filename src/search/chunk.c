@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/fact.h"
+#include "base/front.h"
 #include "search/period.h"
 
 #define PARAGRAPH_SIZE 500
@@ -41,9 +42,9 @@ static Time
 note_date(const char *path, const char *text, GTimeZone *zone)
 {
 	Time date = period_day_in_name(path, zone);
-	if (date || fact_body(text) == text)
+	if (date || front_body(text) == text)
 		return date;
-	g_autofree char *field = fact_lines(text, "date");
+	g_autofree char *field = front_lines(text, "date");
 	char *value = strchr(field, ':');
 	if (value)
 		time_parse(
@@ -67,7 +68,7 @@ chunk_note(const char *path, const char *text, Time modified, GTimeZone *zone,
 		chunk.date = fact.valid_from ? fact.valid_from : modified;
 
 	g_autoptr(GString) lines = g_string_new(NULL);
-	const char *body = fact_body(text);
+	const char *body = front_body(text);
 	gint64 line = 1;
 	for (const char *at = text; *at;) {
 		const char *end = memchr(at, '\n', strnlen(at, CHUNK_SIZE));

@@ -5,6 +5,7 @@
 
 #include "approvals/form.h"
 #include "base/fact.h"
+#include "base/front.h"
 #include "base/schema.h"
 #include "base/text.h"
 #include "fuzz.h"
@@ -33,9 +34,9 @@ assert_text_stays_text(const char *text)
 static void
 assert_a_stamp_sticks(const char *text)
 {
-	g_autofree char *stamped = fact_with_lines(text, "trust", FACT_STAMP);
+	g_autofree char *stamped = front_with_lines(text, "trust", FACT_STAMP);
 	g_assert_true(fact_is_stamped(stamped));
-	g_assert_cmpstr(fact_body(stamped), ==, fact_body(text));
+	g_assert_cmpstr(front_body(stamped), ==, front_body(text));
 }
 
 static void

@@ -1,6 +1,7 @@
 #include "unit.h"
 
 #include "base/fact.h"
+#include "base/front.h"
 
 static Fact
 given_fact(const char *text)
@@ -66,7 +67,7 @@ TEST(fact_with_lines_changes_no_other_byte)
 	};
 	for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
 		g_autofree char *text =
-		    fact_with_lines(cases[i][0], "trust", cases[i][1]);
+		    front_with_lines(cases[i][0], "trust", cases[i][1]);
 		assert_string_equal(text, cases[i][2]);
 	}
 }

@@ -1,0 +1,168 @@
+#include "base/front.h"
+
+#include <string.h>
+
+#include "base/note.h"
+#include "base/text.h"
+
+#define BOM "\xef\xbb\xbf"
+
+typedef struct {
+	const char *start, *end;
+} Span;
+
+const char *
+front_next_line(const char *line)
+{
+	line += strcspn(line, "\r\n");
+	line += *line == '\r';
+	return line + (*line == '\n');
+}
+
+static const char *
+skip_spaces(const char *text)
+{
+	return text + strspn(text, " \t");
+}
+
+const char *
+front_skip_bom(const char *text)
+{
+	return g_str_has_prefix(text, BOM) ? text + strlen(BOM) : text;
+}
+
+static bool
+is_empty(const char *line)
+{
+	return strchr("\r\n", *skip_spaces(line));
+}
+
+static bool
+is_fence(const char *line)
+{
+	return g_str_has_prefix(line, "---") && is_empty(line + 3);
+}
+
+/* The lines between the fences, or two NULLs. Without a key first, a fence is a rule. */
+static Span
+front_matter(const char *text)
+{
+	const char *line = front_skip_bom(text);
+	while (*line && is_empty(line))
+		line = front_next_line(line);
+	if (!is_fence(line))
+		return (Span){ 0 };
+
+	const char *start = line = front_next_line(line);
+	while (*line && (is_empty(line) || *skip_spaces(line) == '#'))
+		line = front_next_line(line);
+	if (!is_fence(line) && line[strcspn(line, ":\r\n")] != ':')
+		return (Span){ 0 };
+	while (*line && !is_fence(line))
+		line = front_next_line(line);
+	return *line ? (Span){ start, line } : (Span){ 0 };
+}
+
+/* What follows the colon, if the line sets key: "Valid from:" sets valid_from. */
+static const char *
+after_key(const char *line, const char *key)
+{
+	line += *line == '"' || *line == '\'';
+	for (; *key; key++, line++)
+		if (g_ascii_tolower(*line) != *key &&
+		    !(*key == '_' && (*line == '-' || *line == ' ')))
+			return NULL;
+	line += strspn(line, "\"' \t");
+	return *line == ':' ? line + 1 : NULL;
+}
+
+/* The first field in lines that sets key, with the lines that continue it. */
+static Span
+find_field(Span lines, const char *key)
+{
+	const char *start = lines.start;
+	while (start != lines.end && !after_key(start, key))
+		start = front_next_line(start);
+	const char *end = start;
+	for (const char *line = start; line != lines.end; line = front_next_line(line)) {
+		if (is_empty(line))
+			continue;
+		if (line != start && !strchr(" \t-", *line))
+			break;
+		end = front_next_line(line);
+	}
+	return (Span){ start, end };
+}
+
+char *
+front_lines(const char *text, const char *key)
+{
+	GString *out = g_string_new(NULL);
+	for (Span rest = front_matter(text); rest.start != rest.end;) {
+		Span field = find_field(rest, key);
+		g_string_append_len(out, field.start, field.end - field.start);
+		rest.start = field.end;
+	}
+	return g_string_free(out, FALSE);
+}
+
+const char *
+front_body(const char *text)
+{
+	Span front = front_matter(text);
+	return front.end ? front_next_line(front.end) : front_skip_bom(text);
+}
+
+char *
+front_match_line_ends(const char *text, const char *addition)
+{
+	GString *out = g_string_new(addition);
+	g_string_replace(out, "\r\n", "\n", 0);
+	if (g_str_has_prefix(text + strcspn(text, "\r\n"), "\r\n"))
+		g_string_replace(out, "\n", "\r\n", 0);
+	return g_string_free(out, FALSE);
+}
+
+static char *
+with_new_front_matter(const char *text, const char *lines)
+{
+	g_autofree char *fenced = g_strconcat("---\n", lines, "---\n", NULL);
+	g_autofree char *front = front_match_line_ends(text, *lines ? fenced : "");
+	const char *body = front_skip_bom(text);
+	return g_strconcat(body == text ? "" : BOM, front, body, NULL);
+}
+
+char *
+front_with_lines(const char *text, const char *key, const char *lines)
+{
+	Span rest = front_matter(text);
+	if (!rest.start)
+		return with_new_front_matter(text, lines);
+
+	g_autofree char *fitted = front_match_line_ends(text, lines);
+	GString *out = g_string_new_len(text, rest.start - text);
+	do {
+		Span field = find_field(rest, key);
+		g_string_append_len(out, rest.start, field.start - rest.start);
+		g_string_append(out, fitted);
+		*fitted = '\0';
+		rest.start = field.end;
+	} while (rest.start != rest.end);
+	return g_string_free(g_string_append(out, rest.end), FALSE);
+}
+
+char *
+front_value(const char *text, const char *key, size_t max)
+{
+	Span field = find_field(front_matter(text), key);
+	if (field.start == field.end)
+		return NULL;
+	const char *start = after_key(field.start, key);
+	g_autofree char *typed = text_decode(start, field.end - start, NULL);
+	g_autofree char *alone = g_strconcat("---\nvalue: ", typed, "---\n", NULL);
+	g_autoptr(Note) note = note_parse(alone, "", NULL);
+	const char *value = note ? field_str(note->front->root, "value") : NULL;
+	if (!value)
+		value = typed;
+	return text_is_blank(value) ? NULL : text_line(value, max);
+}
