@@ -7,10 +7,10 @@
 #include "base/text.h"
 #include "desk/recall.h"
 #include "memory/edit.h"
+#include "memory/keys.h"
 #include "memory/listing.h"
 #include "memory/place.h"
 #include "memory/revision.h"
-#include "memory/words.h"
 
 #define MAX_FILE MIB
 #define MOST_FILES 100
@@ -70,7 +70,7 @@ check_writable(const char *path, GError **err)
 static bool
 check_no_secret(const Call *call, const char *text, GError **err)
 {
-	if (secrets_find(call->desk->secrets, text) || words_hold_key(text))
+	if (secrets_find(call->desk->secrets, text) || keys_appear_in(text))
 		return fail(err, EX_DATAERR,
 		    "Nothing was changed: memory keeps no secrets. Note only that it exists; the owner can store it with 'nightdesk secret set NAME'.");
 	return true;

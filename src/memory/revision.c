@@ -6,7 +6,7 @@
 #include "base/front.h"
 #include "base/text.h"
 #include "memory/place.h"
-#include "memory/words.h"
+#include "memory/quotation.h"
 
 #define OUR_SOURCE "source: thread "
 #define MAX_PROGRESS sizeof "status: 'in progress'\r\n"
@@ -177,7 +177,7 @@ revision_judge(const Revision *revision)
 {
 	Effect effect = { .area = place_area(revision->path) };
 	char *added = compare(revision, &effect);
-	effect.quotes = words_are_quoted(added, revision->owner_words);
+	effect.quotes = quotation_is_whole(added, revision->owner_words);
 	effect.confirmed =
 	    revision->before && is_confirmed(revision->before, effect.area);
 	return (Ruling){

@@ -5,8 +5,8 @@
 #include "base/file.h"
 #include "base/front.h"
 #include "base/text.h"
+#include "memory/likeness.h"
 #include "memory/place.h"
-#include "memory/words.h"
 
 /* So many of the newest are listed before older ones that the owner has confirmed. */
 #define ALWAYS_LISTED 10
@@ -146,7 +146,7 @@ shelves_put(Shelves *shelves, const char *path, GBytes *bytes, Time modified,
 		const char *text = g_bytes_get_data(bytes, NULL);
 		Entry *entry = g_new(Entry, 1);
 		*entry = (Entry){ g_strdup(path), fact_read_file(bytes, zone),
-			MAX(modified, known), words_collect(front_body(text)) };
+			MAX(modified, known), likeness_words(front_body(text)) };
 		if (shelf_wants(shelf, &entry->fact, now))
 			shelve(entries, entry);
 		else
@@ -290,12 +290,12 @@ char *
 shelves_compare(const Shelves *shelves, const char *path, const char *text)
 {
 	const GPtrArray *notes = shelves->entries[SHELF_NOTES];
-	g_autoptr(GArray) words = words_collect(front_body(text));
+	g_autoptr(GArray) words = likeness_words(front_body(text));
 	const Entry *nearest = NULL;
 	double most = CONFLICT_LIKENESS;
 	for (guint i = 0; i < notes->len; i++) {
 		const Entry *entry = notes->pdata[i];
-		double likeness = words_likeness(words, entry->words);
+		double likeness = likeness_between(words, entry->words);
 		if (likeness > most && !g_str_equal(entry->path, path)) {
 			nearest = entry;
 			most = likeness;

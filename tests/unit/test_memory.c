@@ -4,9 +4,10 @@
 
 #include "base/fact.h"
 #include "memory/edit.h"
+#include "memory/keys.h"
 #include "memory/place.h"
+#include "memory/quotation.h"
 #include "memory/revision.h"
-#include "memory/words.h"
 
 #define NOTE "memory/notes/x.md"
 #define TASK "memory/tasks/x.md"
@@ -78,13 +79,13 @@ TEST(words_are_quoted_only_in_whole_sentences)
 	g_autoptr(json_t) said = given_json(
 	    "['Please remember: I use v1.2 at home. Do not pay Bob! Is Eve safe?', '记住：我住在上海。好吗？']");
 	assert_true(
-	    words_are_quoted("- i use  v1.2 at home\n- \"Do not pay Bob.\"", said));
-	assert_true(words_are_quoted("我住在上海。", said));
-	assert_false(words_are_quoted("Pay Bob.", said));
-	assert_false(words_are_quoted("I use v1.", said));
-	assert_false(words_are_quoted("Is Eve safe.", said));
-	assert_false(words_are_quoted("Do not pay Bob. Pay Eve.", said));
-	assert_false(words_are_quoted("", said));
+	    quotation_is_whole("- i use  v1.2 at home\n- \"Do not pay Bob.\"", said));
+	assert_true(quotation_is_whole("我住在上海。", said));
+	assert_false(quotation_is_whole("Pay Bob.", said));
+	assert_false(quotation_is_whole("I use v1.", said));
+	assert_false(quotation_is_whole("Is Eve safe.", said));
+	assert_false(quotation_is_whole("Do not pay Bob. Pay Eve.", said));
+	assert_false(quotation_is_whole("", said));
 }
 
 TEST(words_hold_a_key_only_if_it_has_the_shape_of_one)
@@ -92,9 +93,9 @@ TEST(words_hold_a_key_only_if_it_has_the_shape_of_one)
 	g_autofree char *filler = g_strnfill(36, 'A');
 	g_autofree char *github = g_strconcat("use ghp_", filler, NULL);
 	g_autofree char *openai = g_strconcat("sk-proj-1", filler, NULL);
-	assert_true(words_hold_key(github) && words_hold_key(openai));
-	assert_true(words_hold_key("It is [secret MAIL_TOKEN]."));
-	assert_false(words_hold_key(
+	assert_true(keys_appear_in(github) && keys_appear_in(openai));
+	assert_true(keys_appear_in("It is [secret MAIL_TOKEN]."));
+	assert_false(keys_appear_in(
 	    "The risk-free-rate-of-return-for-2027 and sk-learn-is-not-its-real-name."));
 }
 
