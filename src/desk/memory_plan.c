@@ -154,9 +154,10 @@ add_remarks(MemoryPlan *plan, const Call *call, const char *path, const char *as
 static char *
 apply_edit(const json_t *args, const char *before, GError **err)
 {
-	const char *file_text = field_str(args, "file_text"),
-	           *old = field_str(args, "old_str"), *new = field_str(args, "new_str"),
-	           *inserted = field_str(args, "insert_text");
+	const char *file_text = field_str(args, "file_text");
+	const char *old = field_str(args, "old_str");
+	const char *new = field_str(args, "new_str");
+	const char *inserted = field_str(args, "insert_text");
 	const json_t *line = json_object_get(args, "insert_line");
 	if (field_is(args, "command", "create") && file_text)
 		return edit_create(before, file_text);

@@ -188,8 +188,8 @@ choose_scope(Asking *asking, const Call *call)
 static void
 run(Call *call)
 {
-	const char *query = field_str(call->args, "query"),
-	           *since = field_str(call->args, "since");
+	const char *query = field_str(call->args, "query");
+	const char *since = field_str(call->args, "since");
 	g_autofree Asking *asking = g_new0(Asking, 1);
 	g_autoptr(GError) err = NULL;
 	if (text_is_blank(query) && text_is_blank(since)) {

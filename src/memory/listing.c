@@ -53,8 +53,8 @@ name_is_external(int folder, const char *name, const char *path)
 static void
 list_line(Listing *listing, const char *path, const struct stat *status)
 {
-	g_autofree char *shown = place_show(path),
-	                *line = text_line(shown, strlen(shown));
+	g_autofree char *shown = place_show(path);
+	g_autofree char *line = text_line(shown, strlen(shown));
 	if (S_ISDIR(status->st_mode))
 		g_string_append_printf(listing->out, "-\t%s/\n", line);
 	else

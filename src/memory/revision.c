@@ -61,8 +61,8 @@ sayings(const char *raw)
 static char *
 compare(const Revision *revision, Effect *effect)
 {
-	g_autoptr(GPtrArray) old = sayings(revision->before),
-	                     new = sayings(revision->after);
+	g_autoptr(GPtrArray) old = sayings(revision->before);
+	g_autoptr(GPtrArray) new = sayings(revision->after);
 	guint start = 0, old_end = old->len, new_end = new->len;
 	while (start < MIN(old_end, new_end) &&
 	    g_str_equal(old->pdata[start], new->pdata[start]))

@@ -84,8 +84,8 @@ find_best(
 	const Paragraph *each = (Paragraph *)paragraphs->data;
 	double best = -1;
 	for (guint i = 0; i < paragraphs->len; i++) {
-		guint first = i - MIN(i, WINDOW / 2),
-		      end = MIN(paragraphs->len, i + WINDOW / 2 + 1);
+		guint first = i - MIN(i, WINDOW / 2);
+		guint end = MIN(paragraphs->len, i + WINDOW / 2 + 1);
 		double score = span_score(query, counts, first, end) +
 		    PARAGRAPH_WEIGHT * span_score(query, counts, i, i + 1);
 		if (score <= best)

@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/config.h"
+#include "base/file.h"
 #include "base/id.h"
 #include "base/note.h"
 #include "base/schema.h"
@@ -147,6 +148,21 @@ TEST(text_is_decoded_and_made_plain)
 	assert_contains(plain, "\\u001b[2J");
 }
 
+TEST(text_is_among_whole_words_only)
+{
+	assert_true(text_is_among("ON", "yes on"));
+	assert_false(text_is_among("o", "yes on"));
+	assert_false(text_is_among("yes on", "yes on"));
+	assert_false(text_is_among("", "yes on"));
+}
+
+TEST(path_is_within_a_folder_but_not_its_namesake)
+{
+	assert_string_equal(path_within("work/a/b", "work"), "a/b");
+	assert_string_equal(path_within("work", "work"), "");
+	assert_null(path_within("workshop/a", "work"));
+}
+
 TEST(text_is_clipped_between_characters)
 {
 	for (size_t max = 3; max < 20; max++) {
@@ -192,6 +208,8 @@ main(void)
 		cmocka_unit_test(yaml_reads_values_as_the_schema_means_them),
 		cmocka_unit_test(schema_that_refers_to_itself_ends),
 		cmocka_unit_test(text_is_decoded_and_made_plain),
+		cmocka_unit_test(text_is_among_whole_words_only),
+		cmocka_unit_test(path_is_within_a_folder_but_not_its_namesake),
 		cmocka_unit_test(text_is_clipped_between_characters),
 		cmocka_unit_test(id_escape_gives_one_harmless_component),
 		cmocka_unit_test(secrets_are_redacted_in_common_encodings),
