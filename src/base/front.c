@@ -2,33 +2,18 @@
 
 #include <string.h>
 
+#include "base/lines.h"
 #include "base/note.h"
 #include "base/text.h"
-
-#define BOM "\xef\xbb\xbf"
 
 typedef struct {
 	const char *start, *end;
 } Span;
 
-const char *
-front_next_line(const char *line)
-{
-	line += strcspn(line, "\r\n");
-	line += *line == '\r';
-	return line + (*line == '\n');
-}
-
 static const char *
 skip_spaces(const char *text)
 {
 	return text + strspn(text, " \t");
-}
-
-const char *
-front_skip_bom(const char *text)
-{
-	return g_str_has_prefix(text, BOM) ? text + strlen(BOM) : text;
 }
 
 static bool
@@ -47,19 +32,19 @@ is_fence(const char *line)
 static Span
 front_matter(const char *text)
 {
-	const char *line = front_skip_bom(text);
+	const char *line = lines_skip_bom(text);
 	while (*line && is_empty(line))
-		line = front_next_line(line);
+		line = lines_next(line);
 	if (!is_fence(line))
 		return (Span){ 0 };
 
-	const char *start = line = front_next_line(line);
+	const char *start = line = lines_next(line);
 	while (*line && (is_empty(line) || *skip_spaces(line) == '#'))
-		line = front_next_line(line);
+		line = lines_next(line);
 	if (!is_fence(line) && line[strcspn(line, ":\r\n")] != ':')
 		return (Span){ 0 };
 	while (*line && !is_fence(line))
-		line = front_next_line(line);
+		line = lines_next(line);
 	return *line ? (Span){ start, line } : (Span){ 0 };
 }
 
@@ -82,14 +67,14 @@ find_field(Span lines, const char *key)
 {
 	const char *start = lines.start;
 	while (start != lines.end && !after_key(start, key))
-		start = front_next_line(start);
+		start = lines_next(start);
 	const char *end = start;
-	for (const char *line = start; line != lines.end; line = front_next_line(line)) {
+	for (const char *line = start; line != lines.end; line = lines_next(line)) {
 		if (is_empty(line))
 			continue;
 		if (line != start && !strchr(" \t-", *line))
 			break;
-		end = front_next_line(line);
+		end = lines_next(line);
 	}
 	return (Span){ start, end };
 }
@@ -110,25 +95,15 @@ const char *
 front_body(const char *text)
 {
 	Span front = front_matter(text);
-	return front.end ? front_next_line(front.end) : front_skip_bom(text);
-}
-
-char *
-front_match_line_ends(const char *text, const char *addition)
-{
-	GString *out = g_string_new(addition);
-	g_string_replace(out, "\r\n", "\n", 0);
-	if (g_str_has_prefix(text + strcspn(text, "\r\n"), "\r\n"))
-		g_string_replace(out, "\n", "\r\n", 0);
-	return g_string_free(out, FALSE);
+	return front.end ? lines_next(front.end) : lines_skip_bom(text);
 }
 
 static char *
 with_new_front_matter(const char *text, const char *lines)
 {
 	g_autofree char *fenced = g_strconcat("---\n", lines, "---\n", NULL);
-	g_autofree char *front = front_match_line_ends(text, *lines ? fenced : "");
-	const char *body = front_skip_bom(text);
+	g_autofree char *front = lines_match_ends(text, *lines ? fenced : "");
+	const char *body = lines_skip_bom(text);
 	return g_strconcat(body == text ? "" : BOM, front, body, NULL);
 }
 
@@ -139,7 +114,7 @@ front_with_lines(const char *text, const char *key, const char *lines)
 	if (!rest.start)
 		return with_new_front_matter(text, lines);
 
-	g_autofree char *fitted = front_match_line_ends(text, lines);
+	g_autofree char *fitted = lines_match_ends(text, lines);
 	GString *out = g_string_new_len(text, rest.start - text);
 	do {
 		Span field = find_field(rest, key);

@@ -22,10 +22,3 @@ char *front_lines(const char *text, const char *key);
 
 /* text with lines, which may be "", in place of those for key. No other byte changes. */
 char *front_with_lines(const char *text, const char *key, const char *lines);
-
-/* addition, with the line ends that text has. */
-char *front_match_line_ends(const char *text, const char *addition);
-
-/* Steps through a text as text_decode() would divide it. */
-const char *front_skip_bom(const char *text);
-const char *front_next_line(const char *line);

@@ -8,7 +8,7 @@
 
 #include "base/config.h"
 #include "base/error.h"
-#include "base/fact.h"
+#include "base/lines.h"
 #include "base/note.h"
 #include "base/text.h"
 
@@ -31,7 +31,7 @@ static const char *
 skip_remarks(const char *line)
 {
 	while (*line && strchr("#\n", line[strspn(line, " \t")]))
-		line = fact_next_line(line);
+		line = lines_next(line);
 	return line;
 }
 
@@ -40,7 +40,7 @@ static const char *
 find_key(const char *line, int depth, const char *key)
 {
 	for (line = skip_remarks(line); *line && indent_of(line) >= depth;
-	     line = skip_remarks(fact_next_line(line))) {
+	     line = skip_remarks(lines_next(line))) {
 		const char *word =
 		    line + depth + (line[depth] == '"' || line[depth] == '\'');
 		if (g_ascii_strncasecmp(word, key, strlen(key)) == 0 &&
@@ -54,11 +54,11 @@ find_key(const char *line, int depth, const char *key)
 static const char *
 end_of_value(const char *key)
 {
-	const char *end = fact_next_line(key);
+	const char *end = lines_next(key);
 	for (const char *line = skip_remarks(end);
 	     *line && (indent_of(line) > indent_of(key) || line[indent_of(line)] == '}');
 	     line = skip_remarks(end))
-		end = fact_next_line(line);
+		end = lines_next(line);
 	return end;
 }
 
@@ -111,18 +111,16 @@ edit_block(Edit *edit, const char *first)
 {
 	json_t *rules = json_object_get(edit->policy, edit->name);
 	const char *key = find_key(first, indent_of(first), edit->name);
-	const char *item =
-	    key && opens_block(key) ? skip_remarks(fact_next_line(key)) : "";
+	const char *item = key && opens_block(key) ? skip_remarks(lines_next(key)) : "";
 	g_autoptr(GString) lines = g_string_new(NULL);
 	if (key && item[indent_of(item)] == '-') {
 		append_rule(lines, indent_of(item), json_array_get(rules, 0));
-		splice(edit, fact_next_line(key), fact_next_line(key), lines);
+		splice(edit, lines_next(key), lines_next(key), lines);
 		return;
 	}
 	append_entry(lines, indent_of(first), edit->name, rules);
 	const char *at = key ? key : first;
-	const char *comment =
-	    key ? g_strstr_len(key, fact_next_line(key) - key, " #") : NULL;
+	const char *comment = key ? g_strstr_len(key, lines_next(key) - key, " #") : NULL;
 	if (comment)
 		g_string_insert_len(lines, (gssize)strcspn(lines->str, "\n"), comment,
 		    (gssize)strcspn(comment, "\n"));
@@ -135,8 +133,7 @@ edit_text(Edit *edit)
 	if (!g_str_has_suffix(edit->text->str, "\n"))
 		g_string_append_c(edit->text, '\n');
 	const char *key = find_key(edit->text->str, 0, "policy");
-	const char *first =
-	    key && opens_block(key) ? skip_remarks(fact_next_line(key)) : "";
+	const char *first = key && opens_block(key) ? skip_remarks(lines_next(key)) : "";
 	if (indent_of(first) > 0 && first[indent_of(first)] != '{') {
 		edit_block(edit, first);
 		return;

@@ -4,13 +4,14 @@
 
 #include "base/error.h"
 #include "base/front.h"
+#include "base/lines.h"
 #include "base/text.h"
 
 static gint64
 count_lines(const char *text)
 {
 	gint64 count = 0;
-	for (; *text; text = front_next_line(text))
+	for (; *text; text = lines_next(text))
 		count++;
 	return count;
 }
@@ -19,7 +20,7 @@ static const char *
 skip_lines(const char *text, gint64 count)
 {
 	for (; count > 0 && *text; count--)
-		text = front_next_line(text);
+		text = lines_next(text);
 	return text;
 }
 
@@ -51,7 +52,7 @@ edit_number(const char *text, gint64 first, gint64 last, size_t max, GError **er
 		g_autofree char *whole = g_strndup(line, length);
 		g_autofree char *shown = text_clip(whole, max, NULL);
 		g_string_append_printf(out, "%6" G_GINT64_FORMAT "\t%s\n", number, shown);
-		line = front_next_line(line);
+		line = lines_next(line);
 	}
 	return g_string_free(out, FALSE);
 }
@@ -60,7 +61,7 @@ static char *
 splice(const char *text, const char *start, const char *end, const char *new)
 {
 	g_autofree char *decoded = text_decode(new, strlen(new), NULL);
-	g_autofree char *fitted = front_match_line_ends(text, decoded);
+	g_autofree char *fitted = lines_match_ends(text, decoded);
 	return g_strdup_printf("%.*s%s%s", (int)(start - text), text, fitted, end);
 }
 
@@ -75,7 +76,7 @@ edit_create(const char *text, const char *new)
 {
 	text = text ? text : "";
 	g_autofree char *lines = g_strconcat(new, missing_line_end(new), NULL);
-	return splice(text, front_skip_bom(text), "", lines);
+	return splice(text, lines_skip_bom(text), "", lines);
 }
 
 /* The text as the model reads it, but for bad bytes: each line end is one LF. */

@@ -4,6 +4,7 @@
 
 #include "base/fact.h"
 #include "base/front.h"
+#include "base/lines.h"
 #include "base/text.h"
 #include "memory/place.h"
 #include "memory/quotation.h"
@@ -49,7 +50,7 @@ sayings(const char *raw)
 		set_lines(&text, our_keys[i], "");
 
 	GPtrArray *lines = g_ptr_array_new_with_free_func(g_free);
-	for (const char *p = text; *p; p = front_next_line(p)) {
+	for (const char *p = text; *p; p = lines_next(p)) {
 		g_autofree char *line = g_strchomp(g_strndup(p, strcspn(p, "\n")));
 		if (*line && !g_str_equal(line, "---"))
 			g_ptr_array_add(lines, g_steal_pointer(&line));

@@ -6,6 +6,7 @@
 #include "base/file.h"
 #include "base/front.h"
 #include "base/id.h"
+#include "base/lines.h"
 #include "base/text.h"
 #include "memory/place.h"
 
@@ -73,7 +74,7 @@ sent_append(GString *file, const json_t *entry, GTimeZone *zone)
 	const char *raw = field_str(entry, "text");
 	g_autofree char *decoded = text_decode(raw, strlen(raw), NULL);
 	g_autofree char *text = text_plain(decoded);
-	for (const char *line = text; *line; line = front_next_line(line))
+	for (const char *line = text; *line; line = lines_next(line))
 		g_string_append_printf(file, ">%s%.*s\n", *line == '\n' ? "" : " ",
 		    (int)strcspn(line, "\n"), line);
 }
@@ -103,7 +104,7 @@ parse_entry(const char *line, bool stamped, GTimeZone *zone)
 		return NULL;
 
 	g_autoptr(GString) text = g_string_new(NULL);
-	while (*(line = front_next_line(line)) == '>')
+	while (*(line = lines_next(line)) == '>')
 		g_string_append_len(text, line + 1, (gssize)strcspn(line + 1, "\n"));
 	return json_pack("{ss sI ss ss* ss sb}", "id", head[HEAD_ID], "at",
 	    (json_int_t)time, "kind", head[HEAD_KIND], "topic", head[HEAD_TOPIC], "text",
