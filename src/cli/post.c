@@ -29,7 +29,7 @@ static char *
 new_file_name(const GPtrArray *parts)
 {
 	g_autofree char *id = id_new(g_get_real_time());
-	return g_strconcat(id, parts && parts->len ? ".parcel" : ".md", NULL);
+	return g_strconcat(DROP_SENT, id, parts && parts->len ? ".parcel" : ".md", NULL);
 }
 
 static bool

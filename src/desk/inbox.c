@@ -132,7 +132,7 @@ take(Desk *desk, const char *file)
 	Event event = drop->event;
 	event.uid = uid;
 	event.file = file;
-	event.source = g_str_has_suffix(name, ".parcel") ? "send" : name;
+	event.source = g_str_has_prefix(name, DROP_SENT) ? "send" : name;
 	if (buried.uid) {
 		event.id = NULL;
 		event.thread = buried.thread;

@@ -17,6 +17,9 @@
 
 #define DROP_LIMIT (64 * MIB)
 
+/* How `send` begins the names of its files, which would tell a model nothing. */
+#define DROP_SENT "send."
+
 typedef struct {
 	Event event;      /* borrows from the rest */
 	bool is_mail;     /* then nothing else is set */
