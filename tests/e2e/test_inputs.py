@@ -94,6 +94,13 @@ def test_utf16_is_named_as_the_cause(desk, path):
     assert path.split("/")[-1] in notices(desk) and "not UTF-8" in notices(desk)
 
 
+def test_a_script_saved_with_crlf_is_named_as_the_cause(desk):
+    desk.tool("a", "true")
+    desk.write("tools/a/run", "#!/bin/sh\r\ntrue\r\n").chmod(0o755)
+    desk.run()
+    assert "tools/a/run:1:" in notices(desk) and "CRLF" in notices(desk)
+
+
 def test_a_secret_that_cannot_be_read_is_not_called_missing(desk):
     desk.write("secrets/KEY", "hunter22\r\n".encode("utf-16"))
     desk.configure(model=desk.config["model"] | {"key": "KEY"})
