@@ -50,19 +50,32 @@ add_base64(Secrets *secrets, const char *name, const char *value)
 	}
 }
 
+/* Some encoders escape a slash too. */
+static void
+add_json(Secrets *secrets, const char *name, const char *value)
+{
+	g_autoptr(json_t) string = json_string(value);
+	if (!string)
+		return;
+	g_autofree char *quoted = json_to_text(string);
+	g_autoptr(GString) inner =
+	    g_string_new_len(quoted + 1, (gssize)strlen(quoted) - 2);
+	add_spelling(secrets, name, inner->str);
+	g_string_replace(inner, "/", "\\/", 0);
+	add_spelling(secrets, name, inner->str);
+}
+
 static const char *
 learn(Secrets *secrets, const char *name, const char *value)
 {
-	g_autofree char *in_url = g_uri_escape_string(value, NULL, FALSE);
-	g_autoptr(json_t) string = json_string(value);
-	g_autofree char *in_json = json_to_text(string);
+	/* Blanks that were pasted with it are lost on the way, as in a header. */
+	g_autofree char *bare = g_strstrip(g_strdup(value));
+	g_autofree char *in_url = g_uri_escape_string(bare, NULL, FALSE);
 	add_spelling(secrets, name, value);
+	add_spelling(secrets, name, bare);
 	add_spelling(secrets, name, in_url);
-	if (string) {
-		in_json[strlen(in_json) - 1] = '\0';
-		add_spelling(secrets, name, in_json + 1);
-	}
-	add_base64(secrets, name, value);
+	add_json(secrets, name, bare);
+	add_base64(secrets, name, bare);
 
 	char *kept = g_string_chunk_insert_const(secrets->strings, value);
 	g_hash_table_insert(

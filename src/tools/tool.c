@@ -62,6 +62,11 @@ static const char parameters_schema[] = JSON_TEXT({
 bool
 tool_check_name(const char *name, GError **err)
 {
+	if (text_is_among(name, "l0 l1 l2 l3"))
+		return fail(err, EX_CONFIG,
+		    TOOLS_DIR
+		    "/%s: the policy would take this name for a level; rename it",
+		    name);
 	size_t length = strspn(name, G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "_-");
 	return (length > 0 && length <= LONGEST_NAME && !name[length]) ||
 	    fail(err, EX_CONFIG,

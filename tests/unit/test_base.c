@@ -192,6 +192,15 @@ TEST(secrets_are_redacted_in_common_encodings)
 	assert_string_equal(secrets_find(secrets, encoded), "KEY");
 }
 
+TEST(secrets_are_found_without_their_blanks_and_with_escaped_slashes)
+{
+	g_autoptr(Scratch) scratch = scratch_new();
+	given_file(scratch, "secrets/KEY", " s3cret/with+more \n");
+	g_autoptr(Secrets) secrets = secrets_load(scratch->fd);
+	assert_non_null(secrets_find(secrets, "\"s3cret/with+more\""));
+	assert_non_null(secrets_find(secrets, "\"s3cret\\/with+more\""));
+}
+
 int
 main(void)
 {
@@ -213,6 +222,8 @@ main(void)
 		cmocka_unit_test(text_is_clipped_between_characters),
 		cmocka_unit_test(id_escape_gives_one_harmless_component),
 		cmocka_unit_test(secrets_are_redacted_in_common_encodings),
+		cmocka_unit_test(
+		    secrets_are_found_without_their_blanks_and_with_escaped_slashes),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -71,6 +71,12 @@ TEST(tool_errors_name_line_and_cause)
 	}
 }
 
+TEST(tool_cannot_take_a_levels_rules_by_its_name)
+{
+	assert_false(tool_check_name("L1", NULL));
+	assert_true(tool_check_name("l10n", NULL));
+}
+
 TEST(hosts_match_by_whole_name_and_port)
 {
 	g_autoptr(Tool) tool =
@@ -131,6 +137,7 @@ main(void)
 		cmocka_unit_test(tool_is_read_as_people_type_it),
 		cmocka_unit_test(tool_without_sandbox_is_at_least_outward),
 		cmocka_unit_test(tool_errors_name_line_and_cause),
+		cmocka_unit_test(tool_cannot_take_a_levels_rules_by_its_name),
 		cmocka_unit_test(hosts_match_by_whole_name_and_port),
 		cmocka_unit_test(digest_follows_every_file_but_an_editors),
 		cmocka_unit_test(credentials_go_into_text_and_come_out_of_binary),
