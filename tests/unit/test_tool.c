@@ -107,7 +107,7 @@ TEST(digest_follows_every_file_but_an_editors)
 	g_autofree char *changed = tool_digest(tool);
 	assert_string_not_equal(first, changed);
 
-	fchmodat(desk->fd, "tools/it/lib/code", 0700, 0);
+	assert_int_equal(fchmodat(desk->fd, "tools/it/lib/code", 0700, 0), 0);
 	g_autofree char *executable = tool_digest(tool);
 	assert_string_not_equal(changed, executable);
 }
