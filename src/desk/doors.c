@@ -12,7 +12,8 @@
 
 const char *const doors[DOOR_COUNT] = { INBOX_DIR "/new", CONTROL_DIR,
 	"approvals/pending", "approvals/approved", OUTBOX_DIR "/queue", ".", "timers",
-	"secrets", "memory", "memory/notes", ".git/refs/heads" };
+	"secrets", "memory", "memory/notes", ".git/refs/heads",
+	".git/refs/heads/decide" };
 
 static guint64
 mix(guint64 print, guint64 value)
@@ -22,20 +23,21 @@ mix(guint64 print, guint64 value)
 }
 
 static guint64
+mix_changes(guint64 print, const struct stat *status)
+{
+	return mix(mix(mix(print, status->st_size), status->st_ctim.tv_sec),
+	    status->st_ctim.tv_nsec);
+}
+
+/* Of a folder, only that it is there: what happens within is for another door, or none.
+ */
+static guint64
 print_of(int dir, const char *name)
 {
 	struct stat status = { 0 };
 	fstatat(dir, name, &status, AT_SYMLINK_NOFOLLOW);
-	guint64 print = mix(mix(g_str_hash(name), status.st_ino), status.st_size);
-	return mix(mix(print, status.st_ctim.tv_sec), status.st_ctim.tv_nsec);
-}
-
-/* Of the folders at the top of a desk, the daemon itself keeps changing some. */
-static bool
-counts(const char *name)
-{
-	return !file_is_temporary(name) && !g_str_equal(name, "spool") &&
-	    !g_str_equal(name, "work");
+	guint64 print = mix(g_str_hash(name), status.st_ino);
+	return S_ISDIR(status.st_mode) ? print : mix_changes(print, &status);
 }
 
 guint64
@@ -51,9 +53,10 @@ door_print(int root, int door)
 	int seen = 0;
 	for (const struct dirent *entry; seen <= MOST_ENTRIES && (entry = readdir(dir));
 	     seen++)
-		sum += counts(entry->d_name) ? print_of(fd, entry->d_name) : 0;
-	if (seen > MOST_ENTRIES)
-		sum = print_of(fd, ".");
+		sum += file_is_temporary(entry->d_name) ? 0 : print_of(fd, entry->d_name);
+	struct stat status;
+	if (seen > MOST_ENTRIES && fstat(fd, &status) == 0)
+		sum = mix_changes(0, &status);
 	closedir(dir);
 	return mix(sum, door);
 }

@@ -11,7 +11,7 @@
 
 #include <glib.h>
 
-#define DOOR_COUNT 11
+#define DOOR_COUNT 12
 
 /* So many, from the first, are those behind which someone waits for an answer. */
 #define FRONT_DOORS 3

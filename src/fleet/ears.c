@@ -106,9 +106,7 @@ bool
 ears_open(Ears *ears, Ear *ear, int root)
 {
 	for (size_t i = 0; i < G_N_ELEMENTS(ear->watches); i++) {
-		const char *path = i < DOOR_COUNT ? doors[i]
-		    : i == SPOOL                  ? "spool"
-		                                  : ".git/refs/heads/decide";
+		const char *path = i == SPOOL ? "spool" : doors[i];
 		autoclose int dir = ear->watches[i]
 		    ? -1
 		    : file_open_beneath(root, path, O_PATH | O_DIRECTORY);

@@ -9,9 +9,9 @@
 
 typedef struct Ears Ears;
 
-/* One desk's watches: its doors, spool/, and the branches of decisions. Start at zero. */
+/* One desk's watches: its doors, and spool/. Start at zero. */
 typedef struct {
-	int watches[DOOR_COUNT + 2];
+	int watches[DOOR_COUNT + 1];
 } Ear;
 
 typedef struct {

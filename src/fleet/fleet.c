@@ -16,6 +16,9 @@
 #define POLL_MS 500
 #define POLLS_A_VISIT 10
 
+/* When a node is lost, the desks that it ran come first, and the survey after so many. */
+#define POLLS_TO_TAKE_OVER 20
+
 const char *const standing_names[STANDING_COUNT] = { "asleep", "waiting", "working",
 	"elsewhere", "failing", "vacant" };
 
@@ -115,7 +118,10 @@ static gboolean
 poll_board(void *data)
 {
 	Fleet *fleet = data;
+	fleet->polls++;
 	if (board_review(fleet->board))
+		fleet->survey_at = fleet->polls + POLLS_TO_TAKE_OVER;
+	if (fleet->polls == fleet->survey_at)
 		survey(fleet);
 	g_autoptr(GPtrArray) names = board_waiting(fleet->board);
 	int room = fleet->options.workers - (int)fleet->waiting.length;
@@ -128,7 +134,7 @@ poll_board(void *data)
 	if (!fleet->round || !fleet->round->len) {
 		g_clear_pointer(&fleet->round, g_ptr_array_unref);
 		fleet->round = list_desks(fleet);
-	} else if (!fleet->surveyor && ++fleet->polls % POLLS_A_VISIT == 0) {
+	} else if (!fleet->surveyor && fleet->polls % POLLS_A_VISIT == 0) {
 		look_at_one(fleet, fleet->round);
 	}
 	/* From now, so that a slow mount still leaves time for the survey. */

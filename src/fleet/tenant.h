@@ -35,7 +35,8 @@ struct Fleet {
 	GSequence *agenda;       /* those to look at, by when */
 	GQueue waiting, working; /* in order of arrival */
 	Alarm *alarm;
-	guint starter, evictor, poller, polls;
+	guint starter, evictor, poller;
+	guint64 polls, survey_at;
 	GPtrArray *round;  /* the names that the slow round has yet to visit */
 	GPtrArray *unseen; /* those to look at as soon as there is time */
 	guint surveyor;

@@ -38,13 +38,14 @@ def entry_print(entry):
     name, status = 5381, entry.stat()
     for letter in entry.name.encode():
         name = (name * 33 + letter) % 2**32
-    return mix(name, status.st_ino, status.st_size, *divmod(status.st_ctime_ns, 10**9))
+    changes = [] if entry.is_dir() else [status.st_size, *divmod(status.st_ctime_ns, 10**9)]
+    return mix(name, status.st_ino, *changes)
 
 
 def doors_print(desk):
     total = 0
     for number, door in enumerate(DOORS):
-        entries = [e for e in os.scandir(desk / door) if e.name[0] != "." and e.name != "spool"]
+        entries = [e for e in os.scandir(desk / door) if e.name[0] != "."]
         total += mix(sum(map(entry_print, entries)) % 2**64, number)
     return (total + 2**63) % 2**64 - 2**63
 
