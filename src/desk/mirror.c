@@ -13,6 +13,7 @@
 #include "desk/messages.h"
 #include "desk/parts.h"
 #include "history/repo.h"
+#include "sys/alarm.h"
 #include "sys/spawn.h"
 
 #define GATHER (5 * G_TIME_SPAN_SECOND)
@@ -22,7 +23,8 @@
 
 typedef struct Mirror {
 	char *to; /* NULL without a mirror */
-	guint timer;
+	Alarm *alarm;
+	bool planned;
 	Child *push;
 	json_t *pushing; /* the row, should it go through */
 	int failures;
@@ -83,9 +85,10 @@ static void
 push_after(Desk *desk, GTimeSpan delay)
 {
 	Mirror *mirror = desk->mirror;
-	if (mirror->to && !mirror->timer && !mirror->push)
-		mirror->timer =
-		    g_timeout_add_once(delay / G_TIME_SPAN_MILLISECOND, push, desk);
+	if (!mirror->to || mirror->planned || mirror->push)
+		return;
+	mirror->planned = true;
+	alarm_set(mirror->alarm, desk_now(desk) + delay);
 }
 
 static void
@@ -123,7 +126,7 @@ push(void *data)
 {
 	Desk *desk = data;
 	Mirror *mirror = desk->mirror;
-	mirror->timer = 0;
+	mirror->planned = false;
 	if (desk->leaving || desk_is_paused(desk, NULL))
 		return;
 	mirror->pushing = mirror_owed(desk->path, desk->table, mirror->to);
@@ -157,6 +160,7 @@ static bool
 start(Desk *desk, G_GNUC_UNUSED GError **err)
 {
 	desk->mirror = g_new0(Mirror, 1);
+	desk->mirror->alarm = alarm_new(push, desk);
 	watch_add(desk->watch, ".git/refs/heads", false, heard_branch, desk);
 	return true;
 }
@@ -164,11 +168,11 @@ start(Desk *desk, G_GNUC_UNUSED GError **err)
 static void
 mirror_reset(Mirror *mirror, const char *to)
 {
-	g_clear_handle_id(&mirror->timer, g_source_remove);
+	alarm_set(mirror->alarm, 0);
 	g_clear_pointer(&mirror->push, spawn_cancel);
 	json_decref(mirror->pushing);
 	g_free(mirror->to);
-	*mirror = (Mirror){ .to = g_strdup(to) };
+	*mirror = (Mirror){ .to = g_strdup(to), .alarm = mirror->alarm };
 }
 
 static void
@@ -184,13 +188,14 @@ static bool
 busy(Desk *desk)
 {
 	const Mirror *mirror = desk->mirror;
-	return !desk->leaving && (mirror->push || (mirror->timer && !mirror->failures));
+	return !desk->leaving && (mirror->push || (mirror->planned && !mirror->failures));
 }
 
 static void
 stop(Desk *desk)
 {
 	mirror_reset(desk->mirror, NULL);
+	alarm_free(desk->mirror->alarm);
 	g_free(desk->mirror);
 }
 
