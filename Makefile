@@ -109,7 +109,7 @@ test-peers: all $(PRELOADS)
 
 # Three GlusterFS nodes in network namespaces. Needs root and glusterfs-server.
 test-cluster: all
-	NIGHTDESK_BUILD=$B $(PYTHON) -m pytest -sv tests/cluster
+	NIGHTDESK_BUILD=$B PYTHONPATH=tests/e2e:tests/proof $(PYTHON) -m pytest -sv tests/cluster
 
 # Against a real model.
 test-live: all

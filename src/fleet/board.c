@@ -128,6 +128,13 @@ board_take(Board *board, const char *desk)
 	return !board->shared || move(board, desk, WAITING, board->mine);
 }
 
+bool
+board_keep(Board *board, const char *desk)
+{
+	autoclose int entry = board->shared ? create(board->dir, board->mine, desk) : -1;
+	return !board->shared || entry >= 0;
+}
+
 void
 board_release(Board *board, const char *desk)
 {

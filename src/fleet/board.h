@@ -29,6 +29,10 @@ void board_post(Board *board, const char *desk);
 
 /* False if another node was quicker. */
 bool board_take(Board *board, const char *desk);
+
+/* Takes a desk that was never posted. */
+bool board_keep(Board *board, const char *desk);
+
 void board_release(Board *board, const char *desk);
 
 GPtrArray *board_waiting(Board *board);

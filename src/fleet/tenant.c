@@ -129,8 +129,7 @@ static void
 start_worker(Tenant *tenant)
 {
 	Fleet *fleet = tenant->fleet;
-	bool taken = board_take(fleet->board, tenant->name);
-	tenant->taken |= taken;
+	tenant->taken = tenant->taken || board_take(fleet->board, tenant->name);
 	if (!tenant->taken) {
 		settle(tenant, STANDING_ASLEEP, 0);
 		return;
@@ -235,6 +234,20 @@ wake(Tenant *tenant)
 	line_up(tenant);
 }
 
+/* No other machine has heard of it; so if there is room here, none need. */
+static void
+wake_here(Tenant *tenant)
+{
+	Fleet *fleet = tenant->fleet;
+	tenant->taken = (int)(fleet->working.length + fleet->waiting.length) <
+	        fleet->options.workers &&
+	    board_keep(fleet->board, tenant->name);
+	if (tenant->taken)
+		line_up(tenant);
+	else
+		wake(tenant);
+}
+
 void
 tenant_look(Tenant *tenant)
 {
@@ -280,7 +293,8 @@ tenant_stir(Tenant *tenant)
 	switch (tenant->standing) {
 	case STANDING_WAITING:
 		/* Another node may have taken it, and be done with it by now. */
-		board_post(tenant->fleet->board, tenant->name);
+		if (!tenant->taken)
+			board_post(tenant->fleet->board, tenant->name);
 		break;
 	case STANDING_WORKING:
 		break;
@@ -292,7 +306,7 @@ tenant_stir(Tenant *tenant)
 		break;
 	default:
 		if (!tenant->taken)
-			wake(tenant);
+			wake_here(tenant);
 	}
 }
 
@@ -300,7 +314,7 @@ void
 tenant_offer(Tenant *tenant)
 {
 	/* We will look at it in any case before we let go of it. */
-	if (tenant->standing == STANDING_WORKING)
+	if (tenant->taken && tenant->standing != STANDING_FAILING)
 		board_take(tenant->fleet->board, tenant->name);
 	else if (tenant->standing != STANDING_WAITING &&
 	    tenant->standing != STANDING_FAILING)

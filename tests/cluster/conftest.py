@@ -5,15 +5,11 @@ import os
 import random
 import signal
 import subprocess
-import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
-
-sys.path[:0] = [str(Path(__file__).resolve().parents[1] / name) for name in ("e2e", "proof")]
-
 from harness import BUILD, SOURCE, Desk
 from ledger import Ledger
 from scripted import ScriptedModel

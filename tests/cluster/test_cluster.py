@@ -2,7 +2,6 @@
 
 import itertools
 import os
-import re
 import signal
 import threading
 import time
@@ -146,7 +145,7 @@ def test_a_daemon_hears_other_machines_and_does_nothing_once_it_has_lost_its_lea
     cluster.heals()
 
 
-def test_every_node_takes_a_share_of_the_work(cluster):
+def test_a_burst_is_answered_by_one_two_and_three_nodes(cluster):
     tenants, each = cluster.furnish("speed", 6), 20
 
     def feed(job):
@@ -168,9 +167,8 @@ def test_every_node_takes_a_share_of_the_work(cluster):
         rate = len(tenants) * each / (time.monotonic() - start)
         come_to_rest(cluster, tenants)
         cluster.stop_serving()
-        runs = [len(re.findall(" run thread=", log.read_text())) for log in logs]
-        tell(f"{len(nodes)} nodes: {rate:.1f} events/s, in {runs} runs")
-        assert all(runs)
+        runs = [log.read_text().count(" run thread=") for log in logs]
+        tell(f"{len(nodes)} nodes: {rate:.1f} events/s; runs that each reported: {runs}")
     assert [broken for tenant in tenants for broken in tenant.violations()] == []
 
 

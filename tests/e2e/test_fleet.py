@@ -13,6 +13,7 @@ from pathlib import Path
 import pytest
 from harness import BUILD, PATIENCE, Desk, until
 from scripted import Call, Fail
+
 from web import Site, free_port
 
 as_root = pytest.mark.skipif(os.geteuid() != 0, reason="only root can change identity")
