@@ -80,18 +80,20 @@ obey(Desk *desk, const char *path)
 {
 	g_autofree char *text = file_read_text(desk->root, path, LARGEST_ORDER, NULL);
 	g_autoptr(json_t) order = text ? json_from_text(text, strlen(text), NULL) : NULL;
+	size_t i = 0;
+	while (i < G_N_ELEMENTS(controls) &&
+	    !field_is(order, "command", controls[i].command))
+		i++;
+	if (i < G_N_ELEMENTS(controls))
+		controls[i].obey(desk, order);
+	else
+		messages_notice(desk, NULL, "control",
+		    "A file in " CONTROL_DIR "/ held no known order, and was removed.");
+	/* Last, since the command takes this for the sign that all is done. */
 	store_discard(desk->store, path);
-	for (size_t i = 0; i < G_N_ELEMENTS(controls); i++)
-		if (field_is(order, "command", controls[i].command)) {
-			controls[i].obey(desk, order);
-			return;
-		}
-	messages_notice(desk, NULL, "control",
-	    "A file in " CONTROL_DIR "/ held no known order, and was removed.");
 }
 
-/* An order's file stays until its transaction is published, so a scan waits for the last.
- */
+/* An order's file stays until it is published, so a scan waits for the one before. */
 typedef struct Orders {
 	bool obeying, more;
 } Orders;

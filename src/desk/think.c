@@ -101,8 +101,7 @@ on_failure(Run *run, const ModelResult *result, double cost)
 {
 	Thread *thread = run->thread;
 	ModelStatus status = result->status;
-	g_autofree char *line = text_line(result->error, 500);
-	g_autofree char *error = secrets_redact(run->desk->secrets, line);
+	g_autofree char *error = secrets_quote(run->desk->secrets, result->error, 500);
 	bool stumble = status != MODEL_UNAVAILABLE && status != MODEL_LOCKED_OUT &&
 	    status != MODEL_TOO_LONG;
 	json_t *record = json_pack("{ss sb ss*}", "text", error, "stumble", stumble,

@@ -38,6 +38,11 @@ reader_fail(Reader *reader, ModelStatus status, const char *format, ...)
 	g_autofree char *valid = g_utf8_make_valid(text, -1);
 	reader->status = status;
 	reader->error = text_line(valid, MAX_ERROR);
+
+	/* A server may echo a key, and half of one could not be redacted later. */
+	char *space = strrchr(reader->error, ' ');
+	if (space && g_str_has_suffix(space, "…"))
+		g_strlcpy(space + 1, "…", sizeof "…");
 }
 
 static bool

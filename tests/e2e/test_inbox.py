@@ -132,7 +132,8 @@ def test_images_and_pdfs_reach_the_model(desk, model, api):
 
 
 def test_mail_in_the_inbox_is_read_as_mail(desk, model):
-    mail = "From: a@example.com\nMessage-ID: <1@example.com>\nSubject: =?utf-8?q?Gr=C3=BC=C3=9Fe?=\n\nHi"
+    mail = "From: a@example.com\nMessage-ID: <1@example.com>\n"
+    mail += "Subject: =?utf-8?q?Gr=C3=BC=C3=9Fe?=\n\nHi"
     desk.drop(mail, name="one.eml")
     desk.drop(mail, name="1700000000.M1.host")
     desk.run()

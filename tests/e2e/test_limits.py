@@ -233,3 +233,13 @@ def test_a_thread_wakes_from_its_last_session_and_knows_what_it_has_spent(desk, 
     event_on(4)
     assert len(model.requests) == 3 and not list(transcript.parent.glob("*.damaged"))
     assert "The thread news has used 3" in desk.pending()[0].read_text()
+
+
+def test_a_key_that_a_server_echoes_is_not_stored_even_in_part(desk, model):
+    key = "sk-" + "abcdefghij" * 10
+    desk.write("secrets/KEY", key)
+    model.say(Fail(401, message="no " * 110 + key))
+    desk.drop("hello")
+    desk.run()
+    (notice,) = desk.texts("notice")
+    assert "no no" in notice and "sk-abc" not in notice
