@@ -144,8 +144,10 @@ on_tick(void *data)
 
 	desk->once |= now - drowse->worked >= desk->idle ||
 	    (drowse->crowded && now - drowse->started >= HEARING);
+	/* Only for runs and events. A desk that yields is due again at once, so one whose
+	 * mere tidying outlasts a turn would never get to sleep. */
 	if (drowse->crowded && !desk->leaving && now - drowse->started >= TURN &&
-	    !desk_is_at_rest(desk))
+	    (scheduler_part.busy(desk) || inbox_part.busy(desk)))
 		desk->once = desk->leaving = desk->yielding = true;
 	return G_SOURCE_CONTINUE;
 }
