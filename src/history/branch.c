@@ -106,6 +106,13 @@ release_locks(int dir)
 	lock_release(dir, INDEX_LOCK);
 }
 
+static bool
+remove_draft(int dir, const char *path, GError **err)
+{
+	return unlinkat(dir, path, 0) == 0 || errno == ENOENT ||
+	    fail_errno(err, "remove .git/%s", path);
+}
+
 /* With the index locked. */
 static bool
 install_index(int dir, GError **err)
@@ -114,21 +121,19 @@ install_index(int dir, GError **err)
 		return true;
 	unlinkat(dir, TIP, 0);
 	if (!is_same_file(dir, BASE, "index"))
-		return unlinkat(dir, NEXT_INDEX, 0) == 0 ||
-		    fail_errno(err, "remove .git/" NEXT_INDEX);
+		return remove_draft(dir, NEXT_INDEX, err);
 	if (renameat(dir, NEXT_INDEX, dir, "index") < 0)
 		return fail_errno(err, "write .git/index");
 	return relink(dir, "index", BASE, err);
 }
 
+/* A mark or an index that outlived ref would count as that of a move that was made. */
 static bool
 abandon_move(int dir, GError **err)
 {
-	unlinkat(dir, MARK, 0);
-	unlinkat(dir, NEXT_INDEX, 0);
-	unlinkat(dir, NEXT_INDEX ".lock", 0);
-	return sync_path(dir, OURS, err) &&
-	    (unlinkat(dir, NEXT_REF, 0) == 0 || fail_errno(err, "remove .git/" NEXT_REF));
+	return remove_draft(dir, MARK, err) && remove_draft(dir, NEXT_INDEX, err) &&
+	    remove_draft(dir, NEXT_INDEX ".lock", err) && sync_path(dir, OURS, err) &&
+	    remove_draft(dir, NEXT_REF, err);
 }
 
 bool

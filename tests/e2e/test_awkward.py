@@ -247,3 +247,19 @@ def test_an_event_that_returns_to_a_new_session_says_what_was_done_for_it(desk, 
     assert '[You called pay:] {"to":"Ann"}' in model.requests[-1].last
     assert "Receipt 7." in model.requests[-1].last
     assert [line for line in desk.transcript() if line["type"] == "input"][-1]["tainted"]
+
+
+def test_an_abandoned_commit_leaves_nothing_staged_whichever_call_fails(desk):
+    desk.run()
+    clean, git = desk.env, desk / ".git"
+    faults = {"LD_PRELOAD": str(BUILD / "preload/faults.so"), "FAULT": "EIO"}
+    for at in range(1, 11):
+        shutil.copy(git / "index", git / "nightdesk/index")
+        desk.env = clean | {"GIT_INDEX_FILE": str(git / "nightdesk/index")}
+        desk.git("rm", "--cached", "nightdesk.yaml")
+        desk.write(".git/nightdesk/ref", "")
+        desk.env = clean | faults | {"FAULT_AT": str(at), "FAULT_LOG": os.devnull}
+        desk.cli("run", "--once", status=None)
+        desk.env = clean
+        desk.run()
+        assert desk.git("status", "--porcelain") == ""
