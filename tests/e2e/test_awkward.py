@@ -15,6 +15,11 @@ from scripted import Call, Fail
 NOBODY = 65534
 
 
+@pytest.fixture(autouse=True)
+def no_reviews(desk):
+    desk.never_dream()
+
+
 @contextlib.contextmanager
 def stopped(desk):
     desk.daemon.send_signal(signal.SIGSTOP)
