@@ -12,6 +12,7 @@ from random import Random
 
 from harness import BUILD
 from ledger import JOBS, TOKEN
+
 from web import Site, mac
 
 KILLS_PER_DESK = 100
