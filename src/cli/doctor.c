@@ -35,7 +35,8 @@ static const struct {
 
 /* It may quote a server, a file's name or a model. */
 G_GNUC_PRINTF(2, 0)
-static json_t *safe_text(const Exam *exam, const char *format, va_list args)
+static json_t *
+safe_text(const Exam *exam, const char *format, va_list args)
 {
 	g_autofree char *raw = g_strdup_vprintf(format, args);
 	g_autofree char *redacted = secrets_redact(exam->secrets, raw);

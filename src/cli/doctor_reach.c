@@ -15,8 +15,8 @@ check_deliveries(Exam *exam)
 		g_autoptr(Lane) lane = lane_first(exam->table, target);
 		if (!lane || !lane->failures)
 			continue;
-		found_fault(exam, EX_UNAVAILABLE, "%s is failing; tries so far: %d", target,
-		    lane->failures);
+		found_fault(exam, EX_UNAVAILABLE, "%s is failing; tries so far: %d",
+		    target, lane->failures);
 		remedy(exam,
 		    "the daemon's stderr says why; once that is mended, 'nightdesk retry --all'");
 	}
@@ -31,7 +31,8 @@ check_channels(Exam *exam)
 	json_object_foreach(channels, name, settings) {
 		g_autoptr(json_t) secrets = channel_secret_names(exam->config, name);
 		for (size_t i = 0; i < json_array_size(secrets); i++)
-			needs_secret(exam, name, json_string_value(json_array_get(secrets, i)));
+			needs_secret(
+			    exam, name, json_string_value(json_array_get(secrets, i)));
 	}
 	check_deliveries(exam);
 	if (found_nothing(exam) && json_object_size(channels))

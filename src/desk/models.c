@@ -95,7 +95,7 @@ lock_out(Desk *desk, const char *name, const char *error)
 	GTimeSpan pause = backoff(failures, FIRST_PROBE, RAREST_PROBE);
 	g_autofree char *redacted = secrets_redact(desk->secrets, error);
 	store_put(desk->store, key,
-	    json_pack("{sI si ss ss ss}", "until", (json_int_t)(desk_now(desk) + pause),
+	    json_pack("{sI si ss ss ss}", "until", (json_int_t)desk_now(desk) + pause,
 	        "failures", failures, "error", redacted, "fingerprint", print, "name",
 	        name));
 	if (!before)
