@@ -25,7 +25,7 @@ COMPILE = -std=gnu17 -D_GNU_SOURCE -Isrc $(INCLUDES) -Wall -Wextra -Wshadow \
 LINK = $(CC) $(CFLAGS) $(SANITIZE) -pie -Wl,-z,relro,-z,now \
 	-Wl,--as-needed,--gc-sections $(LDFLAGS)
 
-SOURCES := $(wildcard src/*/*.c)
+SOURCES := $(wildcard src/*/*.c src/*/*/*.c)
 objects = $(patsubst %.c,$B/obj/%.o,$1)
 LIBRARY := $(filter-out src/bin/% src/shim/%,$(SOURCES))
 UNITS := $(patsubst tests/unit/%.c,$B/unit/%,$(wildcard tests/unit/test_*.c)) $B/fuzz/seeded
@@ -180,4 +180,4 @@ clean:
 
 .PHONY: all install uninstall deb testable check test fuzz soak test-peers test-cluster test-live benchable bench lint format clean
 .SECONDARY:
--include $(wildcard $B/obj/*/*/*.d)
+-include $(wildcard $B/obj/*/*/*.d $B/obj/*/*/*/*.d)

@@ -2,9 +2,9 @@
 
 #include "base/text.h"
 #include "cli/doctor.h"
-#include "desk/catalog.h"
+#include "desk/calls/catalog.h"
+#include "desk/calls/shell.h"
 #include "desk/parts.h"
-#include "desk/shell.h"
 #include "model/model.h"
 #include "timers/ledger.h"
 #include "timers/timer.h"

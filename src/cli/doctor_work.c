@@ -11,7 +11,7 @@
 #include "base/transcript.h"
 #include "cli/doctor.h"
 
-#include "desk/slot.h"
+#include "desk/run/slot.h"
 
 #define LONG_RUN (15 * G_TIME_SPAN_MINUTE)
 #define OFTEN 3

@@ -9,8 +9,8 @@
 #include "base/text.h"
 #include "cli/aside.h"
 #include "cli/path.h"
-#include "desk/forget.h"
-#include "desk/mirror.h"
+#include "desk/audit/forget.h"
+#include "desk/audit/mirror.h"
 #include "history/entry.h"
 #include "history/program.h"
 

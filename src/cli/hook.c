@@ -14,8 +14,8 @@
 #include "base/layout.h"
 #include "cli/commands.h"
 #include "desk/control.h"
+#include "desk/listener/webhooks.h"
 #include "desk/settings.h"
-#include "desk/webhooks.h"
 #include "web/hook.h"
 
 #define LARGEST_REQUEST (2 * MIB)

@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "cli/mcp.h"
-#include "desk/mcp.h"
+#include "desk/calls/mcp.h"
 #include "mcp/content.h"
 
 #define MAX_TOOLS 1000

@@ -11,7 +11,7 @@
 #include "base/layout.h"
 #include "base/note.h"
 #include "base/text.h"
-#include "desk/slot.h"
+#include "desk/run/slot.h"
 #include "inbox/drop.h"
 
 /* A retry that is further off than this is not waited for. */

@@ -1,4 +1,4 @@
-#include "desk/search.h"
+#include "desk/memory/search.h"
 
 #include <errno.h>
 #include <fcntl.h>

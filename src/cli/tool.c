@@ -12,9 +12,9 @@
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/mcp.h"
-#include "desk/calls.h"
-#include "desk/catalog.h"
-#include "desk/shell.h"
+#include "desk/calls/calls.h"
+#include "desk/calls/catalog.h"
+#include "desk/calls/shell.h"
 #include "tools/credentials.h"
 #include "tools/launch.h"
 

@@ -5,12 +5,12 @@
 #include "base/file.h"
 #include "base/id.h"
 #include "base/layout.h"
-#include "desk/dead.h"
-#include "desk/messages.h"
-#include "desk/models.h"
+#include "desk/events/dead.h"
+#include "desk/messages/messages.h"
 #include "desk/parts.h"
-#include "desk/scheduler.h"
-#include "desk/spend.h"
+#include "desk/run/models.h"
+#include "desk/run/scheduler.h"
+#include "desk/run/spend.h"
 
 static const struct {
 	const char *command;

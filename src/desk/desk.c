@@ -12,10 +12,10 @@
 #include "base/id.h"
 #include "base/layout.h"
 #include "base/mount.h"
-#include "desk/events.h"
+#include "desk/events/events.h"
 #include "desk/nap.h"
 #include "desk/parts.h"
-#include "desk/scheduler.h"
+#include "desk/run/scheduler.h"
 #include "desk/settings.h"
 #include "sys/service.h"
 

@@ -11,8 +11,8 @@
 #include "base/file.h"
 #include "base/layout.h"
 #include "desk/doors.h"
+#include "desk/listener/monitor.h"
 #include "desk/lookout.h"
-#include "desk/monitor.h"
 #include "desk/parts.h"
 #include "sys/alarm.h"
 

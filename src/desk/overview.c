@@ -9,7 +9,7 @@
 #include "base/layout.h"
 #include "base/limits.h"
 #include "base/text.h"
-#include "desk/slot.h"
+#include "desk/run/slot.h"
 #include "outbox/lane.h"
 #include "timers/ledger.h"
 

@@ -6,8 +6,8 @@
  * under way is never simply made again.
  */
 #include "desk/control.h"
-#include "desk/messages.h"
-#include "desk/requests_inner.h"
+#include "desk/messages/messages.h"
+#include "desk/requests/inner.h"
 
 static void
 doubt_calls(Desk *desk)

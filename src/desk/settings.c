@@ -1,10 +1,10 @@
 #include "desk/settings.h"
 
-#include "desk/audit.h"
-#include "desk/messages.h"
-#include "desk/models.h"
+#include "desk/audit/audit.h"
+#include "desk/messages/messages.h"
 #include "desk/parts.h"
-#include "desk/scheduler.h"
+#include "desk/run/models.h"
+#include "desk/run/scheduler.h"
 
 typedef struct Settings {
 	bool stale; /* the file may differ from what is in force */
