@@ -360,10 +360,8 @@ changed_between(int dir, const char *path, gint64 from, gint64 to)
 	if (fstatat(dir, path, &status, 0) < 0)
 		return false;
 	Time time = time_from_timespec(status.st_mtim);
-	/* A file's time may lag by a kernel tick, and it may have changed since `to` was
-	 * read. */
-	return time >= from - 10 * G_TIME_SPAN_MILLISECOND &&
-	    time <= to + G_TIME_SPAN_SECOND;
+	/* It may have changed once more since the caller read the clock. */
+	return time >= from && time <= to + G_TIME_SPAN_SECOND;
 }
 
 /* `git switch` changes the files under index.lock, and HEAD only a moment after. */

@@ -1,6 +1,7 @@
 """Every run is a commit, in a repository that a person uses too."""
 
 import threading
+import time
 
 import pytest
 from harness import PATIENCE, until
@@ -230,6 +231,9 @@ def test_config_keeps_its_value_on_another_branch(desk):
         desk.cli("send", "--wait", "Which?")
         return desk.model.requests[-1].model
 
+    # File times are coarse: git's work in the daemon's first tick passes for earlier work.
+    ready, probe = time.time(), desk.home / "probe"
+    until(lambda: probe.touch() or probe.stat().st_mtime > ready)
     desk.git("switch", "side")
     assert model_asked() == "scripted"
     desk.git("branch", "-M", "main")
