@@ -243,3 +243,15 @@ def test_a_key_that_a_server_echoes_is_not_stored_even_in_part(desk, model):
     desk.run()
     (notice,) = desk.texts("notice")
     assert "no no" in notice and "sk-abc" not in notice
+
+
+def test_a_run_that_failed_after_a_decision_still_owes_its_reply(desk, model):
+    desk.configure(limits={"retries": 0})
+    model.say(Call("pin", text="milk"), Fail(500), "Not pinned, then.")
+    desk.drop("Pin milk.")
+    desk.run()
+    desk.decide(desk.pending()[0], "rejected")
+    desk.run()
+    desk.cli("retry")
+    desk.run()
+    assert desk.texts("reply") == ["Not pinned, then."]

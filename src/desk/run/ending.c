@@ -159,6 +159,8 @@ release_events(Run *run, const char *reason)
 		g_autoptr(json_t) row = events_get(run->desk, run->thread->name,
 		    json_string_value(json_array_get(uids, i)));
 		Event event = event_from_json(row);
+		/* That a reply is owed was known from the request, which is gone now. */
+		event.message |= event.outcome && run->thread->run.answering;
 		if (row && reason)
 			dead_bury(run->desk, &event, reason);
 		else if (row)
