@@ -1,7 +1,6 @@
 #include "desk/desk.h"
 
 #include <fcntl.h>
-#include <malloc.h>
 #include <signal.h>
 #include <sys/file.h>
 #include <unistd.h>
@@ -17,6 +16,7 @@
 #include "desk/parts.h"
 #include "desk/run/scheduler.h"
 #include "desk/settings.h"
+#include "sys/heap.h"
 #include "sys/service.h"
 
 /* How long a tool that is running may hold up an exit. */
@@ -124,7 +124,7 @@ on_quiet(void *data)
 	}
 	fold_log(&daemon->desk);
 	events_sweep(&daemon->desk);
-	malloc_trim(0);
+	heap_trim();
 	daemon->quiet = 0;
 	return G_SOURCE_REMOVE;
 }

@@ -1,6 +1,6 @@
 #include "sys/job.h"
 
-#include <malloc.h>
+#include "sys/heap.h"
 
 struct Job {
 	JobStep *work, *done;
@@ -23,7 +23,7 @@ run(void *data)
 	Job *job = data;
 	job->work(job->data);
 	/* What a rare large job has freed would otherwise stay with an idle daemon. */
-	malloc_trim(0);
+	heap_trim();
 	g_source_attach(job->finished, NULL);
 	return NULL;
 }

@@ -1,11 +1,11 @@
 #include "desk/memory/search.h"
 
-#include <malloc.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
 #include "base/file.h"
 #include "desk/parts.h"
+#include "sys/heap.h"
 
 #define QUIET_MS 1000
 
@@ -218,7 +218,7 @@ run_task(void *data)
 	if (task->background && task->updated)
 		search_embed(&task->lookup, &task->error);
 	if (task->background)
-		malloc_trim(0);
+		heap_trim();
 	g_idle_add_full(G_PRIORITY_DEFAULT, on_finished, task, NULL);
 	return NULL;
 }
