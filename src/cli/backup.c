@@ -16,6 +16,7 @@
 #include "cli/aside.h"
 #include "cli/commands.h"
 #include "cli/pipeline.h"
+#include "cli/ticker.h"
 
 /* tar's status if a file changed as it was read, as the inbox may at any time. */
 #define TAR_SAW_CHANGE 1
@@ -143,6 +144,7 @@ save_backup(Cli *cli, const Options *options, const char *path, GError **err)
 	g_autofree char *folder = g_path_get_dirname(path);
 	if (!check_destination(cli, path, folder, err))
 		return false;
+	g_autoptr(Ticker) ticker = ticker_begin("saving the desk");
 	g_autofree char *draft = g_strconcat(path, ".XXXXXX.part", NULL);
 	autoclose int dir = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	autoclose int out = g_mkstemp_full(draft, O_WRONLY | O_CLOEXEC, 0600);

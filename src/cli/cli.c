@@ -62,8 +62,9 @@ cli_parse(Cli *cli, const GOptionEntry *options, int least, int most, GError **e
 	cli->argv++;
 	drop_separator(cli);
 	if (cli->argc < least || (most >= 0 && cli->argc > most))
-		return fail(err, EX_USAGE, "usage: nightdesk %s [OPTION...] %s",
-		    command->name, command->operands);
+		return fail(err, EX_USAGE,
+		    "usage: nightdesk %s [OPTION...] %s\nexample: %s", command->name,
+		    command->operands, command->example);
 	cli->path = desk_path(dir);
 	return true;
 }
@@ -73,6 +74,13 @@ cli_open(Cli *cli, const GOptionEntry *options, int least, int most, GError **er
 {
 	return cli_parse(cli, options, least, most, err) &&
 	    (cli->root = layout_open(cli->path, err)) >= 0;
+}
+
+void
+cli_name_desk(Cli *cli, const char *operand)
+{
+	g_free(cli->path);
+	cli->path = g_canonicalize_filename(operand, NULL);
 }
 
 bool
@@ -94,6 +102,37 @@ cli_style(Style style)
 	bool wanted = text_is_blank(g_getenv("NO_COLOR")) &&
 	    g_strcmp0(g_getenv("TERM"), "dumb") != 0;
 	return wanted && isatty(STDOUT_FILENO) ? escapes[style] : "";
+}
+
+bool
+cli_is_watched(void)
+{
+	return isatty(STDOUT_FILENO) && tcgetpgrp(STDERR_FILENO) == getpgrp();
+}
+
+char *
+cli_quote(const char *word)
+{
+	size_t plain = strspn(word, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "-_.:@/");
+	return plain && !word[plain] ? g_strdup(word) : g_shell_quote(word);
+}
+
+char *
+cli_invocation(const Cli *cli)
+{
+	g_autofree char *usual = desk_path(NULL), *path = cli_quote(cli->path);
+	return g_str_equal(cli->path, usual) ? g_strdup("nightdesk")
+	                                     : g_strconcat("nightdesk -d ", path, NULL);
+}
+
+void
+cli_remind_to_run(const Cli *cli)
+{
+	if (!cli_is_watched() || store_is_attended(cli->root))
+		return;
+	g_autofree char *nightdesk = cli_invocation(cli);
+	fflush(stdout);
+	report("no daemon runs, so this waits for '%s run --once'", nightdesk);
 }
 
 void

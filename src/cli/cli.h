@@ -12,22 +12,24 @@ typedef struct Command Command;
 
 typedef struct {
 	const Command *command;
-	int argc; /* after cli_parse(), the operands alone */
-	char **argv;
-	char *path; /* of the desk: absolute, once parsed */
-	int root;   /* the desk, once open */
-	int status; /* to exit with, if the command returns true */
+	int argc;    /* after cli_parse(), the operands alone */
+	char **argv; /* ending in NULL */
+	char *path;  /* of the desk: absolute, once parsed */
+	int root;    /* the desk, once open */
+	int status;  /* to exit with, if the command returns true */
 	Time now;
 } Cli;
 
 typedef bool CommandRun(Cli *cli, GError **err);
 
-/* Reads the options, -d among them, and checks that from least to most (-1: any) operands
- * remain. */
+/* Reads the options, -d among them. From least to most (-1: any) operands may remain. */
 bool cli_parse(Cli *cli, const GOptionEntry *options, int least, int most, GError **err);
 
 /* cli_parse(), then opens the desk. */
 bool cli_open(Cli *cli, const GOptionEntry *options, int least, int most, GError **err);
+
+/* Takes an operand for the desk, in place of -d. */
+void cli_name_desk(Cli *cli, const char *operand);
 
 /*
  * Root, at another's desk, becomes its owner for good: root's files would lock the
@@ -47,24 +49,32 @@ typedef enum {
 	STYLE_ALARM,
 } Style;
 
-/* The escape that starts a style; "" unless stdout is a terminal and NO_COLOR is unset.
- */
+/* The escape that starts a style; "" off a terminal, or with NO_COLOR. */
 const char *cli_style(Style style);
+
+/* Whether a person sees our output as it comes: no pipe, cron job or background job. */
+bool cli_is_watched(void);
+
+/* word as a shell takes it, in quotes only if it needs them. */
+char *cli_quote(const char *word);
+
+/* The start of a command for this desk: "nightdesk", with -d if it needs one. */
+char *cli_invocation(const Cli *cli);
+
+/* Tells a person who watches, if no daemon will take up what they just left. */
+void cli_remind_to_run(const Cli *cli);
 
 void cli_print_json(const json_t *value);
 
-/* Prints an array of arrays of strings as aligned columns of plain text, under heading.
- */
+/* Aligns an array of arrays of strings, as plain text. heading may be NULL. */
 void cli_print_columns(const char *const *heading, const json_t *rows);
 
 /* The desk's time zone, or the machine's if the config cannot be read. */
 GTimeZone *cli_zone(const Cli *cli);
 
-/* Leaves an order, which it takes, in spool/control/. If a daemon runs, waits until it
- * obeyed. */
+/* Takes an order to spool/control/. If a daemon runs, waits until it has obeyed. */
 bool cli_order(Cli *cli, json_t *order, GError **err);
 
-/* While the Watch lives, a change in dir, or the daemon's end, makes cli_wait() return.
- */
+/* While the Watch lives, a change in dir or the daemon's end ends a cli_wait(). */
 Watch *cli_watch(const Cli *cli, const char *dir, GError **err);
 void cli_wait(void);

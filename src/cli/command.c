@@ -13,7 +13,7 @@
 /* A row without a name is a heading. */
 static const Command commands[] = {
 	{ .summary = "Set up" },
-	{ "init", "[--example NAME] [DIR]", "Make a desk, and find a model for it",
+	{ "init", "[DIR]", "Make a desk, and find a model for it",
 	    "nightdesk init ~/desk" },
 	{ "doctor", "[THREAD]", "Check the desk, or explain a thread that is stuck",
 	    "nightdesk doctor --offline" },
@@ -45,10 +45,10 @@ static const Command commands[] = {
 	{ .summary = "Decide" },
 	{ "pending", "[ID]", "List the requests that wait for a person",
 	    "nightdesk pending" },
-	{ "approve", "ID...", "Approve a request", "nightdesk approve k7f2" },
-	{ "reject", "ID...", "Reject a request", "nightdesk reject k7f2" },
+	{ "approve", "ID...", "Approve a request", "nightdesk approve k7f2mq" },
+	{ "reject", "ID...", "Reject a request", "nightdesk reject k7f2mq" },
 	{ "answer", "ID TEXT...", "Answer the agent's question",
-	    "nightdesk answer k7f2 'The blue one.'" },
+	    "nightdesk answer k7f2mq 'The blue one.'" },
 	{ "cancel", "[THREAD]", "Stop a thread, a timer's threads, or all",
 	    "nightdesk cancel main" },
 	{ "retry", "[THREAD]", "Try again what failed, or waits for a retry",
@@ -96,16 +96,19 @@ command_find(const char *name, GError **err)
 		if (commands[i].name)
 			names[count++] = commands[i].name;
 	}
-	const char *likely = text_suggest(name, names);
-	if (likely)
+	const char *likely =
+	    g_str_equal(name, "version") ? "--version" : text_suggest(name, names);
+	if (*name == '-')
+		fail(err, EX_USAGE, "a command comes before %s; see 'nightdesk --help'",
+		    name);
+	else if (likely)
 		fail(err, EX_USAGE, "no command '%s'; did you mean '%s'?", name, likely);
 	else
 		fail(err, EX_USAGE, "no command '%s'; see 'nightdesk --help'", name);
 	return NULL;
 }
 
-/* Moves the command's name before a -d that precedes it. Returns false if there is none.
- */
+/* Moves the command's name before a -d that precedes it. False if there is no name. */
 static bool
 put_name_first(int argc, char **argv)
 {
@@ -151,6 +154,11 @@ command_main(int argc, char **argv, const Runner *runners)
 	if (!put_name_first(argc, argv)) {
 		print_help(stderr);
 		return EX_USAGE;
+	}
+
+	if (argc == 3 && g_str_equal(argv[1], "help")) {
+		argv[1] = argv[2];
+		argv[2] = "--help";
 	}
 
 	Cli cli = {

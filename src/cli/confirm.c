@@ -20,6 +20,9 @@ find_note(const Cli *cli, const char *given, GError **err)
 	    place_resolve(completed ? in_desk : given, (const char *[]){ NULL }, NULL);
 	if (!path || !path_within(path, MEMORY_DIR))
 		fail(err, EX_USAGE, "%s is not a note in memory/", given);
+	else if (!file_exists(cli->root, path))
+		fail(err, EX_NOINPUT, "there is no %s; 'nightdesk search' finds notes",
+		    path);
 	else if (place_is_external(path))
 		fail(err, EX_USAGE,
 		    "all of memory/knowledge/ is outside content; to vouch for %s, move it to memory/notes/",

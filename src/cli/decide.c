@@ -383,6 +383,8 @@ decide_each(Decision *decision, int count, GError **err)
 		report("%s", problem->message);
 		cli->status = error_status(problem);
 	}
+	if (table && !cli->status)
+		cli_remind_to_run(cli);
 	return true;
 }
 
@@ -424,12 +426,10 @@ cmd_answer(Cli *cli, GError **err)
 {
 	if (!cli_parse(cli, NULL, 2, -1, err))
 		return false;
-	g_autoptr(GString) words = g_string_new(cli->argv[1]);
-	for (int i = 2; i < cli->argc; i++)
-		g_string_append_printf(words, " %s", cli->argv[i]);
+	g_autofree char *words = g_strjoinv(" ", cli->argv + 1);
 	g_auto(Decision) decision = { .cli = cli,
 		.to = FOLDER_APPROVED,
-		.reply = g_utf8_make_valid(words->str, -1),
+		.reply = g_utf8_make_valid(words, -1),
 		.answer = true };
 	return decide_each(&decision, 1, err);
 }

@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "cli/commands.h"
+#include "cli/ticker.h"
 
 enum {
 	NEEDS_CONFIG = 1 << 0,
@@ -152,7 +153,10 @@ examine(Exam *exam, bool aloud)
 		    (exam->thread && !(flags & FOR_THREAD)))
 			continue;
 		exam->check = checks[i].name;
+		g_autofree char *doing = g_strconcat("checking: ", exam->check, NULL);
+		Ticker *ticker = ticker_begin(doing);
 		checks[i].run(exam);
+		ticker_end(ticker);
 		while (aloud && told < json_array_size(exam->findings))
 			print_finding(json_array_get(exam->findings, told++));
 	}

@@ -24,8 +24,7 @@ check_daemon(Exam *exam)
 	if (!field_bool(overview, "running")) {
 		found_warning(exam, "it is not running; events that wait: %.0f",
 		    field_num(overview, "backlog"));
-		remedy(exam,
-		    "start it with 'nightdesk run', unless cron runs it with --once");
+		remedy(exam, "'nightdesk run' starts it; or have cron run --once");
 	}
 	if (field_bool(overview, "paused")) {
 		found_warning(exam, "the desk is paused");
@@ -267,9 +266,7 @@ explain_past(const Case *c)
 static void
 explain(Exam *exam, const char *thread)
 {
-	bool plain =
-	    !thread[strspn(thread, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "-_.:@")];
-	g_autofree char *name = plain ? g_strdup(thread) : g_shell_quote(thread);
+	g_autofree char *name = cli_quote(thread);
 	Case c = { exam, thread, name };
 	explain_standstill(&c);
 	explain_past(&c);

@@ -16,6 +16,7 @@
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/example.h"
+#include "cli/ticker.h"
 #include "cli/unit.h"
 #include "history/create.h"
 #include "model/discover.h"
@@ -161,15 +162,30 @@ append_model(int root, const Config *config, json_t *options, GError **err)
 }
 
 static void
-say_chosen(const Cli *cli, json_t *options)
+say_what_to_try(const Cli *cli)
+{
+	g_autofree char *nightdesk = cli_invocation(cli), *desk = cli_quote(cli->path);
+	if (!file_exists(cli->root, TOOLS_DIR "/pin")) {
+		printf("Try: %s send --wait Hello\n", nightdesk);
+		return;
+	}
+	printf("\nHave it ask to use a tool, approve that, and see what it did:\n"
+	       "  %s send --wait 'Use the pin tool to pin the text: Bins go out'\n"
+	       "  mv %s/approvals/pending/*.md %s/approvals/approved/\n"
+	       "  %s run --once\n"
+	       "  %s read\n",
+	    nightdesk, desk, desk, nightdesk, nightdesk);
+}
+
+static void
+say_chosen(json_t *options)
 {
 	g_autoptr(Model) model = model_new(options);
 	g_autofree char *name = text_line(model->name, 200);
 	printf("It uses %s at %s", name, model->url);
 	if (model->key)
 		printf(", with the key in secrets/%s", model->key);
-	g_autofree char *path = g_shell_quote(cli->path);
-	printf(".\nTry: nightdesk -d %s send --wait 'Hello'\n", path);
+	puts(".");
 }
 
 static void
@@ -181,8 +197,9 @@ say_none(const GPtrArray *misses)
 		printf("  %s\n", miss);
 	}
 	puts(
-	    "Set ANTHROPIC_API_KEY or OPENAI_API_KEY, or start a server such as Ollama, and run\n"
-	    "'nightdesk init' again. In the source tree, scripts/local-model starts a small model.");
+	    "Set ANTHROPIC_API_KEY or OPENAI_API_KEY, or start a server such as Ollama, and\n"
+	    "run 'nightdesk init' again. In the source tree, scripts/local-model starts a\n"
+	    "small model.");
 }
 
 static bool
@@ -198,7 +215,9 @@ find_model(Cli *cli, const char *url, const char *name, GError **err)
 
 	g_autoptr(Secrets) secrets = secrets_load(cli->root);
 	g_autoptr(GPtrArray) misses = g_ptr_array_new_with_free_func(g_free);
+	Ticker *ticker = ticker_begin("looking for a model");
 	g_autoptr(json_t) options = model_discover(secrets, url, name, misses);
+	ticker_end(ticker);
 	if (!options && (url || name))
 		return fail(
 		    err, EX_UNAVAILABLE, "no model at %s", (char *)misses->pdata[0]);
@@ -210,7 +229,8 @@ find_model(Cli *cli, const char *url, const char *name, GError **err)
 	if ((key && !keep_key(cli->root, secrets, key, err)) ||
 	    !append_model(cli->root, config, options, err))
 		return false;
-	say_chosen(cli, options);
+	say_chosen(options);
+	say_what_to_try(cli);
 	return true;
 }
 
@@ -231,10 +251,8 @@ cmd_init(Cli *cli, GError **err)
 	};
 	if (!cli_parse(cli, options, 0, 1, err))
 		return false;
-	if (cli->argc) {
-		g_free(cli->path);
-		cli->path = g_canonicalize_filename(cli->argv[0], NULL);
-	}
+	if (cli->argc)
+		cli_name_desk(cli, cli->argv[0]);
 
 	g_autofree char *example = wanted ? example_find(wanted, err) : NULL;
 	if (wanted && !example)

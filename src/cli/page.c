@@ -68,6 +68,9 @@ cmd_page(Cli *cli, GError **err)
 		return fail(err, EX_USAGE, "'%s' is not an approver's name", approver);
 	g_autofree char *secret = access_secret(approver);
 	g_autofree char *path = g_build_filename("secrets", secret, NULL);
+	if (revoke && !file_exists(cli->root, path))
+		return fail(err, EX_NOINPUT, "%s has no link, so there is none to revoke",
+		    approver ?: "the owner");
 	if (revoke)
 		return unlinkat(cli->root, path, 0) == 0 ||
 		    fail_errno(err, "remove %s", path);

@@ -14,6 +14,7 @@
 #include "base/layout.h"
 #include "cli/commands.h"
 #include "cli/pipeline.h"
+#include "cli/ticker.h"
 #include "store/store.h"
 
 #define UNPACKED ".restoring"
@@ -63,11 +64,11 @@ store_failed(const GError *problem, void *data)
 static bool
 open_paused(const char *folder, Time now, GError **err)
 {
-	autoclose int root = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	if (!file_exists(root, FORMAT_FILE) || !file_exists(root, RESTORED_ORDER))
+	g_autofree char *order = g_build_filename(folder, RESTORED_ORDER, NULL);
+	if (!file_exists(AT_FDCWD, order))
 		return fail(err, EX_DATAERR, "it was not made by 'nightdesk backup'");
-	autoclose int known = layout_open(folder, err);
-	if (known < 0 || !layout_make_dirs(root, err))
+	autoclose int root = layout_open(folder, err);
+	if (root < 0 || !layout_make_dirs(root, err))
 		return false;
 
 	GError *problem = NULL;
@@ -107,6 +108,8 @@ restore(const Cli *cli, int in, const char *identity, GError **err)
 	    mkdir(folder, 0700) < 0)
 		return fail_errno(err, "create %s", cli->path);
 	autoclose int root = open(cli->path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	/* age may be asking for a passphrase. */
+	g_autoptr(Ticker) ticker = identity ? NULL : ticker_begin("restoring");
 	if (unpack(in, identity, folder, err) && open_paused(folder, cli->now, err))
 		return move_up(root, folder, err);
 
@@ -123,15 +126,14 @@ say_what_next(const Cli *cli)
 {
 	g_autofree char *folder = g_build_filename(cli->path, "secrets", NULL);
 	g_autoptr(GPtrArray) secrets = file_list(AT_FDCWD, folder);
-	g_autofree char *path = g_shell_quote(cli->path);
+	g_autofree char *nightdesk = cli_invocation(cli);
 	printf(
-	    "Restored the desk at %s. It is paused, and will ask again for open approvals.\n"
+	    "Restored the desk at %s.\nIt is paused, and will ask again for open approvals.\n"
 	    "Make sure that the desk it was taken from no longer runs. Then:\n",
 	    cli->path);
 	if (!secrets->len)
-		printf("  nightdesk -d %s doctor    # names the secrets to set again\n",
-		    path);
-	printf("  nightdesk -d %s run\n  nightdesk -d %s resume\n", path, path);
+		printf("  %s doctor    # names the secrets to set again\n", nightdesk);
+	printf("  %s resume\n  %s run\n", nightdesk, nightdesk);
 }
 
 bool
@@ -145,10 +147,8 @@ cmd_restore(Cli *cli, GError **err)
 	};
 	if (!cli_parse(cli, options, 1, 2, err))
 		return false;
-	if (cli->argc == 2) {
-		g_free(cli->path);
-		cli->path = g_canonicalize_filename(cli->argv[1], NULL);
-	}
+	if (cli->argc == 2)
+		cli_name_desk(cli, cli->argv[1]);
 	autoclose int in = g_str_equal(cli->argv[0], "-")
 	    ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
 	    : open(cli->argv[0], O_RDONLY | O_CLOEXEC);

@@ -34,6 +34,8 @@ list(const Cli *cli, bool as_json)
 	}
 	if (as_json)
 		cli_print_json(rows);
+	else if (!names->len)
+		fputs("No secrets. 'nightdesk secret set NAME' adds one.\n", stderr);
 	return true;
 }
 
@@ -104,5 +106,8 @@ cmd_secret(Cli *cli, GError **err)
 	if (g_str_equal(verb, "set"))
 		return set(cli, name, err);
 	g_autofree char *path = g_build_filename("secrets", name, NULL);
+	if (!file_exists(cli->root, path))
+		return fail(err, EX_NOINPUT,
+		    "no secret '%s'; 'nightdesk secret' lists them", name);
 	return unlinkat(cli->root, path, 0) == 0 || fail_errno(err, "remove %s", path);
 }

@@ -26,6 +26,14 @@ has_timer(const Cli *cli, const Table *table, const char *name)
 	return file_exists(cli->root, file) || table_has(table, paused);
 }
 
+static char *
+describe_target(const char *thread, const char *timer)
+{
+	if (thread)
+		return g_strconcat("thread ", thread, NULL);
+	return timer ? g_strconcat("timer ", timer, NULL) : g_strdup("the desk");
+}
+
 /* Only an order that is easily undone applies to everything when nothing is named. */
 static bool
 steer(Cli *cli, const char *command, const char *done, bool needs_all, GError **err)
@@ -62,13 +70,8 @@ steer(Cli *cli, const char *command, const char *done, bool needs_all, GError **
 	            "{ss ss* ss*}", "command", command, "thread", thread, "timer", timer),
 	        err))
 		return false;
-	printf("%s %s%s%s.\n", done,
-	    thread      ? "thread "
-	        : timer ? "timer "
-	                : "the desk",
-	    thread      ? thread
-	        : timer ? timer
-	                : "",
+	g_autofree char *target = describe_target(thread, timer);
+	printf("%s %s%s.\n", done, target,
 	    store_is_attended(cli->root) ? "" : ", as of the daemon's next start");
 	return true;
 }

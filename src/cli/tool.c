@@ -12,6 +12,7 @@
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/mcp.h"
+#include "cli/ticker.h"
 #include "desk/calls/calls.h"
 #include "desk/calls/catalog.h"
 #include "desk/calls/shell.h"
@@ -22,6 +23,7 @@ typedef struct {
 	Cli *cli;
 	const char *name;
 	const Secrets *secrets;
+	Ticker *ticker;
 	bool done;
 } Trial;
 
@@ -85,6 +87,7 @@ static void
 on_done(const SpawnResult *result, void *data)
 {
 	Trial *trial = data;
+	ticker_end(trial->ticker);
 	print_redacted(trial->secrets, result->out, stdout);
 	print_redacted(trial->secrets, result->err, stderr);
 	if (result->error)
@@ -95,11 +98,23 @@ on_done(const SpawnResult *result, void *data)
 }
 
 static bool
-await(const Trial *trial)
+await(Trial *trial)
 {
+	trial->ticker = ticker_begin("running");
 	while (!trial->done)
 		g_main_context_iteration(NULL, TRUE);
 	return true;
+}
+
+static bool
+check_arguments(const json_t *parameters, const json_t *args, GError **err)
+{
+	g_autoptr(GError) problem = NULL;
+	if (schema_check(parameters, args, "arguments", &problem))
+		return true;
+	g_autofree char *schema = json_to_text(parameters);
+	return fail(err, error_status(problem), "%s; give a JSON object that fits\n%s",
+	    problem->message, schema);
 }
 
 static bool
@@ -108,7 +123,7 @@ try_shell(Trial *trial, const json_t *args, GError **err)
 	g_autoptr(json_t) parameters = json_loads(shell_builtin.parameters, 0, NULL);
 	g_autoptr(Config) config = config_load(trial->cli->root, err);
 	if (!config || !shell_check(config, err) ||
-	    !schema_check(parameters, args, "arguments", err))
+	    !check_arguments(parameters, args, err))
 		return false;
 	Desk desk = { .path = trial->cli->path, .config = config };
 	g_autoptr(Tool) tool = shell_tool(&desk);
@@ -129,7 +144,7 @@ try_tool(Trial *trial, Secrets *secrets, Launch *launch, GError **err)
 		    trial->name);
 
 	g_autoptr(Tool) tool = tool_load(cli->path, trial->name, err);
-	if (!tool || !schema_check(tool->parameters, launch->args, "arguments", err))
+	if (!tool || !check_arguments(tool->parameters, launch->args, err))
 		return false;
 	if (tool->mcp && g_str_equal(launch->program, "run"))
 		return cli_try_mcp(trial->cli, tool, launch->args, err);
@@ -162,13 +177,14 @@ cmd_tool(Cli *cli, GError **err)
 	const char *text = cli->argc > 1 ? cli->argv[1] : "{}";
 	g_autoptr(json_t) args = json_from_text(text, strlen(text), err);
 	if (!args) {
-		g_prefix_error(err, "the arguments are not JSON: ");
+		g_prefix_error(
+		    err, "the arguments are not JSON, as in '{\"text\": \"hi\"}': ");
 		return false;
 	}
 	if (!layout_make_dirs(cli->root, err))
 		return false;
 	g_autoptr(Secrets) secrets = secrets_load(cli->root);
-	Trial trial = { cli, cli->argv[0], secrets, false };
+	Trial trial = { .cli = cli, .name = cli->argv[0], .secrets = secrets };
 	if (g_str_equal(trial.name, shell_builtin.name) && !preview && !check)
 		return try_shell(&trial, args, err);
 

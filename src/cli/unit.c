@@ -56,8 +56,8 @@ unit_install(const Cli *cli, GError **err)
 		printf("Wrote %s.\n", file);
 	else
 		return false;
-	printf(
-	    "Start it, now and at each boot: systemctl --user enable --now %s && loginctl enable-linger\n",
+	printf("Start it, now and at each boot:\n"
+	       "  systemctl --user enable --now %s && loginctl enable-linger\n",
 	    name);
 	return true;
 }
