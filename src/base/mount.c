@@ -11,8 +11,7 @@
 #include "base/error.h"
 #include "base/file.h"
 
-/* A client's layers, by a part of their names, and the volume's setting that cures each.
- */
+/* A client's layers, by a part of their names, and the setting that cures each. */
 static const struct {
 	const char *layer;
 	const char *option; /* NULL if the layer must not be there at all */

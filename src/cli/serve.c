@@ -1,16 +1,15 @@
 /*
- * serve.c - `nightdesk serve`, and its view of all the desks.
+ * serve.c - `nightdesk serve`.
  */
 #include <fcntl.h>
-#include <stdio.h>
 
 #include <glib-unix.h>
 
 #include "base/file.h"
 #include "base/layout.h"
 #include "cli/commands.h"
-#include "desk/nap.h"
-#include "fleet/front.h"
+#include "fleet/port.h"
+#include "fleet/roster.h"
 #include "sys/service.h"
 #include "web/payload.h"
 
@@ -19,33 +18,6 @@
 
 /* Longer than a worker waits for its tools. */
 #define GRACE_SECONDS 15
-
-static const char *
-standing_of(int root, const Nap *nap, Time now)
-{
-	if (store_is_leased(root))
-		return standing_names[STANDING_WORKING];
-	if (!nap->asleep && file_exists(root, LOG_FILE))
-		return standing_names[STANDING_FAILING];
-	return standing_names[nap_is_over(nap, root, now) ? STANDING_WAITING
-	                                                  : STANDING_ASLEEP];
-}
-
-static json_t *
-describe(int root, const char *name, Time now)
-{
-	g_auto(Nap) nap = nap_read(root);
-	g_autofree char *valid = g_utf8_make_valid(name, -1);
-	bool dated = nap.asleep && nap.due > 0 && nap.due < now + 36500 * G_TIME_SPAN_DAY;
-	g_autofree char *due = dated ? time_format(nap.due, NULL) : NULL;
-	json_t *problems = json_object_get(nap.figures, "problems");
-	return json_pack("{ss ss ss? sI sI sf so}", "name", valid, "state",
-	    standing_of(root, &nap, now), "due", due, "backlog",
-	    (json_int_t)field_int(nap.figures, "backlog"), "requests",
-	    (json_int_t)field_int(nap.figures, "requests"), "usd",
-	    json_number_value(payload_follow(nap.figures, "count.usd")), "problems",
-	    json_is_array(problems) ? json_incref(problems) : json_array());
-}
 
 static void
 print_desks(const json_t *desks)
@@ -69,17 +41,9 @@ print_desks(const json_t *desks)
 static bool
 show_status(const Cli *cli, const char *path, bool json, GError **err)
 {
-	autoclose int dir = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	if (dir < 0)
-		return fail_errno(err, "open %s", path);
-	g_autoptr(GPtrArray) names = file_list(dir, ".");
-	g_autoptr(json_t) desks = json_array();
-	for (guint i = 0; i < names->len; i++) {
-		autoclose int root = fleet_open_desk(dir, names->pdata[i]);
-		if (root >= 0 && file_exists(root, FORMAT_FILE))
-			json_array_append_new(
-			    desks, describe(root, names->pdata[i], cli->now));
-	}
+	g_autoptr(json_t) desks = roster_read(path, cli->now, err);
+	if (!desks)
+		return false;
 	if (json)
 		cli_print_json(desks);
 	else
@@ -100,8 +64,8 @@ serve(const FleetOptions *options, const char *address, GError **err)
 {
 	signal(SIGPIPE, SIG_IGN);
 	g_autoptr(Fleet) fleet = fleet_new(options, err);
-	g_autoptr(Front) front = fleet && address ? front_new(fleet, address, err) : NULL;
-	if (!fleet || (address && !front))
+	g_autoptr(Port) port = fleet && address ? port_new(fleet, address, err) : NULL;
+	if (!fleet || (address && !port))
 		return false;
 	g_unix_signal_add(SIGTERM, on_signal, fleet);
 	g_unix_signal_add(SIGINT, on_signal, fleet);

@@ -29,8 +29,7 @@ mix_changes(guint64 print, const struct stat *status)
 	    status->st_ctim.tv_nsec);
 }
 
-/* Of a folder, only that it is there: what happens within is for another door, or none.
- */
+/* Of a folder, only that it is there: its insides are for another door, or none. */
 static guint64
 print_of(int dir, const char *name)
 {

@@ -1,8 +1,5 @@
 #include "desk/nap.h"
 
-#include <fcntl.h>
-#include <stdio.h>
-#include <string.h>
 #include <sys/signalfd.h>
 #include <unistd.h>
 
@@ -10,13 +7,12 @@
 
 #include "base/file.h"
 #include "base/layout.h"
-#include "desk/doors.h"
 #include "desk/listener/monitor.h"
 #include "desk/lookout.h"
 #include "desk/parts.h"
+#include "desk/wakeup.h"
 #include "sys/alarm.h"
 
-#define LARGEST_NOTE (32 * KIB)
 #define TICK_MS 250
 
 /* How long a busy desk may keep its place while others wait. */
@@ -25,50 +21,14 @@
 /* How often a desk is woken for what comes through no door. */
 #define ROUNDS (30 * G_TIME_SPAN_SECOND)
 
-/* How long a desk that listens stays in any case, for its server to answer. */
-#define HEARING (2 * G_TIME_SPAN_SECOND)
-
 typedef struct Drowse {
-	gint64 started, worked; /* monotonic */
+	gint64 ready, worked; /* monotonic; 0 until the first tick */
 	guint64 cycles;
 	bool crowded;
 	int signals;
 	guint tick, listening;
 	guint64 print;
 } Drowse;
-
-static json_t *
-read_note(int root, const char *path)
-{
-	g_autoptr(GBytes) bytes = file_read_beneath(root, path, LARGEST_NOTE, NULL);
-	return bytes
-	    ? json_from_text(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes), NULL)
-	    : NULL;
-}
-
-Nap
-nap_read(int root)
-{
-	g_autoptr(json_t) note = read_note(root, ASLEEP_FILE);
-	bool asleep = json_is_object(note);
-	if (!note)
-		note = read_note(root, AWAKE_FILE);
-	return (Nap){ asleep, field_int(note, "due"), field_int(note, "print"),
-		json_incref(json_object_get(note, "figures")) };
-}
-
-void
-nap_clear(Nap *nap)
-{
-	g_clear_pointer(&nap->figures, json_decref);
-}
-
-bool
-nap_is_over(const Nap *nap, int root, Time now)
-{
-	return !nap->asleep || (nap->due && nap->due <= now) ||
-	    nap->print != doors_print(root);
-}
 
 void
 nap_prepare(Desk *desk)
@@ -110,7 +70,6 @@ next_due(const Desk *desk)
 	return rounds && (!due || due > now + ROUNDS) ? now + ROUNDS : due;
 }
 
-/* Unsynced: if it is lost or torn, the desk is merely woken. */
 void
 nap_begin(Desk *desk)
 {
@@ -120,16 +79,8 @@ nap_begin(Desk *desk)
 	json_object_del(figures, "threads");
 	json_object_del(figures, "timers");
 	json_object_del(figures, "dead");
-	g_autoptr(json_t) note =
-	    json_pack("{sI sI so}", "due", (json_int_t)next_due(desk), "print",
-	        (json_int_t)desk->drowse->print, "figures", figures);
-	g_autofree char *text = json_to_text(note);
-	autoclose int fd =
-	    file_open_beneath(desk->root, AWAKE_FILE, O_WRONLY | O_CREAT | O_TRUNC);
-	if (fd < 0 || !file_write_all(fd, text, strlen(text)) ||
-	    close(g_steal_fd(&fd)) < 0 ||
-	    renameat(desk->root, AWAKE_FILE, desk->root, ASLEEP_FILE) < 0)
-		fail_errno(&desk->error, "write " ASLEEP_FILE);
+	g_auto(Wakeup) wakeup = { true, next_due(desk), desk->drowse->print, figures };
+	wakeup_leave(&wakeup, desk->root, &desk->error);
 }
 
 static gboolean
@@ -138,15 +89,17 @@ on_tick(void *data)
 	Desk *desk = data;
 	Drowse *drowse = desk->drowse;
 	gint64 now = g_get_monotonic_time();
+	/* A turn that counted a slow start could be over before any work was done. */
+	if (!drowse->ready)
+		drowse->ready = drowse->worked = now;
 	if (drowse->cycles != store_cycles(desk->store) || scheduler_part.busy(desk))
 		drowse->worked = now;
 	drowse->cycles = store_cycles(desk->store);
 
-	desk->once |= now - drowse->worked >= desk->idle ||
-	    (drowse->crowded && now - drowse->started >= HEARING);
+	desk->once |= now - drowse->worked >= desk->idle;
 	/* Only for runs and events. A desk that yields is due again at once, so one whose
 	 * mere tidying outlasts a turn would never get to sleep. */
-	if (drowse->crowded && !desk->leaving && now - drowse->started >= TURN &&
+	if (drowse->crowded && !desk->leaving && now - drowse->ready >= TURN &&
 	    (scheduler_part.busy(desk) || inbox_part.busy(desk)))
 		desk->once = desk->leaving = desk->yielding = true;
 	return G_SOURCE_CONTINUE;
@@ -156,8 +109,7 @@ static gboolean
 on_crowded(G_GNUC_UNUSED int fd, G_GNUC_UNUSED GIOCondition condition, void *data)
 {
 	Desk *desk = data;
-	desk->drowse->crowded = true;
-	desk->once |= !is_listening(desk);
+	desk->drowse->crowded = desk->once = true;
 	desk->drowse->listening = 0;
 	return G_SOURCE_REMOVE;
 }
@@ -165,9 +117,8 @@ on_crowded(G_GNUC_UNUSED int fd, G_GNUC_UNUSED GIOCondition condition, void *dat
 static bool
 start(Desk *desk, GError **err)
 {
-	/* Durable before anything else is, or a power cut could bring back an old word.
-	 */
-	if (renameat(desk->root, ASLEEP_FILE, desk->root, AWAKE_FILE) == 0)
+	/* Durable before all else, or a power cut could bring back an old word. */
+	if (wakeup_withdraw(desk->root))
 		store_sync_dir(desk->store, "spool");
 	if (!desk->idle)
 		return true;
@@ -180,9 +131,7 @@ start(Desk *desk, GError **err)
 	if (signals < 0)
 		return fail_errno(err, "listen for signals");
 	desk->drowse = g_new(Drowse, 1);
-	*desk->drowse = (Drowse){ .started = g_get_monotonic_time(),
-		.worked = g_get_monotonic_time(),
-		.signals = signals,
+	*desk->drowse = (Drowse){ .signals = signals,
 		.tick = g_timeout_add(TICK_MS, on_tick, desk),
 		.listening = g_unix_fd_add(signals, G_IO_IN, on_crowded, desk) };
 	return true;

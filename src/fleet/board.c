@@ -14,6 +14,7 @@
 
 #define BOARD ".fleet"
 #define WAITING BOARD "/waiting"
+#define STRANDED BOARD "/stranded"
 #define ALIVE ".alive"
 
 struct Board {
@@ -67,6 +68,7 @@ enter(Board *board, GError **err)
 	g_free(board->mine);
 	board->mine = g_strconcat(BOARD "/", g_get_host_name(), ".", id, NULL);
 	if (!file_make_dirs(board->dir, WAITING, err) ||
+	    !file_make_dirs(board->dir, STRANDED, err) ||
 	    !file_make_dirs(board->dir, draft, err))
 		return false;
 	close_fdp(&board->alive);
@@ -81,7 +83,7 @@ clear_away(const Board *board, const char *node)
 {
 	g_autoptr(GPtrArray) desks = file_list(board->dir, node);
 	for (guint i = 0; i < desks->len; i++)
-		move(board, desks->pdata[i], node, WAITING);
+		move(board, desks->pdata[i], node, STRANDED);
 	delete_entry(board, node, ALIVE);
 	unlinkat(board->dir, node, AT_REMOVEDIR);
 }
@@ -125,7 +127,10 @@ board_post(Board *board, const char *desk)
 bool
 board_take(Board *board, const char *desk)
 {
-	return !board->shared || move(board, desk, WAITING, board->mine);
+	if (!board->shared)
+		return true;
+	bool was_stranded = move(board, desk, STRANDED, board->mine);
+	return move(board, desk, WAITING, board->mine) || was_stranded;
 }
 
 bool
@@ -143,14 +148,17 @@ board_release(Board *board, const char *desk)
 }
 
 GPtrArray *
-board_waiting(Board *board)
+board_list(Board *board, BoardList list)
 {
-	return file_list(board->dir, WAITING);
+	return file_list(board->dir, list == BOARD_STRANDED ? STRANDED : WAITING);
 }
 
 static bool
-is_dead(const Board *board, const char *node)
+is_dead_node(const Board *board, const char *node)
 {
+	if (g_strv_contains(
+	        (const char *[]){ WAITING, STRANDED, board->mine, NULL }, node))
+		return false;
 	g_autofree char *path = g_build_filename(node, ALIVE, NULL);
 	autoclose int alive = file_open_beneath(board->dir, path, O_RDONLY);
 	return alive < 0 ? errno == ENOENT : lock(alive, F_RDLCK);
@@ -168,8 +176,7 @@ board_review(Board *board)
 	for (guint i = board->nodes->len; i-- > 0;) {
 		g_autofree char *node =
 		    g_build_filename(BOARD, board->nodes->pdata[i], NULL);
-		if (!g_str_equal(node, WAITING) && !g_str_equal(node, board->mine) &&
-		    is_dead(board, node)) {
+		if (is_dead_node(board, node)) {
 			clear_away(board, node);
 			g_ptr_array_remove_index(board->nodes, i);
 		}

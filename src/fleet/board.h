@@ -4,7 +4,8 @@
  *	.serving              each holds a read lock on it, which commands look for
  *	.fleet/waiting/DESK   it wants a worker; whoever has room renames it to
  *	.fleet/NODE/DESK      that node looks after it until it sleeps
- *	.fleet/NODE/.alive    locked by that node; once it is not, its desks go back
+ *	.fleet/NODE/.alive    locked by that node; once it is not, its desks go to
+ *	.fleet/stranded/DESK  which is like waiting/, but comes first
  *
  * All of this is hints, so that nobody need scan every desk. What keeps two workers
  * from one desk is the desk's own lease. On a local disk there is only .serving.
@@ -16,6 +17,11 @@
 #include <glib.h>
 
 typedef struct Board Board;
+
+typedef enum {
+	BOARD_WAITING,
+	BOARD_STRANDED,
+} BoardList;
 
 /* dir must stay open. */
 Board *board_join(int dir, GError **err);
@@ -35,7 +41,7 @@ bool board_keep(Board *board, const char *desk);
 
 void board_release(Board *board, const char *desk);
 
-GPtrArray *board_waiting(Board *board);
+GPtrArray *board_list(Board *board, BoardList list);
 
 /*
  * Clears away the nodes that have died, and joins again if this one was taken for dead.

@@ -1,5 +1,6 @@
 #include "fleet/ears.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <sys/inotify.h>
 #include <unistd.h>
@@ -10,7 +11,10 @@
 #include "base/file.h"
 
 #define CHANGES (IN_CREATE | IN_CLOSE_WRITE | IN_MOVE | IN_DELETE | IN_ATTRIB)
+
+/* In spool/, what matters is that another daemon has taken spool/asleep. */
 #define SPOOL DOOR_COUNT
+#define SPOOL_CHANGES (IN_MOVED_FROM | IN_DELETE | IN_CREATE)
 
 /* A drain ends, even if a writer never does. */
 #define MOST_READS 64
@@ -36,7 +40,7 @@ static void
 handle(Ears *ears, const struct inotify_event *event)
 {
 	if (event->mask & IN_Q_OVERFLOW)
-		ears->hearer.listed(NULL, 0, ears->hearer.data);
+		ears->hearer.lost(ears->hearer.data);
 	if (event->wd == ears->listing && event->len)
 		ears->hearer.listed(event->name, event->mask, ears->hearer.data);
 
@@ -47,7 +51,7 @@ handle(Ears *ears, const struct inotify_event *event)
 		if (ear->watches[i] == event->wd &&
 		    event->mask & (IN_IGNORED | IN_MOVE_SELF))
 			drop(ears, ear, i);
-	ears->hearer.stirred(ear, ears->hearer.data);
+	ears->hearer.stirred(ear);
 }
 
 static bool
@@ -102,29 +106,33 @@ ears_free(Ears *ears)
 	g_free(ears);
 }
 
+/* Another machine may have put a new folder in the place of one that we watch. */
+static bool
+watch_place(Ears *ears, Ear *ear, size_t place, int root)
+{
+	const char *path = place == SPOOL ? "spool" : doors[place];
+	autoclose int dir = file_open_beneath(root, path, O_PATH | O_DIRECTORY);
+	if (dir < 0)
+		return true;
+	char link[32];
+	g_snprintf(link, sizeof link, "/proc/self/fd/%d", dir);
+	int watch = inotify_add_watch(ears->fd, link,
+	    (place == SPOOL ? SPOOL_CHANGES : CHANGES) | IN_MOVE_SELF | IN_EXCL_UNLINK |
+	        IN_MASK_CREATE);
+	if (watch < 0)
+		return errno == EEXIST && ear->watches[place];
+	drop(ears, ear, place);
+	ear->watches[place] = watch;
+	g_hash_table_insert(ears->owners, GINT_TO_POINTER(watch), ear);
+	return true;
+}
+
 bool
 ears_open(Ears *ears, Ear *ear, int root)
 {
-	for (size_t i = 0; i < G_N_ELEMENTS(ear->watches); i++) {
-		const char *path = i == SPOOL ? "spool" : doors[i];
-		autoclose int dir = ear->watches[i]
-		    ? -1
-		    : file_open_beneath(root, path, O_PATH | O_DIRECTORY);
-		if (dir < 0)
-			continue;
-
-		/* In spool/, what matters is that another daemon has taken spool/asleep.
-		 */
-		char link[32];
-		g_snprintf(link, sizeof link, "/proc/self/fd/%d", dir);
-		int watch = inotify_add_watch(ears->fd, link,
-		    (i == SPOOL ? IN_MOVED_FROM | IN_DELETE | IN_CREATE : CHANGES) |
-		        IN_MOVE_SELF | IN_EXCL_UNLINK | IN_MASK_CREATE);
-		if (watch < 0)
+	for (size_t i = 0; i < G_N_ELEMENTS(ear->watches); i++)
+		if (!watch_place(ears, ear, i, root))
 			return false;
-		ear->watches[i] = watch;
-		g_hash_table_insert(ears->owners, GINT_TO_POINTER(watch), ear);
-	}
 	return true;
 }
 

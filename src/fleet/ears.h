@@ -15,17 +15,18 @@ typedef struct {
 } Ear;
 
 typedef struct {
-	void (*stirred)(Ear *ear, void *data);
-	/* An entry of the fleet's folder changed; NULL if events of any kind were lost.
-	 */
+	void (*stirred)(Ear *ear);
+	/* An entry of the fleet's folder changed. */
 	void (*listed)(const char *name, guint32 mask, void *data);
+	/* The kernel has dropped events, of any kind. */
+	void (*lost)(void *data);
 	void *data;
 } Hearer;
 
 Ears *ears_new(const char *dir, Hearer hearer, GError **err);
 void ears_free(Ears *ears);
 
-/* Adds the watches that are missing. False if the kernel has none left. */
+/* Watches the folders that root has now. False if the kernel has none left. */
 bool ears_open(Ears *ears, Ear *ear, int root);
 void ears_close(Ears *ears, Ear *ear);
 

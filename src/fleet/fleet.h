@@ -1,12 +1,8 @@
 /*
  * fleet.h - look after every desk in a folder, with a process only for those at work.
  *
- *	asleep --a door stirs, or it is due--> waiting --its turn--> working
- *	   ^                                                            |
- *	   +------------ watch the doors, then compare their print -----+
- *
  * The supervisor has no durable state: each desk says for itself whether it needs a
- * daemon (desk/nap.h). It may be root, so of a desk it reads only that word and the
+ * daemon (desk/wakeup.h). It may be root, so of a desk it reads only that word and the
  * names behind its doors; all the rest is done by the owner's own processes.
  */
 #pragma once
@@ -48,7 +44,7 @@ Fleet *fleet_new(const FleetOptions *options, GError **err);
 void fleet_free(Fleet *fleet);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Fleet, fleet_free)
 
-/* Asks the workers to stop, and starts no more. */
+/* Asks the workers to stop, and starts no more. A second call kills them. */
 void fleet_stop(Fleet *fleet);
 bool fleet_has_stopped(const Fleet *fleet);
 

@@ -1,20 +1,26 @@
 #include "fleet/tenant.h"
 
+#include <errno.h>
 #include <string.h>
+#include <sys/stat.h>
 
+#include "base/error.h"
 #include "base/file.h"
 #include "base/layout.h"
-#include "desk/nap.h"
+#include "desk/wakeup.h"
+#include "store/store.h"
 
 /* How soon to look again at a lease that is another's, or at a desk in the making. */
 #define SOON G_TIME_SPAN_SECOND
-#define UNWATCHED (10 * G_TIME_SPAN_SECOND)
+
+/* And at a desk that cannot be watched, or reached. */
+#define LATER (10 * G_TIME_SPAN_SECOND)
+
+/* How long a folder that is no desk may lie unchanged, and still be in the making. */
+#define MAKING G_TIME_SPAN_MINUTE
+
 #define FIRST_RETRY (250 * G_TIME_SPAN_MILLISECOND)
 #define LAST_RETRY (10 * G_TIME_SPAN_MINUTE)
-
-/* How long a worker has to make room, before it is stopped; and then, to stop. */
-#define PATIENCE (15 * G_TIME_SPAN_MINUTE)
-#define EVICTION_SECONDS 30
 
 Tenant *
 tenant_get(Fleet *fleet, const char *name)
@@ -34,7 +40,7 @@ tenant_free(void *data)
 {
 	Tenant *tenant = data;
 	ears_close(tenant->fleet->ears, &tenant->ear);
-	g_clear_pointer(&tenant->place, g_sequence_remove);
+	g_clear_pointer(&tenant->entry, g_sequence_remove);
 	g_clear_pointer(&tenant->worker, deputy_free);
 	g_free(tenant);
 }
@@ -49,10 +55,10 @@ by_due(const void *a, const void *b, G_GNUC_UNUSED void *data)
 void
 tenant_look_at(Tenant *tenant, Time when)
 {
-	g_clear_pointer(&tenant->place, g_sequence_remove);
+	g_clear_pointer(&tenant->entry, g_sequence_remove);
 	tenant->due = when;
 	if (when)
-		tenant->place =
+		tenant->entry =
 		    g_sequence_insert_sorted(tenant->fleet->agenda, tenant, by_due, NULL);
 	alarm_set_by(tenant->fleet->alarm, when);
 }
@@ -68,8 +74,9 @@ release(Tenant *tenant)
 static void
 settle(Tenant *tenant, Standing standing, Time due)
 {
-	Time latest = g_get_real_time() + UNWATCHED;
+	Time latest = g_get_real_time() + LATER;
 	tenant->standing = standing;
+	tenant->stranded &= tenant->taken;
 	tenant_look_at(
 	    tenant, tenant->unwatched && (!due || due > latest) ? latest : due);
 }
@@ -79,10 +86,10 @@ open_ears(Tenant *tenant, int root)
 {
 	Fleet *fleet = tenant->fleet;
 	tenant->unwatched = !ears_open(fleet->ears, &tenant->ear, root);
-	if (tenant->unwatched && !fleet->warned)
+	if (tenant->unwatched && !fleet->lacked_watches)
 		report("cannot watch every desk, so some are polled; raise "
 		       "fs.inotify.max_user_watches");
-	fleet->warned |= tenant->unwatched;
+	fleet->lacked_watches |= tenant->unwatched;
 }
 
 static void
@@ -97,8 +104,6 @@ fail_for_now(Tenant *tenant, const char *why)
 	settle(tenant, STANDING_FAILING, g_get_real_time() + pause);
 }
 
-static void start_soon(Fleet *fleet);
-
 static void
 on_worker_done(int status, void *data)
 {
@@ -106,12 +111,11 @@ on_worker_done(int status, void *data)
 	Fleet *fleet = tenant->fleet;
 	/* While it still counts as working: what it did itself is no news. */
 	ears_drain(fleet->ears);
+	line_unseat(fleet->line, tenant->worker);
 	g_clear_pointer(&tenant->worker, deputy_free);
-	g_queue_remove(&fleet->working, tenant);
 	if (fleet->stopping)
 		return;
 
-	start_soon(fleet);
 	if (status == EX_TEMPFAIL) {
 		settle(tenant, STANDING_ELSEWHERE, g_get_real_time() + SOON);
 	} else if (status) {
@@ -129,18 +133,8 @@ static void
 start_worker(Tenant *tenant)
 {
 	Fleet *fleet = tenant->fleet;
-	tenant->taken = tenant->taken || board_take(fleet->board, tenant->name);
-	if (!tenant->taken) {
-		settle(tenant, STANDING_ASLEEP, 0);
-		return;
-	}
-	autoclose int root = fleet_open_desk(fleet->dir, tenant->name);
-	if (root < 0 || store_is_leased(root)) {
-		settle(tenant, STANDING_ELSEWHERE, g_get_real_time() + SOON);
-		return;
-	}
-
 	g_autoptr(GError) err = NULL;
+	tenant->stranded = false;
 	tenant->worker = fleet_deputy(fleet,
 	    (DeputyPlan){ .name = tenant->name,
 	        .args = (const char *[]){ "run", "--idle", fleet->options.idle, NULL },
@@ -154,62 +148,24 @@ start_worker(Tenant *tenant)
 	}
 	fleet->starts++;
 	tenant->standing = STANDING_WORKING;
-	tenant->asked = 0;
-	g_queue_push_tail(&fleet->working, tenant);
+	line_seat(fleet->line, tenant->worker);
 }
 
-static gboolean
-evict(void *data)
+void
+tenant_take_turn(void *data)
 {
-	Fleet *fleet = data;
-	for (const GList *each = fleet->working.head; each; each = each->next) {
-		const Tenant *tenant = each->data;
-		GTimeSpan late = g_get_monotonic_time() - tenant->asked - PATIENCE;
-		if (tenant->asked && late > 0)
-			deputy_signal(tenant->worker,
-			    late > EVICTION_SECONDS * G_TIME_SPAN_SECOND ? SIGKILL
-			                                                 : SIGTERM);
+	Tenant *tenant = data;
+	Fleet *fleet = tenant->fleet;
+	tenant->taken = tenant->taken || board_take(fleet->board, tenant->name);
+	if (!tenant->taken) {
+		settle(tenant, STANDING_ASLEEP, 0);
+		return;
 	}
-	fleet->evictor = fleet->waiting.length ? fleet->evictor : 0;
-	return fleet->evictor != 0;
-}
-
-/* All are asked, since we cannot tell which of them will be done first. */
-static void
-ask_for_room(Fleet *fleet)
-{
-	for (const GList *each = fleet->working.head; each; each = each->next) {
-		Tenant *tenant = each->data;
-		if (tenant->asked)
-			continue;
-		tenant->asked = g_get_monotonic_time();
-		deputy_signal(tenant->worker, NAP_SIGNAL);
-	}
-	if (!fleet->evictor)
-		fleet->evictor = g_timeout_add_seconds(EVICTION_SECONDS, evict, fleet);
-}
-
-static gboolean
-start_next(void *data)
-{
-	Fleet *fleet = data;
-	bool wanted = fleet->waiting.length && !fleet->stopping;
-	if (wanted && (int)fleet->working.length < fleet->options.workers) {
-		start_worker(g_queue_pop_head(&fleet->waiting));
-		return G_SOURCE_CONTINUE;
-	}
-	if (wanted)
-		ask_for_room(fleet);
-	fleet->starter = 0;
-	return G_SOURCE_REMOVE;
-}
-
-static void
-start_soon(Fleet *fleet)
-{
-	if (!fleet->starter)
-		fleet->starter =
-		    g_idle_add_full(G_PRIORITY_DEFAULT, start_next, fleet, NULL);
+	autoclose int root = fleet_open_desk(fleet->dir, tenant->name);
+	if (root < 0 || store_is_leased(root))
+		settle(tenant, STANDING_ELSEWHERE, g_get_real_time() + SOON);
+	else
+		start_worker(tenant);
 }
 
 static void
@@ -218,8 +174,9 @@ line_up(Tenant *tenant)
 	Fleet *fleet = tenant->fleet;
 	tenant->standing = STANDING_WAITING;
 	tenant_look_at(tenant, 0);
-	g_queue_push_tail(&fleet->waiting, tenant);
-	start_soon(fleet);
+	line_join(fleet->line, tenant);
+	if (tenant->stranded)
+		line_favour(fleet->line, tenant);
 	/* Its flood must not crowd out the others' events. On a shared mount another
 	 * node may take it, and only we can hear what is written here. */
 	if (!board_is_shared(fleet->board))
@@ -227,63 +184,99 @@ line_up(Tenant *tenant)
 }
 
 static void
-wake(Tenant *tenant)
+wake_anywhere(Tenant *tenant)
 {
 	board_post(tenant->fleet->board, tenant->name);
 	release(tenant);
 	line_up(tenant);
 }
 
-/* No other machine has heard of it; so if there is room here, none need. */
 static void
 wake_here(Tenant *tenant)
 {
-	Fleet *fleet = tenant->fleet;
-	tenant->taken = (int)(fleet->working.length + fleet->waiting.length) <
-	        fleet->options.workers &&
-	    board_keep(fleet->board, tenant->name);
+	tenant->taken = board_keep(tenant->fleet->board, tenant->name);
 	if (tenant->taken)
 		line_up(tenant);
 	else
-		wake(tenant);
+		wake_anywhere(tenant);
+}
+
+static void
+look_at_absent(Tenant *tenant, int cause, Time now)
+{
+	if (cause != ENOENT && cause != ENOTDIR && cause != ELOOP) {
+		tenant_look_at(tenant, now + LATER);
+		return;
+	}
+	release(tenant);
+	g_hash_table_remove(tenant->fleet->tenants, tenant->name);
+}
+
+/* The node that has it on the board looks after it. */
+static void
+look_at_leased(Tenant *tenant, int root, Time now)
+{
+	bool ours = tenant->taken || !board_is_shared(tenant->fleet->board);
+	if (!ours)
+		open_ears(tenant, root);
+	settle(tenant, STANDING_ELSEWHERE, ours ? now + SOON : 0);
+}
+
+/* If another machine is making it a desk, we will not hear when that is done. */
+static void
+look_at_vacant(Tenant *tenant, int root, Time now)
+{
+	struct stat status;
+	bool changing = board_is_shared(tenant->fleet->board) &&
+	    fstat(root, &status) == 0 &&
+	    ABS(now - time_from_timespec(status.st_ctim)) < MAKING;
+	release(tenant);
+	settle(tenant, STANDING_VACANT, changing ? now + SOON : 0);
+}
+
+/* First the ears, then the print: whatever happens is caught by one of them. */
+static void
+look_at_free(Tenant *tenant, int root, Time now)
+{
+	open_ears(tenant, root);
+	g_auto(Wakeup) wakeup = wakeup_read(root);
+	tenant->figures = figures_read(wakeup.figures);
+	if (!wakeup.asleep && !file_exists(root, FORMAT_FILE)) {
+		look_at_vacant(tenant, root, now);
+	} else if (tenant->failures) {
+		/* Even if it sleeps by now: a worker that lost its lease may have
+		 * claimed an event, which only a new start finds. */
+		wake_here(tenant);
+	} else if (wakeup_is_due(&wakeup, root, now)) {
+		wake_anywhere(tenant);
+	} else {
+		release(tenant);
+		settle(tenant, STANDING_ASLEEP, wakeup.due);
+	}
 }
 
 void
 tenant_look(Tenant *tenant)
 {
-	Fleet *fleet = tenant->fleet;
 	Time now = g_get_real_time();
 	if (tenant->standing == STANDING_WAITING ||
 	    tenant->standing == STANDING_WORKING ||
 	    (tenant->standing == STANDING_FAILING && now < tenant->due))
 		return;
-	autoclose int root = fleet_open_desk(fleet->dir, tenant->name);
-	if (root < 0) {
-		release(tenant);
-		g_hash_table_remove(fleet->tenants, tenant->name);
-		return;
-	}
-	if (store_is_leased(root)) {
-		/* The node that has it on the board looks after it. */
-		bool ours = tenant->taken || !board_is_shared(fleet->board);
-		if (!ours)
-			open_ears(tenant, root);
-		settle(tenant, STANDING_ELSEWHERE, ours ? now + SOON : 0);
-		return;
-	}
+	autoclose int root = fleet_open_desk(tenant->fleet->dir, tenant->name);
+	if (root < 0)
+		look_at_absent(tenant, errno, now);
+	else if (store_is_leased(root))
+		look_at_leased(tenant, root, now);
+	else
+		look_at_free(tenant, root, now);
+}
 
-	/* First the ears, then the print: whatever happens is caught by one of them. */
-	open_ears(tenant, root);
-	g_auto(Nap) nap = nap_read(root);
-	tenant->figures = figures_read(nap.figures);
-	bool vacant = !nap.asleep && !file_exists(root, FORMAT_FILE);
-	if (!vacant && nap_is_over(&nap, root, now)) {
-		wake(tenant);
-		return;
-	}
-	release(tenant);
-	tenant->failures = 0;
-	settle(tenant, vacant ? STANDING_VACANT : STANDING_ASLEEP, vacant ? 0 : nap.due);
+static bool
+has_room(const Fleet *fleet)
+{
+	return (int)(line_seated(fleet->line) + line_waiting(fleet->line)) <
+	    fleet->options.workers;
 }
 
 void
@@ -305,18 +298,26 @@ tenant_stir(Tenant *tenant)
 		tenant_look_at(tenant, MIN(tenant->due, soon));
 		break;
 	default:
+		/* No other machine has heard of it; if we have room, none need. */
 		if (!tenant->taken)
-			wake_here(tenant);
+			(has_room(tenant->fleet) ? wake_here : wake_anywhere)(tenant);
 	}
 }
 
 void
-tenant_offer(Tenant *tenant)
+tenant_offer(Tenant *tenant, BoardList list)
 {
+	Fleet *fleet = tenant->fleet;
+	if (tenant->standing == STANDING_FAILING)
+		return;
 	/* We will look at it in any case before we let go of it. */
-	if (tenant->taken && tenant->standing != STANDING_FAILING)
-		board_take(tenant->fleet->board, tenant->name);
-	else if (tenant->standing != STANDING_WAITING &&
-	    tenant->standing != STANDING_FAILING)
+	if (tenant->taken) {
+		board_take(fleet->board, tenant->name);
+		return;
+	}
+	tenant->stranded |= list == BOARD_STRANDED;
+	if (tenant->standing != STANDING_WAITING)
 		line_up(tenant);
+	else if (tenant->stranded)
+		line_favour(fleet->line, tenant);
 }

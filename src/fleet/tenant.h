@@ -1,14 +1,18 @@
 /*
- * tenant.h - what the files of fleet.h share.
+ * tenant.h - one desk of a fleet, and what it needs next.
  *
- * fleet.c knows which desks there are and when to look at them; tenant.c knows what
- * to do with one.
+ *	asleep --a door stirs, or it is due--> waiting --its turn--> working
+ *	   ^                                                            |
+ *	   +------------ watch the doors, then compare their print -----+
+ *
+ * The fleet owns its tenants, and any look at one may free it.
  */
 #pragma once
 
 #include "fleet/board.h"
 #include "fleet/ears.h"
 #include "fleet/fleet.h"
+#include "fleet/line.h"
 #include "sys/alarm.h"
 
 typedef struct {
@@ -16,32 +20,29 @@ typedef struct {
 	Fleet *fleet;
 	Standing standing;
 	Deputy *worker;
-	Time due;
-	GSequenceIter *place; /* in the agenda, if it is due at all */
-	gint64 asked;         /* monotonic: when its worker was asked to make room */
+	Time due;             /* when to look at it */
+	GSequenceIter *entry; /* in the agenda, if it is due at all */
 	int failures;         /* in a row */
-	bool taken;           /* on the board */
+	bool taken;           /* by this node, on the board */
+	bool stranded;        /* by a node that is gone, so it goes first */
 	bool unwatched;
 	Figures figures;
 	char name[];
 } Tenant;
 
+/* Open to the files of this folder that keep tenants. */
 struct Fleet {
 	FleetOptions options;
 	int dir;
+	GHashTable *tenants; /* by name */
+	GSequence *agenda;   /* those to look at, by when */
+	Alarm *alarm;        /* for the first of them */
 	Ears *ears;
 	Board *board;
-	GHashTable *tenants;     /* by name */
-	GSequence *agenda;       /* those to look at, by when */
-	GQueue waiting, working; /* in order of arrival */
-	Alarm *alarm;
-	guint starter, evictor, poller;
-	guint64 polls, survey_at;
-	GPtrArray *round;  /* the names that the slow round has yet to visit */
-	GPtrArray *unseen; /* those to look at as soon as there is time */
-	guint surveyor;
+	Line *line;
+	struct Patrol *patrol;
 	guint64 starts, failures;
-	bool stopping, warned;
+	bool stopping, lacked_watches;
 };
 
 /* Finds the tenant, or adds it as vacant. NULL for a name that no desk may have. */
@@ -57,5 +58,8 @@ void tenant_look_at(Tenant *tenant, Time when);
 /* Something has happened at a door. */
 void tenant_stir(Tenant *tenant);
 
-/* Its name is on the board. */
-void tenant_offer(Tenant *tenant);
+/* Its name is on the board, in that list. */
+void tenant_offer(Tenant *tenant, BoardList list);
+
+/* A LineTurn. */
+void tenant_take_turn(void *tenant);

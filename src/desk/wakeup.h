@@ -1,0 +1,35 @@
+/*
+ * wakeup.h - the word that a sleeping desk leaves, of when to start it again.
+ *
+ *	spool/asleep --any daemon starts--> spool/awake --it leaves idle--> spool/asleep
+ *
+ * The file is {due, print, figures}: the earliest alarm, the print of the doors as
+ * the daemon last knew them, and its overview. A desk needs no process while that
+ * file is spool/asleep, is not due, and has the print that the doors have. So a
+ * crash leaves the desk wanting a daemon, and so does a file that came too late.
+ */
+#pragma once
+
+#include "base/clock.h"
+#include "base/json.h"
+
+typedef struct {
+	bool asleep;
+	Time due; /* 0 is never */
+	guint64 print;
+	json_t *figures; /* owned; may be NULL, and may hold anything */
+} Wakeup;
+
+/* Safe on another's desk. */
+Wakeup wakeup_read(int root);
+void wakeup_clear(Wakeup *wakeup);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Wakeup, wakeup_clear)
+
+/* Whether the desk needs a daemon. */
+bool wakeup_is_due(const Wakeup *wakeup, int root, Time now);
+
+/* Unsynced: if it is lost or torn, the desk is merely woken. */
+bool wakeup_leave(const Wakeup *wakeup, int root, GError **err);
+
+/* False if the desk was not asleep. */
+bool wakeup_withdraw(int root);

@@ -1,0 +1,60 @@
+#include "fleet/roster.h"
+
+#include <fcntl.h>
+
+#include "base/error.h"
+#include "base/file.h"
+#include "base/layout.h"
+#include "desk/wakeup.h"
+#include "fleet/fleet.h"
+#include "store/store.h"
+#include "web/payload.h"
+
+/* An owner can write any number as the due time, and not all can be printed. */
+#define FARTHEST (36500 * G_TIME_SPAN_DAY)
+
+static const char *
+standing_of(int root, const Wakeup *wakeup, Time now)
+{
+	if (store_is_leased(root))
+		return standing_names[STANDING_WORKING];
+	if (!wakeup->asleep && file_exists(root, LOG_FILE))
+		return standing_names[STANDING_FAILING];
+	return standing_names[wakeup_is_due(wakeup, root, now) ? STANDING_WAITING
+	                                                       : STANDING_ASLEEP];
+}
+
+static json_t *
+describe(int root, const char *name, Time now)
+{
+	g_auto(Wakeup) wakeup = wakeup_read(root);
+	g_autofree char *valid = g_utf8_make_valid(name, -1);
+	bool dated = wakeup.asleep && wakeup.due > 0 && wakeup.due < now + FARTHEST;
+	g_autofree char *due = dated ? time_format(wakeup.due, NULL) : NULL;
+	json_t *problems = json_object_get(wakeup.figures, "problems");
+	return json_pack("{ss ss ss? sI sI sf so}", "name", valid, "state",
+	    standing_of(root, &wakeup, now), "due", due, "backlog",
+	    (json_int_t)field_int(wakeup.figures, "backlog"), "requests",
+	    (json_int_t)field_int(wakeup.figures, "requests"), "usd",
+	    json_number_value(payload_follow(wakeup.figures, "count.usd")), "problems",
+	    json_is_array(problems) ? json_incref(problems) : json_array());
+}
+
+json_t *
+roster_read(const char *path, Time now, GError **err)
+{
+	autoclose int dir = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	if (dir < 0) {
+		fail_errno(err, "open %s", path);
+		return NULL;
+	}
+	g_autoptr(GPtrArray) names = file_list(dir, ".");
+	json_t *desks = json_array();
+	for (guint i = 0; i < names->len; i++) {
+		autoclose int root = fleet_open_desk(dir, names->pdata[i]);
+		if (root >= 0 && file_exists(root, FORMAT_FILE))
+			json_array_append_new(
+			    desks, describe(root, names->pdata[i], now));
+	}
+	return desks;
+}
