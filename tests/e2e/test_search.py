@@ -271,3 +271,8 @@ def test_the_daemon_embeds_edits_unasked(desk, endpoint):
     desk.start()
     desk.write("memory/notes/a.md", "The Subaru is blue.")
     until(lambda: "The Subaru is blue." in endpoint.texts)
+
+
+def test_a_day_file_in_a_months_folder_has_its_own_date(desk):
+    desk.write("memory/notes/2025-03/2025-03-04.md", "The boiler was serviced.")
+    assert ": 2025-03-04," in desk.cli("search", "boiler").stdout
