@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "cli/aside.h"
 #include "cli/path.h"
+#include "cli/ticker.h"
 #include "desk/audit/forget.h"
 #include "desk/audit/mirror.h"
 #include "history/entry.h"
@@ -139,10 +140,12 @@ forget(Cli *cli, const char *path, bool history, bool listed, GError **err)
 
 	g_autoptr(GTimeZone) zone = cli_zone(cli);
 	g_autofree char *date = entry_date(cli->now, zone);
-	if (!forget_apply(lease, plan, date, err))
-		return false;
-	print_out_of_reach(plan);
-	return true;
+	Ticker *ticker = ticker_begin("forgetting");
+	bool forgotten = forget_apply(lease, plan, date, err);
+	ticker_end(ticker);
+	if (forgotten)
+		print_out_of_reach(plan);
+	return forgotten;
 }
 
 bool

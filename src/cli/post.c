@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -11,11 +12,14 @@
 #include "base/layout.h"
 #include "base/note.h"
 #include "base/text.h"
+#include "cli/ticker.h"
 #include "desk/run/slot.h"
 #include "inbox/drop.h"
 
 /* A retry that is further off than this is not waited for. */
 #define PATIENCE (5 * G_TIME_SPAN_SECOND)
+
+#define WAITING "waiting for the answer"
 
 static char *
 render_note(json_t *fields)
@@ -72,15 +76,19 @@ typedef struct {
 	bool done;
 	GPid daemon; /* one that we started */
 	int starts;
+	int complaints; /* its stderr */
+	Ticker *ticker;
 } Vigil;
 
 static void
-print_message(const Vigil *vigil, const json_t *record)
+print_message(Vigil *vigil, const json_t *record)
 {
 	g_autofree char *text =
 	    text_plain(field_str(record, "text") ? field_str(record, "text") : "");
+	ticker_end(vigil->ticker);
 	printf("%s\n", g_strchomp(text));
 	fflush(stdout);
+	vigil->ticker = ticker_begin(WAITING);
 
 	g_autofree char *name =
 	    id_escape(field_str(record, "id") ? field_str(record, "id") : "");
@@ -181,7 +189,7 @@ obstacle(const Vigil *vigil, const Table *table)
 	if (slot->state != STATE_QUEUED &&
 	    (slot->hold || slot->not_before > g_get_real_time() + PATIENCE) &&
 	    thread_holds_event(vigil, table))
-		return g_strdup(slot->reason);
+		return g_strconcat(slot->reason, "; see 'nightdesk doctor'", NULL);
 	g_autoptr(GTimeZone) zone = cli_zone(vigil->cli);
 	g_autofree char *today = time_format_as(g_get_real_time(), zone, "%F");
 	g_autoptr(json_t) asked = table_get(table, "limit/day");
@@ -197,9 +205,19 @@ start_daemon(Vigil *vigil, GError **err)
 	g_autofree char *program = file_beside_program("nightdeskd");
 	const char *argv[] = { program, "run", "--once", "-d", vigil->cli->path, NULL };
 	vigil->starts++;
-	return g_spawn_async(NULL, (char **)argv, NULL,
+	return g_spawn_async_with_fds(NULL, (char **)argv, NULL,
 	    G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_STDOUT_TO_DEV_NULL, NULL, NULL,
-	    &vigil->daemon, err);
+	    &vigil->daemon, -1, -1, vigil->complaints, err);
+}
+
+/* Only of a daemon that failed: a sound one's would repeat the messages that we print. */
+static void
+print_complaints(const Vigil *vigil)
+{
+	lseek(vigil->complaints, 0, SEEK_SET);
+	g_autoptr(GBytes) said = file_read_fd(vigil->complaints, "stderr", MIB, NULL);
+	if (said)
+		fputs(g_bytes_get_data(said, NULL), stderr);
 }
 
 static bool
@@ -211,8 +229,10 @@ reap_daemon(Vigil *vigil, int flags, GError **err)
 	vigil->daemon = 0;
 	int code = WIFEXITED(status) ? WEXITSTATUS(status) : EX_SOFTWARE;
 	vigil->starts -= code == EX_TEMPFAIL; /* another was quicker */
-	return code == 0 || code == EX_TEMPFAIL ||
-	    fail(err, code, "the event is kept, for when the desk can run");
+	if (code == 0 || code == EX_TEMPFAIL)
+		return true;
+	print_complaints(vigil);
+	return fail(err, code, "the event is kept, for when the desk can run");
 }
 
 static bool
@@ -289,7 +309,9 @@ post_and_wait(const Cli *cli, json_t *fields, const GPtrArray *parts, GError **e
 
 	g_autofree char *file = new_file_name(parts);
 	g_autofree char *path = layout_transcript(field_str(fields, "thread"));
+	autoclose int complaints = memfd_create("stderr", MFD_CLOEXEC);
 	Vigil vigil = { .cli = cli,
+		.complaints = complaints,
 		.thread = field_str(fields, "thread"),
 		.id = id,
 		.file = file,
@@ -301,8 +323,10 @@ post_and_wait(const Cli *cli, json_t *fields, const GPtrArray *parts, GError **e
 	}
 
 	g_autoptr(Watch) watch = cli_watch(cli, THREADS_DIR, err);
+	vigil.ticker = ticker_begin(WAITING);
 	bool answered =
 	    watch && post_as(cli, file, fields, parts, err) && keep_vigil(&vigil, err);
+	ticker_end(vigil.ticker);
 	reap_daemon(&vigil, 0, NULL);
 	return answered;
 }

@@ -1,8 +1,29 @@
 /*
  * run.c - `nightdesk run`.
  */
+#include <stdio.h>
+
+#include "base/file.h"
+#include "base/layout.h"
 #include "cli/commands.h"
+#include "cli/ticker.h"
 #include "desk/desk.h"
+
+/* Under cron it says nothing. */
+static bool
+run_once(const Cli *cli, GError **err)
+{
+	Ticker *ticker = ticker_begin("working");
+	bool done = desk_run(cli->path, true, 0, err);
+	ticker_end(ticker);
+	if (!done || !cli_is_watched())
+		return done;
+	g_autoptr(GPtrArray) unread = file_list(cli->root, OUTBOX_DIR "/new");
+	g_autofree char *nightdesk = cli_invocation(cli);
+	if (unread->len)
+		printf("%u unread; see '%s read'.\n", unread->len, nightdesk);
+	return true;
+}
 
 bool
 cmd_run(Cli *cli, GError **err)
@@ -20,5 +41,6 @@ cmd_run(Cli *cli, GError **err)
 	GTimeSpan span = 0;
 	return cli_open(cli, options, 0, 0, err) && cli_become_owner(cli, err) &&
 	    (!idle || duration_parse(idle, &span, err)) &&
-	    desk_run(cli->path, once, idle ? MAX(span, 1) : 0, err);
+	    (once && !idle ? run_once(cli, err)
+	                   : desk_run(cli->path, once, idle ? MAX(span, 1) : 0, err));
 }

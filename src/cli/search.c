@@ -11,6 +11,7 @@
 #include "base/id.h"
 #include "base/text.h"
 #include "cli/commands.h"
+#include "cli/ticker.h"
 
 #define MAX_LIMIT 1000
 
@@ -100,13 +101,17 @@ cmd_search(Cli *cli, GError **err)
 		.now = cli->now,
 		.query = query,
 		.limit = limit };
+	Ticker *ticker = ticker_begin("bringing the index up to date");
 	g_autoptr(Found) found = search_find(&lookup, err);
+	ticker_end(ticker);
 	if (!found)
 		return false;
 	if (found->remark)
 		report("%s", found->remark);
 	if (json)
 		print_json(found->hits, config->zone);
+	else if (!found->hits->len && cli_is_watched())
+		fputs("Nothing found.\n", stderr);
 	for (guint i = 0; !json && i < found->hits->len; i++)
 		print_hit(found->hits->pdata[i], config->zone);
 	return true;

@@ -49,11 +49,8 @@ read_parts(bool has_text, char **attachments, GError **err)
 static char *
 join_operands(const Cli *cli)
 {
-	g_autoptr(GString) words = g_string_new(NULL);
-	for (int i = 0; i < cli->argc; i++)
-		g_string_append_printf(words, "%s%s", i ? " " : "", cli->argv[i]);
-	return text_is_blank(words->str) ? NULL
-	                                 : text_decode(words->str, words->len, NULL);
+	g_autofree char *words = g_strjoinv(" ", cli->argv);
+	return text_is_blank(words) ? NULL : text_decode(words, strlen(words), NULL);
 }
 
 bool
@@ -73,7 +70,7 @@ cmd_send(Cli *cli, GError **err)
 		{ "key", 0, 0, G_OPTION_ARG_STRING, &key,
 		    "Wake the thread that waits for this key", "KEY" },
 		{ "batch", 0, 0, G_OPTION_ARG_STRING, &batch,
-		    "Let followers wait this long, and run together", "10m" },
+		    "Let followers wait this long, and run together", "DURATION" },
 		{ "priority", 0, 0, G_OPTION_ARG_STRING, &priority, "low, normal or high",
 		    "LEVEL" },
 		{ "attach", 'a', 0, G_OPTION_ARG_FILENAME_ARRAY, &attachments,
@@ -103,8 +100,12 @@ cmd_send(Cli *cli, GError **err)
 	if (!text && !parts->len)
 		return has_input(false) ||
 		    fail(err, EX_USAGE, "nothing to send; give TEXT, a pipe or --attach");
-	return wait ? post_and_wait(cli, fields, parts, err)
-	            : post_event(cli, fields, parts, err);
+	if (wait)
+		return post_and_wait(cli, fields, parts, err);
+	if (!post_event(cli, fields, parts, err))
+		return false;
+	cli_remind_to_run(cli);
+	return true;
 }
 
 bool

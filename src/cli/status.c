@@ -110,8 +110,8 @@ print_summary(const Cli *cli, const json_t *status)
 	printf("Requests  %.0f pending\n", field_num(status, "requests"));
 	printf("Outbox    %.0f unread, %.0f not yet delivered\n",
 	    field_num(status, "unread"), field_num(status, "undelivered"));
-	printf(
-	    "Today     $%.2f of $%.2f, %.0f of %.0f runs, %.0f of %.0f tokens, %.0f%% cache hits\n",
+	printf("Today     $%.2f of $%.2f, %.0f of %.0f runs\n"
+	       "          %.0f of %.0f tokens, %.0f%% cache hits\n",
 	    field_num(spend, "usd"), field_num(limit, "usd"), field_num(spend, "runs"),
 	    field_num(limit, "runs"), field_num(spend, "tokens"),
 	    field_num(limit, "tokens"),
@@ -165,5 +165,7 @@ cmd_status(Cli *cli, GError **err)
 		puts("OK");
 	}
 	print_problems(problems);
+	if (!check && json_array_size(problems) > !field_bool(status, "running"))
+		puts("'nightdesk doctor' says what to do.");
 	return true;
 }

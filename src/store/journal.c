@@ -182,7 +182,8 @@ take_lease(Journal *journal, GError **err)
 		return fail_errno(err, "open " LOG_FILE);
 	if (!lock_log(journal->log))
 		return errno == EAGAIN || errno == EACCES
-		    ? fail(err, EX_TEMPFAIL, "another nightdesk is running this desk")
+		    ? fail(err, EX_TEMPFAIL,
+		          "another nightdesk is running this desk; see 'nightdesk status'")
 		    : fail_errno(err, "lock " LOG_FILE);
 
 	/* A killed writer may have left a frame unsynced, and we are about to act on it.

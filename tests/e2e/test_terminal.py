@@ -5,7 +5,7 @@ import threading
 
 import pytest
 from harness import until
-from scripted import Call
+from scripted import Call, Fail
 from terminal import Terminal
 
 
@@ -26,7 +26,10 @@ def test_colour_is_for_a_terminal_that_wants_it(desk):
     assert "\033" not in Terminal(desk, "nightdesk status", TERM="dumb").finish()
 
 
-@pytest.mark.parametrize("command, doing", [("doctor", "checking: model")])
+@pytest.mark.parametrize(
+    "command, doing",
+    [("doctor", "checking: model"), ("send --wait Hi", "the answer"), ("run --once", "working")],
+)
 def test_long_work_shows_that_it_goes_on_and_leaves_no_trace(desk, model, command, doing):
     seen = threading.Event()
     model.say(lambda request: seen.wait() and "ok")
@@ -65,3 +68,20 @@ def test_a_mistake_says_what_to_do(desk, mistake, status, advice):
 
 def test_help_takes_a_command(bare):
     assert bare.cli("help", "doctor").stdout == bare.cli("doctor", "--help").stdout
+
+
+def test_send_and_run_say_what_comes_next_only_to_a_person(desk):
+    assert "nightdesk run --once" in Terminal(desk, "nightdesk send Hello").finish()
+    assert "1 unread" in Terminal(desk, "nightdesk run --once").finish()
+    assert desk.cli("send", "Hello").stderr == desk.run().stdout == ""
+
+
+def test_send_tells_of_a_failure_once(desk, model):
+    model.otherwise = Fail(400, "no good")
+    done = desk.cli("send", "--wait", "Hello", status=69)
+    assert (done.stdout + done.stderr).count("no good") == 1
+
+
+def test_send_says_why_no_daemon_could_start(desk):
+    desk.write("nightdesk.yaml", "modle: {}")
+    assert "did you mean 'model'" in desk.cli("send", "--wait", "Hello", status=78).stderr
