@@ -132,6 +132,7 @@ ZSH_COMPLETION = $(ROOT)/share/zsh/$(if $(filter /usr,$(PREFIX)),vendor-completi
 FISH_COMPLETION = $(ROOT)/share/fish/vendor_completions.d/nightdesk.fish
 USER_UNIT = $(ROOT)/lib/systemd/user/nightdesk.service
 SYSTEM_UNIT = $(ROOT)/lib/systemd/system/nightdesk@.service
+FLEET_UNIT = $(ROOT)/lib/systemd/system/nightdesk-fleet@.service
 with_program = sed 's|@PROGRAM@|$(PREFIX)/bin/nightdesk|' $1 | install -Dm644 /dev/stdin $2
 
 $B/man/%: man/%.md
@@ -149,11 +150,13 @@ install: all $(MANUAL)
 	install -Dm644 skel/completions/nightdesk.fish $(FISH_COMPLETION)
 	$(call with_program,skel/systemd/nightdesk.service,$(USER_UNIT))
 	$(call with_program,skel/systemd/nightdesk@.service,$(SYSTEM_UNIT))
+	$(call with_program,skel/systemd/nightdesk-fleet@.service,$(FLEET_UNIT))
 
 uninstall:
 	rm -rf $(ROOT)/lib/nightdesk
 	rm -f $(ROOT)/bin/nightdesk $(addprefix $(ROOT)/share/man/man?/,$(notdir $(MANUAL))) \
-	    $(BASH_COMPLETION) $(ZSH_COMPLETION) $(FISH_COMPLETION) $(USER_UNIT) $(SYSTEM_UNIT)
+	    $(BASH_COMPLETION) $(ZSH_COMPLETION) $(FISH_COMPLETION) \
+	    $(USER_UNIT) $(SYSTEM_UNIT) $(FLEET_UNIT)
 
 deb:
 	rm -rf $B/deb

@@ -23,6 +23,8 @@ def test_an_installed_tree_works_wherever_it_is_and_uninstalls_whole(bare, monke
     assert bare.cli("send", "--wait", "hello").stdout == "ok\n"
     unit = (root / "opt/nd/lib/systemd/user/nightdesk.service").read_text()
     assert "ExecStart=/opt/nd/bin/nightdesk run" in unit
+    unit = (root / "opt/nd/lib/systemd/system/nightdesk-fleet@.service").read_text()
+    assert "ExecStart=/opt/nd/bin/nightdesk serve" in unit
     assert ".TH" in (root / "opt/nd/share/man/man5/nightdesk-desk.5").read_text()
 
     make("uninstall", f"DESTDIR={root}", "PREFIX=/opt/nd")
