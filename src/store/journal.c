@@ -10,6 +10,7 @@
 #include "base/file.h"
 #include "base/layout.h"
 #include "base/mount.h"
+#include "store/advance.h"
 
 /* A snapshot is this line, then the table's rows. */
 #define SNAPSHOT_HEADER "state %016" G_GINT64_MODIFIER "x\n"
@@ -146,7 +147,11 @@ journal_read(int root, GError **err)
 		fail_errno(err, "open " LOG_FILE);
 		return NULL;
 	}
-	return replay_log(&(Replay){ 0 }, root, log, err);
+	Replay replay = { 0 };
+	Table *table = replay_log(&replay, root, log, err);
+	if (table)
+		g_hash_table_unref(advance_replay(root, table, replay.number));
+	return table;
 }
 
 static bool

@@ -279,7 +279,7 @@ prompt_usage(const Question *question)
 	return (Usage){ .input = (gint64)g_bytes_get_size(question->body) / 3 };
 }
 
-/* The request is made once its reservation, and all that led to it, is durable. */
+/* A request may be repeated, so of all that led to it only its cost must be on disk. */
 static void
 prepare_request(void *data)
 {
@@ -295,7 +295,10 @@ prepare_request(void *data)
 	question->reservation = spend_reserve(desk, question->settings,
 	    (Spend){ model_cost(model, &most), most.input + most.output, 0 });
 	question->reserved = true;
-	store_then(desk->store, send_request, question);
+	if (spend_is_booked(desk, question->settings))
+		send_request(question);
+	else
+		store_then(desk->store, send_request, question);
 }
 
 static bool

@@ -8,8 +8,10 @@
 #include "desk/requests/requests.h"
 #include "desk/run/scheduler.h"
 
+#define PAYERS "spend-timer/"
+
 typedef struct Budget {
-	char day[16];
+	char day[16], key[24];
 	Time day_start, day_end;
 	json_t *today;  /* its row */
 	Spend reserved; /* by calls under way */
@@ -24,16 +26,15 @@ budget_of(const Desk *desk)
 		return budget;
 
 	GTimeZone *zone = desk->config->zone;
-	g_autofree char *day = time_format_as(now, zone, "%F"),
-	                *key = g_strconcat("spend/", day, NULL);
+	g_autofree char *day = time_format_as(now, zone, "%F");
 	time_parse(day, zone, &budget->day_start, NULL);
 	g_autofree char *next =
 	    time_format_as(budget->day_start + 36 * G_TIME_SPAN_HOUR, zone, "%F");
 	time_parse(next, zone, &budget->day_end, NULL);
 	g_strlcpy(budget->day, day, sizeof budget->day);
+	g_snprintf(budget->key, sizeof budget->key, "spend/%s", day);
 	json_decref(budget->today);
-	budget->today =
-	    table_has(desk->table, key) ? table_get(desk->table, key) : json_object();
+	budget->today = table_get(desk->table, budget->key) ?: json_object();
 	return budget;
 }
 
@@ -59,7 +60,7 @@ payer(const json_t *settings)
 static json_t *
 timer_row(const Desk *desk, const char *timer)
 {
-	g_autofree char *key = id_key("spend-timer/", timer);
+	g_autofree char *key = id_key(PAYERS, timer);
 	g_autoptr(json_t) row = table_get(desk->table, key);
 	const char *day = budget_of(desk)->day;
 	return field_is(row, "day", day) ? g_steal_pointer(&row)
@@ -69,15 +70,14 @@ timer_row(const Desk *desk, const char *timer)
 static void
 save_timer(Desk *desk, const char *timer, json_t *row)
 {
-	g_autofree char *key = id_key("spend-timer/", timer);
+	g_autofree char *key = id_key(PAYERS, timer);
 	store_put(desk->store, key, row);
 }
 
 static void
 save_today(Desk *desk)
 {
-	g_autofree char *key = g_strconcat("spend/", desk->budget->day, NULL);
-	store_put(desk->store, key, json_incref(desk->budget->today));
+	store_put(desk->store, desk->budget->key, json_incref(desk->budget->today));
 }
 
 static void
@@ -119,6 +119,15 @@ spend_reserve(Desk *desk, const json_t *settings, Spend amount)
 	g_strlcpy(reservation.day, desk->budget->day, sizeof reservation.day);
 	desk->budget->reserved = spend_sum(desk->budget->reserved, amount);
 	return reservation;
+}
+
+bool
+spend_is_booked(Desk *desk, const json_t *settings)
+{
+	g_autofree char *payers =
+	    payer(settings) ? id_key(PAYERS, payer(settings)) : NULL;
+	return store_run_ahead(
+	    desk->store, (const char *[]){ desk->budget->key, payers, NULL });
 }
 
 /* Unlike a day's row, which holds reservations, these only grow. */

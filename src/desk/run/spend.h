@@ -41,6 +41,9 @@ typedef struct {
 
 Reservation spend_reserve(Desk *desk, const json_t *settings, Spend amount);
 
+/* Whether the reservation just made is safe from a crash already, before its commit. */
+bool spend_is_booked(Desk *desk, const json_t *settings);
+
 /* Replaces the reservation with what was used. */
 void spend_settle(Desk *desk, const json_t *settings, const Reservation *reservation,
     const Usage *usage, double usd);
