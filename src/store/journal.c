@@ -22,7 +22,7 @@
 
 typedef struct {
 	Table *table;
-	Files *files; /* NULL for a reader */
+	Publisher *publisher; /* NULL for a reader */
 	guint64 number;
 	size_t sound; /* how much of the log holds whole frames */
 } Replay;
@@ -78,7 +78,7 @@ apply(const Record *record, void *data, GError **err)
 	if (replay->table && (record->verb == VERB_PUT || record->verb == VERB_DELETE))
 		table_set(replay->table, record->target,
 		    record->verb == VERB_PUT ? record->body : NULL);
-	return !replay->files || files_publish(replay->files, record, err);
+	return !replay->publisher || publish_add(replay->publisher, record, err);
 }
 
 /* Only the last frame can be torn. A sound one after it means that the disk lost data. */
@@ -110,9 +110,9 @@ replay_frames(Replay *replay, char *log, size_t size, GError **err)
 			return false;
 		replay->number = number;
 	}
-	if (replay->files && !files_flush(replay->files, err))
+	if (replay->publisher && !publish_flush(replay->publisher, err))
 		return false;
-	if (replay->files &&
+	if (replay->publisher &&
 	    has_later_frame(log + replay->sound, size - replay->sound, replay->number))
 		return fail(err, EX_DATAERR,
 		    LOG_FILE
@@ -220,12 +220,12 @@ clear_remains(Journal *journal, GError **err)
 Table *
 journal_open(Journal *journal, const Disk *disk, int root, GError **err)
 {
-	*journal = (Journal){ .log = -1 };
-	files_init(&journal->files, disk, root);
+	*journal = (Journal){ .files = files_at(disk, root), .log = -1 };
+	journal->publisher = publisher_new(&journal->files);
 	if (!take_lease(journal, err))
 		return NULL;
 
-	Replay replay = { .files = &journal->files };
+	Replay replay = { .publisher = journal->publisher };
 	g_autoptr(Table) table = replay_log(&replay, root, journal->log, err);
 	journal->number = replay.number;
 	journal->log_size = journal->log_room = replay.sound;
@@ -236,7 +236,7 @@ void
 journal_close(Journal *journal)
 {
 	close_fdp(&journal->log);
-	files_clear(&journal->files);
+	publisher_free(journal->publisher);
 }
 
 /* Frames in a log that has lost its name would be lost, and its lock keeps no one out. */
@@ -324,7 +324,7 @@ write_snapshot(const Journal *journal, GBytes *rows, GError **err)
 static bool
 checkpoint(Journal *journal, GBytes *rows, GError **err)
 {
-	if (!files_settle(&journal->files, err) || !journal_confirm(journal, err) ||
+	if (!publish_settle(journal->publisher, err) || !journal_confirm(journal, err) ||
 	    !write_snapshot(journal, rows, err))
 		return false;
 	journal->log_size = journal->log_room = 0;
@@ -335,10 +335,10 @@ checkpoint(Journal *journal, GBytes *rows, GError **err)
 bool
 journal_commit(Journal *journal, Cycle *cycle, GError **err)
 {
-	Replay publishing = { .files = &journal->files };
+	Replay publishing = { .publisher = journal->publisher };
 	return check_log_is_ours(journal, err) && prepare(journal, cycle, err) &&
 	    commit(journal, cycle->frame, err) &&
 	    frame_apply(cycle->frame->str, cycle->frame->len, apply, &publishing, err) &&
-	    files_flush(&journal->files, err) &&
+	    publish_flush(journal->publisher, err) &&
 	    (!cycle->snapshot || checkpoint(journal, cycle->snapshot, err));
 }

@@ -14,11 +14,12 @@
  */
 #pragma once
 
-#include "store/files.h"
+#include "store/publish.h"
 #include "store/table.h"
 
 typedef struct {
 	Files files;
+	Publisher *publisher;
 	int log;
 	size_t log_size, log_room; /* of its frames; with the blanks after them */
 	guint64 number;            /* of the last frame */

@@ -402,7 +402,7 @@ store_claim(Store *store, const char *from, const char *to, GError **err)
 		return fail(err, EX_IOERR, "move %s: the store has stopped", from);
 	if (!files_rename(&store->journal.files, from, to))
 		return fail_errno(err, "move %s to %s", from, to);
-	g_autofree char *identity = files_identify(&store->journal.files, to);
+	g_autofree char *identity = publish_identify(&store->journal.files, to);
 	add(store, VERB_CLAIM, from, to, identity);
 	return true;
 }
