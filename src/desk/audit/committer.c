@@ -9,7 +9,11 @@
 #include "sys/job.h"
 
 #define NEVER G_MAXINT64
-#define GATHER (250 * G_TIME_SPAN_MILLISECOND)
+#define RETRY (250 * G_TIME_SPAN_MILLISECOND)
+
+/* Runs share a pack: they are committed at a lull, or once the first has waited long. */
+#define LULL (40 * G_TIME_SPAN_MILLISECOND)
+#define GATHER (500 * G_TIME_SPAN_MILLISECOND)
 
 /* An edit is committed once its files have been left alone, or have had long enough. */
 #define EDIT_QUIET (2 * G_TIME_SPAN_SECOND)
@@ -32,6 +36,7 @@ struct Committer {
 	/* All times are monotonic. */
 	GSource *timer;
 	gint64 due;
+	gint64 lull_at;    /* brings due forward, unless another run ends first */
 	GHashTable *heard; /* suspects, once they are quiet */
 	bool heard_all;
 	gint64 quiet_at, heard_since;
@@ -48,8 +53,8 @@ struct Committer {
 static void
 set_timer(Committer *committer)
 {
-	gint64 when =
-	    MIN(committer->due, committer->failures ? NEVER : committer->quiet_at);
+	gint64 when = MIN(committer->due,
+	    committer->failures ? NEVER : MIN(committer->quiet_at, committer->lull_at));
 	g_source_set_ready_time(
 	    committer->timer, committer->running || when == NEVER ? -1 : when);
 }
@@ -156,7 +161,7 @@ pause_for(Committer *committer, const GError *problem)
 		    problem->message);
 
 	if (person && committer->stirred)
-		run_within(committer, GATHER);
+		run_within(committer, RETRY);
 	if (!person)
 		run_within(committer,
 		    backoff(committer->failures, G_TIME_SPAN_SECOND, LONG_PAUSE));
@@ -217,7 +222,7 @@ start_batch(GSource *timer, G_GNUC_UNUSED GSourceFunc callback, void *data)
 	Desk *desk = committer->desk;
 	Batch *batch = committer->running = committer->next;
 	committer->next = batch_new(desk->path);
-	committer->due = NEVER;
+	committer->due = committer->lull_at = NEVER;
 	committer->stirred = false;
 	g_source_set_ready_time(timer, -1);
 
@@ -245,6 +250,7 @@ committer_new(Desk *desk, Backlog *backlog)
 		.next = batch_new(desk->path),
 		.timer = g_source_new((GSourceFuncs *)&timer_funcs, sizeof(GSource)),
 		.heard = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+		.lull_at = NEVER,
 		.quiet_at = NEVER,
 		.heard_since = NEVER,
 		.tell_at = g_get_monotonic_time() + PAUSE_AT_START,
@@ -277,8 +283,11 @@ committer_free(Committer *committer)
 void
 committer_wake(Committer *committer, bool urgent)
 {
-	if (!committer->failures || committer->running)
-		run_within(committer, urgent ? 0 : GATHER);
+	if (committer->failures && !committer->running)
+		return;
+	committer->lull_at = g_get_monotonic_time() + LULL;
+	run_within(committer, urgent ? 0 : GATHER);
+	set_timer(committer);
 }
 
 static void
@@ -305,7 +314,7 @@ committer_stir(Committer *committer)
 {
 	committer->stirred = true;
 	if (committer->failures)
-		run_within(committer, GATHER);
+		run_within(committer, RETRY);
 	else if (committer->quiet_at == NEVER)
 		await_quiet(committer);
 }
