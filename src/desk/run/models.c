@@ -295,7 +295,7 @@ prepare_request(void *data)
 	question->reservation = spend_reserve(desk, question->settings,
 	    (Spend){ model_cost(model, &most), most.input + most.output, 0 });
 	question->reserved = true;
-	if (spend_is_booked(desk, question->settings))
+	if (!scheduler_is_wary(desk) && spend_is_booked(desk, question->settings))
 		send_request(question);
 	else
 		store_then(desk->store, send_request, question);

@@ -34,6 +34,12 @@ scheduler_is_active(Desk *desk, const char *thread)
 	return table_has(desk->table, key);
 }
 
+bool
+scheduler_is_wary(const Desk *desk)
+{
+	return desk->scheduler && desk->scheduler->alone;
+}
+
 Run *
 scheduler_find(const Desk *desk, const char *thread)
 {
