@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "history/deed.h"
+#include "history/trail.h"
 
 #define DEFAULT_LIMIT 50
 
@@ -47,16 +48,15 @@ cmd_log(Cli *cli, GError **err)
 	if (limit < 0)
 		return fail(err, EX_USAGE, "--limit cannot be negative");
 	g_autoptr(Repo) repo = repo_open(cli->path, false, err);
-	g_autoptr(git_commit) commit = NULL;
-	if (!repo || !repo_tip(repo, &commit, err))
+	g_autoptr(git_commit) tip = NULL;
+	if (!repo || !repo_tip(repo, &tip, err))
 		return false;
 
 	g_autoptr(GTimeZone) zone = cli_zone(cli);
 	g_autoptr(json_t) list = json_array();
-	for (; commit && (!limit || json_array_size(list) < (size_t)limit);
-	     deed_step_back(&commit)) {
-		if (thread && !deed_is_in_thread(commit, thread))
-			continue;
+	g_autoptr(GPtrArray) commits = trail_of(repo, tip, thread, limit);
+	for (guint i = 0; i < commits->len; i++) {
+		const git_commit *commit = commits->pdata[i];
 		g_autoptr(json_t) deed = deed_read(commit, zone);
 		if (json)
 			json_object_set_new(deed, "files", deed_files(repo, commit));

@@ -10,6 +10,7 @@
 #include "cli/path.h"
 #include "history/deed.h"
 #include "history/program.h"
+#include "history/trail.h"
 
 #define QUOTE_LIMIT 1200
 
@@ -17,22 +18,16 @@
 static void
 add_events_of_run(Repo *repo, json_t *deed, const git_oid *id, GTimeZone *zone)
 {
-	g_autoptr(git_commit) commit = NULL;
-	g_autoptr(json_t) events = NULL;
-	repo_tip(repo, &commit, NULL);
-	for (; commit && !git_oid_equal(git_commit_id(commit), id);
-	     deed_step_back(&commit)) {
-		g_autoptr(json_t) later =
-		    deed_is_in_thread(commit, field_str(deed, "thread"))
-		    ? deed_read(commit, zone)
-		    : NULL;
-		if (json_object_get(later, "events")) {
-			json_decref(events);
-			events = json_incref(json_object_get(later, "events"));
-		}
+	g_autoptr(git_commit) tip = NULL;
+	repo_tip(repo, &tip, NULL);
+	g_autoptr(GPtrArray) commits = trail_of(repo, tip, field_str(deed, "thread"), 0);
+	for (guint i = 0;
+	     i < commits->len && !git_oid_equal(git_commit_id(commits->pdata[i]), id);
+	     i++) {
+		g_autoptr(json_t) later = deed_read(commits->pdata[i], zone);
+		if (json_object_get(later, "events"))
+			json_object_set(deed, "events", json_object_get(later, "events"));
 	}
-	if (events)
-		json_object_set(deed, "events", events);
 }
 
 static bool

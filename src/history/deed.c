@@ -126,24 +126,26 @@ deed_files(Repo *repo, const git_commit *commit)
 	return files;
 }
 
-bool
-deed_is_in_thread(const git_commit *commit, const char *thread)
+GStrv
+deed_threads(const git_commit *commit)
 {
 	static const char trailer[] = "\nThread: ";
+	GPtrArray *threads = g_ptr_array_new();
 	const char *at = git_commit_message(commit);
 	while (repo_is_ours(commit) && (at = strstr(at, trailer))) {
 		at += strlen(trailer);
-		if (g_str_has_prefix(at, thread) && at[strlen(thread)] == '\n')
-			return true;
+		g_ptr_array_add(threads, g_strndup(at, strcspn(at, "\n")));
 	}
-	return false;
+	g_ptr_array_add(threads, NULL);
+	return (GStrv)g_ptr_array_free(threads, FALSE);
 }
 
 void
 deed_step_back(git_commit **commit)
 {
 	git_commit *parent = NULL;
-	git_commit_parent(&parent, *commit, 0);
+	if (*commit)
+		git_commit_parent(&parent, *commit, 0);
 	git_commit_free(*commit);
 	*commit = parent;
 }

@@ -17,8 +17,8 @@ json_t *deed_read(const git_commit *commit, GTimeZone *zone);
 /* The paths in which a commit differs from its first parent. */
 json_t *deed_files(Repo *repo, const git_commit *commit);
 
-/* Whether a commit names this thread. Much quicker than deed_read(). */
-bool deed_is_in_thread(const git_commit *commit, const char *thread);
+/* The threads that a commit names. Much quicker than deed_read(). */
+GStrv deed_threads(const git_commit *commit);
 
 /* Replaces *commit with its first parent, or with NULL if it has none. */
 void deed_step_back(git_commit **commit);

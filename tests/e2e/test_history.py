@@ -1,5 +1,6 @@
 """Every run is a commit, in a repository that a person uses too."""
 
+import subprocess
 import threading
 import time
 
@@ -290,6 +291,26 @@ def test_log_lists_the_latest_and_by_thread(desk):
     assert desk.json("log", "--thread", "none") == []
     lines = desk.cli("log").stdout.splitlines()
     assert "trip two" in "".join(lines) and "Set up the desk" in lines[-1]
+
+
+def test_log_of_a_thread_stays_right_in_a_long_history_that_grows_and_is_rewritten(desk):
+    def add(*threads):
+        stream = ""
+        for thread in threads:
+            stream += "commit refs/heads/main\ncommitter nightdesk <nightdesk@localhost> 1 +0000\n"
+            stream += f"data <<END\nRun\n\nThread: {thread}\nEND\n"
+            stream += "" if "from" in stream else "from refs/heads/main^0\n"
+        subprocess.run(["git", "fast-import", "--quiet"], input=stream.encode(), cwd=desk.path)
+
+    def count():
+        return len(desk.json("log", "--thread", "ab"))
+
+    add("ab", *["bA"] * 1200, "ab")  # these two names have one hash
+    assert count() == 2 and (desk / "spool/cache/trail").exists()
+    add("ab", "other")
+    assert count() == 3
+    desk.git("reset", "--hard", "HEAD~3")
+    assert count() == 1
 
 
 def test_why_goes_from_a_line_to_its_event(desk):
