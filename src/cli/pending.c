@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/decide.h"
+#include "cli/listing.h"
 #include "store/store.h"
 
 static json_t *
@@ -55,11 +56,15 @@ cmd_pending(Cli *cli, GError **err)
 		return true;
 	}
 	g_autoptr(GTimeZone) zone = cli_zone(cli);
-	g_autoptr(json_t) list = one ? json_pack("[o]", pending_describe(one, zone))
-	                             : pending_list(cli->root, table, cli->now, zone, 0);
+	size_t limit = json ? 0 : listing_limit();
+	g_autoptr(json_t) list = one
+	    ? json_pack("[o]", pending_describe(one, zone))
+	    : pending_list(cli->root, table, cli->now, zone, limit);
 	if (json)
 		cli_print_json(list);
 	else
 		print_list(list, cli->now);
+	if (limit && json_array_size(list) == limit)
+		listing_end(limit, pending_count(cli->root, table, cli->now));
 	return true;
 }

@@ -9,6 +9,7 @@
 
 #include "base/text.h"
 #include "cli/commands.h"
+#include "cli/listing.h"
 #include "timers/ledger.h"
 #include "timers/timer.h"
 #include "timers/words.h"
@@ -19,7 +20,8 @@ typedef struct {
 	Cli *cli;
 	const Table *table;
 	Zones *zones;
-	Time from; /* 0 unless it was given */
+	Time from;    /* 0 unless it was given */
+	size_t times; /* how many of a timer's next are wanted */
 } View;
 
 static json_t *
@@ -34,7 +36,7 @@ next_times(const View *view, const Cursor *cursor)
 {
 	json_t *times = json_array();
 	Time slot = view->from ? view->from : MAX(view->cli->now, cursor->done);
-	while (!cursor->hold && json_array_size(times) < NEXT_TIMES &&
+	while (!cursor->hold && json_array_size(times) < view->times &&
 	    (slot = schedule_next(&cursor->schedule, slot)))
 		json_array_append_new(times, time_json(slot, cursor->schedule.zone));
 	return times;
@@ -127,13 +129,13 @@ describe_trouble(const char *name, const GError *err)
 }
 
 static json_t *
-describe_all(const View *view)
+describe_all(const View *view, size_t limit, size_t *total)
 {
 	g_autoptr(GPtrArray) entries = file_list(view->cli->root, TIMERS_DIR);
 	json_t *list = json_array();
 	for (guint i = 0; i < entries->len; i++) {
 		const char *entry = entries->pdata[i];
-		if (file_is_temporary(entry))
+		if (file_is_temporary(entry) || (++*total > limit && limit))
 			continue;
 		g_autoptr(GError) err = NULL;
 		g_autofree char *name = timer_name(entry, &err);
@@ -264,12 +266,14 @@ cmd_timers(Cli *cli, GError **err)
 	g_autoptr(GTimeZone) home = cli_zone(cli);
 	g_autoptr(Zones) zones = zones_new(home);
 	g_autoptr(Table) table = store_peek(cli->root, err);
-	View view = { cli, table, zones, 0 };
+	View view = { cli, table, zones, 0, json || cli->argc ? NEXT_TIMES : 1 };
 	if (!table || (from && !time_parse(from, home, &view.from, err)))
 		return false;
 
-	g_autoptr(json_t) list =
-	    cli->argc ? describe_one(&view, cli->argv[0], err) : describe_all(&view);
+	size_t total = 0;
+	g_autoptr(json_t) list = cli->argc
+	    ? describe_one(&view, cli->argv[0], err)
+	    : describe_all(&view, json ? 0 : listing_limit(), &total);
 	if (!list)
 		return false;
 	if (json)
@@ -278,5 +282,6 @@ cmd_timers(Cli *cli, GError **err)
 		print_one(json_array_get(list, 0));
 	else
 		print_all(&view, list);
+	listing_end(json_array_size(list), total);
 	return true;
 }

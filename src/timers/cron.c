@@ -189,7 +189,20 @@ matches_day(const Cron *cron, const struct tm *date)
 {
 	bool day = cron_has(cron, CRON_DAY, date->tm_mday);
 	bool weekday = cron_has(cron, CRON_WEEKDAY, date->tm_wday);
-	return cron->either ? day || weekday : day && weekday;
+	return cron_has(cron, CRON_MONTH, date->tm_mon + 1) &&
+	    (cron->either ? day || weekday : day && weekday);
+}
+
+/* From a day that does not match, to the next that may, or to the next month. */
+static int
+days_to_skip(const Cron *cron, const struct tm *date)
+{
+	int rest = g_date_get_days_in_month(date->tm_mon + 1, date->tm_year + 1900) -
+	    date->tm_mday + 1;
+	guint64 later = cron->values[CRON_DAY] >> date->tm_mday >> 1;
+	if (!cron_has(cron, CRON_MONTH, date->tm_mon + 1))
+		return rest;
+	return cron->either ? 1 : later ? MIN(__builtin_ctzll(later) + 1, rest) : rest;
 }
 
 /* The first matching wall time from wall on, or else one that is past end. */
@@ -201,11 +214,8 @@ next_wall(const Cron *cron, gint64 wall, gint64 end)
 		struct tm date;
 		gmtime_r(&(time_t){ wall }, &date);
 		guint64 minutes = cron->values[CRON_MINUTE] >> date.tm_min;
-		/* A month that does not match has 28 days at least. */
-		if (!cron_has(cron, CRON_MONTH, date.tm_mon + 1))
-			wall += MAX(29 - date.tm_mday, 1) * DAY - wall % DAY;
-		else if (!matches_day(cron, &date))
-			wall += DAY - wall % DAY;
+		if (!matches_day(cron, &date))
+			wall += days_to_skip(cron, &date) * DAY - wall % DAY;
 		else if (!cron_has(cron, CRON_HOUR, date.tm_hour) || !minutes)
 			wall += HOUR - wall % HOUR;
 		else

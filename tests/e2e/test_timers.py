@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 from harness import until
 from scripted import Call, Fail, Stall
+from terminal import Terminal
 
 
 def timer(desk, name, front, text="Do the rounds."):
@@ -235,3 +236,12 @@ def test_an_idle_daemon_makes_no_wake_ups(desk, model):
     desk.start()
     until(slept_through_a_while, "the daemon to sleep")
     assert model.requests == []
+
+
+def test_a_terminal_gets_the_start_of_a_long_list_and_a_pipe_all(desk):
+    for number in range(520):
+        timer(desk, f"a{number:03}", "every: 300d")
+    total = len(desk.json("timers"))
+    assert len(desk.cli("timers").stdout.splitlines()) == total + 1 > 520
+    *rows, last = Terminal(desk, "nightdesk timers").finish().splitlines()
+    assert len(rows) == 501 and last.startswith(f"And {total - 500} more")
