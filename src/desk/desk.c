@@ -16,8 +16,8 @@
 #include "desk/parts.h"
 #include "desk/run/scheduler.h"
 #include "desk/settings.h"
-#include "sys/heap.h"
 #include "sys/service.h"
+#include "sys/shrink.h"
 
 /* How long a tool that is running may hold up an exit. */
 #define GRACE_MS 10000
@@ -34,7 +34,7 @@ typedef struct {
 	Desk desk;
 	size_t started; /* parts */
 	guint terminate, interrupt, watchdog, grace, quiet;
-	bool returning, worked, signalled, out_of_patience;
+	bool returning, worked, rested, signalled, out_of_patience;
 } Daemon;
 
 Time
@@ -124,7 +124,10 @@ on_quiet(void *data)
 	}
 	fold_log(&daemon->desk);
 	events_sweep(&daemon->desk);
-	heap_trim();
+	shrink_heap();
+	if (!daemon->rested)
+		shrink_code();
+	daemon->rested = true;
 	daemon->quiet = 0;
 	return G_SOURCE_REMOVE;
 }

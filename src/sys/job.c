@@ -1,6 +1,6 @@
 #include "sys/job.h"
 
-#include "sys/heap.h"
+#include "sys/shrink.h"
 
 struct Job {
 	JobStep *work, *done;
@@ -23,7 +23,7 @@ run(void *data)
 	Job *job = data;
 	job->work(job->data);
 	/* What a rare large job has freed would otherwise stay with an idle daemon. */
-	heap_trim();
+	shrink_heap();
 	g_source_attach(job->finished, NULL);
 	return NULL;
 }

@@ -15,6 +15,7 @@ from pathlib import Path
 from measure import (
     BUILD,
     arrival,
+    await_rest,
     family,
     harness,
     new_desk,
@@ -94,6 +95,8 @@ def nightdesk(model, slow):
         runtime = Nightdesk(desk)
         desk.env |= {"LD_PRELOAD": str(SLOW_SYNC)} if slow else {}
         desk.start()
+        runtime.run()
+        await_rest(desk.daemon.pid)  # its first rest unmaps code, which must not flatter it
         yield runtime
 
 

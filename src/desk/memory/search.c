@@ -5,7 +5,7 @@
 
 #include "base/file.h"
 #include "desk/parts.h"
-#include "sys/heap.h"
+#include "sys/shrink.h"
 
 #define QUIET_MS 1000
 
@@ -218,7 +218,7 @@ run_task(void *data)
 	if (task->background && task->updated)
 		search_embed(&task->lookup, &task->error);
 	if (task->background)
-		heap_trim();
+		shrink_heap();
 	g_idle_add_full(G_PRIORITY_DEFAULT, on_finished, task, NULL);
 	return NULL;
 }
