@@ -17,6 +17,7 @@
 #define TIP OURS "tip"
 #define NEXT_REF OURS "ref"
 #define NEXT_INDEX OURS "index"
+#define NEXT_OTHER OURS "other"
 #define MARK OURS "mark"
 #define BRANCH_LOCK BRANCH_REF ".lock"
 
@@ -286,13 +287,19 @@ prepare_index(Repo *repo, GHashTable *files, GError **err)
 }
 
 static bool
+draft_ref(int dir, const char *path, const git_oid *id, GError **err)
+{
+	g_autofree char *line = g_strconcat(git_oid_tostr_s(id), "\n", NULL);
+	return write_synced(dir, path, line, strlen(line), err);
+}
+
+static bool
 prepare(
     Repo *repo, const git_oid *next, GHashTable *files, const char *mark, GError **err)
 {
 	int dir = repo->dir;
-	g_autofree char *ref = g_strconcat(git_oid_tostr_s(next), "\n", NULL);
-	return write_synced(dir, NEXT_REF, ref, strlen(ref), err) &&
-	    sync_path(dir, OURS, err) && prepare_index(repo, files, err) &&
+	return draft_ref(dir, NEXT_REF, next, err) && sync_path(dir, OURS, err) &&
+	    prepare_index(repo, files, err) &&
 	    write_synced(dir, MARK, mark, strlen(mark), err) && sync_path(dir, OURS, err);
 }
 
@@ -341,6 +348,35 @@ branch_move(Repo *repo, const git_commit *tip, const git_oid *next, GHashTable *
 	release_locks(dir);
 	pack_release(repo);
 	return moved && sync_path(dir, "refs/heads", err) && sync_path(dir, ".", err);
+}
+
+/* With its lock. */
+static bool
+swap_other(Repo *repo, const char *name, const git_oid *from, GError **err)
+{
+	git_oid actual = { 0 };
+	git_reference_name_to_id(&actual, repo->git, name);
+	if (!git_oid_equal(from, &actual))
+		return fail(err, EX_TEMPFAIL, "git is in use");
+	return renameat(repo->dir, NEXT_OTHER, repo->dir, name) == 0 ||
+	    fail_errno(err, "write .git/%s", name);
+}
+
+bool
+branch_move_other(
+    Repo *repo, const char *name, const git_oid *from, const git_oid *to, GError **err)
+{
+	int dir = repo->dir;
+	g_autofree char *lock = g_strconcat(name, ".lock", NULL),
+	                *folder = g_path_get_dirname(name);
+	lock_release(dir, lock);
+	if (git_oid_equal(from, to))
+		return true;
+	bool moved = file_make_dirs(dir, folder, err) &&
+	    draft_ref(dir, NEXT_OTHER, to, err) && take(dir, lock, err) &&
+	    swap_other(repo, name, from, err);
+	lock_release(dir, lock);
+	return moved && sync_path(dir, folder, err);
 }
 
 bool

@@ -41,6 +41,10 @@ git_index *branch_index(Repo *repo, GError **err);
 bool branch_move(Repo *repo, const git_commit *tip, const git_oid *next,
     GHashTable *files, const char *mark, GError **err);
 
+/* Any other ref. It clears a lock that a crash left there, even if to is from. */
+bool branch_move_other(
+    Repo *repo, const char *name, const git_oid *from, const git_oid *to, GError **err);
+
 /* The rest needs no Repo, and costs a few system calls. */
 
 /* Whether the desk's files are those of a rebase, or of another branch. */

@@ -278,9 +278,7 @@ move_ref(Rewrite *rewrite, const char *name, GError **err)
 		return false;
 
 	const Renaming *known = id ? g_hash_table_lookup(rewrite->renamed, id) : NULL;
-	g_autoptr(git_reference) moved = NULL;
-	return !known || git_reference_set_target(&moved, ref, &known->to, NULL) == 0 ||
-	    fail_git(err, "move %s", name);
+	return !id || branch_move_other(repo, name, id, known ? &known->to : id, err);
 }
 
 static bool
