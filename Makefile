@@ -70,12 +70,14 @@ $B/unit/%: $B/obj/tests/unit/%.o $(call objects,$(UNIT_HELPERS)) $B/libnightdesk
 	$(LINK) -o $@ $^ $(call libs,$(DAEMON_LIBS) $(EXTRACT_LIBS) cmocka)
 
 FUZZ_TARGETS := $(filter-out %/guided.c %/seeded.c,$(wildcard tests/fuzz/*.c))
-FUZZED = base store sys agent approvals inbox mcp model timers tools web
-FUZZ_STAND_INS = spawn_write spawn_cancel spawn_stop http_start http_cancel
+FUZZED = base store sys agent approvals extract inbox mcp model outbox timers tools web \
+	desk/messages
+FUZZ_STAND_INS = spawn_write spawn_cancel spawn_stop http_start http_cancel http_header \
+	g_timeout_add_once events_accept requests_decide messages_send delivery_heard couriers_recall
 
 $B/fuzz/%: $B/obj/tests/fuzz/%.o $(call objects,$(FUZZ_TARGETS)) $B/libnightdesk.a
 	@mkdir -p $(@D)
-	$(LINK) $(FUZZ_STAND_INS:%=-Wl,--wrap=%) -o $@ $^ $(call libs,$(DAEMON_LIBS))
+	$(LINK) $(FUZZ_STAND_INS:%=-Wl,--wrap=%) -o $@ $^ $(call libs,$(DAEMON_LIBS) $(EXTRACT_LIBS))
 
 $B/preload/%.so: tests/preload/%.c
 	@mkdir -p $(@D)

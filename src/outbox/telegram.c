@@ -17,6 +17,15 @@ telegram_url(const json_t *settings, Secrets *secrets, const char *method, GErro
 	    base, g_str_has_suffix(base, "/") ? "bot" : "/bot", token, "/", method, NULL);
 }
 
+gint64
+telegram_offset_after(const json_t *updates)
+{
+	gint64 last = -1;
+	for (size_t i = 0; i < json_array_size(updates); i++)
+		last = MAX(last, field_int(json_array_get(updates, i), "update_id"));
+	return last + (last < G_MAXINT64);
+}
+
 GTimeSpan
 telegram_retry_after(const json_t *answer)
 {

@@ -14,5 +14,8 @@
 char *telegram_url(
     const json_t *settings, Secrets *secrets, const char *method, GError **err);
 
+/* The offset that confirms these updates, and asks for the next. */
+gint64 telegram_offset_after(const json_t *updates);
+
 /* How long an answer asks us to wait, up to a day; or 0. */
 GTimeSpan telegram_retry_after(const json_t *answer);

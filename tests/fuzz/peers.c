@@ -15,12 +15,21 @@
 #include "tools/proxy.h"
 #include "web/hook.h"
 
+typedef struct {
+	HttpResponse response;
+	const char *type;
+	const HttpRequest *request;
+} Served;
+
 /* NOLINTBEGIN(bugprone-reserved-identifier) */
 void __wrap_spawn_write(Child *child, const void *bytes, size_t size);
 void __wrap_spawn_cancel(Child *child);
 void __wrap_spawn_stop(Child *child);
 Transfer *__wrap_http_start(Http *http, const HttpRequest *request);
 void __wrap_http_cancel(Transfer *transfer);
+const char *__wrap_http_header(const HttpResponse *response, const char *name);
+guint __wrap_g_timeout_add_once(guint ms, GSourceOnceFunc call, void *data);
+guint __real_g_timeout_add_once(guint ms, GSourceOnceFunc call, void *data);
 
 /* A Child is the request that would have started it. */
 void
@@ -40,8 +49,9 @@ __wrap_spawn_stop(G_GNUC_UNUSED Child *child)
 {
 }
 
+/* An Http is a queue of requests, and a Transfer its place there. The proxy has none. */
 Transfer *
-__wrap_http_start(G_GNUC_UNUSED Http *http, const HttpRequest *request)
+__wrap_http_start(Http *http, const HttpRequest *request)
 {
 	const char *origin = "https://api.example:443";
 	g_assert_true(g_str_has_prefix(request->url, origin));
@@ -53,12 +63,32 @@ __wrap_http_start(G_GNUC_UNUSED Http *http, const HttpRequest *request)
 		g_assert_true(g_ascii_strncasecmp(*line, "X-Key:", 6) != 0 ||
 		    g_str_equal(*line, "X-Key: ours"));
 	}
-	return NULL;
+	if (!http)
+		return NULL;
+	void *transfer = g_memdup2(request, sizeof *request);
+	g_ptr_array_add((GPtrArray *)http, transfer);
+	return transfer;
 }
 
 void
-__wrap_http_cancel(G_GNUC_UNUSED Transfer *transfer)
+__wrap_http_cancel(Transfer *transfer)
 {
+	if (transfer)
+		*(HttpRequest *)transfer = (HttpRequest){ 0 };
+}
+
+/* The type serves as the session's id too. */
+const char *
+__wrap_http_header(const HttpResponse *response, G_GNUC_UNUSED const char *name)
+{
+	return ((const Served *)response)->type;
+}
+
+/* The pause before a stream is resumed passes at once; deadlines never do. */
+guint
+__wrap_g_timeout_add_once(guint ms, GSourceOnceFunc call, void *data)
+{
+	return __real_g_timeout_add_once(ms <= 1000 ? 0 : ms, call, data);
 }
 /* NOLINTEND(bugprone-reserved-identifier) */
 
@@ -94,22 +124,72 @@ answered(const McpAnswer *answer, void *answers)
 	assert_text(text);
 }
 
-static void
-check_mcp(GBytes *input)
+static McpClient *
+call_tool(const McpServer *server, int *answers)
 {
-	SpawnRequest server = { 0 };
-	int answers = 0;
 	g_autoptr(json_t) params = json_pack("{ss}", "name", "tool");
-	g_autoptr(McpClient) client =
-	    mcp_client_new(&(McpServer){ .spawn = pretend_to_spawn, .data = &server });
+	McpClient *client = mcp_client_new(server);
 	mcp_request(client,
 	    &(McpQuestion){ .method = "tools/call",
 	        .params = params,
 	        .timeout = G_TIME_SPAN_HOUR,
 	        .answered = answered,
-	        .data = &answers });
+	        .data = answers });
 	settle();
+	return client;
+}
+
+static void
+check_mcp(GBytes *input)
+{
+	SpawnRequest server = { 0 };
+	int answers = 0;
+	g_autoptr(McpClient) client = call_tool(
+	    &(McpServer){ .spawn = pretend_to_spawn, .data = &server }, &answers);
 	input_feed(input, 16, print, &server);
+}
+
+static void
+serve_chunk(void *data, const char *bytes, size_t size)
+{
+	Served *served = data;
+	const HttpRequest *request = served->request;
+	if (!served->response.error &&
+	    !request->chunk(&served->response, bytes, size, request->data))
+		served->response.error = "the transfer was ended";
+}
+
+/* The text is a status, a type and, from the next line on, a body. */
+static void
+serve(const HttpRequest *request, const char *text)
+{
+	char *rest = NULL;
+	long status = (long)(g_ascii_strtoull(text, &rest, 10) % 1000);
+	rest += strspn(rest, " ");
+	g_autofree char *type = g_strndup(rest, strcspn(rest, "\r\n"));
+	g_autoptr(GBytes) body = bytes_take_text(g_strdup(rest + strlen(type)));
+	Served served = { { .status = status }, type, request };
+	input_feed(body, 16, serve_chunk, &served);
+	request->done(&served.response, request->data);
+	settle();
+}
+
+/* The input is the responses, in order, with | between them. */
+static void
+check_mcp_http(GBytes *input)
+{
+	g_autoptr(GPtrArray) requests = g_ptr_array_new_with_free_func(g_free);
+	int answers = 0;
+	g_autoptr(McpClient) client = call_tool(&(McpServer){ .http = (Http *)requests,
+	                                            .url = "https://api.example:443/",
+	                                            .headers = (const char *[]){ NULL } },
+	    &answers);
+	g_autofree char *text =
+	    g_strndup(g_bytes_get_data(input, NULL) ?: "", g_bytes_get_size(input));
+	g_auto(GStrv) responses = g_strsplit(text, "|", -1);
+	for (guint i = 0; i < requests->len && responses[i]; i++)
+		if (((HttpRequest *)requests->pdata[i])->done)
+			serve(requests->pdata[i], responses[i]);
 }
 
 /* clang-format off */
@@ -131,6 +211,19 @@ const Target mcp_target = { "mcp", check_mcp, SEEDS(
 	RPC("'id':1,'error':{'code':-32022,'message':'no','data':{'supported':['2025-11-25']}}")
 	RPC("'id':2,'result':{'protocolVersion':'2025-06-18'}")
 	RPC("'id':3,'error':{'code':1,'message':'it failed','data':[1]}")) };
+
+#define JSON(members) "200 application/json\n" RPC(members) "|"
+#define EVENTS "200 text/event-stream\n"
+#define OPENED(id) JSON("'id':" #id ",'result':{'protocolVersion':'2025-11-25'}") "202 \n|"
+
+const Target mcp_http_target = { "mcp-http", check_mcp_http, SEEDS(
+	JSON("'id':1,'result':{'supportedVersions':['2026-07-28'],'capabilities':{}}")
+	EVENTS "data: " RPC("'method':'notifications/progress'") "\ndata: " RPC("'id':2," CONTENT) "\n",
+	"400 text/plain\nBad request|" OPENED(2)
+	EVENTS "id: a\nretry: 5\ndata: " RPC("'id':'a','method':'ping'") "\n|202 \n|"
+	EVENTS "id: b\ndata: " RPC("'id':3," CONTENT) "\n",
+	"404 \n|" OPENED(2) "404 text/html\n<p>Gone|" OPENED(4) "500 application/json\n"
+	RPC("'id':null,'error':{'code':1,'message':'it failed'}")) };
 /* clang-format on */
 
 static void

@@ -144,7 +144,7 @@ chat_hear(Desk *desk, const char *channel, const json_t *update, json_t *calls)
 	if (press)
 		hear_press(desk, &speaker, press, calls);
 	/* What is said in a group is not said to the desk. */
-	if (!field_is(json_object_get(message, "chat"), "type", "private"))
+	if (press || !field_is(json_object_get(message, "chat"), "type", "private"))
 		return true;
 	g_autoptr(json_t) about = couriers_recall(desk, speaker.user,
 	    field_int(json_object_get(message, "reply_to_message"), "message_id"));

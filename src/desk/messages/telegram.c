@@ -128,10 +128,9 @@ hear(Desk *desk, const json_t *updates)
 {
 	Telegram *telegram = desk->telegram;
 	const char *channel = channel_of_type(desk->config, "telegram");
-	json_int_t offset = 0;
+	json_int_t offset = telegram_offset_after(updates);
 	for (size_t i = 0; i < json_array_size(updates); i++) {
 		const json_t *update = json_array_get(updates, i);
-		offset = MAX(offset, field_int(update, "update_id") + 1);
 		if (chat_hear(desk, channel, update, telegram->calls))
 			continue;
 		desk_count(desk, "chat_strangers", 1);

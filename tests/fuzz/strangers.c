@@ -1,0 +1,89 @@
+/*
+ * strangers.c - the mail, pages and feeds that nightdesk-extract turns into text.
+ */
+#include <string.h>
+
+#include "base/file.h"
+#include "extract/gmime.h"
+#include "extract/mime.h"
+#include "extract/page.h"
+#include "fuzz.h"
+
+/* As nightdesk-extract has them: GMime is set up, and a NUL follows the bytes. */
+static GBytes *
+as_read(const char *bytes, size_t size)
+{
+	static bool is_set_up;
+	if (!is_set_up)
+		g_mime_init();
+	is_set_up = true;
+	return g_string_free_to_bytes(g_string_new_len(size ? bytes : "", (gssize)size));
+}
+
+static void
+check_mail(GBytes *input)
+{
+	g_autoptr(GBytes) bytes =
+	    as_read(g_bytes_get_data(input, NULL), g_bytes_get_size(input));
+	g_autoptr(GByteArray) files = g_byte_array_new();
+	g_autoptr(GError) err = NULL;
+	g_autoptr(json_t) letter = mime_read(bytes, files, &err);
+	assert_either(letter, err);
+	if (!letter)
+		return;
+	assert_text(field_str(letter, "text"));
+	g_assert_null(strpbrk(field_str(letter, "text"), "\r\033"));
+	g_assert_null(strchr(field_str(letter, "id") ?: "", '\n'));
+
+	const json_t *attachments = json_object_get(letter, "attachments");
+	gint64 size = 0;
+	for (size_t i = 0; i < json_array_size(attachments); i++)
+		size += field_int(json_array_get(attachments, i), "size");
+	g_assert_cmpint(size, ==, files->len);
+}
+
+/* clang-format off */
+#define PART(type, rest) "--b\nContent-Type: " type "\n" rest "\n"
+
+const Target mail_target = { "mail", check_mail, SEEDS(
+	"From: =?utf-8?q?Zo=C3=AB?= <z@example.com>\r\nTo: a: b@example.com;\r\nSubject: =?iso-8859-1?b?6Q==?=\r\n"
+	"Message-ID: <1@example.com>\r\nReferences: <2@a> <3@a>\r\nIn-Reply-To: <3@a>\r\nList-Id: a\r\n\r\nHello\r\n",
+	"From: a@example.com\nContent-Type: multipart/alternative; boundary=b\n\n"
+	PART("text/plain; charset=koi8-r", "Content-Transfer-Encoding: quoted-printable\n\n=E1=\nb")
+	PART("text/html", "\n<p>a <a href='https://example.com/'>b</a>")
+	PART("image/png", "Content-Disposition: attachment; filename*=utf-8``%C3%A9.png\nContent-Transfer-Encoding: base64\n\nYQ==")
+	"--b--\n",
+	"Subject: Undelivered\nContent-Type: multipart/report; boundary=b\n\n"
+	PART("message/delivery-status", "\nReporting-MTA: dns; a\n\nFinal-Recipient: rfc822; b@example.com")
+	PART("text/rfc822-headers", "\nMessage-ID: <1@a>")
+	PART("message/rfc822", "\nFrom: a@example.com\nAuto-Submitted: auto-replied\n\nAway")
+	"--b--\n") };
+/* clang-format on */
+
+/* The input's first line is the Content-Type. */
+static void
+check_page(GBytes *input)
+{
+	size_t size = 0;
+	const char *start = g_bytes_get_data(input, &size);
+	const char *newline = size ? memchr(start, '\n', size) : NULL;
+	if (!newline)
+		return;
+	g_autofree char *type = g_strndup(start, newline - start);
+	g_autoptr(GBytes) body = as_read(newline + 1, start + size - newline - 1);
+	g_autofree char *text = page_to_text(body, type, "https://example.com/a/b");
+	g_assert_nonnull(text);
+	g_assert_cmpuint(strlen(text), <=, 100 * size);
+}
+
+/* clang-format off */
+const Target page_target = { "page", check_page, SEEDS(
+	"text/html\n<!doctype html><meta charset='latin1'><base href='/c/'><title>a</title><nav><a href='d'>e</a></nav>\n"
+	"<ol><li>a<ul><li><pre> b\n</pre></ul></ol>\n<table><tr><td><th><img alt='a' src='//b/c'></table>\n"
+	"<script>a</script><p hidden>b<blockquote>&eacute;&#x1b;\xe9",
+	"application/rss+xml\n<?xml version='1.0' encoding='utf-8'?><!DOCTYPE a [<!ENTITY b 'c'>]>\n<rss><channel><title>a & &b;</title>\n"
+	"<item><guid>https://a/b</guid><pubDate>a</pubDate><description><![CDATA[<b>a</b>]]></description></item>\n</channel></rss>",
+	"\n<feed xmlns='http://www.w3.org/2005/Atom'>\n<entry><link rel='alternate' href='../c'/><author><name>a</name></author>\n"
+	"<content type='xhtml'><div><p>a</p></div></content></entry>\n</feed>",
+	"text/plain; charset=shift_jis\n\x82\xa0\r\n") };
+/* clang-format on */
