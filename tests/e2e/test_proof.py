@@ -21,9 +21,9 @@ def prove(trial):
 @pytest.mark.parametrize(
     "trial",
     [
-        "calls crash 4",
-        "calls EIO 3",
-        "calls ENOSPC 3",
+        "calls crash 2",
+        "calls EIO 2",
+        "calls ENOSPC 2",
         "kills 30",
         "cuts ext4 12",
         "cuts xfs 12",

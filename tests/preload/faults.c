@@ -8,11 +8,20 @@
  *	crash     kill -9, before the call; of a write, half lands
  *	EIO       this call fails
  *	ENOSPC    this call fails, and every later one that needs room
+ *	none      nothing; and every call is appended
+ *
+ * With FAULT_FROM, the count starts at the first call in which that text occurs.
+ *
+ * With FAULT_AT=recovery the program is started over and over, and each time is
+ * struck at the first call of its recovery that the file FAULT_TALLY does not hold.
+ * A call is known by its name, its path, and how many such came before it in that
+ * start. After each start, stderr gets a form feed and a line with its wait status.
  *
  * With FAULT_NO_SYNC set, syncs succeed and do nothing.
  */
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <signal.h>
 #include <stdarg.h>
 #include <stdatomic.h>
@@ -20,14 +29,47 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
-static atomic_long calls;
-static long fault_at;
+#define NOT_YET LONG_MAX
+#define HASHES 4194301
+
+typedef struct {
+	atomic_int strikes;
+	atomic_ushort struck[HASHES]; /* how many calls of each description */
+} Tally;
+
+static atomic_long calls, fault_at;
 static int fault; /* an errno, or 0 to crash */
-static bool no_sync;
+static bool no_sync, tracing;
+static const char *count_from;
+static Tally *tally;
+
+/* Returns in each start. A fork spares it the loading of its libraries. */
+static void
+besiege(void)
+{
+	int fd = (int)syscall(SYS_openat, AT_FDCWD, getenv("FAULT_TALLY"),
+	    O_RDWR | O_CREAT | O_CLOEXEC, 0666);
+	syscall(SYS_ftruncate, fd, sizeof *tally);
+	tally = mmap(NULL, sizeof *tally, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+	close(fd);
+	for (int starts = tally->strikes; tally->strikes == starts; starts++) {
+		if (fork() == 0) {
+			prctl(PR_SET_PDEATHSIG, SIGKILL);
+			return;
+		}
+		int status = -1;
+		wait(&status);
+		fprintf(stderr, "\f%d\n", status);
+	}
+	_exit(0);
+}
 
 __attribute__((constructor)) static void
 read_orders(void)
@@ -36,22 +78,56 @@ read_orders(void)
 	no_sync = getenv("FAULT_NO_SYNC");
 	if (!kind || !at || !strstr(program_invocation_short_name, "nightdesk"))
 		return;
-	fault_at = strtol(at, NULL, 10);
+	bool recovery = strcmp(at, "recovery") == 0;
+	count_from = getenv("FAULT_FROM");
+	tracing = strcmp(kind, "none") == 0;
+	fault_at = recovery || tracing ? NOT_YET : strtol(at, NULL, 10);
 	fault = strcmp(kind, "EIO") == 0 ? EIO : strcmp(kind, "ENOSPC") == 0 ? ENOSPC : 0;
+	if (recovery)
+		besiege();
 }
 
 static void
-record(const char *call, int fd, const char *path)
+describe(char *line, size_t size, const char *call, int fd, const char *path)
 {
-	char link[32], name[1024] = "", line[2048];
+	char link[32], place[1024] = "";
 	snprintf(link, sizeof link, "/proc/self/fd/%d", fd);
-	if (!path && readlink(link, name, sizeof name - 1) < 0)
-		name[0] = '\0';
-	snprintf(line, sizeof line, "%s %s\n", call, path ? path : name);
+	if ((path && *path == '/') || readlink(link, place, sizeof place - 1) < 0)
+		place[0] = '\0';
+	snprintf(line, size, "%s %s%s%s\n", call, place, *place && path ? "/" : "",
+	    path ? path : "");
+}
+
+static void
+record(const char *line)
+{
 	long log = syscall(SYS_openat, AT_FDCWD, getenv("FAULT_LOG"),
 	    O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
 	syscall(SYS_write, log, line, strlen(line));
 	syscall(SYS_close, log);
+}
+
+/* The store has recovered once it commits anew, and git once it is written to. */
+static bool
+strikes_recovery(const char *line, long number)
+{
+	static atomic_ushort made[HASHES];
+	static atomic_bool store_is_through, git_is_through;
+	bool in_git = strstr(line, "/.git");
+	atomic_bool *through = in_git ? &git_is_through : &store_is_through;
+	if (*through)
+		return false;
+	*through = strstr(line, in_git ? "write " : "fdatasync ") == line;
+
+	unsigned hash = 0;
+	for (const char *p = line; *p; p++)
+		hash = (hash * 257 + (unsigned char)*p) % HASHES;
+	if (++made[hash] <= tally->struck[hash] ||
+	    !atomic_compare_exchange_strong(&fault_at, &(long){ NOT_YET }, number))
+		return false;
+	tally->struck[hash]++;
+	tally->strikes++;
+	return true;
 }
 
 /* Pipes, sockets, files without a name and stderr are not the disk. */
@@ -63,17 +139,25 @@ is_on_disk(int fd)
 	    (S_ISREG(status.st_mode) || S_ISDIR(status.st_mode));
 }
 
-/* Counts a call on a path or, if that is NULL, on a descriptor. */
+/* Counts a call on a path within fd or, if that is NULL, on fd itself. */
 static bool
 is_struck(const char *call, int fd, const char *path)
 {
 	if (!fault_at || (!path && !is_on_disk(fd)))
 		return false;
+	char line[2048];
+	describe(line, sizeof line, call, fd, path);
+	if (!calls && count_from && !strstr(line, count_from))
+		return false;
 	long number = ++calls;
-	if (number == fault_at)
-		record(call, fd, path);
-	bool frees = strcmp(call, "unlink") == 0 || strcmp(call, "ftruncate") == 0;
-	return number == fault_at || (number > fault_at && fault == ENOSPC && !frees);
+	if (number > fault_at)
+		return fault == ENOSPC && strcmp(call, "unlink") != 0 &&
+		    strcmp(call, "ftruncate") != 0;
+
+	bool struck = tally ? strikes_recovery(line, number) : number == fault_at;
+	if (struck || tracing)
+		record(line);
+	return struck;
 }
 
 static int
@@ -153,7 +237,7 @@ exists(int dir, const char *path)
 int
 renameat2(int from_dir, const char *from, int to_dir, const char *to, unsigned flags)
 {
-	return exists(from_dir, from) && is_struck("rename", -1, to)
+	return exists(from_dir, from) && is_struck("rename", from_dir, from)
 	    ? strike()
 	    : (int)syscall(SYS_renameat2, from_dir, from, to_dir, to, flags);
 }
@@ -173,7 +257,7 @@ rename(const char *from, const char *to)
 int
 linkat(int from_dir, const char *from, int to_dir, const char *to, int flags)
 {
-	return is_struck("link", -1, to)
+	return is_struck("link", to_dir, to)
 	    ? strike()
 	    : (int)syscall(SYS_linkat, from_dir, from, to_dir, to, flags);
 }
@@ -187,7 +271,7 @@ link(const char *from, const char *to)
 int
 unlinkat(int dir, const char *path, int flags)
 {
-	return exists(dir, path) && is_struck("unlink", -1, path)
+	return exists(dir, path) && is_struck("unlink", dir, path)
 	    ? strike()
 	    : (int)syscall(SYS_unlinkat, dir, path, flags);
 }
@@ -201,7 +285,7 @@ unlink(const char *path)
 int
 mkdirat(int dir, const char *path, mode_t mode)
 {
-	return !exists(dir, path) && is_struck("mkdir", -1, path)
+	return !exists(dir, path) && is_struck("mkdir", dir, path)
 	    ? strike()
 	    : (int)syscall(SYS_mkdirat, dir, path, mode);
 }
@@ -216,7 +300,7 @@ static int
 open_with(int dir, const char *path, int flags, va_list rest)
 {
 	mode_t mode = flags & O_CREAT ? va_arg(rest, mode_t) : 0;
-	return flags & O_CREAT && !exists(dir, path) && is_struck("create", -1, path)
+	return flags & O_CREAT && !exists(dir, path) && is_struck("create", dir, path)
 	    ? strike()
 	    : (int)syscall(SYS_openat, dir, path, flags, mode);
 }

@@ -1,133 +1,95 @@
-"""Crash, or fail, each call by which one scenario changes the disk; then the recovery too."""
+"""Crash, or fail, each call by which a scene changes the disk; then each of the recovery too."""
 
 import itertools
+import os
+import re
 import signal
-from datetime import UTC, datetime, timedelta
-from functools import partial
 
-from ledger import JOBS, answer
-from scripted import Call, Reply
-from test_fetch import PNG, Site
-from test_mail import Maildir, mail
-from test_mcp import Mock, tool
+from scenes import SCENES
 
 ERRORS = {"ENOSPC": "No space left on device", "EIO": "Input/output error"}
-ABOUT_SO_MANY = 400  # calls: threads share syncs as chance has it
-RUN = ("run", "--once")
+
+# Threads share syncs as chance has it, so a scene is over only after so many rounds without a hit.
+MISSES = 5
 
 
-def connect(trial):
-    """A web site, an MCP server, a mailbox, and a job that uses the first two and the shell."""
-    desk, site, mock = trial.desk, Site(), Mock(trial.desk)
-    box = Maildir(desk.home / "Mail")
-    desk.configure(
-        fetch={"allow": ["127.0.0.1"], "private": [site.host]},
-        sources={"mail": {"maildir": "~/Mail"}},
-    )
-    mock.offer(tool("look"))
-    mock.serve()
-    mock.add()
-    mock.trust()
-    roam = Reply(Call("fetch", url=site.url), Call("mock_look"), Call("shell", command="echo >x"))
-    trial.model.otherwise = partial(answer, jobs=JOBS | {"roam": lambda _: [roam]})
-    return box
+class Faults:
+    """Those of one round: the first at a call of the scene, and more as the desk recovers."""
+
+    def __init__(self, trial, fault, at):
+        self.trial, self.fault, self.at = trial, fault, at
+        self.calls = []
+
+    def start(self, *command):
+        return self.trial.start_faulty(self.fault, self.at, *command)
+
+    def finish(self, process, said=""):
+        status, rest, self.calls = self.trial.outcome(process)
+        self.check_exit(status, said + rest, self.calls[-1:])
+        return status == 0
+
+    def strike(self, *command):
+        """Returns whether the command says that it has succeeded."""
+        return self.finish(self.start(*command))
+
+    def strike_recovery(self):
+        trial = self.trial
+        if self.fault == "none":
+            return
+        trial.ledger.glance(trial.desk)
+        # An error leaves little that a crash does not, so each call is failed in one round only.
+        if self.fault == "crash":
+            trial.tally.unlink(missing_ok=True)
+        starts = trial.start_faulty(self.fault, "recovery", "run", "--once", program="nightdeskd")
+        _, said, calls = trial.outcome(starts)
+        for number, (words, status) in enumerate(re.findall(r"([^\f]*)\f(\d+)\n", said)):
+            self.check_exit(os.waitstatus_to_exitcode(int(status)), words, calls[number:][:1])
+        trial.counts["faults in recovery"] += len(calls)
+
+    def check_exit(self, status, said, struck):
+        if self.fault == "none" or not struck:
+            proper = status == 0
+        elif self.fault == "crash":
+            proper = status == -signal.SIGKILL
+        else:
+            proper = status == 0 or (status == os.EX_IOERR and ERRORS[self.fault] in said)
+        if not proper:
+            self.trial.ledger.complaints.append(f"at {struck}: status {status}: {said}")
 
 
-def set_the_scene(trial):
-    """A desk at which one run has a use for every feature."""
-    trial.open_desk()
-    desk, ledger = trial.desk, trial.ledger
-    box = connect(trial)
-    ledger.add_channel(desk)
-    soon = datetime.now(UTC) + timedelta(hours=1)
-    desk.write("timers/once.md", f"---\nat: {soon.isoformat()}\n---\n{ledger.expect('tell')}\n")
-    tokens = [ledger.send(desk, kind) for kind in ["chat", "approve", "reject", "ask", "wait"]]
-    desk.run()
-
-    desk.travel((soon + timedelta(minutes=1)).isoformat())
-    ledger.attend(desk)
-    ledger.repeat(desk, tokens[0])
-    ledger.edit(desk)
-    for kind in ["chat", "note", "share", "move", "pay", "ping", "approve", "delegate", "roam"]:
-        ledger.send(desk, kind)
-    (desk.home / "dot.png").write_bytes(PNG)
-    ledger.send(desk, "chat", "--attach", desk.home / "dot.png")
-    box.deliver(mail("Hello", ledger.expect("tell")))
-    desk.drop("It cannot be read.", priority="utmost")
-    desk.cli("resume")
-    # One is too long for the model to see whole; together they make the log due for a snapshot.
-    for size in [20000, 11000, 11000, 11000]:
-        desk.drop(ledger.expect("chat") + " ." * (size // 2), thread="long")
-    trial.save()
+def play(trial, scene, fault, at):
+    """One round. Returns the calls that were struck, or with no fault all that were made."""
+    trial.restore()
+    faults = Faults(trial, fault, at)
+    try:
+        scene.play(faults)
+    except AssertionError as error:
+        trial.ledger.complaints.append(str(error))
+    trial.judge(f"{type(scene).__name__}, {fault} at {at} {faults.calls[-1:]}", scene.violations)
+    return faults.calls
 
 
-def rehearse(trial):
-    """The scenario does what it is meant to when nothing goes wrong."""
-    desk = trial.desk
-    desk.run()
-    assert (desk / "spool/state").exists(), "no snapshot was written"
-    for path in (desk / "spool/threads").glob("t*.jsonl"):
-        results = [line for line in desk.transcript(path.stem) if line["type"] == "result"]
-        assert all("rejected" in line["text"] for line in results if line.get("error")), results
-    trial.judge("with no fault")
-
-
-def inflict(trial, fault, at, *command):
-    done, call = trial.with_fault(fault, at, *command)
-    if fault == "crash":
-        proper = done.returncode == (-signal.SIGKILL if call else 0)
-    else:
-        proper = done.returncode == 0 or (done.returncode == 74 and ERRORS[fault] in done.stderr)
-    if not proper:
-        trial.ledger.complaints.append(f"at {call}: status {done.returncode}: {done.stderr}")
-    trial.ledger.glance(trial.desk)
-    return done, call
-
-
-def strike_recovery(trial, fault, points):
-    """Strike one start after another, until one gets as far as a commit of its own."""
-    for at in points:
-        _, call = inflict(trial, fault, at, *RUN)
-        trial.counts["faults in recovery"] += bool(call)
-        if not call or call.startswith("fdatasync"):
-            break
-
-
-def strike_commands(trial, fault):
-    """A command that fails is given again; one that succeeds is taken at its word."""
-    trial.open_desk()
-    desk, ledger = trial.desk, trial.ledger
-    for at in itertools.count(1):
-        text = ledger.expect("chat")
-        send = ("send", "--id", text, text)
-        sent, call = inflict(trial, fault, at, *send)
-        if sent.returncode:
-            desk.cli(*send)
-        if not call:
-            break
-        trial.counts["faults in send"] += 1
-    trial.judge(f"{fault} in send")
-
-
-def run(trial, random, options):
-    strike_commands(trial, options.fault)
-    set_the_scene(trial)
-    rehearse(trial)
-    points = itertools.count(1)
+def sweep(trial, scene, random, options):
+    count = len(play(trial, scene, "none", 0))
+    assert count, "no call was seen"
+    share, shares = options.share
+    points = itertools.count(share, shares)
     if options.rounds:
-        points = sorted(random.sample(range(1, ABOUT_SO_MANY), options.rounds))
+        points = random.sample(range(1, count + 1), min(options.rounds, count))
 
     misses = 0
     for at in points:
-        trial.restore()
-        _, call = inflict(trial, options.fault, at, *RUN)
-        if not call:
-            if (misses := misses + 1) == 10:
-                break
-            continue
-        trial.counts["faults"] += 1
-        trial.counts[f"at {call.split()[0]}"] += 1
-        again = itertools.count(1) if options.deep else [random.randint(1, 40)]
-        strike_recovery(trial, options.fault, again)
-        trial.judge(f"{options.fault} at call {at} ({call})")
+        struck = play(trial, scene, options.fault, at)
+        trial.counts["faults"] += len(struck)
         yield
+        if (misses := misses + (not struck)) == MISSES:
+            break
+
+
+def run(trial, random, options):
+    for name in options.scenes or SCENES:
+        trial.tally.unlink(missing_ok=True)
+        trial.open_desk()
+        scene = SCENES[name](trial)
+        trial.save()
+        yield from sweep(trial, scene, random, options)

@@ -11,6 +11,20 @@ from ledger import JOBS
 CUTS_PER_DESK = 20
 
 
+def snapshot_files(desk):
+    return {path.stat().st_mtime_ns for path in (desk / "spool").glob("**/state")}
+
+
+def start_daemon(trial, random, options):
+    """Snapshots are rare and brief, so some cuts are aimed at one, and at what follows it."""
+    more, last = {"FAULT_NO_SYNC": "1"} if options.no_sync else {}, 200
+    if random.random() < 0.1:
+        for _ in range(6):
+            trial.ledger.send(trial.desk, "chat", padding=" ." * 5500)
+        more, last = more | {"FAULT_FROM": "spool/stage/state"}, 12
+    return trial.start_faulty("crash", random.randint(1, last), "run", "--once", **more)
+
+
 def cut_once(trial, random, image, options):
     desk, ledger = trial.desk, trial.ledger
     if random.random() < 0.7:
@@ -20,14 +34,16 @@ def cut_once(trial, random, image, options):
     if random.random() < 0.2:
         ledger.edit(desk)
 
-    no_sync = {"FAULT_NO_SYNC": "1"} if options.no_sync else {}
-    done, call = trial.with_fault("crash", random.randint(1, 200), "run", "--once", **no_sync)
-    if not call and done.returncode:
-        ledger.complaints.append(f"the daemon does not start: {done.stderr}")
+    snapshots = snapshot_files(desk)
+    daemon = start_daemon(trial, random, options)
+    status, said, calls = trial.outcome(daemon)
+    if status and not calls:
+        ledger.complaints.append(f"the daemon does not start: {said}")
     ledger.glance(desk)
+    trial.counts["cuts in or just after a snapshot"] += bool(snapshot_files(desk) - snapshots)
     commit_journal = trial.counts["cuts"] % 2 == 1
     image.cut(commit_journal)
-    trial.counts.update(["cuts", "cuts at work" if call else "cuts just after work"])
+    trial.counts.update(["cuts", "cuts at work" if calls else "cuts just after work"])
 
 
 def run(trial, random, options):

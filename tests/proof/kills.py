@@ -1,19 +1,14 @@
 """kill -9 at random instants, under load, while a person uses the desk and its git."""
 
-import contextlib
-import json
 import signal
-import socket
 import subprocess
 import threading
 import time
-from http.client import HTTPException
 from random import Random
 
+from caller import Caller
 from harness import BUILD
-from ledger import JOBS, TOKEN
-
-from web import Site, mac
+from ledger import JOBS
 
 KILLS_PER_DESK = 100
 DIARY = "memory/notes/diary.md"
@@ -84,27 +79,6 @@ class Person:
             self.counts["decisions and keys"] += self.ledger.attend(self.desk)
 
 
-class Caller:
-    """Posts a webhook's delivery again and again, until it is acknowledged."""
-
-    def __init__(self, trial):
-        self.ledger, self.counts, self.body = trial.ledger, trial.counts, None
-        self.site = Site(trial.desk, shop={"scheme": "github", "secret": "HOOK"})
-        # Between two daemons, no other program may be given the port and our posts.
-        self.placeholder = socket.socket()
-        self.placeholder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
-        self.placeholder.bind(("127.0.0.1", self.site.port))
-
-    def call(self):
-        self.body = self.body or json.dumps({"job": f"JOB tell {self.ledger.token()}"})
-        token = TOKEN.search(self.body)[0]
-        headers = {"X-Hub-Signature-256": f"sha256={mac(self.body)}", "X-GitHub-Delivery": token}
-        with contextlib.suppress(OSError, HTTPException):
-            if self.site.hook("shop", self.body, headers).status == 200:
-                self.ledger.jobs[token], self.body = "tell", None
-                self.counts["webhooks"] += 1
-
-
 def kill_later(daemon, requests, random):
     """Some kills fall in the start-up. Most wait for work, however slow the machine is."""
     if random.random() > 0.1:
@@ -129,7 +103,7 @@ def kill_once(trial, random, person, caller):
             person.act(random)
             if caller.body or random.random() < 0.2:
                 time.sleep(random.uniform(0, 0.03))
-                caller.call()
+                trial.counts["webhooks"] += caller.call(ledger)
         finally:
             killer.join()
         if daemon.wait() != -signal.SIGKILL:
@@ -142,7 +116,7 @@ def run(trial, random, options):
         trial.open_desk()
         if random.random() < 0.5:
             trial.ledger.add_channel(trial.desk)
-        person, caller = Person(trial), Caller(trial)
+        person, caller = Person(trial), Caller(trial.desk)
         person.write_diary()
         trial.desk.run()
         for _ in range(min(left, KILLS_PER_DESK)):

@@ -18,7 +18,7 @@ import os
 import re
 from collections import Counter, defaultdict
 
-from scripted import Call, Reply
+from scripted import Call, Reply, TooLong
 
 SHARED = "memory/notes/shared.md"
 
@@ -53,6 +53,7 @@ JOBS = {
     "ask": lambda t: [Call("ask", question=f"Go on with {t}?")],
     "wait": lambda t: [Call("wait", key=t)],
     "delegate": lambda t: [Call("schedule", text=f"JOB tell {t}x")],
+    "compact": lambda t: [Call("pay", token=t), TooLong()],
 }
 
 TOKEN = re.compile(r"\bt\d+x?\b")
@@ -72,6 +73,11 @@ def answer(request, jobs=JOBS):
     kind, token = job
     if kind == "tell":
         return Call("silent") if step else Call("send", text=f"done {token}")
+    if "Your context was cleared" in request.text:
+        return f"done {token}"
+    if "about to be cleared" in request.text:
+        save = memory("create", own_note(token), file_text=f"noted {token}\n")
+        return "A summary." if request.results else save
     steps = jobs[kind](token)
     return steps[step] if step < len(steps) else f"done {token}"
 
@@ -100,6 +106,7 @@ class Ledger:
         self.messages = {}  # file name: text, of all that the owner has ever seen
         self.taken = set()  # the names of those that were moved to cur/
         self.woken = set()
+        self.decided = set()  # tokens whose requests are not for decide() to move
         self.complaints = []
         self.serial = 0
 
@@ -136,10 +143,12 @@ class Ledger:
         self.jobs[token] = kind
         return f"JOB {kind} {token}"
 
-    def send(self, desk, kind, *options):
+    def send(self, desk, kind, *options, padding=""):
         token = self.token()
         thread = f"chat-{self.serial % 3}" if kind == "chat" else token
-        desk.cli("send", "--thread", thread, "--id", token, *options, f"JOB {kind} {token}")
+        desk.cli(
+            "send", "--thread", thread, "--id", token, *options, f"JOB {kind} {token}{padding}"
+        )
         self.jobs[token] = kind
         return token
 
@@ -171,18 +180,21 @@ class Ledger:
             self.taken.add(name)
         sync(new, cur)
 
+    def consent(self, token):
+        with self.effects.open("a") as effects:
+            effects.write(f"consent - {token}\n")
+
     def decide(self, desk):
         """Decide every request, and return how many there were."""
         requests = desk.pending()
         for request in requests:
             tokens = re.findall(r"^thread: (\S+)", read(request), re.MULTILINE)
-            kind = self.jobs.get(tokens[0]) if tokens else None
+            kind = self.jobs.get(tokens[0]) if tokens and tokens[0] not in self.decided else None
             if kind == "ask":
                 desk.cli("answer", request.stem, "Yes.", status=None)
             elif kind:
                 if kind == "approve":
-                    with self.effects.open("a") as effects:
-                        effects.write(f"consent - {tokens[0]}\n")
+                    self.consent(tokens[0])
                 folder = desk / "approvals" / ("rejected" if kind == "reject" else "approved")
                 try:
                     request.rename(folder / request.name)
@@ -271,7 +283,7 @@ class Ledger:
 
         in_doubt = 0
         for token, kind in self.jobs.items():
-            if kind in ("ping", "pay", "approve"):
+            if kind in ("ping", "pay", "approve", "compact"):
                 unknown = "outcome is unknown" in read(desk / f"spool/threads/{token}.jsonl")
                 in_doubt += unknown
                 runs = len(set(keys[token]) if kind == "ping" else keys[token])
@@ -286,7 +298,7 @@ class Ledger:
                 yield f"the owner's line '{line}' is in {path} {count} times"
         for token, kind in self.jobs.items():
             # In the shared note the owner wins a race, and then the agent's line is not there.
-            allowed = {"note": [1], "move": [1], "share": [0, 1]}.get(kind)
+            allowed = {"note": [1], "move": [1], "compact": [1], "share": [0, 1]}.get(kind)
             if allowed:
                 note = read(desk / (SHARED if kind == "share" else own_note(token)))
                 if (count := note.splitlines().count(f"noted {token}")) not in allowed:

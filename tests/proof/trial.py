@@ -21,6 +21,7 @@ class Trial:
         self.ledger = None
         self.counts = Counter()
         self.saved = None
+        self.tally = home.with_name("tally")  # of the calls that were struck in recovery
 
     def open_desk(self):
         """Begin with a new desk and an empty ledger."""
@@ -35,6 +36,7 @@ class Trial:
         self.desk.env["NIGHTDESK_DIR"] = str(self.desk.path)
 
     def save(self):
+        shutil.rmtree(self.home.with_name("saved"), ignore_errors=True)
         shutil.copytree(self.home, self.home.with_name("saved"), symlinks=True)
         self.saved = copy.deepcopy(self.ledger)
 
@@ -43,30 +45,37 @@ class Trial:
         subprocess.run(["cp", "-a", self.home.with_name("saved"), self.home], check=True)
         self.ledger = copy.deepcopy(self.saved)
 
-    def with_fault(self, fault, at, *args, **more):
-        """Run a command whose at'th call on the disk goes wrong.
-
-        Returns its outcome, and that call, or "" if there were not so many.
-        """
+    def start_faulty(self, fault, at, *args, program="nightdesk", **more):
+        """Start a command whose at'th call on the disk goes wrong; see faults.c."""
         log = self.home / "fault"
         log.unlink(missing_ok=True)
         preloads = f"{BUILD}/preload/faults.so {self.desk.env.get('LD_PRELOAD', '')}"
-        orders = {"FAULT": fault, "FAULT_AT": str(at), "FAULT_LOG": str(log)}
-        done = subprocess.run(
-            [BUILD / "nightdesk", *args],
+        orders = {"FAULT": fault, "FAULT_AT": str(at), "FAULT_LOG": log, "FAULT_TALLY": self.tally}
+        return subprocess.Popen(
+            [BUILD / program, *args],
             env=self.desk.env | orders | {"LD_PRELOAD": preloads} | more,
             stdin=subprocess.DEVNULL,
-            capture_output=True,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.PIPE,
             text=True,
-            timeout=PATIENCE,
         )
-        return done, read(log).strip().replace(f"{self.desk.path}/", "")
 
-    def judge(self, occasion):
-        """Settle the desk, and report what the ledger finds."""
+    def outcome(self, process):
+        """Its exit status, what it said, and the calls that were struck."""
+        try:
+            _, said = process.communicate(timeout=PATIENCE)
+        except subprocess.TimeoutExpired:
+            process.kill()
+            self.ledger.complaints.append(f"it hangs: {process.args}")
+            _, said = process.communicate()
+        calls = read(self.home / "fault").replace(f"{self.desk.path}/", "").splitlines()
+        return process.returncode, said, calls
+
+    def judge(self, occasion, more=tuple):
+        """Settle the desk, and report what the ledger finds, and more()."""
         try:
             self.ledger.settle(self.desk)
-            found = self.ledger.violations(self.desk)
+            found = [*self.ledger.violations(self.desk), *more()]
         except (AssertionError, subprocess.TimeoutExpired) as error:
             found = [*self.ledger.complaints, f"the desk does not recover: {error}"]
         found += [read(report) for report in self.home.glob("sanitizer.*")]
