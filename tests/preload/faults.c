@@ -119,8 +119,9 @@ strikes_recovery(const char *line, long number)
 		return false;
 	*through = strstr(line, in_git ? "write " : "fdatasync ") == line;
 
+	/* A pack may have another name each time. */
 	unsigned hash = 0;
-	for (const char *p = line; *p; p++)
+	for (const char *p = line, *end = strstr(line, "/pack-"); *p && p != end; p++)
 		hash = (hash * 257 + (unsigned char)*p) % HASHES;
 	if (++made[hash] <= tally->struck[hash] ||
 	    !atomic_compare_exchange_strong(&fault_at, &(long){ NOT_YET }, number))
