@@ -10,42 +10,16 @@ typedef struct {
 	const char *start, *end;
 } Span;
 
-static const char *
-skip_spaces(const char *text)
-{
-	return text + strspn(text, " \t");
-}
-
-static bool
-is_empty(const char *line)
-{
-	return strchr("\r\n", *skip_spaces(line));
-}
-
-static bool
-is_fence(const char *line)
-{
-	return g_str_has_prefix(line, "---") && is_empty(line + 3);
-}
-
-/* The lines between the fences, or two NULLs. Without a key first, a fence is a rule. */
+/*
+ * The lines between the fences, or two NULLs. It asks less of the first than a note
+ * does, so that an odd key there hides no stamp.
+ */
 static Span
 front_matter(const char *text)
 {
-	const char *line = lines_skip_bom(text);
-	while (*line && is_empty(line))
-		line = lines_next(line);
-	if (!is_fence(line))
-		return (Span){ 0 };
-
-	const char *start = line = lines_next(line);
-	while (*line && (is_empty(line) || *skip_spaces(line) == '#'))
-		line = lines_next(line);
-	if (!is_fence(line) && line[strcspn(line, ":\r\n")] != ':')
-		return (Span){ 0 };
-	while (*line && !is_fence(line))
-		line = lines_next(line);
-	return *line ? (Span){ start, line } : (Span){ 0 };
+	Fenced fenced = lines_fenced(text);
+	bool keyed = !fenced.first || fenced.first[strcspn(fenced.first, ":\r\n")] == ':';
+	return fenced.end && keyed ? (Span){ fenced.start, fenced.end } : (Span){ 0 };
 }
 
 /* What follows the colon, if the line sets key: "Valid from:" sets valid_from. */
@@ -70,7 +44,7 @@ find_field(Span lines, const char *key)
 		start = lines_next(start);
 	const char *end = start;
 	for (const char *line = start; line != lines.end; line = lines_next(line)) {
-		if (is_empty(line))
+		if (lines_is_blank(line))
 			continue;
 		if (line != start && !strchr(" \t-", *line))
 			break;

@@ -27,3 +27,43 @@ lines_match_ends(const char *text, const char *addition)
 		g_string_replace(out, "\n", "\r\n", 0);
 	return g_string_free(out, FALSE);
 }
+
+static const char *
+skip_spaces(const char *text)
+{
+	return text + strspn(text, " \t");
+}
+
+bool
+lines_is_blank(const char *line)
+{
+	return strchr("\r\n", *skip_spaces(line));
+}
+
+const char *
+lines_skip_blank(const char *line)
+{
+	while (*line && lines_is_blank(line))
+		line = lines_next(line);
+	return line;
+}
+
+static bool
+is_fence(const char *line)
+{
+	return g_str_has_prefix(line, "---") && lines_is_blank(line + 3);
+}
+
+Fenced
+lines_fenced(const char *text)
+{
+	const char *line = lines_skip_blank(lines_skip_bom(text));
+	if (!is_fence(line))
+		return (Fenced){ 0 };
+	Fenced fenced = { .start = lines_next(line) };
+	for (line = fenced.start; *line && !is_fence(line); line = lines_next(line))
+		if (!fenced.first && !lines_is_blank(line) && *skip_spaces(line) != '#')
+			fenced.first = skip_spaces(line);
+	fenced.end = *line ? line : NULL;
+	return fenced;
+}

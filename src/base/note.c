@@ -3,24 +3,11 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "base/lines.h"
 #include "base/text.h"
 
 #define WORD G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_-"
 #define MAX_FRONT ((ptrdiff_t)256 * 1024)
-
-static const char *
-next_line(const char *line)
-{
-	const char *end = strchrnul(line, '\n');
-	return *end ? end + 1 : end;
-}
-
-static bool
-is_fence(const char *line)
-{
-	return g_str_has_prefix(line, "---") &&
-	    strchr("\n", line[3 + strspn(line + 3, " \t")]);
-}
 
 /* The length of the key on a line of "key: value", or 0. */
 static size_t
@@ -70,54 +57,43 @@ append_as_yaml(GString *out, const char *typed, const char *end)
 
 /* A note may also begin with a horizontal rule; only a key makes it front matter. */
 static bool
-opens_front_matter(const char *line)
+is_front_matter(Fenced fenced)
 {
-	if (!is_fence(line))
-		return false;
-	do
-		line = next_line(line + strspn(line, " \t"));
-	while (*line && strchr("#\n", line[strspn(line, " \t")]));
-	line += strspn(line, " \t");
+	const char *line = fenced.first;
+	if (!line)
+		return fenced.end != NULL;
 	size_t key = strcspn(line, ":\n"), word = strspn(line, WORD "\"'");
-	return is_fence(line) || *line == '{' ||
+	return *line == '{' ||
 	    (line[key] == ':' &&
 	        (word + strspn(line + word, " \t") == key || (guchar)*line > 127));
-}
-
-static const char *
-skip_blank_lines(const char *line, int *number)
-{
-	for (; line[strspn(line, " \t")] == '\n'; ++*number)
-		line = next_line(line);
-	return line;
 }
 
 Note *
 note_parse(const char *text, const char *name, GError **err)
 {
-	int number = 1;
-	const char *line = skip_blank_lines(text, &number);
-	int front_line = number + 1;
+	const char *body = text;
+	Fenced fenced = lines_fenced(text);
+	int front_line = fenced.start ? text_line_number(text, fenced.start) : 1;
 	g_autoptr(GString) front = g_string_new(NULL);
-	if (opens_front_matter(line)) {
-		const char *start = next_line(line);
-		for (line = start; !is_fence(line); line = next_line(line), number++) {
-			if (!*line || next_line(line) - start > MAX_FRONT) {
-				fail(err, EX_DATAERR,
-				    "%s:%d: the front matter has no closing --- within 256 KiB",
-				    name, front_line - 1);
-				return NULL;
-			}
-			append_as_yaml(front, line, next_line(line));
+	if (is_front_matter(fenced)) {
+		if (!fenced.end || fenced.end - fenced.start > MAX_FRONT) {
+			fail(err, EX_DATAERR,
+			    "%s:%d: the front matter has no closing --- within 256 KiB",
+			    name, front_line - 1);
+			return NULL;
 		}
-		number += 2;
-		line = skip_blank_lines(next_line(line), &number);
+		for (const char *line = fenced.start; line != fenced.end;
+		     line = lines_next(line))
+			append_as_yaml(front, line, lines_next(line));
+		body = lines_next(fenced.end);
 	}
+	body = lines_skip_blank(body);
 
 	Yaml *yaml = yaml_parse(front->str, name, front_line, err);
 	if (!yaml)
 		return NULL;
-	return g_memdup2(&(Note){ yaml, g_strdup(line), number }, sizeof(Note));
+	return g_memdup2(
+	    &(Note){ yaml, g_strdup(body), text_line_number(text, body) }, sizeof(Note));
 }
 
 void
