@@ -2,11 +2,9 @@
 
 #include <string.h>
 
-#include <glib-unix.h>
-#include <microhttpd.h>
-
 #include "base/error.h"
 #include "base/file.h"
+#include "sys/httpd.h"
 #include "tools/credentials.h"
 #include "tools/hosts.h"
 
@@ -17,8 +15,7 @@ typedef struct {
 	Tool *tool;
 	Secrets *secrets;
 	Http *http;
-	struct MHD_Daemon *server;
-	guint readable, pending;
+	Httpd *server;
 	GList *forwarded; /* of Exchange */
 } Proxy;
 
@@ -90,8 +87,6 @@ relay(const Exchange *exchange, const HttpResponse *from)
 	answer(exchange, from->status, response);
 }
 
-static void turn(Proxy *proxy);
-
 static void
 on_answered(const HttpResponse *response, void *data)
 {
@@ -103,7 +98,7 @@ on_answered(const HttpResponse *response, void *data)
 	else
 		relay(exchange, response);
 	MHD_resume_connection(exchange->connection);
-	turn(proxy);
+	httpd_wake(proxy->server);
 }
 
 static void
@@ -258,43 +253,15 @@ exchange_free(G_GNUC_UNUSED void *data, G_GNUC_UNUSED struct MHD_Connection *con
 }
 
 static void
-on_pending(void *data)
-{
-	Proxy *proxy = data;
-	proxy->pending = 0;
-	turn(proxy);
-}
-
-static void
-turn(Proxy *proxy)
-{
-	MHD_run(proxy->server);
-	MHD_UNSIGNED_LONG_LONG ms = 0;
-	if (!proxy->pending && MHD_get_timeout(proxy->server, &ms))
-		proxy->pending = g_timeout_add_once(ms, on_pending, proxy);
-}
-
-static gboolean
-on_readable(G_GNUC_UNUSED int fd, G_GNUC_UNUSED GIOCondition condition, void *proxy)
-{
-	turn(proxy);
-	return G_SOURCE_CONTINUE;
-}
-
-static void
 serve(void *data, int listener)
 {
 	Proxy *proxy = data;
-	proxy->server = MHD_start_daemon(MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME, 0,
-	    NULL, NULL, on_request, NULL, MHD_OPTION_LISTEN_SOCKET, listener,
-	    MHD_OPTION_CONNECTION_LIMIT, MOST_CONNECTIONS, MHD_OPTION_URI_LOG_CALLBACK,
-	    exchange_new, proxy, MHD_OPTION_NOTIFY_COMPLETED, exchange_free, NULL,
-	    MHD_OPTION_END);
-	if (!proxy->server)
-		return;
-	int fd = MHD_get_daemon_info(proxy->server, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd;
-	proxy->readable = g_unix_fd_add(fd, G_IO_IN, on_readable, proxy);
-	turn(proxy);
+	struct MHD_Daemon *daemon =
+	    MHD_start_daemon(HTTPD_FLAGS, 0, NULL, NULL, on_request, NULL,
+	        MHD_OPTION_LISTEN_SOCKET, listener, MHD_OPTION_CONNECTION_LIMIT,
+	        MOST_CONNECTIONS, MHD_OPTION_URI_LOG_CALLBACK, exchange_new, proxy,
+	        MHD_OPTION_NOTIFY_COMPLETED, exchange_free, NULL, MHD_OPTION_END);
+	proxy->server = daemon ? httpd_new(daemon) : NULL;
 }
 
 static void
@@ -307,9 +274,7 @@ proxy_free(void *data)
 		MHD_resume_connection(exchange->connection);
 	}
 	g_list_free(proxy->forwarded);
-	g_clear_handle_id(&proxy->readable, g_source_remove);
-	g_clear_handle_id(&proxy->pending, g_source_remove);
-	g_clear_pointer(&proxy->server, MHD_stop_daemon);
+	g_clear_pointer(&proxy->server, httpd_free);
 	tool_unref(proxy->tool);
 	g_free(proxy);
 }

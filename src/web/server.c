@@ -2,16 +2,14 @@
 
 #include <string.h>
 
-#include <microhttpd.h>
-
 #include "base/error.h"
+#include "sys/httpd.h"
 
 /* Further clients wait in the kernel's queue. */
 #define MAX_CONNECTIONS 256U
 
 struct Server {
-	GSource source;
-	struct MHD_Daemon *daemon;
+	Httpd *httpd;
 	Service service;
 	GList *suspended; /* Exchanges */
 	bool closing;
@@ -27,25 +25,6 @@ struct Exchange {
 	Answer answer;
 	bool suspended;
 };
-
-/* The library does its work only in MHD_run(), and some of it no descriptor announces. */
-static void
-wake(Server *server)
-{
-	g_source_set_ready_time(&server->source, 0);
-}
-
-static gboolean
-dispatch(GSource *source, G_GNUC_UNUSED GSourceFunc callback, G_GNUC_UNUSED void *data)
-{
-	Server *server = (Server *)source;
-	g_source_set_ready_time(source, -1);
-	MHD_run(server->daemon);
-	/* It has no timeouts of its own, so if it names one, that is "now". */
-	if (MHD_get_timeout(server->daemon, &(MHD_UNSIGNED_LONG_LONG){ 0 }) == MHD_YES)
-		wake(server);
-	return G_SOURCE_CONTINUE;
-}
 
 static gboolean
 on_deadline(void *data)
@@ -90,7 +69,7 @@ on_connection(void *data, struct MHD_Connection *connection, void **context,
 	g_clear_handle_id(&exchange->deadline, g_source_remove);
 	forget_request(exchange);
 	g_free(exchange);
-	wake(data);
+	httpd_wake(((Server *)data)->httpd);
 }
 
 static enum MHD_Result
@@ -123,7 +102,7 @@ exchange_answer(Exchange *exchange, Answer answer)
 	exchange->suspended = false;
 	server->suspended = g_list_remove(server->suspended, exchange);
 	MHD_resume_connection(exchange->connection);
-	wake(server);
+	httpd_wake(server->httpd);
 }
 
 static void
@@ -245,27 +224,21 @@ on_request(void *data, struct MHD_Connection *connection, const char *path,
 Server *
 server_new(const Endpoint *endpoint, const Service *service, GError **err)
 {
-	static const GSourceFuncs functions = { .dispatch = dispatch };
 	int fd = endpoint_listen(endpoint, err);
 	if (fd < 0)
 		return NULL;
-	g_autoptr(GSource) source =
-	    g_source_new((GSourceFuncs *)&functions, sizeof(Server));
-	Server *server = (Server *)source;
+	g_autofree Server *server = g_new0(Server, 1);
 	server->service = *service;
-	server->daemon = MHD_start_daemon(MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME, 0,
-	    NULL, NULL, on_request, server, MHD_OPTION_LISTEN_SOCKET, fd,
-	    MHD_OPTION_CONNECTION_LIMIT, MAX_CONNECTIONS, MHD_OPTION_NOTIFY_CONNECTION,
-	    on_connection, server, MHD_OPTION_END);
-	if (!server->daemon) {
+	struct MHD_Daemon *daemon = MHD_start_daemon(HTTPD_FLAGS, 0, NULL, NULL,
+	    on_request, server, MHD_OPTION_LISTEN_SOCKET, fd, MHD_OPTION_CONNECTION_LIMIT,
+	    MAX_CONNECTIONS, MHD_OPTION_NOTIFY_CONNECTION, on_connection, server,
+	    MHD_OPTION_END);
+	if (!daemon) {
 		fail_errno(err, "start the HTTP server");
 		return NULL;
 	}
-	g_source_add_unix_fd(source,
-	    MHD_get_daemon_info(server->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd,
-	    G_IO_IN);
-	g_source_attach(g_steal_pointer(&source), NULL);
-	return server;
+	server->httpd = httpd_new(daemon);
+	return g_steal_pointer(&server);
 }
 
 void
@@ -275,9 +248,8 @@ server_free(Server *server)
 	while (server->suspended)
 		exchange_answer(server->suspended->data, server_stopping());
 	/* One turn queues the last answers, and one writes them. */
-	MHD_run(server->daemon);
-	MHD_run(server->daemon);
-	g_source_destroy(&server->source);
-	MHD_stop_daemon(server->daemon);
-	g_source_unref(&server->source);
+	httpd_turn(server->httpd);
+	httpd_turn(server->httpd);
+	httpd_free(server->httpd);
+	g_free(server);
 }

@@ -43,7 +43,9 @@ def listening(desk, **routes):
 
 def settled(site):
     """The metrics, once every event is done."""
-    return until(lambda: (figures := site.metrics())["backlog_events"] == 0 and figures)
+    figures = until(lambda: (figures := site.metrics())["backlog_events"] == 0 and figures)
+    site.desk.cli("resume")  # figures run ahead of the files; an order returns behind them
+    return figures
 
 
 def events(desk, thread):
