@@ -12,21 +12,11 @@
 
 #include "approvals/approvers.h"
 #include "approvals/form.h"
-#include "approvals/signature.h"
 #include "base/layout.h"
-#include "base/note.h"
 #include "base/text.h"
 #include "cli/commands.h"
 #include "gate/always.h"
 #include "store/store.h"
-
-typedef struct {
-	Cli *cli;
-	Folder to;
-	char *reply, *key, *signature;
-	gboolean edit, always;
-	bool answer;
-} Decision;
 
 static void
 decision_clear(Decision *decision)
@@ -57,17 +47,11 @@ decide_find(const Cli *cli, const Table *table, const char *typed, GError **err)
 	return NULL;
 }
 
-static char *
-read_form(int dir, const char *path, GError **err)
+char *
+decide_read_form(int dir, const char *path, GError **err)
 {
 	g_autoptr(GBytes) bytes = file_read(dir, path, FORM_LIMIT, err);
 	return bytes ? text_decode_bytes(bytes, NULL) : NULL;
-}
-
-static const char *
-namespace_of(const Decision *decision)
-{
-	return decision->to == FOLDER_APPROVED ? NAMESPACE_APPROVE : NAMESPACE_REJECT;
 }
 
 static char *
@@ -197,7 +181,7 @@ decide_unsigned(const Decision *decision, const Request *request, GError **err)
 	if (!file_exists(cli->root, path))
 		return fail(
 		    err, EX_NOINPUT, "request %s is already decided", request->id);
-	g_autofree char *text = read_form(cli->root, path, err);
+	g_autofree char *text = decide_read_form(cli->root, path, err);
 	g_autoptr(json_t) edited = NULL;
 	if (!text || (decision->edit && !edit(request, path, &text, &edited, err)) ||
 	    (decision->always &&
@@ -220,32 +204,13 @@ decide_unsigned(const Decision *decision, const Request *request, GError **err)
 	    (!decision->always || order(decision, request, NULL, NULL, err));
 }
 
-/* The signature that the options give, and the approver whose key it names. */
-static char *
-get_signature(const Decision *decision, const Config *config, const Request *request,
-    const char **approver, GError **err)
-{
-	g_autofree char *signature = decision->key
-	    ? decide_sign(request->text, decision->key, namespace_of(decision), err)
-	    : file_read_text(AT_FDCWD, decision->signature, SIGNATURE_LIMIT, err);
-	if (!signature)
-		return NULL;
-	g_autofree char *key = signature_key(g_strchug(signature));
-	if (!key)
-		fail(err, EX_DATAERR, "%s is not an SSH signature", decision->signature);
-	else if (!(*approver = approvers_by_key(config, key)))
-		fail(err, EX_NOPERM,
-		    "no one under approvers: in " CONFIG_FILE " has the key %s", key);
-	return *approver ? g_steal_pointer(&signature) : NULL;
-}
-
 static bool
 decide_signed(const Decision *decision, const Request *request, const char *approver,
     const char *signature, GError **err)
 {
 	int root = decision->cli->root;
 	g_autofree char *path = request_path(request->id, FOLDER_PENDING);
-	g_autofree char *text = read_form(root, path, NULL);
+	g_autofree char *text = decide_read_form(root, path, NULL);
 	if (text &&
 	    !(check_form(decision, request, path, text, err) &&
 	        write_reply(decision, path, text, err)))
@@ -297,7 +262,7 @@ decide(const Decision *decision, const Table *table, const char *typed, GError *
 		g_clear_pointer(&config, config_free);
 	const char *approver = NULL;
 	g_autofree char *signature = signs && config
-	    ? get_signature(decision, config, request, &approver, err)
+	    ? decide_signature(decision, config, request, &approver, err)
 	    : NULL;
 	if (signs && !signature)
 		return false;
@@ -313,35 +278,6 @@ decide(const Decision *decision, const Table *table, const char *typed, GError *
 	          : !decide_unsigned(decision, request, err))
 		return false;
 	print_result(decision, request, json_array_size(people) + 1);
-	return true;
-}
-
-/* For one who has a copy of the request, and no desk. */
-static bool
-sign_copy(const Decision *decision, const char *copy, GError **err)
-{
-	g_autofree char *text = read_form(AT_FDCWD, copy, err);
-	g_autoptr(Note) note = text ? note_parse(text, copy, err) : NULL;
-	if (!note)
-		return false;
-	const char *id = field_str(note->front->root, "id");
-	if (!id || !json_object_get(note->front->root, "nonce"))
-		return fail(err, EX_DATAERR, "%s is not a copy of an open request", copy);
-	if (decision->reply)
-		return fail(err, EX_USAGE, "a signature on a copy cannot carry a reply");
-
-	g_autofree char *issued = form_as_issued(text);
-	g_autofree char *signature =
-	    decide_sign(issued, decision->key, namespace_of(decision), err);
-	g_autofree char *dir = g_path_get_dirname(copy);
-	g_autofree char *path = g_strconcat(copy, ".sig", NULL);
-	if (!signature ||
-	    !file_deliver(AT_FDCWD, dir, path, signature, strlen(signature), err))
-		return false;
-	g_autofree char *shown = text_line(id, REQUEST_ID_LENGTH);
-	printf(
-	    "Wrote %s. Send it to the desk's owner, who runs:\n  nightdesk %s --signature FILE %s\n",
-	    path, decision->to == FOLDER_APPROVED ? "approve" : "reject", shown);
 	return true;
 }
 
@@ -377,7 +313,7 @@ decide_each(Decision *decision, int count, GError **err)
 
 		/* One that cannot be decided does not keep the others waiting. */
 		g_autoptr(GError) problem = NULL;
-		if (copy ? sign_copy(decision, cli->argv[i], &problem)
+		if (copy ? decide_sign_copy(decision, cli->argv[i], &problem)
 		         : decide(decision, table, cli->argv[i], &problem))
 			continue;
 		report("%s", problem->message);

@@ -5,9 +5,8 @@
 #include "approvals/form.h"
 #include "cli/decide.h"
 
-/* Runs argv on a private file that holds text, then reads its name plus suffix. */
-static char *
-run_on(const char *const *argv, const char *text, const char *suffix, GError **err)
+char *
+decide_run_on(const char *const *argv, const char *text, const char *suffix, GError **err)
 {
 	g_autofree char *path =
 	    g_build_filename(g_get_tmp_dir(), "nightdesk-XXXXXX.md", NULL);
@@ -40,16 +39,6 @@ run_on(const char *const *argv, const char *text, const char *suffix, GError **e
 }
 
 char *
-decide_sign(const char *text, const char *key, const char *namespace, GError **err)
-{
-	const char *argv[] = { "ssh-keygen", "-q", "-Y", "sign", "-n", namespace, "-f",
-		key, NULL };
-	char *signature = run_on(argv, text, ".sig", err);
-	g_prefix_error(err, "cannot sign with ssh-keygen and %s: ", key);
-	return signature;
-}
-
-char *
 decide_edit(const char *text, GError **err)
 {
 	const char *editor = g_getenv("VISUAL") ? g_getenv("VISUAL") : g_getenv("EDITOR");
@@ -58,8 +47,8 @@ decide_edit(const char *text, GError **err)
 		return NULL;
 	}
 	g_autofree char *script = g_strconcat(editor ? editor : "vi", " \"$1\"", NULL);
-	char *edited =
-	    run_on((const char *[]){ "sh", "-c", script, "sh", NULL }, text, "", err);
+	char *edited = decide_run_on(
+	    (const char *[]){ "sh", "-c", script, "sh", NULL }, text, "", err);
 	g_prefix_error(err, "nothing was approved, for the editor failed: ");
 	return edited;
 }
