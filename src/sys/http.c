@@ -249,6 +249,9 @@ set_connection(CURL *easy, const HttpRequest *request)
 	curl_easy_setopt(easy, CURLOPT_NOSIGNAL, 1L);
 	/* Else ending a transfer waits for its name lookup, and the loop with it. */
 	curl_easy_setopt(easy, CURLOPT_QUICK_EXIT, 1L);
+	/* The curl program heeds this, and its library does not. */
+	if (g_getenv("SSL_CERT_FILE"))
+		curl_easy_setopt(easy, CURLOPT_CAINFO, g_getenv("SSL_CERT_FILE"));
 	if (http_is_loopback(request->url))
 		curl_easy_setopt(easy, CURLOPT_PROXY, "");
 }

@@ -9,6 +9,8 @@ from urllib.parse import quote, unquote
 import pytest
 from scripted import Call, Reply
 
+from web import speak_tls
+
 PNG = base64.b64decode(
     "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg=="
 )
@@ -38,10 +40,12 @@ class Visit(BaseHTTPRequestHandler):
 
 
 class Site(ThreadingHTTPServer):
-    def __init__(self):
+    def __init__(self, certificate=None):
         super().__init__(("127.0.0.1", 0), Visit)
         self.host = f"127.0.0.1:{self.server_port}"
-        self.url = f"http://{self.host}"
+        self.url = f"{'https' if certificate else 'http'}://{self.host}"
+        if certificate:
+            speak_tls(self, certificate)
         self.answers, self.visits = {}, []
         threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
 
@@ -78,6 +82,21 @@ def fetch(desk, model, *urls):
     desk.drop("Please read " + " and ".join(urls))
     desk.run()
     return model.requests[-1].results[-len(urls) :]
+
+
+def test_https_is_read_only_from_a_server_that_proves_its_name(desk, model, site, certificate):
+    with Site(certificate) as secure:
+        misnamed = f"localhost:{secure.server_port}"
+        desk.configure(fetch={"private": [site.host, secure.host, misnamed]})
+        page = secure.page("/page", "<h1>Sealed</h1>")
+        assert "certificate" in fetch(desk, model, page)[0]
+        assert secure.visits == []
+
+        desk.env["SSL_CERT_FILE"] = str(certificate)
+        moved = site.page("/old", status=301, Location=page)
+        direct, redirected, wrong = fetch(desk, model, page, moved, f"https://{misnamed}/wrong")
+        assert direct.endswith("# Sealed") and redirected.endswith("# Sealed")
+        assert "certificate" in wrong and secure.visits == ["/page", "/page"]
 
 
 def test_a_page_and_a_feed_arrive_as_text_and_taint_the_thread(desk, model, site):

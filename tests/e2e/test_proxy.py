@@ -3,7 +3,6 @@
 import gzip
 import os
 import pty
-import ssl
 import subprocess
 import threading
 from contextlib import contextmanager
@@ -11,6 +10,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 from harness import BUILD
+
+from web import speak_tls
 
 TOKEN = "tok-4f1d9c2b7a8e"
 
@@ -44,26 +45,13 @@ class Echo(BaseHTTPRequestHandler):
 def serving(certificate=None):
     with ThreadingHTTPServer(("127.0.0.1", 0), Echo) as server:
         if certificate:
-            context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-            context.load_cert_chain(certificate, certificate.with_name("key.pem"))
-            server.socket = context.wrap_socket(server.socket, server_side=True)
+            speak_tls(server, certificate)
         server.seen, server.host = [], f"127.0.0.1:{server.server_port}"
         threading.Thread(target=server.serve_forever, args=[0.01]).start()
         try:
             yield server
         finally:
             server.shutdown()
-
-
-@pytest.fixture(scope="module")
-def certificate(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("tls")
-    command = (
-        "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -subj /CN=test"
-        " -addext subjectAltName=IP:127.0.0.1 -keyout key.pem -out cert.pem"
-    )
-    subprocess.run(command.split(), cwd=folder, check=True, capture_output=True)
-    return folder / "cert.pem"
 
 
 @pytest.fixture

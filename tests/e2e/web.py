@@ -5,6 +5,7 @@ import hmac
 import http.client
 import json
 import socket
+import ssl
 from typing import NamedTuple
 from urllib.parse import urlencode
 
@@ -83,3 +84,9 @@ class Visitor:
         return self.site.request(
             "POST", path, urlencode(form), self.cookie | usual | (headers or {})
         )
+
+
+def speak_tls(server, certificate):
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(certificate, certificate.with_name("key.pem"))
+    server.socket = context.wrap_socket(server.socket, server_side=True)
