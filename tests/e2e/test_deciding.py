@@ -120,6 +120,21 @@ def test_two_people_approve_by_signed_pushes(desk, model, keys):
     assert verifiable(desk, request) == ["alice", "bob"]
 
 
+def test_an_approver_who_can_push_cannot_be_the_owner_as_well(desk, model, keys):
+    request = ask_to_publish(desk, risk="L3")
+    for name, key in ("signed", keys["alice"]), ("unsigned", None), ("unknown", keys["eve"]):
+        theirs = clone(desk, name)
+        commit_move(desk, request, "Owner", cwd=theirs, key=key)
+        desk.git("push", cwd=theirs)
+        desk.run()
+    assert published(desk) == [] and "1 of 2" in request.read_text()
+    assert sum("must be signed" in text for text in desk.texts("notice")) == 2
+
+    desk.decide(request)
+    desk.run()
+    assert closed(desk, request)["by"] == ["alice", "owner"]
+
+
 def test_the_owner_is_one_person_however_they_decide(desk, model, keys):
     request = ask_to_publish(desk, risk="L3")
     assert "1 of 2" in desk.cli("approve", request.stem).stdout

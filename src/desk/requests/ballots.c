@@ -24,10 +24,11 @@ ballots_add(Desk *desk, const Request *request, const Vote *vote, const char *na
 	g_autofree char *uid = id_new(desk_now(desk));
 	g_autofree char *row = g_strdup_printf("request-ballot/%s/%s", request->id, uid);
 	store_put(desk->store, row,
-	    json_pack("{ss sb ss ss* ss ss* sO s{ss ss ss}}", "request", request->id,
-	        "against", vote->against, "approver", approver, "name", vote->name, "via",
-	        vote->via, "reply", vote->reply, "payloads", payloads, "proof",
-	        "namespace", namespace, "key", key, "signature", signature));
+	    json_pack("{ss sb sb ss ss* ss ss* sO s{ss ss ss}}", "request", request->id,
+	        "against", vote->against, "pushed", vote->pushed, "approver", approver,
+	        "name", vote->name, "via", vote->via, "reply", vote->reply, "payloads",
+	        payloads, "proof", "namespace", namespace, "key", key, "signature",
+	        signature));
 	ballots_next(desk);
 	return true;
 }
@@ -71,6 +72,7 @@ count(Desk *desk, const json_t *ballot, const SpawnResult *result)
 		return;
 	json_t *proof = json_object_get(ballot, "proof");
 	Vote vote = { .against = field_bool(ballot, "against"),
+		.pushed = field_bool(ballot, "pushed"),
 		.name = field_str(ballot, "name"),
 		.via = field_str(ballot, "via"),
 		.reply = field_str(ballot, "reply") };

@@ -93,6 +93,7 @@ void folders_sweep(Desk *desk);
 /* Everything is borrowed, and all but via may be left out. */
 typedef struct {
 	bool against;
+	bool pushed;          /* so any approver who can push may have cast it */
 	const char *approver; /* a name under approvers:; else it is the owner's vote */
 	const char *name;     /* to record, if the voter goes by another */
 	const char *via;

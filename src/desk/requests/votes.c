@@ -71,6 +71,10 @@ may_vote(Desk *desk, const Request *request, const Vote *vote, const char *perso
 		    request->stage == STAGE_EDITED ? "being issued anew" : "approved");
 	if (desk_now(desk) >= request->expires)
 		return fail(err, EX_TEMPFAIL, "request %s has expired", request->id);
+	if (!vote->against && vote->pushed && !vote->approver && request->needs > 1)
+		return fail(err, EX_NOPERM,
+		    "request %s needs two people, so %s does not count: a pushed approval must be signed with a key under approvers:",
+		    request->id, vote->via);
 	if (!vote->against && request_has_vote(request, person))
 		return fail(err, EX_NOPERM,
 		    "request %s is still at 1 of %d: %s has approved it already, and counts once",
@@ -173,6 +177,7 @@ votes_from_git(
 	g_autofree char *plain_via = text_line(via, MAX_NAME);
 	g_autofree char *name = text_line(decision->name, MAX_NAME);
 	Vote vote = { .against = !decision->approved,
+		.pushed = branch != NULL,
 		.name = name,
 		.via = plain_via,
 		.reply = reply };
