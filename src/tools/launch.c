@@ -1,5 +1,8 @@
 #include "tools/launch.h"
 
+#include <fcntl.h>
+
+#include "base/error.h"
 #include "base/file.h"
 #include "sys/sandbox.h"
 #include "tools/credentials.h"
@@ -39,12 +42,29 @@ environment(const Tool *tool, Secrets *secrets, const char *const *more, GError 
 	return g_steal_pointer(&env);
 }
 
+/* git runs what a repository's config says, and no variable keeps it from looking. */
+static bool
+is_no_repository(const char *work, GError **err)
+{
+	for (const char *const *sign = (const char *[]){ ".git", "HEAD", NULL }; *sign;
+	     sign++) {
+		g_autofree char *path = g_build_filename(work, *sign, NULL);
+		if (file_exists(AT_FDCWD, path))
+			return fail(err, EX_NOPERM,
+			    "git would take orders from work/%s, and this tool has no sandbox; move that into a folder of its own",
+			    *sign);
+	}
+	return true;
+}
+
 Child *
 tool_spawn(
     Tool *tool, Secrets *secrets, Http *http, const SpawnRequest *request, GError **err)
 {
+	g_autofree char *work = g_build_filename(tool->desk, "work", NULL);
 	g_auto(GStrv) env = environment(tool, secrets, request->env, err);
-	if (!env || !has_its_secrets(tool, secrets, err))
+	if (!env || !has_its_secrets(tool, secrets, err) ||
+	    (tool->unconfined && !request->dir && !is_no_repository(work, err)))
 		return NULL;
 
 	/* The program may be a symlink to one that lies elsewhere. */
@@ -54,7 +74,6 @@ tool_spawn(
 		g_strv_builder_add(builder, request->argv[0]);
 	g_auto(GStrv) read = g_strv_builder_end(builder);
 
-	g_autofree char *work = g_build_filename(tool->desk, "work", NULL);
 	SpawnRequest whole = *request;
 	whole.env = (const char *const *)env;
 	whole.unconfined = tool->unconfined;
@@ -70,16 +89,38 @@ tool_spawn(
 	return spawn_start(&whole);
 }
 
+/*
+ * Without a sandbox, Python is kept from importing what the agent left in work/. That
+ * also takes a script's own folder from its path, so the tool's is put back.
+ */
+static GStrv
+call_environment(const Tool *tool, const char *key)
+{
+	GStrv env = g_environ_setenv(NULL, "NIGHTDESK_KEY", key, TRUE);
+	if (!tool->unconfined)
+		return env;
+	g_autofree char *work = g_build_filename(tool->desk, "work", NULL);
+	const char *const defaults[][2] = { { "NIGHTDESK_WORK", work },
+		{ "PYTHONSAFEPATH", "1" }, { "PYTHONPATH", tool->dir } };
+	for (size_t i = 0; i < G_N_ELEMENTS(defaults); i++)
+		if (!field_str(json_object_get(tool->front, "env"), defaults[i][0]))
+			env = g_environ_setenv(env, defaults[i][0], defaults[i][1], TRUE);
+	return env;
+}
+
 Child *
 tool_launch(Tool *tool, Secrets *secrets, Http *http, const Launch *launch, GError **err)
 {
 	g_autofree char *program = g_build_filename(tool->dir, launch->program, NULL);
-	g_autofree char *key = g_strconcat("NIGHTDESK_KEY=", launch->key, NULL);
+	g_auto(GStrv) env = call_environment(tool, launch->key);
 	g_autofree char *args = json_to_text(launch->args);
 	g_autoptr(GBytes) input = bytes_take_text(g_strconcat(args, "\n", NULL));
+	/* Nobody has approved a preview, so it must not start among the agent's files. */
+	bool apart = tool->unconfined && g_str_equal(launch->program, "preview");
 	return tool_spawn(tool, secrets, http,
 	    &(SpawnRequest){ .argv = (const char *[]){ program, NULL },
-	        .env = (const char *[]){ key, NULL },
+	        .env = (const char *const *)env,
+	        .dir = apart ? "/" : NULL,
 	        .input = input,
 	        .limit = launch->limit,
 	        .timeout = tool->timeout,

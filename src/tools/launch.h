@@ -10,8 +10,8 @@
 
 /*
  * spawn_start(), with the tool's sandbox and proxy, and by default in work/.
- * NULL if a secret that the tool names is not set. secrets and http must last
- * until the child is gone or cancelled.
+ * NULL if a secret that the tool names is not set, or work/ is no place to start.
+ * secrets and http must last until the child is gone or cancelled.
  */
 Child *tool_spawn(
     Tool *tool, Secrets *secrets, Http *http, const SpawnRequest *request, GError **err);

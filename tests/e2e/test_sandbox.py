@@ -179,3 +179,16 @@ def test_long_stderr_is_not_cut_within_a_secret(desk):
     desk.tool("noisy", 'yes "$KEY" | head -50 >&2; exit 1', env={"KEY": "{KEY}"})
     said = desk.cli("tool", "noisy", status=1).stderr
     assert "[secret KEY]" in said and "t0ken" not in said
+
+
+def test_a_tool_without_a_sandbox_runs_no_code_that_the_agent_left_in_work(desk):
+    desk.write("work/json.py", "print('planted')")
+    desk.write("tools/probe/helper.py", "print('own')")
+    script = 'python3 -c "import json, helper"; pwd; echo "$NIGHTDESK_WORK"'
+    work = desk / "work"
+    assert attempt(desk, script, sandbox="none").stdout == f"own\n{work}\n{work}\n"
+
+    desk.write("tools/probe/preview", f"#!/bin/sh\n{script}\n").chmod(0o755)
+    desk.git("init", "-q", "work")
+    assert desk.cli("tool", "--preview", "probe").stdout == f"own\n/\n{work}\n"
+    assert "work/.git" in desk.cli("tool", "probe", status=77).stderr
