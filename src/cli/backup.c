@@ -128,8 +128,7 @@ check_destination(const Cli *cli, const char *path, const char *folder, GError *
 	if (!real)
 		return fail_errno(err, "open %s", folder);
 	g_autofree char *desk = realpath(cli->path, NULL);
-	g_autofree char *inside = g_strconcat(desk, "/", NULL);
-	if (g_strcmp0(real, desk) == 0 || g_str_has_prefix(real, inside))
+	if (desk && path_within(real, desk))
 		return fail(err, EX_CANTCREAT,
 		    "%s is in the desk; name a place outside it", path);
 	struct stat status;
@@ -173,7 +172,7 @@ cmd_backup(Cli *cli, GError **err)
 		    "Include secrets/", NULL },
 		{ 0 },
 	};
-	if (!cli_open(cli, entries, 1, 1, err))
+	if (!cli_open_as_caller(cli, entries, 1, 1, err))
 		return false;
 	if (options.secrets && !is_encrypted(&options))
 		report("this backup holds your secrets, unencrypted; see --recipient");

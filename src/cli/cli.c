@@ -70,10 +70,18 @@ cli_parse(Cli *cli, const GOptionEntry *options, int least, int most, GError **e
 }
 
 bool
-cli_open(Cli *cli, const GOptionEntry *options, int least, int most, GError **err)
+cli_open_as_caller(
+    Cli *cli, const GOptionEntry *options, int least, int most, GError **err)
 {
 	return cli_parse(cli, options, least, most, err) &&
 	    (cli->root = layout_open(cli->path, err)) >= 0;
+}
+
+bool
+cli_open(Cli *cli, const GOptionEntry *options, int least, int most, GError **err)
+{
+	return cli_open_as_caller(cli, options, least, most, err) &&
+	    cli_become_owner(cli, err);
 }
 
 void
@@ -84,12 +92,15 @@ cli_name_desk(Cli *cli, const char *operand)
 }
 
 bool
-cli_become_owner(const Cli *cli, GError **err)
+cli_become_owner(Cli *cli, GError **err)
 {
 	struct stat desk;
 	if (geteuid() != 0 || fstat(cli->root, &desk) < 0 || desk.st_uid == 0)
 		return true;
 	Identity owner = identity_of_owner(&desk);
+	cli->visiting = true;
+	if (owner.home)
+		g_setenv("HOME", owner.home, TRUE);
 	return identity_assume(&owner) ||
 	    fail_errno(err, "become the owner of %s", cli->path);
 }
@@ -118,11 +129,23 @@ cli_quote(const char *word)
 }
 
 char *
+cli_quote_desk(const Cli *cli)
+{
+	const char *rest =
+	    cli->visiting ? NULL : path_within(cli->path, g_get_home_dir());
+	if (!rest || !*rest)
+		return cli_quote(cli->path);
+	g_autofree char *quoted = cli_quote(rest);
+	return g_strconcat("~/", quoted, NULL);
+}
+
+char *
 cli_invocation(const Cli *cli)
 {
-	g_autofree char *usual = desk_path(NULL), *path = cli_quote(cli->path);
-	return g_str_equal(cli->path, usual) ? g_strdup("nightdesk")
-	                                     : g_strconcat("nightdesk -d ", path, NULL);
+	g_autofree char *usual = desk_path(NULL), *path = cli_quote_desk(cli);
+	return !cli->visiting && g_str_equal(cli->path, usual)
+	    ? g_strdup("nightdesk")
+	    : g_strconcat("nightdesk -d ", path, NULL);
 }
 
 void

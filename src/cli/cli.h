@@ -12,11 +12,12 @@ typedef struct Command Command;
 
 typedef struct {
 	const Command *command;
-	int argc;    /* after cli_parse(), the operands alone */
-	char **argv; /* ending in NULL */
-	char *path;  /* of the desk: absolute, once parsed */
-	int root;    /* the desk, once open */
-	int status;  /* to exit with, if the command returns true */
+	int argc;      /* after cli_parse(), the operands alone */
+	char **argv;   /* ending in NULL */
+	char *path;    /* of the desk: absolute, once parsed */
+	int root;      /* the desk, once open */
+	int status;    /* to exit with, if the command returns true */
+	bool visiting; /* root has become its owner */
 	Time now;
 } Cli;
 
@@ -25,8 +26,12 @@ typedef bool CommandRun(Cli *cli, GError **err);
 /* Reads the options, -d among them. From least to most (-1: any) operands may remain. */
 bool cli_parse(Cli *cli, const GOptionEntry *options, int least, int most, GError **err);
 
-/* cli_parse(), then opens the desk. */
+/* cli_parse(), then opens the desk, and cli_become_owner(). */
 bool cli_open(Cli *cli, const GOptionEntry *options, int least, int most, GError **err);
+
+/* Without that last step, for a command whose operands are the caller's files. */
+bool cli_open_as_caller(
+    Cli *cli, const GOptionEntry *options, int least, int most, GError **err);
 
 /* Takes an operand for the desk, in place of -d. */
 void cli_name_desk(Cli *cli, const char *operand);
@@ -35,7 +40,7 @@ void cli_name_desk(Cli *cli, const char *operand);
  * Root, at another's desk, becomes its owner for good: root's files would lock the
  * owner out, and the owner's tools and symlinks must not have root's rights.
  */
-bool cli_become_owner(const Cli *cli, GError **err);
+bool cli_become_owner(Cli *cli, GError **err);
 
 #define CLI_JSON_OPTION(flag)                                                            \
 	{                                                                                \
@@ -57,6 +62,9 @@ bool cli_is_watched(void);
 
 /* word as a shell takes it, in quotes only if it needs them. */
 char *cli_quote(const char *word);
+
+/* The same for the desk's path, from ~ where it can be. */
+char *cli_quote_desk(const Cli *cli);
 
 /* The start of a command for this desk: "nightdesk", with -d if it needs one. */
 char *cli_invocation(const Cli *cli);

@@ -86,6 +86,25 @@ print_help(FILE *out)
 	    out);
 }
 
+/* What other programs have taught people to type. */
+static const char *
+usual_word_for(const char *name)
+{
+	static const char *const habits[][2] = {
+		{ "--version", "version -v" },
+		{ "run", "start daemon up" },
+		{ "pause", "stop down" },
+		{ "status", "ls list ps" },
+		{ "send --wait", "ask say" },
+		{ "approve", "allow accept yes" },
+		{ "reject", "deny no" },
+	};
+	for (size_t i = 0; i < G_N_ELEMENTS(habits); i++)
+		if (text_is_among(name, habits[i][1]))
+			return habits[i][0];
+	return NULL;
+}
+
 static const Command *
 command_find(const char *name, GError **err)
 {
@@ -96,9 +115,9 @@ command_find(const char *name, GError **err)
 		if (commands[i].name)
 			names[count++] = commands[i].name;
 	}
-	const char *likely =
-	    g_str_equal(name, "version") ? "--version" : text_suggest(name, names);
-	if (*name == '-')
+	const char *usual = usual_word_for(name);
+	const char *likely = usual ?: text_suggest(name, names);
+	if (*name == '-' && !usual)
 		fail(err, EX_USAGE, "a command comes before %s; see 'nightdesk --help'",
 		    name);
 	else if (likely)

@@ -26,7 +26,7 @@ check_config(Exam *exam)
 
 	struct stat desk;
 	if (fstat(exam->cli->root, &desk) == 0 && desk.st_mode & 077) {
-		g_autofree char *path = cli_quote(exam->cli->path);
+		g_autofree char *path = cli_quote_desk(exam->cli);
 		found_fault(exam, EX_NOPERM, "others can enter the desk (mode %o)",
 		    desk.st_mode & 0777);
 		remedy(exam, "chmod 700 %s", path);

@@ -84,7 +84,7 @@ take(const Cli *cli, const Incoming *incoming, Answer *answer, GError **err)
 bool
 cmd_hook(Cli *cli, GError **err)
 {
-	if (!cli_open(cli, NULL, 1, 1, err) || !cli_become_owner(cli, err))
+	if (!cli_open(cli, NULL, 1, 1, err))
 		return false;
 	g_autoptr(GBytes) request =
 	    file_read_fd(STDIN_FILENO, "stdin", LARGEST_REQUEST, err);

@@ -164,7 +164,7 @@ append_model(int root, const Config *config, json_t *options, GError **err)
 static void
 say_what_to_try(const Cli *cli)
 {
-	g_autofree char *nightdesk = cli_invocation(cli), *desk = cli_quote(cli->path);
+	g_autofree char *nightdesk = cli_invocation(cli), *desk = cli_quote_desk(cli);
 	if (!file_exists(cli->root, TOOLS_DIR "/pin")) {
 		printf("Try: %s send --wait Hello\n", nightdesk);
 		return;
@@ -189,17 +189,19 @@ say_chosen(json_t *options)
 }
 
 static void
-say_none(const GPtrArray *misses)
+say_none(const Cli *cli, const GPtrArray *misses)
 {
 	puts("It has no model yet: no key is set, and no server has one.");
 	for (guint i = 0; i < misses->len; i++) {
 		g_autofree char *miss = text_line(misses->pdata[i], 300);
 		printf("  %s\n", miss);
 	}
-	puts(
+	g_autofree char *nightdesk = cli_invocation(cli);
+	printf(
 	    "Set ANTHROPIC_API_KEY or OPENAI_API_KEY, or start a server such as Ollama, and\n"
-	    "run 'nightdesk init' again. In the source tree, scripts/local-model starts a\n"
-	    "small model.");
+	    "run '%s init' again.\n"
+	    "In the source tree, scripts/local-model starts a small model.\n",
+	    nightdesk);
 }
 
 static bool
@@ -222,7 +224,7 @@ find_model(Cli *cli, const char *url, const char *name, GError **err)
 		return fail(
 		    err, EX_UNAVAILABLE, "no model at %s", (char *)misses->pdata[0]);
 	if (!options) {
-		say_none(misses);
+		say_none(cli, misses);
 		return true;
 	}
 	const char *key = field_str(options, "key");

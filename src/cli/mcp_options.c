@@ -65,7 +65,8 @@ locate_program(json_t *front, const char *name, GError **err)
 	g_autofree char *found = g_find_program_in_path(name);
 	g_autofree char *real = found ? realpath(found, NULL) : NULL;
 	if (!real) {
-		fail(err, EX_NOINPUT, "no program '%s'", name);
+		fail(err, EX_NOINPUT,
+		    "no program '%s' in PATH; install it, or give its path", name);
 		return NULL;
 	}
 	g_autofree char *path = g_canonicalize_filename(found, NULL);

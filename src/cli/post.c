@@ -50,8 +50,7 @@ post_as(const Cli *cli, const char *name, json_t *fields, const GPtrArray *parts
 		    DROP_LIMIT / MIB);
 
 	g_autofree char *path = g_strconcat(INBOX_DIR "/new/", name, NULL);
-	if (!cli_become_owner(cli, err) ||
-	    !file_make_dirs(cli->root, INBOX_DIR "/tmp", err) ||
+	if (!file_make_dirs(cli->root, INBOX_DIR "/tmp", err) ||
 	    !file_make_dirs(cli->root, INBOX_DIR "/new", err))
 		return false;
 	return file_deliver(cli->root, INBOX_DIR "/tmp", path, bytes, size, err);
@@ -177,6 +176,14 @@ is_gone(const Vigil *vigil)
 	return table && !thread_holds_event(vigil, table);
 }
 
+static char *
+explain_hold(const Slot *slot)
+{
+	return g_strconcat(
+	    slot->state == STATE_RETRY_SCHEDULED ? "the model fails: " : "",
+	    slot->reason ?: "it has not run", "; see 'nightdesk doctor'", NULL);
+}
+
 /* Why no answer will come soon, or NULL. */
 static char *
 obstacle(const Vigil *vigil, const Table *table)
@@ -189,7 +196,7 @@ obstacle(const Vigil *vigil, const Table *table)
 	if (slot->state != STATE_QUEUED &&
 	    (slot->hold || slot->not_before > g_get_real_time() + PATIENCE) &&
 	    thread_holds_event(vigil, table))
-		return g_strconcat(slot->reason, "; see 'nightdesk doctor'", NULL);
+		return explain_hold(slot);
 	g_autoptr(GTimeZone) zone = cli_zone(vigil->cli);
 	g_autofree char *today = time_format_as(g_get_real_time(), zone, "%F");
 	g_autoptr(json_t) asked = table_get(table, "limit/day");
@@ -244,7 +251,7 @@ check_on_desk(Vigil *vigil, bool running, GError **err)
 	g_autofree char *why = obstacle(vigil, table);
 	if (!why && !running && vigil->starts) {
 		g_autoptr(Slot) slot = slot_load(table, vigil->thread);
-		why = g_strdup(slot->reason ? slot->reason : "see 'nightdesk status'");
+		why = explain_hold(slot);
 	}
 	return !why ||
 	    fail(err, EX_TEMPFAIL, "no answer yet, but the event is kept: %s", why);

@@ -39,7 +39,7 @@ cmd_run(Cli *cli, GError **err)
 		{ 0 },
 	};
 	GTimeSpan span = 0;
-	return cli_open(cli, options, 0, 0, err) && cli_become_owner(cli, err) &&
+	return cli_open(cli, options, 0, 0, err) &&
 	    (!idle || duration_parse(idle, &span, err)) &&
 	    (once && !idle ? run_once(cli, err)
 	                   : desk_run(cli->path, once, idle ? MAX(span, 1) : 0, err));

@@ -22,10 +22,8 @@
 static bool
 daemon_updates(const Cli *cli)
 {
-	/* A folder of root's making would shut the daemon out. */
-	struct stat desk;
-	if (!store_is_leased(cli->root) || fstat(cli->root, &desk) < 0 ||
-	    desk.st_uid != geteuid() || !file_make_dirs(cli->root, SEARCH_ASKS_DIR, NULL))
+	if (!store_is_leased(cli->root) ||
+	    !file_make_dirs(cli->root, SEARCH_ASKS_DIR, NULL))
 		return false;
 	g_autofree char *name = id_random(ID_LENGTH);
 	autoclose int asks = openat(cli->root, SEARCH_ASKS_DIR, O_PATH | O_CLOEXEC);

@@ -79,7 +79,7 @@ cmd_send(Cli *cli, GError **err)
 		    "Print the answer; needs no daemon", NULL },
 		{ 0 },
 	};
-	if (!cli_open(cli, options, 0, -1, err))
+	if (!cli_open_as_caller(cli, options, 0, -1, err))
 		return false;
 
 	g_autofree char *text = join_operands(cli);
@@ -93,7 +93,7 @@ cmd_send(Cli *cli, GError **err)
 	field_set_str(fields, "text", text);
 
 	g_autoptr(GPtrArray) parts = read_parts(text != NULL, attachments, err);
-	if (!parts || !parcel_check_parts(parts->len, err))
+	if (!parts || !parcel_check_parts(parts->len, err) || !cli_become_owner(cli, err))
 		return false;
 	/* A quiet command at the head of a pipe has nothing to report, which is no
 	 * mistake. */

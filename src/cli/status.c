@@ -90,9 +90,11 @@ print_lists(const json_t *status, Time now)
 
 	json_array_foreach(json_object_get(status, "timers"), i, item) {
 		g_autofree char *next = from_now(field_str(item, "next"), now);
+		g_autofree char *when =
+		    g_strndup(field_str(item, "next"), strlen("2027-03-01T09:00"));
 		json_array_append_new(timers,
-		    json_pack("[s s s]", field_str(item, "name"), field_str(item, "next"),
-		        next));
+		    json_pack("[s s s]", field_str(item, "name"),
+		        g_strdelimit(when, "T", ' '), next));
 	}
 	print_table("Next timers", timers, 0);
 }

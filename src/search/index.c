@@ -71,20 +71,15 @@ take_lock(Index *index)
 	return fail_errno(&index->error, "lock " CACHE_DIR);
 }
 
-/* SQLite would make it readable by all; and root's would shut the owner out. */
+/* SQLite would make it readable by all. */
 static bool
 create_file(Index *index)
 {
 	int root = index->sources->root;
-	struct stat desk;
 	if (file_exists(root, INDEX_FILE))
 		return true;
 	autoclose int fd = openat(root, INDEX_FILE, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
-	bool made = fd >= 0 && fstat(root, &desk) == 0 &&
-	    (geteuid() != 0 ||
-	        (fchown(fd, desk.st_uid, desk.st_gid) == 0 &&
-	            fchown(index->lock, desk.st_uid, desk.st_gid) == 0));
-	return made || fail_errno(&index->error, "create " INDEX_FILE);
+	return fd >= 0 || fail_errno(&index->error, "create " INDEX_FILE);
 }
 
 static void

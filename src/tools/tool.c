@@ -253,6 +253,10 @@ tool_load(const char *desk, const char *name, GError **err)
 {
 	autoclose int root = open(desk, O_PATH | O_CLOEXEC);
 	g_autofree char *path = g_build_filename(TOOLS_DIR, name, "tool.md", NULL);
+	if (!file_exists(root, path)) {
+		fail(err, EX_NOINPUT, "%s is missing; see nightdesk-tools(5)", path);
+		return NULL;
+	}
 	g_autofree char *text = file_read_text(root, path, LARGEST_DECLARATION, err);
 	g_autoptr(Tool) tool = text ? tool_parse(desk, name, text, err) : NULL;
 	if (!tool || !check_program(tool, "run", !tool->mcp, err) ||

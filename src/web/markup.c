@@ -89,6 +89,8 @@ markup_amount(double amount, bool dollars)
 {
 	if (dollars)
 		return g_strdup_printf("$%.2f", MAX(amount, 0));
+	if (amount >= 999500000)
+		return g_strdup_printf("%.0fM", amount / 1e6);
 	if (amount >= 999500)
 		return g_strdup_printf("%.3gM", amount / 1e6);
 	return amount >= 1e3 ? g_strdup_printf("%.3gk", amount / 1e3)

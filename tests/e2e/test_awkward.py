@@ -2,12 +2,14 @@
 
 import contextlib
 import os
+import pwd
 import shutil
 import signal
 import subprocess
 import tempfile
 from pathlib import Path
 
+import harness
 import pytest
 from harness import BUILD, until
 from scripted import Call, Fail
@@ -166,6 +168,22 @@ def as_owner(desk):
     user = {"user": NOBODY, "group": NOBODY, "extra_groups": [], "env": desk.env, "cwd": top}
     yield lambda *args: subprocess.run([top / "nightdesk", *args], check=True, **user)
     shutil.rmtree(top)
+
+
+def test_root_runs_a_users_tools_as_that_user_and_leaves_no_file_of_its_own(
+    desk, as_owner, monkeypatch
+):
+    monkeypatch.setattr(harness, "BUILD", desk.path.parent)
+    desk.tool("who", 'echo "$(id -u) $HOME"', sandbox="none")
+    desk.write("memory/notes/a.md", "The boiler was serviced in March.")
+    subprocess.run(["chown", "-R", f"{NOBODY}:{NOBODY}", desk.path], check=True)
+    assert desk.cli("tool", "who").stdout == f"{NOBODY} {pwd.getpwuid(NOBODY).pw_dir}\n"
+    desk.run()
+    assert "a.md" in desk.cli("search", "boiler").stdout
+    assert "Set up the desk" in desk.cli("log").stdout
+    assert "whole" in desk.cli("doctor", "--offline", status=None).stdout
+    desk.cli("forget", "--yes", "--history", "memory/notes/a.md")
+    assert [path for path in desk.path.rglob("*") if path.lstat().st_uid == 0] == []
 
 
 def test_roots_cron_can_feed_a_users_desk(desk, model, as_owner):

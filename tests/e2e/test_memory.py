@@ -288,4 +288,4 @@ def test_confirm_removes_the_stamp_and_nothing_else(desk):
     assert note.read_bytes().decode() == expected
     assert "already" in desk.cli("confirm", note).stdout
     assert "not a note" in desk.cli("confirm", "../nightdesk.yaml", status=64).stderr
-    assert "No such file" in desk.cli("confirm", "notes/b.md", status=None).stderr
+    assert "there is no" in desk.cli("confirm", "notes/b.md", status=None).stderr

@@ -55,6 +55,7 @@ def test_a_person_is_told_when_no_daemon_will_act_on_a_decision(desk, model):
         ("approve", 64, "example: nightdesk approve"),
         ("--json status", 64, "a command comes before --json"),
         ("version", 64, "--version"),
+        ("start", 64, "did you mean 'run'"),
         ("secret rm NONE", 66, "'nightdesk secret' lists them"),
         ("confirm none.md", 66, "nightdesk search"),
         ("page --revoke", 66, "has no link"),
@@ -64,6 +65,11 @@ def test_a_person_is_told_when_no_daemon_will_act_on_a_decision(desk, model):
 )
 def test_a_mistake_says_what_to_do(desk, mistake, status, advice):
     assert advice in desk.cli(*mistake.split(), status=status).stderr
+
+
+def test_a_desk_without_a_model_is_named_in_what_to_run_again(bare):
+    bare.env["OLLAMA_HOST"] = bare.model.url + "/nothing"
+    assert "'nightdesk -d ~/other init' again" in bare.cli("init", "other").stdout
 
 
 def test_help_takes_a_command(bare):
