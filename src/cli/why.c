@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/file.h"
+#include "base/layout.h"
 #include "base/text.h"
 #include "base/transcript.h"
 #include "cli/path.h"
@@ -13,6 +14,7 @@
 #include "history/trail.h"
 
 #define QUOTE_LIMIT 1200
+#define SHORTCUTS_FILE CACHE_DIR "/shortcuts"
 
 /* A run that was cut in two names its events only in its last commit. */
 static void
@@ -117,9 +119,13 @@ blame(const Cli *cli, Repo *repo, const char *path, guint64 line, GError **err)
 		return NULL;
 	}
 	g_autofree char *range = g_strdup_printf("-L%" G_GUINT64_FORMAT ",+1", line);
+	g_autofree char *grafts = trail_shortcuts(repo, tip);
+	bool quick = file_deliver(
+	    cli->root, CACHE_DIR, SHORTCUTS_FILE, grafts, strlen(grafts), NULL);
 	g_autofree char *output = repo_run(cli->path,
-	    (const char *[]){
-	        "blame", "--porcelain", line ? range : "--root", "--", path, NULL },
+	    (const char *[]){ "blame", "--porcelain", "-S",
+	        quick ? SHORTCUTS_FILE : "/dev/null", line ? range : "--root", "--", path,
+	        NULL },
 	    err);
 	if (!output && line)
 		(*err)->code = EX_DATAERR;

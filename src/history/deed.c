@@ -144,8 +144,7 @@ void
 deed_step_back(git_commit **commit)
 {
 	git_commit *parent = NULL;
-	if (*commit)
-		git_commit_parent(&parent, *commit, 0);
+	git_commit_parent(&parent, *commit, 0);
 	git_commit_free(*commit);
 	*commit = parent;
 }

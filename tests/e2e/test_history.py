@@ -293,7 +293,7 @@ def test_log_lists_the_latest_and_by_thread(desk):
     assert "trip two" in "".join(lines) and "Set up the desk" in lines[-1]
 
 
-def test_log_of_a_thread_stays_right_in_a_long_history_that_grows_and_is_rewritten(desk):
+def test_log_and_why_stay_right_in_a_long_history_that_grows_and_is_rewritten(desk):
     def add(*threads):
         stream = ""
         for thread in threads:
@@ -311,6 +311,15 @@ def test_log_of_a_thread_stays_right_in_a_long_history_that_grows_and_is_rewritt
     assert count() == 3
     desk.git("reset", "--hard", "HEAD~3")
     assert count() == 1
+
+    for line in "one", "two":
+        with (desk / "memory/list.md").open("a") as note:
+            print(line, file=note)
+        desk.git("add", "--all")
+        desk.git("commit", "--message", line)
+        add(*["bA"] * 600)
+        assert desk.json("why", "memory/list.md")[-1]["subject"] == line
+    assert [deed["subject"] for deed in desk.json("why", "memory/list.md")] == ["one", "two"]
 
 
 def test_why_goes_from_a_line_to_its_event(desk):
