@@ -9,6 +9,7 @@ batch_new(const char *path)
 	Batch *batch = g_new(Batch, 1);
 	*batch = (Batch){
 		.path = g_strdup(path),
+		.fence = -1,
 		.edits = g_ptr_array_new_with_free_func((GDestroyNotify)edit_free),
 		.keys = g_ptr_array_new_with_free_func(g_free),
 		.entries = g_ptr_array_new_with_free_func(g_free),
@@ -80,7 +81,10 @@ run(Batch *batch, GError **err)
 {
 	g_autoptr(Repo) repo = repo_open(batch->path, true, err);
 	g_autofree char *mark = NULL;
-	if (!repo || !branch_recover(repo, &mark, err))
+	if (!repo)
+		return false;
+	repo->fence = batch->fence;
+	if (!branch_recover(repo, &mark, err))
 		return false;
 
 	/* These must be dropped before another move overwrites the mark. */

@@ -12,6 +12,7 @@
 typedef struct {
 	char *path; /* of the desk */
 	char *date; /* for the edits, as entry_date() gives */
+	int fence;  /* as a Repo's */
 
 	GPtrArray *edits;     /* to commit first: some that an earlier batch found */
 	GPtrArray *keys;      /* a name, never used again, for each entry */

@@ -287,10 +287,10 @@ prepare_index(Repo *repo, GHashTable *files, GError **err)
 }
 
 static bool
-draft_ref(int dir, const char *path, const git_oid *id, GError **err)
+draft_ref(Repo *repo, const char *path, const git_oid *id, GError **err)
 {
 	g_autofree char *line = g_strconcat(git_oid_tostr_s(id), "\n", NULL);
-	return write_synced(dir, path, line, strlen(line), err);
+	return repo_draft(repo, path, line, strlen(line), err);
 }
 
 static bool
@@ -298,9 +298,9 @@ prepare(
     Repo *repo, const git_oid *next, GHashTable *files, const char *mark, GError **err)
 {
 	int dir = repo->dir;
-	return draft_ref(dir, NEXT_REF, next, err) && sync_path(dir, OURS, err) &&
+	return draft_ref(repo, NEXT_REF, next, err) && sync_path(dir, OURS, err) &&
 	    prepare_index(repo, files, err) &&
-	    write_synced(dir, MARK, mark, strlen(mark), err) && sync_path(dir, OURS, err);
+	    repo_draft(repo, MARK, mark, strlen(mark), err) && sync_path(dir, OURS, err);
 }
 
 static void
@@ -373,7 +373,7 @@ branch_move_other(
 	if (git_oid_equal(from, to))
 		return true;
 	bool moved = file_make_dirs(dir, folder, err) &&
-	    draft_ref(dir, NEXT_OTHER, to, err) && take(dir, lock, err) &&
+	    draft_ref(repo, NEXT_OTHER, to, err) && take(dir, lock, err) &&
 	    swap_other(repo, name, from, err);
 	lock_release(dir, lock);
 	return moved && sync_path(dir, folder, err);

@@ -64,15 +64,6 @@ lock_is_foreign(int dir, const char *path)
 }
 
 bool
-write_synced(int dir, const char *path, const void *bytes, size_t size, GError **err)
-{
-	autoclose int fd =
-	    openat(dir, path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
-	return (fd >= 0 && file_write_all(fd, bytes, size) && fsync(fd) == 0) ||
-	    fail_errno(err, "write .git/%s", path);
-}
-
-bool
 sync_path(int dir, const char *path, GError **err)
 {
 	autoclose int fd = openat(dir, path, O_RDONLY | O_CLOEXEC);

@@ -31,9 +31,5 @@ void lock_release(int dir, const char *path);
 
 bool lock_is_foreign(int dir, const char *path);
 
-/* Creates or overwrites a file, and syncs it but not its folder. */
-bool write_synced(
-    int dir, const char *path, const void *bytes, size_t size, GError **err);
-
 /* Syncs a file or a folder. */
 bool sync_path(int dir, const char *path, GError **err);

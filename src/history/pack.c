@@ -262,7 +262,7 @@ static bool
 install(Repo *repo, const char *stem, const char *ending, GByteArray *bytes, GError **err)
 {
 	g_autofree char *path = g_strconcat(stem, ending, NULL);
-	return write_synced(repo->dir, OURS "pack", bytes->data, bytes->len, err) &&
+	return repo_draft(repo, OURS "pack", bytes->data, bytes->len, err) &&
 	    (renameat(repo->dir, OURS "pack", repo->dir, path) == 0 ||
 	        fail_errno(err, "write .git/%s", path));
 }

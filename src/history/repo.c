@@ -1,7 +1,9 @@
 #include "history/repo.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/error.h"
 #include "base/file.h"
@@ -85,7 +87,7 @@ repo_open(const char *path, bool create, GError **err)
 	g_once(&started, start_library, NULL);
 
 	g_autoptr(Repo) repo = g_new(Repo, 1);
-	*repo = (Repo){ .path = g_strdup(path), .dir = -1 };
+	*repo = (Repo){ .path = g_strdup(path), .dir = -1, .fence = -1 };
 	repo->root = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	return open_repository(repo, create, err) ? g_steal_pointer(&repo) : NULL;
 }
@@ -99,6 +101,26 @@ repo_free(Repo *repo)
 	close_fdp(&repo->root);
 	g_free(repo->path);
 	g_free(repo);
+}
+
+static bool
+holds_lease(const Repo *repo)
+{
+	return repo->fence < 0 || fdatasync(repo->fence) == 0;
+}
+
+/* In this order, whoever has lost the lease writes only to a file that has no name. */
+bool
+repo_draft(Repo *repo, const char *path, const void *bytes, size_t size, GError **err)
+{
+	int flags = O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC;
+	autoclose int fd = openat(repo->dir, path, flags, 0666);
+	if (fd < 0 && errno == EEXIST && holds_lease(repo) &&
+	    unlinkat(repo->dir, path, 0) == 0)
+		fd = openat(repo->dir, path, flags, 0666);
+	return (fd >= 0 && holds_lease(repo) && file_write_all(fd, bytes, size) &&
+	           fsync(fd) == 0) ||
+	    fail_errno(err, "write .git/%s", path);
 }
 
 bool

@@ -36,8 +36,9 @@ typedef struct Repo {
 	git_repository *git;
 	git_odb *objects;
 	char *path;
-	int root; /* the desk */
-	int dir;  /* its .git */
+	int root;  /* the desk */
+	int dir;   /* its .git */
+	int fence; /* -1, or borrowed from store_fence() */
 } Repo;
 
 /* With create, an empty repository is made if the desk at path has none. */
@@ -47,6 +48,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Repo, repo_free)
 
 /* Like fail_errno(), with libgit2's reason. */
 bool fail_git(GError **err, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* Puts a new file in .git in the place of any other, and syncs it but not its folder. */
+bool repo_draft(
+    Repo *repo, const char *path, const void *bytes, size_t size, GError **err);
 
 /* The branch's last commit; *tip is NULL if it has none yet. */
 bool repo_tip(Repo *repo, git_commit **tip, GError **err);

@@ -14,7 +14,13 @@
 Files
 files_at(const Disk *disk, int root)
 {
-	return (Files){ disk, root, !mount_is_fuse(root), mount_is_shared(root) };
+	return (Files){ disk, root, !mount_is_fuse(root), mount_is_shared(root), -1 };
+}
+
+bool
+files_confirm(const Files *files)
+{
+	return !files->shared || files->disk->fdatasync(files->lease) == 0;
 }
 
 GHashTable *

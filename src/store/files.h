@@ -13,9 +13,13 @@ typedef struct {
 	int root;
 	bool has_syncfs; /* on FUSE, syncfs() reaches nothing */
 	bool shared;     /* with other machines */
+	int lease;       /* the locked descriptor, once there is one; borrowed */
 } Files;
 
 Files files_at(const Disk *disk, int root);
+
+/* Whether the lease still holds, as far as a sync can tell. From any thread. */
+bool files_confirm(const Files *files);
 
 /* A set of paths, for files_sync(). */
 GHashTable *paths_new(void);

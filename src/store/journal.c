@@ -28,9 +28,10 @@ typedef struct {
 } Replay;
 
 char *
-journal_stage_path(guint64 number, guint index)
+journal_stage_path(const Journal *journal, guint64 number, guint index)
 {
-	return g_strdup_printf(STAGE_DIR "/%" G_GUINT64_FORMAT ".%u", number, index);
+	return g_strdup_printf(
+	    STAGE_DIR "/%" G_GUINT64_FORMAT ".%u.%x", number, index, journal->holder);
 }
 
 static GBytes *
@@ -185,6 +186,7 @@ take_lease(Journal *journal, GError **err)
 	journal->log = files->disk->openat(files->root, LOG_FILE, O_RDWR | O_CREAT);
 	if (journal->log < 0)
 		return fail_errno(err, "open " LOG_FILE);
+	journal->files.lease = journal->log;
 	if (!lock_log(journal->log))
 		return errno == EAGAIN || errno == EACCES
 		    ? fail(err, EX_TEMPFAIL,
@@ -208,6 +210,8 @@ clear_remains(Journal *journal, GError **err)
 		return fail_errno(err, "truncate " LOG_FILE);
 
 	g_autoptr(GPtrArray) names = file_list(files->root, STAGE_DIR);
+	if (names->len && !journal_confirm(journal, err))
+		return false;
 	for (guint i = 0; i < names->len; i++) {
 		g_autofree char *path =
 		    g_build_filename(STAGE_DIR, names->pdata[i], NULL);
@@ -221,6 +225,8 @@ Table *
 journal_open(Journal *journal, const Disk *disk, int root, GError **err)
 {
 	*journal = (Journal){ .files = files_at(disk, root), .log = -1 };
+	if (journal->files.shared)
+		journal->holder = g_random_int();
 	journal->publisher = publisher_new(&journal->files);
 	if (!take_lease(journal, err))
 		return NULL;
@@ -254,19 +260,15 @@ check_log_is_ours(const Journal *journal, GError **err)
 bool
 journal_confirm(const Journal *journal, GError **err)
 {
-	return !journal->files.shared ||
-	    journal->files.disk->fdatasync(journal->log) == 0 ||
+	return files_confirm(&journal->files) ||
 	    fail_errno(err, "keep the lease on " LOG_FILE);
 }
 
 static bool
 prepare(const Journal *journal, Cycle *cycle, GError **err)
 {
-	/* The next holder would give its staged files the same names. */
-	if (cycle->staged->len && !journal_confirm(journal, err))
-		return false;
 	for (guint i = 0; i < cycle->staged->len; i++) {
-		char *path = journal_stage_path(journal->number + 1, i);
+		char *path = journal_stage_path(journal, journal->number + 1, i);
 		paths_add_parent(cycle->synced, path);
 		g_hash_table_add(cycle->synced, path);
 		if (!files_write(&journal->files, path, cycle->staged->pdata[i], err))
@@ -309,14 +311,14 @@ write_snapshot(const Journal *journal, GBytes *rows, GError **err)
 {
 	const Files *files = &journal->files;
 	g_autofree char *header = g_strdup_printf(SNAPSHOT_HEADER, journal->number);
-	autoclose int fd = files->disk->openat(
-	    files->root, STAGE_DIR "/state", O_WRONLY | O_CREAT | O_TRUNC);
+	g_autofree char *draft = g_strdup_printf(STAGE_DIR "/state.%x", journal->holder);
+	autoclose int fd =
+	    files->disk->openat(files->root, draft, O_WRONLY | O_CREAT | O_TRUNC);
 	if (fd < 0 || !files_write_at(files, fd, header, SNAPSHOT_HEADER_SIZE, 0) ||
 	    !files_write_at(files, fd, g_bytes_get_data(rows, NULL),
 	        g_bytes_get_size(rows), SNAPSHOT_HEADER_SIZE) ||
-	    files->disk->fsync(fd) < 0 ||
-	    files->disk->renameat2(
-	        files->root, STAGE_DIR "/state", files->root, STATE_FILE, 0) < 0)
+	    files->disk->fsync(fd) < 0 || !files_confirm(files) ||
+	    files->disk->renameat2(files->root, draft, files->root, STATE_FILE, 0) < 0)
 		return fail_errno(err, "write " STATE_FILE);
 	return sync_one(journal, "spool", err);
 }
@@ -324,7 +326,7 @@ write_snapshot(const Journal *journal, GBytes *rows, GError **err)
 static bool
 checkpoint(Journal *journal, GBytes *rows, GError **err)
 {
-	if (!publish_settle(journal->publisher, err) || !journal_confirm(journal, err) ||
+	if (!publish_settle(journal->publisher, err) ||
 	    !write_snapshot(journal, rows, err))
 		return false;
 	journal->log_size = journal->log_room = 0;

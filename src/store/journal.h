@@ -10,7 +10,11 @@
  *	rows that ran ahead, no frame they join the next one (advance.h)
  *
  * The lease is a lock on the log, and the log is written only through the
- * locked descriptor: on a network file system that fences a former holder.
+ * locked descriptor: on a network file system that fences a former holder. Its
+ * renames are not fenced. So each holder has names of its own in spool/stage/, and
+ * renames only what was there when it last held the lease, which the next holder
+ * publishes or deletes before all else.
+ *
  * One thread at a time.
  */
 #pragma once
@@ -24,6 +28,7 @@ typedef struct {
 	int log;
 	size_t log_size, log_room; /* of its frames; with the blanks after them */
 	guint64 number;            /* of the last frame */
+	guint32 holder;            /* random, on a shared mount */
 } Journal;
 
 /* One cycle's work. */
@@ -41,9 +46,9 @@ void journal_close(Journal *journal);
 /* Without the lease, and without a change to the desk. */
 Table *journal_read(int root, GError **err);
 
-char *journal_stage_path(guint64 number, guint index);
+char *journal_stage_path(const Journal *journal, guint64 number, guint index);
 
-/* Whether the lease still holds, as far as a sync can tell. From any thread. */
+/* As files_confirm(). */
 bool journal_confirm(const Journal *journal, GError **err);
 
 /* Prepares, commits and publishes the cycle as frame number + 1. */

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <stdint.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -242,15 +243,27 @@ change_file(const Publisher *publisher, const Record *record)
 }
 
 static bool
+starts_otherwise(const Files *files, const char *path, const GString *text)
+{
+	g_autoptr(GBytes) old = file_read(files->root, path, G_MAXSIZE, NULL);
+	size_t common = old ? MIN(g_bytes_get_size(old), text->len) : 0;
+	return common && memcmp(g_bytes_get_data(old, NULL), text->str, common) != 0;
+}
+
+/* If we are late, the lease's next holder has written these same lines, and more. */
+static bool
 write_lines(const Publisher *publisher, const char *path, const Lines *lines)
 {
 	g_hash_table_add(publisher->unsettled, g_strdup(path));
 	paths_add_parent(publisher->unsettled, path);
-	autoclose int fd =
-	    files_open_to_write(publisher->files, path, lines->offset ? 0 : O_TRUNC);
-	return fd >= 0 &&
-	    files_write_at(
-	        publisher->files, fd, lines->text->str, lines->text->len, lines->offset);
+	const Files *files = publisher->files;
+	bool anew = !lines->offset &&
+	    (!files->shared || starts_otherwise(files, path, lines->text));
+	autoclose int fd = !anew || files_confirm(files)
+	    ? files_open_to_write(files, path, anew ? O_TRUNC : 0)
+	    : -1;
+	return fd >= 0 && files_confirm(files) &&
+	    files_write_at(files, fd, lines->text->str, lines->text->len, lines->offset);
 }
 
 bool

@@ -295,6 +295,12 @@ store_confirm(Store *store)
 	return false;
 }
 
+int
+store_fence(const Store *store)
+{
+	return store->journal.files.shared ? store->journal.log : -1;
+}
+
 const Table *
 store_table(const Store *store)
 {
@@ -330,7 +336,8 @@ static void
 stage(Store *store, Verb verb, const char *path, GBytes *bytes, const char *digest)
 {
 	GPtrArray *staged = batch(store)->cycle.staged;
-	g_autofree char *name = journal_stage_path(store->number, staged->len);
+	g_autofree char *name =
+	    journal_stage_path(&store->journal, store->number, staged->len);
 	g_ptr_array_add(staged, bytes ? g_bytes_ref(bytes) : g_bytes_new(NULL, 0));
 	g_hash_table_insert(store->open->contents, g_strdup(path), bytes);
 	store->open->edits |= verb != VERB_CREATE || !path_within(path, "spool");

@@ -46,6 +46,9 @@ bool store_is_attended(int root);
  */
 bool store_confirm(Store *store);
 
+/* For other threads: a descriptor whose sync fails once the lease is lost; or -1. */
+int store_fence(const Store *store);
+
 const Table *store_table(const Store *store);
 
 /* Takes the reference to value. */

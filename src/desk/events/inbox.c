@@ -170,7 +170,7 @@ arrived(const char *name, void *data)
 	                *to = g_build_filename(CUR_DIR, file, NULL);
 	g_autoptr(GError) err = NULL;
 	if (!store_claim(desk->store, from, to, &err)) {
-		if (!error_is_missing(err))
+		if (!error_is_missing(err) && !desk->error)
 			messages_notice(desk, NULL, "inbox",
 			    "Files stay in the inbox: %s",
 			    strrchr(err->message, ':') + 2);
