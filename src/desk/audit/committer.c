@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "desk/messages/messages.h"
 #include "history/program.h"
+#include "sys/alarm.h"
 #include "sys/job.h"
 
 #define NEVER G_MAXINT64
@@ -24,6 +25,9 @@
 #define PAUSE_AT_START G_TIME_SPAN_SECOND
 #define LONG_FAILURE (10 * G_TIME_SPAN_SECOND)
 
+/* When that will be. It is a row, since a pause may outlast many workers. */
+#define TELL_AT "audit/tell"
+
 #define SPARE_PACKS 32
 
 struct Committer {
@@ -41,9 +45,10 @@ struct Committer {
 	bool heard_all;
 	gint64 quiet_at, heard_since;
 
-	int failures; /* in a row; while there are any we are paused */
-	gint64 tell_at;
-	bool stirred; /* since the batch began, so what it paused for may be over */
+	int failures;    /* in a row; while there are any we are paused */
+	bool has_worked; /* a batch has got to its end */
+	Alarm *reminder; /* of the pause; it also wakes a sleeping desk */
+	bool stirred;    /* since the batch began, so what it paused for may be over */
 
 	guint pack_limit;
 	GPid repack;
@@ -145,28 +150,52 @@ take_edits(Committer *committer, GPtrArray *found)
 	}
 }
 
+/* Whoever starts a daemon is there to be told; nobody has started a worker. */
+static Time
+time_to_tell(const Committer *committer, bool person)
+{
+	Desk *desk = committer->desk;
+	GTimeSpan patience = person ? LONG_PAUSE : LONG_FAILURE;
+	if (!desk->idle && !committer->has_worked)
+		patience = PAUSE_AT_START;
+	if (!desk->idle && desk->once && !desk->leaving)
+		patience = 0;
+	Time when = desk_now(desk) + patience;
+	g_autoptr(json_t) planned = table_get(desk->table, TELL_AT);
+	if (planned && json_integer_value(planned) <= when)
+		return json_integer_value(planned);
+	store_put(desk->store, TELL_AT, json_integer(when));
+	return when;
+}
+
 static void
 pause_for(Committer *committer, const GError *problem)
 {
-	gint64 now = g_get_monotonic_time();
+	Desk *desk = committer->desk;
 	bool person = error_status(problem) == EX_TEMPFAIL;
 	committer->failures++;
 	committer->next->suspect_all = true;
-	committer->tell_at =
-	    MIN(committer->tell_at, now + (person ? LONG_PAUSE : LONG_FAILURE));
-	if (now >= committer->tell_at ||
-	    (committer->desk->once && !committer->desk->leaving))
-		messages_notice(committer->desk, NULL, "history",
+	Time tell_at = time_to_tell(committer, person), now = desk_now(desk);
+	if (now >= tell_at && !desk->error)
+		messages_notice(desk, NULL, "history",
 		    "History is paused: %s. Work goes on, and will be committed afterwards.",
 		    problem->message);
 
-	if (person && committer->stirred)
-		run_within(committer, RETRY);
+	/* Asleep, a desk may not hear that the pause is over. */
+	if (now < tell_at || desk->idle)
+		alarm_set(
+		    committer->reminder, now < tell_at ? tell_at : now + LONG_PAUSE);
 	if (!person)
 		run_within(committer,
 		    backoff(committer->failures, G_TIME_SPAN_SECOND, LONG_PAUSE));
-	else if (now < committer->tell_at)
-		run_within(committer, committer->tell_at - now);
+	else if (committer->stirred)
+		run_within(committer, RETRY);
+}
+
+static void
+remind(void *committer)
+{
+	run_within(committer, 0);
 }
 
 static void
@@ -174,7 +203,9 @@ carry_on(Committer *committer, const Batch *batch)
 {
 	committer->failures = 0;
 	if (batch->found) {
-		committer->tell_at = NEVER;
+		committer->has_worked = true;
+		alarm_set(committer->reminder, 0);
+		store_delete(committer->desk->store, TELL_AT);
 		messages_all_clear(committer->desk, "history");
 		take_edits(committer, batch->found);
 	} else {
@@ -233,6 +264,7 @@ start_batch(GSource *timer, G_GNUC_UNUSED GSourceFunc callback, void *data)
 		committer->quiet_at = committer->heard_since = NEVER;
 	}
 	batch->date = entry_date(desk_now(desk), desk->config->zone);
+	batch->fence = store_fence(desk->store);
 	backlog_fill(committer->backlog, batch);
 	store_then(desk->store, start_job, committer);
 	return G_SOURCE_CONTINUE;
@@ -253,7 +285,7 @@ committer_new(Desk *desk, Backlog *backlog)
 		.lull_at = NEVER,
 		.quiet_at = NEVER,
 		.heard_since = NEVER,
-		.tell_at = g_get_monotonic_time() + PAUSE_AT_START,
+		.reminder = alarm_new(remind, committer),
 		.pack_limit = SPARE_PACKS,
 	};
 	committer->next->suspect_all = true;
@@ -275,6 +307,7 @@ committer_free(Committer *committer)
 	g_clear_pointer(&committer->running, batch_free);
 	batch_free(committer->next);
 	g_hash_table_unref(committer->heard);
+	alarm_free(committer->reminder);
 	g_source_destroy(committer->timer);
 	g_source_unref(committer->timer);
 	g_free(committer);
