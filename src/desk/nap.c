@@ -18,8 +18,13 @@
 /* How long a busy desk may keep its place while others wait. */
 #define TURN (5 * G_TIME_SPAN_SECOND)
 
-/* How often a desk is woken for what comes through no door. */
-#define ROUNDS (30 * G_TIME_SPAN_SECOND)
+/*
+ * How soon a desk is woken for what comes through no door. An answer is likeliest just
+ * after a run, so it sleeps for only a part of the time since the last.
+ */
+#define SHORTEST_ROUND G_TIME_SPAN_SECOND
+#define LONGEST_ROUND (30 * G_TIME_SPAN_SECOND)
+#define PART_ASLEEP 10
 
 typedef struct Drowse {
 	gint64 ready, worked; /* monotonic; 0 until the first tick */
@@ -62,12 +67,30 @@ is_listening(const Desk *desk)
 	return false;
 }
 
+static gint64
+count_runs(const json_t *figures)
+{
+	const json_t *counts = json_object_get(figures, "count");
+	return field_int(counts, "runs_clean") + field_int(counts, "runs_tainted");
+}
+
 static Time
-next_due(const Desk *desk)
+last_run(const Desk *desk, const json_t *figures)
+{
+	g_auto(Wakeup) before = wakeup_read(desk->root);
+	return count_runs(before.figures) == count_runs(figures) ? before.ran
+	                                                         : desk_now(desk);
+}
+
+static Time
+next_due(const Desk *desk, Time ran)
 {
 	Time now = desk_now(desk), due = desk->leaving ? now : alarm_earliest();
-	bool rounds = is_listening(desk) || has_leftovers(desk);
-	return rounds && (!due || due > now + ROUNDS) ? now + ROUNDS : due;
+	if (!is_listening(desk) && !has_leftovers(desk))
+		return due;
+	Time round =
+	    now + CLAMP((now - ran) / PART_ASLEEP, SHORTEST_ROUND, LONGEST_ROUND);
+	return due ? MIN(due, round) : round;
 }
 
 void
@@ -79,8 +102,13 @@ nap_begin(Desk *desk)
 	json_object_del(figures, "threads");
 	json_object_del(figures, "timers");
 	json_object_del(figures, "dead");
-	g_auto(Wakeup) wakeup = { true, next_due(desk), desk->drowse->print, figures };
-	wakeup_leave(&wakeup, desk->root, &desk->error);
+	Time ran = last_run(desk, figures);
+	g_auto(Wakeup) wakeup = { true, next_due(desk, ran), ran, desk->drowse->print,
+		figures };
+	/* If that was too late, it may have replaced a newer word; so fail, and be woken.
+	 */
+	if (wakeup_leave(&wakeup, desk->root, &desk->error))
+		store_confirm(desk->store);
 }
 
 static gboolean

@@ -28,8 +28,8 @@ wakeup_read(int root)
 	bool asleep = json_is_object(word);
 	if (!word)
 		word = read_word(root, AWAKE_FILE);
-	return (Wakeup){ asleep, field_int(word, "due"), field_int(word, "print"),
-		json_incref(json_object_get(word, "figures")) };
+	return (Wakeup){ asleep, field_int(word, "due"), field_int(word, "ran"),
+		field_int(word, "print"), json_incref(json_object_get(word, "figures")) };
 }
 
 void
@@ -48,8 +48,9 @@ wakeup_is_due(const Wakeup *wakeup, int root, Time now)
 bool
 wakeup_leave(const Wakeup *wakeup, int root, GError **err)
 {
-	g_autoptr(json_t) word = json_pack("{sI sI sO}", "due", (json_int_t)wakeup->due,
-	    "print", (json_int_t)wakeup->print, "figures", wakeup->figures);
+	g_autoptr(json_t) word = json_pack("{sI sI sI sO}", "due",
+	    (json_int_t)wakeup->due, "ran", (json_int_t)wakeup->ran, "print",
+	    (json_int_t)wakeup->print, "figures", wakeup->figures);
 	g_autofree char *text = json_to_text(word);
 	autoclose int fd =
 	    file_open_beneath(root, AWAKE_FILE, O_WRONLY | O_CREAT | O_TRUNC);

@@ -3,10 +3,9 @@
  *
  *	spool/asleep --any daemon starts--> spool/awake --it leaves idle--> spool/asleep
  *
- * The file is {due, print, figures}: the earliest alarm, the print of the doors as
- * the daemon last knew them, and its overview. A desk needs no process while that
- * file is spool/asleep, is not due, and has the print that the doors have. So a
- * crash leaves the desk wanting a daemon, and so does a file that came too late.
+ * The file is a Wakeup, as JSON. A desk needs no process while that file is
+ * spool/asleep, is not due, and has the print that the doors have. So a crash
+ * leaves the desk wanting a daemon, and so does a file that came too late.
  */
 #pragma once
 
@@ -15,9 +14,10 @@
 
 typedef struct {
 	bool asleep;
-	Time due; /* 0 is never */
-	guint64 print;
-	json_t *figures; /* owned; may be NULL, and may hold anything */
+	Time due;        /* the earliest alarm; 0 is never */
+	Time ran;        /* when it last fell asleep after a run */
+	guint64 print;   /* of the doors, as the daemon last knew them */
+	json_t *figures; /* its overview; owned, may be NULL, and may hold anything */
 } Wakeup;
 
 /* Safe on another's desk. */

@@ -17,10 +17,17 @@
 const char *const standing_names[STANDING_COUNT] = { "asleep", "waiting", "working",
 	"elsewhere", "failing", "vacant" };
 
+/* Editors' drafts are also called 4913 or sedXXXXXX, but so may customers be. */
+bool
+fleet_may_name_desk(const char *name)
+{
+	return !strchr(name, '/') && !(file_is_temporary(name) && strpbrk(name, ".~#"));
+}
+
 int
 fleet_open_desk(int dir, const char *name)
 {
-	if (!file_is_temporary(name) && !strchr(name, '/'))
+	if (fleet_may_name_desk(name))
 		return file_open_beneath(dir, name, O_PATH | O_DIRECTORY);
 	errno = ENOENT;
 	return -1;

@@ -50,6 +50,8 @@ bool fleet_has_stopped(const Fleet *fleet);
 
 Census fleet_census(const Fleet *fleet);
 
+bool fleet_may_name_desk(const char *name);
+
 /* The desk called name in dir, or -1. No symlink is one. */
 int fleet_open_desk(int dir, const char *name);
 

@@ -19,14 +19,14 @@
 /* How long a folder that is no desk may lie unchanged, and still be in the making. */
 #define MAKING G_TIME_SPAN_MINUTE
 
-#define FIRST_RETRY (250 * G_TIME_SPAN_MILLISECOND)
+#define FIRST_RETRY G_TIME_SPAN_SECOND
 #define LAST_RETRY (10 * G_TIME_SPAN_MINUTE)
 
 Tenant *
 tenant_get(Fleet *fleet, const char *name)
 {
 	Tenant *tenant = g_hash_table_lookup(fleet->tenants, name);
-	if (tenant || file_is_temporary(name))
+	if (tenant || !fleet_may_name_desk(name))
 		return tenant;
 	tenant = g_malloc(sizeof *tenant + strlen(name) + 1);
 	*tenant = (Tenant){ .fleet = fleet, .standing = STANDING_VACANT };

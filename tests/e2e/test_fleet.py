@@ -1,5 +1,7 @@
 """`nightdesk serve`: many desks, and a process only for those that have work."""
 
+import contextlib
+import copy
 import json
 import os
 import shutil
@@ -7,11 +9,13 @@ import signal
 import subprocess
 import tempfile
 import threading
+import time
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import pytest
 from harness import BUILD, PATIENCE, Desk, until
+from receivers import Telegram
 from scripted import Call, Fail
 
 from web import Site, free_port
@@ -25,7 +29,7 @@ class Fleet:
     def __init__(self, top, model):
         self.top, self.model, self.path = top, model, top / "desks"
         self.log, self.port = top / "serve.log", free_port()
-        self.programs, self.process = BUILD, None
+        self.programs, self.process, self.nodes = BUILD, None, []
         self.path.mkdir()
         self.env = Desk(top, model).env | {"FLEET_SECRET": "not for tenants"}
 
@@ -51,10 +55,26 @@ class Fleet:
         site.port = self.port
         return site
 
+    def node(self, name, deaf=False):
+        """Another supervisor of this folder, which it takes for a shared mount."""
+        node = copy.copy(self)
+        node.log, node.port, node.process = self.top / f"{name}.log", free_port(), None
+        node.env = self.env | {"LD_PRELOAD": str(BUILD / "preload/shared.so")}
+        node.env |= {"SHARED_DEAF": "1"} if deaf else {}
+        self.nodes.append(node)
+        return node
+
     def start(self, *options, idle="100ms"):
-        passed = ["G_DEBUG", "G_SLICE", "ASAN_OPTIONS", "UBSAN_OPTIONS"]
+        passed = {
+            "G_DEBUG",
+            "G_SLICE",
+            "ASAN_OPTIONS",
+            "UBSAN_OPTIONS",
+            "LD_PRELOAD",
+            "SHARED_DEAF",
+        }
         command = ["serve", self.path, f"--idle={idle}", f"--listen={self.port}", *options]
-        command += [f"--env={name}" for name in passed]
+        command += [f"--env={name}" for name in passed & set(self.env)]
         with self.log.open("w") as log:
             self.process = subprocess.Popen(
                 [self.programs / "nightdesk", *command], env=self.env, stderr=log
@@ -90,8 +110,9 @@ def fleet(model):
         os.chmod(top, 0o755)
         fleet = Fleet(Path(top), model)
         yield fleet
-        if fleet.process:
-            fleet.stop()
+        for node in [fleet, *fleet.nodes]:
+            if node.process:
+                node.stop()
         assert [report.read_text() for report in fleet.top.rglob("sanitizer.*")] == []
 
 
@@ -227,6 +248,21 @@ def test_a_flooded_desk_makes_room_and_goes_on_later(fleet, model):
     assert len(model.requests) == 101
 
 
+def test_a_desk_whose_tidying_outlasts_its_turn_gets_to_sleep(fleet):
+    """Here that is a push to its mirror. If it made room instead, it would be due for ever."""
+    mirror = fleet.top / "mirror"
+    subprocess.run(["git", "init", "-q", "--bare", mirror], env=fleet.env, check=True)
+    (mirror / "hooks/pre-receive").write_text("#!/bin/sh\nsleep 6\n")
+    (mirror / "hooks/pre-receive").chmod(0o755)
+    slow = fleet.add("slow", mirror=str(mirror))
+    fleet.start("--workers=1", idle="1h")
+    until(fleet.workers)
+    fleet.add("other")
+    until(lambda: (slow / "spool/asleep").exists())
+    assert fleet.status()["slow"]["state"] == "asleep"
+    assert slow.git("rev-parse", "main", cwd=mirror) == slow.git("rev-parse", "main")
+
+
 def test_desks_come_go_and_fail_one_by_one(fleet):
     fleet.start()
     broken = fleet.make("broken")
@@ -257,6 +293,67 @@ def test_a_desk_with_a_maildir_is_due_every_half_minute(fleet):
     fleet.start()
     fleet.sleeps(2)
     assert fleet.status()["ann"]["due"] <= in_seconds(31) < (fleet.status()["bob"]["due"] or "9")
+
+
+def test_telegram_is_heard_by_a_sleeping_desk_and_sooner_in_a_conversation(fleet):
+    with Telegram() as bot:
+        desk = fleet.add("ann", channels={"telegram": {"token": "B", "owner": 7, "url": bot.url}})
+        desk.write("secrets/B", bot.TOKEN)
+
+        def nap():
+            desk.cli("run", "--idle=1ms")
+            return json.loads((desk / "spool/asleep").read_text())["due"] / 1e6 - time.time()
+
+        assert 10 < nap() <= 30
+        bot.say(7, "Hello")
+        assert nap() <= 1 and len(bot.to(7)) == 1
+        desk.travel(in_seconds(200))
+        assert 210 < nap() < 230
+        del desk.env["LD_PRELOAD"]
+
+        bot.say(7, "Still there?")
+        nap()
+        fleet.start()
+        fleet.sleeps()
+        bot.say(7, "And now?")
+        until(lambda: len(bot.to(7)) == 3)
+        fleet.stop()
+
+
+def test_a_worker_does_not_leave_before_telegram_has_answered(desk):
+    with Telegram() as bot:
+        desk.configure(channels={"telegram": {"token": "B", "owner": 7, "url": bot.url}})
+        desk.write("secrets/B", bot.TOKEN)
+        bot.say(7, "Hello")
+        answer = bot.answer
+        bot.answer = lambda post: time.sleep(0 if bot.polls else 1) or answer(post)
+        desk.cli("run", "--idle=1ms")
+        assert len(bot.to(7)) == 1
+
+
+def test_a_pause_of_history_is_told_after_ten_minutes_of_any_number_of_workers(desk):
+    desk.never_dream()
+    desk.run()
+    lock = desk.write(".git/index.lock", "")
+    desk.drop("Hello")
+    for seconds, notices in [(0, 0), (300, 0), (700, 1), (800, 1)]:
+        desk.travel(in_seconds(seconds))
+        desk.cli("run", "--idle=1ms")
+        assert len(desk.texts("notice")) == notices
+        due = json.loads((desk / "spool/asleep").read_text())["due"] / 1e6
+        assert 0 < due - time.time() <= (seconds + 600 if notices else 600)
+    lock.unlink()
+    desk.cli("run", "--idle=1ms")
+    assert desk.git("status", "--porcelain") == ""
+    assert json.loads((desk / "spool/asleep").read_text())["due"] != due
+
+
+def test_a_desk_may_have_the_name_of_an_editors_draft(fleet):
+    for name in ("4913", "sedgewick", "ann~"):
+        fleet.add(name)
+    fleet.start()
+    fleet.sleeps(2)
+    assert list(fleet.status()) == ["4913", "sedgewick"]
 
 
 def test_one_port_takes_webhooks_for_all_even_with_no_room_for_a_worker(fleet, model):
@@ -300,6 +397,39 @@ def test_odd_files_in_one_desk_do_not_hold_up_the_rest(fleet, path):
     fleet.start("--workers=0")
     assert site.hook("ann/alerts", {}).status == 200
     assert site.hook("alias/alerts", {}).status == 404
+
+
+def test_a_node_without_room_posts_what_it_hears_for_one_that_cannot_hear_it(fleet):
+    front, back = fleet.node("front"), fleet.node("back", deaf=True)
+    front.start("--workers=0")
+    back.start()
+    desks = [fleet.add(name) for name in ("ann", "bob")]
+    back.sleeps(2)
+    for count in (1, 2):
+        for desk in desks:
+            desk.drop("Hello")
+        until(lambda count=count: all(len(desk.texts()) == count for desk in desks))
+    assert front.metrics()["worker_starts_total"] == 0
+
+
+def test_a_lost_nodes_desks_and_timers_go_to_another(fleet, model):
+    busy, timed = fleet.add("busy"), fleet.add("timed")
+    first, second = fleet.node("first"), fleet.node("second", deaf=True)
+    first.start()
+    first.sleeps(2)
+    second.start()
+    go = held_back(model)
+    busy.drop("Hello")
+    until(lambda: model.requests)
+    timed.write("timers/soon.md", f"---\nat: {in_seconds(3)}\nkind: message\n---\nRing.\n")
+    until(lambda: fleet.status()["timed"]["due"] or timed.texts())
+    for pid in [first.process.pid, *first.workers()]:
+        with contextlib.suppress(ProcessLookupError):
+            os.kill(pid, signal.SIGKILL)
+    first.process.wait()
+    first.process = None
+    until(lambda: busy.texts() == ["ok"] and timed.texts() == ["ok"])
+    go.set()
 
 
 @as_root

@@ -200,9 +200,10 @@ poll_if_idle(Desk *desk)
 	    ?: "";
 	g_free(telegram->bot);
 	telegram->bot = text_digest(token, strcspn(token, ":"));
-	telegram->asked = g_get_monotonic_time();
 
-	telegram->draining = desk->once;
+	/* A worker may have been woken only for this, and must not leave unanswered. */
+	telegram->draining = desk->once || (desk->idle && !telegram->asked);
+	telegram->asked = g_get_monotonic_time();
 	int seconds = telegram->draining ? 0 : POLL_SECONDS;
 	g_autoptr(json_t) body =
 	    json_pack("{so* si s[ss]}", "offset", stored_offset(desk), "timeout", seconds,
