@@ -298,9 +298,14 @@ prepare(
     Repo *repo, const git_oid *next, GHashTable *files, const char *mark, GError **err)
 {
 	int dir = repo->dir;
-	return draft_ref(repo, NEXT_REF, next, err) && sync_path(dir, OURS, err) &&
-	    prepare_index(repo, files, err) &&
-	    repo_draft(repo, MARK, mark, strlen(mark), err) && sync_path(dir, OURS, err);
+	if (!draft_ref(repo, NEXT_REF, next, err) || !sync_path(dir, OURS, err))
+		return false;
+	if (prepare_index(repo, files, err) &&
+	    repo_draft(repo, MARK, mark, strlen(mark), err))
+		return sync_path(dir, OURS, err);
+	/* If the lease is lost ref may be gone, and the index would pass for a move's. */
+	unlinkat(dir, NEXT_INDEX, 0);
+	return false;
 }
 
 static void

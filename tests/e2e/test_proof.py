@@ -24,6 +24,7 @@ def prove(trial):
         "calls crash 2",
         "calls EIO 2",
         "calls ENOSPC 2",
+        "calls lapse 4",
         "kills 30",
         "cuts ext4 12",
         "cuts xfs 12",

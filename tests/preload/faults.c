@@ -8,6 +8,7 @@
  *	crash     kill -9, before the call; of a write, half lands
  *	EIO       this call fails
  *	ENOSPC    this call fails, and every later one that needs room
+ *	lapse     its locks are lost, and it stops; once continued, it makes the call
  *	none      nothing; and every call is appended
  *
  * With FAULT_FROM, the count starts at the first call in which that text occurs.
@@ -46,7 +47,7 @@ typedef struct {
 
 static atomic_long calls, fault_at;
 static int fault; /* an errno, or 0 to crash */
-static bool no_sync, tracing;
+static bool no_sync, tracing, lapses;
 static const char *count_from;
 static Tally *tally;
 
@@ -81,6 +82,7 @@ read_orders(void)
 	bool recovery = strcmp(at, "recovery") == 0;
 	count_from = getenv("FAULT_FROM");
 	tracing = strcmp(kind, "none") == 0;
+	lapses = strcmp(kind, "lapse") == 0;
 	fault_at = recovery || tracing ? NOT_YET : strtol(at, NULL, 10);
 	fault = strcmp(kind, "EIO") == 0 ? EIO : strcmp(kind, "ENOSPC") == 0 ? ENOSPC : 0;
 	if (recovery)
@@ -140,6 +142,27 @@ is_on_disk(int fd)
 	    (S_ISREG(status.st_mode) || S_ISDIR(status.st_mode));
 }
 
+/* As on GlusterFS after a cut: a descriptor that had a lock fails, and all else works. */
+static void
+lapse(void)
+{
+	for (int fd = STDERR_FILENO + 1; fd < 256; fd++) {
+		char path[32], facts[1024] = "";
+		snprintf(path, sizeof path, "/proc/self/fdinfo/%d", fd);
+		int info = (int)syscall(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC);
+		bool locked =
+		    read(info, facts, sizeof facts - 1) > 0 && strstr(facts, "lock:");
+		close(info);
+		if (!locked)
+			continue;
+		snprintf(path, sizeof path, "/proc/self/fd/%d", fd);
+		int dead = (int)syscall(SYS_openat, AT_FDCWD, path, O_PATH | O_CLOEXEC);
+		dup3(dead, fd, O_CLOEXEC);
+		close(dead);
+	}
+	raise(SIGSTOP);
+}
+
 /* Counts a call on a path within fd or, if that is NULL, on fd itself. */
 static bool
 is_struck(const char *call, int fd, const char *path)
@@ -158,7 +181,9 @@ is_struck(const char *call, int fd, const char *path)
 	bool struck = tally ? strikes_recovery(line, number) : number == fault_at;
 	if (struck || tracing)
 		record(line);
-	return struck;
+	if (struck && lapses)
+		lapse();
+	return struck && !lapses;
 }
 
 static int

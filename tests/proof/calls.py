@@ -5,6 +5,7 @@ import os
 import re
 import signal
 
+from harness import BUILD
 from scenes import SCENES
 
 ERRORS = {"ENOSPC": "No space left on device", "EIO": "Input/output error"}
@@ -57,10 +58,45 @@ class Faults:
             self.trial.ledger.complaints.append(f"at {struck}: status {status}: {said}")
 
 
+class Lapse(Faults):
+    """On a shared mount: it stands still, and goes on only after another has had the desk."""
+
+    def strike(self, *command):
+        desk, ledger = self.trial.desk, self.trial.ledger
+        former = self.start(*command)
+        os.waitid(os.P_PID, former.pid, os.WSTOPPED | os.WEXITED | os.WNOWAIT)
+        try:
+            for kind in ["chat", "chat", "chat", "share"]:
+                ledger.send(desk, kind)
+            ledger.settle(desk)
+            before = self.record()
+        finally:
+            former.send_signal(signal.SIGCONT)
+        if not self.finish(former):
+            changed = {name for name, _ in before.items() ^ self.record().items()}
+            assert not changed, f"without its lease it changed {sorted(changed)}"
+
+    def record(self):
+        desk = self.trial.desk
+        patterns = (
+            "spool/log spool/state spool/threads/* spool/outbox/*/* memory/**/*.md .git/index"
+        )
+        paths = (path for pattern in patterns.split() for path in desk.path.glob(pattern))
+        files = {str(path.relative_to(desk.path)): path.read_bytes() for path in paths}
+        return files | {"the branches": desk.git("show-ref")}
+
+    def strike_recovery(self):
+        pass
+
+    def check_exit(self, status, said, struck):
+        if status not in (0, os.EX_IOERR):
+            self.trial.ledger.complaints.append(f"at {struck}: status {status}: {said}")
+
+
 def play(trial, scene, fault, at):
     """One round. Returns the calls that were struck, or with no fault all that were made."""
     trial.restore()
-    faults = Faults(trial, fault, at)
+    faults = (Lapse if fault == "lapse" else Faults)(trial, fault, at)
     try:
         scene.play(faults)
     except AssertionError as error:
@@ -87,9 +123,12 @@ def sweep(trial, scene, random, options):
 
 
 def run(trial, random, options):
-    for name in options.scenes or SCENES:
+    lapses = options.fault == "lapse"
+    for name in ["work"] if lapses else options.scenes or SCENES:
         trial.tally.unlink(missing_ok=True)
         trial.open_desk()
         scene = SCENES[name](trial)
+        if lapses:
+            trial.desk.env["LD_PRELOAD"] += f" {BUILD}/preload/shared.so"
         trial.save()
         yield from sweep(trial, scene, random, options)
