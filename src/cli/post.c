@@ -79,6 +79,32 @@ typedef struct {
 	Ticker *ticker;
 } Vigil;
 
+static bool
+is_in_outbox(int root, const char *name)
+{
+	static const char *const folders[] = { "queue", "new", "cur", "dead" };
+	for (size_t i = 0; i < G_N_ELEMENTS(folders); i++) {
+		g_autofree char *path =
+		    g_strdup_printf(OUTBOX_DIR "/%s/%s.md", folders[i], name);
+		if (file_exists(root, path))
+			return true;
+	}
+	return false;
+}
+
+/* A transcript is published just before the files that it tells of, a request's too. */
+static void
+mark_read(int root, const char *id)
+{
+	g_autofree char *name = id_escape(id);
+	gint64 deadline = g_get_monotonic_time() + G_TIME_SPAN_SECOND;
+	while (!is_in_outbox(root, name) && g_get_monotonic_time() < deadline)
+		g_usleep(250);
+	g_autofree char *unread = g_strdup_printf(OUTBOX_DIR "/new/%s.md", name),
+	                *read = g_strdup_printf(OUTBOX_DIR "/cur/%s.md", name);
+	renameat(root, unread, root, read);
+}
+
 static void
 print_message(Vigil *vigil, const json_t *record)
 {
@@ -88,12 +114,7 @@ print_message(Vigil *vigil, const json_t *record)
 	printf("%s\n", g_strchomp(text));
 	fflush(stdout);
 	vigil->ticker = ticker_begin(WAITING);
-
-	g_autofree char *name =
-	    id_escape(field_str(record, "id") ? field_str(record, "id") : "");
-	g_autofree char *unread = g_strdup_printf(OUTBOX_DIR "/new/%s.md", name),
-	                *read = g_strdup_printf(OUTBOX_DIR "/cur/%s.md", name);
-	renameat(vigil->cli->root, unread, vigil->cli->root, read);
+	mark_read(vigil->cli->root, field_str(record, "id") ?: "");
 }
 
 static bool

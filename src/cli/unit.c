@@ -56,8 +56,9 @@ unit_install(const Cli *cli, GError **err)
 		printf("Wrote %s.\n", file);
 	else
 		return false;
+	g_autofree char *user = cli_quote(g_get_user_name());
 	printf("Start it, now and at each boot:\n"
-	       "  systemctl --user enable --now %s && loginctl enable-linger\n",
-	    name);
+	       "  systemctl --user enable --now %s && loginctl enable-linger %s\n",
+	    name, user);
 	return true;
 }

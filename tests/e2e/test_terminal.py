@@ -91,3 +91,13 @@ def test_send_tells_of_a_failure_once(desk, model):
 def test_send_says_why_no_daemon_could_start(desk):
     desk.write("nightdesk.yaml", "modle: {}")
     assert "did you mean 'model'" in desk.cli("send", "--wait", "Hello", status=78).stderr
+
+
+def test_when_send_returns_its_request_is_there_and_its_message_read(desk, model):
+    desk.start()
+    for turn in range(20):
+        model.say(Call("pin", text=str(turn)))
+        desk.cli("send", "--wait", "--thread", turn, "Pin it")
+        assert len(desk.pending()) == turn + 1
+    desk.stop()
+    assert desk.messages() == []
