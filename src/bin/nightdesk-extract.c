@@ -4,8 +4,8 @@
  *	nightdesk-extract page CONTENT-TYPE URL
  *	nightdesk-extract mail
  *
- * It reads standard input, and prints one line of JSON, followed by the bytes of
- * any attachments. The daemon runs it in the sandbox, so a flaw in a parser
+ * It reads standard input, and prints one line of JSON, the text, a NUL, and the bytes
+ * of any attachments. The daemon runs it in the sandbox, so a flaw in a parser
  * reaches no secret, file or network.
  */
 #include <stdio.h>
@@ -45,10 +45,15 @@ extract(int argc, char **argv, GError **err)
 	if (!result)
 		return false;
 
+	/* Apart from the JSON, which the daemon would be slow to parse. */
+	g_autoptr(json_t) text = json_incref(json_object_get(result, "text"));
+	json_object_del(result, "text");
 	g_autoptr(GString) line = g_string_new(NULL);
 	json_append_text(line, result);
 	g_string_append_c(line, '\n');
 	if (!file_write_all(STDOUT_FILENO, line->str, line->len) ||
+	    !file_write_all(
+	        STDOUT_FILENO, json_string_value(text), json_string_length(text) + 1) ||
 	    !file_write_all(STDOUT_FILENO, files->data, files->len))
 		return fail_errno(err, "write");
 	return true;

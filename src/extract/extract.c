@@ -22,9 +22,10 @@ struct Extraction {
 	void *data;
 };
 
-/* The line of JSON, and in *rest the bytes after it. */
+/* The line of JSON; *text, which result owns; and in *rest where the attachments start.
+ */
 static json_t *
-read_output(const SpawnResult *result, size_t *rest, GError **err)
+read_output(const SpawnResult *result, const char **text, size_t *rest, GError **err)
 {
 	if (result->status == EX_DATAERR) {
 		g_autofree char *why = text_line(result->err->str, 200);
@@ -38,13 +39,15 @@ read_output(const SpawnResult *result, size_t *rest, GError **err)
 		return NULL;
 	}
 
-	size_t size = strcspn(result->out->str, "\n");
-	g_autoptr(json_t) fields = json_from_text(result->out->str, size, NULL);
-	if (!field_str(fields, "text")) {
+	const char *out = result->out->str, *end = NULL;
+	size_t size = strcspn(out, "\n");
+	g_autoptr(json_t) fields = out[size] ? json_from_text(out, size, NULL) : NULL;
+	if (!fields || !g_utf8_validate(out + size + 1, -1, &end)) {
 		fail(err, EX_DATAERR, "nightdesk-extract printed no text");
 		return NULL;
 	}
-	*rest = MIN(size + 1, result->out->len);
+	*text = out + size + 1;
+	*rest = MIN((size_t)(end + 1 - out), result->out->len);
 	return g_steal_pointer(&fields);
 }
 
@@ -87,17 +90,18 @@ extracted(const SpawnResult *result, void *data)
 {
 	g_autofree Extraction *extraction = data;
 	g_autoptr(GError) err = NULL;
+	const char *text = NULL;
 	size_t rest = 0;
-	g_autoptr(json_t) fields = read_output(result, &rest, &err);
+	g_autoptr(json_t) fields = read_output(result, &text, &rest, &err);
 	if (extraction->page_read) {
-		extraction->page_read(field_str(fields, "text"), err, extraction->data);
+		extraction->page_read(text, err, extraction->data);
 		return;
 	}
 
 	g_autoptr(GArray) attachments =
 	    split_attachments(json_object_get(fields, "attachments"), result->out, rest);
 	Letter letter = {
-		.text = field_str(fields, "text"),
+		.text = text,
 		.id = field_str(fields, "id"),
 		.references = json_object_get(fields, "references"),
 		.sender = field_str(fields, "sender"),

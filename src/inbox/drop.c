@@ -41,16 +41,18 @@ looks_like_mail(const char *text)
 	        strcasestr(head, "\nMIME-Version:"));
 }
 
+/* NULL if so many bytes are bad that their replacements would not fit in room. */
 static char *
-decode(GBytes *bytes, GString *remarks)
+decode(GBytes *bytes, size_t room, GString *remarks)
 {
 	int bad_line = 0;
-	char *text = text_decode_bytes(bytes, &bad_line);
-	if (bad_line)
-		g_string_append_printf(remarks,
-		    "\n[This was not UTF-8: bad bytes were replaced, from line %d on.]",
-		    bad_line);
-	return text;
+	g_autofree char *text = text_decode_bytes(bytes, &bad_line);
+	if (!bad_line)
+		return g_steal_pointer(&text);
+	g_string_append_printf(remarks,
+	    "\n[This was not UTF-8: bad bytes were replaced, from line %d on.]",
+	    bad_line);
+	return strlen(text) <= room ? g_steal_pointer(&text) : NULL;
 }
 
 static bool
@@ -110,13 +112,27 @@ drop_slip(const Drop *drop, const char **meant)
 
 /* Keys that are not ours may still matter to the reader. */
 static void
-set_text(Drop *drop, const char *body)
+append_other_keys(GString *out, json_t *fields)
 {
+	g_autoptr(json_t) others = json_copy(fields);
+	for (const char *const *field = field_names; *field; field++)
+		json_object_del(others, *field);
+	/* YAML's escapes can make them six times as long. */
+	if (json_dumpb(others, NULL, 0, JSON_COMPACT) > 512 * KIB) {
+		json_append_text(out, others);
+		g_string_append_c(out, '\n');
+		return;
+	}
 	const char *key;
 	json_t *value;
-	json_object_foreach(drop->fields, key, value)
-		if (!g_strv_contains(field_names, key))
-			note_append_field(drop->text, key, value);
+	json_object_foreach(others, key, value)
+		note_append_field(out, key, value);
+}
+
+static void
+set_text(Drop *drop, const char *body)
+{
+	append_other_keys(drop->text, drop->fields);
 	g_string_append(drop->text, drop->text->len ? "\n" : "");
 	g_string_append(drop->text, body);
 	drop->event.message = !text_is_blank(drop->text->str);
@@ -174,12 +190,14 @@ read_parcel(Drop *drop, const char *name, GBytes *bytes, GError **err)
 	drop->event.message = drop->text->len > 0;
 	for (guint i = 0; i < parts->len; i++) {
 		const ParcelPart *part = parts->pdata[i];
-		if (part->name || is_binary(part->bytes))
-			add_part(drop, part->name ? part->name : "stdin", part->bytes);
-		if (is_binary(part->bytes))
-			continue;
 		g_autoptr(GString) remarks = g_string_new(NULL);
-		g_autofree char *text = decode(part->bytes, remarks);
+		size_t room = DROP_LIMIT - MIN(drop->data->len, DROP_LIMIT);
+		g_autofree char *text =
+		    is_binary(part->bytes) ? NULL : decode(part->bytes, room, remarks);
+		if (part->name || !text)
+			add_part(drop, part->name ? part->name : "stdin", part->bytes);
+		if (!text)
+			continue;
 		if (part->name)
 			g_string_append_printf(drop->data, "%s==> %s <==\n",
 			    drop->data->len ? "\n" : "", part->name);
@@ -227,13 +245,14 @@ read_any(Drop *drop, const char *name, GBytes *bytes, GError **err)
 	drop->is_mail = has_extension(name, " eml ");
 	if (drop->is_mail)
 		return true;
-	if (is_binary(bytes) && !has_extension(name, " md markdown txt json log csv ")) {
+	bool binary =
+	    is_binary(bytes) && !has_extension(name, " md markdown txt json log csv ");
+	g_autoptr(GString) remarks = g_string_new(NULL);
+	g_autofree char *text = binary ? NULL : decode(bytes, DROP_LIMIT, remarks);
+	if (!text) {
 		add_part(drop, name, bytes);
 		return true;
 	}
-
-	g_autoptr(GString) remarks = g_string_new(NULL);
-	g_autofree char *text = decode(bytes, remarks);
 	if (!read_text(drop, name, text, remarks->len ? NULL : err)) {
 		/* Bad bytes are the likely cause of whatever else is wrong. */
 		if (remarks->len)

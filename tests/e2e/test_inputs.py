@@ -1,6 +1,7 @@
 """Files as people and programs really write them, and files past every limit."""
 
 import json
+import re
 import resource
 import subprocess
 from datetime import datetime
@@ -217,6 +218,23 @@ def test_events_past_a_limit_are_refused_within_the_caps(desk, model):
     for refusal in ("256 KiB", "depth", "1000 attachments", "1000 characters", "limit of 64"):
         assert refusal in notices(desk)
     assert model.requests == []
+
+
+def test_large_files_keep_their_place_in_line_and_are_held_one_at_a_time(desk, model):
+    for i in range(10):
+        desk.drop(f"large {i}\n" + "." * 20 * MIB, thread="a")
+        desk.drop(f"small {i}", thread="a")
+    desk.configure(model=desk.config["model"] | {"window": 1_000_000})
+    assert run_capped(desk).returncode == 0
+    said = re.findall(r"(?:large|small) \d", model.requests[-1].text)
+    assert said == [f"{size} {i}" for i in range(10) for size in ["large", "small"]]
+
+
+def test_a_large_file_that_is_hardly_text_is_kept_as_it_is(desk, model):
+    desk.drop(b"\xff" * 30 * MIB, name="a.txt")
+    assert run_capped(desk).returncode == 0
+    [kept] = (desk / "work/kept").glob("*-a.txt")
+    assert kept.name in model.requests[0].last and kept.read_bytes() == b"\xff" * 30 * MIB
 
 
 def test_an_export_too_large_to_parse_is_data(desk, model):

@@ -114,15 +114,29 @@ forget(Desk *desk, const char *key, const json_t *row)
 	store_delete(desk->store, key);
 }
 
+static bool
+has_grave(const Desk *desk, const char *name)
+{
+	if (strlen(name) <= ID_LENGTH || name[ID_LENGTH] != '.')
+		return false;
+	g_autofree char *key = row_key(name);
+	return table_has(desk->table, key);
+}
+
+const char *
+dead_own_name(const Desk *desk, const char *name)
+{
+	return has_grave(desk, name) ? name + ID_LENGTH + 1 : name;
+}
+
 json_t *
 dead_exhume(Desk *desk, const char *name)
 {
-	if (strlen(name) <= ID_LENGTH || name[ID_LENGTH] != '.')
+	if (!has_grave(desk, name))
 		return NULL;
 	g_autofree char *key = row_key(name);
 	json_t *row = table_get(desk->table, key);
-	if (row)
-		forget(desk, key, row);
+	forget(desk, key, row);
 	return row;
 }
 

@@ -21,6 +21,9 @@ void dead_bury(Desk *desk, const Event *event, const char *reason);
 /* If name is that of a file from dead/, takes its row. */
 json_t *dead_exhume(Desk *desk, const char *name);
 
+/* The end of name: what the file was called before it was buried, if it was. */
+const char *dead_own_name(const Desk *desk, const char *name);
+
 /* Moves a thread's dead events, a timer's or, with neither, all of them back to new/. */
 void dead_revive(Desk *desk, const char *thread, const char *timer);
 

@@ -64,8 +64,12 @@ default_thread(const Event *event)
 static char *
 clean_body(Desk *desk, const char *body)
 {
-	g_autofree char *redacted = secrets_redact(desk->secrets, body);
-	return body ? keep_text(desk, redacted) : NULL;
+	if (!body)
+		return NULL;
+	g_autofree char *redacted = secrets_find(desk->secrets, body)
+	    ? secrets_redact(desk->secrets, body)
+	    : NULL;
+	return keep_text(desk, redacted ?: body);
 }
 
 void

@@ -5,6 +5,9 @@
  *
  * The claim is durable once the event is. A file in cur/ that no event names
  * was claimed just before a crash, and is read again.
+ *
+ * A large file is read off the loop. Those after it wait until it is stored, which
+ * keeps their order, and keeps one such file in memory at a time.
  */
 #include <fcntl.h>
 #include <string.h>
@@ -21,6 +24,7 @@
 #include "desk/parts.h"
 #include "inbox/arrivals.h"
 #include "inbox/drop.h"
+#include "sys/job.h"
 
 #define NEW_DIR INBOX_DIR "/new"
 #define CUR_DIR INBOX_DIR "/cur"
@@ -28,15 +32,56 @@
 /* With the uid before it and a reason's suffix after it, a name must still fit. */
 #define MAX_NAME 200
 
-typedef struct Inbox {
-	Arrivals *arrivals;
-	GHashTable *letters; /* that are being turned into text */
-} Inbox;
+#define LARGE ((off_t)256 * 1024)
 
+/* A claimed file, on its way to being an event. */
 typedef struct {
 	Desk *desk;
-	char file[];
-} Letter;
+	char *file;       /* in cur/ */
+	const char *name; /* the end of that: what its writer called it */
+	bool large;
+	GBytes *bytes;
+	Drop *drop;
+	GError *error;
+} Claim;
+
+typedef struct Inbox {
+	Arrivals *arrivals;
+	GHashTable *claims; /* all that are in hand */
+	GQueue waiting;     /* behind a large file */
+	bool large;         /* such a file is being read, or stored */
+	Job *reader;
+} Inbox;
+
+static void read_waiting(Desk *desk);
+
+static void
+claim_free(void *data)
+{
+	Claim *claim = data;
+	g_clear_pointer(&claim->drop, drop_free);
+	g_clear_error(&claim->error);
+	g_bytes_unref(claim->bytes);
+	g_free(claim->file);
+	g_free(claim);
+}
+
+static void
+on_large_stored(void *data)
+{
+	Desk *desk = data;
+	desk->inbox->large = false;
+	read_waiting(desk);
+}
+
+static void
+finish(Claim *claim)
+{
+	Desk *desk = claim->desk;
+	if (claim->large)
+		store_then(desk->store, on_large_stored, desk);
+	g_hash_table_remove(desk->inbox->claims, claim);
+}
 
 static void
 discard(Desk *desk, const char *file)
@@ -63,22 +108,12 @@ accept_drop(Desk *desk, Drop *drop, Event event)
 static void
 on_mail_done(bool accepted, const char *error, void *data)
 {
-	Letter *letter = data;
+	Claim *claim = data;
 	if (error)
-		dead_bury_file(letter->desk, letter->file, error);
+		dead_bury_file(claim->desk, claim->file, error);
 	else if (!accepted)
-		discard(letter->desk, letter->file);
-	g_hash_table_remove(letter->desk->inbox->letters, letter);
-}
-
-static void
-accept_mail(Desk *desk, const Event *event, GBytes *bytes)
-{
-	Letter *letter = g_malloc(sizeof *letter + strlen(event->file) + 1);
-	letter->desk = desk;
-	memcpy(letter->file, event->file, strlen(event->file) + 1);
-	g_hash_table_add(desk->inbox->letters, letter);
-	mail_accept(desk, event, bytes, on_mail_done, letter);
+		discard(claim->desk, claim->file);
+	finish(claim);
 }
 
 /* Whether a person has written the file since it was buried. */
@@ -104,44 +139,103 @@ mention_slip(Desk *desk, const Drop *drop)
 	    meant);
 }
 
+/* On any thread. */
 static void
-take(Desk *desk, const char *file)
+read_claim(void *data)
 {
+	Claim *claim = data;
+	autoclose int cur =
+	    openat(claim->desk->root, CUR_DIR, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	claim->bytes = file_read_beneath(cur, claim->file, DROP_LIMIT, &claim->error);
+	if (claim->bytes)
+		claim->drop = drop_parse(claim->name, claim->bytes, &claim->error);
+}
+
+static Event
+event_of(const Claim *claim, const char *uid, const Event *buried)
+{
+	Event event = claim->drop->event;
+	event.uid = uid;
+	event.file = claim->file;
+	event.source = g_str_has_prefix(claim->name, DROP_SENT) ? "send" : claim->name;
+	if (buried->uid) {
+		event.id = NULL;
+		event.thread = buried->thread;
+		event.settings = buried->settings;
+	}
+	return event;
+}
+
+static void
+accept_claim(Claim *claim)
+{
+	Desk *desk = claim->desk;
+	const char *file = claim->file;
 	g_autofree char *uid = g_strndup(file, ID_LENGTH),
 	                *path = g_build_filename(CUR_DIR, file, NULL);
-	const char *name = file + ID_LENGTH + 1;
-	g_autoptr(json_t) grave = dead_exhume(desk, name);
+	g_autoptr(json_t) grave = dead_exhume(desk, file + ID_LENGTH + 1);
 	Event buried = event_from_json(json_object_get(grave, "event"));
 	if (buried.uid && !is_mended(desk, path, grave)) {
 		buried.file = file;
 		events_queue(desk, &buried);
-		return;
+	} else if (!claim->drop) {
+		dead_bury_file(desk, file, claim->error->message);
+	} else {
+		mention_slip(desk, claim->drop);
+		Event event = event_of(claim, uid, &buried);
+		if (claim->drop->is_mail) {
+			mail_accept(desk, &event, claim->bytes, on_mail_done, claim);
+			return;
+		}
+		if (!accept_drop(desk, claim->drop, event))
+			discard(desk, file);
 	}
+	finish(claim);
+}
 
-	g_autoptr(GError) err = NULL;
-	autoclose int cur = openat(desk->root, CUR_DIR, O_PATH | O_DIRECTORY | O_CLOEXEC);
-	g_autoptr(GBytes) bytes = file_read_beneath(cur, file, DROP_LIMIT, &err);
-	name += grave ? ID_LENGTH + 1 : 0;
-	g_autoptr(Drop) drop = bytes ? drop_parse(name, bytes, &err) : NULL;
-	if (!drop) {
-		dead_bury_file(desk, file, err->message);
-		return;
-	}
+static void
+on_large_read(void *data)
+{
+	Claim *claim = data;
+	g_clear_pointer(&claim->desk->inbox->reader, job_free);
+	accept_claim(claim);
+}
 
-	mention_slip(desk, drop);
-	Event event = drop->event;
-	event.uid = uid;
-	event.file = file;
-	event.source = g_str_has_prefix(name, DROP_SENT) ? "send" : name;
-	if (buried.uid) {
-		event.id = NULL;
-		event.thread = buried.thread;
-		event.settings = buried.settings;
+static bool
+is_large(const Claim *claim)
+{
+	g_autofree char *path = g_build_filename(CUR_DIR, claim->file, NULL);
+	struct stat status;
+	return fstatat(claim->desk->root, path, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
+	    status.st_size > LARGE;
+}
+
+static void
+read_waiting(Desk *desk)
+{
+	Inbox *inbox = desk->inbox;
+	for (Claim *claim;
+	     !inbox->large && (claim = g_queue_pop_head(&inbox->waiting));) {
+		if (is_large(claim)) {
+			inbox->large = claim->large = true;
+			inbox->reader = job_start(read_claim, on_large_read, claim);
+		} else {
+			read_claim(claim);
+			accept_claim(claim);
+		}
 	}
-	if (drop->is_mail)
-		accept_mail(desk, &event, bytes);
-	else if (!accept_drop(desk, drop, event))
-		discard(desk, file);
+}
+
+static void
+take(Desk *desk, const char *file)
+{
+	Claim *claim = g_new0(Claim, 1);
+	claim->desk = desk;
+	claim->file = g_strdup(file);
+	claim->name = dead_own_name(desk, claim->file + ID_LENGTH + 1);
+	g_hash_table_add(desk->inbox->claims, claim);
+	g_queue_push_tail(&desk->inbox->waiting, claim);
+	read_waiting(desk);
 }
 
 /* The end of a name says what the file is, and its start which grave it came from. */
@@ -218,7 +312,7 @@ static bool
 start(Desk *desk, G_GNUC_UNUSED GError **err)
 {
 	desk->inbox = g_new0(Inbox, 1);
-	desk->inbox->letters = g_hash_table_new_full(NULL, NULL, g_free, NULL);
+	desk->inbox->claims = g_hash_table_new_full(NULL, NULL, claim_free, NULL);
 	return true;
 }
 
@@ -235,14 +329,17 @@ configure(Desk *desk)
 static bool
 busy(Desk *desk)
 {
-	return !desk->leaving && arrivals_are_due(desk->inbox->arrivals);
+	return desk->inbox->large ||
+	    (!desk->leaving && arrivals_are_due(desk->inbox->arrivals));
 }
 
 static void
 stop(Desk *desk)
 {
 	g_clear_pointer(&desk->inbox->arrivals, arrivals_free);
-	g_hash_table_unref(desk->inbox->letters);
+	g_clear_pointer(&desk->inbox->reader, job_free);
+	g_queue_clear(&desk->inbox->waiting);
+	g_hash_table_unref(desk->inbox->claims);
 	g_free(desk->inbox);
 }
 

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include <zlib.h>
+
 #include "base/file.h"
 #include "base/layout.h"
 #include "base/media.h"
@@ -12,15 +14,26 @@
 /* The APIs take less than this, once it is encoded. */
 #define LARGEST_MEDIA (20 * MIB)
 
+/* The same bytes get the same name. A digest of all of them would stall the loop. */
+static char *
+fingerprint(GBytes *bytes)
+{
+	size_t size = 0;
+	const Bytef *start = g_bytes_get_data(bytes, &size);
+	g_autofree char *digest = text_digest(start, MIN(size, MIB));
+	return size <= MIB
+	    ? g_strndup(digest, 10)
+	    : g_strdup_printf("%.10s%08lx", digest, crc32_z(0, start, size));
+}
+
 static char *
 keep(Desk *desk, const char *name, GBytes *bytes)
 {
-	g_autofree char *digest =
-	    text_digest(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes));
+	g_autofree char *mark = fingerprint(bytes);
 	g_autofree char *safe =
 	    g_strcanon(g_strdup(name + strlen(name) - MIN(strlen(name), 60)),
 	        G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS ".-", '_');
-	char *path = g_strdup_printf(KEPT_DIR "/%.10s-%s", digest, safe);
+	char *path = g_strdup_printf(KEPT_DIR "/%s-%s", mark, safe);
 	store_create(desk->store, path, bytes);
 	return path;
 }

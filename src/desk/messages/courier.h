@@ -5,8 +5,7 @@
  * unless the channel says what became of it. So after a crash the part goes again,
  * and says that it may be a repeat.
  *
- *	outbox-chat/USER/SLOT   {number, thread, request} of the parts that a chat was
- *last sent
+ *	outbox-chat/USER/SLOT   {number, thread, request} of a chat's latest parts
  */
 #pragma once
 

@@ -2,8 +2,7 @@
  * dispatch.h - decide when each message goes to the owner's channels.
  *
  *	submitted, or dropped in queue/ --+--> delivery.h --> new/, cur/ or dead/
- *	                                  +--> the end of the quiet hours, and is judged
- *again
+ *	                                  +--> the end of the quiet hours, and round again
  *	                                  +--> the next digest
  *
  * What answers the owner, or has high priority, never waits. Nothing is dropped.
