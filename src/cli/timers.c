@@ -200,9 +200,11 @@ print_all(const View *view, const json_t *list)
 		const json_t *next = json_array_get(json_object_get(item, "next"), 0);
 		g_autofree char *wait = wait_until(view, json_string_value(next));
 		g_autofree char *schedule = schedule_with_zone(item);
+		g_autofree char *minute =
+		    g_strdelimit(g_strndup(text_or_dash(next), 16), "T", ' ');
 		json_array_append_new(rows,
 		    json_pack("[sssss]", field_str(item, "name"),
-		        field_str(item, "state"), text_or_dash(next), wait, schedule));
+		        field_str(item, "state"), minute, wait, schedule));
 	}
 	if (json_array_size(rows))
 		cli_print_columns(

@@ -20,8 +20,7 @@ typedef struct Desk {
 	GTimeSpan idle; /* unless 0, once becomes true after so long without work */
 	Store *store;
 	const Table *table;
-	Config
-	    *config; /* replaced by an edit: keep no pointer into it past configure() */
+	Config *config; /* an edit replaces it: keep no pointer past configure() */
 	Secrets *secrets;
 	Watch *watch; /* relative to path */
 	Http *http;
@@ -33,7 +32,6 @@ typedef struct Desk {
 	struct Dispatch *dispatch;
 	struct Drowse *drowse;
 	struct Events *events;
-
 	struct Inbox *inbox;
 	struct Listener *listener;
 	struct Lookout *lookout;
@@ -53,9 +51,8 @@ typedef struct Desk {
 	struct Telegram *telegram;
 	struct Timers *timers;
 
-	bool
-	    leaving; /* nothing new starts, and the loop ends once the rest has settled */
-	bool again;  /* after leaving, open the desk afresh */
+	bool leaving;  /* nothing new starts; the loop ends once the rest settles */
+	bool again;    /* after leaving, open the desk afresh */
 	bool yielding; /* it is leaving, but runs under way may take their time */
 	GError *error;
 } Desk;
