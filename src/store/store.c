@@ -161,6 +161,9 @@ pump(GSource *source, G_GNUC_UNUSED GSourceFunc callback, void *data)
 	store->proven |= landed && needs_disk(landed);
 	if (landed && landed->cycle.snapshot)
 		map_snapshot(store);
+	/* Publishing takes a while, and the commit no longer proves the lease. */
+	if (landed && landed->callbacks->len && !store_confirm(store))
+		return G_SOURCE_CONTINUE;
 	if (store->open)
 		send_off(store);
 	for (guint i = 0; landed && i < landed->callbacks->len; i++) {

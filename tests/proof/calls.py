@@ -3,6 +3,7 @@
 import itertools
 import os
 import re
+import shutil
 import signal
 
 from harness import BUILD
@@ -65,7 +66,11 @@ class Lapse(Faults):
         desk, ledger = self.trial.desk, self.trial.ledger
         former = self.start(*command)
         os.waitid(os.P_PID, former.pid, os.WSTOPPED | os.WEXITED | os.WNOWAIT)
+        ledger.in_order = False
         try:
+            # Another thread may have locked the cache just before it stopped.
+            cache = (desk / "spool/cache").rename(desk.home / "cache")
+            shutil.copytree(cache, desk / "spool/cache")
             for kind in ["chat", "chat", "chat", "share"]:
                 ledger.send(desk, kind)
             ledger.settle(desk)

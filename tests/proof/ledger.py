@@ -109,6 +109,7 @@ class Ledger:
         self.decided = set()  # tokens whose requests are not for decide() to move
         self.complaints = []
         self.serial = 0
+        self.in_order = True  # a message arrives before its repeats
 
     def furnish(self, desk):
         desk.never_dream()
@@ -260,7 +261,8 @@ class Ledger:
         if not self.relayed:
             return
         sent = set()
-        for key, *is_repeat in map(str.split, self.relayed.read_text().splitlines()):
+        lines = [line.split() for line in self.relayed.read_text().splitlines()]
+        for key, *is_repeat in lines if self.in_order else sorted(lines):
             if f"{key}.md" in sent and not is_repeat:
                 yield f"the message {key} was sent again, and did not say so"
             sent.add(f"{key}.md")

@@ -122,6 +122,8 @@ class Work(Scene):
     def violations(self):
         yield from self.bot.faults
         replies = [sent["text"] for sent in self.bot.sent if sent["text"].endswith(self.reply)]
+        if not self.trial.ledger.in_order:
+            replies.sort(key=len)
         if not replies or not all("may be a repeat" in text for text in replies[1:]):
             yield f"Telegram was sent {replies}"
 
