@@ -75,13 +75,13 @@ append_event(GString *out, const Event *event, size_t times, GTimeZone *zone)
 		words_append_data(out, event->data);
 }
 
-/* The owner's messages are never merged: "yes", "no", "yes" is not "yes" twice and "no".
- */
+/* Messages are never merged: "yes", "no", "yes" is not "yes" twice and "no". */
 static bool
 is_repeat(const Event *a, const Event *b)
 {
 	return !a->message && !b->message && g_strcmp0(a->text, b->text) == 0 &&
-	    g_strcmp0(a->data, b->data) == 0;
+	    g_strcmp0(a->data, b->data) == 0 && g_strcmp0(a->key, b->key) == 0 &&
+	    a->priority == b->priority;
 }
 
 char *

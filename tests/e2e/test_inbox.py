@@ -216,6 +216,14 @@ def test_a_batch_turns_a_storm_into_a_few_runs(desk, model):
     assert "300 times" in storm.last and "odd one" in storm.last
 
 
+def test_a_batch_keeps_apart_the_same_words_about_different_things(desk, model):
+    for disk in "sda", "sdb":
+        desk.drop("disk full", name=f"{disk}.md", kind="event", thread="disks", key=disk)
+    desk.run()
+    seen = model.requests[-1].last
+    assert "key sda" in seen and "key sdb" in seen
+
+
 def test_a_flood_of_unreadable_files_is_not_a_flood_of_notices(desk):
     for n in range(100):
         desk.drop("Hello.", name=f"{n}.md", priority="sideways")
