@@ -166,7 +166,8 @@ check_array(Check *check, const json_t *schema, const json_t *array, const char 
     GError **err)
 {
 	const json_t *items = json_object_get(schema, "items");
-	for (size_t i = 0; items && i < json_array_size(array); i++) {
+	size_t first = json_array_size(json_object_get(schema, "prefixItems"));
+	for (size_t i = first; items && i < json_array_size(array); i++) {
 		g_autofree char *inner = g_strdup_printf("%s.%zu", path, i);
 		if (!check_value(check, items, json_array_get(array, i), inner, err))
 			return false;
@@ -191,7 +192,10 @@ check_object(Check *check, const json_t *schema, const json_t *object, const cha
     GError **err)
 {
 	json_t *properties = json_object_get(schema, "properties");
-	const json_t *others = json_object_get(schema, "additionalProperties");
+	/* Which keys are "additional" depends on the patterns, and those are not read. */
+	const json_t *others = json_object_get(schema, "patternProperties")
+	    ? NULL
+	    : json_object_get(schema, "additionalProperties");
 	const char *key;
 	json_t *value;
 	json_object_foreach((json_t *)object, key, value) {
@@ -212,11 +216,11 @@ check_object(Check *check, const json_t *schema, const json_t *object, const cha
 	return true;
 }
 
-static const json_t *
-follow_ref(const json_t *root, const char *ref)
+json_t *
+schema_follow(const json_t *root, const char *ref)
 {
 	g_auto(GStrv) steps = g_strsplit(ref, "/", -1);
-	const json_t *target = g_strcmp0(steps[0], "#") == 0 ? root : NULL;
+	json_t *target = g_strcmp0(steps[0], "#") == 0 ? (json_t *)root : NULL;
 	for (size_t i = 1; target && steps[i]; i++)
 		target = json_object_get(target, steps[i]);
 	return target;
@@ -238,7 +242,7 @@ check_combined(Check *check, const json_t *schema, const json_t *value, const ch
 	const char *ref = field_str(schema, "$ref");
 	if (ref && ++check->refs > MAX_REFS && !check->gave_up)
 		check->gave_up = g_strdup("the schema is too intricate to check");
-	if (ref && !check_value(check, follow_ref(check->root, ref), value, path, err))
+	if (ref && !check_value(check, schema_follow(check->root, ref), value, path, err))
 		return false;
 
 	const json_t *all = json_object_get(schema, "allOf");

@@ -14,5 +14,8 @@
 bool schema_check(
     const json_t *schema, const json_t *value, const char *path, GError **err);
 
+/* What a "$ref" such as "#/$defs/NAME" stands for, or NULL. */
+json_t *schema_follow(const json_t *root, const char *ref);
+
 /* A dotted path with one more step. path may be "". */
 char *schema_path(const char *path, const char *key);

@@ -1,6 +1,6 @@
 #include "model/parameters.h"
 
-#include <string.h>
+#include "base/schema.h"
 
 static const char *const combiners[] = { "allOf", "anyOf", "oneOf", NULL };
 
@@ -42,23 +42,11 @@ tidy(json_t *schema)
 		json_object_set_new(schema, "items", json_object());
 }
 
-/* What "$ref": "#/$defs/NAME" stands for; else the schema itself. */
-static json_t *
-resolve(json_t *root, json_t *schema)
-{
-	const char *ref = field_str(schema, "$ref");
-	if (!ref || !g_str_has_prefix(ref, "#/"))
-		return schema;
-	g_auto(GStrv) steps = g_strsplit(ref + strlen("#/"), "/", -1);
-	for (char **step = steps; *step; step++)
-		root = json_object_get(root, *step);
-	return root;
-}
-
 static void
 lift(json_t *root, json_t *branch, bool binding)
 {
-	branch = resolve(root, branch);
+	if (field_str(branch, "$ref"))
+		branch = schema_follow(root, field_str(branch, "$ref"));
 	if (branch == root)
 		return;
 	json_object_update_missing(

@@ -136,6 +136,19 @@ TEST(schema_that_refers_to_itself_ends)
 	assert_false(schema_check(schema, json_true(), "", NULL));
 }
 
+TEST(schema_refuses_nothing_for_a_keyword_that_it_ignores)
+{
+	g_autoptr(json_t) schema = given_json(
+	    "{'patternProperties': {'^x': {}}, 'additionalProperties': false,"
+	    "'prefixItems': [{'type': 'string'}], 'items': {'type': 'integer'}}");
+	g_autoptr(json_t) object = given_json("{'x1': 1}");
+	g_autoptr(json_t) pair = given_json("['a', 1]");
+	g_autoptr(json_t) wrong = given_json("['a', 'b']");
+	assert_true(schema_check(schema, object, "", NULL));
+	assert_true(schema_check(schema, pair, "", NULL));
+	assert_false(schema_check(schema, wrong, "", NULL));
+}
+
 TEST(text_is_decoded_and_made_plain)
 {
 	int bad_line = 0;
@@ -216,6 +229,7 @@ main(void)
 		cmocka_unit_test(config_says_what_is_wrong_and_where),
 		cmocka_unit_test(yaml_reads_values_as_the_schema_means_them),
 		cmocka_unit_test(schema_that_refers_to_itself_ends),
+		cmocka_unit_test(schema_refuses_nothing_for_a_keyword_that_it_ignores),
 		cmocka_unit_test(text_is_decoded_and_made_plain),
 		cmocka_unit_test(text_is_among_whole_words_only),
 		cmocka_unit_test(path_is_within_a_folder_but_not_its_namesake),
