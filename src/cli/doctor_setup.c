@@ -1,7 +1,9 @@
+#include <string.h>
 #include <sys/stat.h>
 
 #include "base/text.h"
 #include "cli/doctor.h"
+#include "desk/calls/calls.h"
 #include "desk/calls/catalog.h"
 #include "desk/calls/shell.h"
 #include "desk/parts.h"
@@ -181,12 +183,42 @@ check_tool(Exam *exam, const char *name)
 	check_paths(exam, tool, tool->write);
 }
 
+/* An MCP server's tools are known only by how their names start. */
+static bool
+names_a_tool(const char *key, const GPtrArray *names)
+{
+	g_autofree char *name = g_ascii_strdown(key, -1);
+	for (guint i = 0; i < names->len; i++) {
+		size_t length = strlen(names->pdata[i]);
+		if (g_ascii_strncasecmp(name, names->pdata[i], length) == 0 &&
+		    (!name[length] || name[length] == '_'))
+			return true;
+	}
+	return calls_builtin(name);
+}
+
+static void
+check_policy(Exam *exam, const GPtrArray *names)
+{
+	const char *key;
+	json_t *rules;
+	json_object_foreach(config_get(exam->config, "policy"), key, rules) {
+		if (text_is_among(key, "L0 L1 L2 L3") || names_a_tool(key, names))
+			continue;
+		found_warning(
+		    exam, "policy.%s binds nothing: no tool has that name", key);
+		remedy(exam, "correct or remove it in " CONFIG_FILE);
+	}
+}
+
 void
 check_tools(Exam *exam)
 {
 	g_autoptr(GPtrArray) names = tool_names(exam->cli->root);
 	for (guint i = 0; i < names->len; i++)
 		check_tool(exam, names->pdata[i]);
+	if (exam->config)
+		check_policy(exam, names);
 	if (found_nothing(exam))
 		found_well(exam, "%u, with all that they need", names->len);
 }

@@ -101,6 +101,13 @@ def test_a_fault_is_found_with_its_remedy(desk, check, status, words, damage):
     assert set(found) <= {check, "daemon"} and KEY not in str(found)
 
 
+def test_a_rule_for_a_misspelt_tool_is_pointed_out(desk):
+    desk.tool("restart", "true")
+    desk.configure(policy=dict.fromkeys(["restrat", "Restart", "shell", "L2"], "deny"))
+    (warning,) = findings(desk, "--offline", status=0)["tools"].splitlines()
+    assert warning.startswith("policy.restrat binds nothing")
+
+
 def test_a_thread_that_waits_for_a_person_is_explained(desk):
     request = ask_to_publish(desk)
     assert f"nightdesk pending {request.stem}" in findings(desk, "--offline", status=0)["threads"]
