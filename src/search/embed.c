@@ -47,16 +47,11 @@ embedder_new(const json_t *options, Secrets *secrets, const int *stop, GError **
 	    ? g_strdup(base)
 	    : g_build_path("/", base, "embeddings", NULL);
 	CURL *easy = embedder->easy;
-	curl_easy_setopt(easy, CURLOPT_URL, url);
-	curl_easy_setopt(easy, CURLOPT_USERAGENT, "nightdesk");
+	http_aim(easy, url);
 	curl_easy_setopt(easy, CURLOPT_HTTPHEADER, embedder->headers);
 	curl_easy_setopt(easy, CURLOPT_HTTPAUTH, CURLAUTH_BEARER);
 	curl_easy_setopt(easy, CURLOPT_XOAUTH2_BEARER, key);
-	curl_easy_setopt(easy, CURLOPT_NOSIGNAL, 1L);
-	curl_easy_setopt(easy, CURLOPT_QUICK_EXIT, 1L);
 	curl_easy_setopt(easy, CURLOPT_WRITEFUNCTION, on_body);
-	if (http_is_loopback(url))
-		curl_easy_setopt(easy, CURLOPT_PROXY, "");
 	return embedder;
 }
 

@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "base/layout.h"
+#include "sys/sandbox.h"
 
 /* clang-format off */
 static const char knowledge_schema[] = JSON_TEXT({
@@ -37,10 +38,7 @@ sources_check(Config *config, GError **err)
 static char *
 resolve(const char *typed, const char *base)
 {
-	g_autofree char *expanded = path_within(typed, "~")
-	    ? g_build_filename(g_get_home_dir(), typed + 1, NULL)
-	    : g_strdup(typed);
-	g_autofree char *absolute = g_canonicalize_filename(expanded, base);
+	g_autofree char *absolute = sandbox_expand(base, typed);
 	char *real = realpath(absolute, NULL);
 	return real ? real : g_steal_pointer(&absolute);
 }

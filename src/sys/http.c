@@ -227,8 +227,6 @@ set_message(Transfer *transfer, const HttpRequest *request)
 	for (const char *const *header = request->headers; header && *header; header++)
 		transfer->headers = curl_slist_append(transfer->headers, *header);
 	curl_easy_setopt(easy, CURLOPT_HTTPHEADER, transfer->headers);
-	curl_easy_setopt(easy, CURLOPT_USERAGENT, "nightdesk");
-	curl_easy_setopt(easy, CURLOPT_URL, request->url);
 	curl_easy_setopt(easy, CURLOPT_CUSTOMREQUEST, request->method);
 	if (request->body) {
 		gsize size = 0;
@@ -238,12 +236,12 @@ set_message(Transfer *transfer, const HttpRequest *request)
 	}
 }
 
-static void
-set_connection(CURL *easy, const HttpRequest *request)
+void
+http_aim(CURL *easy, const char *url)
 {
-	long ms = MAX(request->timeout / G_TIME_SPAN_MILLISECOND, 1);
-	curl_easy_setopt(easy, CURLOPT_TIMEOUT_MS, ms);
-	curl_easy_setopt(easy, CURLOPT_CONNECTTIMEOUT_MS, MIN(ms, CONNECT_TIMEOUT_MS));
+	curl_easy_setopt(easy, CURLOPT_URL, url);
+	curl_easy_setopt(easy, CURLOPT_USERAGENT, "nightdesk");
+	curl_easy_setopt(easy, CURLOPT_CONNECTTIMEOUT_MS, CONNECT_TIMEOUT_MS);
 	curl_easy_setopt(easy, CURLOPT_PROTOCOLS_STR, "http,https");
 	curl_easy_setopt(easy, CURLOPT_TCP_KEEPALIVE, 1L);
 	curl_easy_setopt(easy, CURLOPT_NOSIGNAL, 1L);
@@ -252,7 +250,7 @@ set_connection(CURL *easy, const HttpRequest *request)
 	/* The curl program heeds this, and its library does not. */
 	if (g_getenv("SSL_CERT_FILE"))
 		curl_easy_setopt(easy, CURLOPT_CAINFO, g_getenv("SSL_CERT_FILE"));
-	if (http_is_loopback(request->url))
+	if (http_is_loopback(url))
 		curl_easy_setopt(easy, CURLOPT_PROXY, "");
 }
 
@@ -276,7 +274,9 @@ http_start(Http *http, const HttpRequest *request)
 	curl_easy_setopt(easy, CURLOPT_WRITEFUNCTION, on_body);
 	curl_easy_setopt(easy, CURLOPT_WRITEDATA, transfer);
 	set_message(transfer, request);
-	set_connection(easy, request);
+	http_aim(easy, request->url);
+	curl_easy_setopt(easy, CURLOPT_TIMEOUT_MS,
+	    (long)MAX(request->timeout / G_TIME_SPAN_MILLISECOND, 1));
 	if (request->setup)
 		request->setup(easy, request->data);
 

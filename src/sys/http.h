@@ -62,3 +62,6 @@ GTimeSpan http_retry_after(const HttpResponse *response);
 char *http_header_line(const char *start, const char *value);
 
 bool http_is_loopback(const char *url);
+
+/* What http_start() sets for any transfer, for a caller that is off the main loop. */
+void http_aim(CURL *easy, const char *url);

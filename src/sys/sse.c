@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#define BOM "\xef\xbb\xbf"
+#include "base/lines.h"
 
 struct Sse {
 	SseEvent *event;

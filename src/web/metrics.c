@@ -33,7 +33,7 @@ static const Metric metrics[] = {
 	{ "run_failures_total", "", "count.failures", "Runs that failed for good." },
 	{ "model_failures_total", "", "count.model_failures", "Model calls that failed." },
 	{ "delivery_failures_total", "", "count.delivery_failures", "Tries to deliver a message that failed." },
-	{ "dead_events_total", "", "count.dead", "Events that went to dead/." },
+	{ "dead_events_total", "", "count.dead", "Events and messages that went to dead/." },
 	{ "repeated_events_total", "", "count.repeats", "Events dropped because their id was seen before." },
 	{ "lease_takeovers_total", "", "count.takeovers", "Runs taken over from a daemon that died." },
 	{ "approvals_decided_total", "", "count.approvals_decided", "Requests that a person decided." },
