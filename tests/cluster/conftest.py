@@ -121,6 +121,14 @@ class Tenant:
         kind = kind or random.choice(KINDS)
         return self.ledger.send(self.at(self.cluster.seen_from(node, self.name)), kind)
 
+    def nodes(self):
+        """Those that have it on the board."""
+        entries = self.cluster.brick.glob(self.name.replace("/", "/.fleet/node*/"))
+        return {int(entry.parent.name[len("node")]) for entry in entries}
+
+    def notices(self, start):
+        return [text for text in self.ledger.messages.values() if text.startswith(start)]
+
     def unanswered(self):
         said = ""
         for message in (self.cluster.brick / self.name / "spool/outbox/new").iterdir():

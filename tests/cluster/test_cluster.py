@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import random
 import signal
 import threading
 import time
@@ -58,14 +59,12 @@ class Hostage:
     serials = itertools.count(1000, 1000)  # the model must tell it from every other job
 
     def __init__(self, cluster, tenant, node):
-        self.asked, self.release = [], threading.Event()
+        self.tenant, self.asked, self.release = tenant, [], threading.Event()
         tenant.ledger.serial = next(self.serials)
         self.job = f"JOB pay t{tenant.ledger.serial + 1}"
         cluster.model.otherwise = self.answer
         tenant.send(node, "pay")
         cluster.until(lambda: self.asked, "the job to start")
-        name = tenant.name.replace("/", f"/.fleet/node{node}.*/")
-        self.is_there = any(cluster.brick.glob(name))
 
     def answer(self, request):
         if self.job in request.last:
@@ -77,14 +76,23 @@ class Hostage:
 
 def fail_node(cluster, how, node, spares):
     """Return how long it took another node to go on with a run that this one had."""
-    while not (hostage := Hostage(cluster, next(spares), node)).is_there:
+    while (hostage := Hostage(cluster, next(spares), node)).tenant.nodes() != {node}:
         hostage.release.set()
-    cluster.do(how, node)
+    # So that the fault finds it between commits and effects, too.
+    for kind in ["note", "pay", "ping", "pay"]:
+        hostage.tenant.send(node, kind)
+    time.sleep(random.random() / 2)
     failed = time.monotonic()
-    cluster.until(lambda: len(hostage.asked) > 1, "another node to take over")
+    cluster.do(how, node)
+    cluster.until(lambda: hostage.tenant.nodes() - {node}, "another node to take the desk")
+    taken = time.monotonic() - failed
+    cluster.until(lambda: len(hostage.asked) > 1, "it to go on with the run")
     hostage.release.set()
-    tell(f"{how} node {node}: taken over after {hostage.asked[1] - failed:.1f} s")
-    return hostage.asked[1] - failed
+    resumed = hostage.asked[1] - failed
+    tell(
+        f"{how} node {node}: another has the desk after {taken:.1f} s, the run after {resumed:.1f}"
+    )
+    return resumed
 
 
 def test_an_unsafe_mount_is_refused(cluster):
@@ -199,4 +207,5 @@ def test_nothing_is_lost_or_done_twice_when_nodes_die_and_are_cut_off(cluster):
     tell(f"{count_jobs(tenants)} jobs were acknowledged")
     assert [broken for tenant in tenants for broken in tenant.violations()] == []
     tell("no promise was broken")
+    assert [notice for tenant in tenants for notice in tenant.notices("History")] == []
     assert max(takeovers) < TAKEOVER_SECONDS
