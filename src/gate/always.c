@@ -12,8 +12,6 @@
 #include "base/note.h"
 #include "base/text.h"
 
-#define BOM "\xef\xbb\xbf"
-
 typedef struct {
 	GString *text;
 	const char *name; /* the tool, as the policy spells it */

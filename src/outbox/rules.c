@@ -134,9 +134,7 @@ rules_route(const Config *config, const Message *message)
 static Time
 wall_clock(GTimeZone *zone, Time time)
 {
-	int interval = g_time_zone_find_interval(
-	    zone, G_TIME_TYPE_UNIVERSAL, time / G_TIME_SPAN_SECOND);
-	return time + g_time_zone_get_offset(zone, interval) * G_TIME_SPAN_SECOND;
+	return time + zone_offset(zone, time / G_TIME_SPAN_SECOND) * G_TIME_SPAN_SECOND;
 }
 
 /* The first moment after a time at which the zone's clocks have reached this hour. */

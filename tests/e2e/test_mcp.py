@@ -322,3 +322,15 @@ def test_a_huge_integer_is_read_and_too_many_values_are_refused(desk, model, moc
     few, many = results_of(desk, model, *(Call("mock_count", rows=n) for n in (1, 500_000)))
 
     assert "18446744073709551615" in few and "500,000 values" in many
+
+
+def test_a_call_that_the_server_turns_away_has_not_run_and_costs_nothing(desk, model, mock):
+    mock.offer(tool("a"))
+    mock.serve()
+    mock.add()
+    mock.trust(cost=1)
+    mock.web.token = "unknown to the desk"
+
+    assert "HTTP 401" in results_of(desk, model, Call("mock_a"))[0]
+
+    assert desk.json("status")["spend"]["usd"] == 0 and desk.messages("reply")[0]["did"] == []

@@ -262,6 +262,11 @@ on_answered(const Outcome *answer, void *data)
 		proceed(job);
 		return;
 	}
+	job->tries -= !answer->ran;
+	if (!answer->ran && job->doubt) {
+		finish_unknown(job);
+		return;
+	}
 	g_autofree char *kept = keep_text(desk, text);
 	Outcome outcome = *answer;
 	outcome.text = kept;
