@@ -241,6 +241,7 @@ desk_run(const char *path, bool once, GTimeSpan idle, GError **err)
 {
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGIO, SIG_IGN);
+	shrink_prepare();
 	for (bool returning = false;; returning = !once && !idle) {
 		Daemon daemon = { .returning = returning,
 			.desk = { .path = g_strdup(path),

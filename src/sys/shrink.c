@@ -7,6 +7,14 @@
 
 #include <glib.h>
 
+/* malloc_trim() leaves those ends to free(), whose threshold grows unless it is set. */
+void
+shrink_prepare(void)
+{
+	mallopt(M_TRIM_THRESHOLD, 512 * 1024);
+	mallopt(M_MMAP_THRESHOLD, 1024 * 1024);
+}
+
 /* Under ASan glibc's heap is never set up, and two threads that trim it race to do so. */
 void
 shrink_heap(void)

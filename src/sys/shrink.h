@@ -3,6 +3,9 @@
  */
 #pragma once
 
+/* Call it first. Without it, the free end of a thread's heap is never given back. */
+void shrink_prepare(void);
+
 /* What has been freed. */
 void shrink_heap(void);
 
