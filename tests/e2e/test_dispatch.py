@@ -93,7 +93,8 @@ def test_a_failed_message_is_never_shown_as_sent_and_ends_in_dead(desk, hook, mo
     assert "disk is full" not in sent_log(desk)
     assert desk.json("status")["dead"][0]["reason"] == "hook: HTTP 503: down for repairs"
     [notice] = desk.messages()
-    assert "nightdesk retry" in notice.text and len(hook.tries) == 2
+    assert "nightdesk retry" in notice.text
+    assert {post.json["text"] for post in hook.tries} == {"The disk is full."}
 
 
 def test_a_desk_that_wakes_offline_does_not_give_up_at_once(desk, hook):

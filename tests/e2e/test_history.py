@@ -102,14 +102,14 @@ def test_private_folders_stay_out_of_git_without_a_gitignore(desk):
 
 def test_file_with_a_secret_is_not_committed(desk):
     desk.write("secrets/TOKEN", "hunter2-hunter2")
-    desk.write(NOTE, b"\0binary hunter2-hunter2\n")
+    desk.write("plan.bin", b"\0binary hunter2-hunter2\n")
     desk.run()
     desk.run()
     (notice,) = desk.texts("notice")
-    assert NOTE in notice and "TOKEN" in notice
-    assert writers(desk, NOTE) == []
+    assert "plan.bin" in notice and "TOKEN" in notice
+    assert writers(desk, "plan.bin") == []
 
-    desk.write(NOTE, "It is in secrets/ now.\n")
+    desk.write("plan.bin", "It is in secrets/ now.\n")
     desk.run()
     assert is_clean(desk)
 

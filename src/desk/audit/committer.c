@@ -156,7 +156,7 @@ time_to_tell(const Committer *committer, bool person)
 {
 	Desk *desk = committer->desk;
 	GTimeSpan patience = person ? LONG_PAUSE : LONG_FAILURE;
-	if (!desk->idle && !committer->has_worked)
+	if (!desk->idle && !committer->has_worked && !messages_has_told(desk, "history"))
 		patience = PAUSE_AT_START;
 	if (!desk->idle && desk->once && !desk->leaving)
 		patience = 0;
@@ -176,10 +176,14 @@ pause_for(Committer *committer, const GError *problem)
 	committer->failures++;
 	committer->next->suspect_all = true;
 	Time tell_at = time_to_tell(committer, person), now = desk_now(desk);
-	if (now >= tell_at && !desk->error)
+	if (now >= tell_at && !desk->error) {
 		messages_notice(desk, NULL, "history",
 		    "History is paused: %s. Work goes on, and will be committed afterwards.",
 		    problem->message);
+		/* Another reason must last as long: it may be the git that ends the
+		 * pause. */
+		store_delete(desk->store, TELL_AT);
+	}
 
 	/* Asleep, a desk may not hear that the pause is over. */
 	if (now < tell_at || desk->idle)

@@ -59,3 +59,10 @@ messages_all_clear(Desk *desk, const char *cause)
 	g_autofree char *key = id_key("notice/", cause);
 	store_delete(desk->store, key);
 }
+
+bool
+messages_has_told(const Desk *desk, const char *cause)
+{
+	g_autofree char *key = id_key("notice/", cause);
+	return table_has(desk->table, key);
+}

@@ -16,3 +16,4 @@ Dispatched messages_send(Desk *desk, const Message *message);
 void messages_notice(Desk *desk, const char *thread, const char *cause,
     const char *format, ...) G_GNUC_PRINTF(4, 5);
 void messages_all_clear(Desk *desk, const char *cause);
+bool messages_has_told(const Desk *desk, const char *cause);
