@@ -35,7 +35,7 @@ def commit_move(desk, request, name, cwd=None, key=None, folder="approved"):
 
 def clone(desk, name):
     push = f"remote.origin.push=HEAD:refs/heads/decide/{name}"
-    desk.git("clone", "-q", "-c", push, desk.path, desk.home / name)
+    desk.git("clone", "-q", "--no-local", "-c", push, desk.path, desk.home / name)
     return desk.home / name
 
 
