@@ -143,7 +143,7 @@ save_backup(Cli *cli, const Options *options, const char *path, GError **err)
 	g_autofree char *folder = g_path_get_dirname(path);
 	if (!check_destination(cli, path, folder, err))
 		return false;
-	g_autoptr(Ticker) ticker = ticker_begin("saving the desk");
+	G_GNUC_UNUSED g_autoptr(Ticker) ticker = ticker_begin("saving the desk");
 	g_autofree char *draft = g_strconcat(path, ".XXXXXX.part", NULL);
 	autoclose int dir = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	autoclose int out = g_mkstemp_full(draft, O_WRONLY | O_CLOEXEC, 0600);

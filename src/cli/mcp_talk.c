@@ -62,7 +62,7 @@ ask(Talk *talk, McpQuestion question, GError **err)
 	question.data = talk;
 	mcp_request(talk->peer->client, &question);
 	json_decref(question.params);
-	g_autoptr(Ticker) ticker = ticker_begin("waiting for the server");
+	G_GNUC_UNUSED g_autoptr(Ticker) ticker = ticker_begin("waiting for the server");
 	while (!talk->result && !talk->error)
 		g_main_context_iteration(NULL, TRUE);
 	if (talk->error)

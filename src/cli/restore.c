@@ -109,7 +109,8 @@ restore(const Cli *cli, int in, const char *identity, GError **err)
 		return fail_errno(err, "create %s", cli->path);
 	autoclose int root = open(cli->path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	/* age may be asking for a passphrase. */
-	g_autoptr(Ticker) ticker = identity ? NULL : ticker_begin("restoring");
+	G_GNUC_UNUSED g_autoptr(Ticker) ticker =
+	    identity ? NULL : ticker_begin("restoring");
 	if (unpack(in, identity, folder, err) && open_paused(folder, cli->now, err))
 		return move_up(root, folder, err);
 
