@@ -246,6 +246,7 @@ def test_a_flooded_desk_makes_room_and_goes_on_later(fleet, model):
     model.otherwise = lambda request: "ok"
     until(lambda: len(flooded.texts()) == 100)
     assert len(model.requests) == 101
+    assert "other: run thread=main" in fleet.log.read_text()
 
 
 def test_a_desk_whose_tidying_outlasts_its_turn_gets_to_sleep(fleet):
