@@ -29,8 +29,9 @@ typedef struct {
 } Interest;
 
 struct Watch {
-	char *base;
-	int fd;
+	char
+	    *base; /* by way of root: on a network, each name in a path is a round trip */
+	int root, fd;
 	guint source;
 	GPtrArray *listeners;
 	GHashTable *interests; /* watch descriptor to GPtrArray of Interest */
@@ -88,7 +89,7 @@ subscribe(Watch *watch, Listener *listener, const char *path, const char *awaite
 	if (wd < 0) {
 		if (errno == ENOSPC && !watch->warned)
 			g_warning(
-			    "cannot watch %s; raise fs.inotify.max_user_watches", full);
+			    "cannot watch %s; raise fs.inotify.max_user_watches", path);
 		watch->warned |= errno == ENOSPC;
 		return false;
 	}
@@ -266,13 +267,19 @@ on_readable(G_GNUC_UNUSED int fd, G_GNUC_UNUSED GIOCondition condition, void *wa
 Watch *
 watch_new(const char *base, GError **err)
 {
+	autoclose int root = open(base, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	if (root < 0) {
+		fail_errno(err, "open %s", base);
+		return NULL;
+	}
 	int fd = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
 	if (fd < 0) {
 		fail_errno(err, "start inotify (see fs.inotify.max_user_instances)");
 		return NULL;
 	}
 	Watch *watch = g_new0(Watch, 1);
-	watch->base = g_strdup(base);
+	watch->base = g_strdup_printf("/proc/self/fd/%d", root);
+	watch->root = g_steal_fd(&root);
 	watch->fd = fd;
 	watch->source = g_unix_fd_add(fd, G_IO_IN, on_readable, watch);
 	watch->listeners = g_ptr_array_new_with_free_func(listener_unref);
@@ -286,6 +293,7 @@ watch_free(Watch *watch)
 {
 	g_source_remove(watch->source);
 	close(watch->fd);
+	close(watch->root);
 	g_hash_table_unref(watch->interests);
 	g_ptr_array_unref(watch->listeners);
 	g_free(watch->base);
