@@ -144,7 +144,7 @@ check_mcp(GBytes *input)
 {
 	SpawnRequest server = { 0 };
 	int answers = 0;
-	g_autoptr(McpClient) client = call_tool(
+	G_GNUC_UNUSED g_autoptr(McpClient) client = call_tool(
 	    &(McpServer){ .spawn = pretend_to_spawn, .data = &server }, &answers);
 	input_feed(input, 16, print, &server);
 }
@@ -180,10 +180,11 @@ check_mcp_http(GBytes *input)
 {
 	g_autoptr(GPtrArray) requests = g_ptr_array_new_with_free_func(g_free);
 	int answers = 0;
-	g_autoptr(McpClient) client = call_tool(&(McpServer){ .http = (Http *)requests,
-	                                            .url = "https://api.example:443/",
-	                                            .headers = (const char *[]){ NULL } },
-	    &answers);
+	G_GNUC_UNUSED g_autoptr(McpClient) client =
+	    call_tool(&(McpServer){ .http = (Http *)requests,
+	                  .url = "https://api.example:443/",
+	                  .headers = (const char *[]){ NULL } },
+	        &answers);
 	g_autofree char *text =
 	    g_strndup(g_bytes_get_data(input, NULL) ?: "", g_bytes_get_size(input));
 	g_auto(GStrv) responses = g_strsplit(text, "|", -1);

@@ -1,5 +1,6 @@
 /*
- * slow_sync.c - preloaded by benchmarks, to add an ordinary disk's 5 ms to each sync.
+ * slow_sync.c - preloaded by benchmarks and trials, to add an ordinary disk's 5 ms to
+ * each sync.
  */
 #include <sys/syscall.h>
 #include <time.h>

@@ -77,6 +77,7 @@ class Person:
             random.choices(deeds, [6, 2, 2, 2, 3, 1])[0]()
         elif random.random() < 0.3:
             self.counts["decisions and keys"] += self.ledger.attend(self.desk)
+            self.counts["dead events retried"] += self.ledger.revive(self.desk)
 
 
 def kill_later(daemon, requests, random):
@@ -116,6 +117,9 @@ def run(trial, random, options):
         trial.open_desk()
         if random.random() < 0.5:
             trial.ledger.add_channel(trial.desk)
+        # On a disk that takes its time, more kills fall between an effect and its commit.
+        if random.random() < 0.5:
+            trial.desk.env["LD_PRELOAD"] = str(BUILD / "preload/slow_sync.so")
         person, caller = Person(trial), Caller(trial.desk)
         person.write_diary()
         trial.desk.run()

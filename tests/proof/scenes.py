@@ -6,13 +6,13 @@ command struck, and goes on as a person would who saw how that ended.
 
 import copy
 import shutil
-from datetime import UTC, datetime, timedelta
+import subprocess
 from functools import partial
 
 from caller import Caller
 from ledger import JOBS, answer, memory
 from receivers import Telegram
-from scripted import Call, Reply
+from scripted import Call, Reply, TooLong
 from test_fetch import PNG, Site
 from test_forget import NOTE, TEXT, holders
 from test_mail import Maildir, mail
@@ -45,14 +45,15 @@ class Work(Scene):
     def prepare(self, ledger):
         desk = self.desk
         box = self.connect(ledger)
-        soon = datetime.now(UTC) + timedelta(hours=1)
-        timer = f"---\nat: {soon.isoformat()}\n---\n{ledger.expect('tell')}\n"
+        desk.travel("2030-01-01T08:00:00+00:00")
+        timer = f"---\nat: 2030-01-01 09:00\n---\n{ledger.expect('tell')}\n"
         desk.write("timers/once.md", timer)
         first = ["chat", "approve", "approve", "reject", "ask", "wait"]
         chat, pressed, *_ = [ledger.send(desk, kind) for kind in first]
         desk.run()
 
-        desk.travel((soon + timedelta(minutes=1)).isoformat())
+        desk.travel("2030-01-01T09:01:00+00:00")
+        self.spent = self.tokens_spent()
         self.use_telegram(ledger, pressed)
         ledger.attend(desk)
         ledger.repeat(desk, chat)
@@ -63,6 +64,7 @@ class Work(Scene):
         ledger.send(desk, "chat", "--attach", desk.home / "dot.png")
         box.deliver(mail("Hello", ledger.expect("tell")))
         desk.drop("It cannot be read.", priority="utmost")
+        ledger.send(desk, "chat", padding=f" Keep {Telegram.TOKEN} safe.")
         desk.cli("resume")
         # One is too long for the model to see whole; together they make a snapshot due.
         for size in [20000, 11000, 11000, 11000]:
@@ -104,10 +106,22 @@ class Work(Scene):
     def play(self, faults):
         self.bot.updates, self.bot.sent, self.bot.unanswered = copy.deepcopy(self.chat)
         self.bot.faults.clear()
+        self.desk.model.requests.clear()
         faults.strike("run", "--once")
         faults.strike_recovery()
+        self.check_spend()
         if faults.fault == "none":
             self.check_it_all_works()
+
+    def tokens_spent(self):
+        return self.desk.json("status")["spend"]["tokens"]
+
+    def check_spend(self):
+        """A request may leave before its transaction is committed, but never unpaid for."""
+        model = self.desk.model
+        billed = [each for each in model.requests if not isinstance(model.otherwise(each), TooLong)]
+        owed, booked = sum(each.tokens for each in billed), self.tokens_spent() - self.spent
+        assert booked >= owed, f"the model was sent {owed} tokens, and {booked} are booked"
 
     def check_it_all_works(self):
         desk = self.desk
@@ -121,6 +135,9 @@ class Work(Scene):
 
     def violations(self):
         yield from self.bot.faults
+        search = ["grep", "-rlF", "--exclude-dir=secrets", Telegram.TOKEN, self.desk.path]
+        for path in subprocess.run(search, capture_output=True, text=True).stdout.split():
+            yield f"a secret is in {path}"
         replies = [sent["text"] for sent in self.bot.sent if sent["text"].endswith(self.reply)]
         if not self.trial.ledger.in_order:
             replies.sort(key=len)
