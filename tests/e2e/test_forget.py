@@ -89,7 +89,7 @@ def test_forget_that_is_cut_short_can_be_finished(desk, obstacle):
 
     if obstacle == "lock":  # before any ref has moved
         lock = desk.write(".git/refs/heads/side.lock", "")
-        desk.cli("forget", "--yes", "--history", private, status=74)
+        desk.cli("forget", "--yes", "--history", private, status=75)
         lock.unlink()
     else:  # after all have
         killer = desk.home / "git"
