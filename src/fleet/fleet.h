@@ -4,6 +4,12 @@
  * The supervisor has no durable state: each desk says for itself whether it needs a
  * daemon (desk/wakeup.h). It may be root, so of a desk it reads only that word and the
  * names behind its doors; all the rest is done by the owner's own processes.
+ *
+ *	ears, patrol, board   how a desk is heard of: inotify, looking, other machines
+ *	tenant                what each desk needs next
+ *	line, deputy          who gets a worker, and that process
+ *	port, hooks           webhooks and metrics
+ *	roster, figures       what the desks say of themselves
  */
 #pragma once
 

@@ -96,7 +96,7 @@ static void
 fail_for_now(Tenant *tenant, const char *why)
 {
 	GTimeSpan pause = backoff(++tenant->failures, FIRST_RETRY, LAST_RETRY);
-	g_autofree char *span = duration_format(pause);
+	g_autofree char *span = duration_format(MAX(pause, FIRST_RETRY));
 	report("%s: %s; trying again in %s, or when it changes", tenant->name, why, span);
 	tenant->fleet->failures++;
 	autoclose int root = fleet_open_desk(tenant->fleet->dir, tenant->name);
@@ -151,11 +151,21 @@ start_worker(Tenant *tenant)
 	line_seat(fleet->line, tenant->worker);
 }
 
+static bool
+is_due(int root)
+{
+	g_auto(Wakeup) wakeup = wakeup_read(root);
+	return wakeup_is_due(&wakeup, root, g_get_real_time());
+}
+
 void
 tenant_take_turn(void *data)
 {
 	Tenant *tenant = data;
 	Fleet *fleet = tenant->fleet;
+	/* Whoever posted it may only have heard its last worker. */
+	bool hearsay =
+	    board_is_shared(fleet->board) && !tenant->taken && !tenant->stranded;
 	tenant->taken = tenant->taken || board_take(fleet->board, tenant->name);
 	if (!tenant->taken) {
 		settle(tenant, STANDING_ASLEEP, 0);
@@ -164,6 +174,8 @@ tenant_take_turn(void *data)
 	autoclose int root = fleet_open_desk(fleet->dir, tenant->name);
 	if (root < 0 || store_is_leased(root))
 		settle(tenant, STANDING_ELSEWHERE, g_get_real_time() + SOON);
+	else if (hearsay && !is_due(root))
+		settle(tenant, STANDING_ASLEEP, g_get_real_time());
 	else
 		start_worker(tenant);
 }

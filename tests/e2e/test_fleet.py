@@ -412,6 +412,14 @@ def test_a_node_without_room_posts_what_it_hears_for_one_that_cannot_hear_it(fle
         until(lambda count=count: all(len(desk.texts()) == count for desk in desks))
     assert front.metrics()["worker_starts_total"] == 0
 
+    # The front also hears the workers, and posts their desks again. That starts none.
+    back.sleeps(2)
+    starts, posted = back.metrics()["worker_starts_total"], fleet.path / ".fleet/waiting/ann"
+    posted.touch()
+    until(lambda: not posted.exists())
+    back.sleeps(2)
+    assert back.metrics()["worker_starts_total"] == starts
+
 
 def test_a_lost_nodes_desks_and_timers_go_to_another(fleet, model):
     busy, timed = fleet.add("busy"), fleet.add("timed")
