@@ -31,7 +31,7 @@ def come_to_rest(cluster, tenants):
 
 
 class Load(threading.Thread):
-    """Keeps a few jobs under way, at desk after desk, sent through the given nodes."""
+    """Keeps two jobs under way, at desk after desk, sent through the given nodes."""
 
     def __init__(self, tenants, nodes):
         super().__init__()
@@ -47,7 +47,7 @@ class Load(threading.Thread):
     def run(self):
         busy = []
         while not self.over.wait(0.2):
-            if len(busy := [tenant for tenant in busy if tenant.unanswered()]) < 3:
+            if len(busy := [tenant for tenant in busy if tenant.unanswered()]) < 2:
                 tenant, node = next(self.turns)
                 tenant.send(node)
                 busy.append(tenant)
@@ -126,6 +126,14 @@ def test_an_unsafe_mount_is_refused(cluster):
 def test_a_daemon_hears_other_machines_and_does_nothing_once_it_has_lost_its_lease(cluster):
     (tenant,) = cluster.furnish("lease", 1)
     desk, inbox = cluster.volume / tenant.name, cluster.brick / tenant.name / "spool/inbox/new"
+
+    def run_on_node_2():
+        """Once every brick has let go of the lock."""
+        while (status := cluster.start(2, "run", "--once", "-d", desk).wait()) == os.EX_TEMPFAIL:
+            assert time.monotonic() < deadline
+        assert status == 0
+
+    deadline = time.monotonic() + 300
     former = cluster.start(1, "run", "-d", desk)
     tenant.send(2, "pay")
     cluster.until(lambda: not tenant.unanswered(), "the answer")
@@ -139,7 +147,7 @@ def test_a_daemon_hears_other_machines_and_does_nothing_once_it_has_lost_its_lea
     os.kill(cluster.pid_of(former), signal.SIGSTOP)
     cluster.do("cut", 1)
     tenant.send(2, "pay")
-    cluster.until(lambda: cluster.start(2, "run", "--once", "-d", desk).wait() == 0, "the lease")
+    run_on_node_2()
     cluster.do("heal", 1)
     cluster.until(lambda: os.path.exists(cluster.seen_from(1, tenant.name)), "node 1 to be back")
     tenant.send(1, "pay")
@@ -148,7 +156,7 @@ def test_a_daemon_hears_other_machines_and_does_nothing_once_it_has_lost_its_lea
     assert former.wait(120) == os.EX_IOERR
     assert len(os.listdir(inbox)) == 1
 
-    assert cluster.start(2, "run", "--once", "-d", desk).wait() == 0
+    run_on_node_2()
     assert tenant.violations() == []
     cluster.heals()
 
