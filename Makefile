@@ -122,7 +122,7 @@ $B/bench/model: tests/bench/model.c
 	@mkdir -p $(@D)
 	$(CC) $(COMPILE) -O2 -pthread -o $@ $<
 
-benchable: all $B/bench/model $B/preload/slow_sync.so
+benchable: all $B/bench/model $(PRELOADS)
 
 bench: benchable
 	NIGHTDESK_BUILD=$B tests/bench/run

@@ -4,6 +4,7 @@ The desks that are woken are whole. The others, to spare the disk, have only wha
 supervisor looks at: the same doors and files, and a spool/asleep that is written here.
 """
 
+import contextlib
 import json
 import os
 import shutil
@@ -12,6 +13,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "e2e"))
@@ -20,7 +22,8 @@ from harness import BUILD, Desk, until
 from scripted import ScriptedModel
 
 COUNT = int(sys.argv[1]) if sys.argv[1:] else 10_000
-WOKEN = 40
+WOKEN = 60
+IDLE = 5  # seconds
 
 # As in src/desk/doors.c. If they part ways, workers start, and the check below fails.
 DOORS = """spool/inbox/new spool/control approvals/pending approvals/approved spool/outbox/queue
@@ -73,21 +76,40 @@ def wake_up(desk, model):
     return (heard[0] - start) * 1000
 
 
-def measure(server, whole, model):
-    process, start = Path(f"/proc/{server.pid}"), time.monotonic()
-    said = server.stderr.readline()
-    assert f"serving {COUNT} desks" in said, said
-    took, spent = time.monotonic() - start, processor_time(process)
-    print(f"looking at {COUNT} desks: {took:.1f} s, {spent:.1f} s of it on a processor")
-    assert not (process / f"task/{server.pid}/children").read_text(), "some do not sleep"
-    time.sleep(3)
-    print(f"processor time in 3 idle seconds: {(processor_time(process) - spent) * 1000:.1f} ms")
+@contextlib.contextmanager
+def serving(top, env):
+    """Gives the supervisor's folder in /proc, once it has looked at every desk."""
+    command = [BUILD / "nightdesk", "serve", "--idle=1ms", top]
+    with subprocess.Popen(command, env=env, stderr=subprocess.PIPE, text=True) as server:
+        try:
+            said = server.stderr.readline()
+            assert f"serving {COUNT} desks" in said, said
+            yield Path(f"/proc/{server.pid}")
+        finally:
+            server.terminate()
 
+
+def has_workers(process):
+    return (process / f"task/{process.name}/children").read_text()
+
+
+def idle_cost(process):
+    spent = processor_time(process)
+    time.sleep(IDLE)
+    assert not has_workers(process), "some do not sleep"
+    return f"{(processor_time(process) - spent) * 1000 / IDLE:.2f} ms of processor time a second"
+
+
+def measure(process, whole, model):
+    print(f"looking at {COUNT} desks: {processor_time(process):.1f} s of processor time")
+    print(f"idle: {idle_cost(process)}")
     times = sorted(wake_up(desk, model) for desk in whole)
     print(
         f"from the rename to the model's request: least {times[0]:.1f} ms, "
-        f"median {statistics.median(times):.1f} ms, most {times[-1]:.1f} ms"
+        f"median {statistics.median(times):.1f} ms, "
+        f"95th percentile {times[len(times) * 95 // 100 - 1]:.1f} ms, most {times[-1]:.1f} ms"
     )
+    until(lambda: not has_workers(process))
     print(*(line for line in (process / "status").read_text().split("\n") if "RSS" in line))
     watches = sum(fd.read_text().count("inotify wd") for fd in (process / "fdinfo").iterdir())
     print(f"inotify watches: {watches}; load average: {os.getloadavg()[0]:.1f}")
@@ -99,17 +121,16 @@ with tempfile.TemporaryDirectory() as home, ScriptedModel() as model:
     first.configure()
     top.mkdir(0o755)
     whole = [shutil.copytree(first.path, top / f"whole{n}") for n in range(WOKEN)]
-    for desk in whole:
-        first.cli("run", "--idle=1ms", "-d", desk)
+    with ThreadPoolExecutor(16) as pool:
+        list(pool.map(lambda desk: first.cli("run", "--idle=1ms", "-d", desk), whole))
     word = json.loads((whole[0] / "spool/asleep").read_text())
     files = [p.relative_to(first.path) for d in DOORS for p in (first / d).iterdir() if p.is_file()]
     for n in range(COUNT - WOKEN):
         make_shell(top / f"d{n}", files, word)
     os.sync()
 
-    command = [BUILD / "nightdesk", "serve", "--idle=1ms", top]
-    with subprocess.Popen(command, env=first.env, stderr=subprocess.PIPE, text=True) as server:
-        try:
-            measure(server, whole, model)
-        finally:
-            server.terminate()
+    with serving(top, first.env) as process:
+        measure(process, whole, model)
+    with serving(top, first.env | {"LD_PRELOAD": BUILD / "preload/shared.so"}) as process:
+        time.sleep(6)  # its first round lists the folder
+        print(f"idle, on what it takes for a shared mount: {idle_cost(process)}")
