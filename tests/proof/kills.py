@@ -8,7 +8,8 @@ from random import Random
 
 from caller import Caller
 from harness import BUILD
-from ledger import JOBS
+from ledger import JOBS, TOKEN, answer
+from scripted import Stall
 
 KILLS_PER_DESK = 100
 DIARY = "memory/notes/diary.md"
@@ -80,6 +81,21 @@ class Person:
             self.counts["dead events retried"] += self.ledger.revive(self.desk)
 
 
+class Hesitation:
+    """A model that hangs at a few steps, for so many kills that their threads are given up."""
+
+    def __init__(self, random):
+        self.random, self.stalls = Random(random.random()), {}
+
+    def __call__(self, request):
+        step = (
+            *TOKEN.findall(request.text)[-1:],
+            [kind for kind, _ in request.turns].count("reply"),
+        )
+        self.stalls[step] = self.stalls.get(step, 8 * (self.random.random() < 0.04)) - 1
+        return Stall() if self.stalls[step] >= 0 else answer(request)
+
+
 def kill_later(daemon, requests, random):
     """Some kills fall in the start-up. Most wait for work, however slow the machine is."""
     if random.random() > 0.1:
@@ -123,8 +139,10 @@ def run(trial, random, options):
         person, caller = Person(trial), Caller(trial.desk)
         person.write_diary()
         trial.desk.run()
+        trial.model.otherwise = random.choice([answer, Hesitation(random)])
         for _ in range(min(left, KILLS_PER_DESK)):
             kill_once(trial, random, person, caller)
+        trial.model.otherwise = answer
         trial.ledger.glance(trial.desk)
         trial.counts["messages between kills"] += len(trial.ledger.messages)
         trial.desk.run()
