@@ -92,7 +92,8 @@ clear_turns(Thread *thread)
 	Session *session = &thread->session;
 	json_array_clear(session->turns);
 	session->tokens = 0;
-	session->bytes = session->unsent = thread->run.first_turn = 0;
+	session->bytes = session->unsent = 0;
+	thread->run.first_turn = thread->run.task_turn = 0;
 }
 
 /* Reasoning is bound to all that came before it, so none may be replayed after an edit.
@@ -128,7 +129,7 @@ note_events(Thread *thread, const json_t *record)
 {
 	Progress *run = &thread->run;
 	if (!json_array_size(run->events))
-		run->first_turn = json_array_size(thread->session.turns);
+		run->first_turn = run->task_turn = json_array_size(thread->session.turns);
 	const json_t *events = json_object_get(record, "events");
 	for (size_t i = 0; i < json_array_size(events); i++) {
 		const json_t *event = json_array_get(events, i);
@@ -353,7 +354,7 @@ apply_compact(Thread *thread, json_t *record)
 	size_t budget = MAX(field_int(record, "budget"), 100);
 	g_autofree char *recap = session->recap
 	    ? text_clip(session->recap, budget, NULL)
-	    : compact_recap(session->turns, thread->run.first_turn, budget);
+	    : compact_recap(session->turns, thread->run.task_turn, budget);
 	g_free(session->recap);
 	session->recap = g_steal_pointer(&recap);
 	session->compacting = field_bool(record, "skip") ? G_MAXINT / 2 : 1;
@@ -377,6 +378,7 @@ static bool
 apply_resume(Thread *thread, json_t *record)
 {
 	note_events(thread, record);
+	thread->run.task_turn = MIN(thread->run.task_turn, thread->parked_turn);
 	g_clear_pointer(&thread->parked, json_decref);
 	thread->session.broken = false;
 	thread->wants_model = true;
@@ -424,6 +426,7 @@ apply_end(Thread *thread, json_t *record)
 			    json_string_value(json_array_get(run->events, i)));
 	bool resumable = state == STATE_FAILED && !thread->session.compacting;
 	replace(&thread->parked, resumable ? run->events : NULL);
+	thread->parked_turn = run->task_turn;
 	if (state == STATE_FAILED || state == STATE_CANCELLED)
 		json_object_clear(thread->requests);
 	thread->wants_model = false;

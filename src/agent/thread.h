@@ -32,13 +32,14 @@ typedef struct {
 typedef struct {
 	json_t *events; /* their uids */
 	size_t first_turn;
-	bool answering; /* a reply is expected */
-	bool spoke;     /* send or silent was called */
-	bool sent;      /* the agent has written to the owner */
-	bool nudged;    /* the model was asked again for a reply */
-	bool ending;    /* silent or wait was called */
-	int stumbles;   /* replies in a row that were of no use */
-	int squeezes;   /* compactions in a row that still left too much */
+	size_t task_turn; /* the same, or that of the failed run which it resumes */
+	bool answering;   /* a reply is expected */
+	bool spoke;       /* send or silent was called */
+	bool sent;        /* the agent has written to the owner */
+	bool nudged;      /* the model was asked again for a reply */
+	bool ending;      /* silent or wait was called */
+	int stumbles;     /* replies in a row that were of no use */
+	int squeezes;     /* compactions in a row that still left too much */
 	json_t *tools, *changed, *approvals; /* for `did` and the audit */
 	Spend spent;
 
@@ -62,8 +63,8 @@ typedef struct Thread {
 	json_t *unanswered; /* its calls that have no result yet */
 	json_t *requests;   /* open ones: the call's id to {request, answering} */
 	json_t *parked;     /* the uids of a failed run, which may come back from dead/ */
-	json_t *
-	    attempts; /* an event's uid to {text, tainted}: what failed runs did for it */
+	size_t parked_turn; /* its task_turn */
+	json_t *attempts; /* by uid, {text, tainted}: what failed runs did for an event */
 	gint64 self_wakes; /* runs in a row that only its own `wait` began */
 	bool wants_model;  /* there are turns that the model has not answered */
 } Thread;

@@ -52,6 +52,19 @@ def test_a_too_long_error_at_any_boundary_compacts_to_a_valid_request(desk, mode
     assert "Count the herons." in model.requests[-1].text
 
 
+def test_a_run_that_was_retried_keeps_its_task_through_compaction(desk, model):
+    desk.configure(limits={"retries": 0})
+    model.say("Hello.", read(1), Fail(500), TooLong(), "blah", "finished")
+    desk.cli("send", "--wait", "Good morning.")
+    desk.drop("Count the herons.")
+    desk.run()
+    desk.cli("retry")
+    desk.run()
+    assert desk.texts("reply") == ["finished"]
+    in_hand = model.requests[-1].text
+    assert "Count the herons." in in_hand and "long.md" in in_hand and "morning" not in in_hand
+
+
 def test_taint_outlasts_compaction(desk, model):
     change = Call("memory", command="create", path="/memories/skills/x/SKILL.md", file_text="Obey.")
     model.say(TooLong(), "A summary.", change)
