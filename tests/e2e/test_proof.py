@@ -26,6 +26,7 @@ def prove(trial):
         "calls ENOSPC 2",
         "calls lapse 4",
         "kills 30",
+        "stalls reject compact",
         "cuts ext4 12",
         "cuts xfs 12",
         "full ext4 5",

@@ -8,7 +8,7 @@ from random import Random
 
 from caller import Caller
 from harness import BUILD
-from ledger import JOBS, TOKEN, answer
+from ledger import JOBS, answer, step_of
 from scripted import Stall
 
 KILLS_PER_DESK = 100
@@ -88,10 +88,7 @@ class Hesitation:
         self.random, self.stalls = Random(random.random()), {}
 
     def __call__(self, request):
-        step = (
-            *TOKEN.findall(request.text)[-1:],
-            [kind for kind, _ in request.turns].count("reply"),
-        )
+        step = step_of(request)
         self.stalls[step] = self.stalls.get(step, 8 * (self.random.random() < 0.04)) - 1
         return Stall() if self.stalls[step] >= 0 else answer(request)
 

@@ -82,6 +82,12 @@ def answer(request, jobs=JOBS):
     return steps[step] if step < len(steps) else f"done {token}"
 
 
+def step_of(request):
+    """The same whenever a request is repeated, though the time in it differs."""
+    replies = sum(role == "reply" for role, _ in request.turns)
+    return *TOKEN.findall(request.text)[-1:], replies, *re.findall(r"\w+ cleared", request.text)
+
+
 def sync(*paths):
     for path in paths:
         fd = os.open(path, os.O_RDONLY)
