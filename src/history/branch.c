@@ -51,9 +51,9 @@ is_same_file(int dir, const char *one, const char *other)
 static bool
 relink(int dir, const char *from, const char *to, GError **err)
 {
-	unlinkat(dir, to, 0);
-	return link_path(dir, from, to) || errno == ENOENT ||
-	    fail_errno(err, "link .git/%s", to);
+	return remove_path(dir, to, err) &&
+	    (link_path(dir, from, to) || errno == ENOENT ||
+	        fail_errno(err, "link .git/%s", to));
 }
 
 static bool
@@ -104,18 +104,11 @@ take(int dir, const char *lock, GError **err)
 	                       : fail_errno(err, "create .git/%s", lock);
 }
 
-static void
-release_locks(int dir)
-{
-	lock_release(dir, BRANCH_LOCK);
-	lock_release(dir, INDEX_LOCK);
-}
-
 static bool
-remove_draft(int dir, const char *path, GError **err)
+release_locks(int dir, GError **err)
 {
-	return unlinkat(dir, path, 0) == 0 || errno == ENOENT ||
-	    fail_errno(err, "remove .git/%s", path);
+	bool released = lock_release(dir, BRANCH_LOCK, err);
+	return lock_release(dir, INDEX_LOCK, released ? err : NULL) && released;
 }
 
 /* With the index locked. */
@@ -126,7 +119,7 @@ install_index(int dir, GError **err)
 		return true;
 	unlinkat(dir, TIP, 0);
 	if (!is_same_file(dir, BASE, "index"))
-		return remove_draft(dir, NEXT_INDEX, err);
+		return remove_path(dir, NEXT_INDEX, err);
 	if (renameat(dir, NEXT_INDEX, dir, "index") < 0)
 		return fail_errno(err, "write .git/index");
 	return relink(dir, "index", BASE, err);
@@ -136,9 +129,9 @@ install_index(int dir, GError **err)
 static bool
 abandon_move(int dir, GError **err)
 {
-	return remove_draft(dir, MARK, err) && remove_draft(dir, NEXT_INDEX, err) &&
-	    remove_draft(dir, NEXT_INDEX ".lock", err) && sync_path(dir, OURS, err) &&
-	    remove_draft(dir, NEXT_REF, err);
+	return remove_path(dir, MARK, err) && remove_path(dir, NEXT_INDEX, err) &&
+	    remove_path(dir, NEXT_INDEX ".lock", err) && sync_path(dir, OURS, err) &&
+	    remove_path(dir, NEXT_REF, err);
 }
 
 bool
@@ -146,14 +139,13 @@ branch_recover(Repo *repo, char **mark, GError **err)
 {
 	int dir = repo->dir;
 	if (!locks_prepare(dir, err) ||
-	    (file_exists(dir, NEXT_REF) && !abandon_move(dir, err)))
+	    (file_exists(dir, NEXT_REF) && !abandon_move(dir, err)) ||
+	    !release_locks(dir, err))
 		return false;
-	release_locks(dir);
 	pack_release(repo);
 	if (file_exists(dir, NEXT_INDEX)) {
 		bool installed = take(dir, INDEX_LOCK, err) && install_index(dir, err);
-		release_locks(dir);
-		if (!installed)
+		if (!release_locks(dir, installed ? err : NULL) || !installed)
 			return false;
 	}
 	*mark = file_read_text(dir, MARK, KIB, NULL);
@@ -368,7 +360,7 @@ branch_move(Repo *repo, const git_commit *tip, const git_oid *next, GHashTable *
 	bool moved = prepare(repo, next, files, mark, err) &&
 	    take(dir, INDEX_LOCK, err) && take(dir, BRANCH_LOCK, err) &&
 	    swap(repo, tip, next, err);
-	release_locks(dir);
+	moved &= release_locks(dir, moved ? err : NULL);
 	pack_release(repo);
 	return moved && sync_path(dir, "refs/heads", err) && sync_path(dir, ".", err);
 }
@@ -392,13 +384,14 @@ branch_move_other(
 	int dir = repo->dir;
 	g_autofree char *lock = g_strconcat(name, ".lock", NULL),
 	                *folder = g_path_get_dirname(name);
-	lock_release(dir, lock);
+	if (!lock_release(dir, lock, err))
+		return false;
 	if (git_oid_equal(from, to))
 		return true;
 	bool moved = file_make_dirs(dir, folder, err) &&
 	    draft_ref(repo, NEXT_OTHER, to, err) && take(dir, lock, err) &&
 	    swap_other(repo, name, from, err);
-	lock_release(dir, lock);
+	moved &= lock_release(dir, lock, moved ? err : NULL);
 	return moved && sync_path(dir, folder, err);
 }
 

@@ -48,11 +48,17 @@ lock_take(int dir, const char *path)
 	return link_path(dir, OURS "lock", path);
 }
 
-void
-lock_release(int dir, const char *path)
+bool
+remove_path(int dir, const char *path, GError **err)
 {
-	if (is_ours(dir, path))
-		unlinkat(dir, path, 0);
+	return unlinkat(dir, path, 0) == 0 || errno == ENOENT ||
+	    fail_errno(err, "remove .git/%s", path);
+}
+
+bool
+lock_release(int dir, const char *path, GError **err)
+{
+	return !is_ours(dir, path) || remove_path(dir, path, err);
 }
 
 bool

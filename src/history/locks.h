@@ -27,7 +27,10 @@ bool link_path(int dir, const char *from, const char *to);
 bool lock_take(int dir, const char *path);
 
 /* Removes a lock if it is ours. */
-void lock_release(int dir, const char *path);
+bool lock_release(int dir, const char *path, GError **err);
+
+/* True also if the file is not there. */
+bool remove_path(int dir, const char *path, GError **err);
 
 bool lock_is_foreign(int dir, const char *path);
 

@@ -299,7 +299,7 @@ pack_release(Repo *repo)
 	for (guint i = 0; i < names->len; i++) {
 		g_autofree char *path = g_build_filename(PACKS, names->pdata[i], NULL);
 		if (g_str_has_suffix(path, ".keep"))
-			lock_release(repo->dir, path);
+			lock_release(repo->dir, path, NULL);
 	}
 }
 
