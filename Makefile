@@ -166,7 +166,7 @@ deb:
 	scripts/make-deb $B/deb
 
 C_FILES = $(shell find src tests -name '*.[ch]')
-SCRIPTS = $(shell grep -rlE '^.!/bin/sh' .ci scripts tests $(wildcard skel))
+SCRIPTS = $(shell grep -rIlE '^.!/bin/sh' .ci scripts tests $(wildcard skel))
 
 lint:
 	clang-format --dry-run -Werror $(C_FILES)
