@@ -9,6 +9,7 @@
 
 #define ENOUGH_BYTES (16 * MIB)
 #define ENOUGH_FILES 20000
+#define MOST_LOOKS 8
 
 void
 edit_free(Edit *edit)
@@ -64,8 +65,11 @@ edits_suspect(Repo *repo, git_index *index, GHashTable *paths, GError **err)
 		    GIT_DIFF_IGNORE_SUBMODULES,
 	};
 	g_autoptr(git_diff) diff = NULL;
-	if (git_diff_index_to_workdir(&diff, repo->git, index, &options) < 0)
-		return fail_git(err, "look for edits");
+	/* libgit2 gives up if a file is replaced just as it reads it, as by the store. */
+	for (int looks = 1;
+	     git_diff_index_to_workdir(&diff, repo->git, index, &options) < 0; looks++)
+		if (looks == MOST_LOOKS)
+			return fail_git(err, "look for edits");
 	for (size_t i = 0; i < git_diff_num_deltas(diff); i++) {
 		const char *path = git_diff_get_delta(diff, i)->new_file.path;
 		if (!g_str_has_suffix(path, "/")) /* another repository */
