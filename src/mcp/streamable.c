@@ -187,9 +187,11 @@ transfer_ended(const HttpResponse *response, void *data)
 static void
 add_header(GStrvBuilder *headers, const char *name, const char *value)
 {
-	g_autofree char *line = g_strconcat(name, ": ", value, NULL);
-	if (value)
-		g_strv_builder_add(headers, line);
+	if (!value)
+		return;
+	g_autofree char *start = g_strconcat(name, ": ", NULL);
+	g_autofree char *line = http_header_line(start, value);
+	g_strv_builder_add(headers, line);
 }
 
 static void

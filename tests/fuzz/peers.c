@@ -221,7 +221,7 @@ const Target mcp_http_target = { "mcp-http", check_mcp_http, SEEDS(
 	JSON("'id':1,'result':{'supportedVersions':['2026-07-28'],'capabilities':{}}")
 	EVENTS "data: " RPC("'method':'notifications/progress'") "\ndata: " RPC("'id':2," CONTENT) "\n",
 	"400 text/plain\nBad request|" OPENED(2)
-	EVENTS "id: a\nretry: 5\ndata: " RPC("'id':'a','method':'ping'") "\n|202 \n|"
+	EVENTS "id: a\rX-Key: theirs\nretry: 5\ndata: " RPC("'id':'a','method':'ping'") "\n|202 \n|"
 	EVENTS "id: b\ndata: " RPC("'id':3," CONTENT) "\n",
 	"404 \n|" OPENED(2) "404 text/html\n<p>Gone|" OPENED(4) "500 application/json\n"
 	RPC("'id':null,'error':{'code':1,'message':'it failed'}")) };
