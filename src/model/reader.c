@@ -347,7 +347,7 @@ reader_finish(Reader *reader, long http_status, const char *broken)
 {
 	if (!broken)
 		sse_end(reader->sse);
-	if (http_status)
+	if (http_status == 200 ? !sse_began(reader->sse) : http_status != 0)
 		read_other(reader, http_status);
 
 	if (reader->whole && !reader->error)

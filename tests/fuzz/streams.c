@@ -138,7 +138,7 @@ const Target anthropic_target = { "anthropic", check_anthropic, SEEDS(
 	BLOCK(0, "'type':'text','text':'a'")
 	DATA("{'type':'message_delta','delta':{'stop_reason':'pause_turn'},'usage':{'output_tokens':-9,'input_tokens':1,'cache_read_input_tokens':9223372036854775807}}")
 	DATA("{'type':'message_stop'}"),
-	DATA(FAULT), FAULT) };
+	DATA(FAULT), FAULT, FAULT "        \n: a stream after all\n") };
 
 #define DELTA(delta) DATA("{'choices':[{'index':0,'delta':{" delta "}}]}")
 
