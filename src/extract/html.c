@@ -98,10 +98,14 @@ html_resolve(const char *base, const char *reference)
 	g_autofree char *typed = g_strstrip(g_strdup(reference));
 	g_autofree char *escaped =
 	    g_uri_escape_string(typed, "%:/?#[]@!$&'()*+,;=", FALSE);
-	g_autofree char *url = g_uri_resolve_relative(
-	    base, escaped, G_URI_FLAGS_ENCODED | G_URI_FLAGS_PARSE_RELAXED, NULL);
-	const char *scheme = url ? g_uri_peek_scheme(url) : NULL;
-	return scheme && g_strv_contains(schemes, scheme) ? g_steal_pointer(&url) : NULL;
+	GUriFlags flags = G_URI_FLAGS_ENCODED | G_URI_FLAGS_PARSE_RELAXED;
+	g_autoptr(GUri) from = base ? g_uri_parse(base, flags, NULL) : NULL;
+	g_autoptr(GUri) url = g_uri_parse_relative(from, escaped, flags, NULL);
+	if (!url || !g_strv_contains(schemes, g_uri_get_scheme(url)))
+		return NULL;
+	/* GLib reads "https://a;b" as a host and a path that it cannot join again. */
+	bool sound = !g_uri_get_host(url) || strchr("/", *g_uri_get_path(url));
+	return sound ? g_uri_to_string(url) : NULL;
 }
 
 static void

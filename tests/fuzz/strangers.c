@@ -85,5 +85,6 @@ const Target page_target = { "page", check_page, SEEDS(
 	"<item><guid>https://a/b</guid><pubDate>a</pubDate><description><![CDATA[<b>a</b>]]></description></item>\n</channel></rss>",
 	"\n<feed xmlns='http://www.w3.org/2005/Atom'>\n<entry><link rel='alternate' href='../c'/><author><name>a</name></author>\n"
 	"<content type='xhtml'><div><p>a</p></div></content></entry>\n</feed>",
+	"text/html\n<a href='https://a;b'>c</a>",
 	"text/plain; charset=shift_jis\n\x82\xa0\r\n") };
 /* clang-format on */
