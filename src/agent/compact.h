@@ -12,7 +12,8 @@
 
 bool compact_is_due(const Thread *thread, gint64 window);
 
-/* How many bytes of the past to carry over. overflow: the API said that it does not fit.
+/*
+ * How many bytes of the past to carry over. overflow: the API said that it does not fit.
  */
 size_t compact_budget(const Thread *thread, gint64 window, bool overflow);
 

@@ -96,7 +96,8 @@ clear_turns(Thread *thread)
 	thread->run.first_turn = thread->run.task_turn = 0;
 }
 
-/* Reasoning is bound to all that came before it, so none may be replayed after an edit.
+/*
+ * Reasoning is bound to all that came before it, so none may be replayed after an edit.
  */
 static void
 strip_turns(Thread *thread, bool media)

@@ -43,7 +43,8 @@ typedef struct {
 	json_t *tools, *changed, *approvals; /* for `did` and the audit */
 	Spend spent;
 
-	/* What the limits of a run count. A grant, or the owner's word, starts them anew.
+	/*
+	 * What the limits of a run count. A grant, or the owner's word, starts them anew.
 	 */
 	gint64 steps;
 	json_t *calls;  /* tool to count */

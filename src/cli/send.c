@@ -12,7 +12,8 @@
 #include "cli/post.h"
 #include "inbox/drop.h"
 
-/* Callers leave all sorts of things open as stdin; only a pipe or a file is meant for us.
+/*
+ * Callers leave all sorts of things open as stdin; only a pipe or a file is meant for us.
  */
 static bool
 has_input(bool has_text)

@@ -105,7 +105,8 @@ nap_begin(Desk *desk)
 	Time ran = last_run(desk, figures);
 	g_auto(Wakeup) wakeup = { true, next_due(desk, ran), ran, desk->drowse->print,
 		figures };
-	/* If that was too late, it may have replaced a newer word; so fail, and be woken.
+	/*
+	 * If that was too late, it may have replaced a newer word; so fail, and be woken.
 	 */
 	if (wakeup_leave(&wakeup, desk->root, &desk->error))
 		store_confirm(desk->store);

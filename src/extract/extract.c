@@ -22,7 +22,8 @@ struct Extraction {
 	void *data;
 };
 
-/* The line of JSON; *text, which result owns; and in *rest where the attachments start.
+/*
+ * The line of JSON; *text, which result owns; and in *rest where the attachments start.
  */
 static json_t *
 read_output(const SpawnResult *result, const char **text, size_t *rest, GError **err)

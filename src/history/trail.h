@@ -11,6 +11,7 @@
 /* The git_commits of a thread, or of all, latest first. A limit of 0 is none. */
 GPtrArray *trail_of(Repo *repo, git_commit *tip, const char *thread, guint limit);
 
-/* Grafts, as `git blame -S` reads them, that pass over the commits that change no file.
+/*
+ * Grafts, as `git blame -S` reads them, that pass over the commits that change no file.
  */
 char *trail_shortcuts(Repo *repo, git_commit *tip);

@@ -12,7 +12,8 @@
 /* So many are taken at a time, so that a flood does not stall the loop. */
 #define AT_A_TIME 256
 
-/* A lease can be refused just after a close, and a writer through a link is never heard.
+/*
+ * A lease can be refused just after a close, and a writer through a link is never heard.
  */
 #define QUICK_LOOKS 5
 #define QUICK_MS 20

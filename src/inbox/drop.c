@@ -79,7 +79,8 @@ drop_check_fields(json_t *fields, const char *name, GError **err)
 	return check_fields(yaml, err);
 }
 
-/* One letter more, less or other, or two swapped; but not the first: "patch" is no slip.
+/*
+ * One letter more, less or other, or two swapped; but not the first: "patch" is no slip.
  */
 static bool
 is_slip_for(const char *key, const char *field)

@@ -14,7 +14,8 @@ typedef struct Maildir Maildir;
 typedef struct {
 	/* path is absolute. */
 	void (*found)(const char *unique, const char *path, void *data);
-	/* All that was there at the scan's start has been announced, unless err is set.
+	/*
+	 * All that was there at the scan's start has been announced, unless err is set.
 	 */
 	void (*scanned)(const GError *err, void *data);
 	void *data;

@@ -16,7 +16,8 @@
 #define SNAPSHOT_HEADER "state %016" G_GINT64_MODIFIER "x\n"
 #define SNAPSHOT_HEADER_SIZE (sizeof "state 0000000000000000\n" - 1)
 
-/* A sync is cheaper if the file has not grown, so the log grows by this much at a time.
+/*
+ * A sync is cheaper if the file has not grown, so the log grows by this much at a time.
  */
 #define LOG_STEP (32 * KIB)
 
@@ -193,7 +194,8 @@ take_lease(Journal *journal, GError **err)
 		          "another nightdesk is running this desk; see 'nightdesk status'")
 		    : fail_errno(err, "lock " LOG_FILE);
 
-	/* A killed writer may have left a frame unsynced, and we are about to act on it.
+	/*
+	 * A killed writer may have left a frame unsynced, and we are about to act on it.
 	 */
 	if (files->disk->fsync(journal->log) < 0)
 		return fail_errno(err, "sync " LOG_FILE);

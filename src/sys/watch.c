@@ -29,8 +29,7 @@ typedef struct {
 } Interest;
 
 struct Watch {
-	char
-	    *base; /* by way of root: on a network, each name in a path is a round trip */
+	char *base; /* by way of root: on a network, each name is a round trip */
 	int root, fd;
 	guint source;
 	GPtrArray *listeners;

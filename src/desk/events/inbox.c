@@ -125,7 +125,8 @@ is_mended(const Desk *desk, const char *path, const json_t *grave)
 	    status.st_mtime > field_int(grave, "time") / G_TIME_SPAN_SECOND + 1;
 }
 
-/* Other programs' keys are welcome, so the event goes ahead; the owner hears of it once.
+/*
+ * Other programs' keys are welcome, so the event goes ahead; the owner hears of it once.
  */
 static void
 mention_slip(Desk *desk, const Drop *drop)

@@ -44,7 +44,8 @@ run_stall(Run *run, State state, const char *reason, const char *hold, Time not_
 	scheduler_dismiss(run);
 }
 
-/* No words of the model's or the owner's: they may be private, and git does not forget.
+/*
+ * No words of the model's or the owner's: they may be private, and git does not forget.
  */
 static void
 commit(const Run *run, State state)

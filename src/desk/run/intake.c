@@ -31,7 +31,8 @@ is_open(const Thread *thread)
 	return json_array_size(thread->run.events) > 0;
 }
 
-/* A thread keeps its timer's settings for that timer's work, not for what the owner asks.
+/*
+ * A thread keeps its timer's settings for that timer's work, not for what the owner asks.
  */
 static json_t *
 settings_for(const Run *run, const Event *event)
@@ -225,7 +226,8 @@ record_input(Run *run, const GArray *events, json_t *fields)
 	run_record(run, "input", fields);
 }
 
-/* Records how a request ended. False if the model has gone on since, and needs an input.
+/*
+ * Records how a request ended. False if the model has gone on since, and needs an input.
  */
 static bool
 record_outcome(Run *run, const Event *event, json_t *settings)
@@ -283,7 +285,8 @@ record_batch(Run *run, const Batch *batch, bool whole)
 	if (told->len)
 		record_input(run, told,
 		    taking(run, (const Event *)fresh->data, fresh->len, batch->settings));
-	/* What did not fit has waited once. A window for each part would let it pile up.
+	/*
+	 * What did not fit has waited once. A window for each part would let it pile up.
 	 */
 	if (window && whole)
 		events_open_window(run->desk, run->thread->name, window);

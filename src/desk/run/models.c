@@ -213,7 +213,8 @@ on_done(const ModelResult *result, void *data)
 	answer(question, result);
 }
 
-/* Whether a probe has ended a lockout since the question met it. No other will wake it.
+/*
+ * Whether a probe has ended a lockout since the question met it. No other will wake it.
  */
 static bool
 is_let_in(const Question *question)

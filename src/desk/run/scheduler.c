@@ -8,7 +8,8 @@
 #include "desk/run/spend.h"
 #include "sys/alarm.h"
 
-/* A thread that was in this many crashes runs alone, and after this many alone it fails.
+/*
+ * A thread that was in this many crashes runs alone, and after this many alone it fails.
  */
 #define SUSPICIOUS 2
 #define FATAL_CRASHES 3

@@ -14,7 +14,8 @@ typedef struct Run Run;
 /* Whether a thread has events in hand, runs, or waits. */
 bool scheduler_is_active(Desk *desk, const char *thread);
 
-/* Whether the one thread that runs is suspected of crashes, so that the next must count.
+/*
+ * Whether the one thread that runs is suspected of crashes, so that the next must count.
  */
 bool scheduler_is_wary(const Desk *desk);
 
@@ -57,6 +58,7 @@ bool scheduler_requeue(Desk *desk, Slot *slot);
 /* The run takes a worker, if need be one too many. */
 void scheduler_employ(Run *run);
 
-/* The run has stopped: its worker is free, and it leaves memory once that is published.
+/*
+ * The run has stopped: its worker is free, and it leaves memory once that is published.
  */
 void scheduler_dismiss(Run *run);

@@ -17,7 +17,8 @@
 /* settings are a thread's, as in Event, or NULL. */
 Limits spend_limits(const Desk *desk, const json_t *settings);
 
-/* Whether a run, or if not new_run another step, may start. If not, the owner is asked.
+/*
+ * Whether a run, or if not new_run another step, may start. If not, the owner is asked.
  */
 bool spend_day_allows(Desk *desk, bool new_run);
 bool spend_is_day_spent(const Desk *desk);
