@@ -55,7 +55,10 @@ def run(trial, random, options):
             trial.move_desk(image.path)
             image.unmount()
             image.mount()
-            for _ in range(min(left, CUTS_PER_DESK)):
-                cut_once(trial, random, image, options)
+            try:
+                for _ in range(min(left, CUTS_PER_DESK)):
+                    cut_once(trial, random, image, options)
+            except AssertionError as error:
+                trial.ledger.complaints.append(f"a command fails: {error}")
             trial.judge(f"{options.system}, by cut {trial.counts['cuts']}")
             yield
