@@ -100,7 +100,7 @@ fuzz:
 	    SANITIZE='-fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all'
 	tests/fuzz/run $B/fuzzing/fuzz/guided $(FUZZ_SECONDS) $(FUZZ)
 
-# The promises, at full length, which takes hours. The power cuts need root.
+# The promises, at full length, which takes an hour. The power cuts need root.
 soak: all $(PRELOADS)
 	$(MAKE) fuzz
 	NIGHTDESK_BUILD=$B tests/proof/soak
