@@ -1,3 +1,4 @@
+#!/usr/bin/python3
 """What 10,000 sleeping desks cost the supervisor, and how soon one of them wakes.
 
 The desks that are woken are whole. The others, to spare the disk, have only what the
