@@ -158,6 +158,12 @@ cli_remind_to_run(const Cli *cli)
 	report("no daemon runs, so this waits for '%s run --once'", nightdesk);
 }
 
+char *
+cli_minute(const char *time)
+{
+	return g_strdelimit(g_strndup(time, strlen("2027-03-01T09:00")), "T", ' ');
+}
+
 void
 cli_print_json(const json_t *value)
 {

@@ -72,6 +72,9 @@ char *cli_invocation(const Cli *cli);
 /* Tells a person who watches, if no daemon will take up what they just left. */
 void cli_remind_to_run(const Cli *cli);
 
+/* An RFC 3339 time as a column shows it: 2027-03-01 09:00. */
+char *cli_minute(const char *time);
+
 void cli_print_json(const json_t *value);
 
 /* Aligns an array of arrays of strings, as plain text. heading may be NULL. */

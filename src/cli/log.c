@@ -21,8 +21,7 @@ summary_of(const json_t *deed)
 static json_t *
 row_of(const json_t *deed)
 {
-	g_autofree char *time =
-	    g_strdelimit(g_strndup(field_str(deed, "time") ?: "", 16), "T", ' ');
+	g_autofree char *time = cli_minute(field_str(deed, "time") ?: "");
 	g_autofree char *thread = text_line(field_str(deed, "thread") ?: "-", 24);
 	g_autofree char *summary = summary_of(deed);
 	return json_pack("[s s# s s s]", time, field_str(deed, "commit"), 8,

@@ -90,11 +90,9 @@ print_lists(const json_t *status, Time now)
 
 	json_array_foreach(json_object_get(status, "timers"), i, item) {
 		g_autofree char *next = from_now(field_str(item, "next"), now);
-		g_autofree char *when =
-		    g_strndup(field_str(item, "next"), strlen("2027-03-01T09:00"));
-		json_array_append_new(timers,
-		    json_pack("[s s s]", field_str(item, "name"),
-		        g_strdelimit(when, "T", ' '), next));
+		g_autofree char *when = cli_minute(field_str(item, "next"));
+		json_array_append_new(
+		    timers, json_pack("[s s s]", field_str(item, "name"), when, next));
 	}
 	print_table("Next timers", timers, 0);
 }

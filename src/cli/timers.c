@@ -200,8 +200,7 @@ print_all(const View *view, const json_t *list)
 		const json_t *next = json_array_get(json_object_get(item, "next"), 0);
 		g_autofree char *wait = wait_until(view, json_string_value(next));
 		g_autofree char *schedule = schedule_with_zone(item);
-		g_autofree char *minute =
-		    g_strdelimit(g_strndup(text_or_dash(next), 16), "T", ' ');
+		g_autofree char *minute = cli_minute(text_or_dash(next));
 		json_array_append_new(rows,
 		    json_pack("[sssss]", field_str(item, "name"),
 		        field_str(item, "state"), minute, wait, schedule));
