@@ -7,7 +7,7 @@
 
 #include <glib.h>
 
-/* malloc_trim() leaves those ends to free(), whose threshold grows unless it is set. */
+/* A thread's heap is trimmed only by free(), whose threshold grows unless it is set. */
 void
 shrink_prepare(void)
 {
