@@ -21,17 +21,19 @@
 #define APPROVALS_DIR "approvals"
 #define REQUEST_ID_LENGTH 6
 
+/* These numbers are on disk: never change or reuse one. */
 typedef enum {
-	REQUEST_CALL,
-	REQUEST_QUESTION,
-	REQUEST_LIMIT,
+	REQUEST_CALL = 0,
+	REQUEST_QUESTION = 1,
+	REQUEST_LIMIT = 2,
 } RequestKind;
 
+/* These numbers are on disk: never change or reuse one. */
 typedef enum {
-	STAGE_OPEN,
-	STAGE_EDITED,
-	STAGE_APPROVED,
-	STAGE_STARTED,
+	STAGE_OPEN = 0,
+	STAGE_EDITED = 1,
+	STAGE_APPROVED = 2,
+	STAGE_STARTED = 3,
 } Stage;
 
 typedef enum {

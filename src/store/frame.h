@@ -25,16 +25,17 @@
 
 #include <glib.h>
 
+/* These numbers are on disk: never change or reuse one. */
 typedef enum {
-	VERB_PUT,
-	VERB_DELETE,
-	VERB_APPEND,
-	VERB_CREATE,
-	VERB_REPLACE,
-	VERB_REMOVE,
-	VERB_MOVE,
-	VERB_DISCARD,
-	VERB_CLAIM,
+	VERB_PUT = 0,
+	VERB_DELETE = 1,
+	VERB_APPEND = 2,
+	VERB_CREATE = 3,
+	VERB_REPLACE = 4,
+	VERB_REMOVE = 5,
+	VERB_MOVE = 6,
+	VERB_DISCARD = 7,
+	VERB_CLAIM = 8,
 } Verb;
 
 /* NULL is written as, and read back as, "". */

@@ -9,17 +9,28 @@ typedef struct {
 	size_t offset;
 } Member;
 
-#define MEMBER(name)                                                                     \
-	{                                                                                \
-#name, offsetof(Slot, name)                                              \
-	}
-
-static const Member texts[] = { MEMBER(name), MEMBER(reason), MEMBER(timer), MEMBER(hold),
-	MEMBER(key) };
-static const Member numbers[] = { MEMBER(since), MEMBER(rank), MEMBER(not_before),
-	MEMBER(failures), MEMBER(suspected), MEMBER(crashes), MEMBER(until) };
-static const Member flags[] = { MEMBER(interrupted), MEMBER(granted),
-	MEMBER(owes_reply) };
+/* The keys are the disk format: they stay when a member is renamed. */
+static const Member texts[] = {
+	{ "name", offsetof(Slot, name) },
+	{ "reason", offsetof(Slot, reason) },
+	{ "timer", offsetof(Slot, timer) },
+	{ "hold", offsetof(Slot, hold) },
+	{ "key", offsetof(Slot, key) },
+};
+static const Member numbers[] = {
+	{ "since", offsetof(Slot, since) },
+	{ "rank", offsetof(Slot, rank) },
+	{ "not_before", offsetof(Slot, not_before) },
+	{ "failures", offsetof(Slot, failures) },
+	{ "suspected", offsetof(Slot, suspected) },
+	{ "crashes", offsetof(Slot, crashes) },
+	{ "until", offsetof(Slot, until) },
+};
+static const Member flags[] = {
+	{ "interrupted", offsetof(Slot, interrupted) },
+	{ "granted", offsetof(Slot, granted) },
+	{ "owes_reply", offsetof(Slot, owes_reply) },
+};
 
 static Time
 wake_time(const Slot *slot)

@@ -11,11 +11,12 @@
 #include "base/clock.h"
 #include "store/store.h"
 
+/* These numbers are on disk: never change or reuse one. */
 typedef enum {
-	RANK_OWNER,
-	RANK_HIGH,
-	RANK_NORMAL,
-	RANK_LOW,
+	RANK_OWNER = 0,
+	RANK_HIGH = 1,
+	RANK_NORMAL = 2,
+	RANK_LOW = 3,
 	RANK_COUNT,
 } Rank;
 
