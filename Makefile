@@ -71,9 +71,9 @@ $B/unit/%: $B/obj/tests/unit/%.o $(call objects,$(UNIT_HELPERS)) $B/libnightdesk
 
 FUZZ_TARGETS := $(filter-out %/guided.c %/seeded.c,$(wildcard tests/fuzz/*.c))
 FUZZED = base store sys agent approvals extract inbox mcp model outbox timers tools web \
-	desk/messages
+	daemon/outbox
 FUZZ_STAND_INS = spawn_write spawn_cancel spawn_stop http_start http_cancel http_header \
-	g_timeout_add_once events_accept requests_decide messages_send delivery_heard couriers_recall
+	g_timeout_add_once events_accept requests_decide messages_send delivery_heard senders_withdraw
 
 $B/fuzz/%: $B/obj/tests/fuzz/%.o $(call objects,$(FUZZ_TARGETS)) $B/libnightdesk.a
 	@mkdir -p $(@D)

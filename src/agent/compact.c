@@ -27,7 +27,7 @@ compact_budget(const Thread *thread, gint64 window, bool overflow)
 	size_t budget = MIN(window / 2, 48000);
 	if (overflow)
 		budget = MIN(budget, MAX(thread->session.bytes / 2, 2000));
-	return budget >> thread->run.squeezes;
+	return budget >> thread->run.failed_compactions;
 }
 
 static void
@@ -77,8 +77,8 @@ compact_handover(const Thread *thread)
 {
 	const Session *session = &thread->session;
 	const char *summary = thread->wants_model ? NULL : thread_closing_text(thread);
-	g_autofree char *clipped = text_clip(
-	    summary ? summary : "(none)", 8000 >> (thread->run.squeezes - 1), NULL);
+	g_autofree char *clipped = text_clip(summary ? summary : "(none)",
+	    8000 >> (thread->run.failed_compactions - 1), NULL);
 	return g_strconcat("[nightdesk] Your context was cleared. Your summary of it:\n",
 	    clipped, "\n\n[nightdesk] The work in hand, to go on with:\n", session->recap,
 	    NULL);

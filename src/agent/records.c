@@ -268,11 +268,11 @@ apply_reply(Thread *thread, json_t *record)
 	    field_count(usage, "input") + field_count(usage, "output");
 	thread->session.unsent = 0;
 	thread->run.steps++;
-	thread->run.stumbles = 0;
+	thread->run.bad_replies = 0;
 	if (thread->session.compacting)
 		thread->session.compacting++;
 	else
-		thread->run.squeezes = 0;
+		thread->run.failed_compactions = 0;
 	return true;
 }
 
@@ -342,7 +342,7 @@ static bool
 apply_error(Thread *thread, json_t *record)
 {
 	pay(thread, record);
-	thread->run.stumbles += field_bool(record, "stumble");
+	thread->run.bad_replies += field_bool(record, "stumble");
 	if (field_str(record, "drop"))
 		strip_turns(thread, field_is(record, "drop", "media"));
 	return true;
@@ -359,7 +359,7 @@ apply_compact(Thread *thread, json_t *record)
 	g_free(session->recap);
 	session->recap = g_steal_pointer(&recap);
 	session->compacting = field_bool(record, "skip") ? G_MAXINT / 2 : 1;
-	thread->run.squeezes++;
+	thread->run.failed_compactions++;
 	if (field_bool(record, "overflow"))
 		clear_turns(thread);
 	return true;

@@ -32,14 +32,14 @@ typedef struct {
 typedef struct {
 	json_t *events; /* their uids */
 	size_t first_turn;
-	size_t task_turn; /* the same, or that of the failed run which it resumes */
-	bool answering;   /* a reply is expected */
-	bool spoke;       /* send or silent was called */
-	bool sent;        /* the agent has written to the owner */
-	bool nudged;      /* the model was asked again for a reply */
-	bool ending;      /* silent or wait was called */
-	int stumbles;     /* replies in a row that were of no use */
-	int squeezes;     /* compactions in a row that still left too much */
+	size_t task_turn;       /* the same, or that of the failed run which it resumes */
+	bool answering;         /* a reply is expected */
+	bool spoke;             /* send or silent was called */
+	bool sent;              /* the agent has written to the owner */
+	bool nudged;            /* the model was asked again for a reply */
+	bool ending;            /* silent or wait was called */
+	int bad_replies;        /* replies in a row that were of no use */
+	int failed_compactions; /* compactions in a row that still left too much */
 	json_t *tools, *changed, *approvals; /* for `did` and the audit */
 	Spend spent;
 

@@ -71,7 +71,7 @@ typedef struct {
 	json_t *row;
 } Request;
 
-/* The key of its record, and the owner of its files for audit_write(). */
+/* The key of its record, and the owner of its files for history_write(). */
 char *request_key(const char *id);
 
 /* NULL if no such request is in hand. */

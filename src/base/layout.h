@@ -32,6 +32,9 @@
 /* In the folder that holds a desk, locked while `serve` runs there. */
 #define SERVING_FILE ".serving"
 
+/* Ends the name of the file that says why its neighbour is in a dead/ folder. */
+#define DEAD_REASON ".reason"
+
 /* Opens the desk at path, if it is one whose format we know. */
 int layout_open(const char *path, GError **err);
 

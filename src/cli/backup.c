@@ -13,9 +13,9 @@
 
 #include "base/file.h"
 #include "base/layout.h"
-#include "cli/aside.h"
 #include "cli/commands.h"
 #include "cli/pipeline.h"
+#include "cli/quiesce.h"
 #include "cli/ticker.h"
 
 /* tar's status if a file changed as it was read, as the inbox may at any time. */
@@ -88,7 +88,7 @@ static int
 take_copy(Cli *cli, const Options *options, GError **err)
 {
 	g_auto(GStrv) tar = tar_command(cli, options);
-	autoclose int hold = cli_hold_desk(cli, err);
+	autoclose int hold = cli_quiesce(cli, err);
 	autoclose int copy = hold < 0 ? -1 : open_scratch(cli, err);
 	const Filter filters[] = { { (const char **)tar, TAR_SAW_CHANGE }, { 0 } };
 	if (copy < 0 || !pipeline_run(filters, -1, copy, err))

@@ -37,89 +37,91 @@ static const struct {
 /* It may quote a server, a file's name or a model. */
 G_GNUC_PRINTF(2, 0)
 static json_t *
-safe_text(const Exam *exam, const char *format, va_list args)
+safe_text(const Doctor *doctor, const char *format, va_list args)
 {
 	g_autofree char *raw = g_strdup_vprintf(format, args);
-	g_autofree char *redacted = secrets_redact(exam->secrets, raw);
+	g_autofree char *redacted = secrets_redact(doctor->secrets, raw);
 	g_autofree char *line = text_line(redacted, 600);
 	return json_string(line);
 }
 
 static void
-add_finding(Exam *exam, const char *level, json_t *text)
+add_finding(Doctor *doctor, const char *level, json_t *text)
 {
-	json_array_append_new(exam->findings,
-	    json_pack("{ss ss so}", "check", exam->check, "level", level, "text", text));
+	json_array_append_new(doctor->findings,
+	    json_pack(
+	        "{ss ss so}", "check", doctor->check, "level", level, "text", text));
 }
 
 static json_t *
-last_finding(const Exam *exam)
+last_finding(const Doctor *doctor)
 {
-	return json_array_get(exam->findings, json_array_size(exam->findings) - 1);
+	return json_array_get(doctor->findings, json_array_size(doctor->findings) - 1);
 }
 
 void
-found_well(Exam *exam, const char *format, ...)
+found_well(Doctor *doctor, const char *format, ...)
 {
 	va_list args;
 	va_start(args, format);
-	add_finding(exam, "ok", safe_text(exam, format, args));
+	add_finding(doctor, "ok", safe_text(doctor, format, args));
 	va_end(args);
 }
 
 void
-found_warning(Exam *exam, const char *format, ...)
+found_warning(Doctor *doctor, const char *format, ...)
 {
 	va_list args;
 	va_start(args, format);
-	add_finding(exam, "warning", safe_text(exam, format, args));
+	add_finding(doctor, "warning", safe_text(doctor, format, args));
 	va_end(args);
 }
 
 void
-found_fault(Exam *exam, int status, const char *format, ...)
+found_fault(Doctor *doctor, int status, const char *format, ...)
 {
 	va_list args;
 	va_start(args, format);
-	add_finding(exam, "fault", safe_text(exam, format, args));
+	add_finding(doctor, "fault", safe_text(doctor, format, args));
 	va_end(args);
-	if (!exam->cli->status)
-		exam->cli->status = status;
+	if (!doctor->cli->status)
+		doctor->cli->status = status;
 }
 
 void
-remedy(Exam *exam, const char *format, ...)
+remedy(Doctor *doctor, const char *format, ...)
 {
 	va_list args;
 	va_start(args, format);
-	json_object_set_new(last_finding(exam), "remedy", safe_text(exam, format, args));
+	json_object_set_new(
+	    last_finding(doctor), "remedy", safe_text(doctor, format, args));
 	va_end(args);
 }
 
 void
-found_error(Exam *exam, int status, const GError *err, const char *otherwise)
+found_error(Doctor *doctor, int status, const GError *err, const char *otherwise)
 {
 	const char *advice = g_strrstr(err->message, "; ");
 	int length =
 	    (int)(advice ? (size_t)(advice - err->message) : strlen(err->message));
-	found_fault(exam, status, "%.*s", length, err->message);
-	remedy(exam, "%s", advice ? advice + 2 : otherwise);
+	found_fault(doctor, status, "%.*s", length, err->message);
+	remedy(doctor, "%s", advice ? advice + 2 : otherwise);
 }
 
 bool
-found_nothing(const Exam *exam)
+found_nothing(const Doctor *doctor)
 {
-	return !field_is(last_finding(exam), "check", exam->check);
+	return !field_is(last_finding(doctor), "check", doctor->check);
 }
 
 bool
-needs_secret(Exam *exam, const char *who, const char *name)
+needs_secret(Doctor *doctor, const char *who, const char *name)
 {
 	g_autoptr(GError) err = NULL;
-	if (!name || secrets_get(exam->secrets, name, &err))
+	if (!name || secrets_get(doctor->secrets, name, &err))
 		return true;
 	g_prefix_error(&err, "%s: ", who);
-	found_error(exam, EX_CONFIG, err, "set it");
+	found_error(doctor, EX_CONFIG, err, "set it");
 	return false;
 }
 
@@ -144,21 +146,21 @@ print_finding(const json_t *finding)
 }
 
 static void
-examine(Exam *exam, bool aloud)
+examine(Doctor *doctor, bool aloud)
 {
 	for (size_t i = 0, told = 0; i < G_N_ELEMENTS(checks); i++) {
 		unsigned flags = checks[i].flags;
-		if ((flags & NEEDS_CONFIG && !exam->config) ||
-		    (flags & NEEDS_STATE && !exam->table) ||
-		    (exam->thread && !(flags & FOR_THREAD)))
+		if ((flags & NEEDS_CONFIG && !doctor->config) ||
+		    (flags & NEEDS_STATE && !doctor->table) ||
+		    (doctor->thread && !(flags & FOR_THREAD)))
 			continue;
-		exam->check = checks[i].name;
-		g_autofree char *doing = g_strconcat("checking: ", exam->check, NULL);
+		doctor->check = checks[i].name;
+		g_autofree char *doing = g_strconcat("checking: ", doctor->check, NULL);
 		Ticker *ticker = ticker_begin(doing);
-		checks[i].run(exam);
+		checks[i].run(doctor);
 		ticker_end(ticker);
-		while (aloud && told < json_array_size(exam->findings))
-			print_finding(json_array_get(exam->findings, told++));
+		while (aloud && told < json_array_size(doctor->findings))
+			print_finding(json_array_get(doctor->findings, told++));
 	}
 }
 
@@ -176,16 +178,16 @@ cmd_doctor(Cli *cli, GError **err)
 		return false;
 	g_autoptr(Secrets) secrets = secrets_load(cli->root);
 	g_autoptr(json_t) findings = json_array();
-	Exam exam = { .cli = cli,
+	Doctor doctor = { .cli = cli,
 		.offline = offline,
 		.thread = cli->argc ? cli->argv[0] : NULL,
 		.secrets = secrets,
 		.findings = findings };
-	examine(&exam, !json);
+	examine(&doctor, !json);
 	if (json)
 		cli_print_json(findings);
-	json_decref(exam.overview);
-	g_clear_pointer(&exam.table, table_free);
-	g_clear_pointer(&exam.config, config_free);
+	json_decref(doctor.overview);
+	g_clear_pointer(&doctor.table, table_free);
+	g_clear_pointer(&doctor.config, config_free);
 	return true;
 }

@@ -25,31 +25,31 @@ typedef struct {
 	json_t *overview; /* NULL without the table */
 	const char *check;
 	json_t *findings; /* [{check, level, text, remedy}] */
-} Exam;
+} Doctor;
 
-typedef void Check(Exam *exam);
+typedef void Check(Doctor *doctor);
 
 Check check_channels, check_config, check_daemon, check_disk, check_mirror, check_models,
     check_repository, check_sandbox, check_sources, check_state, check_threads,
     check_timers, check_tools;
 
 /* A warning or a fault is followed by its remedy(). */
-void found_well(Exam *exam, const char *format, ...) G_GNUC_PRINTF(2, 3);
-void found_warning(Exam *exam, const char *format, ...) G_GNUC_PRINTF(2, 3);
-void found_fault(Exam *exam, int status, const char *format, ...) G_GNUC_PRINTF(3, 4);
-void remedy(Exam *exam, const char *format, ...) G_GNUC_PRINTF(2, 3);
+void found_well(Doctor *doctor, const char *format, ...) G_GNUC_PRINTF(2, 3);
+void found_warning(Doctor *doctor, const char *format, ...) G_GNUC_PRINTF(2, 3);
+void found_fault(Doctor *doctor, int status, const char *format, ...) G_GNUC_PRINTF(3, 4);
+void remedy(Doctor *doctor, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
 /* An error whose message ends in "; REMEDY" gives its own; else otherwise is it. */
-void found_error(Exam *exam, int status, const GError *err, const char *otherwise);
+void found_error(Doctor *doctor, int status, const GError *err, const char *otherwise);
 
 /* Whether the check under way has found nothing so far. */
-bool found_nothing(const Exam *exam);
+bool found_nothing(const Doctor *doctor);
 
 /* Whether the secret is set; if not, that is a fault of whoever needs it. */
-bool needs_secret(Exam *exam, const char *who, const char *name);
+bool needs_secret(Doctor *doctor, const char *who, const char *name);
 
 /* Reports what lies in the dead/ of INBOX_DIR or OUTBOX_DIR. */
-void explain_dead(Exam *exam, const char *box);
+void explain_dead(Doctor *doctor, const char *box);
 
 /* A child, whose callback sets this; failure is NULL or the waiter's. */
 typedef struct {

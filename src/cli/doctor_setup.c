@@ -3,42 +3,43 @@
 
 #include "base/text.h"
 #include "cli/doctor.h"
-#include "desk/calls/calls.h"
-#include "desk/calls/catalog.h"
-#include "desk/calls/shell.h"
-#include "desk/parts.h"
+#include "daemon/builtins/builtins.h"
+#include "daemon/main/parts.h"
+#include "daemon/tools/calls.h"
+#include "daemon/tools/catalog.h"
+#include "daemon/tools/shell_exec.h"
 #include "model/model.h"
-#include "timers/ledger.h"
 #include "timers/timer.h"
+#include "timers/timer_row.h"
 #include "tools/credentials.h"
 
 #define PROBE_TOKENS 32
 #define PROBE_TIMEOUT (2 * G_TIME_SPAN_MINUTE)
 
 void
-check_config(Exam *exam)
+check_config(Doctor *doctor)
 {
 	g_autoptr(GError) err = NULL;
-	g_autoptr(Config) config = config_load(exam->cli->root, &err);
+	g_autoptr(Config) config = config_load(doctor->cli->root, &err);
 	if (config && parts_check(config, &err))
-		exam->config = g_steal_pointer(&config);
+		doctor->config = g_steal_pointer(&config);
 	else
 		found_error(
-		    exam, EX_CONFIG, err, "edit it; nightdesk.yaml(5) has every key");
+		    doctor, EX_CONFIG, err, "edit it; nightdesk.yaml(5) has every key");
 
 	struct stat desk;
-	if (fstat(exam->cli->root, &desk) == 0 && desk.st_mode & 077) {
-		g_autofree char *path = cli_quote_desk(exam->cli);
-		found_fault(exam, EX_NOPERM, "others can enter the desk (mode %o)",
+	if (fstat(doctor->cli->root, &desk) == 0 && desk.st_mode & 077) {
+		g_autofree char *path = cli_quote_desk(doctor->cli);
+		found_fault(doctor, EX_NOPERM, "others can enter the desk (mode %o)",
 		    desk.st_mode & 0777);
-		remedy(exam, "chmod 700 %s", path);
+		remedy(doctor, "chmod 700 %s", path);
 	}
-	if (found_nothing(exam))
-		found_well(exam, CONFIG_FILE " is sound, and the desk is private");
+	if (found_nothing(doctor))
+		found_well(doctor, CONFIG_FILE " is sound, and the desk is private");
 }
 
 typedef struct {
-	Exam *exam;
+	Doctor *doctor;
 	const Model *model;
 	bool over;
 } Probe;
@@ -63,17 +64,17 @@ probed(const ModelResult *result, void *data)
 	const Model *model = probe->model;
 	probe->over = true;
 	if (result->status == MODEL_OK || result->status == MODEL_CUT_OFF) {
-		found_well(probe->exam, "%s answers at %s", model->name, model->url);
+		found_well(probe->doctor, "%s answers at %s", model->name, model->url);
 		return;
 	}
-	found_fault(probe->exam, EX_UNAVAILABLE, "%s at %s: %s", model->name, model->url,
-	    result->error);
-	remedy(probe->exam, "%s", model_remedy(result->status));
+	found_fault(probe->doctor, EX_UNAVAILABLE, "%s at %s: %s", model->name,
+	    model->url, result->error);
+	remedy(probe->doctor, "%s", model_remedy(result->status));
 }
 
 /* With a tool on offer, since a server refuses one for a model that has none. */
 static void
-probe_model(Exam *exam, Model *model)
+probe_model(Doctor *doctor, Model *model)
 {
 	g_autoptr(json_t) tools = json_pack("[{ss ss s{ss s{}}}]", "name", "nothing",
 	    "description", "Does nothing.", "parameters", "type", "object", "properties");
@@ -82,12 +83,12 @@ probe_model(Exam *exam, Model *model)
 	g_autoptr(Prompt) prompt = prompt_new("This is a test of the connection.", tools);
 	model->max_tokens = PROBE_TOKENS;
 	model->timeout = MIN(model->timeout, PROBE_TIMEOUT);
-	g_autoptr(GBytes) body = model_request(model, prompt, turns, exam->cli->root);
+	g_autoptr(GBytes) body = model_request(model, prompt, turns, doctor->cli->root);
 
 	Http *http = http_new();
-	Probe probe = { exam, model, false };
+	Probe probe = { doctor, model, false };
 	model_call(http, model,
-	    model->key ? secrets_get(exam->secrets, model->key, NULL) : NULL, body,
+	    model->key ? secrets_get(doctor->secrets, model->key, NULL) : NULL, body,
 	    probed, &probe);
 	while (!probe.over)
 		g_main_context_iteration(NULL, TRUE);
@@ -95,33 +96,33 @@ probe_model(Exam *exam, Model *model)
 }
 
 static void
-check_model(Exam *exam, json_t *options)
+check_model(Doctor *doctor, json_t *options)
 {
 	g_autoptr(Model) model = model_new(options);
-	if (!needs_secret(exam, model->name, model->key))
+	if (!needs_secret(doctor, model->name, model->key))
 		return;
-	if (exam->offline)
-		found_well(exam, "%s at %s was not asked", model->name, model->url);
+	if (doctor->offline)
+		found_well(doctor, "%s at %s was not asked", model->name, model->url);
 	else
-		probe_model(exam, model);
+		probe_model(doctor, model);
 	if (model->key && !model->priced) {
 		found_warning(
-		    exam, "%s has no price, so no limit in USD binds it", model->name);
-		remedy(exam,
+		    doctor, "%s has no price, so no limit in USD binds it", model->name);
+		remedy(doctor,
 		    "give it price: {input: N, output: N}, in USD per million tokens");
 	}
 }
 
 void
-check_models(Exam *exam)
+check_models(Doctor *doctor)
 {
-	check_model(exam, config_get(exam->config, "model"));
+	check_model(doctor, config_get(doctor->config, "model"));
 	const char *name;
 	json_t *options;
-	json_object_foreach(config_get(exam->config, "models"), name, options)
-		check_model(exam, options);
-	needs_secret(
-	    exam, "embeddings", field_str(config_get(exam->config, "embeddings"), "key"));
+	json_object_foreach(config_get(doctor->config, "models"), name, options)
+		check_model(doctor, options);
+	needs_secret(doctor, "embeddings",
+	    field_str(config_get(doctor->config, "embeddings"), "key"));
 }
 
 static void
@@ -131,43 +132,45 @@ shell_done(const SpawnResult *result, void *awaited)
 }
 
 void
-check_sandbox(Exam *exam)
+check_sandbox(Doctor *doctor)
 {
-	Desk desk = { .path = exam->cli->path, .config = exam->config };
+	Desk desk = { .path = doctor->cli->path, .config = doctor->config };
 	Awaited shell = { 0 };
 	shell_start(&desk, "test -w . && ! test -e ../" CONFIG_FILE, G_TIME_SPAN_MINUTE,
 	    shell_done, &shell);
 	g_autofree char *failure = await_failure(&shell);
 	if (!failure) {
-		found_well(exam, "a command runs in it, with work/ and without the desk");
+		found_well(
+		    doctor, "a command runs in it, with work/ and without the desk");
 		return;
 	}
-	found_fault(exam, EX_UNAVAILABLE, "a command in it %s", failure);
-	remedy(exam,
+	found_fault(doctor, EX_UNAVAILABLE, "a command in it %s", failure);
+	remedy(doctor,
 	    "install bubblewrap, allow user namespaces, and check the paths under sandbox:; "
 	    "see nightdesk-tools(5)");
 }
 
 static void
-check_paths(Exam *exam, const Tool *tool, GStrv paths)
+check_paths(Doctor *doctor, const Tool *tool, GStrv paths)
 {
 	for (; paths && *paths; paths++) {
 		g_autofree char *path = sandbox_expand(tool->desk, *paths);
 		if (g_file_test(path, G_FILE_TEST_EXISTS))
 			continue;
 		found_fault(
-		    exam, EX_CONFIG, "%s cannot start without %s", tool->name, path);
-		remedy(exam, "create it, or take it out of tools/%s/tool.md", tool->name);
+		    doctor, EX_CONFIG, "%s cannot start without %s", tool->name, path);
+		remedy(
+		    doctor, "create it, or take it out of tools/%s/tool.md", tool->name);
 	}
 }
 
 static void
-check_tool(Exam *exam, const char *name)
+check_tool(Doctor *doctor, const char *name)
 {
 	g_autoptr(GError) err = NULL;
-	g_autoptr(Tool) tool = catalog_load(exam->cli->path, name, &err);
+	g_autoptr(Tool) tool = catalog_load(doctor->cli->path, builtins, name, &err);
 	if (!tool) {
-		found_error(exam, EX_CONFIG, err,
+		found_error(doctor, EX_CONFIG, err,
 		    "it is off until it is mended; see nightdesk-tools(5)");
 		return;
 	}
@@ -175,12 +178,12 @@ check_tool(Exam *exam, const char *name)
 	    json_object_get(tool->front, "hosts"), json_object_get(tool->front, "env"),
 	    json_object_get(tool->mcp, "url"), json_object_get(tool->mcp, "header"));
 	g_autofree char *text = json_to_text(templates);
-	g_free(credentials_fill(exam->secrets, text, &err));
+	g_free(credentials_fill(doctor->secrets, text, &err));
 	g_prefix_error(&err, "%s: ", name);
 	if (err)
-		found_error(exam, EX_CONFIG, err, "set it");
-	check_paths(exam, tool, tool->read);
-	check_paths(exam, tool, tool->write);
+		found_error(doctor, EX_CONFIG, err, "set it");
+	check_paths(doctor, tool, tool->read);
+	check_paths(doctor, tool, tool->write);
 }
 
 /* An MCP server's tools are known only by how their names start. */
@@ -194,39 +197,39 @@ names_a_tool(const char *key, const GPtrArray *names)
 		    (!name[length] || name[length] == '_'))
 			return true;
 	}
-	return calls_builtin(name);
+	return builtin_find(builtins, name);
 }
 
 static void
-check_policy(Exam *exam, const GPtrArray *names)
+check_policy(Doctor *doctor, const GPtrArray *names)
 {
 	const char *key;
 	json_t *rules;
-	json_object_foreach(config_get(exam->config, "policy"), key, rules) {
+	json_object_foreach(config_get(doctor->config, "policy"), key, rules) {
 		if (text_is_among(key, "L0 L1 L2 L3") || names_a_tool(key, names))
 			continue;
 		found_warning(
-		    exam, "policy.%s binds nothing: no tool has that name", key);
-		remedy(exam, "correct or remove it in " CONFIG_FILE);
+		    doctor, "policy.%s binds nothing: no tool has that name", key);
+		remedy(doctor, "correct or remove it in " CONFIG_FILE);
 	}
 }
 
 void
-check_tools(Exam *exam)
+check_tools(Doctor *doctor)
 {
-	g_autoptr(GPtrArray) names = tool_names(exam->cli->root);
+	g_autoptr(GPtrArray) names = tool_names(doctor->cli->root);
 	for (guint i = 0; i < names->len; i++)
-		check_tool(exam, names->pdata[i]);
-	if (exam->config)
-		check_policy(exam, names);
-	if (found_nothing(exam))
-		found_well(exam, "%u, with all that they need", names->len);
+		check_tool(doctor, names->pdata[i]);
+	if (doctor->config)
+		check_policy(doctor, names);
+	if (found_nothing(doctor))
+		found_well(doctor, "%u, with all that they need", names->len);
 }
 
 static void
-check_last_firing(Exam *exam, const char *name)
+check_last_firing(Doctor *doctor, const char *name)
 {
-	g_autoptr(GPtrArray) records = ledger_records(exam->table, name);
+	g_autoptr(GPtrArray) records = timer_row_records(doctor->table, name);
 	if (!records->len)
 		return;
 	Slots last = slots_from_json(((Row *)records->pdata[records->len - 1])->value);
@@ -234,42 +237,43 @@ check_last_firing(Exam *exam, const char *name)
 	    last.fate != FATE_OVERLAP && last.fate != FATE_WHEN_FAILED)
 		return;
 	const char *reason = fate_reason(last.fate);
-	found_warning(exam, "%s: its last firing %s%s", name,
+	found_warning(doctor, "%s: its last firing %s%s", name,
 	    reason ? "came to nothing: " : "failed", reason ? reason : "");
-	remedy(exam,
+	remedy(doctor,
 	    "'nightdesk timers %s' names its threads, and 'nightdesk doctor THREAD' explains one",
 	    name);
 }
 
 static void
-check_timer(Exam *exam, const char *entry, Zones *zones)
+check_timer(Doctor *doctor, const char *entry, Zones *zones)
 {
 	g_autoptr(GError) err = NULL;
 	g_autofree char *name = timer_name(entry, &err);
 	g_autofree char *path = name ? timer_path(name) : NULL;
-	g_autoptr(GBytes) bytes =
-	    path ? file_read_beneath(exam->cli->root, path, TIMER_MAX_SIZE, &err) : NULL;
+	g_autoptr(GBytes) bytes = path
+	    ? file_read_beneath(doctor->cli->root, path, TIMER_MAX_SIZE, &err)
+	    : NULL;
 	g_autoptr(Timer) timer =
-	    bytes ? timer_parse(bytes, path, zones, exam->cli->now, &err) : NULL;
+	    bytes ? timer_parse(bytes, path, zones, doctor->cli->now, &err) : NULL;
 	if (timer)
-		check_last_firing(exam, name);
+		check_last_firing(doctor, name);
 	else
-		found_error(exam, EX_CONFIG, err,
+		found_error(doctor, EX_CONFIG, err,
 		    "it is off until it is mended; see nightdesk-timers(5)");
 }
 
 void
-check_timers(Exam *exam)
+check_timers(Doctor *doctor)
 {
-	g_autoptr(GTimeZone) home = cli_zone(exam->cli);
+	g_autoptr(GTimeZone) home = cli_zone(doctor->cli);
 	g_autoptr(Zones) zones = zones_new(home);
-	g_autoptr(GPtrArray) entries = file_list(exam->cli->root, TIMERS_DIR);
+	g_autoptr(GPtrArray) entries = file_list(doctor->cli->root, TIMERS_DIR);
 	guint count = 0;
 	for (guint i = 0; i < entries->len; i++)
 		if (!file_is_temporary(entries->pdata[i])) {
-			check_timer(exam, entries->pdata[i], zones);
+			check_timer(doctor, entries->pdata[i], zones);
 			count++;
 		}
-	if (found_nothing(exam))
-		found_well(exam, "%u, all sound", count);
+	if (found_nothing(doctor))
+		found_well(doctor, "%u, all sound", count);
 }

@@ -8,11 +8,11 @@
 #include "base/layout.h"
 #include "base/mount.h"
 #include "cli/doctor.h"
-#include "desk/audit/committer.h"
-#include "desk/audit/mirror.h"
-#include "desk/overview.h"
+#include "daemon/history/committer.h"
+#include "daemon/history/mirror.h"
 #include "history/branch.h"
-#include "history/program.h"
+#include "history/git_exec.h"
+#include "state/overview.h"
 #include "store/store.h"
 
 #define MOST_LISTED 20
@@ -20,76 +20,79 @@
 #define FEW_INODES 1000
 
 void
-check_state(Exam *exam)
+check_state(Doctor *doctor)
 {
-	const Cli *cli = exam->cli;
+	const Cli *cli = doctor->cli;
 	g_autoptr(GError) err = NULL;
-	exam->table = store_peek(cli->root, &err);
-	if (exam->table)
-		exam->overview = overview_read(
-		    cli->root, exam->table, exam->config, cli->now, MOST_LISTED);
+	doctor->table = store_peek(cli->root, &err);
+	if (doctor->table)
+		doctor->overview = overview_read(
+		    cli->root, doctor->table, doctor->config, cli->now, MOST_LISTED);
 	else
-		found_error(exam, error_status(err), err, "run this as the desk's owner");
+		found_error(
+		    doctor, error_status(err), err, "run this as the desk's owner");
 }
 
 static void
-check_tracked(Exam *exam, const char *path)
+check_tracked(Doctor *doctor, const char *path)
 {
 	g_autoptr(GBytes) bytes = repo_never_tracks(path)
 	    ? NULL
-	    : file_read_beneath(exam->cli->root, path, EDIT_LIMIT, NULL);
-	const char *secret = secrets_find_in(exam->secrets, bytes);
+	    : file_read_beneath(doctor->cli->root, path, EDIT_LIMIT, NULL);
+	const char *secret = secrets_find_in(doctor->secrets, bytes);
 	g_autofree char *quoted = g_shell_quote(path);
 	if (repo_never_tracks(path)) {
-		found_fault(exam, EX_DATAERR, "%s is in git, and never should be", path);
-		remedy(exam,
+		found_fault(
+		    doctor, EX_DATAERR, "%s is in git, and never should be", path);
+		remedy(doctor,
 		    "git rm --cached %s, and commit; if it is a secret, replace it",
 		    quoted);
 	} else if (secret) {
-		found_fault(exam, EX_DATAERR, "%s holds the secret %s", path, secret);
-		remedy(exam, "take it out; if it was committed, replace the secret");
+		found_fault(doctor, EX_DATAERR, "%s holds the secret %s", path, secret);
+		remedy(doctor, "take it out; if it was committed, replace the secret");
 	}
 }
 
 static bool
-check_index(Exam *exam, GError **err)
+check_index(Doctor *doctor, GError **err)
 {
-	g_autoptr(Repo) repo = repo_open(exam->cli->path, false, err);
+	g_autoptr(Repo) repo = repo_open(doctor->cli->path, false, err);
 	g_autoptr(git_index) index = NULL;
 	if (!repo)
 		return false;
 	if (git_repository_index(&index, repo->git) < 0)
 		return fail_git(err, "read .git/index");
 	for (size_t i = 0; i < git_index_entrycount(index); i++)
-		check_tracked(exam, git_index_get_byindex(index, i)->path);
+		check_tracked(doctor, git_index_get_byindex(index, i)->path);
 
 	g_autoptr(GError) obstacle = NULL;
 	if (!branch_is_free(repo, &obstacle)) {
 		g_prefix_error(&obstacle, "history is paused: ");
-		found_error(exam, EX_TEMPFAIL, obstacle, "see 'git status'");
-	} else if (table_has(exam->table, "notice/history")) {
-		found_warning(exam, "history was paused when the daemon last looked");
-		remedy(exam,
+		found_error(doctor, EX_TEMPFAIL, obstacle, "see 'git status'");
+	} else if (table_has(doctor->table, "notice/history")) {
+		found_warning(doctor, "history was paused when the daemon last looked");
+		remedy(doctor,
 		    "commit or unstage what 'git status' shows; the notice has the cause");
 	}
 	return true;
 }
 
 void
-check_repository(Exam *exam)
+check_repository(Doctor *doctor)
 {
 	static const char *const fsck[] = { "fsck", "--connectivity-only",
 		"--no-dangling", "--no-progress", NULL };
 	g_autoptr(GError) err = NULL;
-	g_autofree char *output =
-	    check_index(exam, &err) ? repo_run(exam->cli->path, fsck, &err) : NULL;
+	g_autofree char *output = check_index(doctor, &err)
+	    ? git_exec_run(doctor->cli->path, fsck, &err)
+	    : NULL;
 	if (!output) {
-		found_fault(exam, EX_DATAERR, "%s", err->message);
-		remedy(exam,
+		found_fault(doctor, EX_DATAERR, "%s", err->message);
+		remedy(doctor,
 		    "take .git from a backup or a clone; or move it away, and 'nightdesk init' starts a new one");
 	}
-	if (found_nothing(exam))
-		found_well(exam, "whole; no tracked file holds a secret");
+	if (found_nothing(doctor))
+		found_well(doctor, "whole; no tracked file holds a secret");
 }
 
 static void
@@ -99,33 +102,33 @@ pushed(const SpawnResult *result, void *awaited)
 }
 
 void
-check_mirror(Exam *exam)
+check_mirror(Doctor *doctor)
 {
-	const char *to = mirror_place(exam->config);
+	const char *to = mirror_place(doctor->config);
 	if (!to)
 		return;
-	g_autoptr(json_t) owed = mirror_owed(exam->cli->path, exam->table, to);
-	Awaited push = { .over = !owed || exam->offline };
+	g_autoptr(json_t) owed = mirror_owed(doctor->cli->path, doctor->table, to);
+	Awaited push = { .over = !owed || doctor->offline };
 	if (!push.over)
-		mirror_push(exam->cli->path, owed, true, pushed, &push);
+		mirror_push(doctor->cli->path, owed, true, pushed, &push);
 	g_autofree char *failure = await_failure(&push);
 	if (!failure) {
-		found_well(exam, "%s %s", to,
+		found_well(doctor, "%s %s", to,
 		    owed ? "is behind; the daemon pushes unless it is paused"
 		         : "is up to date");
 		return;
 	}
 	g_autofree char *quoted = g_shell_quote(to);
-	found_fault(exam, EX_UNAVAILABLE, "a push to %s %s", to, failure);
-	remedy(exam,
+	found_fault(doctor, EX_UNAVAILABLE, "a push to %s %s", to, failure);
+	remedy(doctor,
 	    "this must work without a prompt (after 'forget --history', once with --force): git push %s " BRANCH,
 	    quoted);
 }
 
 static void
-check_writable(Exam *exam)
+check_writable(Doctor *doctor)
 {
-	int root = exam->cli->root;
+	int root = doctor->cli->root;
 	g_autofree char *id = id_random(8);
 	g_autofree char *path = g_strconcat(INBOX_DIR "/tmp/.", id, NULL);
 	g_autoptr(GError) err = NULL;
@@ -133,29 +136,29 @@ check_writable(Exam *exam)
 	    file_deliver(root, INBOX_DIR "/tmp", path, id, strlen(id), &err))
 		unlinkat(root, path, 0);
 	else
-		found_error(exam, EX_IOERR, err,
+		found_error(doctor, EX_IOERR, err,
 		    "make room, or mount it for writing; the daemon stops until then");
 }
 
 void
-check_disk(Exam *exam)
+check_disk(Doctor *doctor)
 {
 	g_autoptr(GError) err = NULL;
-	if (!mount_check(exam->cli->path, &err))
-		found_error(exam, EX_CONFIG, err, "see nightdesk-fleet(7)");
-	check_writable(exam);
+	if (!mount_check(doctor->cli->path, &err))
+		found_error(doctor, EX_CONFIG, err, "see nightdesk-fleet(7)");
+	check_writable(doctor);
 	struct statvfs disk;
-	if (fstatvfs(exam->cli->root, &disk) < 0)
+	if (fstatvfs(doctor->cli->root, &disk) < 0)
 		return;
 	guint64 room = (guint64)disk.f_bavail * disk.f_frsize;
 	g_autofree char *size = g_format_size(room);
 	bool few_inodes = disk.f_files && disk.f_favail < FEW_INODES;
 	if (room < LITTLE_ROOM || few_inodes) {
 		found_warning(
-		    exam, "%s free%s", size, few_inodes ? ", and few inodes" : "");
-		remedy(
-		    exam, "make room: see work/, and retention: in nightdesk-history(7)");
+		    doctor, "%s free%s", size, few_inodes ? ", and few inodes" : "");
+		remedy(doctor,
+		    "make room: see work/, and retention: in nightdesk-history(7)");
 	}
-	if (found_nothing(exam))
-		found_well(exam, "%s free; it writes and syncs", size);
+	if (found_nothing(doctor))
+		found_well(doctor, "%s free; it writes and syncs", size);
 }

@@ -11,86 +11,87 @@
 #include "base/transcript.h"
 #include "cli/doctor.h"
 
-#include "desk/run/slot.h"
+#include "state/thread_row.h"
 
 #define LONG_RUN (15 * G_TIME_SPAN_MINUTE)
 #define OFTEN 3
 #define MOST_RECENT 20
 
 void
-check_daemon(Exam *exam)
+check_daemon(Doctor *doctor)
 {
-	const json_t *overview = exam->overview;
+	const json_t *overview = doctor->overview;
 	if (!field_bool(overview, "running")) {
-		found_warning(exam, "it is not running; events that wait: %.0f",
+		found_warning(doctor, "it is not running; events that wait: %.0f",
 		    field_num(overview, "backlog"));
-		remedy(exam, "'nightdesk run' starts it; or have cron run --once");
+		remedy(doctor, "'nightdesk run' starts it; or have cron run --once");
 	}
 	if (field_bool(overview, "paused")) {
-		found_warning(exam, "the desk is paused");
-		remedy(exam, "nightdesk resume");
+		found_warning(doctor, "the desk is paused");
+		remedy(doctor, "nightdesk resume");
 	}
-	if (found_nothing(exam))
-		found_well(exam, "running");
+	if (found_nothing(doctor))
+		found_well(doctor, "running");
 }
 
 void
-explain_dead(Exam *exam, const char *box)
+explain_dead(Doctor *doctor, const char *box)
 {
-	const json_t *dead = json_object_get(exam->overview, "dead");
+	const json_t *dead = json_object_get(doctor->overview, "dead");
 	for (size_t i = 0; i < json_array_size(dead); i++) {
 		const json_t *item = json_array_get(dead, i);
 		if (!g_str_has_prefix(field_str(item, "file"), box))
 			continue;
-		found_fault(exam, EX_TEMPFAIL, "%s was given up: %s",
+		found_fault(doctor, EX_TEMPFAIL, "%s was given up: %s",
 		    field_str(item, "file"),
 		    field_str(item, "reason") ?: "no reason was kept");
-		remedy(exam,
+		remedy(doctor,
 		    "mend the cause, then 'nightdesk retry --all'; or delete the file");
 	}
 }
 
 /* One thread under examination. name is as a shell takes it. */
 typedef struct {
-	Exam *exam;
+	Doctor *doctor;
 	const char *thread, *name;
 } Case;
 
 static char *
-span_to(const Exam *exam, Time time)
+span_to(const Doctor *doctor, Time time)
 {
-	return duration_format(ABS(exam->cli->now - time));
+	return duration_format(ABS(doctor->cli->now - time));
 }
 
 static void
 explain_requests(const Case *c, const char *age)
 {
-	Exam *exam = c->exam;
+	Doctor *doctor = c->doctor;
 	g_autofree char *prefix = request_thread_prefix(c->thread);
-	g_autoptr(GPtrArray) rows = table_rows(exam->table, prefix, 0);
+	g_autoptr(GPtrArray) rows = table_rows(doctor->table, prefix, 0);
 	for (guint i = 0; i < rows->len; i++) {
 		const char *id = json_string_value(((const Row *)rows->pdata[i])->value);
-		g_autoptr(Request) request = request_load(exam->table, id);
+		g_autoptr(Request) request = request_load(doctor->table, id);
 		g_autofree char *summary = request_summary(request);
-		found_warning(exam, "%s has waited %s for request %s: %s", c->name, age,
+		found_warning(doctor, "%s has waited %s for request %s: %s", c->name, age,
 		    id, summary);
-		remedy(exam, "'nightdesk pending %s' shows it, and how to decide it", id);
+		remedy(
+		    doctor, "'nightdesk pending %s' shows it, and how to decide it", id);
 	}
 }
 
 static void
-explain_wait(const Case *c, const Slot *slot)
+explain_wait(const Case *c, const ThreadRow *slot)
 {
-	g_autofree char *left = span_to(c->exam, slot->until);
+	g_autofree char *left = span_to(c->doctor, slot->until);
 	if (slot->until) {
-		if (c->exam->thread)
-			found_well(c->exam, "%s chose to sleep, and is due in %s",
+		if (c->doctor->thread)
+			found_well(c->doctor, "%s chose to sleep, and is due in %s",
 			    c->name, left);
 	} else if (slot->key) {
-		found_warning(c->exam,
+		found_warning(c->doctor,
 		    "%s waits, with no deadline, for an event with the key %s", c->name,
 		    slot->key);
-		remedy(c->exam,
+		remedy(c->doctor,
 		    "if none will come, write to it, or 'nightdesk cancel %s'", c->name);
 	}
 }
@@ -98,38 +99,39 @@ explain_wait(const Case *c, const Slot *slot)
 static void
 explain_standstill(const Case *c)
 {
-	Exam *exam = c->exam;
-	g_autoptr(Slot) slot = slot_load(exam->table, c->thread);
-	g_autofree char *age = span_to(exam, slot->since);
+	Doctor *doctor = c->doctor;
+	g_autoptr(ThreadRow) slot = thread_row_load(doctor->table, c->thread);
+	g_autofree char *age = span_to(doctor, slot->since);
 	g_autofree char *pause = id_key("paused/thread/", c->thread);
-	if (table_has(exam->table, pause)) {
-		found_warning(exam, "%s is paused", c->name);
-		remedy(exam, "nightdesk resume %s", c->name);
+	if (table_has(doctor->table, pause)) {
+		found_warning(doctor, "%s is paused", c->name);
+		remedy(doctor, "nightdesk resume %s", c->name);
 	} else if (slot->state == STATE_RETRY_SCHEDULED) {
-		g_autofree char *left = span_to(exam, slot->not_before);
-		found_fault(exam, EX_TEMPFAIL, "%s waits for the model, next in %s: %s",
+		g_autofree char *left = span_to(doctor, slot->not_before);
+		found_fault(doctor, EX_TEMPFAIL, "%s waits for the model, next in %s: %s",
 		    c->name, left, slot->reason);
-		remedy(exam, "once the model works, 'nightdesk retry %s' goes on at once",
+		remedy(doctor,
+		    "once the model works, 'nightdesk retry %s' goes on at once",
 		    c->name);
 	} else if (slot->hold && slot->state == STATE_WAITING_APPROVAL) {
-		found_fault(exam, EX_TEMPFAIL, "%s has been held at a limit for %s: %s",
+		found_fault(doctor, EX_TEMPFAIL, "%s has been held at a limit for %s: %s",
 		    c->name, age, slot->reason);
-		remedy(exam,
+		remedy(doctor,
 		    "decide it in 'nightdesk pending', or raise limits: in " CONFIG_FILE);
 	} else if (slot->state == STATE_WAITING_APPROVAL) {
 		explain_requests(c, age);
 	} else if (slot->state == STATE_WAITING_EVENT) {
 		explain_wait(c, slot);
 	} else if (slot->state == STATE_RUNNING &&
-	    exam->cli->now - slot->since > LONG_RUN) {
-		found_warning(exam, "%s has been running for %s", c->name, age);
-		remedy(exam,
+	    doctor->cli->now - slot->since > LONG_RUN) {
+		found_warning(doctor, "%s has been running for %s", c->name, age);
+		remedy(doctor,
 		    "see its last step in 'nightdesk show %s'; 'nightdesk cancel' stops it",
 		    c->name);
 	} else if (slot->state == STATE_QUEUED &&
-	    exam->cli->now - MAX(slot->since, slot->not_before) > LONG_RUN) {
-		found_warning(exam, "%s has been queued for %s", c->name, age);
-		remedy(exam,
+	    doctor->cli->now - MAX(slot->since, slot->not_before) > LONG_RUN) {
+		found_warning(doctor, "%s has been queued for %s", c->name, age);
+		remedy(doctor,
 		    "start or resume the daemon, resume the thread's timer, or raise workers:");
 	}
 }
@@ -198,21 +200,22 @@ commonest(json_t *counts)
 static void
 explain_mishaps(const Case *c, const Tally *tally)
 {
-	Exam *exam = c->exam;
-	if (tally->failure && exam->thread) {
-		found_fault(exam, EX_TEMPFAIL, "%s failed: %s", c->name, tally->failure);
-		remedy(exam, "mend the cause, then 'nightdesk retry %s'", c->name);
+	Doctor *doctor = c->doctor;
+	if (tally->failure && doctor->thread) {
+		found_fault(
+		    doctor, EX_TEMPFAIL, "%s failed: %s", c->name, tally->failure);
+		remedy(doctor, "mend the cause, then 'nightdesk retry %s'", c->name);
 	}
 	if (tally->crashes) {
-		found_warning(exam,
+		found_warning(doctor,
 		    "%s was taken up again after the daemon died (%dx), so the step under way may repeat",
 		    c->name, tally->crashes);
-		remedy(
-		    exam, "the daemon's stderr, or the kernel's log, says what ended it");
+		remedy(doctor,
+		    "the daemon's stderr, or the kernel's log, says what ended it");
 	}
 	if (tally->unknown) {
-		found_warning(exam, "%s has a call whose outcome is unknown", c->name);
-		remedy(exam, "find it in 'nightdesk show %s', and look where it acts",
+		found_warning(doctor, "%s has a call whose outcome is unknown", c->name);
+		remedy(doctor, "find it in 'nightdesk show %s', and look where it acts",
 		    c->name);
 	}
 }
@@ -220,29 +223,29 @@ explain_mishaps(const Case *c, const Tally *tally)
 static void
 explain_repeats(const Case *c, const Tally *tally)
 {
-	Exam *exam = c->exam;
+	Doctor *doctor = c->doctor;
 	/* A thread that runs often makes its routine calls often. */
 	const char *call = commonest(tally->calls);
 	gint64 times = field_int(tally->calls, call);
-	if (times >= OFTEN && (exam->thread || times >= tally->runs + OFTEN)) {
+	if (times >= OFTEN && (doctor->thread || times >= tally->runs + OFTEN)) {
 		g_autofree char *brief = text_line(call, 120);
-		found_warning(exam,
+		found_warning(doctor,
 		    "%s made the same call %" G_GINT64_FORMAT " times: %s", c->name,
 		    times, brief);
-		remedy(exam,
+		remedy(doctor,
 		    "the model chose to; 'nightdesk show %s' has the results that did not satisfy it",
 		    c->name);
 	}
 	if (tally->wakes > OFTEN) {
-		found_warning(exam, "%s polls: its own wait woke it %d times", c->name,
+		found_warning(doctor, "%s polls: its own wait woke it %d times", c->name,
 		    tally->wakes);
-		remedy(exam, "give it an event to wait for, or a timer with when:");
+		remedy(doctor, "give it an event to wait for, or a timer with when:");
 	}
-	if (exam->thread && tally->events >= OFTEN && tally->runs >= OFTEN) {
-		found_warning(exam,
+	if (doctor->thread && tally->events >= OFTEN && tally->runs >= OFTEN) {
+		found_warning(doctor,
 		    "%s ran %d times, for %d events; the last came from %s", c->name,
 		    tally->runs, tally->events, tally->source ?: "the inbox");
-		remedy(exam,
+		remedy(doctor,
 		    "if those are repeats, give them an id, or a batch; see nightdesk-desk(5)");
 	}
 }
@@ -250,11 +253,11 @@ explain_repeats(const Case *c, const Tally *tally)
 static void
 explain_past(const Case *c)
 {
-	Exam *exam = c->exam;
-	g_autoptr(json_t) records = transcript_read(exam->cli->root, c->thread, NULL);
+	Doctor *doctor = c->doctor;
+	g_autoptr(json_t) records = transcript_read(doctor->cli->root, c->thread, NULL);
 	g_autoptr(json_t) calls = json_object();
 	g_autofree char *since =
-	    time_format(exam->thread ? 1 : exam->cli->now - G_TIME_SPAN_DAY, NULL);
+	    time_format(doctor->thread ? 1 : doctor->cli->now - G_TIME_SPAN_DAY, NULL);
 	Tally tally = { .calls = calls };
 	for (size_t i = 0; i < json_array_size(records); i++)
 		if (g_strcmp0(field_str(json_array_get(records, i), "at"), since) >= 0)
@@ -264,10 +267,10 @@ explain_past(const Case *c)
 }
 
 static void
-explain(Exam *exam, const char *thread)
+explain(Doctor *doctor, const char *thread)
 {
 	g_autofree char *name = cli_quote(thread);
-	Case c = { exam, thread, name };
+	Case c = { doctor, thread, name };
 	explain_standstill(&c);
 	explain_past(&c);
 }
@@ -281,15 +284,15 @@ newest_first(const void *a, const void *b, void *times)
 }
 
 static void
-add_recent_threads(const Exam *exam, json_t *threads)
+add_recent_threads(const Doctor *doctor, json_t *threads)
 {
-	g_autoptr(GPtrArray) files = file_list(exam->cli->root, THREADS_DIR);
+	g_autoptr(GPtrArray) files = file_list(doctor->cli->root, THREADS_DIR);
 	g_autoptr(json_t) times = json_object();
 	for (guint i = 0; i < files->len; i++) {
 		g_autofree char *path =
 		    g_build_filename(THREADS_DIR, files->pdata[i], NULL);
 		struct stat status;
-		if (fstatat(exam->cli->root, path, &status, 0) == 0)
+		if (fstatat(doctor->cli->root, path, &status, 0) == 0)
 			json_object_set_new(
 			    times, files->pdata[i], json_integer(status.st_mtime));
 	}
@@ -305,38 +308,38 @@ add_recent_threads(const Exam *exam, json_t *threads)
 }
 
 static void
-check_one_thread(Exam *exam)
+check_one_thread(Doctor *doctor)
 {
-	g_autofree char *transcript = layout_transcript(exam->thread);
-	g_autoptr(Slot) slot = slot_load(exam->table, exam->thread);
-	if (slot->state == STATE_NEW && !file_exists(exam->cli->root, transcript)) {
-		found_fault(exam, EX_NOINPUT, "there is no thread %s", exam->thread);
-		remedy(exam, "'nightdesk status' and 'nightdesk log' name the threads");
+	g_autofree char *transcript = layout_transcript(doctor->thread);
+	g_autoptr(ThreadRow) slot = thread_row_load(doctor->table, doctor->thread);
+	if (slot->state == STATE_NEW && !file_exists(doctor->cli->root, transcript)) {
+		found_fault(doctor, EX_NOINPUT, "there is no thread %s", doctor->thread);
+		remedy(doctor, "'nightdesk status' and 'nightdesk log' name the threads");
 	} else {
-		explain(exam, exam->thread);
+		explain(doctor, doctor->thread);
 	}
 }
 
 static void
-check_all_threads(Exam *exam)
+check_all_threads(Doctor *doctor)
 {
-	const json_t *open = json_object_get(exam->overview, "threads");
+	const json_t *open = json_object_get(doctor->overview, "threads");
 	g_autoptr(json_t) threads = json_array();
 	for (size_t i = 0; i < json_array_size(open); i++)
 		strings_add(threads, field_str(json_array_get(open, i), "name"));
-	add_recent_threads(exam, threads);
+	add_recent_threads(doctor, threads);
 	for (size_t i = 0; i < json_array_size(threads); i++)
-		explain(exam, json_string_value(json_array_get(threads, i)));
-	explain_dead(exam, INBOX_DIR);
+		explain(doctor, json_string_value(json_array_get(threads, i)));
+	explain_dead(doctor, INBOX_DIR);
 }
 
 void
-check_threads(Exam *exam)
+check_threads(Doctor *doctor)
 {
-	if (exam->thread)
-		check_one_thread(exam);
+	if (doctor->thread)
+		check_one_thread(doctor);
 	else
-		check_all_threads(exam);
-	if (found_nothing(exam))
-		found_well(exam, "nothing is stuck, or repeats itself");
+		check_all_threads(doctor);
+	if (found_nothing(doctor))
+		found_well(doctor, "nothing is stuck, or repeats itself");
 }

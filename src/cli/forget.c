@@ -7,13 +7,13 @@
 #include "base/file.h"
 #include "base/layout.h"
 #include "base/text.h"
-#include "cli/aside.h"
 #include "cli/path.h"
+#include "cli/quiesce.h"
 #include "cli/ticker.h"
-#include "desk/audit/forget.h"
-#include "desk/audit/mirror.h"
+#include "daemon/history/forget.h"
+#include "daemon/history/mirror.h"
 #include "history/entry.h"
-#include "history/program.h"
+#include "history/git_exec.h"
 
 #define MOST_NAMED 20
 
@@ -50,7 +50,7 @@ is_in_git(const Forgetting *plan)
 static void
 print_plan(const Forgetting *plan)
 {
-	const Traces *traces = plan->traces;
+	const ForgetScan *traces = plan->traces;
 	if (traces->content)
 		print_line("remove", traces->path);
 	for (guint i = 0; i < traces->found->len; i++) {
@@ -78,7 +78,7 @@ static void
 print_remotes(const char *desk)
 {
 	g_autofree char *output =
-	    repo_run(desk, (const char *[]){ "remote", NULL }, NULL);
+	    git_exec_run(desk, (const char *[]){ "remote", NULL }, NULL);
 	g_auto(GStrv) names = g_strsplit(output ? g_strchomp(output) : "", "\n", -1);
 	for (char **name = names; *name; name++)
 		print_line("  remote", *name);
@@ -128,7 +128,7 @@ ask(const Cli *cli, const char *path, bool history, GError **err)
 static bool
 forget(Cli *cli, const char *path, bool history, bool listed, GError **err)
 {
-	autoclose int hold = cli_hold_desk(cli, err);
+	autoclose int hold = cli_quiesce(cli, err);
 	g_autoptr(Lease) lease = hold < 0 ? NULL : forget_lease(cli->root, cli->now, err);
 	g_autoptr(Forgetting) plan = lease && forget_catch_up(lease, cli->path, err)
 	    ? forget_plan(cli->path, path, history, err)

@@ -13,9 +13,9 @@
 #include "base/id.h"
 #include "base/layout.h"
 #include "cli/commands.h"
-#include "desk/control.h"
-#include "desk/listener/webhooks.h"
-#include "desk/settings.h"
+#include "daemon/main/config_reload.h"
+#include "daemon/main/control.h"
+#include "daemon/sources/webhooks.h"
 #include "web/hook.h"
 
 #define LARGEST_REQUEST (2 * MIB)
@@ -54,7 +54,8 @@ static bool
 take(const Cli *cli, const Incoming *incoming, Answer *answer, GError **err)
 {
 	g_autoptr(Table) table = store_peek(cli->root, err);
-	g_autoptr(Config) config = table ? settings_read(cli->root, table, err) : NULL;
+	g_autoptr(Config) config =
+	    table ? config_read_effective(cli->root, table, err) : NULL;
 	if (!config)
 		return false;
 	Route route = { .name = cli->argv[0] };

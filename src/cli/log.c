@@ -2,8 +2,8 @@
 #include "cli/commands.h"
 
 #include "base/text.h"
-#include "history/deed.h"
-#include "history/trail.h"
+#include "history/commit_info.h"
+#include "history/log_index.h"
 
 #define DEFAULT_LIMIT 50
 
@@ -53,12 +53,13 @@ cmd_log(Cli *cli, GError **err)
 
 	g_autoptr(GTimeZone) zone = cli_zone(cli);
 	g_autoptr(json_t) list = json_array();
-	g_autoptr(GPtrArray) commits = trail_of(repo, tip, thread, limit);
+	g_autoptr(GPtrArray) commits = log_index_of(repo, tip, thread, limit);
 	for (guint i = 0; i < commits->len; i++) {
 		const git_commit *commit = commits->pdata[i];
-		g_autoptr(json_t) deed = deed_read(commit, zone);
+		g_autoptr(json_t) deed = commit_info_read(commit, zone);
 		if (json)
-			json_object_set_new(deed, "files", deed_files(repo, commit));
+			json_object_set_new(
+			    deed, "files", commit_info_files(repo, commit));
 		json_array_append_new(list, json ? json_incref(deed) : row_of(deed));
 	}
 

@@ -3,7 +3,7 @@
 #include "base/text.h"
 #include "cli/mcp.h"
 #include "cli/ticker.h"
-#include "desk/calls/mcp.h"
+#include "daemon/tools/mcp_call.h"
 #include "mcp/content.h"
 
 #define MAX_TOOLS 1000

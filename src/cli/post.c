@@ -13,8 +13,8 @@
 #include "base/note.h"
 #include "base/text.h"
 #include "cli/ticker.h"
-#include "desk/run/slot.h"
 #include "inbox/drop.h"
+#include "state/thread_row.h"
 
 /* A retry that is further off than this is not waited for. */
 #define PATIENCE (5 * G_TIME_SPAN_SECOND)
@@ -77,7 +77,7 @@ typedef struct {
 	int starts;
 	int complaints; /* its stderr */
 	Ticker *ticker;
-} Vigil;
+} ReplyWait;
 
 static bool
 is_in_outbox(int root, const char *name)
@@ -106,99 +106,101 @@ mark_read(int root, const char *id)
 }
 
 static void
-print_message(Vigil *vigil, const json_t *record)
+print_message(ReplyWait *waiting, const json_t *record)
 {
 	g_autofree char *text =
 	    text_plain(field_str(record, "text") ? field_str(record, "text") : "");
-	ticker_end(vigil->ticker);
+	ticker_end(waiting->ticker);
 	printf("%s\n", g_strchomp(text));
 	fflush(stdout);
-	vigil->ticker = ticker_begin(WAITING);
-	mark_read(vigil->cli->root, field_str(record, "id") ?: "");
+	waiting->ticker = ticker_begin(WAITING);
+	mark_read(waiting->cli->root, field_str(record, "id") ?: "");
 }
 
 static bool
-heed(Vigil *vigil, const json_t *record, GError **err)
+heed(ReplyWait *waiting, const json_t *record, GError **err)
 {
 	const json_t *events = json_object_get(record, "events");
 	for (size_t i = 0; i < json_array_size(events); i++)
-		vigil->taken |= field_is(json_array_get(events, i), "id", vigil->id);
-	if (!vigil->taken)
+		waiting->taken |= field_is(json_array_get(events, i), "id", waiting->id);
+	if (!waiting->taken)
 		return true;
-	if (field_is(record, "type", "message") && ++vigil->heard > vigil->printed) {
-		print_message(vigil, record);
-		vigil->printed++;
+	if (field_is(record, "type", "message") && ++waiting->heard > waiting->printed) {
+		print_message(waiting, record);
+		waiting->printed++;
 	}
 
-	vigil->done = vigil->ended && field_is(record, "type", "state");
-	vigil->ended |= field_is(record, "type", "end");
-	if (vigil->done && field_is(record, "to", "failed"))
+	waiting->done = waiting->ended && field_is(record, "type", "state");
+	waiting->ended |= field_is(record, "type", "end");
+	if (waiting->done && field_is(record, "to", "failed"))
 		return fail(err, EX_UNAVAILABLE, "the run failed");
-	return !(vigil->done && field_is(record, "to", "cancelled")) ||
+	return !(waiting->done && field_is(record, "to", "cancelled")) ||
 	    fail(err, EX_UNAVAILABLE, "the thread was cancelled");
 }
 
 static bool
-read_on(Vigil *vigil, GError **err)
+read_on(ReplyWait *waiting, GError **err)
 {
-	autoclose int fd = openat(vigil->cli->root, vigil->path, O_RDONLY | O_CLOEXEC);
+	autoclose int fd =
+	    openat(waiting->cli->root, waiting->path, O_RDONLY | O_CLOEXEC);
 	struct stat status;
 	if (fd < 0 || fstat(fd, &status) < 0)
 		return true;
 	/* `forget` writes it anew. */
-	if (status.st_ino != vigil->inode || status.st_size < vigil->offset) {
-		vigil->inode = status.st_ino;
-		vigil->offset = vigil->heard = 0;
-		vigil->taken = vigil->ended = false;
+	if (status.st_ino != waiting->inode || status.st_size < waiting->offset) {
+		waiting->inode = status.st_ino;
+		waiting->offset = waiting->heard = 0;
+		waiting->taken = waiting->ended = false;
 	}
-	lseek(fd, vigil->offset, SEEK_SET);
-	g_autoptr(GBytes) bytes = file_read_fd(fd, vigil->path, G_MAXSIZE, err);
+	lseek(fd, waiting->offset, SEEK_SET);
+	g_autoptr(GBytes) bytes = file_read_fd(fd, waiting->path, G_MAXSIZE, err);
 	if (!bytes)
 		return false;
 
 	const char *line = g_bytes_get_data(bytes, NULL);
-	for (const char *end; !vigil->done && (end = strchr(line, '\n'));
+	for (const char *end; !waiting->done && (end = strchr(line, '\n'));
 	     line = end + 1) {
-		vigil->offset += end + 1 - line;
-		bool matters = vigil->taken || memmem(line, end - line, "\"events\"", 8);
+		waiting->offset += end + 1 - line;
+		bool matters =
+		    waiting->taken || memmem(line, end - line, "\"events\"", 8);
 		g_autoptr(json_t) record =
 		    matters ? json_from_text(line, end - line, NULL) : NULL;
-		if (record && !heed(vigil, record, err))
+		if (record && !heed(waiting, record, err))
 			return false;
 	}
 	return true;
 }
 
 static bool
-thread_holds_event(const Vigil *vigil, const Table *table)
+thread_holds_event(const ReplyWait *waiting, const Table *table)
 {
-	g_autofree char *name = id_escape(vigil->thread);
+	g_autofree char *name = id_escape(waiting->thread);
 	g_autofree char *prefix = g_strconcat("event/", name, "/", NULL);
 	g_autoptr(GPtrArray) rows = table_rows(table, prefix, 0);
 	for (guint i = 0; i < rows->len; i++)
-		if (field_is(((const Row *)rows->pdata[i])->value, "id", vigil->id))
+		if (field_is(((const Row *)rows->pdata[i])->value, "id", waiting->id))
 			return true;
 	return false;
 }
 
 /* Whether the desk is through with the event. It looks in the order of an event's way. */
 static bool
-is_gone(const Vigil *vigil)
+is_gone(const ReplyWait *waiting)
 {
-	int root = vigil->cli->root;
-	g_autofree char *path = g_strconcat(INBOX_DIR "/new/", vigil->file, NULL);
+	int root = waiting->cli->root;
+	g_autofree char *path = g_strconcat(INBOX_DIR "/new/", waiting->file, NULL);
 	if (file_exists(root, path))
 		return false;
 	g_autoptr(GPtrArray) in_hand = file_list(root, INBOX_DIR "/cur");
 	for (guint i = 0; i < in_hand->len; i++)
-		if (g_str_has_suffix(in_hand->pdata[i], vigil->file))
+		if (g_str_has_suffix(in_hand->pdata[i], waiting->file))
 			return false;
 	g_autoptr(Table) table = store_peek(root, NULL);
-	return table && !thread_holds_event(vigil, table);
+	return table && !thread_holds_event(waiting, table);
 }
 
 static char *
-explain_hold(const Slot *slot)
+explain_hold(const ThreadRow *slot)
 {
 	return g_strconcat(
 	    slot->state == STATE_RETRY_SCHEDULED ? "the model fails: " : "",
@@ -207,18 +209,18 @@ explain_hold(const Slot *slot)
 
 /* Why no answer will come soon, or NULL. */
 static char *
-obstacle(const Vigil *vigil, const Table *table)
+obstacle(const ReplyWait *waiting, const Table *table)
 {
-	g_autofree char *paused = id_key("paused/thread/", vigil->thread);
+	g_autofree char *paused = id_key("paused/thread/", waiting->thread);
 	if (table_has(table, "paused/desk") || table_has(table, paused))
 		return g_strdup("it is paused; see 'nightdesk resume'");
 
-	g_autoptr(Slot) slot = slot_load(table, vigil->thread);
+	g_autoptr(ThreadRow) slot = thread_row_load(table, waiting->thread);
 	if (slot->state != STATE_QUEUED &&
 	    (slot->hold || slot->not_before > g_get_real_time() + PATIENCE) &&
-	    thread_holds_event(vigil, table))
+	    thread_holds_event(waiting, table))
 		return explain_hold(slot);
-	g_autoptr(GTimeZone) zone = cli_zone(vigil->cli);
+	g_autoptr(GTimeZone) zone = cli_zone(waiting->cli);
 	g_autofree char *today = time_format_as(g_get_real_time(), zone, "%F");
 	g_autoptr(json_t) asked = table_get(table, "limit/day");
 	if (slot->state == STATE_QUEUED &&
@@ -228,50 +230,50 @@ obstacle(const Vigil *vigil, const Table *table)
 }
 
 static bool
-start_daemon(Vigil *vigil, GError **err)
+start_daemon(ReplyWait *waiting, GError **err)
 {
 	g_autofree char *program = file_beside_program("nightdeskd");
-	const char *argv[] = { program, "run", "--once", "-d", vigil->cli->path, NULL };
-	vigil->starts++;
+	const char *argv[] = { program, "run", "--once", "-d", waiting->cli->path, NULL };
+	waiting->starts++;
 	return g_spawn_async_with_fds(NULL, (char **)argv, NULL,
 	    G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_STDOUT_TO_DEV_NULL, NULL, NULL,
-	    &vigil->daemon, -1, -1, vigil->complaints, err);
+	    &waiting->daemon, -1, -1, waiting->complaints, err);
 }
 
 /* Only of a daemon that failed: a sound one's would repeat the messages that we print. */
 static void
-print_complaints(const Vigil *vigil)
+print_complaints(const ReplyWait *waiting)
 {
-	lseek(vigil->complaints, 0, SEEK_SET);
-	g_autoptr(GBytes) said = file_read_fd(vigil->complaints, "stderr", MIB, NULL);
+	lseek(waiting->complaints, 0, SEEK_SET);
+	g_autoptr(GBytes) said = file_read_fd(waiting->complaints, "stderr", MIB, NULL);
 	if (said)
 		fputs(g_bytes_get_data(said, NULL), stderr);
 }
 
 static bool
-reap_daemon(Vigil *vigil, int flags, GError **err)
+reap_daemon(ReplyWait *waiting, int flags, GError **err)
 {
 	int status = 0;
-	if (!vigil->daemon || waitpid(vigil->daemon, &status, flags) == 0)
+	if (!waiting->daemon || waitpid(waiting->daemon, &status, flags) == 0)
 		return true;
-	vigil->daemon = 0;
+	waiting->daemon = 0;
 	int code = WIFEXITED(status) ? WEXITSTATUS(status) : EX_SOFTWARE;
-	vigil->starts -= code == EX_TEMPFAIL; /* another was quicker */
+	waiting->starts -= code == EX_TEMPFAIL; /* another was quicker */
 	if (code == 0 || code == EX_TEMPFAIL)
 		return true;
-	print_complaints(vigil);
+	print_complaints(waiting);
 	return fail(err, code, "the event is kept, for when the desk can run");
 }
 
 static bool
-check_on_desk(Vigil *vigil, bool running, GError **err)
+check_on_desk(ReplyWait *waiting, bool running, GError **err)
 {
-	g_autoptr(Table) table = store_peek(vigil->cli->root, err);
+	g_autoptr(Table) table = store_peek(waiting->cli->root, err);
 	if (!table)
 		return false;
-	g_autofree char *why = obstacle(vigil, table);
-	if (!why && !running && vigil->starts) {
-		g_autoptr(Slot) slot = slot_load(table, vigil->thread);
+	g_autofree char *why = obstacle(waiting, table);
+	if (!why && !running && waiting->starts) {
+		g_autoptr(ThreadRow) slot = thread_row_load(table, waiting->thread);
 		why = explain_hold(slot);
 	}
 	return !why ||
@@ -279,30 +281,30 @@ check_on_desk(Vigil *vigil, bool running, GError **err)
 }
 
 static bool
-keep_vigil(Vigil *vigil, GError **err)
+keep_vigil(ReplyWait *waiting, GError **err)
 {
 	for (gint64 checked = g_get_monotonic_time();; cli_wait()) {
-		if (!reap_daemon(vigil, WNOHANG, err))
+		if (!reap_daemon(waiting, WNOHANG, err))
 			return false;
-		bool running = vigil->daemon || store_is_attended(vigil->cli->root);
+		bool running = waiting->daemon || store_is_attended(waiting->cli->root);
 		bool due = running
 		    ? g_get_monotonic_time() - checked > 200 * G_TIME_SPAN_MILLISECOND
-		    : vigil->starts > 0;
-		bool gone = due && !vigil->taken && is_gone(vigil);
-		if (!read_on(vigil, err))
+		    : waiting->starts > 0;
+		bool gone = due && !waiting->taken && is_gone(waiting);
+		if (!read_on(waiting, err))
 			return false;
-		if (vigil->done)
+		if (waiting->done)
 			return true;
-		if (gone && !vigil->taken)
+		if (gone && !waiting->taken)
 			return fail(err, EX_UNAVAILABLE,
 			    "no answer will come here: the event was cancelled, was a repeat, or went to another thread");
 
 		if (due) {
 			checked = g_get_monotonic_time();
-			if (!check_on_desk(vigil, running, err))
+			if (!check_on_desk(waiting, running, err))
 				return false;
 		}
-		if (!running && !start_daemon(vigil, err))
+		if (!running && !start_daemon(waiting, err))
 			return false;
 	}
 }
@@ -313,7 +315,7 @@ settle_thread(const Cli *cli, json_t *fields)
 {
 	const char *key = field_str(fields, "key");
 	g_autoptr(Table) table = key ? store_peek(cli->root, NULL) : NULL;
-	g_autofree char *prefix = table ? slot_await_prefix(key) : NULL;
+	g_autofree char *prefix = table ? thread_row_await_prefix(key) : NULL;
 	g_autoptr(GPtrArray) waiters = table ? table_rows(table, prefix, 1) : NULL;
 	if (waiters && waiters->len)
 		json_object_set(
@@ -338,7 +340,7 @@ post_and_wait(const Cli *cli, json_t *fields, const GPtrArray *parts, GError **e
 	g_autofree char *file = new_file_name(parts);
 	g_autofree char *path = layout_transcript(field_str(fields, "thread"));
 	autoclose int complaints = memfd_create("stderr", MFD_CLOEXEC);
-	Vigil vigil = { .cli = cli,
+	ReplyWait waiting = { .cli = cli,
 		.complaints = complaints,
 		.thread = field_str(fields, "thread"),
 		.id = id,
@@ -346,15 +348,15 @@ post_and_wait(const Cli *cli, json_t *fields, const GPtrArray *parts, GError **e
 		.path = path };
 	struct stat before;
 	if (!repeatable && fstatat(cli->root, path, &before, 0) == 0) {
-		vigil.inode = before.st_ino;
-		vigil.offset = before.st_size;
+		waiting.inode = before.st_ino;
+		waiting.offset = before.st_size;
 	}
 
 	g_autoptr(Watch) watch = cli_watch(cli, THREADS_DIR, err);
-	vigil.ticker = ticker_begin(WAITING);
+	waiting.ticker = ticker_begin(WAITING);
 	bool answered =
-	    watch && post_as(cli, file, fields, parts, err) && keep_vigil(&vigil, err);
-	ticker_end(vigil.ticker);
-	reap_daemon(&vigil, 0, NULL);
+	    watch && post_as(cli, file, fields, parts, err) && keep_vigil(&waiting, err);
+	ticker_end(waiting.ticker);
+	reap_daemon(&waiting, 0, NULL);
 	return answered;
 }

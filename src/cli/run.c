@@ -7,7 +7,7 @@
 #include "base/layout.h"
 #include "cli/commands.h"
 #include "cli/ticker.h"
-#include "desk/desk.h"
+#include "daemon/main/loop.h"
 
 /* Under cron it says nothing. */
 static bool

@@ -1,4 +1,4 @@
-#include "desk/memory/search.h"
+#include "daemon/memory/index_sync.h"
 
 #include <errno.h>
 #include <fcntl.h>

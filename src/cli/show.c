@@ -10,7 +10,7 @@
 #include "base/text.h"
 #include "base/transcript.h"
 #include "cli/commands.h"
-#include "desk/parts.h"
+#include "daemon/main/parts.h"
 #include "model/model.h"
 
 typedef struct {

@@ -6,7 +6,7 @@
 
 #include "base/text.h"
 #include "cli/commands.h"
-#include "desk/overview.h"
+#include "state/overview.h"
 #include "store/store.h"
 
 #define FEW 10

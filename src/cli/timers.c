@@ -10,9 +10,9 @@
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/listing.h"
-#include "timers/ledger.h"
+#include "timers/describe.h"
 #include "timers/timer.h"
-#include "timers/words.h"
+#include "timers/timer_row.h"
 
 #define NEXT_TIMES 3
 
@@ -57,9 +57,9 @@ add_slots(json_t *list, Slots slots, const char *thread, GTimeZone *zone)
 static json_t *
 past_slots(const View *view, const char *name)
 {
-	g_autoptr(Track) track = ledger_get(view->table, name, view->zones);
+	g_autoptr(TimerRow) track = timer_row_get(view->table, name, view->zones);
 	GTimeZone *zone = track->cursor.schedule.zone;
-	g_autoptr(GPtrArray) records = ledger_records(view->table, name);
+	g_autoptr(GPtrArray) records = timer_row_records(view->table, name);
 	json_t *list = json_array();
 	for (guint i = 0; i < records->len; i++) {
 		const json_t *record = ((Row *)records->pdata[i])->value;
@@ -76,12 +76,12 @@ past_slots(const View *view, const char *name)
 }
 
 static const char *
-state_of(const View *view, const Track *track)
+state_of(const View *view, const TimerRow *track)
 {
 	Time next = cursor_next(&track->cursor);
 	if (track->cursor.hold)
 		return "paused";
-	if (ledger_is_running(view->table, track))
+	if (timer_row_is_running(view->table, track))
 		return "running";
 	if (!next)
 		return "done";
@@ -101,15 +101,15 @@ describe(const View *view, const char *name, GError **err)
 	if (!timer)
 		return NULL;
 
-	g_autoptr(Track) track = ledger_get(view->table, name, view->zones);
+	g_autoptr(TimerRow) track = timer_row_get(view->table, name, view->zones);
 	bool paused =
-	    field_bool(timer->fields, "paused") || ledger_is_paused(view->table, name);
+	    field_bool(timer->fields, "paused") || timer_row_is_paused(view->table, name);
 	struct stat status = { 0 };
 	fstatat(view->cli->root, path, &status, 0);
 	plan_reschedule(
 	    &track->cursor, &timer->schedule, status.st_mtime * G_TIME_SPAN_SECOND, now);
 	plan_hold(&track->cursor, paused ? FATE_PAUSED : FATE_NONE, now);
-	g_autofree char *words = schedule_in_words(&timer->schedule);
+	g_autofree char *words = schedule_describe(&timer->schedule);
 	return json_pack("{ss ss ss ss so ss ss* ss}", "name", name, "state",
 	    state_of(view, track), "schedule", words, "timezone",
 	    zone_name(timer->schedule.zone), "next", next_times(view, &track->cursor),
@@ -155,7 +155,7 @@ describe_one(const View *view, const char *operand, GError **err)
 	const char *name = stem ? stem : entry;
 	g_autoptr(GError) trouble = NULL;
 	json_t *item = describe(view, name, &trouble);
-	if (!item && error_is_missing(trouble) && !ledger_has(view->table, name)) {
+	if (!item && error_is_missing(trouble) && !timer_row_has(view->table, name)) {
 		fail(err, EX_NOINPUT, "no timer '%s'; 'nightdesk timers' lists them",
 		    name);
 		return NULL;

@@ -13,9 +13,10 @@
 #include "cli/commands.h"
 #include "cli/mcp.h"
 #include "cli/ticker.h"
-#include "desk/calls/calls.h"
-#include "desk/calls/catalog.h"
-#include "desk/calls/shell.h"
+#include "daemon/builtins/builtins.h"
+#include "daemon/tools/calls.h"
+#include "daemon/tools/catalog.h"
+#include "daemon/tools/shell_exec.h"
 #include "tools/credentials.h"
 #include "tools/launch.h"
 
@@ -39,7 +40,7 @@ static json_t *
 describe(const Cli *cli, const char *name)
 {
 	g_autoptr(GError) err = NULL;
-	g_autoptr(Tool) tool = catalog_load(cli->path, name, &err);
+	g_autoptr(Tool) tool = catalog_load(cli->path, builtins, name, &err);
 	if (!tool || (tool_needs_sandbox(tool) && !sandbox_is_there(&err)))
 		return describe_fault(name, err);
 	return json_pack("{ss so ss sO sb sb sb}", "name", name, "risk",
@@ -135,7 +136,7 @@ static bool
 try_tool(Trial *trial, Secrets *secrets, Launch *launch, GError **err)
 {
 	const Cli *cli = trial->cli;
-	if (calls_builtin(trial->name))
+	if (builtin_find(builtins, trial->name))
 		return fail(err, EX_USAGE, "%s is built in, and runs only in a thread",
 		    trial->name);
 	g_autoptr(GPtrArray) names = tool_names(cli->root);

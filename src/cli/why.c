@@ -9,9 +9,9 @@
 #include "base/text.h"
 #include "base/transcript.h"
 #include "cli/path.h"
-#include "history/deed.h"
-#include "history/program.h"
-#include "history/trail.h"
+#include "history/commit_info.h"
+#include "history/git_exec.h"
+#include "history/log_index.h"
 
 #define QUOTE_LIMIT 1200
 #define SHORTCUTS_FILE CACHE_DIR "/shortcuts"
@@ -22,11 +22,12 @@ add_events_of_run(Repo *repo, json_t *deed, const git_oid *id, GTimeZone *zone)
 {
 	g_autoptr(git_commit) tip = NULL;
 	repo_tip(repo, &tip, NULL);
-	g_autoptr(GPtrArray) commits = trail_of(repo, tip, field_str(deed, "thread"), 0);
+	g_autoptr(GPtrArray) commits =
+	    log_index_of(repo, tip, field_str(deed, "thread"), 0);
 	for (guint i = 0;
 	     i < commits->len && !git_oid_equal(git_commit_id(commits->pdata[i]), id);
 	     i++) {
-		g_autoptr(json_t) later = deed_read(commits->pdata[i], zone);
+		g_autoptr(json_t) later = commit_info_read(commits->pdata[i], zone);
 		if (json_object_get(later, "events"))
 			json_object_set(deed, "events", json_object_get(later, "events"));
 	}
@@ -69,7 +70,7 @@ explain(const Cli *cli, Repo *repo, const char *hex, GTimeZone *zone)
 	if (git_oid_fromstr(&id, hex) < 0 ||
 	    git_commit_lookup(&commit, repo->git, &id) < 0)
 		return json_pack("{ss}", "kind", "uncommitted");
-	json_t *deed = deed_read(commit, zone);
+	json_t *deed = commit_info_read(commit, zone);
 	if (field_is(deed, "kind", "run") && !json_object_get(deed, "events"))
 		add_events_of_run(repo, deed, &id, zone);
 	g_autofree char *cause = field_str(deed, "thread") ? read_cause(cli, deed) : NULL;
@@ -119,10 +120,10 @@ blame(const Cli *cli, Repo *repo, const char *path, guint64 line, GError **err)
 		return NULL;
 	}
 	g_autofree char *range = g_strdup_printf("-L%" G_GUINT64_FORMAT ",+1", line);
-	g_autofree char *grafts = trail_shortcuts(repo, tip);
+	g_autofree char *grafts = log_index_shortcuts(repo, tip);
 	bool quick = file_deliver(
 	    cli->root, CACHE_DIR, SHORTCUTS_FILE, grafts, strlen(grafts), NULL);
-	g_autofree char *output = repo_run(cli->path,
+	g_autofree char *output = git_exec_run(cli->path,
 	    (const char *[]){ "blame", "--porcelain", "-S",
 	        quick ? SHORTCUTS_FILE : "/dev/null", line ? range : "--root", "--", path,
 	        NULL },
@@ -135,7 +136,7 @@ blame(const Cli *cli, Repo *repo, const char *path, guint64 line, GError **err)
 static json_t *
 find_removal(const Cli *cli, Repo *repo, const char *path, GError **err)
 {
-	g_autofree char *hex = repo_run(cli->path,
+	g_autofree char *hex = git_exec_run(cli->path,
 	    (const char *[]){ "rev-list", "-1", BRANCH_REF, "--", path, NULL }, err);
 	if (hex && !*hex)
 		fail(err, EX_NOINPUT, "the desk has no %s, and git has never had it",

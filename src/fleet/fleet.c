@@ -11,7 +11,7 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "base/mount.h"
-#include "fleet/patrol.h"
+#include "fleet/desk_scan.h"
 #include "fleet/tenant.h"
 
 const char *const standing_names[STANDING_COUNT] = { "asleep", "waiting", "working",
@@ -33,8 +33,8 @@ fleet_open_desk(int dir, const char *name)
 	return -1;
 }
 
-Deputy *
-fleet_deputy(const Fleet *fleet, DeputyPlan plan, GError **err)
+Worker *
+fleet_worker(const Fleet *fleet, WorkerPlan plan, GError **err)
 {
 	autoclose int root = fleet_open_desk(fleet->dir, plan.name);
 	if (root < 0) {
@@ -44,7 +44,7 @@ fleet_deputy(const Fleet *fleet, DeputyPlan plan, GError **err)
 	plan.dir = fleet->options.dir;
 	plan.root = root;
 	plan.passed = fleet->options.passed;
-	return deputy_start(&plan, err);
+	return worker_start(&plan, err);
 }
 
 /* One at a time, so that a thousand timers at eight o'clock do not stall the loop. */
@@ -63,15 +63,15 @@ on_alarm(void *data)
 }
 
 static void
-on_stirred(Ear *ear)
+on_stirred(DeskWatch *ear)
 {
-	tenant_stir((Tenant *)ear);
+	tenant_notify((Tenant *)ear);
 }
 
 static void
 on_lost(void *fleet)
 {
-	patrol_survey(((Fleet *)fleet)->patrol);
+	desk_scan_run(((Fleet *)fleet)->desk_scan);
 }
 
 static void
@@ -82,10 +82,10 @@ on_listed(const char *name, guint32 mask, void *data)
 	if (!tenant)
 		return;
 	if (mask & (IN_MOVE | IN_DELETE))
-		ears_close(fleet->ears, &tenant->ear);
+		watches_close(fleet->watches, &tenant->ear);
 	/* Its worker knows it by the name that it no longer has. */
 	if (mask & IN_MOVED_FROM && tenant->worker)
-		deputy_signal(tenant->worker, SIGTERM);
+		worker_signal(tenant->worker, SIGTERM);
 	/* What is made in place is given a moment; what is moved in is whole. */
 	if (tenant->standing != STANDING_WAITING && !tenant->worker)
 		tenant_look_at(tenant,
@@ -116,27 +116,27 @@ fleet_new(const FleetOptions *options, GError **err)
 	fleet->tenants =
 	    g_hash_table_new_full(g_str_hash, g_str_equal, NULL, tenant_free);
 	fleet->agenda = g_sequence_new(NULL);
-	fleet->line = line_new(options->workers, tenant_take_turn);
+	fleet->line = worker_queue_new(options->workers, tenant_take_turn);
 	fleet->alarm = alarm_new(on_alarm, fleet);
-	if (!open_dir(fleet, err) || !(fleet->board = board_join(fleet->dir, err)))
+	if (!open_dir(fleet, err) || !(fleet->cluster = cluster_join(fleet->dir, err)))
 		return NULL;
-	fleet->ears = ears_new(
-	    options->dir, (Hearer){ on_stirred, on_listed, on_lost, fleet }, err);
-	if (!fleet->ears)
+	fleet->watches = watches_new(
+	    options->dir, (WatchCallback){ on_stirred, on_listed, on_lost, fleet }, err);
+	if (!fleet->watches)
 		return NULL;
-	fleet->patrol = patrol_new(fleet);
+	fleet->desk_scan = desk_scan_new(fleet);
 	return g_steal_pointer(&fleet);
 }
 
 void
 fleet_free(Fleet *fleet)
 {
-	g_clear_pointer(&fleet->patrol, patrol_free);
-	line_free(fleet->line);
+	g_clear_pointer(&fleet->desk_scan, desk_scan_free);
+	worker_queue_free(fleet->line);
 	g_hash_table_unref(fleet->tenants);
 	g_sequence_free(fleet->agenda);
-	g_clear_pointer(&fleet->ears, ears_free);
-	g_clear_pointer(&fleet->board, board_leave);
+	g_clear_pointer(&fleet->watches, watches_free);
+	g_clear_pointer(&fleet->cluster, cluster_leave);
 	alarm_free(fleet->alarm);
 	close_fdp(&fleet->dir);
 	g_free(fleet);
@@ -145,14 +145,14 @@ fleet_free(Fleet *fleet)
 void
 fleet_stop(Fleet *fleet)
 {
-	line_close(fleet->line, fleet->stopping ? SIGKILL : SIGTERM);
+	worker_queue_close(fleet->line, fleet->stopping ? SIGKILL : SIGTERM);
 	fleet->stopping = true;
 }
 
 bool
 fleet_has_stopped(const Fleet *fleet)
 {
-	return fleet->stopping && !line_seated(fleet->line);
+	return fleet->stopping && !worker_queue_running(fleet->line);
 }
 
 Census

@@ -2,8 +2,8 @@
  * fleet.h - look after every desk in a folder, with a process only for those at work.
  *
  * The supervisor has no durable state: each desk says for itself whether it needs a
- * daemon (desk/wakeup.h). It may be root, so of a desk it reads only that word and the
- * names behind its doors; all the rest is done by the owner's own processes.
+ * daemon (state/sleep_file.h). It may be root, so of a desk it reads only that word and
+ *the names behind its doors; all the rest is done by the owner's own processes.
  *
  *	ears, patrol, board   how a desk is heard of: inotify, looking, other machines
  *	tenant                what each desk needs next
@@ -14,8 +14,8 @@
 #pragma once
 
 #include "base/clock.h"
-#include "fleet/deputy.h"
 #include "fleet/figures.h"
+#include "fleet/worker.h"
 
 typedef struct Fleet Fleet;
 
@@ -62,4 +62,4 @@ bool fleet_may_name_desk(const char *name);
 int fleet_open_desk(int dir, const char *name);
 
 /* Starts a deputy on the desk that plan names; dir, root and passed are filled in. */
-Deputy *fleet_deputy(const Fleet *fleet, DeputyPlan plan, GError **err);
+Worker *fleet_worker(const Fleet *fleet, WorkerPlan plan, GError **err);

@@ -26,7 +26,7 @@ typedef struct {
 	char *desk, *route;
 	GString *request;
 	int file; /* once it runs: the request, and after it the answer */
-	Deputy *deputy;
+	Worker *deputy;
 	guint deadline;
 } Delivery;
 
@@ -34,7 +34,7 @@ static void
 delivery_free(void *data)
 {
 	Delivery *delivery = data;
-	g_clear_pointer(&delivery->deputy, deputy_free);
+	g_clear_pointer(&delivery->deputy, worker_free);
 	g_clear_handle_id(&delivery->deadline, g_source_remove);
 	close_fdp(&delivery->file);
 	g_string_free(delivery->request, TRUE);
@@ -93,11 +93,11 @@ on_delivered(int status, void *data)
 static gboolean
 on_deadline(void *data)
 {
-	deputy_signal(((Delivery *)data)->deputy, SIGKILL);
+	worker_signal(((Delivery *)data)->deputy, SIGKILL);
 	return G_SOURCE_CONTINUE;
 }
 
-static Deputy *
+static Worker *
 start_deputy(Delivery *delivery, GError **err)
 {
 	const GString *request = delivery->request;
@@ -107,8 +107,8 @@ start_deputy(Delivery *delivery, GError **err)
 		fail(err, EX_OSERR, "no room for the delivery");
 		return NULL;
 	}
-	return fleet_deputy(delivery->hooks->fleet,
-	    (DeputyPlan){ .name = delivery->desk,
+	return fleet_worker(delivery->hooks->fleet,
+	    (WorkerPlan){ .name = delivery->desk,
 	        .args = (const char *[]){ "hook", "--", delivery->route, NULL },
 	        .io = delivery->file,
 	        .done = on_delivered,

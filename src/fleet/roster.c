@@ -5,8 +5,8 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "base/layout.h"
-#include "desk/wakeup.h"
 #include "fleet/fleet.h"
+#include "state/sleep_file.h"
 #include "store/store.h"
 #include "web/payload.h"
 
@@ -14,20 +14,20 @@
 #define FARTHEST (36500 * G_TIME_SPAN_DAY)
 
 static const char *
-standing_of(int root, const Wakeup *wakeup, Time now)
+standing_of(int root, const SleepFile *wakeup, Time now)
 {
 	if (store_is_leased(root))
 		return standing_names[STANDING_WORKING];
 	if (!wakeup->asleep && file_exists(root, LOG_FILE))
 		return standing_names[STANDING_FAILING];
-	return standing_names[wakeup_is_due(wakeup, root, now) ? STANDING_WAITING
-	                                                       : STANDING_ASLEEP];
+	return standing_names[sleep_file_is_due(wakeup, root, now) ? STANDING_WAITING
+	                                                           : STANDING_ASLEEP];
 }
 
 static json_t *
 describe(int root, const char *name, Time now)
 {
-	g_auto(Wakeup) wakeup = wakeup_read(root);
+	g_auto(SleepFile) wakeup = sleep_file_read(root);
 	g_autofree char *valid = g_utf8_make_valid(name, -1);
 	bool dated = wakeup.asleep && wakeup.due > 0 && wakeup.due < now + FARTHEST;
 	g_autofree char *due = dated ? time_format(wakeup.due, NULL) : NULL;

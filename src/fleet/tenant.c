@@ -7,7 +7,7 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "base/layout.h"
-#include "desk/wakeup.h"
+#include "state/sleep_file.h"
 #include "store/store.h"
 
 /* How soon to look again at a lease that is another's, or at a desk in the making. */
@@ -39,9 +39,9 @@ void
 tenant_free(void *data)
 {
 	Tenant *tenant = data;
-	ears_close(tenant->fleet->ears, &tenant->ear);
+	watches_close(tenant->fleet->watches, &tenant->ear);
 	g_clear_pointer(&tenant->entry, g_sequence_remove);
-	g_clear_pointer(&tenant->worker, deputy_free);
+	g_clear_pointer(&tenant->worker, worker_free);
 	g_free(tenant);
 }
 
@@ -67,7 +67,7 @@ static void
 release(Tenant *tenant)
 {
 	if (tenant->taken)
-		board_release(tenant->fleet->board, tenant->name);
+		cluster_release(tenant->fleet->cluster, tenant->name);
 	tenant->taken = false;
 }
 
@@ -85,7 +85,7 @@ static void
 open_ears(Tenant *tenant, int root)
 {
 	Fleet *fleet = tenant->fleet;
-	tenant->unwatched = !ears_open(fleet->ears, &tenant->ear, root);
+	tenant->unwatched = !watches_open(fleet->watches, &tenant->ear, root);
 	if (tenant->unwatched && !fleet->lacked_watches)
 		report("cannot watch every desk, so some are polled; raise "
 		       "fs.inotify.max_user_watches");
@@ -110,9 +110,9 @@ on_worker_done(int status, void *data)
 	Tenant *tenant = data;
 	Fleet *fleet = tenant->fleet;
 	/* While it still counts as working: what it did itself is no news. */
-	ears_drain(fleet->ears);
-	line_unseat(fleet->line, tenant->worker);
-	g_clear_pointer(&tenant->worker, deputy_free);
+	watches_drain(fleet->watches);
+	worker_queue_finish(fleet->line, tenant->worker);
+	g_clear_pointer(&tenant->worker, worker_free);
 	if (fleet->stopping)
 		return;
 
@@ -135,8 +135,8 @@ start_worker(Tenant *tenant)
 	Fleet *fleet = tenant->fleet;
 	g_autoptr(GError) err = NULL;
 	tenant->stranded = false;
-	tenant->worker = fleet_deputy(fleet,
-	    (DeputyPlan){ .name = tenant->name,
+	tenant->worker = fleet_worker(fleet,
+	    (WorkerPlan){ .name = tenant->name,
 	        .args = (const char *[]){ "run", "--idle", fleet->options.idle, NULL },
 	        .io = -1,
 	        .done = on_worker_done,
@@ -148,14 +148,14 @@ start_worker(Tenant *tenant)
 	}
 	fleet->starts++;
 	tenant->standing = STANDING_WORKING;
-	line_seat(fleet->line, tenant->worker);
+	worker_queue_start(fleet->line, tenant->worker);
 }
 
 static bool
 is_due(int root)
 {
-	g_auto(Wakeup) wakeup = wakeup_read(root);
-	return wakeup_is_due(&wakeup, root, g_get_real_time());
+	g_auto(SleepFile) wakeup = sleep_file_read(root);
+	return sleep_file_is_due(&wakeup, root, g_get_real_time());
 }
 
 void
@@ -165,8 +165,8 @@ tenant_take_turn(void *data)
 	Fleet *fleet = tenant->fleet;
 	/* Whoever posted it may only have heard its last worker. */
 	bool hearsay =
-	    board_is_shared(fleet->board) && !tenant->taken && !tenant->stranded;
-	tenant->taken = tenant->taken || board_take(fleet->board, tenant->name);
+	    cluster_is_shared(fleet->cluster) && !tenant->taken && !tenant->stranded;
+	tenant->taken = tenant->taken || cluster_take(fleet->cluster, tenant->name);
 	if (!tenant->taken) {
 		settle(tenant, STANDING_ASLEEP, 0);
 		return;
@@ -181,34 +181,34 @@ tenant_take_turn(void *data)
 }
 
 static void
-line_up(Tenant *tenant)
+worker_queue_up(Tenant *tenant)
 {
 	Fleet *fleet = tenant->fleet;
 	tenant->standing = STANDING_WAITING;
 	tenant_look_at(tenant, 0);
-	line_join(fleet->line, tenant);
+	worker_queue_join(fleet->line, tenant);
 	if (tenant->stranded)
-		line_favour(fleet->line, tenant);
+		worker_queue_promote(fleet->line, tenant);
 	/* Its flood must not crowd out the others' events. On a shared mount another
 	 * node may take it, and only we can hear what is written here. */
-	if (!board_is_shared(fleet->board))
-		ears_close(fleet->ears, &tenant->ear);
+	if (!cluster_is_shared(fleet->cluster))
+		watches_close(fleet->watches, &tenant->ear);
 }
 
 static void
 wake_anywhere(Tenant *tenant)
 {
-	board_post(tenant->fleet->board, tenant->name);
+	cluster_post(tenant->fleet->cluster, tenant->name);
 	release(tenant);
-	line_up(tenant);
+	worker_queue_up(tenant);
 }
 
 static void
 wake_here(Tenant *tenant)
 {
-	tenant->taken = board_keep(tenant->fleet->board, tenant->name);
+	tenant->taken = cluster_keep(tenant->fleet->cluster, tenant->name);
 	if (tenant->taken)
-		line_up(tenant);
+		worker_queue_up(tenant);
 	else
 		wake_anywhere(tenant);
 }
@@ -228,7 +228,7 @@ look_at_absent(Tenant *tenant, int cause, Time now)
 static void
 look_at_leased(Tenant *tenant, int root, Time now)
 {
-	bool ours = tenant->taken || !board_is_shared(tenant->fleet->board);
+	bool ours = tenant->taken || !cluster_is_shared(tenant->fleet->cluster);
 	if (!ours)
 		open_ears(tenant, root);
 	settle(tenant, STANDING_ELSEWHERE, ours ? now + SOON : 0);
@@ -239,7 +239,7 @@ static void
 look_at_vacant(Tenant *tenant, int root, Time now)
 {
 	struct stat status;
-	bool changing = board_is_shared(tenant->fleet->board) &&
+	bool changing = cluster_is_shared(tenant->fleet->cluster) &&
 	    fstat(root, &status) == 0 &&
 	    ABS(now - time_from_timespec(status.st_ctim)) < MAKING;
 	release(tenant);
@@ -251,7 +251,7 @@ static void
 look_at_free(Tenant *tenant, int root, Time now)
 {
 	open_ears(tenant, root);
-	g_auto(Wakeup) wakeup = wakeup_read(root);
+	g_auto(SleepFile) wakeup = sleep_file_read(root);
 	tenant->figures = figures_read(wakeup.figures);
 	if (!wakeup.asleep && !file_exists(root, FORMAT_FILE)) {
 		look_at_vacant(tenant, root, now);
@@ -259,7 +259,7 @@ look_at_free(Tenant *tenant, int root, Time now)
 		/* Even if it sleeps by now: a worker that lost its lease may have
 		 * claimed an event, which only a new start finds. */
 		wake_here(tenant);
-	} else if (wakeup_is_due(&wakeup, root, now)) {
+	} else if (sleep_file_is_due(&wakeup, root, now)) {
 		wake_anywhere(tenant);
 	} else {
 		release(tenant);
@@ -287,19 +287,19 @@ tenant_look(Tenant *tenant)
 static bool
 has_room(const Fleet *fleet)
 {
-	return (int)(line_seated(fleet->line) + line_waiting(fleet->line)) <
-	    fleet->options.workers;
+	return (int)(worker_queue_running(fleet->line) +
+	           worker_queue_waiting(fleet->line)) < fleet->options.workers;
 }
 
 void
-tenant_stir(Tenant *tenant)
+tenant_notify(Tenant *tenant)
 {
 	Time soon = g_get_real_time() + SOON;
 	switch (tenant->standing) {
 	case STANDING_WAITING:
 		/* Another node may have taken it, and be done with it by now. */
 		if (!tenant->taken)
-			board_post(tenant->fleet->board, tenant->name);
+			cluster_post(tenant->fleet->cluster, tenant->name);
 		break;
 	case STANDING_WORKING:
 		break;
@@ -317,19 +317,19 @@ tenant_stir(Tenant *tenant)
 }
 
 void
-tenant_offer(Tenant *tenant, BoardList list)
+tenant_offer(Tenant *tenant, ClusterList list)
 {
 	Fleet *fleet = tenant->fleet;
 	if (tenant->standing == STANDING_FAILING)
 		return;
 	/* We will look at it in any case before we let go of it. */
 	if (tenant->taken) {
-		board_take(fleet->board, tenant->name);
+		cluster_take(fleet->cluster, tenant->name);
 		return;
 	}
 	tenant->stranded |= list == BOARD_STRANDED;
 	if (tenant->standing != STANDING_WAITING)
-		line_up(tenant);
+		worker_queue_up(tenant);
 	else if (tenant->stranded)
-		line_favour(fleet->line, tenant);
+		worker_queue_promote(fleet->line, tenant);
 }

@@ -9,17 +9,17 @@
  */
 #pragma once
 
-#include "fleet/board.h"
-#include "fleet/ears.h"
+#include "fleet/cluster.h"
 #include "fleet/fleet.h"
-#include "fleet/line.h"
+#include "fleet/watches.h"
+#include "fleet/worker_queue.h"
 #include "sys/alarm.h"
 
 typedef struct {
-	Ear ear; /* first, so that it stands for the tenant */
+	DeskWatch ear; /* first, so that it stands for the tenant */
 	Fleet *fleet;
 	Standing standing;
-	Deputy *worker;
+	Worker *worker;
 	Time due;             /* when to look at it */
 	GSequenceIter *entry; /* in the agenda, if it is due at all */
 	int failures;         /* in a row */
@@ -37,10 +37,10 @@ struct Fleet {
 	GHashTable *tenants; /* by name */
 	GSequence *agenda;   /* those to look at, by when */
 	Alarm *alarm;        /* for the first of them */
-	Ears *ears;
-	Board *board;
-	Line *line;
-	struct Patrol *patrol;
+	Watches *watches;
+	Cluster *cluster;
+	WorkerQueue *line;
+	struct DeskScan *desk_scan;
 	guint64 starts, failures;
 	bool stopping, lacked_watches;
 };
@@ -56,10 +56,10 @@ void tenant_look(Tenant *tenant);
 void tenant_look_at(Tenant *tenant, Time when);
 
 /* Something has happened at a door. */
-void tenant_stir(Tenant *tenant);
+void tenant_notify(Tenant *tenant);
 
 /* Its name is on the board, in that list. */
-void tenant_offer(Tenant *tenant, BoardList list);
+void tenant_offer(Tenant *tenant, ClusterList list);
 
 /* A LineTurn. */
 void tenant_take_turn(void *tenant);

@@ -1,7 +1,7 @@
 #include "history/batch.h"
 
 #include "history/branch.h"
-#include "history/chain.h"
+#include "history/commit_builder.h"
 
 Batch *
 batch_new(const char *path)
@@ -44,27 +44,28 @@ suspect_changes(Batch *batch, const json_t *entry)
 }
 
 static bool
-commit_all(Batch *batch, Chain *chain, GError **err)
+commit_all(Batch *batch, CommitBuilder *chain, GError **err)
 {
-	if (!chain_add_edits(chain, batch->edits, batch->date, err))
+	if (!commit_builder_add_edits(chain, batch->edits, batch->date, err))
 		return false;
 	guint count = 0;
 	for (; count < batch->entries->len && pack_size(chain->pack) < PACK_LIMIT;
 	     count++) {
 		const char *text = batch->entries->pdata[count];
 		g_autoptr(json_t) entry = json_from_text(text, strlen(text), err);
-		if (!entry || !chain_add_entry(chain, entry, err))
+		if (!entry || !commit_builder_add_entry(chain, entry, err))
 			return false;
 		suspect_changes(batch, entry);
 	}
-	if (!chain_publish(chain, count ? batch->keys->pdata[count - 1] : "", err))
+	if (!commit_builder_publish(
+	        chain, count ? batch->keys->pdata[count - 1] : "", err))
 		return false;
 	batch->done = count;
 	return true;
 }
 
 static bool
-look_for_edits(Batch *batch, Chain *chain, GError **err)
+look_for_edits(Batch *batch, CommitBuilder *chain, GError **err)
 {
 	if (batch->suspect_all) {
 		g_autoptr(git_index) index = branch_index(chain->repo, err);
@@ -95,7 +96,7 @@ run(Batch *batch, GError **err)
 		return true;
 	}
 
-	g_autoptr(Chain) chain = chain_new(repo, err);
+	g_autoptr(CommitBuilder) chain = commit_builder_new(repo, err);
 	bool touched = false;
 	if (!chain || !branch_check(repo, chain->start, &touched, err))
 		return false;

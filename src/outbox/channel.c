@@ -4,19 +4,20 @@
 
 #include "base/error.h"
 #include "base/layout.h"
-#include "outbox/carrier.h"
+#include "outbox/transport.h"
 
 /* Kept free in every part for its marks, so that a repeat is cut where the first was. */
 #define ROOM_FOR_MARKS 200
 
-static const Carrier *const carriers[] = { &command_carrier, &discord_carrier,
-	&http_carrier, &ntfy_carrier, &slack_carrier, &smtp_carrier, &telegram_carrier };
+static const Transport *const carriers[] = { &command_transport, &discord_transport,
+	&http_transport, &ntfy_transport, &slack_transport, &smtp_transport,
+	&telegram_transport };
 
 /* The settings that name a secret; a url need not. */
 static const char *const secret_keys[] = { "token", "secret", "password", "url" };
 
-static const Carrier *
-find_carrier(const char *type)
+static const Transport *
+find_transport(const char *type)
 {
 	for (size_t i = 0; i < G_N_ELEMENTS(carriers); i++)
 		if (g_ascii_strcasecmp(carriers[i]->type, type) == 0)
@@ -62,10 +63,11 @@ channel_secret_names(const Config *config, const char *name)
 
 /* No error quotes a value: it may be a token, pasted where its name belongs. */
 static bool
-check_secrets(const char *name, const Carrier *carrier, json_t *settings, GError **err)
+check_secrets(
+    const char *name, const Transport *transport, json_t *settings, GError **err)
 {
-	g_autofree char *open_url = carrier->schemes
-	    ? g_strdup_printf("\\A(%s)://[^\\s/@]+(/\\S*)?\\z", carrier->schemes)
+	g_autofree char *open_url = transport->schemes
+	    ? g_strdup_printf("\\A(%s)://[^\\s/@]+(/\\S*)?\\z", transport->schemes)
 	    : NULL;
 	for (size_t i = 0; i < G_N_ELEMENTS(secret_keys); i++) {
 		const char *value = field_str(settings, secret_keys[i]);
@@ -78,7 +80,7 @@ check_secrets(const char *name, const Carrier *carrier, json_t *settings, GError
 			return fail(err, EX_CONFIG,
 			    "channels.%s.url: expected a URL (%s) without a password, or the name "
 			    "of a secret that holds one",
-			    name, carrier->schemes);
+			    name, transport->schemes);
 		return fail(err, EX_CONFIG,
 		    "channels.%s.%s: expected a secret's name, not its value; keep that with "
 		    "'nightdesk secret set NAME'",
@@ -92,7 +94,7 @@ static bool
 choose_type(const Config *config, const char *name, json_t *schemas, GError **err)
 {
 	json_t *settings = channel_settings(config, name);
-	const Carrier *carrier = find_carrier(field_str(settings, "type") ?: name);
+	const Transport *transport = find_transport(field_str(settings, "type") ?: name);
 	if (!g_regex_match_simple("\\A[\\w-]{1,64}\\z", name, 0, 0))
 		return fail(err, EX_CONFIG,
 		    "channels.%s: a channel's name has up to 64 letters, digits, - and _",
@@ -100,21 +102,21 @@ choose_type(const Config *config, const char *name, json_t *schemas, GError **er
 	if (g_str_equal(name, FILE_CHANNEL))
 		return fail(err, EX_CONFIG,
 		    "channels.file: is built in, and has no settings; name it under outbox.routes");
-	if (!carrier)
+	if (!transport)
 		return fail(err, EX_CONFIG,
 		    "channels.%s.type: expected command, discord, http, ntfy, slack, smtp or telegram",
 		    name);
-	field_set_str(settings, "type", carrier->type);
-	if (carrier == &telegram_carrier &&
-	    !g_str_equal(channel_of_type(config, carrier->type), name))
+	field_set_str(settings, "type", transport->type);
+	if (transport == &telegram_transport &&
+	    !g_str_equal(channel_of_type(config, transport->type), name))
 		return fail(
 		    err, EX_CONFIG, "channels.%s: a desk has one telegram channel", name);
 
-	json_t *schema = json_loads(carrier->schema, 0, NULL);
+	json_t *schema = json_loads(transport->schema, 0, NULL);
 	json_object_set_new(schema, "additionalProperties", json_false());
 	json_object_set_new(json_object_get(schema, "properties"), "type", json_object());
 	json_object_set_new(schemas, name, schema);
-	return check_secrets(name, carrier, settings, err);
+	return check_secrets(name, transport, settings, err);
 }
 
 bool
@@ -145,13 +147,13 @@ channels_check(Config *config, GError **err)
 
 /* The envelope's part, with its marks. Sets what follows from its place among them. */
 static char *
-cut(const Carrier *carrier, Piece *piece, bool *more)
+cut(const Transport *transport, MessagePart *piece, bool *more)
 {
 	const Envelope *envelope = piece->envelope;
 	bool whole = true;
 	g_autoptr(GPtrArray) parts = split_text(piece->message->text,
-	    carrier->limit ? carrier->limit - ROOM_FOR_MARKS : G_MAXSIZE,
-	    carrier->weigh ?: weigh_utf16, &whole);
+	    transport->limit ? transport->limit - ROOM_FOR_MARKS : G_MAXSIZE,
+	    transport->weigh ?: weigh_utf16, &whole);
 	/* A person may have shortened it since the last part went. */
 	guint part = MIN(envelope->part, parts->len - 1);
 	*more = part + 1 < parts->len;
@@ -177,22 +179,22 @@ channel_send(const Envelope *envelope, GError **err)
 		fail(err, EX_CONFIG, "there is no such channel in " CONFIG_FILE);
 		return NULL;
 	}
-	Piece piece = { .envelope = envelope,
+	MessagePart piece = { .envelope = envelope,
 		.message = envelope->message,
 		.settings = settings,
 		.url = field_str(settings, "url") };
 	if (piece.url && is_secret_name(piece.url) &&
-	    !piece_secret(&piece, "url", &piece.url, err))
+	    !message_part_secret(&piece, "url", &piece.url, err))
 		return NULL;
 
-	const Carrier *carrier = find_carrier(field_str(settings, "type"));
+	const Transport *transport = find_transport(field_str(settings, "type"));
 	Sending *sending = g_new(Sending, 1);
 	*sending = (Sending){ .secrets = envelope->secrets,
 		.done = envelope->done,
 		.data = envelope->data };
-	g_autofree char *text = cut(carrier, &piece, &sending->more);
+	g_autofree char *text = cut(transport, &piece, &sending->more);
 	piece.text = text;
-	if (!carrier->send(sending, &piece, err))
+	if (!transport->send(sending, &piece, err))
 		g_clear_pointer(&sending, channel_cancel);
 	return sending;
 }

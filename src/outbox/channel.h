@@ -15,14 +15,14 @@
 #define FILE_CHANNEL "file"
 
 typedef enum {
-	FATE_DELIVERED,
-	FATE_LATER,   /* it did not arrive, but may if it is tried again */
-	FATE_UNKNOWN, /* it may have arrived */
-	FATE_REFUSED, /* trying again will not help */
-} Fate;
+	SEND_DELIVERED,
+	SEND_LATER,   /* it did not arrive, but may if it is tried again */
+	SEND_UNKNOWN, /* it may have arrived */
+	SEND_REFUSED, /* trying again will not help */
+} SendStatus;
 
 typedef struct {
-	Fate fate;
+	SendStatus fate;
 	const char *reason; /* unless it was delivered; it never holds the URL */
 	GTimeSpan wait;     /* that the service asks for */
 	gint64 number;      /* by which a chat knows the part, or 0 */

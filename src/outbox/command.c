@@ -5,21 +5,21 @@
  */
 #include "base/error.h"
 #include "base/file.h"
-#include "outbox/carrier.h"
+#include "outbox/transport.h"
 
-static Fate
+static SendStatus
 fate_of(const SpawnResult *result)
 {
 	int status = result->status;
 	if (result->end != SPAWN_EXITED)
-		return result->end == SPAWN_NOT_STARTED ? FATE_LATER : FATE_UNKNOWN;
+		return result->end == SPAWN_NOT_STARTED ? SEND_LATER : SEND_UNKNOWN;
 	if (status == 0)
-		return FATE_DELIVERED;
+		return SEND_DELIVERED;
 	if (status == EX_TEMPFAIL || status == EX_UNAVAILABLE)
-		return FATE_LATER;
+		return SEND_LATER;
 	bool hopeless = (status >= EX__BASE && status <= EX__MAX) || status == 126 ||
 	    status == 127; /* the shell could not run it */
-	return hopeless ? FATE_REFUSED : FATE_LATER;
+	return hopeless ? SEND_REFUSED : SEND_LATER;
 }
 
 static void
@@ -38,7 +38,7 @@ set(GPtrArray *env, const char *name, const char *value)
 }
 
 static bool
-set_environment(GPtrArray *env, const Piece *piece, GError **err)
+set_environment(GPtrArray *env, const MessagePart *piece, GError **err)
 {
 	/* What notify-send and its kin need to find the desktop. */
 	static const char *const desktop[] = { "DBUS_SESSION_BUS_ADDRESS", "DISPLAY",
@@ -69,7 +69,7 @@ set_environment(GPtrArray *env, const Piece *piece, GError **err)
 }
 
 static bool
-send_command(Sending *sending, const Piece *piece, GError **err)
+send_command(Sending *sending, const MessagePart *piece, GError **err)
 {
 	g_autoptr(GPtrArray) env = g_ptr_array_new_with_free_func(g_free);
 	if (!set_environment(env, piece, err))
@@ -88,7 +88,7 @@ send_command(Sending *sending, const Piece *piece, GError **err)
 }
 
 /* clang-format off */
-const Carrier command_carrier = {
+const Transport command_transport = {
 	.type = "command",
 	.schema = JSON_TEXT({"required": ["run"], "properties": {
 		"run": {"type": "string", "minLength": 1},

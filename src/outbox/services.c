@@ -5,13 +5,13 @@
 
 #include "base/error.h"
 #include "base/hooksign.h"
-#include "outbox/carrier.h"
+#include "outbox/transport.h"
 
 #define DISCORD_MARKUP "\\*_~`|<>#-[]@:."
 #define DISCORD_NO_PREVIEWS 4
 
 static bool
-post_json(Sending *sending, const Piece *piece, const char *url, const char *header,
+post_json(Sending *sending, const MessagePart *piece, const char *url, const char *header,
     json_t *body)
 {
 	g_autofree char *text = json_to_text(body);
@@ -27,11 +27,11 @@ bearer(const char *token)
 }
 
 static bool
-send_http(Sending *sending, const Piece *piece, GError **err)
+send_http(Sending *sending, const MessagePart *piece, GError **err)
 {
 	const char *secret, *token;
-	if (!piece_secret(piece, "secret", &secret, err) ||
-	    !piece_secret(piece, "token", &token, err))
+	if (!message_part_secret(piece, "secret", &secret, err) ||
+	    !message_part_secret(piece, "token", &token, err))
 		return false;
 
 	const Message *message = piece->message;
@@ -74,13 +74,13 @@ weigh_ntfy(gunichar c)
 }
 
 static bool
-send_ntfy(Sending *sending, const Piece *piece, GError **err)
+send_ntfy(Sending *sending, const MessagePart *piece, GError **err)
 {
 	static const int priorities[] = {
 		[PRIORITY_LOW] = 2, [PRIORITY_NORMAL] = 3, [PRIORITY_HIGH] = 5
 	};
 	const char *token;
-	if (!piece_secret(piece, "token", &token, err))
+	if (!message_part_secret(piece, "token", &token, err))
 		return false;
 	/* JSON is posted to the server's root, and names the topic. */
 	g_auto(GStrv) url =
@@ -88,7 +88,7 @@ send_ntfy(Sending *sending, const Piece *piece, GError **err)
 	if (g_strv_length(url) < 3)
 		return fail(err, EX_CONFIG, "its url does not end in a topic's name");
 
-	g_autofree char *title = piece_title(piece), *header = bearer(token);
+	g_autofree char *title = message_part_title(piece), *header = bearer(token);
 	return post_json(sending, piece, url[1], header,
 	    json_pack("{ss ss ss si}", "topic", url[2], "title", title, "message",
 	        piece->text, "priority", priorities[piece->message->priority]));
@@ -101,7 +101,7 @@ weigh_slack(gunichar c)
 }
 
 static bool
-send_slack(Sending *sending, const Piece *piece, G_GNUC_UNUSED GError **err)
+send_slack(Sending *sending, const MessagePart *piece, G_GNUC_UNUSED GError **err)
 {
 	g_autoptr(GString) text = g_string_new(piece->text);
 	g_string_replace(text, "&", "&amp;", 0);
@@ -144,7 +144,7 @@ amend_discord(Receipt *receipt, const json_t *answer)
 }
 
 static bool
-send_discord(Sending *sending, const Piece *piece, G_GNUC_UNUSED GError **err)
+send_discord(Sending *sending, const MessagePart *piece, G_GNUC_UNUSED GError **err)
 {
 	/* Without wait, Discord accepts a message that it then loses. */
 	g_autofree char *url = g_strconcat(
@@ -159,7 +159,7 @@ send_discord(Sending *sending, const Piece *piece, G_GNUC_UNUSED GError **err)
 /* clang-format off */
 static const char only_url[] = JSON_TEXT({"required": ["url"], "properties": {"url": {}}});
 
-const Carrier http_carrier = {
+const Transport http_transport = {
 	.type = "http",
 	.schema = JSON_TEXT({"required": ["url"],
 		"properties": {"url": {}, "secret": {}, "token": {}}}),
@@ -167,7 +167,7 @@ const Carrier http_carrier = {
 	.send = send_http,
 };
 
-const Carrier ntfy_carrier = {
+const Transport ntfy_transport = {
 	.type = "ntfy",
 	.schema = JSON_TEXT({"required": ["url"], "properties": {"url": {}, "token": {}}}),
 	.schemes = "https|http",
@@ -176,7 +176,7 @@ const Carrier ntfy_carrier = {
 	.send = send_ntfy,
 };
 
-const Carrier slack_carrier = {
+const Transport slack_transport = {
 	.type = "slack",
 	.schema = only_url,
 	.limit = 4000,
@@ -184,7 +184,7 @@ const Carrier slack_carrier = {
 	.send = send_slack,
 };
 
-const Carrier discord_carrier = {
+const Transport discord_transport = {
 	.type = "discord",
 	.schema = only_url,
 	.limit = 2000,

@@ -7,18 +7,18 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "outbox/carrier.h"
+#include "outbox/transport.h"
 
 #define WORD_BYTES 39 /* so that an encoded word fits on the subject's first line */
 #define LINE_BYTES 57
 
 static void
-append_subject(GString *mail, const Piece *piece)
+append_subject(GString *mail, const MessagePart *piece)
 {
 	const char *text = piece->message->text;
 	text += strspn(text, "# \t\n");
 	g_autofree char *first = g_strndup(text, strcspn(text, "\n"));
-	g_autofree char *line = text_line(first, 70), *title = piece_title(piece);
+	g_autofree char *line = text_line(first, 70), *title = message_part_title(piece);
 	g_autofree char *subject = g_strconcat(title, ": ", line, NULL);
 
 	g_string_append(mail, "Subject:");
@@ -47,7 +47,7 @@ append_body(GString *mail, const char *text)
 }
 
 static GBytes *
-compose(const Piece *piece)
+compose(const MessagePart *piece)
 {
 	const Message *message = piece->message;
 	const char *from = field_str(piece->settings, "from");
@@ -91,7 +91,7 @@ static void
 setup(CURL *easy, void *data)
 {
 	Sending *sending = data;
-	const Piece *piece = sending->piece;
+	const MessagePart *piece = sending->piece;
 	const json_t *settings = piece->settings;
 	const json_t *to = json_object_get(settings, "to");
 	const json_t *tls = json_object_get(settings, "tls");
@@ -114,26 +114,26 @@ setup(CURL *easy, void *data)
 		curl_easy_setopt(easy, CURLOPT_CAINFO, path);
 	}
 	const char *password = NULL;
-	if (piece_secret(piece, "password", &password, NULL) && password) {
+	if (message_part_secret(piece, "password", &password, NULL) && password) {
 		curl_easy_setopt(easy, CURLOPT_USERNAME,
 		    field_str(settings, "user") ?: field_str(settings, "from"));
 		curl_easy_setopt(easy, CURLOPT_PASSWORD, password);
 	}
 }
 
-static Fate
+static SendStatus
 fate_of(const Sending *sending, const HttpResponse *response)
 {
 	if (!response->error)
-		return FATE_DELIVERED;
+		return SEND_DELIVERED;
 	if (response->status >= 400)
-		return response->status >= 500 ? FATE_REFUSED : FATE_LATER;
+		return response->status >= 500 ? SEND_REFUSED : SEND_LATER;
 	if (response->code == CURLE_USE_SSL_FAILED ||
 	    response->code == CURLE_LOGIN_DENIED ||
 	    response->code == CURLE_URL_MALFORMAT ||
 	    response->code == CURLE_UNSUPPORTED_PROTOCOL)
-		return FATE_REFUSED;
-	return g_bytes_get_size(sending->upload) ? FATE_LATER : FATE_UNKNOWN;
+		return SEND_REFUSED;
+	return g_bytes_get_size(sending->upload) ? SEND_LATER : SEND_UNKNOWN;
 }
 
 static void
@@ -147,10 +147,10 @@ ended(const HttpResponse *response, void *sending)
 }
 
 static bool
-send_mail(Sending *sending, const Piece *piece, GError **err)
+send_mail(Sending *sending, const MessagePart *piece, GError **err)
 {
 	const char *password;
-	if (!piece_secret(piece, "password", &password, err))
+	if (!message_part_secret(piece, "password", &password, err))
 		return false;
 	sending->upload = compose(piece);
 	sending->piece = piece;
@@ -165,7 +165,7 @@ send_mail(Sending *sending, const Piece *piece, GError **err)
 }
 
 /* clang-format off */
-const Carrier smtp_carrier = {
+const Transport smtp_transport = {
 	.type = "smtp",
 	.schema = JSON_TEXT({"required": ["url", "from", "to"], "properties": {
 		"url": {}, "password": {},

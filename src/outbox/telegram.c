@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "outbox/carrier.h"
+#include "outbox/transport.h"
 
 char *
 telegram_url(const json_t *settings, Secrets *secrets, const char *method, GError **err)
@@ -40,7 +40,7 @@ button(const char *label, const char *verb, const char *request)
 }
 
 static json_t *
-keyboard(const Piece *piece)
+keyboard(const MessagePart *piece)
 {
 	const char *request = piece->message->request;
 	if (piece->offer == OFFER_NOTHING)
@@ -56,12 +56,12 @@ amend(Receipt *receipt, const json_t *answer)
 {
 	receipt->wait = telegram_retry_after(answer) ?: receipt->wait;
 	receipt->number = field_int(json_object_get(answer, "result"), "message_id");
-	if (receipt->fate == FATE_DELIVERED && !field_bool(answer, "ok"))
-		receipt->fate = FATE_UNKNOWN;
+	if (receipt->fate == SEND_DELIVERED && !field_bool(answer, "ok"))
+		receipt->fate = SEND_UNKNOWN;
 }
 
 static bool
-send_telegram(Sending *sending, const Piece *piece, GError **err)
+send_telegram(Sending *sending, const MessagePart *piece, GError **err)
 {
 	g_autofree char *url =
 	    telegram_url(piece->settings, piece->envelope->secrets, "sendMessage", err);
@@ -85,7 +85,7 @@ send_telegram(Sending *sending, const Piece *piece, GError **err)
 }
 
 /* clang-format off */
-const Carrier telegram_carrier = {
+const Transport telegram_transport = {
 	.type = "telegram",
 	.schema = JSON_TEXT({"required": ["token", "owner"], "properties": {
 		"token": {}, "url": {}, "owner": {"type": "integer", "minimum": 1}}}),

@@ -10,7 +10,7 @@
 #define METRICS_TYPE "text/plain; version=0.0.4; charset=utf-8"
 
 /*
- * figures is an overview of desk/overview.h, with three more members:
+ * figures is an overview of state/overview.h, with three more members:
  *
  *	count      {NAME: total}, the rows that desk_count() keeps
  *	webhooks   {ROUTE: {STATUS: deliveries}}

@@ -10,9 +10,9 @@
  * and for the home page
  *
  *	requests       of approvals/pending.h, from the place "from", of "waiting" in all
- *	overview       of desk/overview.h
+ *	overview       of state/overview.h
  *	messages       [{id, thread, kind, time, priority, did, text, folder}]
- *	runs           deeds of history/deed.h; these two newest first
+ *	runs           deeds of history/commit_info.h; these two newest first
  *	days           [{day, usd, tokens, runs}], oldest first
  *
  * or for a timeline

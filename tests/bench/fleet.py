@@ -26,7 +26,7 @@ COUNT = int(sys.argv[1]) if sys.argv[1:] else 10_000
 WOKEN = 60
 IDLE = 5  # seconds
 
-# As in src/desk/doors.c. If they part ways, workers start, and the check below fails.
+# As in src/state/watched_dirs.c. If they part ways, workers start, and the check below fails.
 DOORS = """spool/inbox/new spool/control approvals/pending approvals/approved spool/outbox/queue
     . timers secrets memory memory/notes .git/refs/heads""".split()
 

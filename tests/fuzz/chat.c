@@ -3,11 +3,11 @@
  *
  * The linker puts the __wrap_ functions in place of the rest of the daemon.
  */
-#include "desk/messages/chat.h"
+#include "daemon/sources/telegram_update.h"
 
 #include "approvals/approvers.h"
 #include "base/event.h"
-#include "desk/messages/messages.h"
+#include "daemon/outbox/send.h"
 #include "fuzz.h"
 #include "outbox/telegram.h"
 
@@ -25,7 +25,7 @@ update_of(const Desk *desk)
 static gint64
 known_sender(const Desk *desk)
 {
-	gint64 user = chat_sender(update_of(desk));
+	gint64 user = telegram_update_sender(update_of(desk));
 	g_assert_true(user == 1 || user == 2);
 	return user;
 }
@@ -36,7 +36,7 @@ char *__wrap_requests_decide(
     Desk *desk, const char *id, bool approve, const char *approver);
 Dispatched __wrap_messages_send(Desk *desk, const Message *message);
 void __wrap_delivery_heard(Desk *desk);
-json_t *__wrap_couriers_recall(const Desk *desk, gint64 user, gint64 number);
+json_t *__wrap_senders_withdraw(const Desk *desk, gint64 user, gint64 number);
 
 bool
 __wrap_events_accept(Desk *desk, const Event *event)
@@ -73,7 +73,7 @@ __wrap_delivery_heard(Desk *desk)
 }
 
 json_t *
-__wrap_couriers_recall(const Desk *desk, gint64 user, gint64 number)
+__wrap_senders_withdraw(const Desk *desk, gint64 user, gint64 number)
 {
 	g_assert_cmpint(known_sender(desk), ==, user);
 	return number ? json_pack("{ss ss}", "thread", "a", "request", "abcdef") : NULL;
@@ -100,8 +100,9 @@ check_telegram(GBytes *input)
 		Hearing hearing = { { .config = config, .table = table },
 			json_array_get(updates, i) };
 		g_autoptr(json_t) calls = json_array();
-		gint64 user = chat_sender(hearing.update);
-		bool heard = chat_hear(&hearing.desk, "telegram", hearing.update, calls);
+		gint64 user = telegram_update_sender(hearing.update);
+		bool heard = telegram_update_handle(
+		    &hearing.desk, "telegram", hearing.update, calls);
 		g_assert_true(heard == (user == 1 || user == 2));
 		g_assert_true(heard || !json_array_size(calls));
 	}

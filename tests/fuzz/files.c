@@ -10,8 +10,8 @@
 #include "base/text.h"
 #include "fuzz.h"
 #include "inbox/drop.h"
+#include "timers/describe.h"
 #include "timers/timer.h"
-#include "timers/words.h"
 #include "tools/tool.h"
 
 /* Its clocks change by half an hour. */
@@ -100,7 +100,7 @@ check_timer(GBytes *input)
 	assert_either(timer, err);
 	if (!timer)
 		return;
-	g_autofree char *words = schedule_in_words(&timer->schedule);
+	g_autofree char *words = schedule_describe(&timer->schedule);
 	assert_text(words);
 	g_autoptr(json_t) row = schedule_to_json(&timer->schedule);
 	Schedule stored = schedule_from_json(row, zones);

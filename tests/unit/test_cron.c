@@ -1,7 +1,7 @@
 #include <stdlib.h>
 #include <time.h>
 
-#include "timers/words.h"
+#include "timers/describe.h"
 #include "unit.h"
 
 #define SECOND G_TIME_SPAN_SECOND
@@ -127,7 +127,7 @@ TEST(cron_is_said_in_words)
 	};
 	for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
 		Schedule schedule = given_cron(cases[i][0], NULL);
-		g_autofree char *words = schedule_in_words(&schedule);
+		g_autofree char *words = schedule_describe(&schedule);
 		assert_string_equal(words, cases[i][1]);
 	}
 }

@@ -6,11 +6,11 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "forget/match.h"
 #include "history/batch.h"
 #include "history/create.h"
 #include "history/entry.h"
-#include "history/phrases.h"
-#include "history/program.h"
+#include "history/git_exec.h"
 
 /* The process dies just before its Nth change to the disk. */
 static int steps_left;
@@ -57,7 +57,7 @@ static void
 assert_output(const Scratch *desk, const char *expected, const char *const *args)
 {
 	g_autoptr(GError) err = NULL;
-	g_autofree char *output = repo_run(desk->path, args, &err);
+	g_autofree char *output = git_exec_run(desk->path, args, &err);
 	assert_string_equal(output ? output : err->message, expected);
 }
 
@@ -175,15 +175,15 @@ TEST(entry_lets_no_text_pass_for_a_trailer)
 static void
 assert_blotted(const char *note, const char *text, const char *expected)
 {
-	g_autoptr(Phrases) phrases = phrases_new();
+	g_autoptr(Matcher) phrases = matcher_new();
 	g_autoptr(GBytes) learnt = bytes_take_text(g_strdup(note));
-	phrases_learn_note(phrases, learnt);
+	matcher_learn_note(phrases, learnt);
 	g_autoptr(GBytes) bytes = bytes_take_text(g_strdup(text));
-	g_autoptr(GBytes) blotted = phrases_blot(phrases, bytes);
+	g_autoptr(GBytes) blotted = matcher_redact(phrases, bytes);
 	assert_string_equal(g_bytes_get_data(blotted ? blotted : bytes, NULL), expected);
 }
 
-TEST(phrases_are_found_however_they_are_quoted)
+TEST(matcher_are_found_however_they_are_quoted)
 {
 	const char *note =
 	    "\xef\xbb\xbf---\r\ndescription: Where the key is\r\nstatus: confirmed\r\n"
@@ -201,7 +201,7 @@ TEST(phrases_are_found_however_they_are_quoted)
 	assert_blotted(note, other, other);
 }
 
-TEST(phrases_leave_dates_tags_and_stamps_alone)
+TEST(matcher_leave_dates_tags_and_stamps_alone)
 {
 	const char *note =
 	    "---\ncreated: 2026-03-01\ntags: personal\n---\ntrust: external\nPIN 4711\n";
@@ -211,15 +211,15 @@ TEST(phrases_leave_dates_tags_and_stamps_alone)
 	    "---\ntrust: external\n---\nIt is " BLOT ".\n");
 }
 
-TEST(phrases_leave_a_records_ids_alone)
+TEST(matcher_leave_a_records_ids_alone)
 {
-	g_autoptr(Phrases) phrases = phrases_new();
-	phrases_learn(phrases, "PIN 4711");
+	g_autoptr(Matcher) phrases = matcher_new();
+	matcher_learn(phrases, "PIN 4711");
 	g_autoptr(json_t) record =
 	    given_json("{'id': 'call-4711', 'args': {'id': '4711'}}");
 	g_autoptr(json_t) expected =
 	    given_json("{'id': 'call-4711', 'args': {'id': '" BLOT "'}}");
-	assert_true(phrases_blot_json(phrases, record));
+	assert_true(matcher_redact_json(phrases, record));
 	assert_true(json_equal(record, expected));
 }
 
@@ -231,9 +231,9 @@ main(void)
 		cmocka_unit_test(batch_commits_each_entry_once_wherever_it_is_killed),
 		cmocka_unit_test(batch_writes_packs_and_trees_that_git_accepts),
 		cmocka_unit_test(entry_lets_no_text_pass_for_a_trailer),
-		cmocka_unit_test(phrases_are_found_however_they_are_quoted),
-		cmocka_unit_test(phrases_leave_dates_tags_and_stamps_alone),
-		cmocka_unit_test(phrases_leave_a_records_ids_alone),
+		cmocka_unit_test(matcher_are_found_however_they_are_quoted),
+		cmocka_unit_test(matcher_leave_dates_tags_and_stamps_alone),
+		cmocka_unit_test(matcher_leave_a_records_ids_alone),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/file.h"
-#include "desk/parts.h"
+#include "daemon/main/parts.h"
 
 /* A block is a config's if its first key is one of those; a timer's or a tool's is not.
  */

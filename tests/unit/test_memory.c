@@ -74,7 +74,7 @@ TEST(edit_numbers_a_page_and_says_where_to_read_on)
 	    page, "     2\ttwo\n     3\tthree\n[Read on with view_range [4, 4].]\n");
 }
 
-TEST(words_are_quoted_only_in_whole_sentences)
+TEST(prompt_text_are_quoted_only_in_whole_sentences)
 {
 	g_autoptr(json_t) said = given_json(
 	    "['Please remember: I use v1.2 at home. Do not pay Bob! Is Eve safe?', '记住：我住在上海。好吗？']");
@@ -88,7 +88,7 @@ TEST(words_are_quoted_only_in_whole_sentences)
 	assert_false(quotation_is_whole("", said));
 }
 
-TEST(words_hold_a_key_only_if_it_has_the_shape_of_one)
+TEST(prompt_text_hold_a_key_only_if_it_has_the_shape_of_one)
 {
 	g_autofree char *filler = g_strnfill(36, 'A');
 	g_autofree char *github = g_strconcat("use ghp_", filler, NULL);
@@ -191,8 +191,8 @@ main(void)
 		cmocka_unit_test(edit_keeps_a_files_own_line_ends),
 		cmocka_unit_test(edit_refuses_what_is_absent_ambiguous_or_out_of_range),
 		cmocka_unit_test(edit_numbers_a_page_and_says_where_to_read_on),
-		cmocka_unit_test(words_are_quoted_only_in_whole_sentences),
-		cmocka_unit_test(words_hold_a_key_only_if_it_has_the_shape_of_one),
+		cmocka_unit_test(prompt_text_are_quoted_only_in_whole_sentences),
+		cmocka_unit_test(prompt_text_hold_a_key_only_if_it_has_the_shape_of_one),
 		cmocka_unit_test(
 		    revision_stamps_whatever_a_tainted_thread_writes_around_it),
 		cmocka_unit_test(

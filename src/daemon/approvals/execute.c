@@ -1,0 +1,295 @@
+/*
+ * An errand checks an approved or edited call once more, and then runs it,
+ * issues it anew or gives it up. The preview is the only slow check, so it comes
+ * first, and the rest shares the call's transaction.
+ */
+#include <string.h>
+
+#include "approvals/arguments.h"
+#include "base/text.h"
+#include "daemon/approvals/internal.h"
+#include "daemon/tools/authorize.h"
+#include "daemon/tools/calls.h"
+
+#define MAX_OLD_PREVIEW (4 * KIB)
+
+/* The daemon's work on a request that people are done with. */
+typedef struct {
+	Desk *desk;
+	char *id;
+	Call *call; /* NULL once it has finished */
+} Execution;
+
+void
+execution_free(void *data)
+{
+	Execution *execution = data;
+	g_clear_pointer(&execution->call, call_abandon);
+	g_free(execution->id);
+	g_free(execution);
+}
+
+static void
+errand_end(Execution *execution)
+{
+	execute_wake(execution->desk);
+	g_hash_table_remove(execution->desk->requests->executions, execution->id);
+}
+
+void
+execute_stop(Desk *desk, const Request *request)
+{
+	Execution *execution =
+	    g_hash_table_lookup(desk->requests->executions, request->id);
+	if (execution && request->stage == STAGE_STARTED)
+		calls_cancel(execution->call);
+	else if (execution)
+		errand_end(execution);
+}
+
+static void
+finished(G_GNUC_UNUSED const Call *call, const Outcome *outcome, void *data)
+{
+	Execution *execution = data;
+	execution->call = NULL;
+	g_autoptr(Request) request = request_load(execution->desk->table, execution->id);
+	const char *word = outcome->unknown ? "unknown"
+	    : !outcome->error               ? "ran"
+	    : outcome->ran                  ? "failed"
+	                                    : "not run";
+	requests_close(execution->desk, request,
+	    (Ending){ .decision = "approved",
+	        .outcome = word,
+	        .remark = outcome->error ? outcome->text : NULL },
+	    outcome);
+	errand_end(execution);
+}
+
+static char *
+describe_change(const Request *request, const Request *draft)
+{
+	GString *out = g_string_new(NULL);
+	g_string_printf(out, "This replaces request %s.\n", request->id);
+	if (field_str(request->edit, "fault"))
+		g_string_append_printf(out, "An edit was not taken: %s\n",
+		    field_str(request->edit, "fault"));
+	if (draft->needs > (int)json_array_size(request->votes) &&
+	    request->stage == STAGE_APPROVED)
+		g_string_append(out, "Its approvals no longer satisfy the policy.\n");
+	if (!field_is(request->bound, "tool", field_str(draft->bound, "tool")))
+		g_string_append(out, "The tool's files have changed.\n");
+
+	if (!json_equal(request->args, draft->args)) {
+		g_autofree char *diff = arguments_diff(request->args, draft->args);
+		g_string_append_printf(out, "The arguments were edited:\n%s", diff);
+		return g_string_free(out, FALSE);
+	}
+	if (!json_equal(json_object_get(request->bound, "files"),
+	        json_object_get(draft->bound, "files")))
+		g_string_append(out, "Files in work/ that it names have changed.\n");
+	const char *preview = field_str(request->bound, "preview");
+	if (preview && !field_is(draft->bound, "preview", preview)) {
+		g_autofree char *clipped = text_clip(preview, MAX_OLD_PREVIEW, NULL);
+		append_prefixed(
+		    g_string_append(out, "The preview has changed. It was:\n"), "- ",
+		    clipped);
+	}
+	return g_string_free(out, FALSE);
+}
+
+/* Other arguments are another call, which a remote side must not take for a repeat. */
+static void
+renew_keys(const json_t *waiters, const char *salt)
+{
+	for (size_t i = 0; i < json_array_size(waiters); i++) {
+		json_t *waiter = json_array_get(waiters, i);
+		g_autofree char *seed = g_strconcat(field_str(waiter, "key"), salt, NULL);
+		g_autofree char *key = text_digest(seed, strlen(seed));
+		field_set_str(waiter, "key", key);
+	}
+}
+
+static void
+reissue(Desk *desk, const Request *request, Request draft)
+{
+	bool edited = !json_equal(request->args, draft.args);
+	g_autoptr(json_t) waiters = json_deep_copy(request->waiters);
+	if (edited)
+		renew_keys(waiters, request->nonce);
+	g_autofree char *change = describe_change(request, &draft);
+	g_autofree char *reply = folder_watch_reply(desk, request);
+	draft.thread = request->thread;
+	draft.reason = request->reason;
+	draft.tainted = request->tainted;
+	draft.edited = request->edited || edited;
+	draft.waiters = waiters;
+	draft.change = change;
+
+	/* One who edits and approves has seen new arguments, but no new tool. */
+	bool approve = field_bool(request->edit, "approve") &&
+	    field_is(request->bound, "tool", field_str(draft.bound, "tool"));
+	draft.preapproved = approve && draft.needs == 1;
+	const char *words = field_str(request->edit, "reply");
+	g_autofree char *id = requests_issue(desk, &draft, words ? words : reply);
+	g_autofree char *remark = g_strdup_printf("Request %s replaces it.", id);
+	g_autoptr(Request) successor = approve ? request_load(desk->table, id) : NULL;
+	if (successor)
+		votes_post(desk, successor, &(Vote){ .via = "approve --edit" });
+
+	/* Last, since this frees the call from which the draft borrows. */
+	requests_close(
+	    desk, request, (Ending){ .decision = "reissued", .remark = remark }, NULL);
+}
+
+/* The call cannot be made. If that is the fault of an edit, only the edit is dropped. */
+static void
+give_up(Execution *execution, Request *request, const char *why, bool external)
+{
+	if (json_object_get(request->edit, "args")) {
+		votes_amend(execution->desk, request, NULL, why);
+		return;
+	}
+	g_autofree char *text = g_strconcat("Not run: ", why, NULL);
+	requests_close(execution->desk, request,
+	    (Ending){ .decision = request->stage == STAGE_EDITED ? "voided" : "approved",
+	        .outcome = "not run",
+	        .remark = why },
+	    &(Outcome){ .text = text, .error = true, .external = external });
+	errand_end(execution);
+}
+
+static bool
+is_held(Desk *desk, const Request *request)
+{
+	const json_t *waiter = json_array_get(request->waiters, 0);
+	return history_is_frozen(desk) ||
+	    (request->stage != STAGE_EDITED &&
+	        desk_is_paused(desk, field_str(waiter, "thread"))) ||
+	    !folder_watch_agree(desk, request);
+}
+
+static void
+checked(Call *call, const char *preview, const char *error, void *data)
+{
+	Execution *execution = data;
+	Desk *desk = execution->desk;
+	g_autoptr(Request) request = request_load(desk->table, execution->id);
+	g_autoptr(GError) err = NULL;
+	g_autoptr(json_t) bound = error ? NULL : requests_bind(call, preview, &err);
+	Verdict verdict = bound ? authorize_judge(call) : (Verdict){ 0 };
+	votes_prune(desk, request);
+
+	if (is_held(desk, request)) {
+		errand_end(execution);
+	} else if (desk_now(desk) >= request->expires) {
+		requests_close(desk, request, (Ending){ .decision = "expired" }, NULL);
+	} else if (!bound) {
+		give_up(execution, request, error ? error : err->message,
+		    error && !builtin_find(call->desk->builtins, call->tool));
+	} else if (verdict.action == ACTION_DENY) {
+		give_up(
+		    execution, request, "the owner's policy now denies this call", false);
+	} else if (request->stage == STAGE_EDITED || !json_equal(bound, request->bound) ||
+	    json_array_size(request->votes) < (verdict.action == ACTION_TWO ? 2U : 1U)) {
+		reissue(desk, request, requests_draft(call, &verdict, bound));
+	} else {
+		request->stage = STAGE_STARTED;
+		request->runner = json_array_get(request->waiters, 0);
+		requests_save(desk, request);
+		calls_execute(call);
+	}
+}
+
+/*
+ * After a crash the call may have had its effect, and so have changed its own
+ * preview. It is taken up again if the rest still holds, else only asked after.
+ */
+static void
+take_up(Call *call, const Request *request)
+{
+	g_autoptr(json_t) bound =
+	    requests_bind(call, field_str(request->bound, "preview"), NULL);
+	if (json_equal(bound, request->bound) && json_array_size(request->waiters) &&
+	    desk_now(call->desk) < request->expires &&
+	    authorize_judge(call).action != ACTION_DENY)
+		calls_execute(call);
+	else
+		calls_cancel(call);
+}
+
+static void
+errand_start(Desk *desk, Request *request)
+{
+	Execution *execution = g_new0(Execution, 1);
+	const json_t *waiter =
+	    request->runner ? request->runner : json_array_get(request->waiters, 0);
+	json_t *edited = json_object_get(request->edit, "args");
+	g_autofree char *owner = request_key(request->id);
+	execution->desk = desk;
+	execution->id = g_strdup(request->id);
+	execution->call = call_new(&(Call){ .desk = desk,
+	                               .thread = (char *)field_str(waiter, "thread"),
+	                               .id = (char *)field_str(waiter, "call"),
+	                               .key = (char *)field_str(waiter, "key"),
+	                               .tool = (char *)request->tool,
+	                               .args = edited ? edited : request->args,
+	                               .why = (char *)request->why,
+	                               .owner = owner,
+	                               .approval = execution->id,
+	                               .tainted = request->tainted,
+	                               .settings = json_object_get(waiter, "settings"),
+	                               .done = finished,
+	                               .data = execution },
+	    0);
+	g_hash_table_insert(desk->requests->executions, execution->id, execution);
+
+	g_autoptr(GError) err = NULL;
+	if (request->stage == STAGE_STARTED)
+		take_up(execution->call, request);
+	else if (calls_check(execution->call, &err))
+		calls_preview(execution->call, checked, execution);
+	else
+		give_up(execution, request, err->message, false);
+}
+
+typedef struct {
+	Desk *desk;
+	Request *found;
+} Search;
+
+static bool
+find_work(const char *key, G_GNUC_UNUSED const char *value, G_GNUC_UNUSED size_t size,
+    void *data)
+{
+	Search *search = data;
+	const char *id = strrchr(key, '/') + 1;
+	if (g_hash_table_contains(search->desk->requests->executions, id))
+		return true;
+	g_autoptr(Request) request = request_load(search->desk->table, id);
+	if (!is_held(search->desk, request))
+		search->found = g_steal_pointer(&request);
+	return !search->found;
+}
+
+static gboolean
+start_next(void *data)
+{
+	Desk *desk = data;
+	Search search = { .desk = desk };
+	if (g_hash_table_size(desk->requests->executions) < (guint)desk->config->workers)
+		table_scan(desk->table, "request-work/", find_work, &search);
+	g_autoptr(Request) request = search.found;
+	if (request)
+		errand_start(desk, request);
+	else
+		desk->requests->starter = 0;
+	return request != NULL;
+}
+
+void
+execute_wake(Desk *desk)
+{
+	if (!desk->requests->starter)
+		desk->requests->starter =
+		    g_idle_add_full(G_PRIORITY_DEFAULT, start_next, desk, NULL);
+}

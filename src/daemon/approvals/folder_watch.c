@@ -1,0 +1,383 @@
+/*
+ * A request's file is evidence of what a person did, and only once it is still:
+ * a move is two events, a move between disks leaves two files for a moment, and
+ * an editor's save leaves none. So only a clean move counts at once. Whatever
+ * else is seen is looked at again when it has settled.
+ */
+#include <string.h>
+
+#include "approvals/signature.h"
+#include "base/id.h"
+#include "base/text.h"
+#include "daemon/approvals/internal.h"
+#include "daemon/outbox/send.h"
+
+#define SETTLE_MS 500
+
+/* Where a request's file is, and what it says. */
+typedef struct {
+	int copies;
+	Folder folder; /* of the one in pending/, else of the one that refuses most */
+	FormState state;
+	char *text;
+	json_t *args;
+	GError *fault;
+} FileState;
+
+static void
+sighting_clear(FileState *seen)
+{
+	g_free(seen->text);
+	json_decref(seen->args);
+	g_clear_error(&seen->fault);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(FileState, sighting_clear)
+
+static FileState
+sight(Desk *desk, const Request *request)
+{
+	static const Folder order[] = { FOLDER_PENDING, FOLDER_REJECTED,
+		FOLDER_APPROVED };
+	FileState seen = { .folder = FOLDER_REJECTED };
+	for (size_t i = 0; i < G_N_ELEMENTS(order); i++) {
+		g_autofree char *path = request_path(request->id, order[i]);
+		g_autoptr(GError) err = NULL;
+		g_autoptr(GBytes) bytes = store_read(desk->store, path, FORM_LIMIT, &err);
+		if ((!bytes && error_is_missing(err)) || seen.copies++ > 0)
+			continue;
+		seen.folder = order[i];
+		seen.text = bytes ? text_decode_bytes(bytes, NULL) : g_strdup("");
+		seen.state =
+		    form_compare(request, seen.text, path, &seen.args, &seen.fault);
+	}
+	return seen;
+}
+
+char *
+folder_watch_reply(Desk *desk, const Request *request)
+{
+	g_auto(FileState) seen = sight(desk, request);
+	g_autofree char *reply =
+	    seen.text && seen.state != FORM_FOREIGN ? form_reply(seen.text) : NULL;
+	return reply ? secrets_redact(desk->secrets, reply) : NULL;
+}
+
+/* Keeps, in closed/, what a person wrote and the daemon has no use for. */
+static void
+keep_ignored(Desk *desk, const char *owner, const char *name, const char *text)
+{
+	g_autofree char *unique = id_random(4);
+	g_autofree char *path = g_strdup_printf(
+	    "%s/%.200s.%s.ignored", folder_path(FOLDER_CLOSED), name, unique);
+	g_autoptr(GBytes) kept = bytes_take_text(secrets_redact(desk->secrets, text));
+	history_write(desk, owner, path, NULL, kept);
+}
+
+void
+folder_watch_put(Desk *desk, const Request *request, Folder folder, const char *text)
+{
+	g_autofree char *owner = request_key(request->id);
+	g_auto(FileState) seen = sight(desk, request);
+	if (seen.state == FORM_DAMAGED ||
+	    (seen.state == FORM_EDITED && request->stage != STAGE_EDITED))
+		keep_ignored(desk, owner, request->id, seen.text);
+
+	for (Folder each = FOLDER_PENDING; each <= MAX(folder, FOLDER_REJECTED); each++) {
+		/* Whoever is asked needs somewhere to move the file to. */
+		if (folder == FOLDER_PENDING)
+			file_make_dirs(desk->root, folder_path(each), NULL);
+		g_autofree char *path = request_path(request->id, each);
+		g_autoptr(GBytes) before =
+		    store_read(desk->store, path, FORM_LIMIT, NULL);
+		g_autoptr(GBytes) after = each == folder
+		    ? bytes_take_text(secrets_redact(desk->secrets, text))
+		    : NULL;
+		history_write(desk, owner, path, before, after);
+	}
+}
+
+void
+folder_watch_restore(Desk *desk, const Request *request)
+{
+	g_autofree char *reply = folder_watch_reply(desk, request);
+	g_autofree char *form = form_current(request);
+	g_autofree char *text = reply ? form_add_reply(form, reply) : g_strdup(form);
+	folder_watch_put(desk, request,
+	    request->stage >= STAGE_APPROVED ? FOLDER_APPROVED : FOLDER_PENDING, text);
+}
+
+/* Moves a file that decides nothing to closed/, under a name that says so. */
+static void
+set_aside(Desk *desk, Folder folder, const char *name, const char *why)
+{
+	g_autofree char *path = g_build_filename(folder_path(folder), name, NULL);
+	g_autofree char *shown = text_line(path, 200);
+	g_autoptr(GError) err = NULL;
+	g_autoptr(GBytes) bytes = store_read(desk->store, path, FORM_LIMIT, &err);
+	if (!bytes) {
+		if (!error_is_missing(err))
+			messages_notice(desk, NULL, "approvals/stray",
+			    "%s decides nothing: it is not a plain file of a request's size; remove it",
+			    shown);
+		return;
+	}
+
+	/* A record taken out of closed/, in the hope of a late approval, goes back. */
+	g_autofree char *text = text_decode_bytes(bytes, NULL);
+	g_autofree char *place = g_build_filename(folder_path(FOLDER_CLOSED), name, NULL);
+	if (strstr(text, "\ndecision: ") && !file_exists(desk->root, place))
+		history_write(desk, "approvals", place, NULL, bytes);
+	else
+		keep_ignored(desk, "approvals", name, text);
+	g_autofree char *subject = g_strconcat("Set aside ", shown, NULL);
+	history_write(desk, "approvals", path, bytes, NULL);
+
+	history_commit(desk, "approvals", &(Commit){ .subject = subject, .body = why });
+	messages_notice(desk, NULL, NULL,
+	    "%s decides nothing, and nothing was run: %s. It is now in %s/.", shown, why,
+	    folder_path(FOLDER_CLOSED));
+}
+
+static void
+take_signature(Desk *desk, Folder folder, const char *name)
+{
+	g_autofree char *path = g_build_filename(folder_path(folder), name, NULL);
+	g_autoptr(GBytes) bytes = store_read(desk->store, path, SIGNATURE_LIMIT, NULL);
+	g_autofree char *id = request_id_from(name);
+	g_autoptr(Request) request = request_load(desk->table, id);
+	if (!bytes || !request) {
+		set_aside(
+		    desk, folder, name, "it is not a signature for an open request");
+		return;
+	}
+
+	/* The copy that was signed may be from before or after the first vote. */
+	g_autoptr(json_t) payloads = json_array();
+	g_autofree char *current = form_current(request);
+	for (const char *const *text = (const char *[]){ request->text, current, NULL };
+	     *text; text++) {
+		g_autofree char *base64 =
+		    g_base64_encode((const guchar *)*text, strlen(*text));
+		strings_add(payloads, base64);
+	}
+	g_autofree char *signature = text_decode_bytes(bytes, NULL);
+	bool against = folder == FOLDER_REJECTED;
+	if (signed_votes_add(desk, request,
+	        &(Vote){ .against = against, .via = "a signature" },
+	        against ? NAMESPACE_REJECT : NAMESPACE_APPROVE, g_strchug(signature),
+	        payloads))
+		store_replace(desk->store, path, bytes, NULL);
+	else
+		set_aside(
+		    desk, folder, name, "it is not signed with a key under approvers:");
+}
+
+static gboolean settle(void *data);
+
+static void
+look_again_later(Desk *desk, const char *name)
+{
+	Requests *requests = desk->requests;
+	gint64 when = g_get_monotonic_time() + SETTLE_MS * G_TIME_SPAN_MILLISECOND;
+	g_hash_table_insert(
+	    requests->unsettled, g_strdup(name), g_memdup2(&when, sizeof when));
+	if (!requests->settler)
+		requests->settler = g_timeout_add(SETTLE_MS / 5, settle, desk);
+}
+
+static bool
+is_at_rest(const Request *request, const FileState *seen)
+{
+	if (request->stage == STAGE_APPROVED)
+		return seen->copies == 1 && seen->folder == FOLDER_APPROVED &&
+		    seen->state == FORM_INTACT;
+	return request->stage != STAGE_OPEN ||
+	    (seen->copies == 1 && seen->folder == FOLDER_PENDING &&
+	        seen->state != FORM_EDITED);
+}
+
+bool
+folder_watch_agree(Desk *desk, const Request *request)
+{
+	g_auto(FileState) seen = sight(desk, request);
+	return is_at_rest(request, &seen);
+}
+
+static bool
+is_clean_move(const FileState *seen)
+{
+	return seen->copies == 1 && seen->folder != FOLDER_PENDING &&
+	    seen->state == FORM_INTACT;
+}
+
+/* Acts on a file that is not where, or not as, the daemon left it. */
+static void
+act(Desk *desk, Request *request, const FileState *seen, const GitDecision *decision)
+{
+	g_autofree char *name = g_strconcat(request->id, ".md", NULL);
+	bool against = seen->folder == FOLDER_REJECTED;
+	if (seen->copies > 1 && !against) {
+		set_aside(
+		    desk, FOLDER_APPROVED, name, "it is a copy; move the file itself");
+		set_aside(
+		    desk, FOLDER_REJECTED, name, "it is a copy; move the file itself");
+	} else if (!against && seen->state == FORM_FOREIGN) {
+		set_aside(desk, seen->folder, name, "it is not the file that was issued");
+		folder_watch_restore(desk, request);
+		requests_commit(desk, request, "Restore", NULL, NULL);
+	} else if (!against && seen->state == FORM_DAMAGED &&
+	    request->kind != REQUEST_CALL) {
+		messages_notice(desk, request->thread, NULL,
+		    "%s, so it is back in %s/; write under ## Reply",
+		    seen->fault->message, folder_path(FOLDER_PENDING));
+		folder_watch_restore(desk, request);
+		requests_commit(desk, request, "Restore", NULL, NULL);
+	} else if (!against && seen->state != FORM_INTACT) {
+		votes_amend(
+		    desk, request, seen->args, seen->fault ? seen->fault->message : NULL);
+	} else if (seen->folder == FOLDER_PENDING) {
+		/* It was approved, has not started, and was moved back. */
+		execute_stop(desk, request);
+		json_array_clear(request->votes);
+		request->stage = STAGE_OPEN;
+		requests_save(desk, request);
+		folder_watch_restore(desk, request);
+		requests_commit(desk, request, "Reopen", NULL, NULL);
+	} else if (decision && decision->approved != against) {
+		votes_from_git(desk, request, NULL, decision);
+	} else {
+		votes_post(desk, request,
+		    &(Vote){ .against = against,
+		        .via = seen->copies ? "a move" : "a deletion" });
+	}
+}
+
+static void
+traced(Desk *desk, const char *id, const GitDecision *decision)
+{
+	g_autoptr(Request) request = request_load(desk->table, id);
+	if (!request || history_is_frozen(desk) || signed_votes_pending(desk, id))
+		return;
+	g_auto(FileState) seen = sight(desk, request);
+	g_autofree char *name = g_strconcat(id, ".md", NULL);
+	if (!is_at_rest(request, &seen) &&
+	    (is_clean_move(&seen) ||
+	        !g_hash_table_contains(desk->requests->unsettled, name)))
+		act(desk, request, &seen, decision);
+}
+
+static void
+look_at_request(Desk *desk, Request *request, const char *name, bool settled)
+{
+	g_auto(FileState) seen = sight(desk, request);
+	if (request->stage == STAGE_APPROVED)
+		execute_wake(desk);
+	if (is_at_rest(request, &seen))
+		g_hash_table_remove(desk->requests->unsettled, name);
+	else if (signed_votes_pending(desk, request->id) ||
+	    !(settled || is_clean_move(&seen)))
+		look_again_later(desk, name);
+	else if (request->stage == STAGE_OPEN)
+		history_trace(desk, request->id, traced);
+	else
+		act(desk, request, &seen, NULL);
+}
+
+static bool
+is_anywhere(Desk *desk, const char *name)
+{
+	bool found = false;
+	for (Folder folder = FOLDER_PENDING; folder < FOLDER_CLOSED; folder++) {
+		g_autofree char *path = g_build_filename(folder_path(folder), name, NULL);
+		found |= file_exists(desk->root, path);
+	}
+	return found;
+}
+
+void
+folder_watch_look(Desk *desk, const char *name, bool settled)
+{
+	bool signature = g_str_has_suffix(name, ".sig");
+	if (file_is_temporary(name) || !(signature || g_str_has_suffix(name, ".md")) ||
+	    !g_utf8_validate(name, -1, NULL) || history_is_frozen(desk))
+		return;
+	g_autofree char *id = g_strndup(name, strlen(name) - strlen(".md"));
+	g_autoptr(Request) request = signature ? NULL : request_load(desk->table, id);
+	if (request) {
+		look_at_request(desk, request, name, settled);
+	} else if (!is_anywhere(desk, name)) {
+		g_hash_table_remove(desk->requests->unsettled, name);
+	} else if (!settled) {
+		look_again_later(desk, name);
+	} else if (signature) {
+		take_signature(desk, FOLDER_REJECTED, name);
+		take_signature(desk, FOLDER_APPROVED, name);
+	} else {
+		for (Folder folder = FOLDER_PENDING; folder < FOLDER_CLOSED; folder++)
+			set_aside(desk, folder, name, "no such request is open");
+	}
+}
+
+static gboolean
+settle(void *data)
+{
+	Desk *desk = data;
+	Requests *requests = desk->requests;
+	watch_drain(desk->watch);
+
+	g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
+	GHashTableIter iter;
+	void *name, *when;
+	g_hash_table_iter_init(&iter, requests->unsettled);
+	while (g_hash_table_iter_next(&iter, &name, &when))
+		if (*(gint64 *)when <= g_get_monotonic_time()) {
+			g_ptr_array_add(names, g_strdup(name));
+			g_hash_table_iter_remove(&iter);
+		}
+	for (guint i = 0; i < names->len; i++)
+		folder_watch_look(desk, names->pdata[i], true);
+
+	if (g_hash_table_size(requests->unsettled) == 0)
+		requests->settler = 0;
+	return requests->settler != 0;
+}
+
+static void
+heard(const char *path, guint32 mask, void *data)
+{
+	if (!path) {
+		folder_watch_rescan(data);
+		return;
+	}
+	/* A signature that is moved in is whole. */
+	const char *name = strrchr(path, '/') + 1;
+	folder_watch_look(
+	    data, name, (mask & IN_MOVED_TO) && g_str_has_suffix(name, ".sig"));
+}
+
+void
+folder_watch_start(Desk *desk)
+{
+	desk->requests->unsettled =
+	    g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+	for (Folder folder = FOLDER_PENDING; folder < FOLDER_CLOSED; folder++) {
+		file_make_dirs(desk->root, folder_path(folder), NULL);
+		watch_add(desk->watch, folder_path(folder), false, heard, desk);
+	}
+}
+
+bool
+folder_watch_busy(Desk *desk)
+{
+	return desk->requests->sweeper || g_hash_table_size(desk->requests->unsettled);
+}
+
+void
+folder_watch_stop(Desk *desk)
+{
+	Requests *requests = desk->requests;
+	g_clear_handle_id(&requests->settler, g_source_remove);
+	g_clear_handle_id(&requests->sweeper, g_source_remove);
+	g_clear_pointer(&requests->unswept, g_ptr_array_unref);
+	g_hash_table_unref(requests->unsettled);
+}

@@ -1,0 +1,347 @@
+#include "base/id.h"
+#include "daemon/approvals/internal.h"
+#include "daemon/outbox/send.h"
+#include "daemon/run/models.h"
+
+#define MAX_WAITERS 100
+#define DUE_AT_ONCE 100
+#define NONCE_LENGTH 20
+
+/* clang-format off */
+static const char schema[] = JSON_TEXT({
+	"type": ["object", "null"],
+	"additionalProperties": false,
+	"properties": {
+		"expire": {"type": "string", "format": "x-duration"},
+		"remind": {"type": "string", "format": "x-duration"},
+		"reviewer": {"type": "string"}
+	}
+});
+/* clang-format on */
+
+/* When the first reminder or expiry is due, or 0. Sets *overdue if that is past. */
+static Time
+next_due(Desk *desk, Request **overdue)
+{
+	g_autoptr(GPtrArray) rows = table_rows(desk->table, "request-due/", 1);
+	if (rows->len == 0 || history_is_frozen(desk))
+		return 0;
+	const Row *row = rows->pdata[0];
+	Time due = g_ascii_strtoll(row->name, NULL, 10);
+	if (overdue && due <= desk_now(desk))
+		*overdue = request_load(desk->table, json_string_value(row->value));
+	return due;
+}
+
+void
+requests_replace(Desk *desk, const char *id, const Request *request)
+{
+	g_autoptr(Request) old = request_load(desk->table, id);
+	g_autoptr(json_t) before = old ? request_rows(old) : NULL;
+	g_autoptr(json_t) after = request ? request_rows(request) : NULL;
+	const char *key;
+	json_t *value;
+	json_object_foreach(before, key, value) {
+		/* An index may have come to name the request that replaces this one. */
+		g_autoptr(json_t) stored =
+		    json_is_string(value) ? table_get(desk->table, key) : NULL;
+		if (!json_object_get(after, key) &&
+		    (!stored || json_equal(stored, value)))
+			store_delete(desk->store, key);
+	}
+	json_object_foreach(after, key, value)
+		if (!json_equal(value, json_object_get(before, key)))
+			store_put(desk->store, key, json_incref(value));
+	alarm_set(desk->requests->alarm, next_due(desk, NULL));
+}
+
+void
+requests_save(Desk *desk, const Request *request)
+{
+	requests_replace(desk, request->id, request);
+
+	if (request->stage == STAGE_EDITED || request->stage == STAGE_APPROVED)
+		execute_wake(desk);
+}
+
+void
+requests_commit(Desk *desk, const Request *request, const char *verb,
+    const char *decision, const Outcome *outcome)
+{
+	g_autofree char *owner = request_key(request->id);
+	g_autofree char *subject =
+	    g_strdup_printf("%s %s: %s", verb, request->id, request->tool);
+	g_autofree char *cost =
+	    outcome && outcome->cost > 0 ? g_strdup_printf("%.6f", outcome->cost) : NULL;
+	g_autoptr(json_t) trailers = json_pack("{ss ss* ss* ss* ss* ss*}", "Request",
+	    request->id, "Thread", request->thread, "Tool",
+	    request->kind == REQUEST_LIMIT ? NULL : request->tool, "Approval",
+	    decision ? request->id : NULL, "Decision", decision, "Cost", cost);
+	const json_t *vote =
+	    json_array_get(request->votes, json_array_size(request->votes) - 1);
+	bool voted = decision && !outcome && !g_str_equal(decision, "expired") &&
+	    !g_str_equal(decision, "withdrawn");
+	history_commit(desk, owner,
+	    &(Commit){ .subject = subject,
+	        .author = voted ? field_str(vote, "name") : NULL,
+	        .trailers = trailers,
+	        .urgent = request->stage == STAGE_OPEN });
+}
+
+/* Whether its text may hold outside content: the thread's, a name or a preview. */
+static bool
+quotes_outside(const Request *request)
+{
+	return request->tainted || request->kind == REQUEST_LIMIT || request->change ||
+	    field_str(request->bound, "preview") ||
+	    json_object_size(json_object_get(request->bound, "files"));
+}
+
+static void
+announce(Desk *desk, const Request *request, const char *preface)
+{
+	g_autofree char *form = form_announce(request);
+	g_autofree char *text = g_strconcat(preface, form, NULL);
+	g_autofree char *topic = g_strconcat("request ", request->id, NULL);
+	messages_send(desk,
+	    &(Message){ .kind = MESSAGE_REQUEST,
+	        .thread = request->thread,
+	        .request = request->id,
+	        .topic = topic,
+	        .text = text,
+	        .tainted = quotes_outside(request) });
+}
+
+static Request *
+find_like(Desk *desk, const Request *draft)
+{
+	g_autofree char *key = request_like_key(draft);
+	g_autoptr(json_t) id = table_get(desk->table, key);
+	return id ? request_load(desk->table, json_string_value(id)) : NULL;
+}
+
+/* Never one that closed/ has, so that an old file cannot pass for a new request's. */
+static char *
+fresh_id(Desk *desk)
+{
+	for (;;) {
+		g_autofree char *id = id_random(REQUEST_ID_LENGTH);
+		g_autofree char *closed = request_path(id, FOLDER_CLOSED);
+		g_autoptr(Request) open = request_load(desk->table, id);
+		if (g_ascii_isalpha(*id) && !open && !file_exists(desk->root, closed))
+			return g_steal_pointer(&id);
+	}
+}
+
+static void
+add_waiters(Request *request, const json_t *waiters)
+{
+	for (size_t i = 0; i < json_array_size(waiters); i++) {
+		json_t *waiter = json_deep_copy(json_array_get(waiters, i));
+		if (!field_str(waiter, "request"))
+			field_set_str(waiter, "request", request->id);
+		json_array_append_new(request->waiters, waiter);
+	}
+}
+
+static GTimeSpan
+lifetime(const Config *config)
+{
+	return duration_or(
+	    field_str(config_get(config, "approvals"), "expire"), G_TIME_SPAN_DAY);
+}
+
+static char *
+issue_new(Desk *desk, Request request, const char *reply)
+{
+	char *id = fresh_id(desk);
+	g_autofree char *nonce = id_random(NONCE_LENGTH);
+	g_autoptr(json_t) waiters = json_array();
+	g_autoptr(json_t) votes = json_array();
+	const json_t *waiting = request.waiters;
+	GTimeSpan life = lifetime(desk->config);
+	GTimeSpan remind = duration_or(
+	    field_str(config_get(desk->config, "approvals"), "remind"), life / 2);
+
+	request.id = id;
+	request.nonce = nonce;
+	request.votes = votes;
+	request.waiters = waiters;
+	request.created = desk_now(desk);
+	request.expires = request.created + life;
+	request.reminds = remind > 0 && remind < life ? request.created + remind : 0;
+	add_waiters(&request, waiting);
+	g_autofree char *form = form_issue(&request, desk->config->zone);
+	g_autofree char *text = secrets_redact(desk->secrets, form);
+	request.text = text;
+
+	g_autofree char *file = reply ? form_add_reply(text, reply) : g_strdup(text);
+	requests_save(desk, &request);
+	folder_watch_put(desk, &request, FOLDER_PENDING, file);
+	requests_commit(desk, &request, "Request", NULL, NULL);
+	if (!request.preapproved)
+		announce(desk, &request, "");
+	return id;
+}
+
+char *
+requests_issue(Desk *desk, const Request *draft, const char *reply)
+{
+	g_autoptr(Request) like =
+	    reply || draft->edited || draft->preapproved ? NULL : find_like(desk, draft);
+	if (!like || desk_now(desk) >= like->expires ||
+	    json_array_size(like->waiters) >= MAX_WAITERS)
+		return issue_new(desk, *draft, reply);
+	if (draft->kind != REQUEST_LIMIT) {
+		like->tainted |= draft->tainted;
+		add_waiters(like, draft->waiters);
+		requests_save(desk, like);
+	}
+	return g_strdup(like->id);
+}
+
+void
+requests_defer(Call *call, Request *draft)
+{
+	draft->thread = call->thread;
+	draft->tool = call->tool;
+	draft->tainted = call->tainted;
+	g_autoptr(Request) like = find_like(call->desk, draft);
+	int place = like ? request_find_waiter(like, call->thread) : -1;
+	if (place >= 0) {
+		call_fail(call,
+		    "Not made again: the same call already waits as request %s.",
+		    field_str(json_array_get(like->waiters, place), "request"));
+		return;
+	}
+
+	g_autoptr(json_t) waiters =
+	    json_pack("[{ss ss* ss sb sO*}]", "thread", call->thread, "call", call->id,
+	        "key", call->key, "tainted", call->tainted, "settings", call->settings);
+	draft->waiters = waiters;
+	g_autofree char *id = requests_issue(call->desk, draft, NULL);
+	g_autofree char *text =
+	    g_strdup_printf("This waits for the owner as request %s. You will "
+	                    "hear when it is decided; ask can withdraw it.",
+	        id);
+	call_finish(call, &(Outcome){ .text = text, .request = id });
+}
+
+char *
+requests_ask_limit(Desk *desk, const char *thread, const char *name, const char *question)
+{
+	return requests_issue(desk,
+	    &(Request){ .kind = REQUEST_LIMIT,
+	        .thread = thread,
+	        .tool = name,
+	        .why = question,
+	        .needs = 1 },
+	    NULL);
+}
+
+void
+requests_withdraw_limit(Desk *desk, const char *name)
+{
+	g_autoptr(Request) request = find_like(
+	    desk, &(Request){ .kind = REQUEST_LIMIT, .tool = name, .needs = 1 });
+	if (request)
+		requests_close(desk, request, (Ending){ .decision = "withdrawn" }, NULL);
+}
+
+static void
+remind(Desk *desk, Request *request)
+{
+	g_autofree char *path = request_path(request->id, FOLDER_PENDING);
+	if (file_exists(desk->root, path))
+		announce(desk, request, "A reminder: this still waits for you.\n\n");
+	request->reminds = 0;
+	requests_save(desk, request);
+}
+
+static void
+ring(void *data)
+{
+	Desk *desk = data;
+	for (int i = 0; i < DUE_AT_ONCE; i++) {
+		g_autoptr(Request) request = NULL;
+		next_due(desk, &request);
+		if (!request)
+			break;
+		if (desk_now(desk) < request->expires)
+			remind(desk, request);
+		else
+			requests_close(
+			    desk, request, (Ending){ .decision = "expired" }, NULL);
+	}
+	alarm_set(desk->requests->alarm, next_due(desk, NULL));
+}
+
+static bool
+check(Config *config, GError **err)
+{
+	if (!yaml_check(config->yaml, "approvals", schema, err))
+		return false;
+	const char *reviewer = field_str(config_get(config, "approvals"), "reviewer");
+	if (reviewer && !models_has(config, reviewer))
+		fail(err, EX_CONFIG,
+		    "approvals.reviewer: there is no '%s' under models:", reviewer);
+	else if (lifetime(config) <= 0)
+		fail(
+		    err, EX_CONFIG, "approvals.expire: must be more than no time at all");
+	else
+		return true;
+	return yaml_blame(config->yaml, err);
+}
+
+static bool
+start(Desk *desk, G_GNUC_UNUSED GError **err)
+{
+	desk->requests = g_new0(Requests, 1);
+	desk->requests->alarm = alarm_new(ring, desk);
+	desk->requests->executions =
+	    g_hash_table_new_full(g_str_hash, g_str_equal, NULL, execution_free);
+	folder_watch_start(desk);
+	history_listen(desk, votes_pushed);
+	return true;
+}
+
+static void
+resume(Desk *desk)
+{
+	ring(desk);
+	folder_watch_rescan(desk);
+	signed_votes_next(desk);
+	execute_wake(desk);
+}
+
+static bool
+busy(Desk *desk)
+{
+	const Requests *requests = desk->requests;
+	Time due = next_due(desk, NULL);
+	return (due && due <= desk_now(desk)) || requests->starter ||
+	    g_hash_table_size(requests->executions) || requests->ballot ||
+	    folder_watch_busy(desk);
+}
+
+static void
+stop(Desk *desk)
+{
+	Requests *requests = desk->requests;
+	folder_watch_stop(desk);
+	g_clear_pointer(&requests->verifier, spawn_cancel);
+	g_clear_handle_id(&requests->starter, g_source_remove);
+	g_hash_table_unref(requests->executions);
+	alarm_free(requests->alarm);
+	g_free(requests->ballot);
+	g_clear_pointer(&desk->requests, g_free);
+}
+
+const Part requests_part = {
+	.check = check,
+	.start = start,
+	.resume = resume,
+	.busy = busy,
+	.foreground = true,
+	.stop = stop,
+};

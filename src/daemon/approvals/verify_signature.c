@@ -1,0 +1,175 @@
+/*
+ * A ballot is a row, so that a vote outlives a crash while ssh-keygen looks at
+ * it. They are verified one at a time, each against its payloads in turn.
+ */
+#include "approvals/approvers.h"
+#include "approvals/signature.h"
+#include "base/id.h"
+#include "base/layout.h"
+#include "daemon/approvals/internal.h"
+#include "daemon/outbox/send.h"
+
+#define SIGNATURE_FILE CACHE_DIR "/ballot.sig"
+#define SIGNER_FILE CACHE_DIR "/ballot.signer"
+#define TIMEOUT (30 * G_TIME_SPAN_SECOND)
+
+bool
+signed_votes_add(Desk *desk, const Request *request, const Vote *vote,
+    const char *namespace, const char *signature, json_t *payloads)
+{
+	g_autofree char *key = signature_key(signature);
+	const char *approver = key ? approvers_by_key(desk->config, key) : NULL;
+	if (!approver)
+		return false;
+	g_autofree char *uid = id_new(desk_now(desk));
+	g_autofree char *row = g_strdup_printf("request-ballot/%s/%s", request->id, uid);
+	store_put(desk->store, row,
+	    json_pack("{ss sb sb ss ss* ss ss* sO s{ss ss ss}}", "request", request->id,
+	        "against", vote->against, "pushed", vote->pushed, "approver", approver,
+	        "name", vote->name, "via", vote->via, "reply", vote->reply, "payloads",
+	        payloads, "proof", "namespace", namespace, "key", key, "signature",
+	        signature));
+	signed_votes_next(desk);
+	return true;
+}
+
+bool
+signed_votes_pending(Desk *desk, const char *id)
+{
+	g_autofree char *prefix = g_strconcat("request-ballot/", id, "/", NULL);
+	return table_count(desk->table, prefix) > 0;
+}
+
+static GBytes *
+payload_bytes(const json_t *base64)
+{
+	gsize size = 0;
+	guchar *bytes = g_base64_decode(json_string_value(base64), &size);
+	return g_bytes_new_take(bytes, size);
+}
+
+/* A file of allowed signers, with the one who signed a vote or a ballot. */
+static GBytes *
+signer_bytes(const json_t *vote)
+{
+	return bytes_take_text(g_strdup_printf("%s %s\n", field_str(vote, "approver"),
+	    field_str(json_object_get(vote, "proof"), "key")));
+}
+
+static GBytes *
+signature_bytes(const json_t *vote)
+{
+	return bytes_take_text(
+	    g_strdup(field_str(json_object_get(vote, "proof"), "signature")));
+}
+
+static void
+count(Desk *desk, const json_t *ballot, const SpawnResult *result)
+{
+	g_autoptr(Request) request =
+	    request_load(desk->table, field_str(ballot, "request"));
+	if (!request)
+		return;
+	json_t *proof = json_object_get(ballot, "proof");
+	Vote vote = { .against = field_bool(ballot, "against"),
+		.pushed = field_bool(ballot, "pushed"),
+		.name = field_str(ballot, "name"),
+		.via = field_str(ballot, "via"),
+		.reply = field_str(ballot, "reply") };
+	if (!result->error) {
+		json_object_set(proof, "payload",
+		    json_array_get(json_object_get(ballot, "payloads"), 0));
+		vote.approver = field_str(ballot, "approver");
+		vote.proof = proof;
+	} else {
+		g_autofree char *why = spawn_explain(result, NULL);
+		messages_notice(desk, request->thread, NULL,
+		    "a signature in the name of %s does not fit request %s as it was issued: ssh-keygen %s",
+		    field_str(ballot, "approver"), request->id, why);
+	}
+
+	/* A commit is a decision even without its signature: the owner's. */
+	if (vote.proof || field_is(proof, "namespace", NAMESPACE_GIT))
+		votes_post(desk, request, &vote);
+}
+
+static void
+verified(const SpawnResult *result, void *data)
+{
+	Desk *desk = data;
+	Requests *requests = desk->requests;
+	g_autofree char *key = g_steal_pointer(&requests->ballot);
+	g_autoptr(json_t) ballot = table_get(desk->table, key);
+	json_t *payloads = json_object_get(ballot, "payloads");
+	requests->verifier = NULL;
+	if (result->error && json_array_size(payloads) > 1) {
+		json_array_remove(payloads, 0);
+		store_put(desk->store, key, json_incref(ballot));
+	} else {
+		store_delete(desk->store, key);
+		count(desk, ballot, result);
+	}
+	signed_votes_next(desk);
+}
+
+static void
+verify(void *data)
+{
+	Desk *desk = data;
+	g_autoptr(json_t) ballot = table_get(desk->table, desk->requests->ballot);
+	g_autoptr(GBytes) payload =
+	    payload_bytes(json_array_get(json_object_get(ballot, "payloads"), 0));
+	const char *signer = SIGNER_FILE, *signature = SIGNATURE_FILE;
+	const char *argv[] = { "ssh-keygen", "-Y", "verify", "-f", signer, "-s",
+		signature, "-I", field_str(ballot, "approver"), "-n",
+		field_str(json_object_get(ballot, "proof"), "namespace"), NULL };
+	desk->requests->verifier = spawn_start(&(SpawnRequest){ .argv = argv,
+	    .unconfined = true,
+	    .dir = desk->path,
+	    .input = payload,
+	    .timeout = TIMEOUT,
+	    .done = verified,
+	    .data = desk });
+}
+
+void
+signed_votes_next(Desk *desk)
+{
+	g_autoptr(GPtrArray) rows = table_rows(desk->table, "request-ballot/", 1);
+	if (desk->requests->ballot || rows->len == 0)
+		return;
+	const Row *row = rows->pdata[0];
+	g_autoptr(GBytes) signature = signature_bytes(row->value);
+	g_autoptr(GBytes) signer = signer_bytes(row->value);
+	desk->requests->ballot = g_strdup(row->key);
+	store_create(desk->store, SIGNATURE_FILE, signature);
+	store_create(desk->store, SIGNER_FILE, signer);
+	store_then(desk->store, verify, desk);
+}
+
+void
+signed_votes_keep(Desk *desk, const Request *request, const char *owner)
+{
+	for (size_t i = 0; i < json_array_size(request->votes); i++) {
+		const json_t *vote = json_array_get(request->votes, i);
+		const json_t *proof = json_object_get(vote, "proof");
+		if (!proof)
+			continue;
+		const struct {
+			const char *suffix;
+			GBytes *bytes;
+		} files[] = {
+			{ "sig", signature_bytes(vote) },
+			{ "signed", payload_bytes(json_object_get(proof, "payload")) },
+			{ "signer", signer_bytes(vote) },
+		};
+		for (size_t f = 0; f < G_N_ELEMENTS(files); f++) {
+			g_autofree char *path =
+			    form_proof_path(request, vote, files[f].suffix);
+			g_autoptr(GBytes) before =
+			    store_read(desk->store, path, FORM_LIMIT, NULL);
+			history_write(desk, owner, path, before, files[f].bytes);
+			g_bytes_unref(files[f].bytes);
+		}
+	}
+}

@@ -1,0 +1,123 @@
+/* memory_view.c - the memory tool's view: a folder, a page of text, or an attachment. */
+#include "daemon/builtins/memory.h"
+
+#include <fcntl.h>
+#include <string.h>
+
+#include "base/fact.h"
+#include "base/file.h"
+#include "base/text.h"
+#include "daemon/events/spill.h"
+#include "daemon/memory/index_sync.h"
+#include "memory/edit.h"
+#include "memory/listing.h"
+#include "memory/place.h"
+
+#define MAX_FILE (16 * MIB)
+#define PAGE_BYTES (12 * KIB)
+
+/* Opens the outside folder that path is in, and gives what follows it. */
+static int
+open_outside(Desk *desk, const char *path, const char **rest)
+{
+	const char *const *folder = search_folders(desk);
+	while (!path_within(path, *folder))
+		folder++;
+	*rest = g_str_equal(path, *folder) ? "." : path_within(path, *folder);
+	return open(*folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
+}
+
+static void
+view_folder(Call *call, int folder, const char *path)
+{
+	bool external = false;
+	g_autofree char *shown = place_show(path);
+	g_autofree char *lines = listing_render(folder, path, &external);
+	g_autofree char *text = g_strdup_printf(
+	    "Here're the files and directories up to 2 levels deep in %s:\n%s", shown,
+	    lines);
+	call_finish(call, &(Outcome){ .text = text, .external = external });
+}
+
+static void
+view_attachment(Call *call, const char *path, GBytes *bytes, json_t *seen)
+{
+	g_autoptr(json_t) media = json_array();
+	g_autofree char *text =
+	    spill_file(call->desk, strrchr(path, '/') + 1, bytes, media);
+	call_finish(call,
+	    &(Outcome){ .text = text, .external = true, .media = media, .seen = seen });
+}
+
+static bool
+view_text(Call *call, const char *path, GBytes *bytes, json_t *seen, GError **err)
+{
+	const json_t *range = json_object_get(call->args, "view_range");
+	const json_t *first = json_array_get(range, 0), *last = json_array_get(range, 1);
+	const char *raw = g_bytes_get_data(bytes, NULL);
+	g_autofree char *decoded = text_decode_bytes(bytes, NULL);
+	g_autofree char *lines = edit_number(decoded, (gint64)json_number_value(first),
+	    last ? (gint64)json_number_value(last) : -1, PAGE_BYTES, err);
+	if (!lines)
+		return false;
+
+	g_autofree char *shown = place_show(path);
+	g_autofree char *text = g_strconcat(
+	    "Here's the content of ", shown, " with line numbers:\n", lines, NULL);
+	bool external = place_is_external(path) || fact_is_stamped(raw);
+	call_finish(call, &(Outcome){ .text = text, .external = external, .seen = seen });
+	return true;
+}
+
+static bool
+view_file(Call *call, const char *path, GBytes *bytes, GError **err)
+{
+	g_autofree char *digest =
+	    path_within(path, MEMORY_DIR) ? memory_digest(bytes) : NULL;
+	g_autoptr(json_t) seen = digest ? json_pack("{ss}", path, digest) : NULL;
+	const char *raw = g_bytes_get_data(bytes, NULL);
+	if (bytes_are_text(bytes) && !g_str_has_prefix(raw, "%PDF-"))
+		return view_text(call, path, bytes, seen, err);
+	view_attachment(call, path, bytes, seen);
+	return true;
+}
+
+/* To have seen that a file is gone is what lets the model write it anew. */
+static void
+view_nothing(Call *call, const char *path, const GError *cause)
+{
+	g_autoptr(GError) err = NULL;
+	g_autoptr(json_t) seen =
+	    error_is_missing(cause) ? json_pack("{ss}", path, "") : NULL;
+	memory_fail_to_read(&err, cause, path);
+	call_finish(
+	    call, &(Outcome){ .text = err->message, .error = true, .seen = seen });
+}
+
+bool
+memory_view(Call *call, GError **err)
+{
+	g_autofree char *path = json_object_get(call->args, "path")
+	    ? memory_path(call, "path", err)
+	    : g_strdup(MEMORY_DIR);
+	if (!path)
+		return false;
+
+	const char *rest = path;
+	bool outside = place_area(path) == AREA_OUTSIDE;
+	autoclose int outer = outside ? open_outside(call->desk, path, &rest) : -1;
+	g_autoptr(GError) cause = NULL;
+	g_autoptr(GBytes) bytes = outside
+	    ? file_read_beneath(outer, rest, MAX_FILE, &cause)
+	    : store_read(call->desk->store, path, MAX_FILE, &cause);
+	if (bytes)
+		return view_file(call, path, bytes, err);
+
+	autoclose int folder = file_open_beneath(
+	    outside ? outer : call->desk->root, rest, O_PATH | O_DIRECTORY);
+	if (folder >= 0)
+		view_folder(call, folder, path);
+	else
+		view_nothing(call, path, cause);
+	return true;
+}

@@ -1,0 +1,86 @@
+#include "daemon/desk/desk.h"
+
+#include "base/id.h"
+
+Time
+desk_now(G_GNUC_UNUSED const Desk *desk)
+{
+	return g_get_real_time();
+}
+
+void
+desk_resume(Desk *desk)
+{
+	for (const Part *const *part = desk->parts; *part; part++)
+		if ((*part)->resume)
+			(*part)->resume(desk);
+}
+
+bool
+desk_is_working(Desk *desk)
+{
+	for (const Part *const *part = desk->parts; *part; part++)
+		if ((*part)->foreground && (*part)->busy(desk))
+			return true;
+	return false;
+}
+
+bool
+desk_is_at_rest(Desk *desk)
+{
+	for (const Part *const *part = desk->parts; *part; part++)
+		if ((*part)->busy && (*part)->busy(desk))
+			return false;
+	return !store_is_busy(desk->store);
+}
+
+bool
+desk_is_paused(const Desk *desk, const char *thread)
+{
+	g_autofree char *key = thread ? id_key("paused/thread/", thread) : NULL;
+	return table_has(desk->table, "paused/desk") ||
+	    (key && table_has(desk->table, key));
+}
+
+void
+desk_count(Desk *desk, const char *name, double amount)
+{
+	g_autofree char *key = g_strconcat("count/", name, NULL);
+	g_autoptr(json_t) old = table_get(desk->table, key);
+	double sum = json_number_value(old) + amount;
+	store_put(desk->store, key,
+	    sum == (double)(gint64)sum ? json_integer((gint64)sum) : json_real(sum));
+}
+
+void
+desk_message_sent(Desk *desk, const Message *message)
+{
+	for (const Part *const *part = desk->parts; *part; part++)
+		if ((*part)->message_sent)
+			(*part)->message_sent(desk, message);
+}
+
+void
+desk_message_delivered(Desk *desk, const Message *message)
+{
+	for (const Part *const *part = desk->parts; *part; part++)
+		if ((*part)->message_delivered)
+			(*part)->message_delivered(desk, message);
+}
+
+void
+desk_thread_ended(Desk *desk, const char *thread, State state)
+{
+	for (const Part *const *part = desk->parts; *part; part++)
+		if ((*part)->thread_ended)
+			(*part)->thread_ended(desk, thread, state);
+}
+
+bool
+desk_owes_reply(const Desk *desk, const char *thread)
+{
+	for (const Part *const *part = desk->parts; *part; part++)
+		if ((*part)->owes_reply && (*part)->owes_reply(desk, thread))
+			return true;
+	return false;
+}

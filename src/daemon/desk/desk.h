@@ -1,0 +1,117 @@
+/*
+ * desk.h - the daemon: one desk, one main loop, and the parts that it wires up.
+ *
+ * A part keeps its durable state in the store, under prefixes of its own, and
+ * makes no wake-up while it has nothing to do.
+ */
+#pragma once
+
+#include "agent/state.h"
+#include "base/config.h"
+#include "base/error.h"
+#include "base/message.h"
+#include "base/secrets.h"
+#include "store/store.h"
+#include "sys/http.h"
+#include "sys/watch.h"
+
+typedef struct Desk {
+	char *path; /* absolute */
+	int root;
+	bool once;      /* do what is due, then exit */
+	GTimeSpan idle; /* unless 0, once becomes true after so long without work */
+	Store *store;
+	const Table *table;
+	Config *config; /* an edit replaces it: keep no pointer past configure() */
+	Secrets *secrets;
+	Watch *watch; /* relative to path */
+	Http *http;
+	const struct Part *const *parts; /* in the order of their start; ends in NULL */
+	const struct Builtin *const *builtins; /* ends in NULL */
+
+	/* Each part's own state. */
+	struct History *history;
+	struct Budget *budget;
+	struct Calls *calls;
+	struct Dispatch *dispatch;
+	struct IdleExit *idle_exit;
+	struct Events *events;
+	struct Inbox *inbox;
+	struct Listener *listener;
+	struct MountPoll *mount_poll;
+	struct Mail *mail;
+	struct Mcp *mcp;
+	struct Mirror *mirror;
+	struct Models *models;
+	struct ControlQueue *control;
+	struct Authorizer *authorizer;
+	struct Prompts *prompts;
+	struct Context *context;
+	struct Requests *requests;
+	struct Retention *retention;
+	struct Scheduler *scheduler;
+	struct Search *search;
+	struct Settings *settings;
+	struct Telegram *telegram;
+	struct Timers *timers;
+
+	bool leaving;  /* nothing new starts; the loop ends once the rest settles */
+	bool again;    /* after leaving, open the desk afresh */
+	bool yielding; /* it is leaving, but runs under way may take their time */
+	GError *error;
+} Desk;
+
+/* Any member may be left out. parts.c has the order in which they start. */
+typedef struct Part {
+	/* Checks its sections of a config that is not yet in force. */
+	bool (*check)(Config *config, GError **err);
+	/* Sets up its state. It may use only the parts that start before it. */
+	bool (*start)(Desk *desk, GError **err);
+	/* Reads its sections: once all have started, and after each good edit. */
+	void (*configure)(Desk *desk);
+	/* Does what is due: once all are configured, and when a pause or freeze ends. */
+	void (*resume)(Desk *desk);
+	/* Whether `run --once` must wait for it. Asked on every turn of the loop. */
+	bool (*busy)(Desk *desk);
+	/* It is busy with the agent's own work (runs, requests, messages), not upkeep. */
+	bool foreground;
+	/* Whether it hears of work in a way that a sleeping desk would miss. */
+	bool (*listens)(const Desk *desk);
+	/* Frees its state, in reverse order. No store_then() fires from here on. */
+	void (*stop)(Desk *desk);
+
+	/*
+	 * Hooks, by which a lower floor tells a higher one. Each runs in its caller's
+	 * transaction, perhaps before this part has started.
+	 */
+	void (*message_sent)(Desk *desk, const Message *message);
+	/* The message has reached the owner for the first time. */
+	void (*message_delivered)(Desk *desk, const Message *message);
+	/* Whether the thread is answering the owner right now. */
+	bool (*owes_reply)(const Desk *desk, const char *thread);
+	/* The thread has reached a final state, and has no more events. */
+	void (*thread_ended)(Desk *desk, const char *thread, State state);
+} Part;
+
+Time desk_now(const Desk *desk);
+
+/* Calls every part's resume(). */
+void desk_resume(Desk *desk);
+
+/* Each calls the hook of that name in every part. */
+void desk_message_sent(Desk *desk, const Message *message);
+void desk_message_delivered(Desk *desk, const Message *message);
+bool desk_owes_reply(const Desk *desk, const char *thread);
+void desk_thread_ended(Desk *desk, const char *thread, State state);
+
+/* Whether a part in the foreground is busy. */
+bool desk_is_working(Desk *desk);
+
+/* Whether no part, and not the store, has work under way. */
+bool desk_is_at_rest(Desk *desk);
+
+/* Whether the owner has paused the desk or, unless it is NULL, this thread. */
+bool desk_is_paused(const Desk *desk, const char *thread);
+
+/* Adds to the row "count/NAME", which status and the metrics show. */
+void desk_count(Desk *desk, const char *name, double amount);

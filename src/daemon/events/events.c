@@ -1,0 +1,248 @@
+#include "daemon/events/events.h"
+
+#include <string.h>
+
+#include "base/id.h"
+#include "base/layout.h"
+#include "base/text.h"
+#include "daemon/events/dead_letter.h"
+#include "daemon/events/spill.h"
+#include "daemon/outbox/delivery.h"
+#include "daemon/outbox/send.h"
+#include "daemon/run/budget.h"
+#include "daemon/run/scheduler.h"
+
+typedef struct Events {
+	Time last_uid;
+} Events;
+
+char *
+events_new_uid(Desk *desk)
+{
+	desk->events->last_uid = MAX(desk_now(desk), desk->events->last_uid + 1);
+	return id_new(desk->events->last_uid);
+}
+
+static char *
+row_key(const char *thread, const char *uid)
+{
+	g_autofree char *name = id_escape(thread);
+	return g_strconcat("event/", name, "/", uid, NULL);
+}
+
+static Time
+expiry_of(const Desk *desk, const char *key)
+{
+	g_autoptr(json_t) until = table_get(desk->table, key);
+	return json_integer_value(until) > desk_now(desk) ? json_integer_value(until) : 0;
+}
+
+static bool
+is_repeat(Desk *desk, const char *id)
+{
+	g_autofree char *digest = text_digest(id, strlen(id));
+	g_autofree char *key = g_strconcat("seen/", digest, NULL);
+	if (expiry_of(desk, key))
+		return true;
+	store_put(desk->store, key, json_integer(desk_now(desk) + desk->config->dedupe));
+	return false;
+}
+
+/* Followers can only wait for the first event of a batch if they share its thread. */
+static char *
+default_thread(const Event *event)
+{
+	if (event_is_owners_message(event))
+		return g_strdup("main");
+	if (!event->batch)
+		return g_strdup(event->uid);
+	const char *name = event->key ? event->key : event->file ? NULL : event->source;
+	return g_strconcat("batch", name ? ":" : NULL, name, NULL);
+}
+
+static char *
+clean_body(Desk *desk, const char *body)
+{
+	if (!body)
+		return NULL;
+	g_autofree char *redacted = secrets_find(desk->secrets, body)
+	    ? secrets_redact(desk->secrets, body)
+	    : NULL;
+	return spill_text(desk, redacted ?: body);
+}
+
+void
+events_queue(Desk *desk, const Event *event)
+{
+	g_autofree char *key = row_key(event->thread, event->uid);
+	store_put(desk->store, key, event_to_json(event));
+	scheduler_wake(desk, event);
+	if (event->priority == PRIORITY_HIGH && budget_is_day_spent(desk))
+		events_forward(desk, event, "today's budget is spent");
+}
+
+static void
+queue_for_waiters(Desk *desk, Event event, const json_t *waiters)
+{
+	bool message = event.message;
+	for (size_t i = 0; i < json_array_size(waiters); i++) {
+		event.thread = json_string_value(json_array_get(waiters, i));
+		event.settings = NULL;
+		event.batch = 0;
+		event.message = scheduler_end_wait(desk, event.thread) || message;
+		events_queue(desk, &event);
+		event.file = NULL;
+	}
+}
+
+bool
+events_accept(Desk *desk, const Event *given)
+{
+	if (given->id && is_repeat(desk, given->id)) {
+		desk_count(desk, "repeats", 1);
+		return false;
+	}
+
+	Event event = *given;
+	g_autofree char *uid = event.uid ? NULL : events_new_uid(desk);
+	g_autofree char *text = clean_body(desk, event.text),
+	                *data = clean_body(desk, event.data);
+	g_autofree char *id = secrets_redact(desk->secrets, event.id),
+	                *key = secrets_redact(desk->secrets, event.key);
+	g_autofree char *source = secrets_redact(desk->secrets, event.source);
+	event.uid = event.uid ? event.uid : uid;
+	event.time = event.time ? event.time : desk_now(desk);
+	event.text = text;
+	event.data = data;
+	event.id = id;
+	event.key = key;
+	event.source = source;
+
+	g_autoptr(json_t) waiters = key ? scheduler_waiters(desk, key) : NULL;
+	g_autofree char *named =
+	    event.thread ? g_strdup(event.thread) : default_thread(&event);
+	g_autofree char *thread = secrets_redact(desk->secrets, named);
+	event.thread = thread;
+	if (json_array_size(waiters))
+		queue_for_waiters(desk, event, waiters);
+	else
+		events_queue(desk, &event);
+	return true;
+}
+
+bool
+events_is_awaited(Desk *desk, const char *key)
+{
+	g_autoptr(json_t) waiters = scheduler_waiters(desk, key);
+	return json_array_size(waiters) > 0;
+}
+
+GPtrArray *
+events_of(const Desk *desk, const char *thread, size_t limit)
+{
+	g_autofree char *prefix = row_key(thread, "");
+	return table_rows(desk->table, prefix, limit);
+}
+
+json_t *
+events_get(const Desk *desk, const char *thread, const char *uid)
+{
+	g_autofree char *key = row_key(thread, uid);
+	return table_get(desk->table, key);
+}
+
+void
+events_finish(Desk *desk, const Event *event)
+{
+	g_autofree char *key = row_key(event->thread, event->uid);
+	g_autofree char *forwarded = g_strconcat("forwarded/", event->uid, NULL);
+	store_delete(desk->store, key);
+	if (event->priority == PRIORITY_HIGH)
+		store_delete(desk->store, forwarded);
+	if (event->file) {
+		g_autofree char *path =
+		    g_build_filename(INBOX_DIR "/cur", event->file, NULL);
+		store_discard(desk->store, path);
+	}
+}
+
+void
+events_forward(Desk *desk, const Event *event, const char *why)
+{
+	g_autofree char *key = g_strconcat("forwarded/", event->uid, NULL);
+	if (event->priority != PRIORITY_HIGH || table_has(desk->table, key))
+		return;
+	store_put(desk->store, key, json_true());
+
+	g_autofree char *body = g_strconcat(event->text ? event->text : "",
+	    event->text && event->data ? "\n" : "", event->data, NULL);
+	g_autofree char *clipped = text_clip(body, 3000, NULL);
+	g_autofree char *text = g_strdup_printf(
+	    "No model has read this high-priority event, because %s. It says:\n\n%s", why,
+	    clipped);
+	messages_send(desk,
+	    &(Message){ .thread = event->thread,
+	        .kind = MESSAGE_NOTICE,
+	        .priority = PRIORITY_HIGH,
+	        .text = text,
+	        .tainted = event_taints(event) });
+}
+
+void
+events_open_window(Desk *desk, const char *thread, GTimeSpan batch)
+{
+	g_autofree char *key = id_key("batch/", thread);
+	store_put(desk->store, key, json_integer(desk_now(desk) + batch));
+}
+
+Time
+events_window(const Desk *desk, const char *thread)
+{
+	g_autofree char *key = id_key("batch/", thread);
+	return expiry_of(desk, key);
+}
+
+typedef struct {
+	Time now;
+	GPtrArray *keys;
+} Expired;
+
+static bool
+note_if_expired(const char *key, const char *value, G_GNUC_UNUSED size_t size, void *data)
+{
+	Expired *expired = data;
+	if (g_ascii_strtoll(value, NULL, 10) <= expired->now)
+		g_ptr_array_add(expired->keys, g_strdup(key));
+	return true;
+}
+
+void
+events_sweep(Desk *desk)
+{
+	if (expiry_of(desk, "swept"))
+		return;
+	g_autoptr(GPtrArray) keys = g_ptr_array_new_with_free_func(g_free);
+	Expired expired = { desk_now(desk), keys };
+	table_scan(desk->table, "seen/", note_if_expired, &expired);
+	table_scan(desk->table, "batch/", note_if_expired, &expired);
+	table_scan(desk->table, OUTBOX_UNTIL, note_if_expired, &expired);
+	for (guint i = 0; i < keys->len; i++)
+		store_delete(desk->store, keys->pdata[i]);
+	dead_sweep(desk);
+	store_put(desk->store, "swept", json_integer(expired.now + G_TIME_SPAN_HOUR));
+}
+
+static bool
+start(Desk *desk, G_GNUC_UNUSED GError **err)
+{
+	desk->events = g_new0(Events, 1);
+	return true;
+}
+
+static void
+stop(Desk *desk)
+{
+	g_free(desk->events);
+}
+
+const Part events_part = { .start = start, .stop = stop };

@@ -1,0 +1,375 @@
+#include "daemon/history/committer.h"
+
+#include <signal.h>
+#include <sys/wait.h>
+
+#include "base/text.h"
+#include "daemon/outbox/send.h"
+#include "history/git_exec.h"
+#include "sys/alarm.h"
+#include "sys/job.h"
+
+#define NEVER G_MAXINT64
+#define RETRY (250 * G_TIME_SPAN_MILLISECOND)
+
+/* Runs share a pack: they are committed at a lull, or once the first has waited long. */
+#define LULL (40 * G_TIME_SPAN_MILLISECOND)
+#define GATHER (500 * G_TIME_SPAN_MILLISECOND)
+
+/* An edit is committed once its files have been left alone, or have had long enough. */
+#define EDIT_QUIET (2 * G_TIME_SPAN_SECOND)
+#define EDIT_LONGEST (15 * G_TIME_SPAN_SECOND)
+
+/* How long a pause, or a failure, lasts before it is worth a notice. */
+#define LONG_PAUSE (10 * G_TIME_SPAN_MINUTE)
+#define PAUSE_AT_START G_TIME_SPAN_SECOND
+#define LONG_FAILURE (10 * G_TIME_SPAN_SECOND)
+
+/* When that will be. It is a row, since a pause may outlast many workers. */
+#define TELL_AT "audit/tell"
+
+#define SPARE_PACKS 32
+
+struct Committer {
+	Desk *desk;
+	Backlog *backlog;
+	Batch *next;    /* collects edits and suspects */
+	Batch *running; /* first waits for the store, then is the job's */
+	Job *job;
+
+	/* All times are monotonic. */
+	GSource *timer;
+	gint64 due;
+	gint64 lull_at;    /* brings due forward, unless another run ends first */
+	GHashTable *heard; /* suspects, once they are quiet */
+	bool heard_all;
+	gint64 quiet_at, heard_since;
+
+	int failures;    /* in a row; while there are any we are paused */
+	bool has_worked; /* a batch has got to its end */
+	Alarm *reminder; /* of the pause; it also wakes a sleeping desk */
+	bool stirred;    /* since the batch began, so what it paused for may be over */
+
+	guint pack_limit;
+	GPid repack;
+	guint repack_watch;
+};
+
+static void
+set_timer(Committer *committer)
+{
+	gint64 when = MIN(committer->due,
+	    committer->failures ? NEVER : MIN(committer->quiet_at, committer->lull_at));
+	g_source_set_ready_time(
+	    committer->timer, committer->running || when == NEVER ? -1 : when);
+}
+
+static void
+run_within(Committer *committer, GTimeSpan delay)
+{
+	gint64 when = g_get_monotonic_time() + delay;
+	if (when < committer->due) {
+		committer->due = when;
+		set_timer(committer);
+	}
+}
+
+static void
+move_paths(GHashTable *from, GHashTable *to)
+{
+	GHashTableIter each;
+	g_hash_table_iter_init(&each, from);
+	for (void *path; g_hash_table_iter_next(&each, &path, NULL);) {
+		g_hash_table_iter_steal(&each);
+		g_hash_table_add(to, path);
+	}
+}
+
+static void
+repacked(G_GNUC_UNUSED GPid pid, int status, void *data)
+{
+	Committer *committer = data;
+	committer->repack = 0;
+	committer->repack_watch = 0;
+	committer->pack_limit = pack_count(committer->desk->root) + SPARE_PACKS;
+	if (status != 0)
+		report("git repack failed; it will be tried again");
+}
+
+/* A geometric repack leaves large packs alone, so its cost does not grow with history. */
+static void
+repack_if_crowded(Committer *committer)
+{
+	static const char *const repack[] = { "-c", "pack.threads=1", "repack", "-d",
+		"-n", "-q", "--geometric=2", "--no-write-bitmap-index", NULL };
+	Desk *desk = committer->desk;
+	if (committer->repack || pack_count(desk->root) < committer->pack_limit)
+		return;
+	g_autoptr(GError) problem = NULL;
+	committer->repack = git_exec_start(desk->path, repack, &problem);
+	if (committer->repack)
+		committer->repack_watch =
+		    g_child_watch_add(committer->repack, repacked, committer);
+	else
+		messages_notice(desk, NULL, "history/repack",
+		    "History cannot be compacted: %s. Is git installed?",
+		    problem->message);
+}
+
+static bool
+is_fit_for_git(Desk *desk, const Edit *edit)
+{
+	g_autofree char *path = text_line(edit->path, 300);
+	g_autofree char *cause = g_strconcat("history/file/", path, NULL);
+	const char *secret = secrets_find_in(desk->secrets, edit->content);
+	if (secret)
+		messages_notice(desk, NULL, cause,
+		    "%s is not committed, because it holds the secret %s. Take the secret out.",
+		    path, secret);
+	else if (edit->mode && !edit->content)
+		messages_notice(desk, NULL, cause,
+		    "%s is not committed, because it is larger than %zu MiB. Commit it yourself, "
+		    "or add it to .gitignore.",
+		    path, EDIT_LIMIT / MIB);
+	else
+		messages_all_clear(desk, cause);
+	return !secret && (edit->content || !edit->mode);
+}
+
+/* A path that we have written meanwhile is looked at again after its commit. */
+static void
+take_edits(Committer *committer, GPtrArray *found)
+{
+	gsize count = 0;
+	g_autofree Edit **edits = (Edit **)g_ptr_array_steal(found, &count);
+	for (gsize i = 0; i < count; i++) {
+		g_autoptr(Edit) edit = edits[i];
+		if (!backlog_holds(committer->backlog, edit->path) &&
+		    is_fit_for_git(committer->desk, edit))
+			g_ptr_array_add(committer->next->edits, g_steal_pointer(&edit));
+	}
+}
+
+/* Whoever starts a daemon is there to be told; nobody has started a worker. */
+static Time
+time_to_tell(const Committer *committer, bool person)
+{
+	Desk *desk = committer->desk;
+	GTimeSpan patience = person ? LONG_PAUSE : LONG_FAILURE;
+	if (!desk->idle && !committer->has_worked && !messages_has_told(desk, "history"))
+		patience = PAUSE_AT_START;
+	if (!desk->idle && desk->once && !desk->leaving)
+		patience = 0;
+	Time when = desk_now(desk) + patience;
+	g_autoptr(json_t) planned = table_get(desk->table, TELL_AT);
+	if (planned && json_integer_value(planned) <= when)
+		return json_integer_value(planned);
+	store_put(desk->store, TELL_AT, json_integer(when));
+	return when;
+}
+
+static void
+pause_for(Committer *committer, const GError *problem)
+{
+	Desk *desk = committer->desk;
+	bool person = error_status(problem) == EX_TEMPFAIL;
+	committer->failures++;
+	committer->next->suspect_all = true;
+	Time tell_at = time_to_tell(committer, person), now = desk_now(desk);
+	if (now >= tell_at && !desk->error) {
+		messages_notice(desk, NULL, "history",
+		    "History is paused: %s. Work goes on, and will be committed afterwards.",
+		    problem->message);
+		/* Another reason must last as long: it may be the git that ends the
+		 * pause. */
+		store_delete(desk->store, TELL_AT);
+	}
+
+	/* Asleep, a desk may not hear that the pause is over. */
+	if (now < tell_at || desk->idle)
+		alarm_set(
+		    committer->reminder, now < tell_at ? tell_at : now + LONG_PAUSE);
+	if (!person)
+		run_within(committer,
+		    backoff(committer->failures, G_TIME_SPAN_SECOND, LONG_PAUSE));
+	else if (committer->stirred)
+		run_within(committer, RETRY);
+}
+
+static void
+remind(void *committer)
+{
+	run_within(committer, 0);
+}
+
+static void
+carry_on(Committer *committer, const Batch *batch)
+{
+	committer->failures = 0;
+	if (batch->found) {
+		committer->has_worked = true;
+		alarm_set(committer->reminder, 0);
+		store_delete(committer->desk->store, TELL_AT);
+		messages_all_clear(committer->desk, "history");
+		take_edits(committer, batch->found);
+	} else {
+		committer->next->suspect_all |= batch->edits->len > 0;
+	}
+	if (!batch->found || committer->next->edits->len ||
+	    g_hash_table_size(committer->next->suspects))
+		run_within(committer, 0);
+	repack_if_crowded(committer);
+}
+
+static void
+finish_batch(void *data)
+{
+	Committer *committer = data;
+	g_clear_pointer(&committer->job, job_free);
+	g_autoptr(Batch) batch = g_steal_pointer(&committer->running);
+	backlog_drop(committer->backlog, batch);
+	move_paths(batch->suspects, committer->next->suspects);
+	committer->next->suspect_all |= batch->suspect_all;
+	if (batch->error)
+		pause_for(committer, batch->error);
+	else
+		carry_on(committer, batch);
+	set_timer(committer);
+}
+
+static void
+work(void *data)
+{
+	batch_run(((Committer *)data)->running);
+}
+
+static void
+start_job(void *data)
+{
+	Committer *committer = data;
+	committer->job = job_start(work, finish_batch, committer);
+}
+
+static gboolean
+start_batch(GSource *timer, G_GNUC_UNUSED GSourceFunc callback, void *data)
+{
+	Committer *committer = data;
+	Desk *desk = committer->desk;
+	Batch *batch = committer->running = committer->next;
+	committer->next = batch_new(desk->path);
+	committer->due = committer->lull_at = NEVER;
+	committer->stirred = false;
+	g_source_set_ready_time(timer, -1);
+
+	if (g_get_monotonic_time() >= committer->quiet_at) {
+		move_paths(committer->heard, batch->suspects);
+		batch->suspect_all |= committer->heard_all;
+		committer->heard_all = false;
+		committer->quiet_at = committer->heard_since = NEVER;
+	}
+	batch->date = entry_date(desk_now(desk), desk->config->zone);
+	batch->fence = store_fence(desk->store);
+	backlog_fill(committer->backlog, batch);
+	store_then(desk->store, start_job, committer);
+	return G_SOURCE_CONTINUE;
+}
+
+Committer *
+committer_new(Desk *desk, Backlog *backlog)
+{
+	static const GSourceFuncs timer_funcs = { .dispatch = start_batch };
+
+	Committer *committer = g_new(Committer, 1);
+	*committer = (Committer){
+		.desk = desk,
+		.backlog = backlog,
+		.next = batch_new(desk->path),
+		.timer = g_source_new((GSourceFuncs *)&timer_funcs, sizeof(GSource)),
+		.heard = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+		.lull_at = NEVER,
+		.quiet_at = NEVER,
+		.heard_since = NEVER,
+		.reminder = alarm_new(remind, committer),
+		.pack_limit = SPARE_PACKS,
+	};
+	committer->next->suspect_all = true;
+	g_source_set_callback(committer->timer, NULL, committer, NULL);
+	g_source_attach(committer->timer, NULL);
+	set_timer(committer);
+	return committer;
+}
+
+void
+committer_free(Committer *committer)
+{
+	g_clear_pointer(&committer->job, job_free);
+	if (committer->repack) {
+		g_source_remove(committer->repack_watch);
+		kill(-committer->repack, SIGTERM);
+		waitpid(committer->repack, NULL, 0);
+	}
+	g_clear_pointer(&committer->running, batch_free);
+	batch_free(committer->next);
+	g_hash_table_unref(committer->heard);
+	alarm_free(committer->reminder);
+	g_source_destroy(committer->timer);
+	g_source_unref(committer->timer);
+	g_free(committer);
+}
+
+void
+committer_wake(Committer *committer, bool urgent)
+{
+	if (committer->failures && !committer->running)
+		return;
+	committer->lull_at = g_get_monotonic_time() + LULL;
+	run_within(committer, urgent ? 0 : GATHER);
+	set_timer(committer);
+}
+
+static void
+await_quiet(Committer *committer)
+{
+	gint64 now = g_get_monotonic_time();
+	committer->heard_since = MIN(committer->heard_since, now);
+	committer->quiet_at =
+	    MIN(now + EDIT_QUIET, committer->heard_since + EDIT_LONGEST);
+	set_timer(committer);
+}
+
+void
+committer_suspect(Committer *committer, const char *path)
+{
+	if (path)
+		g_hash_table_add(committer->heard, g_strdup(path));
+	committer->heard_all |= !path;
+	await_quiet(committer);
+}
+
+void
+committer_notify(Committer *committer)
+{
+	committer->stirred = true;
+	if (committer->failures)
+		run_within(committer, RETRY);
+	else if (committer->quiet_at == NEVER)
+		await_quiet(committer);
+}
+
+bool
+committer_is_busy(const Committer *committer)
+{
+	return committer->running || committer->repack ||
+	    (!committer->failures && MIN(committer->due, committer->quiet_at) != NEVER);
+}
+
+void
+committer_hurry(Committer *committer)
+{
+	if (committer->quiet_at != NEVER)
+		committer->quiet_at = 0;
+	if (committer->due != NEVER)
+		committer->due = 0;
+	if (!committer->failures)
+		set_timer(committer);
+}

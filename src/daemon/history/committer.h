@@ -1,0 +1,31 @@
+/*
+ * committer.h - the audit part's clockwork: when a batch runs, and what comes of it.
+ *
+ * One batch runs at a time. While a person is using git we pause, and nothing
+ * but a change in .git wakes us.
+ */
+#pragma once
+
+#include "daemon/desk/desk.h"
+#include "daemon/history/backlog.h"
+
+typedef struct Committer Committer;
+
+/* Its first batch starts at once, and looks for edits everywhere. */
+Committer *committer_new(Desk *desk, Backlog *backlog);
+void committer_free(Committer *committer);
+
+/* The backlog has grown. */
+void committer_wake(Committer *committer, bool urgent);
+
+/* A person may have edited path or, if it is NULL, anything. */
+void committer_suspect(Committer *committer, const char *path);
+
+/* Something in .git has changed. */
+void committer_notify(Committer *committer);
+
+/* Whether it has work that needs no person. */
+bool committer_is_busy(const Committer *committer);
+
+/* Does now what it would do soon. */
+void committer_hurry(Committer *committer);

@@ -1,0 +1,38 @@
+/*
+ * forget.h - remove a file, and its text, from a desk that no daemon has open.
+ *
+ * A daemon holds text in memory and files open, so it has to step aside.
+ */
+#pragma once
+
+#include "base/clock.h"
+#include "forget/scan.h"
+#include "history/repo.h"
+#include "store/store.h"
+
+typedef struct {
+	Repo *repo;
+	ForgetScan *traces;
+	GHashTable *versions; /* what git has had at the path */
+	bool history;
+} Forgetting;
+
+/* Only reads. With history, git is to be rewritten too. */
+Forgetting *forget_plan(const char *desk, const char *path, bool history, GError **err);
+void forget_free(Forgetting *plan);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Forgetting, forget_free)
+
+/* The desk's store, for one who forgets. EX_TEMPFAIL if a daemon has it. */
+typedef struct Lease Lease;
+Lease *forget_lease(int root, Time now, GError **err);
+void lease_free(Lease *lease);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Lease, lease_free)
+
+/*
+ * Empties the backlog, which holds whole files, into git; and the log, which
+ * recovery would replay over a rewritten transcript. Fails while git is in use.
+ */
+bool forget_catch_up(Lease *lease, const char *desk, GError **err);
+
+/* Carries out a plan that was made after that. date is as entry_date() gives. */
+bool forget_apply(Lease *lease, const Forgetting *plan, const char *date, GError **err);

@@ -1,0 +1,212 @@
+#include "daemon/history/history.h"
+
+#include <fcntl.h>
+
+#include "daemon/history/committer.h"
+#include "daemon/history/git_decisions.h"
+#include "history/branch.h"
+
+#define THAW_MS 50
+
+typedef struct History {
+	Time started;
+	Backlog *backlog;
+	Committer *committer;
+	GitDecisions *moves;
+	GHashTable *watched; /* top-level folders */
+	bool frozen;         /* someone has been told so */
+	guint thaw_timer;
+} History;
+
+void
+history_write(
+    Desk *desk, const char *owner, const char *path, GBytes *before, GBytes *after)
+{
+	History *history = desk->history;
+	store_replace(desk->store, path, before, after);
+	if (repo_never_tracks(path))
+		return;
+	/* The search for edits will find it, and tell the owner. */
+	if (secrets_find_in(desk->secrets, after)) {
+		committer_suspect(history->committer, path);
+		return;
+	}
+	bool blind = repo_is_request(path) || secrets_find_in(desk->secrets, before);
+	g_autofree char *date = entry_date(desk_now(desk), desk->config->zone);
+	backlog_write(
+	    history->backlog, owner, change_new(path, before, after, blind), date);
+}
+
+void
+history_commit(Desk *desk, const char *owner, const Commit *commit)
+{
+	/* Redacted before they are cut, which could leave half of a secret. */
+	g_autofree char *subject = secrets_redact(desk->secrets, commit->subject);
+	g_autofree char *body = secrets_redact(desk->secrets, commit->body);
+	g_autofree char *draft = entry_message(subject, body, commit->trailers);
+	g_autofree char *message = secrets_redact(desk->secrets, draft);
+	g_autofree char *date = entry_date(desk_now(desk), desk->config->zone);
+
+	json_t *entry = json_object();
+	field_set_str(entry, "message", message);
+	field_set_str(entry, "date", date);
+	field_set_str(entry, "author", commit->author);
+	field_set_str(entry, "merge", commit->merge);
+	backlog_commit(desk->history->backlog, owner, entry);
+	committer_wake(desk->history->committer, commit->urgent);
+}
+
+void
+history_listen(Desk *desk, AuditPushed *pushed)
+{
+	git_decisions_listen(desk->history->moves, pushed);
+}
+
+void
+history_trace(Desk *desk, const char *request, AuditTraced *traced)
+{
+	git_decisions_trace(desk->history->moves, request, traced);
+}
+
+static gboolean
+thaw(void *data)
+{
+	Desk *desk = data;
+	desk->history->thaw_timer = 0;
+	if (!history_is_frozen(desk))
+		desk_resume(desk);
+	return G_SOURCE_REMOVE;
+}
+
+static void
+thaw_soon(Desk *desk)
+{
+	if (!desk->history->thaw_timer)
+		desk->history->thaw_timer = g_timeout_add(THAW_MS, thaw, desk);
+}
+
+bool
+history_is_frozen(Desk *desk)
+{
+	History *history = desk->history;
+	bool in_flux = branch_is_in_flux(desk->root, history->started, desk_now(desk));
+	if (in_flux)
+		thaw_soon(desk);
+	bool frozen = in_flux || branch_is_away(desk->root);
+	history->frozen |= frozen;
+	return frozen;
+}
+
+static void
+heard_git(const char *path, guint32 mask, void *data)
+{
+	Desk *desk = data;
+	History *history = desk->history;
+	if (mask & IN_ATTRIB)
+		return;
+	if (history->frozen)
+		thaw_soon(desk);
+	committer_notify(history->committer);
+	git_decisions_notify(
+	    history->moves, !path || g_str_has_prefix(path, ".git/refs/heads/decide"));
+}
+
+static void watch_folders(Desk *desk);
+
+static void
+heard_file(const char *path, guint32 mask, void *data)
+{
+	Desk *desk = data;
+	History *history = desk->history;
+	if (path &&
+	    (g_str_equal(path, ".git") || repo_never_tracks(path) ||
+	        repo_is_request(path) || backlog_holds(history->backlog, path)))
+		return;
+	if (!path || mask & IN_ISDIR)
+		watch_folders(desk);
+	bool widespread =
+	    !path || mask & IN_ISDIR || g_str_has_suffix(path, ".gitignore");
+	committer_suspect(history->committer, widespread ? NULL : path);
+}
+
+/* One by one, since a deep watch on the desk would hear all that the spool does. */
+static void
+watch_folders(Desk *desk)
+{
+	g_autoptr(GPtrArray) names = file_list(desk->root, ".");
+	for (guint i = 0; i < names->len; i++) {
+		const char *name = names->pdata[i];
+		autoclose int folder =
+		    file_open_beneath(desk->root, name, O_PATH | O_DIRECTORY);
+		if (folder >= 0 && !repo_never_tracks(name) &&
+		    g_hash_table_add(desk->history->watched, g_strdup(name)))
+			watch_add(desk->watch, name, true, heard_file, desk);
+	}
+}
+
+static bool
+start(Desk *desk, G_GNUC_UNUSED GError **err)
+{
+	History *history = desk->history = g_new0(History, 1);
+	history->started = desk_now(desk);
+	history->backlog = backlog_open(desk->store, history->started);
+	history->committer = committer_new(desk, history->backlog);
+	history->moves = git_decisions_new(desk);
+	history->watched = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	if (!desk->once) {
+		watch_add(desk->watch, ".git", false, heard_git, desk);
+		watch_add(desk->watch, ".git/refs/heads", true, heard_git, desk);
+	}
+	watch_add(desk->watch, ".", false, heard_file, desk);
+	watch_folders(desk);
+	return true;
+}
+
+static void
+resume(Desk *desk)
+{
+	desk->history->frozen = branch_is_away(desk->root);
+	git_decisions_notify(desk->history->moves, true);
+}
+
+extern const Part history_part;
+
+static bool
+others_are_busy(Desk *desk)
+{
+	for (const Part *const *part = desk->parts; *part; part++)
+		if (*part != &history_part && (*part)->busy && (*part)->busy(desk))
+			return true;
+	return store_is_busy(desk->store);
+}
+
+/* Once all else is done there is nothing to gather; only a stopped run stays open. */
+static bool
+busy(Desk *desk)
+{
+	History *history = desk->history;
+	if (git_decisions_is_busy(history->moves) || history->thaw_timer)
+		return true;
+	if (!others_are_busy(desk)) {
+		if (!desk->leaving && backlog_cut(history->backlog))
+			committer_wake(history->committer, true);
+		committer_hurry(history->committer);
+	}
+	return committer_is_busy(history->committer) || store_is_busy(desk->store);
+}
+
+static void
+stop(Desk *desk)
+{
+	History *history = g_steal_pointer(&desk->history);
+	g_clear_handle_id(&history->thaw_timer, g_source_remove);
+	git_decisions_free(history->moves);
+	committer_free(history->committer);
+	backlog_free(history->backlog);
+	g_hash_table_unref(history->watched);
+	g_free(history);
+}
+
+const Part history_part = {
+	.start = start, .resume = resume, .busy = busy, .stop = stop
+};

@@ -1,0 +1,154 @@
+#include "daemon/main/control.h"
+
+#include <string.h>
+
+#include "base/file.h"
+#include "base/id.h"
+#include "base/layout.h"
+#include "daemon/approvals/requests.h"
+#include "daemon/events/dead_letter.h"
+#include "daemon/main/parts.h"
+#include "daemon/outbox/send.h"
+#include "daemon/run/budget.h"
+#include "daemon/run/models.h"
+#include "daemon/run/scheduler.h"
+#include "daemon/sources/webhooks.h"
+
+static const struct {
+	const char *command;
+	Control *obey;
+} controls[] = {
+	{ "cancel", control_cancel },
+	{ "decide", control_decide },
+	{ "hook", control_hook },
+	{ "pause", control_pause },
+	{ "restored", control_restored },
+	{ "resume", control_resume },
+	{ "retry", control_retry },
+	{ "step-aside", control_step_aside },
+};
+
+static char *
+pause_key(const json_t *order)
+{
+	if (field_str(order, "thread"))
+		return id_key("paused/thread/", field_str(order, "thread"));
+	if (field_str(order, "timer"))
+		return id_key("paused/timer/", field_str(order, "timer"));
+	return g_strdup("paused/desk");
+}
+
+void
+control_pause(Desk *desk, const json_t *order)
+{
+	g_autofree char *key = pause_key(order);
+	store_put(desk->store, key, json_integer(desk_now(desk)));
+	scheduler_interrupt(desk);
+}
+
+void
+control_resume(Desk *desk, const json_t *order)
+{
+	g_autofree char *key = pause_key(order);
+	store_delete(desk->store, key);
+	desk_resume(desk);
+}
+
+void
+control_cancel(Desk *desk, const json_t *order)
+{
+	scheduler_cancel(desk, field_str(order, "thread"), field_str(order, "timer"));
+}
+
+void
+control_retry(Desk *desk, const json_t *order)
+{
+	models_reset(desk);
+	budget_ask_again(desk);
+	dead_requeue(desk, field_str(order, "thread"), field_str(order, "timer"));
+	if (!field_str(order, "timer"))
+		dispatch_retry(desk, field_str(order, "thread"));
+	scheduler_retry(desk, field_str(order, "thread"), field_str(order, "timer"));
+}
+
+void
+control_step_aside(Desk *desk, G_GNUC_UNUSED const json_t *order)
+{
+	desk->again = desk->leaving = true;
+}
+
+static void
+obey(Desk *desk, const char *path)
+{
+	g_autofree char *text = file_read_text(desk->root, path, LARGEST_ORDER, NULL);
+	g_autoptr(json_t) order = text ? json_from_text(text, strlen(text), NULL) : NULL;
+	size_t i = 0;
+	while (i < G_N_ELEMENTS(controls) &&
+	    !field_is(order, "command", controls[i].command))
+		i++;
+	if (i < G_N_ELEMENTS(controls))
+		controls[i].obey(desk, order);
+	else
+		messages_notice(desk, NULL, "control",
+		    "A file in " CONTROL_DIR "/ held no known order, and was removed.");
+	/* Last, since the command takes this for the sign that all is done. */
+	store_discard(desk->store, path);
+}
+
+/* An order's file stays until it is published, so a scan waits for the one before. */
+typedef struct ControlQueue {
+	bool obeying, more;
+} ControlQueue;
+
+static void scan(Desk *desk);
+
+static void
+on_obeyed(void *data)
+{
+	Desk *desk = data;
+	desk->control->obeying = false;
+	if (desk->control->more)
+		scan(desk);
+}
+
+static void
+scan(Desk *desk)
+{
+	ControlQueue *control = desk->control;
+	control->more = control->obeying;
+	if (control->obeying)
+		return;
+	g_autoptr(GPtrArray) names = file_list(desk->root, CONTROL_DIR);
+	control->obeying = names->len > 0;
+	for (guint i = 0; i < names->len; i++) {
+		g_autofree char *path =
+		    g_build_filename(CONTROL_DIR, names->pdata[i], NULL);
+		obey(desk, path);
+	}
+	if (names->len)
+		store_then(desk->store, on_obeyed, desk);
+}
+
+static void
+heard(const char *path, guint32 mask, void *desk)
+{
+	if (!path || mask & IN_MOVED_TO)
+		scan(desk);
+}
+
+static bool
+start(Desk *desk, G_GNUC_UNUSED GError **err)
+{
+	desk->control = g_new0(ControlQueue, 1);
+	watch_add(desk->watch, CONTROL_DIR, false, heard, desk);
+	return true;
+}
+
+static void
+stop(Desk *desk)
+{
+	g_free(desk->control);
+}
+
+/* In configure(), so that a pause given while the daemon was down precedes all work. */
+const Part control_part = { .start = start, .configure = scan, .stop = stop };

@@ -1,0 +1,229 @@
+#include "daemon/main/loop.h"
+
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include <glib-unix.h>
+
+#include "base/file.h"
+#include "base/layout.h"
+#include "base/mount.h"
+#include "daemon/builtins/builtins.h"
+#include "daemon/events/events.h"
+#include "daemon/main/config_reload.h"
+#include "daemon/main/idle_exit.h"
+#include "daemon/main/parts.h"
+#include "daemon/run/scheduler.h"
+#include "sys/service.h"
+#include "sys/shrink.h"
+
+/* How long a tool that is running may hold up an exit. */
+#define GRACE_MS 10000
+
+/* After this long without work the desk is tidied, and then sleeps. */
+#define QUIET_MS 1000
+
+#define REGAIN_PAUSE (100 * G_TIME_SPAN_MILLISECOND)
+
+/* A log shorter than this is replayed in a millisecond, so it may stay. */
+#define TRIFLING_LOG (128 * KIB)
+
+typedef struct {
+	Desk desk;
+	size_t started; /* parts */
+	guint terminate, interrupt, watchdog, grace, quiet;
+	bool returning, worked, rested, signalled, out_of_patience;
+} Daemon;
+
+static void
+on_store_failed(const GError *err, void *data)
+{
+	Desk *desk = data;
+	if (!desk->error)
+		fail(&desk->error, EX_IOERR,
+		    "%s; stopping. Nothing that was acknowledged is lost: start again once the disk is sound",
+		    err->message);
+}
+
+static gboolean
+on_grace_over(void *data)
+{
+	Daemon *daemon = data;
+	/* To step aside is no reason to leave a call's outcome unknown. */
+	daemon->out_of_patience = daemon->signalled || !daemon->desk.again;
+	return G_SOURCE_CONTINUE;
+}
+
+static gboolean
+on_signal(void *data)
+{
+	Daemon *daemon = data;
+	daemon->out_of_patience = daemon->signalled;
+	daemon->signalled = daemon->desk.leaving = true;
+	daemon->desk.yielding = false;
+	return G_SOURCE_CONTINUE;
+}
+
+static void
+fold_log(Desk *desk)
+{
+	if (!store_is_busy(desk->store) && store_log_size(desk->store) > TRIFLING_LOG)
+		store_checkpoint(desk->store);
+}
+
+static gboolean
+on_quiet(void *data)
+{
+	Daemon *daemon = data;
+	if (daemon->worked || store_is_busy(daemon->desk.store)) {
+		daemon->worked = false;
+		return G_SOURCE_CONTINUE;
+	}
+	fold_log(&daemon->desk);
+	events_sweep(&daemon->desk);
+	shrink_heap();
+	if (!daemon->rested)
+		shrink_code();
+	daemon->rested = true;
+	daemon->quiet = 0;
+	return G_SOURCE_REMOVE;
+}
+
+static bool
+is_done(Daemon *daemon)
+{
+	Desk *desk = &daemon->desk;
+	if (desk->leaving && !desk->yielding && !daemon->grace) {
+		daemon->grace = g_timeout_add(GRACE_MS, on_grace_over, daemon);
+		desk->once = true;
+		scheduler_interrupt(desk);
+	}
+	if (desk->error || daemon->out_of_patience)
+		return true;
+	if (!desk->once || !desk_is_at_rest(desk))
+		return false;
+	idle_exit_prepare(desk);
+	watch_drain(desk->watch);
+	return desk_is_at_rest(desk);
+}
+
+static void
+loop(Daemon *daemon)
+{
+	Desk *desk = &daemon->desk;
+	while (!is_done(daemon)) {
+		daemon->worked |= store_is_busy(desk->store);
+		if (daemon->worked && !daemon->quiet)
+			daemon->quiet = g_timeout_add(QUIET_MS, on_quiet, daemon);
+		g_main_context_iteration(NULL, TRUE);
+	}
+	if (!desk->error) {
+		fold_log(desk);
+		events_sweep(desk);
+		idle_exit_begin(desk);
+	}
+}
+
+/* A command that needs a still desk holds this lock; see cli/quiesce.h. */
+static Store *
+open_store(Desk *desk, GError **err)
+{
+	autoclose int door = openat(desk->root, FORMAT_FILE, O_RDONLY | O_CLOEXEC);
+	if (door >= 0)
+		flock(door, LOCK_SH);
+	return store_open(desk->root, &real_disk, on_store_failed, desk, err);
+}
+
+/* A `run --once` may slip in while a daemon is aside. That must not be its end. */
+static Store *
+regain_store(Daemon *daemon, GError **err)
+{
+	for (bool told = false;; told = true) {
+		Store *store = open_store(&daemon->desk, err);
+		if (store || daemon->signalled || error_status(*err) != EX_TEMPFAIL)
+			return store;
+		if (!told)
+			report("%s; waiting for it to leave", (*err)->message);
+		g_clear_error(err);
+		g_usleep(REGAIN_PAUSE);
+		g_main_context_iteration(NULL, FALSE);
+	}
+}
+
+static bool
+open_desk(Daemon *daemon, GError **err)
+{
+	Desk *desk = &daemon->desk;
+	desk->root = layout_open(desk->path, err);
+	if (desk->root < 0 || !mount_check(desk->path, err) ||
+	    !layout_make_dirs(desk->root, err))
+		return false;
+	desk->store =
+	    daemon->returning ? regain_store(daemon, err) : open_store(desk, err);
+	if (!desk->store || !(desk->watch = watch_new(desk->path, err)))
+		return false;
+	desk->table = store_table(desk->store);
+	desk->http = http_new();
+
+	for (; parts[daemon->started]; daemon->started++)
+		if (parts[daemon->started]->start &&
+		    !parts[daemon->started]->start(desk, err))
+			return false;
+	config_enforce(desk);
+	desk_resume(desk);
+	return true;
+}
+
+static void
+close_desk(Daemon *daemon)
+{
+	Desk *desk = &daemon->desk;
+	while (daemon->started--)
+		if (parts[daemon->started]->stop)
+			parts[daemon->started]->stop(desk);
+	g_clear_pointer(&desk->http, http_free);
+	g_clear_pointer(&desk->watch, watch_free);
+	g_clear_pointer(&desk->store, store_free);
+	close_fdp(&desk->root);
+	g_free(desk->path);
+	g_source_remove(daemon->terminate);
+	g_source_remove(daemon->interrupt);
+	g_clear_handle_id(&daemon->watchdog, g_source_remove);
+	g_clear_handle_id(&daemon->grace, g_source_remove);
+	g_clear_handle_id(&daemon->quiet, g_source_remove);
+}
+
+bool
+desk_run(const char *path, bool once, GTimeSpan idle, GError **err)
+{
+	signal(SIGPIPE, SIG_IGN);
+	signal(SIGIO, SIG_IGN);
+	shrink_prepare();
+	for (bool returning = false;; returning = !once && !idle) {
+		Daemon daemon = { .returning = returning,
+			.desk = { .path = g_strdup(path),
+			    .root = -1,
+			    .parts = parts,
+			    .builtins = builtins,
+			    .once = once,
+			    .idle = idle } };
+		Desk *desk = &daemon.desk;
+		daemon.terminate = g_unix_signal_add(SIGTERM, on_signal, &daemon);
+		daemon.interrupt = g_unix_signal_add(SIGINT, on_signal, &daemon);
+		if (open_desk(&daemon, &desk->error)) {
+			if (!once && !idle)
+				report("watching %s/" INBOX_DIR "/new", path);
+			daemon.watchdog = once ? 0 : service_ready();
+			loop(&daemon);
+		}
+		close_desk(&daemon);
+		if (desk->error) {
+			g_propagate_error(err, desk->error);
+			return false;
+		}
+		if (!desk->again || daemon.signalled)
+			return true;
+	}
+}

@@ -1,0 +1,12 @@
+/*
+ * mount_poll.h - on a shared mount, see what inotify cannot hear.
+ *
+ * It polls the doors, and makes sure as often that the lease still holds.
+ * On a local disk it makes no wake-up.
+ */
+#pragma once
+
+#include "daemon/desk/desk.h"
+
+/* Tells the watch's listeners of all that has changed. Returns what they now know. */
+guint64 mount_poll_catch_up(Desk *desk);

@@ -1,0 +1,26 @@
+#include "daemon/main/parts.h"
+
+/* clang-format off */
+const Part *const parts[] = {
+	/* Before any door is read. */
+	&idle_exit_part, &mount_poll_part,
+	/* What all the others use. */
+	&config_part, &history_part, &context_part, &search_part, &dispatch_part,
+	/* The agent. */
+	&budget_part, &models_part, &mcp_part, &fetch_part, &calls_part, &authorize_part,
+	&prompts_part, &events_part, &scheduler_part, &requests_part,
+	/* What wakes it. */
+	&mail_part, &inbox_part, &timers_part, &listener_part, &telegram_part,
+	&retention_part, &mirror_part, &control_part,
+	NULL,
+};
+/* clang-format on */
+
+bool
+parts_check(Config *config, GError **err)
+{
+	for (const Part *const *part = parts; *part; part++)
+		if ((*part)->check && !(*part)->check(config, err))
+			return false;
+	return true;
+}

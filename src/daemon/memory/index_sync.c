@@ -1,0 +1,335 @@
+#include "daemon/memory/index_sync.h"
+
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "sys/shrink.h"
+
+#define QUIET_MS 1000
+
+/* Past this many changes a root is scanned, not listened to: a burst costs nothing. */
+#define MAX_CHANGES 1000
+
+typedef struct Search Search;
+
+typedef struct {
+	Search *search;
+	char *path;
+	GHashTable *changed; /* the paths heard of; NULL while it is not watched */
+} Root;
+
+typedef struct {
+	SearchWork *work;
+	SearchDone *done;
+	void *data;
+	GDestroyNotify free_data;
+	bool background;
+
+	Search *search;
+	Sources *sources;
+	Lookup lookup;
+	int stop;
+	bool updated; /* the index has all of lookup.changed */
+	GError *error;
+	GThread *thread;
+} Task;
+
+struct Search {
+	Desk *desk;
+	Sources *sources;
+	GPtrArray *roots;
+	GQueue waiting;
+	Task *running;
+	guint starter;   /* the source that starts the next task */
+	guint quiet;     /* the one that waits for quiet */
+	bool stirred;    /* something changed since it last looked */
+	char *complaint; /* the last that was reported */
+};
+
+static void start_next(Search *search);
+
+static void
+task_free(void *data)
+{
+	Task *task = data;
+	if (task->free_data)
+		task->free_data(task->data);
+	g_clear_pointer(&task->sources, sources_unref);
+	g_strfreev(task->lookup.changed);
+	g_clear_error(&task->error);
+	g_free(task);
+}
+
+static gboolean
+on_starter(void *data)
+{
+	Search *search = data;
+	search->starter = 0;
+	start_next(search);
+	return G_SOURCE_REMOVE;
+}
+
+/* It starts on a later turn: starting drains the watch, which a listener may not. */
+static void
+enqueue(Search *search, Task fields)
+{
+	fields.search = search;
+	g_queue_push_tail(&search->waiting, g_memdup2(&fields, sizeof fields));
+	if (search->running && search->running->background)
+		g_atomic_int_set(&search->running->stop, true);
+	if (!search->starter)
+		search->starter =
+		    g_idle_add_full(G_PRIORITY_DEFAULT, on_starter, search, NULL);
+}
+
+void
+search_submit(
+    Desk *desk, SearchWork *work, SearchDone *done, void *data, GDestroyNotify free_data)
+{
+	enqueue(desk->search,
+	    (Task){ .work = work, .done = done, .data = data, .free_data = free_data });
+}
+
+static bool
+update(Lookup *lookup, G_GNUC_UNUSED void *data, GError **err)
+{
+	return search_update(lookup, err);
+}
+
+static gboolean
+on_quiet(void *data)
+{
+	Search *search = data;
+	bool busy = search->stirred || store_is_busy(search->desk->store);
+	search->stirred = false;
+	if (busy)
+		return G_SOURCE_CONTINUE;
+	search->quiet = 0;
+	if (search->running || search->waiting.length)
+		search->stirred = true; /* the end of that task looks again */
+	else
+		enqueue(search, (Task){ .work = update, .background = true });
+	return G_SOURCE_REMOVE;
+}
+
+static void
+await_quiet(Search *search)
+{
+	search->stirred = true;
+	if (!search->quiet && !search->desk->once)
+		search->quiet = g_timeout_add(QUIET_MS, on_quiet, search);
+}
+
+/* The next task scans it whole. */
+static void
+root_unwatch(Root *root)
+{
+	watch_remove(root->search->desk->watch, root);
+	g_clear_pointer(&root->changed, g_hash_table_unref);
+}
+
+static void
+root_free(void *data)
+{
+	Root *root = data;
+	root_unwatch(root);
+	g_free(root->path);
+	g_free(root);
+}
+
+static void
+on_change(const char *path, G_GNUC_UNUSED guint32 mask, void *data)
+{
+	Root *root = data;
+	if (path &&
+	    (strrchr(path, '/')[1] == '.' ||
+	        sources_lead_home(root->search->sources, path)))
+		return;
+	if (!path || g_hash_table_size(root->changed) >= MAX_CHANGES)
+		root_unwatch(root);
+	else
+		g_hash_table_add(root->changed, g_strdup(path));
+	await_quiet(root->search);
+}
+
+static char **
+take_changes(Search *search)
+{
+	watch_drain(search->desk->watch);
+	g_autoptr(GStrvBuilder) paths = g_strv_builder_new();
+	for (guint i = 0; i < search->roots->len; i++) {
+		Root *root = search->roots->pdata[i];
+		if (!root->changed) {
+			root->changed =
+			    g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+			watch_add(search->desk->watch, root->path, true, on_change, root);
+			g_strv_builder_add(paths, root->path);
+		}
+		g_autofree const char **heard =
+		    (const char **)g_hash_table_get_keys_as_array(root->changed, NULL);
+		g_strv_builder_addv(paths, heard);
+		g_hash_table_remove_all(root->changed);
+	}
+	return g_strv_builder_end(paths);
+}
+
+/* Once for each new trouble, since the same would come up at every edit. */
+static void
+complain(Search *search, const Task *task)
+{
+	const char *complaint = task->error ? task->error->message : NULL;
+	if (complaint && g_strcmp0(complaint, search->complaint) != 0)
+		report("search: %s", complaint);
+	g_free(search->complaint);
+	search->complaint = g_strdup(complaint);
+}
+
+static gboolean
+on_finished(void *data)
+{
+	Task *task = data;
+	Search *search = task->search;
+	g_thread_join(task->thread);
+	search->running = NULL;
+	for (guint i = 0; !task->updated && i < search->roots->len; i++)
+		root_unwatch(search->roots->pdata[i]);
+	if (task->done)
+		task->done(task->error, task->data);
+	if (task->background && !task->stop)
+		complain(search, task);
+	/* A search leaves vectors to be made, and memory to be given back. */
+	if (!task->background || search->stirred)
+		await_quiet(search);
+	task_free(task);
+	start_next(search);
+	return G_SOURCE_REMOVE;
+}
+
+static void *
+run_task(void *data)
+{
+	Task *task = data;
+	/* On Linux this is the thread's own priority, and ends with it. */
+	if (task->background)
+		setpriority(PRIO_PROCESS, gettid(), 19);
+	task->updated = task->work(&task->lookup, task->data, &task->error);
+	if (task->background && task->updated)
+		search_embed(&task->lookup, &task->error);
+	if (task->background)
+		shrink_heap();
+	g_idle_add_full(G_PRIORITY_DEFAULT, on_finished, task, NULL);
+	return NULL;
+}
+
+static void
+start_next(Search *search)
+{
+	if (search->running || !search->waiting.length)
+		return;
+	Task *task = search->running = g_queue_pop_head(&search->waiting);
+	task->lookup.changed = take_changes(search);
+	task->lookup.sources = task->sources = sources_ref(search->sources);
+	task->lookup.stop = &task->stop;
+	task->lookup.now = desk_now(search->desk);
+	task->thread = g_thread_new("search", run_task, task);
+}
+
+/* Answers from the worker, which spares the command a turn of the loop. */
+static bool
+update_for_command(Lookup *lookup, void *path, GError **err)
+{
+	bool updated = search_update(lookup, err);
+	if (updated)
+		unlinkat(lookup->sources->root, path, 0);
+	return updated;
+}
+
+static void
+on_ask(const char *path, guint32 mask, void *data)
+{
+	Search *search = data;
+	if (path && mask & IN_CREATE)
+		search_submit(
+		    search->desk, update_for_command, NULL, g_strdup(path), g_free);
+	/* The cache was deleted, and perhaps made again by a command that now waits. */
+	g_autoptr(GPtrArray) names =
+	    path ? NULL : file_list(search->desk->root, SEARCH_ASKS_DIR);
+	for (guint i = 0; names && i < names->len; i++)
+		search_submit(search->desk, update_for_command, NULL,
+		    g_build_filename(SEARCH_ASKS_DIR, names->pdata[i], NULL), g_free);
+}
+
+/* A text that has just become a secret must leave the index. */
+static void
+on_secret(G_GNUC_UNUSED const char *path, G_GNUC_UNUSED guint32 mask, void *search)
+{
+	await_quiet(search);
+}
+
+const char *const *
+search_folders(Desk *desk)
+{
+	return (const char *const *)desk->search->sources->folders;
+}
+
+static void
+configure(Desk *desk)
+{
+	Search *search = desk->search;
+	g_clear_pointer(&search->sources, sources_unref);
+	search->sources = sources_new(desk->config, desk->root, desk->path);
+	/* What it may send to an endpoint may just have been narrowed. */
+	if (search->running && search->running->background)
+		g_atomic_int_set(&search->running->stop, true);
+	g_ptr_array_set_size(search->roots, 0);
+	for (char **path = search->sources->roots; *path; path++) {
+		Root root = { search, g_strdup(*path), NULL };
+		g_ptr_array_add(search->roots, g_memdup2(&root, sizeof root));
+	}
+	await_quiet(search);
+}
+
+static bool
+start(Desk *desk, G_GNUC_UNUSED GError **err)
+{
+	Search *search = desk->search = g_new0(Search, 1);
+	search->desk = desk;
+	search->sources = sources_new(desk->config, desk->root, desk->path);
+	search->roots = g_ptr_array_new_with_free_func(root_free);
+	watch_add(desk->watch, SEARCH_ASKS_DIR, false, on_ask, search);
+	watch_add(desk->watch, "secrets", false, on_secret, search);
+	return true;
+}
+
+static bool
+busy(Desk *desk)
+{
+	return desk->search->running || desk->search->waiting.length;
+}
+
+static void
+stop(Desk *desk)
+{
+	Search *search = g_steal_pointer(&desk->search);
+	if (search->running) {
+		g_atomic_int_set(&search->running->stop, true);
+		g_thread_join(search->running->thread);
+		g_idle_remove_by_data(search->running);
+		task_free(search->running);
+	}
+	g_queue_clear_full(&search->waiting, task_free);
+	g_clear_handle_id(&search->starter, g_source_remove);
+	g_clear_handle_id(&search->quiet, g_source_remove);
+	watch_remove(desk->watch, search);
+	g_ptr_array_unref(search->roots);
+	sources_unref(search->sources);
+	g_free(search->complaint);
+	g_free(search);
+}
+
+const Part search_part = { .check = sources_check,
+	.start = start,
+	.configure = configure,
+	.busy = busy,
+	.stop = stop };

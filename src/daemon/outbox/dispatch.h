@@ -1,0 +1,31 @@
+/*
+ * dispatch.h - decide when each message goes to the owner's channels.
+ *
+ *	submitted, or dropped in queue/ --+--> delivery.h --> new/, cur/ or dead/
+ *	                                  +--> the end of the quiet hours, and round again
+ *	                                  +--> the next digest
+ *
+ * What answers the owner, or has high priority, never waits. Nothing is dropped.
+ *
+ *	outbox-quiet/ID            waits in queue/ for the quiet hours to end
+ *	outbox-digest/ID           since when it waits there for the digest
+ *	outbox-today               {day, count} of updates
+ *	outbox-until/topic/TOPIC   it has been raised
+ */
+#pragma once
+
+#include "base/message.h"
+#include "daemon/desk/desk.h"
+
+typedef enum {
+	DISPATCH_DELIVERED,
+	DISPATCH_UNDER_WAY,
+	DISPATCH_AFTER_QUIET,
+	DISPATCH_IN_DIGEST,
+} Dispatched;
+
+/* Part of the caller's transaction. What is only for the file channel goes to new/. */
+Dispatched dispatch_submit(Desk *desk, const Message *message);
+
+/* Tries a thread's dead and delayed messages again now; all of them if it is NULL. */
+void dispatch_retry(Desk *desk, const char *thread);

@@ -1,0 +1,67 @@
+#include "daemon/outbox/send.h"
+
+#include <string.h>
+
+#include "base/id.h"
+#include "base/text.h"
+
+Dispatched
+messages_send(Desk *desk, const Message *given)
+{
+	Message message = *given;
+	message.time = desk_now(desk);
+	g_autofree char *id = id_new(message.time);
+	g_autofree char *redacted = secrets_redact(desk->secrets, message.text);
+	g_autofree char *text = text_plain(redacted);
+	g_autofree char *topic = secrets_redact(desk->secrets, message.topic);
+	message.id = id;
+	message.text = text;
+	message.topic = topic;
+	message.thread = message.thread ? message.thread : "main";
+
+	Dispatched fate = dispatch_submit(desk, &message);
+	desk_message_sent(desk, &message);
+	return fate;
+}
+
+void
+messages_notice(
+    Desk *desk, const char *thread, const char *cause, const char *format, ...)
+{
+	va_list args;
+	va_start(args, format);
+	g_autofree char *words = g_strdup_vprintf(format, args);
+	va_end(args);
+	g_autofree char *valid = g_utf8_make_valid(words, -1);
+	g_autofree char *text = secrets_redact(desk->secrets, valid);
+
+	if (cause) {
+		g_autofree char *key = id_key("notice/", cause),
+		                *digest = text_digest(text, strlen(text));
+		g_autoptr(json_t) said = table_get(desk->table, key);
+		if (g_strcmp0(json_string_value(said), digest) == 0)
+			return;
+		store_put(desk->store, key, json_string(digest));
+	}
+	report("%s", text);
+	/* It may quote a file's name or a server's words. */
+	messages_send(desk,
+	    &(Message){ .thread = thread,
+	        .kind = MESSAGE_NOTICE,
+	        .text = text,
+	        .tainted = true });
+}
+
+void
+messages_all_clear(Desk *desk, const char *cause)
+{
+	g_autofree char *key = id_key("notice/", cause);
+	store_delete(desk->store, key);
+}
+
+bool
+messages_has_told(const Desk *desk, const char *cause)
+{
+	g_autofree char *key = id_key("notice/", cause);
+	return table_has(desk->table, key);
+}

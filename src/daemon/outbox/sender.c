@@ -1,0 +1,272 @@
+#include "daemon/outbox/sender.h"
+
+#include <string.h>
+
+#include "approvals/request.h"
+#include "daemon/outbox/delivery.h"
+#include "outbox/channel.h"
+#include "outbox/lane.h"
+#include "outbox/rules.h"
+#include "sys/alarm.h"
+
+#define FIRST_WAIT G_TIME_SPAN_SECOND
+#define FAIR_TRIES 8
+#define LONGEST_WAIT (15 * G_TIME_SPAN_MINUTE)
+
+/* So many of a chat's messages are remembered; a new one takes the oldest's slot. */
+#define CHAT_SLOTS 10000
+
+struct Senders {
+	Desk *desk;
+	Alarm *alarm;
+	GHashTable *by_target;
+	int busy;
+};
+
+typedef struct {
+	Senders *senders;
+	char *target;
+	Time rests_until; /* as its service has asked */
+	/* Of the part in hand. */
+	char *thread, *request;
+	gint64 user;
+	bool repeat;
+	Sending *sending;
+} Sender;
+
+static char *
+chat_key(gint64 user, gint64 number)
+{
+	return g_strdup_printf("outbox-chat/%" G_GINT64_FORMAT "/%" G_GINT64_FORMAT, user,
+	    number % CHAT_SLOTS);
+}
+
+json_t *
+senders_withdraw(const Desk *desk, gint64 user, gint64 number)
+{
+	g_autofree char *key = chat_key(user, number);
+	g_autoptr(json_t) row = table_get(desk->table, key);
+	return field_int(row, "number") == number ? g_steal_pointer(&row) : NULL;
+}
+
+static void
+end_message(Desk *desk, Lane *lane, const char *reason)
+{
+	g_autofree char *id = g_strdup(lane->id);
+	bool unsure = reason && (lane->unsure || lane->part);
+	lane_pop(desk->store, lane);
+	delivery_settle(desk, id, lane->target, reason, unsure);
+}
+
+static void
+succeed(Sender *sender, Lane *lane, const Receipt *receipt)
+{
+	Desk *desk = sender->senders->desk;
+	if (receipt->number) {
+		g_autofree char *key = chat_key(sender->user, receipt->number);
+		store_put(desk->store, key,
+		    json_pack("{sI ss ss*}", "number", (json_int_t)receipt->number,
+		        "thread", lane->thread, "request", sender->request));
+	}
+	if (!receipt->more) {
+		end_message(desk, lane, NULL);
+		return;
+	}
+	lane->part++;
+	lane->failures = 0;
+	lane->unsure = false;
+	lane->due = 0;
+	lane_save(desk->store, lane);
+}
+
+/* Time alone is not enough: the desk may have slept through it, and woken offline. */
+static bool
+is_hopeless(const Desk *desk, const Lane *lane)
+{
+	GTimeSpan patience = rules_give_up(desk->config);
+	return desk_now(desk) - lane->since >= patience &&
+	    (lane->failures >= FAIR_TRIES || FIRST_WAIT << lane->failures >= patience);
+}
+
+static void
+fall_short(Sender *sender, Lane *lane, const Receipt *receipt)
+{
+	Desk *desk = sender->senders->desk;
+	Time now = desk_now(desk);
+	g_autofree char *reason = secrets_quote(desk->secrets, receipt->reason, 300);
+	lane->unsure = sender->repeat || receipt->fate == SEND_UNKNOWN;
+	desk_count(desk, "delivery_failures", 1);
+	if (receipt->fate == SEND_REFUSED || is_hopeless(desk, lane)) {
+		report("message %s was not delivered to %s: %s", lane->id, lane->target,
+		    reason);
+		end_message(desk, lane, reason);
+		return;
+	}
+	if (!lane->failures++)
+		report("message %s is delayed at %s: %s", lane->id, lane->target, reason);
+	sender->rests_until = now + receipt->wait;
+	lane->due =
+	    now + MAX(receipt->wait, backoff(lane->failures, FIRST_WAIT, LONGEST_WAIT));
+	lane_save(desk->store, lane);
+}
+
+static void
+sent(const Receipt *receipt, void *data)
+{
+	Sender *sender = data;
+	Senders *senders = sender->senders;
+	g_autoptr(Lane) lane =
+	    lane_load(senders->desk->table, sender->target, sender->thread);
+	if (receipt->fate == SEND_DELIVERED)
+		succeed(sender, lane, receipt);
+	else
+		fall_short(sender, lane, receipt);
+	sender->sending = NULL;
+	g_clear_pointer(&sender->thread, g_free);
+	g_clear_pointer(&sender->request, g_free);
+	senders->busy--;
+	senders_wake(senders);
+}
+
+static Offer
+offer_for(const Desk *desk, const Message *message)
+{
+	g_autoptr(Request) request =
+	    message->request ? request_load(desk->table, message->request) : NULL;
+	if (!request || request->stage != STAGE_OPEN)
+		return OFFER_NOTHING;
+	return request->kind == REQUEST_QUESTION ? OFFER_ANSWER : OFFER_DECISION;
+}
+
+static Sending *
+send_part(Sender *sender, const Lane *lane, GError **err)
+{
+	Desk *desk = sender->senders->desk;
+	g_autoptr(QueueFile) queued = queue_file_read_id(desk, lane->id, err);
+	if (!queued)
+		return NULL;
+	g_auto(GStrv) names = g_strsplit(sender->target, "@", 2);
+	const char *user = names[0] && names[1]
+	    ? field_str(json_object_get(config_get(desk->config, "approvers"), names[1]),
+	          "telegram")
+	    : NULL;
+	if (!names[0] || (names[1] && !user)) {
+		fail(err, EX_CONFIG,
+		    "there is no such channel or approver in " CONFIG_FILE);
+		return NULL;
+	}
+	sender->request = g_strdup(queued->message.request);
+	sender->user = user
+	    ? g_ascii_strtoll(user, NULL, 10)
+	    : field_int(channel_settings(desk->config, names[0]), "owner");
+	return channel_send(
+	    &(Envelope){ .config = desk->config,
+	        .channel = names[0],
+	        .user = user,
+	        .message = &queued->message,
+	        .part = lane->part,
+	        .repeat = sender->repeat || delivery_is_repeat(desk, lane->id),
+	        .offer = offer_for(desk, &queued->message),
+	        .now = desk_now(desk),
+	        .desk = desk->path,
+	        .secrets = desk->secrets,
+	        .http = desk->http,
+	        .done = sent,
+	        .data = sender },
+	    err);
+}
+
+static void
+set_out(void *data)
+{
+	Sender *sender = data;
+	g_autoptr(Lane) lane =
+	    lane_load(sender->senders->desk->table, sender->target, sender->thread);
+	g_autoptr(GError) err = NULL;
+	sender->sending = send_part(sender, lane, &err);
+	if (!sender->sending)
+		sent(&(Receipt){ .fate = SEND_REFUSED, .reason = err->message }, sender);
+}
+
+static void
+take_next(Sender *sender)
+{
+	Desk *desk = sender->senders->desk;
+	g_autoptr(Lane) lane = lane_first(desk->table, sender->target);
+	/* A first try waits for nothing, even if the clock has been set back. */
+	Time now = desk_now(desk);
+	Time due = MAX(lane->failures ? lane->due : 0, sender->rests_until);
+	if (due > now && due - now <= G_TIME_SPAN_DAY) {
+		alarm_set_by(sender->senders->alarm, due);
+		return;
+	}
+	sender->senders->busy++;
+	sender->thread = g_strdup(lane->thread);
+	sender->repeat = lane->unsure;
+	lane->unsure = true;
+	lane_save(desk->store, lane);
+	store_then(desk->store, set_out, sender);
+}
+
+void
+senders_wake(Senders *senders)
+{
+	alarm_set(senders->alarm, 0);
+	if (senders->desk->leaving || desk_is_paused(senders->desk, NULL))
+		return;
+	g_autoptr(json_t) targets = lane_targets(senders->desk->table);
+	for (size_t i = 0; i < json_array_size(targets); i++) {
+		const char *target = json_string_value(json_array_get(targets, i));
+		Sender *sender = g_hash_table_lookup(senders->by_target, target);
+		if (!sender) {
+			sender = g_new(Sender, 1);
+			*sender =
+			    (Sender){ .senders = senders, .target = g_strdup(target) };
+			g_hash_table_insert(senders->by_target, sender->target, sender);
+		}
+		if (!sender->thread)
+			take_next(sender);
+	}
+}
+
+bool
+senders_are_busy(const Senders *senders)
+{
+	return senders->busy > 0;
+}
+
+static void
+courier_free(void *data)
+{
+	Sender *sender = data;
+	g_clear_pointer(&sender->sending, channel_cancel);
+	g_free(sender->target);
+	g_free(sender->thread);
+	g_free(sender->request);
+	g_free(sender);
+}
+
+static void
+ring(void *senders)
+{
+	senders_wake(senders);
+}
+
+Senders *
+senders_new(Desk *desk)
+{
+	Senders *senders = g_new(Senders, 1);
+	*senders = (Senders){ .desk = desk,
+		.alarm = alarm_new(ring, senders),
+		.by_target =
+		    g_hash_table_new_full(g_str_hash, g_str_equal, NULL, courier_free) };
+	return senders;
+}
+
+void
+senders_free(Senders *senders)
+{
+	g_hash_table_unref(senders->by_target);
+	alarm_free(senders->alarm);
+	g_free(senders);
+}

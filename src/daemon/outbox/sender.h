@@ -1,0 +1,25 @@
+/*
+ * sender.h - carry the lanes' messages to their targets, one part at a time each.
+ *
+ * A lane is marked unsure, durably, before its part is sent, and the mark stays
+ * unless the channel says what became of it. So after a crash the part goes again,
+ * and says that it may be a repeat.
+ *
+ *	outbox-chat/USER/SLOT   {number, thread, request} of a chat's latest parts
+ */
+#pragma once
+
+#include "daemon/desk/desk.h"
+
+typedef struct Senders Senders;
+
+Senders *senders_new(Desk *desk);
+void senders_free(Senders *senders);
+
+/* Starts what is due, and sees to it that the rest follows. */
+void senders_wake(Senders *senders);
+
+bool senders_are_busy(const Senders *senders);
+
+/* {thread, request} of the part that has this number in a user's chat, or NULL. */
+json_t *senders_withdraw(const Desk *desk, gint64 user, gint64 number);

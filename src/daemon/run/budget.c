@@ -1,0 +1,338 @@
+#include "daemon/run/budget.h"
+
+#include <string.h>
+
+#include "base/id.h"
+#include "daemon/approvals/requests.h"
+#include "daemon/events/events.h"
+#include "daemon/run/scheduler.h"
+
+#define PAYERS "spend-timer/"
+
+typedef struct Budget {
+	char day[16], key[24];
+	Time day_start, day_end;
+	json_t *today;  /* its row */
+	Spend reserved; /* by calls under way */
+} Budget;
+
+static Budget *
+budget_of(const Desk *desk)
+{
+	Budget *budget = desk->budget;
+	Time now = desk_now(desk);
+	if (budget->today && now >= budget->day_start && now < budget->day_end)
+		return budget;
+
+	GTimeZone *zone = desk->config->zone;
+	g_autofree char *day = time_format_as(now, zone, "%F");
+	time_parse(day, zone, &budget->day_start, NULL);
+	g_autofree char *next =
+	    time_format_as(budget->day_start + 36 * G_TIME_SPAN_HOUR, zone, "%F");
+	time_parse(next, zone, &budget->day_end, NULL);
+	g_strlcpy(budget->day, day, sizeof budget->day);
+	g_snprintf(budget->key, sizeof budget->key, "spend/%s", day);
+	json_decref(budget->today);
+	budget->today = table_get(desk->table, budget->key) ?: json_object();
+	return budget;
+}
+
+Time
+budget_next_day(const Desk *desk)
+{
+	return budget_of(desk)->day_end;
+}
+
+Limits
+budget_limits(const Desk *desk, const json_t *settings)
+{
+	return limits_read(
+	    config_get(desk->config, "limits"), json_object_get(settings, "limits"));
+}
+
+static const char *
+payer(const json_t *settings)
+{
+	return field_str(settings, field_str(settings, "timer") ? "timer" : "source");
+}
+
+static json_t *
+timer_row(const Desk *desk, const char *timer)
+{
+	g_autofree char *key = id_key(PAYERS, timer);
+	g_autoptr(json_t) row = table_get(desk->table, key);
+	const char *day = budget_of(desk)->day;
+	return field_is(row, "day", day) ? g_steal_pointer(&row)
+	                                 : json_pack("{ss}", "day", day);
+}
+
+static void
+save_timer(Desk *desk, const char *timer, json_t *row)
+{
+	g_autofree char *key = id_key(PAYERS, timer);
+	store_put(desk->store, key, row);
+}
+
+static void
+save_today(Desk *desk)
+{
+	store_put(desk->store, desk->budget->key, json_incref(desk->budget->today));
+}
+
+static void
+book(Desk *desk, const json_t *settings, Spend amount)
+{
+	spend_add_to_json(budget_of(desk)->today, amount);
+	save_today(desk);
+	if (!payer(settings))
+		return;
+	json_t *row = timer_row(desk, payer(settings));
+	spend_add_to_json(row, amount);
+	save_timer(desk, payer(settings), row);
+}
+
+static Spend
+minus(Spend a, Spend b)
+{
+	return (Spend){ a.usd - b.usd, a.tokens - b.tokens, a.runs - b.runs };
+}
+
+void
+budget_count_run(Desk *desk, const json_t *settings)
+{
+	book(desk, settings, (Spend){ .runs = 1 });
+}
+
+void
+budget_charge(Desk *desk, const json_t *settings, double usd)
+{
+	book(desk, settings, (Spend){ .usd = usd });
+	desk_count(desk, "usd", usd);
+}
+
+Reservation
+budget_reserve(Desk *desk, const json_t *settings, Spend amount)
+{
+	Reservation reservation = { amount, "" };
+	book(desk, settings, amount);
+	g_strlcpy(reservation.day, desk->budget->day, sizeof reservation.day);
+	desk->budget->reserved = spend_sum(desk->budget->reserved, amount);
+	return reservation;
+}
+
+bool
+budget_is_booked(Desk *desk, const json_t *settings)
+{
+	g_autofree char *payers =
+	    payer(settings) ? id_key(PAYERS, payer(settings)) : NULL;
+	return store_run_ahead(
+	    desk->store, (const char *[]){ desk->budget->key, payers, NULL });
+}
+
+/* Unlike a day's row, which holds reservations, these only grow. */
+static void
+count_usage(Desk *desk, const Usage *usage, double usd)
+{
+	desk_count(desk, "tokens_input", (double)usage->input);
+	desk_count(desk, "tokens_output", (double)usage->output);
+	if (usage->cache_read)
+		desk_count(desk, "tokens_cached", (double)usage->cache_read);
+	if (usd > 0)
+		desk_count(desk, "usd", usd);
+}
+
+void
+budget_settle(Desk *desk, const json_t *settings, const Reservation *reservation,
+    const Usage *usage, double usd)
+{
+	Budget *budget = budget_of(desk);
+	budget->reserved = minus(budget->reserved, reservation->amount);
+	json_object_set_new(budget->today, "input",
+	    json_integer(field_int(budget->today, "input") + usage->input));
+	json_object_set_new(budget->today, "cached",
+	    json_integer(field_int(budget->today, "cached") + usage->cache_read));
+	count_usage(desk, usage, usd);
+	Spend used = { usd, usage->input + usage->output, 0 };
+	book(desk, settings,
+	    g_str_equal(reservation->day, budget->day) ? minus(used, reservation->amount)
+	                                               : used);
+	scheduler_kick(desk);
+}
+
+char *
+budget_question(const char *whose, Spend spent, Spend limit)
+{
+	if (spent.usd > 0 && spent.usd >= limit.usd - 1e-9)
+		return g_strdup_printf(
+		    "%s has spent $%.2f. Spend $%g more?", whose, spent.usd, limit.usd);
+	if (spent.tokens >= limit.tokens)
+		return g_strdup_printf("%s has used %" G_GINT64_FORMAT
+		                       " tokens. Spend %" G_GINT64_FORMAT " more?",
+		    whose, spent.tokens, limit.tokens);
+	if (spent.runs >= limit.runs)
+		return g_strdup_printf("%s has made %" G_GINT64_FORMAT
+		                       " runs. Make %" G_GINT64_FORMAT " more?",
+		    whose, spent.runs, limit.runs);
+	return NULL;
+}
+
+/* What counts against a daily limit. A run that has begun is not stopped for their
+ * number. */
+static Spend
+counted(const json_t *row, bool new_run)
+{
+	Spend spent =
+	    minus(spend_from_json(row), spend_from_json(json_object_get(row, "base")));
+	spent.runs = new_run ? spent.runs : -1;
+	return spent;
+}
+
+/* Asks once a day; with no question, withdraws what was asked. True if it asked now. */
+static bool
+ask(Desk *desk, const char *name, const char *question)
+{
+	g_autofree char *key = id_key("limit/", name);
+	g_autoptr(json_t) asked = table_get(desk->table, key);
+	const char *day = budget_of(desk)->day;
+	if (question && g_strcmp0(json_string_value(asked), day) == 0)
+		return false;
+	if (asked) {
+		store_delete(desk->store, key);
+		requests_withdraw_limit(desk, name);
+	}
+	if (!question)
+		return false;
+	store_put(desk->store, key, json_string(day));
+	g_free(requests_ask_limit(desk, "main", name, question));
+	return true;
+}
+
+static char *
+day_question(const Desk *desk, bool new_run, Spend ignored)
+{
+	return budget_question("Today the desk",
+	    minus(counted(budget_of(desk)->today, new_run), ignored),
+	    budget_limits(desk, NULL).day);
+}
+
+bool
+budget_is_day_spent(const Desk *desk)
+{
+	g_autofree char *question = day_question(desk, true, desk->budget->reserved);
+	return question != NULL;
+}
+
+static void
+forward_urgent(Desk *desk)
+{
+	g_autoptr(GPtrArray) rows = table_rows(desk->table, "event/", 0);
+	for (guint i = 0; i < rows->len; i++) {
+		Event event = event_from_json(((const Row *)rows->pdata[i])->value);
+		events_forward(desk, &event, "today's budget is spent");
+	}
+}
+
+bool
+budget_day_allows(Desk *desk, bool new_run)
+{
+	g_autofree char *with_reserved = day_question(desk, new_run, (Spend){ 0 });
+	if (!with_reserved) {
+		if (new_run)
+			ask(desk, "day", NULL);
+		return true;
+	}
+	/* Calls under way may cost less than they have reserved; until they end, just
+	 * wait. */
+	g_autofree char *question = day_question(desk, new_run, desk->budget->reserved);
+	if (question && ask(desk, "day", question))
+		forward_urgent(desk);
+	return false;
+}
+
+char *
+budget_timer_hold(Desk *desk, const json_t *settings, bool new_run)
+{
+	if (!payer(settings))
+		return NULL;
+	g_autoptr(json_t) row = timer_row(desk, payer(settings));
+	g_autofree char *whose = g_strdup_printf("Today %s", payer(settings));
+	g_autofree char *name = g_strconcat("timer/", payer(settings), NULL);
+	Spend spent = counted(row, new_run);
+	spent.runs--; /* the run that asks is counted already */
+	g_autofree char *question =
+	    budget_question(whose, spent, budget_limits(desk, settings).source);
+	if (question || new_run)
+		ask(desk, name, question);
+	return question ? g_steal_pointer(&name) : NULL;
+}
+
+static void
+rebase(json_t *row)
+{
+	json_t *base = json_object();
+	spend_add_to_json(base, spend_from_json(row));
+	json_object_set_new(row, "base", base);
+}
+
+void
+budget_decided(Desk *desk, const char *name, bool approved)
+{
+	bool is_timer = g_str_has_prefix(name, "timer/");
+	if (!is_timer && !g_str_equal(name, "day")) {
+		scheduler_verdict(desk, strchr(name, '/') + 1, name, approved);
+		return;
+	}
+	if (!approved)
+		return;
+
+	g_autofree char *key = id_key("limit/", name);
+	store_delete(desk->store, key);
+	if (is_timer) {
+		json_t *row = timer_row(desk, name + strlen("timer/"));
+		rebase(row);
+		save_timer(desk, name + strlen("timer/"), row);
+	} else {
+		rebase(budget_of(desk)->today);
+		save_today(desk);
+	}
+	scheduler_release(desk, name);
+}
+
+void
+budget_ask_again(Desk *desk)
+{
+	g_autoptr(GPtrArray) rows = table_rows(desk->table, "limit/", 0);
+	for (guint i = 0; i < rows->len; i++)
+		store_put(
+		    desk->store, ((const Row *)rows->pdata[i])->key, json_string(""));
+}
+
+static bool
+check(Config *config, GError **err)
+{
+	return yaml_check(config->yaml, "limits", LIMITS_SCHEMA, err);
+}
+
+static bool
+start(Desk *desk, G_GNUC_UNUSED GError **err)
+{
+	desk->budget = g_new0(Budget, 1);
+	return true;
+}
+
+static void
+configure(Desk *desk)
+{
+	desk->budget->day_end = 0; /* the zone may have changed */
+}
+
+static void
+stop(Desk *desk)
+{
+	json_decref(desk->budget->today);
+	g_free(desk->budget);
+}
+
+const Part budget_part = {
+	.check = check, .start = start, .configure = configure, .stop = stop
+};

@@ -1,0 +1,430 @@
+#include "daemon/run/models.h"
+
+#include <string.h>
+
+#include "base/id.h"
+#include "base/text.h"
+#include "daemon/outbox/send.h"
+#include "daemon/run/budget.h"
+#include "daemon/run/scheduler.h"
+
+#define FIRST_PROBE (10 * G_TIME_SPAN_MINUTE)
+#define RAREST_PROBE (2 * G_TIME_SPAN_HOUR)
+
+typedef struct Models {
+	GHashTable *by_name;   /* the main one is "" */
+	GHashTable *questions; /* under way */
+} Models;
+
+struct ModelQuery {
+	Desk *desk;
+	json_t *settings, *turns;
+	Prompt *prompt;
+	json_t *chain; /* the names of the models to try */
+	size_t at;
+	GBytes *body;
+	ModelCall *call;
+	Reservation reservation;
+	bool reserved, cancelled;
+	double cost;
+	ModelResult failure; /* the one to report, if all fail */
+	char *error;
+	Answered *answered;
+	void *data;
+};
+
+static const char *
+name_in(const Config *config, const char *name)
+{
+	if (name && json_object_get(config_get(config, "models"), name))
+		return name;
+	return !name || field_is(config_get(config, "model"), "name", name) ? "" : NULL;
+}
+
+bool
+models_has(const Config *config, const char *name)
+{
+	return name_in(config, name) != NULL;
+}
+
+static const Model *
+model_named(const Desk *desk, const char *name)
+{
+	const Model *model =
+	    name ? g_hash_table_lookup(desk->models->by_name, name) : NULL;
+	return model ? model : g_hash_table_lookup(desk->models->by_name, "");
+}
+
+const Model *
+models_first(const Desk *desk, const json_t *settings)
+{
+	return model_named(desk, field_str(settings, "model"));
+}
+
+static const char *
+current_name(const ModelQuery *question)
+{
+	return json_string_value(json_array_get(question->chain, question->at));
+}
+
+static char *
+fingerprint(Desk *desk, const Model *model)
+{
+	const char *key =
+	    model->key ? secrets_get(desk->secrets, model->key, NULL) : NULL;
+	g_autofree char *all =
+	    g_strconcat(model->url, "\n", model->name, "\n", key, NULL);
+	char *digest = text_digest(all, strlen(all));
+	digest[6] = '\0'; /* enough to see a change, and of no use for finding the key */
+	return digest;
+}
+
+/* Returns the time until the next probe. */
+static GTimeSpan
+lock_out(Desk *desk, const char *name, const char *error)
+{
+	const Model *model = model_named(desk, name);
+	g_autofree char *key = id_key("lockout/", name),
+	                *print = fingerprint(desk, model);
+	g_autoptr(json_t) before = table_get(desk->table, key);
+	if (field_int(before, "until") > desk_now(desk))
+		return field_int(before, "until") - desk_now(desk);
+
+	int failures = (int)field_int(before, "failures") + 1;
+	GTimeSpan pause = backoff(failures, FIRST_PROBE, RAREST_PROBE);
+	g_autofree char *redacted = secrets_redact(desk->secrets, error);
+	store_put(desk->store, key,
+	    json_pack("{sI si ss ss ss}", "until", (json_int_t)desk_now(desk) + pause,
+	        "failures", failures, "error", redacted, "fingerprint", print, "name",
+	        name));
+	if (!before)
+		messages_notice(desk, NULL, NULL,
+		    "The model %s cannot be used: %s\nEvents are kept, and it is tried now and then. "
+		    "Once that is put right, 'nightdesk retry --all' tries at once.",
+		    model->name, error);
+	return pause;
+}
+
+static void
+end_lockout(Desk *desk, const char *key)
+{
+	store_delete(desk->store, key);
+	scheduler_release(desk, HOLD_LOCKOUT);
+}
+
+void
+models_review(Desk *desk)
+{
+	g_autoptr(GPtrArray) rows = table_rows(desk->table, "lockout/", 0);
+	for (guint i = 0; i < rows->len; i++) {
+		const Row *row = rows->pdata[i];
+		g_autofree char *print =
+		    fingerprint(desk, model_named(desk, field_str(row->value, "name")));
+		if (!field_is(row->value, "fingerprint", print))
+			end_lockout(desk, row->key);
+	}
+}
+
+void
+models_reset(Desk *desk)
+{
+	g_autoptr(GPtrArray) rows = table_rows(desk->table, "lockout/", 0);
+	for (guint i = 0; i < rows->len; i++) {
+		const Row *row = rows->pdata[i];
+		json_object_set_new(row->value, "until", json_integer(0));
+		store_put(desk->store, row->key, json_incref(row->value));
+	}
+}
+
+static void
+question_free(void *data)
+{
+	ModelQuery *question = data;
+	g_clear_pointer(&question->call, model_cancel);
+	json_decref(question->settings);
+	json_decref(question->turns);
+	json_decref(question->chain);
+	prompt_unref(question->prompt);
+	g_bytes_unref(question->body);
+	g_free(question->error);
+	g_free(question);
+}
+
+static void
+answer(ModelQuery *question, const ModelResult *result)
+{
+	GHashTable *questions = question->desk->models->questions;
+	if (!question->cancelled)
+		question->answered(result, question->cost, question->data);
+	g_hash_table_remove(questions, question);
+}
+
+static void
+settle(ModelQuery *question, const Usage *usage)
+{
+	if (!question->reserved)
+		return;
+	double cost =
+	    model_cost(model_named(question->desk, current_name(question)), usage);
+	budget_settle(
+	    question->desk, question->settings, &question->reservation, usage, cost);
+	question->cost += cost;
+	question->reserved = false;
+}
+
+/* A model that is only down will be back sooner than one that is locked out. */
+static void
+note_failure(
+    ModelQuery *question, ModelStatus status, const char *error, GTimeSpan retry_after)
+{
+	if (question->failure.status == MODEL_UNAVAILABLE)
+		return;
+	g_free(question->error);
+	question->error = g_strdup(error);
+	question->failure = (ModelResult){
+		.status = status, .error = question->error, .retry_after = retry_after
+	};
+}
+
+static void try_next(ModelQuery *question);
+
+static void
+on_done(const ModelResult *result, void *data)
+{
+	ModelQuery *question = data;
+	Desk *desk = question->desk;
+	question->call = NULL;
+	settle(question, &result->usage);
+
+	if (result->status == MODEL_LOCKED_OUT || result->status == MODEL_UNAVAILABLE) {
+		bool locked = result->status == MODEL_LOCKED_OUT;
+		note_failure(question, result->status, result->error,
+		    locked ? lock_out(desk, current_name(question), result->error)
+		           : result->retry_after);
+		desk_count(desk, "model_failures", 1);
+		question->at++;
+		try_next(question);
+		return;
+	}
+	g_autofree char *key = id_key("lockout/", current_name(question));
+	if (table_has(desk->table, key))
+		end_lockout(desk, key);
+	answer(question, result);
+}
+
+/*
+ * Whether a probe has ended a lockout since the question met it. No other will wake it.
+ */
+static bool
+is_let_in(const ModelQuery *question)
+{
+	for (size_t i = 0;
+	     question->failure.status == MODEL_LOCKED_OUT && i < question->at; i++) {
+		g_autofree char *key = id_key(
+		    "lockout/", json_string_value(json_array_get(question->chain, i)));
+		if (!table_has(question->desk->table, key))
+			return true;
+	}
+	return false;
+}
+
+static void
+send_request(void *data)
+{
+	ModelQuery *question = data;
+	Desk *desk = question->desk;
+	if (!question->cancelled && !current_name(question) && is_let_in(question)) {
+		question->at = 0;
+		try_next(question);
+		return;
+	}
+	if (question->cancelled || !current_name(question)) {
+		settle(question, &(Usage){ 0 });
+		answer(question, &question->failure);
+		return;
+	}
+
+	const Model *model = model_named(desk, current_name(question));
+	g_autoptr(GError) err = NULL;
+	const char *key =
+	    model->key ? secrets_get(desk->secrets, model->key, &err) : NULL;
+	if (err)
+		on_done(
+		    &(ModelResult){ .status = MODEL_LOCKED_OUT, .error = err->message },
+		    question);
+	else
+		question->call =
+		    model_call(desk->http, model, key, question->body, on_done, question);
+}
+
+/* Whether the current model is locked out. If a probe is due, this question is it. */
+static bool
+skips(ModelQuery *question)
+{
+	Desk *desk = question->desk;
+	g_autofree char *key = id_key("lockout/", current_name(question));
+	g_autoptr(json_t) lockout = table_get(desk->table, key);
+	GTimeSpan left = field_int(lockout, "until") - desk_now(desk);
+	if (left > 0)
+		note_failure(
+		    question, MODEL_LOCKED_OUT, field_str(lockout, "error"), left);
+	else if (lockout)
+		lock_out(desk, current_name(question), field_str(lockout, "error"));
+	return left > 0;
+}
+
+static Usage
+prompt_usage(const ModelQuery *question)
+{
+	return (Usage){ .input = (gint64)g_bytes_get_size(question->body) / 3 };
+}
+
+/* A request may be repeated, so of all that led to it only its cost must be on disk. */
+static void
+prepare_request(void *data)
+{
+	ModelQuery *question = data;
+	Desk *desk = question->desk;
+	const Model *model = model_named(desk, current_name(question));
+	g_bytes_unref(question->body);
+	question->body =
+	    model_request(model, question->prompt, question->turns, desk->root);
+	Usage most = prompt_usage(question);
+	most.input = MIN(most.input, model->window);
+	most.output = model->max_tokens;
+	question->reservation = budget_reserve(desk, question->settings,
+	    (Spend){ model_cost(model, &most), most.input + most.output, 0 });
+	question->reserved = true;
+	if (!scheduler_is_isolating(desk) && budget_is_booked(desk, question->settings))
+		send_request(question);
+	else
+		store_then(desk->store, send_request, question);
+}
+
+static bool
+has_fresh_media(const json_t *turns)
+{
+	for (size_t i = json_array_size(turns);
+	     i-- > 0 && !field_is(json_array_get(turns, i), "type", "reply");)
+		if (json_object_get(json_array_get(turns, i), "media"))
+			return true;
+	return false;
+}
+
+static void
+try_next(ModelQuery *question)
+{
+	while (current_name(question) && skips(question))
+		question->at++;
+	if (!current_name(question))
+		store_then(question->desk->store, send_request, question);
+	else if (has_fresh_media(question->turns)) /* its file is not published yet */
+		store_then(question->desk->store, prepare_request, question);
+	else
+		prepare_request(question);
+}
+
+ModelQuery *
+models_ask(Desk *desk, const json_t *settings, Prompt *prompt, const json_t *turns,
+    Answered *answered, void *data)
+{
+	ModelQuery *question = g_new(ModelQuery, 1);
+	*question = (ModelQuery){ .desk = desk,
+		.settings = json_incref((json_t *)settings),
+		.turns = json_copy((json_t *)turns),
+		.prompt = prompt_ref(prompt),
+		.chain = json_array(),
+		.answered = answered,
+		.data = data };
+	const char *first = name_in(desk->config, field_str(settings, "model"));
+	strings_add(question->chain, first ? first : "");
+	const json_t *fallback = config_get(desk->config, "fallback");
+	for (size_t i = 0; i < json_array_size(fallback); i++)
+		strings_add(question->chain,
+		    name_in(
+		        desk->config, json_string_value(json_array_get(fallback, i))));
+	g_hash_table_add(desk->models->questions, question);
+	try_next(question);
+	return question;
+}
+
+void
+models_cancel(ModelQuery *question)
+{
+	question->cancelled = true;
+	if (!question->call)
+		return; /* the store will call back */
+	Usage sent = prompt_usage(question);
+	settle(question, &sent);
+	answer(question, NULL);
+}
+
+static bool
+check(Config *config, GError **err)
+{
+	g_autofree char *named = g_strdup_printf(
+	    "{\"type\": \"object\", \"additionalProperties\": %s}", model_schema);
+	if (!config_get(config, "model"))
+		return fail(err, EX_CONFIG,
+		    CONFIG_FILE
+		    " names no model; set a key or start a model server, then run 'nightdesk init' again");
+	if (!yaml_check(config->yaml, "model", model_schema, err) ||
+	    !yaml_check(config->yaml, "models", named, err) ||
+	    !yaml_check(config->yaml, "fallback",
+	        JSON_TEXT({ "type" : "array", "items" : { "type" : "string" } }), err))
+		return false;
+
+	const json_t *fallback = config_get(config, "fallback");
+	for (size_t i = 0; i < json_array_size(fallback); i++) {
+		const char *name = json_string_value(json_array_get(fallback, i));
+		if (!models_has(config, name))
+			return fail(err, EX_CONFIG,
+			           "fallback.%zu: '%s' is not under models:", i, name) ||
+			    yaml_blame(config->yaml, err);
+	}
+	return true;
+}
+
+static void
+add_model(Desk *desk, const char *name, json_t *options)
+{
+	Model *model = model_new(options);
+	g_hash_table_insert(desk->models->by_name, g_strdup(name), model);
+	/* A key in the environment is redacted only once it has been asked for. */
+	if (model->key)
+		secrets_get(desk->secrets, model->key, NULL);
+}
+
+static void
+configure(Desk *desk)
+{
+	g_hash_table_remove_all(desk->models->by_name);
+	add_model(desk, "", config_get(desk->config, "model"));
+	const char *name;
+	json_t *options;
+	json_object_foreach(config_get(desk->config, "models"), name, options)
+		add_model(desk, name, options);
+	models_review(desk);
+}
+
+static bool
+start(Desk *desk, G_GNUC_UNUSED GError **err)
+{
+	desk->models = g_new(Models, 1);
+	desk->models->by_name = g_hash_table_new_full(
+	    g_str_hash, g_str_equal, g_free, (GDestroyNotify)model_free);
+	desk->models->questions = g_hash_table_new_full(NULL, NULL, question_free, NULL);
+	return true;
+}
+
+static void
+stop(Desk *desk)
+{
+	g_hash_table_unref(desk->models->questions);
+	g_hash_table_unref(desk->models->by_name);
+	g_free(desk->models);
+}
+
+const Part models_part = {
+	.check = check, .start = start, .configure = configure, .stop = stop
+};

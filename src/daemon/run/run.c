@@ -1,0 +1,316 @@
+#include "daemon/run/run.h"
+
+#include "agent/compact.h"
+#include "agent/runaway.h"
+#include "base/file.h"
+#include "base/id.h"
+#include "base/layout.h"
+#include "base/text.h"
+#include "daemon/outbox/send.h"
+#include "daemon/run/budget.h"
+#include "daemon/tools/calls.h"
+
+static void
+set_aside(Run *run, const char *name, const GError *err)
+{
+	Desk *desk = run->desk;
+	g_autofree char *id = id_new(desk_now(desk));
+	g_autofree char *aside = g_strdup_printf("%s.%s.damaged", run->path, id);
+	store_move(desk->store, run->path, aside);
+	store_checkpoint(desk->store);
+	messages_notice(desk, name, NULL,
+	    "%s: %s\nIt was set aside as %s, and the thread starts afresh.", run->path,
+	    err->message, aside);
+}
+
+Run *
+run_load(Desk *desk, const char *name)
+{
+	Run *run = g_new(Run, 1);
+	*run = (Run){
+		.desk = desk, .thread = thread_new(name), .path = layout_transcript(name)
+	};
+	if (!file_exists(desk->root, run->path))
+		return run;
+
+	g_autoptr(GError) err = NULL;
+	g_autoptr(GBytes) lines = file_read(desk->root, run->path, 1024 * MIB, &err);
+	if (lines &&
+	    thread_replay(run->thread, g_bytes_get_data(lines, NULL),
+	        g_bytes_get_size(lines), &err)) {
+		run->size = g_bytes_get_size(lines);
+		return run;
+	}
+	set_aside(run, name, err);
+	thread_free(run->thread);
+	run->thread = thread_new(name);
+	return run;
+}
+
+void
+run_free(Run *run)
+{
+	if (run->call)
+		call_abandon(run->call);
+	thread_free(run->thread);
+	g_free(run->was_held);
+	g_free(run->path);
+	g_free(run);
+}
+
+void
+run_record(Run *run, const char *type, json_t *fields)
+{
+	g_autofree char *at = time_format(desk_now(run->desk), NULL);
+	g_autoptr(json_t) record = json_pack("{ss ss}", "type", type, "at", at);
+	if (fields)
+		json_object_update_new(record, fields);
+	secrets_redact_json(run->desk->secrets, json_object_get(record, "text"));
+	if (!thread_apply(run->thread, record))
+		g_error("thread %s: a record of type %s does not fit", run->thread->name,
+		    type);
+	g_autofree char *line = json_to_text(record);
+	run->size = store_append(run->desk->store, run->path, run->size, line);
+}
+
+void
+run_enter(Run *run, State state, const char *reason)
+{
+	/* A slot is queued without opening its transcript, which catches up here. */
+	State from = run->thread->state;
+	if (state != STATE_QUEUED && !state_allows(from, state)) {
+		run_enter(
+		    run, STATE_QUEUED, from == STATE_RUNNING ? "the daemon died" : NULL);
+		from = STATE_QUEUED;
+	}
+	g_assert(state_allows(from, state));
+	run_record(run, "state",
+	    json_pack("{ss ss ss*}", "from", state_name(from), "to", state_name(state),
+	        "reason", reason));
+}
+
+void
+run_note_message(Desk *desk, const Message *message)
+{
+	Run *run = scheduler_find(desk, message->thread);
+	if (run && run->working)
+		run_record(run, "message",
+		    json_pack("{ss ss ss}", "id", message->id, "kind",
+		        message_kind_name(message->kind), "text", message->text));
+}
+
+void
+run_recover(Run *run)
+{
+	if (!run->troubled)
+		return;
+	g_autoptr(ThreadRow) slot = thread_row_load(run->desk->table, run->thread->name);
+	slot->failures = slot->suspected = slot->crashes = 0;
+	thread_row_save(run->desk->store, slot);
+	run->troubled = false;
+}
+
+static void
+refuse_call(Run *run, const json_t *call, const char *text, const char *limit)
+{
+	run_record(run, "result",
+	    json_pack("{ss ss ss sb ss*}", "id", field_str(call, "id"), "tool",
+	        field_str(call, "name"), "text", text, "error", true, "limit", limit));
+}
+
+void
+run_close_calls(Run *run)
+{
+	Thread *thread = run->thread;
+	for (const json_t *call; (call = json_array_get(thread->unanswered, 0));) {
+		const char *request = field_str(
+		    json_object_get(thread->requests, field_str(call, "id")), "request");
+		if (!request) {
+			refuse_call(run, call,
+			    "The run was stopped before this call had a result.", NULL);
+			continue;
+		}
+		run_record(run, "result",
+		    json_pack("{ss ss so}", "id", field_str(call, "id"), "tool",
+		        field_str(call, "name"), "text",
+		        json_sprintf(
+		            "Not done yet: it waits for the owner, as request %s. You will hear the outcome; do not call it again.",
+		            request)));
+	}
+}
+
+static json_t *
+true_or_null(bool flag)
+{
+	return flag ? json_true() : NULL;
+}
+
+static void
+on_call_done(const Call *call, const Outcome *outcome, void *data)
+{
+	Run *run = data;
+	run->call = NULL;
+	if (outcome->request) {
+		run_record(run, "deferral",
+		    json_pack("{ss ss ss}", "id", call->id, "tool", call->tool, "request",
+		        outcome->request));
+	} else {
+		g_autofree char *text = g_utf8_make_valid(
+		    text_is_blank(outcome->text) ? "(no output)" : outcome->text, -1);
+		run_record(run, "result",
+		    json_pack("{ss ss ss so* so* so* so* so* sO* sO* sO*}", "id",
+		        call->id, "tool", call->tool, "text", text, "error",
+		        true_or_null(outcome->error), "ran", true_or_null(outcome->ran),
+		        "unknown", true_or_null(outcome->unknown), "tainted",
+		        true_or_null(outcome->external), "cost",
+		        outcome->cost > 0 ? json_real(outcome->cost) : NULL, "media",
+		        json_array_size(outcome->media) ? outcome->media : NULL, "seen",
+		        outcome->seen, "changed", outcome->changed));
+	}
+	if (run->thread->session.compacting && !thread_next_call(run->thread))
+		run_close_calls(run);
+	run_recover(run);
+	run_advance(run);
+}
+
+static Call *
+make_call(Run *run, const json_t *wanted)
+{
+	const Thread *thread = run->thread;
+	g_autofree char *owner = g_strconcat("thread/", thread->name, NULL);
+	const char *why = field_str(thread->reply, "text");
+	Call fields = {
+		.desk = run->desk,
+		.thread = thread->name,
+		.id = (char *)field_str(wanted, "id"),
+		.tool = (char *)field_str(wanted, "name"),
+		.args = json_object_get(wanted, "args"),
+		.why = text_is_blank(why) ? NULL : (char *)why,
+		.owner = owner,
+		.tainted = thread->session.tainted,
+		.settings = thread->settings,
+		.context = thread,
+		.done = on_call_done,
+		.data = run,
+	};
+	return call_new(&fields, field_int(thread->reply, "step"));
+}
+
+static void
+start_call(Run *run, const json_t *wanted)
+{
+	Thread *thread = run->thread;
+	Limits limits = budget_limits(run->desk, thread->settings);
+	g_autofree char *limit = runaway_call(&thread->run, wanted, &limits);
+	if (limit) {
+		g_autofree char *text =
+		    g_strdup_printf("Not run. This run was stopped, as %s.", limit);
+		refuse_call(run, wanted, text, limit);
+		return;
+	}
+	if (thread->session.compacting && !compact_allows(field_str(wanted, "name"))) {
+		refuse_call(run, wanted, "Not run. First reply with your summary.", NULL);
+		return;
+	}
+
+	run->call = make_call(run, wanted);
+	calls_submit(run->call);
+}
+
+static void
+take_step(Run *run)
+{
+	Thread *thread = run->thread;
+	Next next = thread_next(thread);
+	bool mid_step = json_array_size(thread->run.events) &&
+	    (next == NEXT_CALL || thread->session.compacting);
+	if (run->cancelling)
+		run_end_cancelled(run);
+	else if (run->suspending)
+		run_stall(run, STATE_QUEUED,
+		    run->desk->leaving ? "the daemon stopped" : "paused", NULL, 0);
+	else if (!run->took && !mid_step)
+		run_take_events(run);
+	else if (next == NEXT_CALL)
+		start_call(run, thread_next_call(thread));
+	else if (next == NEXT_ASK)
+		run_ask(run);
+	else if (next == NEXT_RESTART)
+		run_restart(run);
+	else if (next == NEXT_NUDGE)
+		run_record(run, "input",
+		    json_pack("{ss sb}", "text",
+		        "[nightdesk] You gave no answer. Reply to the message now, in words.",
+		        "nudge", true));
+	else
+		run_finish(run);
+}
+
+void
+run_advance(Run *run)
+{
+	/* Many calls finish before they return, and land here again. */
+	if (run->advancing)
+		return;
+	run->advancing = true;
+	while (run->working && !run->call && !run->question)
+		take_step(run);
+	run->advancing = false;
+}
+
+void
+run_start(Run *run, ThreadRow *slot)
+{
+	run->started = desk_now(run->desk);
+	run->rested = run->thread->state;
+	run->troubled = slot->failures || slot->suspected;
+	run->took = run->suspending = run->cancelling = false;
+	run_enter(run, STATE_RUNNING, NULL);
+	if (slot->granted)
+		run_record(run, "grant",
+		    json_pack("{ss}", "limit",
+		        g_str_has_prefix(slot->hold, "thread/") ? "thread" : "run"));
+
+	g_free(run->was_held);
+	run->was_held = g_steal_pointer(&slot->hold);
+	slot->granted = slot->interrupted = false;
+	thread_row_set(slot, STATE_RUNNING, run->started, NULL);
+	thread_row_save(run->desk->store, slot);
+	run_advance(run);
+}
+
+void
+run_suspend(Run *run)
+{
+	run->suspending = true;
+	g_clear_pointer(&run->question, models_cancel);
+	run_advance(run);
+}
+
+/* A call that a crash left open may have had its effect, and must be asked after. */
+static void
+take_up_call(Run *run)
+{
+	const json_t *open = thread_next_call(run->thread);
+	if (!open || !json_array_size(run->thread->run.events))
+		return;
+	g_autoptr(ThreadRow) slot = thread_row_load(run->desk->table, run->thread->name);
+	thread_row_set(slot, STATE_RUNNING, desk_now(run->desk), NULL);
+	thread_row_save(run->desk->store, slot);
+	scheduler_acquire_worker(run);
+	run->call = make_call(run, open);
+}
+
+void
+run_cancel(Run *run)
+{
+	bool again = run->working && run->cancelling;
+	run->cancelling = true;
+	if (!run->working)
+		take_up_call(run);
+	g_clear_pointer(&run->question, models_cancel);
+	if (!run->call)
+		run_end_cancelled(run);
+	else if (!again)
+		calls_cancel(run->call);
+}

@@ -1,0 +1,84 @@
+/*
+ * run.h - a thread while it is in memory, doing what agent/ says is next.
+ *
+ *	run.c      the loop, and tool calls
+ *	run_input.c   events in hand become input
+ *	run_model.c    model calls: limits before, and what to do with each kind of answer
+ *	run_end.c   the ways in which a run stops
+ *
+ * Every change is a record, applied to the Thread and appended to its transcript
+ * in one transaction; so a Run holds nothing that a crash could lose.
+ */
+#pragma once
+
+#include "base/message.h"
+#include "daemon/run/models.h"
+#include "daemon/run/scheduler.h"
+#include "daemon/tools/call.h"
+
+struct Run {
+	Desk *desk;
+	Thread *thread;
+	char *path; /* of the transcript */
+	size_t size;
+
+	bool working;   /* it has a worker */
+	int dismissals; /* that are not published yet */
+	Time started;
+	State rested;   /* what it woke from */
+	char *was_held; /* by a limit of its own, about which the owner may have been
+	                   asked */
+	bool troubled;  /* its slot counts failures or crashes */
+	bool took, advancing, suspending, cancelling;
+	ModelQuery *question;
+	Call *call;
+};
+
+/* A transcript that makes no sense is set aside, and the thread starts afresh. */
+Run *run_load(Desk *desk, const char *thread);
+void run_free(Run *run);
+
+void run_start(Run *run, ThreadRow *slot);
+
+/* At once; but a tool that is running may finish. */
+void run_suspend(Run *run);
+void run_cancel(Run *run);
+
+/* Its events go to dead/. If broken, the next ones get a new session. */
+void run_fail(Run *run, const char *reason, bool broken);
+
+/* Puts a message on its thread's record, if that is running. */
+void run_note_message(Desk *desk, const Message *message);
+
+/* The rest is for the four files above. */
+
+/* Takes fields, which may be NULL. */
+void run_record(Run *run, const char *type, json_t *fields);
+void run_enter(Run *run, State state, const char *reason);
+
+/* Goes on until it must wait for something. */
+void run_advance(Run *run);
+
+/* It got further, so earlier failures and crashes no longer count. */
+void run_recover(Run *run);
+
+/* Gives each call that has no result one that says why. */
+void run_close_calls(Run *run);
+
+void run_take_events(Run *run);
+
+/* Starts a session; or if compacted, goes on with this one from no turns. */
+void run_open_session(Run *run, bool tainted, const json_t *settings, bool compacted);
+
+/* Goes on under the prompt that a new session would get. */
+void run_renew_prompt(Run *run, bool tainted, const json_t *settings);
+
+void run_ask(Run *run);
+void run_restart(Run *run);
+
+void run_finish(Run *run);
+void run_end_cancelled(Run *run);
+
+/* Stops with the work still in hand, until not_before or the end of the hold, if any. */
+void run_stall(
+    Run *run, State state, const char *reason, const char *hold, Time not_before);

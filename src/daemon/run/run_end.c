@@ -1,0 +1,257 @@
+/*
+ * run_end.c - the ways in which a run stops.
+ */
+#include "base/layout.h"
+#include "base/text.h"
+#include "daemon/approvals/requests.h"
+#include "daemon/events/dead_letter.h"
+#include "daemon/events/events.h"
+#include "daemon/history/history.h"
+#include "daemon/outbox/send.h"
+#include "daemon/run/run.h"
+#include "daemon/run/run_message.h"
+
+/* A stall that is over sooner than this is not worth forwarding urgent events for. */
+#define BRIEF (30 * G_TIME_SPAN_SECOND)
+
+static void
+forward_urgent(Run *run, const char *why)
+{
+	g_autoptr(GPtrArray) rows = events_of(run->desk, run->thread->name, 0);
+	for (guint i = 0; i < rows->len; i++) {
+		Event event = event_from_json(((const Row *)rows->pdata[i])->value);
+		events_forward(run->desk, &event, why);
+	}
+}
+
+void
+run_stall(Run *run, State state, const char *reason, const char *hold, Time not_before)
+{
+	Desk *desk = run->desk;
+	if (hold || not_before > desk_now(desk) + BRIEF)
+		forward_urgent(run,
+		    state == STATE_RETRY_SCHEDULED ? "the model cannot be reached"
+		                                   : "a limit was reached");
+	run_enter(run, state, reason);
+
+	g_autoptr(ThreadRow) slot = thread_row_load(desk->table, run->thread->name);
+	thread_row_set(slot, state, desk_now(desk), reason);
+	thread_row_set_text(&slot->hold, hold);
+	slot->not_before = not_before;
+	slot->interrupted = json_array_size(run->thread->run.events) > 0;
+	scheduler_place(desk, slot);
+	scheduler_release_worker(run);
+}
+
+/*
+ * No words of the model's or the owner's: they may be private, and git does not forget.
+ */
+static void
+commit(const Run *run, State state)
+{
+	const Thread *thread = run->thread;
+	const Progress *progress = &thread->run;
+	g_autoptr(json_t) did = thread_did(thread);
+	g_autoptr(json_t) public = json_array();
+	for (size_t i = 0; i < json_array_size(did) && json_array_size(public) < 4; i++)
+		if (!g_str_has_prefix(
+		        json_string_value(json_array_get(did, i)), "memory/private/"))
+			json_array_append(public, json_array_get(did, i));
+
+	g_autofree char *list = strings_join(public, ", "),
+	                *title = text_line(thread->name, 40);
+	const char *how = state != STATE_COMPLETED ? state_name(state)
+	    : progress->sent                       ? "spoke"
+	                                           : "silent";
+	g_autofree char *subject = g_strdup_printf(
+	    "Run %s: %s%s%s%s", title, how, *list ? " (" : "", list, *list ? ")" : "");
+	g_autofree char *tokens =
+	    g_strdup_printf("%" G_GINT64_FORMAT, progress->spent.tokens);
+	g_autofree char *cost = g_strdup_printf("%.6f", progress->spent.usd);
+	g_autoptr(json_t) trailers = json_pack("{ss sO sO sO ss ss}", "Thread",
+	    thread->name, "Event", progress->events, "Tool", progress->tools, "Approval",
+	    progress->approvals, "Tokens", tokens, "Cost", cost);
+	g_autofree char *owner = g_strconcat("thread/", thread->name, NULL);
+	history_commit(
+	    run->desk, owner, &(Commit){ .subject = subject, .trailers = trailers });
+	if (!run->desk->once || run->desk->idle)
+		report("run thread=%s state=%s events=%zu steps=%" G_GINT64_FORMAT
+		       " tokens=%s usd=%s",
+		    title, state_name(state), json_array_size(progress->events),
+		    progress->steps, tokens, cost);
+}
+
+static void
+report_to_parent(const Run *run, State state, const char *reason)
+{
+	const Thread *thread = run->thread;
+	const char *parent = field_str(thread->settings, "parent"),
+	           *closing = thread_closing_text(thread);
+	if (!parent || !state_is_final(state))
+		return;
+	g_autofree char *text =
+	    g_strdup_printf("The thread %s that you started has %s: %s", thread->name,
+	        state == STATE_CANCELLED ? "been cancelled" : state_name(state),
+	        reason        ? reason
+	            : closing ? closing
+	                      : "it had nothing to say.");
+	if (state != STATE_CANCELLED || scheduler_is_active(run->desk, parent))
+		events_accept(run->desk,
+		    &(Event){ .thread = parent,
+		        .source = "schedule",
+		        .text = text,
+		        .own = true,
+		        .tainted = thread->session.tainted });
+}
+
+static bool
+slot_waits(const ThreadRow *slot)
+{
+	return slot->until || slot->key;
+}
+
+static void
+end(Run *run, ThreadRow *slot, State state, const char *reason, bool broken)
+{
+	Desk *desk = run->desk;
+	Thread *thread = run->thread;
+	Time now = desk_now(desk);
+	if (state != STATE_CANCELLED || json_array_size(thread->run.events))
+		commit(run, state);
+	if (thread->run.steps && !field_bool(thread->settings, "review"))
+		desk_count(
+		    desk, thread->session.tainted ? "runs_tainted" : "runs_clean", 1);
+	report_to_parent(run, state, reason);
+	run_record(run, "end",
+	    json_pack("{ss sI sO so*}", "state", state_name(state), "time",
+	        (json_int_t)now, "events", thread->run.events, "broken",
+	        broken ? json_true() : NULL));
+	run_enter(run, state, reason);
+
+	/* What an earlier run began to wait for is not this one's to lose. */
+	if (state == STATE_FAILED && !broken && slot_waits(slot)) {
+		state = STATE_WAITING_EVENT;
+		reason = NULL;
+		run_enter(run, state, reason);
+	}
+	thread_row_set(slot, state, now, reason);
+	thread_row_set_text(&slot->hold, NULL);
+	slot->failures = slot->suspected = slot->crashes = slot->interrupted =
+	    slot->granted = 0;
+	if (state_is_final(state)) {
+		slot->until = 0;
+		thread_row_set_text(&slot->key, NULL);
+		thread_row_set_text(&slot->timer, NULL);
+	}
+	bool more = scheduler_requeue(desk, slot);
+	scheduler_place(desk, slot);
+	scheduler_release_worker(run);
+	if (!more && state_is_final(state))
+		desk_thread_ended(desk, thread->name, state);
+}
+
+/* reason is why they go to dead/; with none they are done. */
+static void
+release_events(Run *run, const char *reason)
+{
+	const json_t *uids = run->thread->run.events;
+	for (size_t i = 0; i < json_array_size(uids); i++) {
+		g_autoptr(json_t) row = events_get(run->desk, run->thread->name,
+		    json_string_value(json_array_get(uids, i)));
+		Event event = event_from_json(row);
+		/* That a reply is owed was known from the request, which is gone now. */
+		event.message |= event.outcome && run->thread->run.answering;
+		if (row && reason)
+			dead_put(run->desk, &event, reason);
+		else if (row)
+			events_finish(run->desk, &event);
+	}
+}
+
+static char *
+describe_requests(const Thread *thread)
+{
+	g_autoptr(json_t) ids = json_array();
+	const char *call;
+	json_t *request;
+	json_object_foreach(thread->requests, call, request)
+		strings_add(ids, field_str(request, "request"));
+	g_autofree char *list = strings_join(ids, ", ");
+	return g_strconcat("request ", list, NULL);
+}
+
+void
+run_finish(Run *run)
+{
+	Desk *desk = run->desk;
+	Thread *thread = run->thread;
+	g_autoptr(ThreadRow) slot = thread_row_load(desk->table, thread->name);
+	if (thread->run.answering && !thread->run.spoke && thread->run.steps &&
+	    !json_array_size(thread->unanswered)) {
+		if (thread_closing_text(thread))
+			run_send_message(desk, thread,
+			    &(Message){ .text = thread_closing_text(thread) });
+		else if (thread->run.ending)
+			slot->owes_reply = true;
+		else
+			messages_notice(desk, thread->name, NULL,
+			    "The model gave no answer to your message, though it was asked twice.");
+	}
+	release_events(run, NULL);
+	if (thread->run.steps)
+		messages_all_clear(desk, "dead");
+
+	g_autofree char *reason =
+	    json_object_size(thread->requests) ? describe_requests(thread) : NULL;
+	end(run, slot,
+	    reason                 ? STATE_WAITING_APPROVAL
+	        : slot_waits(slot) ? STATE_WAITING_EVENT
+	                           : STATE_COMPLETED,
+	    reason, false);
+}
+
+void
+run_fail(Run *run, const char *reason, bool broken)
+{
+	Desk *desk = run->desk;
+	Thread *thread = run->thread;
+	/* Its last order was to leave the work alone and sum up. */
+	broken |= thread->session.compacting > 0;
+	forward_urgent(run, "its run failed");
+	release_events(run, reason);
+	requests_withdraw_thread(desk, thread->name);
+	desk_count(desk, "failures", 1);
+
+	/* One cause that fails many events is told once; but whoever waits for a reply is
+	 * told. */
+	messages_notice(desk, thread->name, thread->run.answering ? NULL : "dead",
+	    "An event could not be handled: %s\nIt is kept in " INBOX_DIR
+	    "/dead/; 'nightdesk retry --all' takes it up again.",
+	    reason);
+	g_autoptr(ThreadRow) slot = thread_row_load(desk->table, thread->name);
+	if (broken && slot_waits(slot))
+		messages_notice(desk, thread->name, NULL,
+		    "This thread starts afresh, and no longer waits for what it waited for.");
+	end(run, slot, STATE_FAILED, reason, broken);
+}
+
+void
+run_end_cancelled(Run *run)
+{
+	Desk *desk = run->desk;
+	Thread *thread = run->thread;
+	requests_withdraw_thread(desk, thread->name);
+	g_autoptr(GPtrArray) rows = events_of(desk, thread->name, 0);
+	for (guint i = 0; i < rows->len; i++) {
+		Event event = event_from_json(((const Row *)rows->pdata[i])->value);
+		events_finish(desk, &event);
+	}
+	if (json_array_size(thread->session.turns)) {
+		run_close_calls(run);
+		run_record(run, "input",
+		    json_pack("{ss}", "text",
+		        "[nightdesk] The owner cancelled the work above, and its requests. Do not go on with it."));
+	}
+	g_autoptr(ThreadRow) slot = thread_row_load(desk->table, thread->name);
+	end(run, slot, STATE_CANCELLED, "by the owner", false);
+}

@@ -1,0 +1,319 @@
+/*
+ * run_input.c - the events that wait for a thread become its next input.
+ */
+#include <string.h>
+
+#include "agent/prompt_text.h"
+#include "base/file.h"
+#include "daemon/events/events.h"
+#include "daemon/memory/context.h"
+#include "daemon/run/budget.h"
+#include "daemon/run/prompts.h"
+#include "daemon/run/run.h"
+
+/* One run takes so many events, or so many bytes of different ones; the rest get the
+ * next. */
+#define MOST_EVENTS 2000
+#define MOST_BYTES (48 * KIB)
+
+/* A thread that has been finished for this long starts afresh from memory. */
+#define STALE (6 * G_TIME_SPAN_HOUR)
+
+typedef struct {
+	GArray *events;
+	json_t *settings;
+	bool tainted;
+} Batch;
+
+static bool
+is_open(const Thread *thread)
+{
+	return json_array_size(thread->run.events) > 0;
+}
+
+/*
+ * A thread keeps its timer's settings for that timer's work, not for what the owner asks.
+ */
+static json_t *
+settings_for(const Run *run, const Event *event)
+{
+	const Thread *thread = run->thread;
+	if (event->settings)
+		return event->settings;
+	bool goes_on = is_open(thread) || event->outcome ||
+	    (!state_is_final(run->rested) && !event_is_owners(event));
+	bool dedicated =
+	    !g_str_equal(thread->name, "main") && !event_is_owners_message(event);
+	return goes_on || dedicated ? thread->settings : NULL;
+}
+
+static bool
+are_same(const json_t *a, const json_t *b)
+{
+	return a == b || json_equal(a, b);
+}
+
+static size_t
+novel_size(GHashTable *bodies, const char *body)
+{
+	return body && g_hash_table_add(bodies, (char *)body) ? strlen(body) + 60 : 0;
+}
+
+/* Events under other settings are left for a run of their own. */
+static Batch
+gather(const Run *run, const GPtrArray *rows)
+{
+	const Thread *thread = run->thread;
+	Batch batch = { g_array_new(FALSE, FALSE, sizeof(Event)), thread->settings,
+		false };
+	g_autoptr(GHashTable) bodies = g_hash_table_new(g_str_hash, g_str_equal);
+	size_t bytes = 0;
+	for (guint i = 0; i < rows->len && bytes < MOST_BYTES; i++) {
+		Event event = event_from_json(((const Row *)rows->pdata[i])->value);
+		if (strings_have(thread->run.events, event.uid))
+			continue;
+		if (!batch.events->len && !is_open(thread))
+			batch.settings = settings_for(run, &event);
+		else if (!are_same(settings_for(run, &event), batch.settings))
+			break;
+		g_array_append_val(batch.events, event);
+		/* A quiet outcome is never shown, so it would taint the prompt alone. */
+		batch.tainted |=
+		    event_taints(&event) && !field_bool(event.outcome, "quiet");
+		bytes += novel_size(bodies, event.text) + novel_size(bodies, event.data);
+	}
+	return batch;
+}
+
+/* The members by which a record takes events into the run. */
+static json_t *
+taking(const Run *run, const Event *events, size_t count, json_t *settings)
+{
+	json_t *list = json_array();
+	for (size_t i = 0; i < count; i++)
+		json_array_append_new(list,
+		    json_pack("{ss ss* ss* sb}", "uid", events[i].uid, "id", events[i].id,
+		        "source", events[i].source, "message", events[i].message));
+	json_t *fields = json_pack("{so}", "events", list);
+	if (!are_same(settings, run->thread->settings))
+		json_object_set_new(
+		    fields, "settings", settings ? json_incref(settings) : json_object());
+	return fields;
+}
+
+static json_t *
+prompt_fields(Run *run, bool tainted, const json_t *settings)
+{
+	const CachedPrompt *frozen = prompts_current(run->desk, tainted, settings);
+	prompts_save(run->desk, frozen->digest);
+	return json_pack("{ss ss ss}", "prompt", frozen->digest, "tools",
+	    frozen->tools_digest, "instructions", prompts_instructions_digest(run->desk));
+}
+
+void
+run_open_session(Run *run, bool tainted, const json_t *settings, bool compacted)
+{
+	json_t *fields = prompt_fields(run, tainted, settings);
+	json_t *past = compacted ? NULL : thread_past(run->thread);
+	if (compacted)
+		json_object_set_new(fields, "compacted", json_true());
+	else if (past)
+		json_object_set_new(fields, "past", past);
+	run_record(run, "session", fields);
+}
+
+void
+run_renew_prompt(Run *run, bool tainted, const json_t *settings)
+{
+	run_record(run, "prompt", prompt_fields(run, tainted, settings));
+}
+
+static void
+choose_session(Run *run, const Batch *batch)
+{
+	const Thread *thread = run->thread;
+	const Session *session = &thread->session;
+	bool stale =
+	    state_is_final(run->rested) && desk_now(run->desk) - thread->active > STALE;
+	if (!session->prompt || (!is_open(thread) && (stale || session->broken))) {
+		/* Or main would run into its limit, sooner or later, whatever it is
+		 * asked. */
+		if (thread->spent.tokens &&
+		    event_is_owners_message((const Event *)batch->events->data))
+			run_record(run, "grant", json_pack("{ss}", "limit", "thread"));
+		run_open_session(run, batch->tainted, batch->settings, false);
+		return;
+	}
+	bool tainted = session->tainted || batch->tainted;
+	if (!is_open(thread) && !json_array_size(thread->unanswered) &&
+	    g_strcmp0(session->tools,
+	        prompts_current(run->desk, tainted, batch->settings)->tools_digest) != 0)
+		run_renew_prompt(run, tainted, batch->settings);
+}
+
+/* The prompt is frozen, so what has changed in the standing context is told with the
+ * input. */
+static void
+add_context(Run *run, json_t *input, bool tainted)
+{
+	Desk *desk = run->desk;
+	const Session *session = &run->thread->session;
+	g_autoptr(GString) context = g_string_new(NULL);
+	if (g_strcmp0(session->instructions, prompts_instructions_digest(desk)) != 0) {
+		g_string_append_printf(context,
+		    "# The owner's instructions have changed, and now read\n%s\n\n",
+		    context_instructions(desk));
+		field_set_str(input, "instructions", prompts_instructions_digest(desk));
+	}
+	const CachedPrompt *frozen =
+	    json_array_size(session->turns) ? prompts_find(desk, session->prompt) : NULL;
+	g_autofree char *sent = context_sent(desk, tainted);
+	if (frozen) {
+		g_autofree char *notes = prompt_text_new_lines("New or changed in memory",
+		    context_indexes(desk, tainted), frozen->system,
+		    session->context->str);
+		g_autofree char *told = prompt_text_new_lines(
+		    "Sent to the owner since", sent, "", session->context->str);
+		g_string_append(g_string_append(context, notes), told);
+	} else if (*sent) {
+		g_string_append_printf(context, "%s\n\n", g_strchomp(sent));
+	}
+	g_autofree char *redacted = secrets_redact(desk->secrets, context->str);
+	field_set_str(input, "context", *redacted ? redacted : NULL);
+}
+
+/* Takes text. */
+static char *
+add_attempts(char *text, const json_t *attempts)
+{
+	if (!json_array_size(attempts))
+		return text;
+	g_autofree char *events = text, *done = strings_join(attempts, "");
+	return g_strconcat(events,
+	    "\n\n[nightdesk] An earlier run for this failed after the steps below. Do not do again what it did.\n",
+	    done, NULL);
+}
+
+/* Takes fields. */
+static void
+record_input(Run *run, const GArray *events, json_t *fields)
+{
+	g_autoptr(json_t) words = json_array(), media = json_array(),
+	                  attempts = json_array();
+	bool tainted = false;
+	for (guint i = 0; i < events->len; i++) {
+		const Event *event = &g_array_index(events, Event, i);
+		if (event_is_owners(event))
+			strings_add(words, event->text);
+		if (field_str(event->outcome, "reply"))
+			strings_add(words, field_str(event->outcome, "reply"));
+		json_array_extend(media, event->media);
+		const json_t *attempt =
+		    json_object_get(run->thread->attempts, event->uid);
+		if (attempt)
+			strings_add(attempts, field_str(attempt, "text"));
+		tainted |= event_taints(event) || field_bool(attempt, "tainted");
+	}
+	g_autofree char *text =
+	    add_attempts(prompt_text_events((const Event *)events->data, events->len,
+	                     run->desk->config->zone),
+	        attempts);
+	json_object_update_new(fields,
+	    json_pack("{ss sO* sO* so*}", "text", text, "owner",
+	        json_array_size(words) ? words : NULL, "media",
+	        json_array_size(media) ? media : NULL, "tainted",
+	        tainted ? json_true() : NULL));
+	add_context(run, fields, tainted || run->thread->session.tainted);
+	run_close_calls(run);
+	run_record(run, "input", fields);
+}
+
+/*
+ * Records how a request ended. False if the model has gone on since, and needs an input.
+ */
+static bool
+record_outcome(Run *run, const Event *event, json_t *settings)
+{
+	json_t *fields = taking(run, event, 1, settings);
+	json_object_update_missing(fields, event->outcome);
+	run_record(run, "decision", fields);
+
+	const json_t *call =
+	    thread_unanswered(run->thread, field_str(event->outcome, "call"));
+	if (!call)
+		return field_bool(event->outcome, "quiet");
+	g_autoptr(GString) text = g_string_new(event->text);
+	if (event->data)
+		g_string_append_printf(text, "%s%s", text->len ? "\n" : "", event->data);
+	const char *reply = field_str(event->outcome, "reply");
+	run_record(run, "result",
+	    json_pack("{ss ss ss sb sb sO* so*}", "id", field_str(call, "id"), "tool",
+	        field_str(call, "name"), "text", text->len ? text->str : "(no output)",
+	        "error", field_bool(event->outcome, "error"), "tainted",
+	        event_taints(event), "media",
+	        json_array_size(event->media) ? event->media : NULL, "owner",
+	        reply ? json_pack("[s]", reply) : NULL));
+	return true;
+}
+
+/* Events that come back from dead/ take their run up where it failed. */
+static bool
+resume_parked(Run *run, const Batch *batch)
+{
+	const Event *events = (const Event *)batch->events->data;
+	size_t count = 0;
+	while (count < batch->events->len &&
+	    strings_have(run->thread->parked, events[count].uid))
+		count++;
+	if (count)
+		run_record(run, "resume", taking(run, events, count, batch->settings));
+	return count > 0;
+}
+
+static void
+record_batch(Run *run, const Batch *batch, bool whole)
+{
+	g_autoptr(GArray) told = g_array_new(FALSE, FALSE, sizeof(Event));
+	g_autoptr(GArray) fresh = g_array_new(FALSE, FALSE, sizeof(Event));
+	GTimeSpan window = 0;
+	for (guint i = 0; i < batch->events->len; i++) {
+		const Event *event = &g_array_index(batch->events, Event, i);
+		if (!event->outcome)
+			g_array_append_vals(fresh, event, 1);
+		if (!event->outcome || !record_outcome(run, event, batch->settings))
+			g_array_append_vals(told, event, 1);
+		window = MAX(window, event->batch);
+	}
+	if (told->len)
+		record_input(run, told,
+		    taking(run, (const Event *)fresh->data, fresh->len, batch->settings));
+	/*
+	 * What did not fit has waited once. A window for each part would let it pile up.
+	 */
+	if (window && whole)
+		events_open_window(run->desk, run->thread->name, window);
+}
+
+void
+run_take_events(Run *run)
+{
+	Thread *thread = run->thread;
+	bool was_open = is_open(thread);
+	g_autoptr(GPtrArray) rows = events_of(run->desk, thread->name, MOST_EVENTS);
+	Batch batch = gather(run, rows);
+	g_autoptr(GArray) events = batch.events;
+	G_GNUC_UNUSED g_autoptr(json_t) kept_alive = json_incref(batch.settings);
+
+	run->took = true;
+	if (!was_open && resume_parked(run, &batch)) {
+		run->took = false;
+	} else if (events->len) {
+		if (!was_open && thread_next_call(thread))
+			run_close_calls(run);
+		choose_session(run, &batch);
+		record_batch(
+		    run, &batch, events->len == rows->len && rows->len < MOST_EVENTS);
+	}
+	if (!was_open && events->len)
+		budget_count_run(run->desk, thread->settings);
+}

@@ -1,0 +1,64 @@
+/*
+ * scheduler.h - which thread runs next, and which sleep.
+ *
+ * Up to `workers` threads run at once, each in a Run. All others are only a ThreadRow.
+ */
+#pragma once
+
+#include "base/event.h"
+#include "daemon/desk/desk.h"
+#include "state/thread_row.h"
+
+typedef struct Run Run;
+
+/* Whether a thread has events in hand, runs, or waits. */
+bool scheduler_is_active(Desk *desk, const char *thread);
+
+/*
+ * Whether the one thread that runs is suspected of crashes, so that the next must count.
+ */
+bool scheduler_is_isolating(const Desk *desk);
+
+/* An event has been queued for its thread. */
+void scheduler_wake(Desk *desk, const Event *event);
+
+/* The names of the threads that wait for this key. */
+json_t *scheduler_waiters(Desk *desk, const char *key);
+
+/* What a thread waited for has come. Returns whether it still owes the owner a reply. */
+bool scheduler_end_wait(Desk *desk, const char *thread);
+
+/* Starts what can start, once the current callback has returned. */
+void scheduler_kick(Desk *desk);
+
+/* Suspends the runs that a pause, or the daemon's leaving, forbids. */
+void scheduler_interrupt(Desk *desk);
+
+/* Lets the threads under one hold, or if it is NULL under any, try again. */
+void scheduler_release(Desk *desk, const char *hold);
+
+/* The owner's answer about a limit of one thread. */
+void scheduler_verdict(Desk *desk, const char *thread, const char *hold, bool approved);
+
+/* For one thread, one timer's threads or, with neither, all. */
+void scheduler_cancel(Desk *desk, const char *thread, const char *timer);
+void scheduler_retry(Desk *desk, const char *thread, const char *timer);
+
+/* The rest is for runs. */
+
+/* The thread's Run, if it is in memory. */
+Run *scheduler_find(const Desk *desk, const char *thread);
+
+/* Saves a slot, and sees to it that it runs when it may. */
+void scheduler_place(Desk *desk, ThreadRow *slot);
+
+/* Queues the slot, unsaved, if its thread has events in hand. */
+bool scheduler_requeue(Desk *desk, ThreadRow *slot);
+
+/* The run takes a worker, if need be one too many. */
+void scheduler_acquire_worker(Run *run);
+
+/*
+ * The run has stopped: its worker is free, and it leaves memory once that is published.
+ */
+void scheduler_release_worker(Run *run);

@@ -1,0 +1,348 @@
+/*
+ * inbox.c - turn the files that arrive into events.
+ *
+ *	new/NAME --claim--> cur/UID.NAME --> gone with its run, or to dead/
+ *
+ * The claim is durable once the event is. A file in cur/ that no event names
+ * was claimed just before a crash, and is read again.
+ *
+ * A large file is read off the loop. Those after it wait until it is stored, which
+ * keeps their order, and keeps one such file in memory at a time.
+ */
+#include <fcntl.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/id.h"
+#include "base/layout.h"
+#include "base/text.h"
+#include "daemon/events/dead_letter.h"
+#include "daemon/events/events.h"
+#include "daemon/events/spill.h"
+#include "daemon/outbox/send.h"
+#include "daemon/sources/mail.h"
+#include "inbox/arrivals.h"
+#include "inbox/drop.h"
+#include "sys/job.h"
+
+#define NEW_DIR INBOX_DIR "/new"
+#define CUR_DIR INBOX_DIR "/cur"
+
+/* With the uid before it and a reason's suffix after it, a name must still fit. */
+#define MAX_NAME 200
+
+#define LARGE ((off_t)256 * 1024)
+
+/* A claimed file, on its way to being an event. */
+typedef struct {
+	Desk *desk;
+	char *file;       /* in cur/ */
+	const char *name; /* the end of that: what its writer called it */
+	bool large;
+	GBytes *bytes;
+	Drop *drop;
+	GError *error;
+} Claim;
+
+typedef struct Inbox {
+	Arrivals *arrivals;
+	GHashTable *claims; /* all that are in hand */
+	GQueue waiting;     /* behind a large file */
+	bool large;         /* such a file is being read, or stored */
+	Job *reader;
+} Inbox;
+
+static void read_waiting(Desk *desk);
+
+static void
+claim_free(void *data)
+{
+	Claim *claim = data;
+	g_clear_pointer(&claim->drop, drop_free);
+	g_clear_error(&claim->error);
+	g_bytes_unref(claim->bytes);
+	g_free(claim->file);
+	g_free(claim);
+}
+
+static void
+on_large_stored(void *data)
+{
+	Desk *desk = data;
+	desk->inbox->large = false;
+	read_waiting(desk);
+}
+
+static void
+finish(Claim *claim)
+{
+	Desk *desk = claim->desk;
+	if (claim->large)
+		store_then(desk->store, on_large_stored, desk);
+	g_hash_table_remove(desk->inbox->claims, claim);
+}
+
+static void
+discard(Desk *desk, const char *file)
+{
+	g_autofree char *path = g_build_filename(CUR_DIR, file, NULL);
+	store_discard(desk->store, path);
+}
+
+static bool
+accept_drop(Desk *desk, Drop *drop, Event event)
+{
+	g_autoptr(json_t) media = drop->parts->len ? json_array() : NULL;
+	for (guint i = 0; i < drop->parts->len; i++) {
+		const ParcelPart *part = drop->parts->pdata[i];
+		g_autofree char *line = spill_file(desk, part->name, part->bytes, media);
+		g_string_append_printf(
+		    drop->data, "%s%s", drop->data->len ? "\n" : "", line);
+		event.data = drop->data->str;
+	}
+	event.media = json_array_size(media) ? media : NULL;
+	return (event.text || event.data) && events_accept(desk, &event);
+}
+
+static void
+on_mail_done(bool accepted, const char *error, void *data)
+{
+	Claim *claim = data;
+	if (error)
+		dead_put_file(claim->desk, claim->file, error);
+	else if (!accepted)
+		discard(claim->desk, claim->file);
+	finish(claim);
+}
+
+/* Whether a person has written the file since it was buried. */
+static bool
+is_mended(const Desk *desk, const char *path, const json_t *grave)
+{
+	struct stat status;
+	return fstatat(desk->root, path, &status, 0) == 0 &&
+	    status.st_mtime > field_int(grave, "time") / G_TIME_SPAN_SECOND + 1;
+}
+
+/*
+ * Other programs' keys are welcome, so the event goes ahead; the owner hears of it once.
+ */
+static void
+mention_slip(Desk *desk, const Drop *drop)
+{
+	const char *meant = NULL, *key = drop_slip(drop, &meant);
+	if (!key)
+		return;
+	g_autofree char *cause = g_strconcat("slip/", meant, NULL);
+	messages_notice(desk, NULL, cause,
+	    "An event has the key '%s', which sets nothing; did you mean '%s'?", key,
+	    meant);
+}
+
+/* On any thread. */
+static void
+read_claim(void *data)
+{
+	Claim *claim = data;
+	autoclose int cur =
+	    openat(claim->desk->root, CUR_DIR, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	claim->bytes = file_read_beneath(cur, claim->file, DROP_LIMIT, &claim->error);
+	if (claim->bytes)
+		claim->drop = drop_parse(claim->name, claim->bytes, &claim->error);
+}
+
+static Event
+event_of(const Claim *claim, const char *uid, const Event *buried)
+{
+	Event event = claim->drop->event;
+	event.uid = uid;
+	event.file = claim->file;
+	event.source = g_str_has_prefix(claim->name, DROP_SENT) ? "send" : claim->name;
+	if (buried->uid) {
+		event.id = NULL;
+		event.thread = buried->thread;
+		event.settings = buried->settings;
+	}
+	return event;
+}
+
+static void
+accept_claim(Claim *claim)
+{
+	Desk *desk = claim->desk;
+	const char *file = claim->file;
+	g_autofree char *uid = g_strndup(file, ID_LENGTH),
+	                *path = g_build_filename(CUR_DIR, file, NULL);
+	g_autoptr(json_t) grave = dead_take(desk, file + ID_LENGTH + 1);
+	Event buried = event_from_json(json_object_get(grave, "event"));
+	if (buried.uid && !is_mended(desk, path, grave)) {
+		buried.file = file;
+		events_queue(desk, &buried);
+	} else if (!claim->drop) {
+		dead_put_file(desk, file, claim->error->message);
+	} else {
+		mention_slip(desk, claim->drop);
+		Event event = event_of(claim, uid, &buried);
+		if (claim->drop->is_mail) {
+			mail_accept(desk, &event, claim->bytes, on_mail_done, claim);
+			return;
+		}
+		if (!accept_drop(desk, claim->drop, event))
+			discard(desk, file);
+	}
+	finish(claim);
+}
+
+static void
+on_large_read(void *data)
+{
+	Claim *claim = data;
+	g_clear_pointer(&claim->desk->inbox->reader, job_free);
+	accept_claim(claim);
+}
+
+static bool
+is_large(const Claim *claim)
+{
+	g_autofree char *path = g_build_filename(CUR_DIR, claim->file, NULL);
+	struct stat status;
+	return fstatat(claim->desk->root, path, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
+	    status.st_size > LARGE;
+}
+
+static void
+read_waiting(Desk *desk)
+{
+	Inbox *inbox = desk->inbox;
+	for (Claim *claim;
+	     !inbox->large && (claim = g_queue_pop_head(&inbox->waiting));) {
+		if (is_large(claim)) {
+			inbox->large = claim->large = true;
+			inbox->reader = job_start(read_claim, on_large_read, claim);
+		} else {
+			read_claim(claim);
+			accept_claim(claim);
+		}
+	}
+}
+
+static void
+take(Desk *desk, const char *file)
+{
+	Claim *claim = g_new0(Claim, 1);
+	claim->desk = desk;
+	claim->file = g_strdup(file);
+	claim->name = dead_own_name(desk, claim->file + ID_LENGTH + 1);
+	g_hash_table_add(desk->inbox->claims, claim);
+	g_queue_push_tail(&desk->inbox->waiting, claim);
+	read_waiting(desk);
+}
+
+/* The end of a name says what the file is, and its start which grave it came from. */
+static char *
+claimed_name(Desk *desk, const char *name)
+{
+	g_autofree char *uid = events_new_uid(desk);
+	g_autofree char *plain = text_line(name, 255);
+	g_autofree char *safe = secrets_redact(desk->secrets, plain);
+	size_t length = strlen(safe);
+	if (length <= MAX_NAME)
+		return g_strconcat(uid, ".", safe, NULL);
+	int head = (int)(g_utf8_prev_char(safe + MAX_NAME / 2) - safe);
+	return g_strdup_printf("%s.%.*s%s", uid, head, safe,
+	    g_utf8_find_next_char(safe + length - MAX_NAME / 2, NULL));
+}
+
+static void
+arrived(const char *name, void *data)
+{
+	Desk *desk = data;
+	if (desk->leaving)
+		return;
+	g_autofree char *file = claimed_name(desk, name);
+	g_autofree char *from = g_build_filename(NEW_DIR, name, NULL),
+	                *to = g_build_filename(CUR_DIR, file, NULL);
+	g_autoptr(GError) err = NULL;
+	if (!store_claim(desk->store, from, to, &err)) {
+		if (!error_is_missing(err) && !desk->error)
+			messages_notice(desk, NULL, "inbox",
+			    "Files stay in the inbox: %s",
+			    strrchr(err->message, ':') + 2);
+		return;
+	}
+
+	/* Moving all of dead/ back brings the reasons along. */
+	if (g_str_has_suffix(name, DEAD_REASON) && strlen(name) > ID_LENGTH &&
+	    name[ID_LENGTH] == '.')
+		discard(desk, file);
+	else
+		take(desk, file);
+}
+
+static bool
+note_file(G_GNUC_UNUSED const char *key, const char *value, size_t size, void *files)
+{
+	g_autoptr(json_t) event = json_from_text(value, size, NULL);
+	if (field_str(event, "file"))
+		g_hash_table_add(files, g_strdup(field_str(event, "file")));
+	return true;
+}
+
+static void
+adopt_orphans(Desk *desk)
+{
+	g_autoptr(GPtrArray) files = file_list(desk->root, CUR_DIR);
+	g_autoptr(GHashTable) in_hand =
+	    g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	if (files->len)
+		table_scan(desk->table, "event/", note_file, in_hand);
+	for (guint i = 0; i < files->len; i++) {
+		const char *file = files->pdata[i];
+		bool ours = strspn(file, G_CSET_a_2_z G_CSET_DIGITS) == ID_LENGTH &&
+		    file[ID_LENGTH] == '.' && g_utf8_validate(file, -1, NULL);
+		if (!ours || g_hash_table_contains(in_hand, file))
+			continue;
+		store_sync_dir(desk->store, NEW_DIR);
+		store_sync_dir(desk->store, CUR_DIR);
+		take(desk, file);
+	}
+}
+
+static bool
+start(Desk *desk, G_GNUC_UNUSED GError **err)
+{
+	desk->inbox = g_new0(Inbox, 1);
+	desk->inbox->claims = g_hash_table_new_full(NULL, NULL, claim_free, NULL);
+	return true;
+}
+
+static void
+configure(Desk *desk)
+{
+	if (desk->inbox->arrivals)
+		return;
+	adopt_orphans(desk);
+	desk->inbox->arrivals =
+	    arrivals_new(desk->watch, desk->root, NEW_DIR, arrived, desk);
+}
+
+static bool
+busy(Desk *desk)
+{
+	return desk->inbox->large ||
+	    (!desk->leaving && arrivals_are_due(desk->inbox->arrivals));
+}
+
+static void
+stop(Desk *desk)
+{
+	g_clear_pointer(&desk->inbox->arrivals, arrivals_free);
+	g_clear_pointer(&desk->inbox->reader, job_free);
+	g_queue_clear(&desk->inbox->waiting);
+	g_hash_table_unref(desk->inbox->claims);
+	g_free(desk->inbox);
+}
+
+const Part inbox_part = {
+	.start = start, .configure = configure, .busy = busy, .stop = stop
+};

@@ -1,0 +1,126 @@
+#include "daemon/timers/fire.h"
+
+#include "base/id.h"
+#include "daemon/events/events.h"
+#include "daemon/run/scheduler.h"
+#include "daemon/timers/reload.h"
+#include "timers/timer.h"
+
+/* How many runs there have been of the kind that the timer reviews. */
+static gint64
+runs_to_review(Desk *desk, const json_t *fields)
+{
+	const char *kind = field_str(fields, "review");
+	if (!kind)
+		return 0;
+	g_autofree char *key = g_strconcat("count/runs_", kind, NULL);
+	g_autoptr(json_t) count = table_get(desk->table, key);
+	return (gint64)json_number_value(count);
+}
+
+static Fate
+find_obstacle(Desk *desk, const TimerRow *track, const json_t *fields)
+{
+	if (!field_bool(fields, "overlap") && timer_row_is_running(desk->table, track) &&
+	    scheduler_is_active(desk, track->thread))
+		return FATE_OVERLAP;
+	if (field_str(fields, "review") && runs_to_review(desk, fields) == track->runs)
+		return FATE_NOTHING_NEW;
+	return FATE_NONE;
+}
+
+/* NULL if there are none. */
+static json_t *
+settings_of(const char *name, const json_t *fields)
+{
+	static const char *const keys[] = { "tools", "model", "limits" };
+	g_autoptr(json_t) settings = json_object();
+	/* A follow-up goes on with its thread's work, and has no budget of its own. */
+	if (!timer_is_agents(fields) || !field_str(fields, "at"))
+		field_set_str(settings, "timer", name);
+	if (field_str(fields, "review"))
+		json_object_set_new(settings, "review", json_true());
+	json_object_update(settings, json_object_get(fields, "inherited"));
+	for (size_t i = 0; i < G_N_ELEMENTS(keys); i++)
+		if (json_object_get(fields, keys[i]))
+			json_object_set(
+			    settings, keys[i], json_object_get(fields, keys[i]));
+	return json_object_size(settings) ? g_steal_pointer(&settings) : NULL;
+}
+
+static char *
+text_of(const TimerRow *track, const json_t *fields)
+{
+	if (!field_str(fields, "review") || !track->fired)
+		return g_strdup(field_str(fields, "text"));
+	g_autofree char *last = time_format(track->fired, track->cursor.schedule.zone);
+	return g_strdup_printf("%s\n\nLast review: %s", field_str(fields, "text"), last);
+}
+
+static void
+fire(Desk *desk, TimerRow *track, const json_t *fields, Slots *slot, const char *data)
+{
+	Time now = desk_now(desk);
+	g_autofree char *uid = id_new(now);
+	g_autofree char *source = g_strconcat("timer:", track->name, NULL);
+	g_autofree char *text = text_of(track, fields);
+	g_autoptr(json_t) settings = settings_of(track->name, fields);
+	Event event = {
+		.uid = uid,
+		.id = source,
+		.source = source,
+		.text = text,
+		.data = data,
+		.tainted = field_is(fields, "review", "tainted"),
+		.own = timer_is_agents(fields),
+		.time = now,
+		.settings = settings,
+	};
+	event_set_fields(&event, fields);
+	g_autofree char *due = time_format(slot->first, NULL);
+	g_autofree char *id = g_strconcat(event.id, "@", due, NULL);
+	event.id = id;
+
+	if (!events_accept(desk, &event)) {
+		slot->fate = FATE_REPEAT;
+		timer_row_record(desk->store, track, slot, NULL);
+		return;
+	}
+	track->fired = now;
+	track->runs = runs_to_review(desk, fields);
+	const char *thread = event.thread ? event.thread : uid;
+	/* By its key it may have gone to a thread that we know nothing of. */
+	if (!scheduler_is_active(desk, thread)) {
+		slot->fate = FATE_RAN;
+		thread = NULL;
+	}
+	timer_row_record(desk->store, track, slot, thread);
+}
+
+void
+timer_fire(Desk *desk, TimerRow *track, const Verdict *verdict)
+{
+	timer_files_hold(desk, track);
+	g_autoptr(json_t) fields = timer_files_fields(desk, track->name);
+	Circumstances circumstances = {
+		.catch_up = !json_is_false(json_object_get(fields, "catch_up")),
+		.obstacle =
+		    verdict ? verdict->obstacle : find_obstacle(desk, track, fields),
+	};
+	Cursor cursor = track->cursor;
+	Plan plan =
+	    plan_due(&cursor, &circumstances, verdict ? verdict->asked : desk_now(desk));
+	bool fires = plan.latest.fate == FATE_FIRED;
+	if (fires && !verdict && field_str(fields, "when")) {
+		timer_row_put(desk->store, track, QUEUE_CHECK, plan.latest.first);
+		return;
+	}
+
+	track->cursor = cursor;
+	timer_row_record(desk->store, track, &plan.passed, NULL);
+	if (fires)
+		fire(desk, track, fields, &plan.latest, verdict ? verdict->output : NULL);
+	else
+		timer_row_record(desk->store, track, &plan.latest, NULL);
+	timer_files_put(desk, track);
+}

@@ -1,0 +1,20 @@
+/*
+ * fire.h - act on the slots of a timer that is due.
+ *
+ * The event, the slots' records and the timer's cursor change in the caller's
+ * transaction, together or not at all: that is why a slot fires exactly once.
+ */
+#pragma once
+
+#include "daemon/desk/desk.h"
+#include "timers/timer_row.h"
+
+/* What came of a timer's when:. */
+typedef struct {
+	Time asked;
+	Fate obstacle;      /* FATE_NONE if it succeeded */
+	const char *output; /* or NULL */
+} Verdict;
+
+/* Without a verdict, a slot that needs one is left as it is, in QUEUE_CHECK. */
+void timer_fire(Desk *desk, TimerRow *track, const Verdict *verdict);

@@ -1,0 +1,351 @@
+#include "daemon/timers/timers.h"
+
+#include <fcntl.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/id.h"
+#include "base/text.h"
+#include "daemon/history/history.h"
+#include "daemon/outbox/send.h"
+#include "daemon/timers/fire.h"
+#include "daemon/timers/reload.h"
+#include "daemon/tools/shell_exec.h"
+#include "sys/alarm.h"
+#include "timers/timer.h"
+
+#define BATCH 64
+#define MAX_CHECKS ((size_t)4)
+#define CHECK_TIMEOUT G_TIME_SPAN_MINUTE
+
+/* The latest time at which any timer's cursor may have moved. */
+#define CLOCK_KEY "timer-clock"
+
+typedef struct Timers {
+	Desk *desk;
+	Zones *zones;
+	Alarm *alarm;
+	Time horizon;       /* later slots are not this process's to fire */
+	bool eager;         /* the alarm rings at once */
+	bool must_scan;     /* of timers/ */
+	GPtrArray *listed;  /* entries that a scan found, and that may have changed */
+	GPtrArray *touched; /* entries to read in any case */
+	GHashTable *checks; /* by the timer's name */
+} Timers;
+
+/* A when: that is running. */
+typedef struct {
+	Timers *timers;
+	char *name;
+	char *command;
+	Time asked;
+	Child *child;
+} Check;
+
+static void
+wake(Timers *timers)
+{
+	timers->eager = true;
+	alarm_set(timers->alarm, 1);
+}
+
+static TimerRow *
+track_in(Timers *timers, const Row *row)
+{
+	return timer_row_get(
+	    timers->desk->table, field_str(row->value, "name"), timers->zones);
+}
+
+/*
+ * Rewinds the timers if the clock has proved to have been far ahead. It is called
+ * before any cursor moves.
+ */
+static void
+mind_the_clock(Timers *timers)
+{
+	Desk *desk = timers->desk;
+	g_autoptr(json_t) row = table_get(desk->table, CLOCK_KEY);
+	Time now = desk_now(desk), latest = field_int(row, "latest");
+	bool corrected = latest - now > PLAN_CORRECTION;
+	if (corrected || now - latest > G_TIME_SPAN_HOUR)
+		store_put(
+		    desk->store, CLOCK_KEY, json_pack("{sI}", "latest", (json_int_t)now));
+	if (!corrected)
+		return;
+	g_autoptr(GPtrArray) names = timer_row_names(desk->table);
+	for (guint i = 0; i < names->len; i++) {
+		g_autoptr(TimerRow) track =
+		    timer_row_get(desk->table, names->pdata[i], timers->zones);
+		if (cursor_rewind(&track->cursor, now))
+			timer_files_put(desk, track);
+	}
+}
+
+static void
+act(Timers *timers, TimerRow *track, const Verdict *verdict)
+{
+	timer_fire(timers->desk, track, verdict);
+	/* It may be the agent's, to be removed; or its zone has left the machine. */
+	if (!cursor_next(&track->cursor))
+		g_ptr_array_add(timers->touched, timer_entry(track->name));
+}
+
+static void
+check_free(void *data)
+{
+	Check *check = data;
+	if (check->child)
+		spawn_cancel(check->child);
+	g_free(check->name);
+	g_free(check->command);
+	g_free(check);
+}
+
+/* A when: that cannot give an answer must not pass for one that finds nothing. */
+static Fate
+judge(const Check *check, const SpawnResult *result)
+{
+	Desk *desk = check->timers->desk;
+	g_autofree char *cause = id_key("timer-when/", check->name);
+	bool unrunnable = result->status == 126 || result->status == 127;
+	if (result->end == SPAWN_EXITED && !unrunnable) {
+		messages_all_clear(desk, cause);
+		return result->status ? FATE_UNMET : FATE_NONE;
+	}
+	/* Its stderr is outside content, and stays out of the daemon's own words. */
+	g_autofree char *path = timer_path(check->name);
+	messages_notice(desk, NULL, cause, "%s: when: %s%s, so the timer did not fire.",
+	    path, result->error, unrunnable ? " (no such command in the sandbox)" : "");
+	return FATE_WHEN_FAILED;
+}
+
+static void
+on_checked(const SpawnResult *result, void *data)
+{
+	Check *check = data;
+	Timers *timers = check->timers;
+	Desk *desk = timers->desk;
+	check->child = NULL;
+	g_autoptr(json_t) fields = timer_files_fields(desk, check->name);
+	if (field_is(fields, "when", check->command)) {
+		g_autofree char *output =
+		    text_decode(result->out->str, result->out->len, NULL);
+		g_autoptr(TimerRow) track =
+		    timer_row_get(desk->table, check->name, timers->zones);
+		act(timers, track,
+		    &(Verdict){ check->asked, judge(check, result),
+		        text_is_blank(output) ? NULL : output });
+	}
+	g_hash_table_remove(timers->checks, check->name);
+	wake(timers);
+}
+
+static void
+start_checks(Timers *timers)
+{
+	Desk *desk = timers->desk;
+	g_autoptr(GPtrArray) rows = timer_row_queue(desk->table, QUEUE_CHECK, MAX_CHECKS);
+	for (guint i = 0; i < rows->len; i++) {
+		const char *name = field_str(((Row *)rows->pdata[i])->value, "name");
+		if (g_hash_table_size(timers->checks) == MAX_CHECKS ||
+		    g_hash_table_contains(timers->checks, name))
+			continue;
+		g_autoptr(json_t) fields = timer_files_fields(desk, name);
+		Check *check = g_new(Check, 1);
+		*check = (Check){ timers, g_strdup(name),
+			g_strdup(field_str(fields, "when")), desk_now(desk), NULL };
+		check->child =
+		    shell_start(desk, check->command, CHECK_TIMEOUT, on_checked, check);
+		g_hash_table_insert(timers->checks, check->name, check);
+	}
+}
+
+static bool
+has_files_to_read(const Timers *timers)
+{
+	return (timers->must_scan || timers->listed->len || timers->touched->len) &&
+	    !history_is_frozen(timers->desk);
+}
+
+static void
+read_files(Timers *timers)
+{
+	Desk *desk = timers->desk;
+	if (timers->must_scan) {
+		timers->must_scan = false;
+		g_ptr_array_unref(timers->listed);
+		timers->listed = timer_files_entries(desk);
+	}
+	for (int i = 0; i < BATCH && timers->listed->len + timers->touched->len; i++) {
+		GPtrArray *from = timers->touched->len ? timers->touched : timers->listed;
+		g_autofree char *entry = g_ptr_array_steal_index(from, from->len - 1);
+		if (from == timers->touched || !timer_files_is_current(desk, entry))
+			timer_files_read(desk, entry);
+	}
+}
+
+/* The time of a queue's first timer, unless it is past until. track may be NULL. */
+static Time
+first_in(Timers *timers, Queue queue, Time until, TimerRow **track)
+{
+	g_autoptr(GPtrArray) rows = timer_row_queue(timers->desk->table, queue, 1);
+	const Row *row = rows->len ? rows->pdata[0] : NULL;
+	Time time = row ? field_int(row->value, "time") : 0;
+	if (!time || time > until)
+		return 0;
+	if (track)
+		*track = track_in(timers, row);
+	return time;
+}
+
+static void
+fire_due(Timers *timers)
+{
+	Time now = MIN(desk_now(timers->desk), timers->horizon);
+	for (int i = 0; i < BATCH; i++) {
+		g_autoptr(TimerRow) track = NULL;
+		if (first_in(timers, QUEUE_DUE, now, &track))
+			act(timers, track, NULL);
+		else if (first_in(timers, QUEUE_GONE, now, &track))
+			timer_row_forget(timers->desk->store, track);
+		else
+			break;
+	}
+}
+
+/* No timer fires until the files are read: it may have been changed or removed. */
+static void
+on_alarm(void *data)
+{
+	Timers *timers = data;
+	Desk *desk = timers->desk;
+	watch_drain(desk->watch);
+	timers->eager = false;
+	mind_the_clock(timers);
+	if (has_files_to_read(timers))
+		read_files(timers);
+
+	Time next = 0;
+	if (!has_files_to_read(timers) && !desk_is_paused(desk, NULL)) {
+		fire_due(timers);
+		start_checks(timers);
+		next = first_in(timers, QUEUE_DUE, timers->horizon, NULL);
+	}
+	if (has_files_to_read(timers) || (next && next <= desk_now(desk)))
+		wake(timers);
+	else
+		alarm_set(timers->alarm, next);
+}
+
+/* A link is whole when it appears. Any other new file is read once it is closed. */
+static bool
+is_being_written(Desk *desk, const char *path, guint32 mask)
+{
+	struct stat status;
+	return mask & IN_CREATE &&
+	    fstatat(desk->root, path, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
+	    S_ISREG(status.st_mode) && status.st_nlink == 1;
+}
+
+static void
+on_heard(const char *path, guint32 mask, void *data)
+{
+	Timers *timers = data;
+	if (!path)
+		timers->must_scan = true;
+	else if (!is_being_written(timers->desk, path, mask))
+		g_ptr_array_add(timers->touched, g_path_get_basename(path));
+	wake(timers);
+}
+
+static void
+thread_ended(Desk *desk, const char *thread, State state)
+{
+	timer_row_close(desk->store, thread,
+	    state == STATE_COMPLETED ? FATE_RAN : fate_from_name(state_name(state)));
+}
+
+void
+timers_reread(Desk *desk, const char *name)
+{
+	g_autofree char *entry = timer_entry(name);
+	timer_files_read(desk, entry);
+	wake(desk->timers);
+}
+
+Zones *
+timers_zones(Desk *desk)
+{
+	return desk->timers->zones;
+}
+
+static bool
+start(Desk *desk, G_GNUC_UNUSED GError **err)
+{
+	Timers *timers = desk->timers = g_new(Timers, 1);
+	*timers = (Timers){
+		.desk = desk,
+		.alarm = alarm_new(on_alarm, timers),
+		.horizon = desk->once ? desk_now(desk) : G_MAXINT64,
+		.listed = g_ptr_array_new_with_free_func(g_free),
+		.touched = g_ptr_array_new_with_free_func(g_free),
+		.checks =
+		    g_hash_table_new_full(g_str_hash, g_str_equal, NULL, check_free),
+	};
+	watch_add(desk->watch, TIMERS_DIR, false, on_heard, timers);
+	return true;
+}
+
+static void
+configure(Desk *desk)
+{
+	Timers *timers = desk->timers;
+	g_clear_pointer(&timers->zones, zones_free);
+	timers->zones = zones_new(desk->config->zone);
+	timers->must_scan = true;
+	wake(timers);
+}
+
+static void
+resume(Desk *desk)
+{
+	Timers *timers = desk->timers;
+	g_autoptr(GPtrArray) rows = timer_row_queue(desk->table, QUEUE_PAUSED, 0);
+	for (guint i = 0; i < rows->len; i++) {
+		g_autoptr(TimerRow) track = track_in(timers, rows->pdata[i]);
+		if (!timer_row_is_paused(desk->table, track->name)) {
+			timer_files_hold(desk, track);
+			timer_files_put(desk, track);
+		}
+	}
+	timers->must_scan = true;
+	wake(timers);
+}
+
+static bool
+busy(Desk *desk)
+{
+	return desk->timers->eager || g_hash_table_size(desk->timers->checks);
+}
+
+static void
+stop(Desk *desk)
+{
+	Timers *timers = g_steal_pointer(&desk->timers);
+	watch_remove(desk->watch, timers);
+	g_hash_table_unref(timers->checks);
+	g_ptr_array_unref(timers->listed);
+	g_ptr_array_unref(timers->touched);
+	g_clear_pointer(&timers->zones, zones_free);
+	alarm_free(timers->alarm);
+	g_free(timers);
+}
+
+const Part timers_part = {
+	.start = start,
+	.configure = configure,
+	.resume = resume,
+	.busy = busy,
+	.stop = stop,
+	.thread_ended = thread_ended,
+};

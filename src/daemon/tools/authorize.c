@@ -1,0 +1,154 @@
+#include "daemon/tools/authorize.h"
+
+#include "approvals/approvers.h"
+#include "daemon/approvals/requests.h"
+#include "daemon/run/models.h"
+#include "daemon/tools/calls.h"
+#include "gate/review.h"
+
+typedef struct Authorizer {
+	Policy *policy;
+	Prompt *reviewer;
+	bool two_people;
+} Authorizer;
+
+static Case
+case_of(const Call *call)
+{
+	Assessment assessment = calls_assess(call);
+	return (Case){
+		.tool = call->tool,
+		.args = call->args,
+		.key = call->key,
+		.risk = assessment.risk,
+		.concern = assessment.concern,
+		.two_people = call->desk->authorizer->two_people,
+		.now = desk_now(call->desk),
+		.table = call->desk->table,
+	};
+}
+
+Verdict
+authorize_judge(const Call *call)
+{
+	Case c = case_of(call);
+	return gate_judge(call->desk->authorizer->policy, &c);
+}
+
+static void
+let_through(Call *call, const Verdict *verdict)
+{
+	if (verdict->rated) {
+		Case c = case_of(call);
+		Row row = gate_count(verdict->rated, &c);
+		store_put(call->desk->store, row.key, row.value);
+		g_free(row.key);
+	}
+	calls_execute(call);
+}
+
+/* Does as any verdict but auto says. */
+static void
+obey(Call *call, const Verdict *verdict)
+{
+	if (verdict->action == ACTION_ALLOW)
+		let_through(call, verdict);
+	else if (verdict->action == ACTION_DENY)
+		call_fail(call, "Not run: the owner's policy denies this call%s%s.",
+		    verdict->reason ? ": " : "", verdict->reason ? verdict->reason : "");
+	else
+		requests_submit(call, verdict->reason);
+}
+
+static void
+reviewed(const ModelResult *result, G_GNUC_UNUSED double cost, void *data)
+{
+	Call *call = data;
+	call->abandon = NULL;
+	call->work = NULL;
+
+	/* The policy may have changed meanwhile, or other calls have used up a rate. */
+	Verdict verdict = authorize_judge(call);
+	if (verdict.action != ACTION_AUTO) {
+		obey(call, &verdict);
+		return;
+	}
+
+	g_autofree char *words = NULL;
+	Action action = result->status == MODEL_OK
+	    ? review_read(field_str(result->reply, "text"), &words)
+	    : ACTION_ASK;
+	if (action == ACTION_ALLOW) {
+		let_through(call, &verdict);
+	} else if (action == ACTION_DENY) {
+		call_fail(call, "Not run: a reviewer blocked this call: %s", words);
+	} else {
+		g_autofree char *reason = words
+		    ? g_strconcat("the reviewing model left it to you: ", words, NULL)
+		    : g_strconcat("the reviewing model failed: ", result->error, NULL);
+		requests_submit(call, reason);
+	}
+}
+
+static void
+review(Call *call)
+{
+	Desk *desk = call->desk;
+	g_autoptr(json_t) settings =
+	    json_pack("{ss* ss*}", "timer", field_str(call->settings, "timer"), "model",
+	        field_str(config_get(desk->config, "approvals"), "reviewer"));
+	g_autoptr(json_t) turns =
+	    review_turns(thread_owner_words(call->context), call->tool, call->args);
+	call->work =
+	    models_ask(desk, settings, desk->authorizer->reviewer, turns, reviewed, call);
+	call->abandon = (GDestroyNotify)models_cancel;
+}
+
+void
+authorize_call(Call *call)
+{
+	Verdict verdict = authorize_judge(call);
+	if (verdict.action == ACTION_AUTO)
+		review(call);
+	else
+		obey(call, &verdict);
+}
+
+static bool
+check(Config *config, GError **err)
+{
+	g_autoptr(Policy) policy = policy_read(config, err);
+	return policy && approvers_check(config, err);
+}
+
+static bool
+start(Desk *desk, G_GNUC_UNUSED GError **err)
+{
+	desk->authorizer = g_new0(Authorizer, 1);
+	desk->authorizer->reviewer = prompt_new(review_system, NULL);
+	return true;
+}
+
+static void
+configure(Desk *desk)
+{
+	Authorizer *authorizer = desk->authorizer;
+	g_clear_pointer(&authorizer->policy, policy_free);
+	authorizer->policy = policy_read(desk->config, NULL);
+	authorizer->two_people = approvers_have_second(desk->config);
+}
+
+static void
+stop(Desk *desk)
+{
+	g_clear_pointer(&desk->authorizer->policy, policy_free);
+	prompt_unref(desk->authorizer->reviewer);
+	g_clear_pointer(&desk->authorizer, g_free);
+}
+
+const Part authorize_part = {
+	.check = check,
+	.start = start,
+	.configure = configure,
+	.stop = stop,
+};

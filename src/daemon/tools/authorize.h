@@ -1,0 +1,15 @@
+/*
+ * authorize.h - put a call through the gate, and do as it says.
+ *
+ *	rate/COUNTER   {key: time}: the calls that a rule with a rate has let through
+ */
+#pragma once
+
+#include "daemon/tools/call.h"
+#include "gate/gate.h"
+
+/* Takes the call: executes it, fails it, or finishes it with a request. */
+void authorize_call(Call *call);
+
+/* What the policy says of a call now. */
+Verdict authorize_judge(const Call *call);

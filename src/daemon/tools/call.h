@@ -1,0 +1,93 @@
+/*
+ * call.h - one use of a tool, from the model's asking to its outcome.
+ *
+ *	calls_submit() --> authorize_call() --> calls_execute() --> call_finish()
+ *	                        |                  ^
+ *	                        +--> a request ----+  once approved, as a new Call
+ *
+ * After a crash, whoever submitted or executed a call does so again with the
+ * same key, and calls.c sees from its record of intent what may be repeated.
+ */
+#pragma once
+
+#include "agent/thread.h"
+#include "base/risk.h"
+#include "daemon/desk/desk.h"
+
+#define SHELL_TOOL "shell"
+
+/* Everything is borrowed, and all but text may be left out. */
+typedef struct {
+	const char *text; /* for the model */
+	bool error;
+	bool ran;            /* the tool was started; calls.c sets it */
+	bool unknown;        /* it may or may not have had its effect */
+	bool external;       /* text is outside content, and taints the thread */
+	const char *request; /* there is no outcome yet: it waits for this request */
+	double cost;         /* USD */
+	json_t *media;       /* from spill_file() */
+	json_t *seen;        /* {path: digest}: files as the model now knows them */
+	json_t *changed;     /* [path]: files that it changed */
+} Outcome;
+
+typedef struct Call Call;
+
+/* Runs in the transaction that ends the call, perhaps within calls_submit(). */
+typedef void CallDone(const Call *call, const Outcome *outcome, void *data);
+
+struct Call {
+	Desk *desk;
+	char *thread;
+	char *id;  /* the model's */
+	char *key; /* for idempotency: from thread, step, tool and normalised arguments */
+	char *tool;
+	json_t *args;
+	char *why;      /* the model's words beside the call, or NULL */
+	char *owner;    /* of its changes, for history_write() */
+	char *approval; /* the request that let it run, or NULL */
+	bool tainted;
+	json_t *settings;      /* the thread's, as in Event, or NULL */
+	const Thread *context; /* NULL for an approved call, which outlives its run */
+	CallDone *done;
+	void *data;
+
+	/* Set by whoever has the call in hand: stops its work, without finishing it. */
+	GDestroyNotify abandon;
+	void *work;
+
+	bool ran; /* calls.c's, for the outcome */
+};
+
+/* A copy of fields, with a key made from step if it has none. */
+Call *call_new(const Call *fields, gint64 step);
+
+/* Calls done, and frees the call. */
+void call_finish(Call *call, const Outcome *outcome);
+
+/* Finishes it with an error. */
+void call_fail(Call *call, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* Stops and frees a call, without done. Its record of intent stays, as after a crash. */
+void call_abandon(Call *call);
+
+/* What the gate needs to know of a call, beyond the policy. */
+typedef struct {
+	Risk risk;
+	const char *concern; /* a constant: why it must be asked about, or NULL */
+} Assessment;
+
+typedef struct Builtin {
+	const char *name;
+	const char *description;
+	const char *parameters; /* a schema, as text */
+	Risk risk;
+	/* Optional: refines the assessment for these arguments. */
+	void (*assess)(const Call *call, Assessment *assessment);
+	/* Optional: what it would act on, to which an approval is bound; or NULL. */
+	char *(*preview)(const Call *call, GError **err);
+	/* Ends, now or later, in call_finish(). What it stores then happens once. */
+	void (*run)(Call *call);
+} Builtin;
+
+/* The one of this name in a list that ends in NULL, or NULL. */
+const Builtin *builtin_find(const Builtin *const *list, const char *name);

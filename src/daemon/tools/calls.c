@@ -1,0 +1,311 @@
+#include "daemon/tools/calls.h"
+
+#include "base/file.h"
+#include "base/schema.h"
+#include "base/text.h"
+#include "daemon/tools/authorize.h"
+#include "daemon/tools/catalog.h"
+#include "daemon/tools/exec.h"
+#include "daemon/tools/output.h"
+#include "daemon/tools/shell_exec.h"
+#include "tools/launch.h"
+
+#define LONGEST_PREVIEW (64 * KIB)
+
+typedef struct Calls {
+	Catalog *catalog;
+	Executor *jobs;
+	json_t *offers; /* {name: {name, description, parameters}}, of every tool */
+	guint version;  /* of the catalog, when offers was made */
+} Calls;
+
+/* Takes parameters. */
+static void
+add_offer(Calls *calls, const char *name, const char *description, json_t *parameters)
+{
+	json_object_set_new(calls->offers, name,
+	    json_pack("{ss ss so}", "name", name, "description", description,
+	        "parameters", parameters));
+}
+
+static json_t *
+all_offers(const Desk *desk)
+{
+	Calls *calls = desk->calls;
+	if (calls->version == catalog_version(calls->catalog))
+		return calls->offers;
+	calls->version = catalog_version(calls->catalog);
+	json_object_clear(calls->offers);
+	for (const Builtin *const *builtin = desk->builtins; *builtin; builtin++)
+		if ((*builtin)->run || catalog_has_sandbox(calls->catalog))
+			add_offer(calls, (*builtin)->name, (*builtin)->description,
+			    json_loads((*builtin)->parameters, 0, NULL));
+	const GPtrArray *tools = catalog_tools(calls->catalog);
+	for (guint i = 0; i < tools->len; i++) {
+		const Tool *tool = tools->pdata[i];
+		add_offer(
+		    calls, tool->name, tool->description, json_incref(tool->parameters));
+	}
+	return calls->offers;
+}
+
+static bool
+is_granted(const json_t *settings, const char *name)
+{
+	const json_t *granted = json_object_get(settings, "tools");
+	return !json_is_array(granted) || strings_have(granted, name) ||
+	    g_str_equal(name, "send") || g_str_equal(name, "silent");
+}
+
+json_t *
+calls_offer(Desk *desk, const json_t *settings)
+{
+	json_t *offers = all_offers(desk), *granted = json_array(), *offer;
+	const char *name;
+	json_object_foreach(offers, name, offer)
+		if (is_granted(settings, name))
+			json_array_append(granted, offer);
+	return granted;
+}
+
+guint
+calls_version(Desk *desk)
+{
+	return catalog_version(desk->calls->catalog);
+}
+
+static bool
+fail_absent(const Call *call, GError **err)
+{
+	const char *fault = catalog_fault(call->desk->calls->catalog, call->tool);
+	if (fault)
+		return fail(err, EX_CONFIG,
+		    "The tool %s is off until the owner mends it: %s", call->tool, fault);
+
+	g_autoptr(json_t) offers = calls_offer(call->desk, call->settings);
+	g_autoptr(json_t) names = json_array();
+	for (size_t i = 0; i < json_array_size(offers); i++)
+		strings_add(names, field_str(json_array_get(offers, i), "name"));
+	g_autofree char *list = strings_join(names, ", ");
+	g_autofree char *name = text_line(call->tool, 80);
+	return fail(err, EX_USAGE, "There is no tool named %s here. The tools are: %s.",
+	    name, list);
+}
+
+bool
+calls_check(const Call *call, GError **err)
+{
+	const json_t *offer = json_object_get(all_offers(call->desk), call->tool);
+	if (!offer || !is_granted(call->settings, call->tool))
+		return fail_absent(call, err);
+
+	const json_t *parameters = json_object_get(offer, "parameters");
+	g_autoptr(GError) wrong = NULL;
+	if (schema_check(parameters, call->args, "", &wrong))
+		return true;
+	g_autofree char *schema = json_to_text(parameters);
+	g_autofree char *clipped = text_clip(schema, 2 * KIB, NULL);
+	return fail(err, EX_DATAERR, "Bad arguments, so %s did not run: %s. It takes: %s",
+	    call->tool, wrong->message, clipped);
+}
+
+/* Whether a call's whole effect is in the store, so that it needs no record of intent. */
+static const Builtin *
+plain_builtin(const Call *call)
+{
+	const Builtin *builtin = builtin_find(call->desk->builtins, call->tool);
+	return builtin && builtin->run ? builtin : NULL;
+}
+
+static Tool *
+find_tool(const Call *call)
+{
+	if (g_str_equal(call->tool, SHELL_TOOL))
+		return shell_tool(call->desk);
+	Tool *tool = catalog_find(call->desk->calls->catalog, call->tool);
+	return tool ? tool_ref(tool) : NULL;
+}
+
+/* Two such calls in one step have one key, so they are one call. */
+static bool
+check_not_twin(const Call *call, GError **err)
+{
+	const Tool *tool = catalog_find(call->desk->calls->catalog, call->tool);
+	if (!tool || tool->risk == RISK_READ || !call->context)
+		return true;
+	const json_t *calls = json_object_get(call->context->reply, "calls");
+	for (size_t i = 0; i < json_array_size(calls); i++) {
+		const json_t *earlier = json_array_get(calls, i);
+		if (field_is(earlier, "id", call->id))
+			break;
+		if (field_is(earlier, "name", call->tool) &&
+		    json_equal(json_object_get(earlier, "args"), call->args))
+			return fail(err, EX_USAGE,
+			    "Not run: this step has made the same call already. To repeat it, call it in the next step.");
+	}
+	return true;
+}
+
+/* Models write null for what they mean to leave out. The transcript keeps its own. */
+static void
+drop_nulls(Call *call)
+{
+	g_autoptr(json_t) given = call->args;
+	call->args = json_object();
+	const char *name;
+	json_t *value;
+	json_object_foreach(given, name, value)
+		if (!json_is_null(value))
+			json_object_set(call->args, name, value);
+}
+
+void
+calls_submit(Call *call)
+{
+	if (builtin_find(call->desk->builtins, call->tool))
+		drop_nulls(call);
+	g_autoptr(GError) err = NULL;
+	if (!plain_builtin(call) && exec_have_intent(call))
+		calls_execute(call);
+	else if (calls_check(call, &err) && check_not_twin(call, &err))
+		authorize_call(call);
+	else
+		call_fail(call, "%s", err->message);
+}
+
+void
+calls_execute(Call *call)
+{
+	call->abandon = NULL;
+	const Builtin *builtin = plain_builtin(call);
+	if (builtin) {
+		call->ran = true;
+		builtin->run(call);
+		return;
+	}
+	g_autoptr(Tool) tool = find_tool(call);
+	g_autoptr(GError) err = NULL;
+	if (tool || exec_have_intent(call) || fail_absent(call, &err))
+		exec_run(call->desk->calls->jobs, call, tool);
+	else
+		call_fail(call, "%s", err->message);
+}
+
+void
+calls_cancel(Call *call)
+{
+	Executor *jobs = call->desk->calls->jobs;
+	if (!exec_hold(jobs, call) && call->abandon)
+		call->abandon(call->work);
+	if (exec_have_intent(call)) {
+		g_autoptr(Tool) tool = find_tool(call);
+		exec_cancel(jobs, call, tool);
+	} else {
+		call_fail(
+		    call, call->ran ? "It was cancelled." : "Not run: it was cancelled.");
+	}
+}
+
+Assessment
+calls_assess(const Call *call)
+{
+	const Builtin *builtin = builtin_find(call->desk->builtins, call->tool);
+	if (builtin) {
+		Assessment assessment = { .risk = builtin->risk };
+		if (builtin->assess)
+			builtin->assess(call, &assessment);
+		return assessment;
+	}
+	const Tool *tool = catalog_find(call->desk->calls->catalog, call->tool);
+	Assessment assessment = { .risk = tool ? tool->risk : RISK_OUTWARD };
+	if (tool && tool->networked && call->tainted && !tool->takes_taint)
+		assessment.concern =
+		    "this thread has read outside content, and the tool uses the network";
+	return assessment;
+}
+
+char *
+calls_tool_digest(Desk *desk, const char *name)
+{
+	if (builtin_find(desk->builtins, name))
+		return text_digest(name, strlen(name));
+	const Tool *tool = catalog_find(desk->calls->catalog, name);
+	return tool ? tool_digest(tool) : NULL;
+}
+
+typedef struct {
+	Call *call;
+	Child *child;
+	Previewed *previewed;
+	void *data;
+} Preview;
+
+static void
+preview_abandon(void *data)
+{
+	g_autofree Preview *preview = data;
+	spawn_cancel(preview->child);
+}
+
+/* An approval is bound to the whole text, so one that is too long to show is refused. */
+static void
+on_previewed(const SpawnResult *result, void *data)
+{
+	g_autofree Preview *preview = data;
+	Call *call = preview->call;
+	call->abandon = NULL;
+	g_autofree char *error = spawn_explain(result, call->desk->secrets);
+	g_autofree char *text = error ? NULL : output_text(call->desk, result, false);
+	preview->previewed(call, error || text ? text : "", error, preview->data);
+}
+
+void
+calls_preview(Call *call, Previewed *previewed, void *data)
+{
+	Desk *desk = call->desk;
+	const Builtin *builtin = builtin_find(call->desk->builtins, call->tool);
+	Tool *tool = catalog_find(desk->calls->catalog, call->tool);
+	g_autoptr(GError) err = NULL;
+	g_autofree char *text =
+	    builtin && builtin->preview ? builtin->preview(call, &err) : NULL;
+	g_autofree Preview *preview = g_new(Preview, 1);
+	*preview = (Preview){ call, NULL, previewed, data };
+	if (tool && tool_has(tool, "preview"))
+		preview->child = tool_launch(tool, desk->secrets, desk->http,
+		    &(Launch){ "preview", call->args, call->key, on_previewed, preview,
+		        LONGEST_PREVIEW },
+		    &err);
+	if (!preview->child) {
+		previewed(call, text, err ? err->message : NULL, data);
+		return;
+	}
+	call->abandon = preview_abandon;
+	call->work = g_steal_pointer(&preview);
+}
+
+static bool
+start(Desk *desk, G_GNUC_UNUSED GError **err)
+{
+	desk->calls = g_new(Calls, 1);
+	*desk->calls = (Calls){ catalog_new(desk), exec_new(), json_object(), 0 };
+	return true;
+}
+
+static void
+resume(Desk *desk)
+{
+	catalog_review(desk->calls->catalog);
+}
+
+static void
+stop(Desk *desk)
+{
+	g_autofree Calls *calls = g_steal_pointer(&desk->calls);
+	catalog_free(calls->catalog);
+	exec_free(calls->jobs);
+	json_decref(calls->offers);
+}
+
+const Part calls_part = {
+	.check = shell_check, .start = start, .resume = resume, .stop = stop
+};

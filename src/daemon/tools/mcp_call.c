@@ -1,0 +1,271 @@
+#include "daemon/tools/mcp_call.h"
+
+#include "base/schema.h"
+#include "daemon/events/spill.h"
+#include "mcp/content.h"
+#include "mcp/pin.h"
+#include "tools/credentials.h"
+#include "tools/launch.h"
+
+#define SWEEP_MS 3000
+/* How long a server that is not used outlasts other work. */
+#define LONGEST_IDLE (5 * G_TIME_SPAN_MINUTE)
+
+typedef struct {
+	McpPeer *peer;
+	json_t *identity; /* NULL once it is closing */
+	gint64 used;      /* by the monotonic clock */
+} Server;
+
+typedef struct Mcp {
+	GPtrArray *servers;
+	guint sweeper;
+} Mcp;
+
+struct McpCall {
+	Desk *desk;
+	McpRequest *request;
+	GError *error; /* why there is no request */
+	guint idle;
+	json_t *media;
+	McpCalled *done;
+	void *data;
+};
+
+static Child *
+spawn_server(const SpawnRequest *partial, void *data, GError **err)
+{
+	McpPeer *peer = data;
+	g_auto(GStrv) argv =
+	    strings_to_vector(json_object_get(peer->tool->mcp, "command"));
+	SpawnRequest request = *partial;
+	request.argv = (const char *const *)argv;
+	/* npx and python -m look for code where they start, and work/ is the model's. */
+	request.dir = "/";
+	return tool_spawn(peer->tool, peer->secrets, peer->http, &request, err);
+}
+
+static bool
+check_pin(const Tool *tool, GError **err)
+{
+	g_autoptr(json_t) schema = json_loads(pin_schema, 0, NULL);
+	bool both_or_neither =
+	    !json_object_get(tool->mcp, "url") == !json_object_get(tool->mcp, "command");
+	if (both_or_neither)
+		fail(err, EX_CONFIG, "mcp: give either command or url");
+	else if (schema_check(schema, tool->mcp, "mcp", err))
+		return true;
+	g_prefix_error(err, TOOLS_DIR "/%s/tool.md: ", tool->name);
+	return false;
+}
+
+McpPeer *
+mcp_peer_new(Tool *tool, Secrets *secrets, Http *http, GError **err)
+{
+	if (!check_pin(tool, err))
+		return NULL;
+	const char *typed = field_str(tool->mcp, "url");
+	g_autofree char *url = typed ? credentials_fill(secrets, typed, err) : NULL;
+	if (typed && !url)
+		return NULL;
+	const json_t *list = json_object_get(tool->mcp, "header");
+	g_auto(GStrv) headers = g_new0(char *, json_array_size(list) + 1);
+	for (size_t i = 0; i < json_array_size(list); i++) {
+		g_autofree char *line = credentials_fill(
+		    secrets, json_string_value(json_array_get(list, i)), err);
+		if (!line)
+			return NULL;
+		headers[i] = http_header_line("", line);
+	}
+
+	McpPeer *peer = g_new(McpPeer, 1);
+	McpServer server = { http, url, (const char *const *)headers, spawn_server, peer,
+		secrets };
+	*peer = (McpPeer){ mcp_client_new(&server), tool_ref(tool), secrets, http };
+	return peer;
+}
+
+void
+mcp_peer_free(McpPeer *peer)
+{
+	mcp_client_free(peer->client);
+	tool_unref(peer->tool);
+	g_free(peer);
+}
+
+McpQuestion
+mcp_question(const Tool *tool, const json_t *args)
+{
+	return (McpQuestion){
+		.method = "tools/call",
+		.params = json_pack(
+		    "{ss sO}", "name", field_str(tool->mcp, "tool"), "arguments", args),
+		.schema = tool->parameters,
+		.timeout = tool->timeout,
+	};
+}
+
+static void
+server_free(void *data)
+{
+	Server *server = data;
+	mcp_peer_free(server->peer);
+	json_decref(server->identity);
+	g_free(server);
+}
+
+static bool
+agent_rests(Desk *desk)
+{
+	return !desk_is_working(desk) && !store_is_busy(desk->store);
+}
+
+/* A server may keep state from one step of a run to the next, so it stays for the run. */
+static void
+sweep(Desk *desk)
+{
+	Mcp *mcp = desk->mcp;
+	bool rests = agent_rests(desk);
+	gint64 now = g_get_monotonic_time();
+	for (guint i = mcp->servers->len; i-- > 0;) {
+		Server *server = mcp->servers->pdata[i];
+		McpClient *client = server->peer->client;
+		if (server->identity && mcp_client_is_idle(client) &&
+		    (rests || now - server->used > LONGEST_IDLE)) {
+			g_clear_pointer(&server->identity, json_decref);
+			mcp_client_close(client);
+		}
+		if (mcp_client_is_closed(client))
+			g_ptr_array_remove_index(mcp->servers, i);
+	}
+}
+
+static gboolean
+sweep_again(void *data)
+{
+	Desk *desk = data;
+	sweep(desk);
+	if (desk->mcp->servers->len)
+		return G_SOURCE_CONTINUE;
+	desk->mcp->sweeper = 0;
+	return G_SOURCE_REMOVE;
+}
+
+static Server *
+server_for(Desk *desk, Tool *tool, GError **err)
+{
+	Mcp *mcp = desk->mcp;
+	g_autoptr(json_t) identity = pin_server(tool->front);
+	for (guint i = 0; i < mcp->servers->len; i++) {
+		Server *server = mcp->servers->pdata[i];
+		if (json_equal(server->identity, identity))
+			return server;
+	}
+
+	McpPeer *peer = mcp_peer_new(tool, desk->secrets, desk->http, err);
+	if (!peer)
+		return NULL;
+	Server *server = g_new(Server, 1);
+	*server = (Server){ .peer = peer, .identity = g_steal_pointer(&identity) };
+	g_ptr_array_add(mcp->servers, server);
+	if (!mcp->sweeper)
+		mcp->sweeper = g_timeout_add(SWEEP_MS, sweep_again, desk);
+	return server;
+}
+
+void
+mcp_call_cancel(McpCall *call)
+{
+	g_clear_pointer(&call->request, mcp_request_cancel);
+	g_clear_handle_id(&call->idle, g_source_remove);
+	g_clear_error(&call->error);
+	json_decref(call->media);
+	g_free(call);
+}
+
+static char *
+keep(const char *name, GBytes *bytes, void *data)
+{
+	McpCall *call = data;
+	return spill_file(call->desk, name, bytes, call->media);
+}
+
+static void
+answered(const McpAnswer *answer, void *data)
+{
+	McpCall *call = data;
+	call->request = NULL;
+	g_autofree char *text = answer->result
+	    ? mcp_content_text(answer->result, keep, call)
+	    : g_strdup(answer->error);
+	call->done(
+	    &(Outcome){
+	        .text = text,
+	        .error = !answer->result || field_bool(answer->result, "isError"),
+	        .ran = answer->delivered,
+	        .unknown = answer->unknown,
+	        .external = true,
+	        .media = json_array_size(call->media) ? call->media : NULL,
+	    },
+	    call->data);
+	mcp_call_cancel(call);
+}
+
+static void
+report_error(void *data)
+{
+	McpCall *call = data;
+	call->idle = 0;
+	answered(&(McpAnswer){ .error = call->error->message }, call);
+}
+
+McpCall *
+mcp_call(Desk *desk, Tool *tool, const json_t *args, const char *key, McpCalled *done,
+    void *data)
+{
+	McpCall *call = g_new(McpCall, 1);
+	*call =
+	    (McpCall){ .desk = desk, .media = json_array(), .done = done, .data = data };
+	Server *server =
+	    check_pin(tool, &call->error) ? server_for(desk, tool, &call->error) : NULL;
+	if (!server) {
+		call->idle = g_timeout_add_once(0, report_error, call);
+		return call;
+	}
+
+	McpQuestion question = mcp_question(tool, args);
+	g_autoptr(json_t) params = question.params;
+	json_object_set_new(params, "_meta", json_pack("{ss}", "nightdesk/key", key));
+	question.answered = answered;
+	question.data = call;
+	server->used = g_get_monotonic_time();
+	call->request = mcp_request(server->peer->client, &question);
+	return call;
+}
+
+static bool
+start(Desk *desk, G_GNUC_UNUSED GError **err)
+{
+	desk->mcp = g_new0(Mcp, 1);
+	desk->mcp->servers = g_ptr_array_new_with_free_func(server_free);
+	return true;
+}
+
+/* Before the daemon exits, its servers get to put their affairs in order. */
+static bool
+busy(Desk *desk)
+{
+	if (desk->once && desk->mcp->servers->len)
+		sweep(desk);
+	return desk->once && desk->mcp->servers->len;
+}
+
+static void
+stop(Desk *desk)
+{
+	g_clear_handle_id(&desk->mcp->sweeper, g_source_remove);
+	g_ptr_array_unref(desk->mcp->servers);
+	g_clear_pointer(&desk->mcp, g_free);
+}
+
+const Part mcp_part = { .start = start, .busy = busy, .stop = stop };

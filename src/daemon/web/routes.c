@@ -1,0 +1,292 @@
+#include "daemon/web/routes.h"
+
+#include <fcntl.h>
+#include <string.h>
+
+#include "approvals/approvers.h"
+#include "base/file.h"
+#include "base/id.h"
+#include "base/layout.h"
+#include "base/text.h"
+#include "daemon/approvals/requests.h"
+#include "daemon/events/events.h"
+#include "daemon/web/page_data.h"
+#include "web/access.h"
+#include "web/page.h"
+
+#define POLICY                                                                           \
+	"default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; "      \
+	"connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+#define COOKIE_SECONDS (365 * 24 * 60 * 60)
+
+typedef struct {
+	Desk *desk;
+	const Incoming *incoming;
+	const char *approver; /* NULL for the owner's own token */
+	json_t *form;
+	json_t *view; /* empty until we know who it is */
+} Visit;
+
+static Answer
+show(const Visit *visit, unsigned status, PagePart *part)
+{
+	const Desk *desk = visit->desk;
+	return answer_new(status, "text/html; charset=utf-8",
+	    page_render(part, visit->view, desk->config->zone, desk_now(desk)));
+}
+
+static Answer
+refuse(const Visit *visit, unsigned status, const char *why)
+{
+	field_set_str(visit->view, "said", why);
+	return show(visit, status, page_notice);
+}
+
+static Answer
+go_to(const char *place)
+{
+	return answer_with(answer_text(303, "see %s", place), "Location", place);
+}
+
+/* Cookies know no ports, so two desks on one host need two names. */
+static char *
+cookie_name(const Desk *desk)
+{
+	g_autofree char *digest = text_digest(desk->path, strlen(desk->path));
+	return g_strdup_printf("nightdesk-%.8s", digest);
+}
+
+static Answer
+go_home_with_cookie(const Desk *desk, const char *token)
+{
+	g_autofree char *name = cookie_name(desk), *url = access_url(desk->config);
+	g_autofree char *cookie =
+	    g_strdup_printf("%s=%s; Max-Age=%d; HttpOnly; SameSite=Lax%s", name, token,
+	        *token ? COOKIE_SECONDS : 0,
+	        g_str_has_prefix(url, "https:") ? "; Secure" : "");
+	return answer_with(go_to("./"), "Set-Cookie", cookie);
+}
+
+static Answer
+home(const Visit *visit)
+{
+	/* Only our own words: a link must not be able to put others on the page. */
+	static const char *const outcomes[][2] = {
+		{ "approved", "Approved." },
+		{ "rejected", "Rejected." },
+		{ "answered", "Answered." },
+		{ "counted",
+		    "Your approval is counted. It needs one from another person too." },
+	};
+	const json_t *query = visit->incoming->query;
+	for (size_t i = 0; i < G_N_ELEMENTS(outcomes); i++)
+		if (field_is(query, "done", outcomes[i][0]))
+			field_set_str(visit->view, "said", outcomes[i][1]);
+	page_data_requests(visit->desk, visit->view,
+	    g_ascii_strtoull(field_str(query, "from") ?: "", NULL, 10));
+	if (field_bool(visit->view, "owner"))
+		page_data_desk(visit->desk, visit->view);
+	return show(visit, 200, page_home);
+}
+
+static const char *
+thread_named(const Visit *visit)
+{
+	const char *name = field_str(visit->incoming->query, "name");
+	return text_is_blank(name) ? "main" : name;
+}
+
+static Answer
+timeline(const Visit *visit)
+{
+	return page_data_thread(visit->desk, visit->view, thread_named(visit))
+	    ? show(visit, 200, page_timeline)
+	    : refuse(visit, 404, "there is no such thread; it may be past its retention");
+}
+
+static Answer
+decide(const Visit *visit)
+{
+	const char *id = field_str(visit->form, "id");
+	bool approve = field_is(visit->form, "decision", "approve");
+	if (!id || !(approve || field_is(visit->form, "decision", "reject")))
+		return refuse(
+		    visit, 400, "a decision needs an id, and approve or reject");
+	g_autoptr(GError) err = NULL;
+	g_autofree char *words = requests_decide(visit->desk, id, approve,
+	    visit->approver, "the page", field_str(visit->form, "reply"), &err);
+	if (!words)
+		return refuse(visit, 409, err->message);
+	g_autofree char *place =
+	    g_strconcat("./?done=", g_ascii_isdigit(*words) ? "counted" : words, NULL);
+	return go_to(place);
+}
+
+static Answer
+write_to_thread(const Visit *visit)
+{
+	const char *text = field_str(visit->form, "text");
+	const char *nonce = field_str(visit->form, "nonce");
+	if (text_is_blank(text))
+		return refuse(visit, 400, "the message is empty");
+
+	/* A form that is sent twice is one message. */
+	g_autofree char *form = g_strjoin(" ", thread_named(visit), text, nonce, NULL);
+	g_autofree char *digest = text_digest(form, strlen(form));
+	g_autofree char *id = nonce ? g_strconcat("page:", digest, NULL) : NULL;
+	events_accept(visit->desk,
+	    &(Event){ .id = id,
+	        .thread = thread_named(visit),
+	        .source = "page",
+	        .text = text,
+	        .message = true });
+	g_autofree char *name = g_uri_escape_string(thread_named(visit), NULL, FALSE);
+	g_autofree char *place = g_strconcat("thread?name=", name, "#end", NULL);
+	return go_to(place);
+}
+
+static Answer
+mark_read(const Visit *visit)
+{
+	g_auto(GStrv) ids = g_strsplit(field_str(visit->form, "ids") ?: "", " ", 100);
+	for (char **id = ids; *id; id++) {
+		g_autofree char *name = id_escape(*id);
+		g_autofree char *from =
+		    g_strconcat(OUTBOX_DIR "/new/", name, ".md", NULL);
+		g_autofree char *to = g_strconcat(OUTBOX_DIR "/cur/", name, ".md", NULL);
+		if (file_exists(visit->desk->root, from))
+			store_move(visit->desk->store, from, to);
+	}
+	return go_to("./#messages");
+}
+
+static Answer
+leave(const Visit *visit)
+{
+	return go_home_with_cookie(visit->desk, "");
+}
+
+typedef struct {
+	const char *path;
+	const char *method;
+	bool owners; /* approvers see requests, and nothing else of the desk */
+	Answer (*answer)(const Visit *visit);
+} Place;
+
+static const Place places[] = {
+	{ "/", "GET", false, home },
+	{ "/thread", "GET", true, timeline },
+	{ "/decide", "POST", false, decide },
+	{ "/send", "POST", true, write_to_thread },
+	{ "/read", "POST", true, mark_read },
+	{ "/leave", "POST", false, leave },
+};
+
+static Answer
+enter(const Visit *visit, const Place *place)
+{
+	const Incoming *incoming = visit->incoming;
+	if (!g_str_equal(incoming->method, place->method))
+		return answer_with(
+		    refuse(visit, 405, "nothing was done"), "Allow", place->method);
+	if (place->owners && !field_bool(visit->view, "owner"))
+		return refuse(visit, 403, "only the owner may do that");
+	return place->answer(visit);
+}
+
+static bool
+is_token_of(Desk *desk, const char *token, const char *approver)
+{
+	g_autofree char *name = access_secret(approver);
+	const char *secret = secrets_get(desk->secrets, name, NULL);
+	return secret && strlen(secret) >= SHORTEST_TOKEN &&
+	    matches_secret(token, secret);
+}
+
+/* The token of someone who is no longer under approvers: is nobody's. */
+static bool
+identify(Visit *visit, const char *token)
+{
+	Desk *desk = visit->desk;
+	g_autofree const char **names = json_keys(config_get(desk->config, "approvers"));
+	const char **name = names;
+	while (*name && !is_token_of(desk, token, *name))
+		name++;
+	if (!*name && !is_token_of(desk, token, NULL))
+		return false;
+
+	visit->approver = *name;
+	bool owner = !*name || g_str_equal(approvers_person(desk->config, *name), OWNER);
+	g_autofree char *folder = g_filename_display_basename(desk->path);
+	json_object_update_new(visit->view,
+	    json_pack("{ss ss sb}", "desk", folder, "person", *name ?: "the owner",
+	        "owner", owner));
+	return true;
+}
+
+/* A browser adds its cookie to anyone's form, but never a bearer token. */
+static bool
+is_forged(const Visit *visit)
+{
+	const Incoming *incoming = visit->incoming;
+	bool needs_origin =
+	    g_str_equal(incoming->method, "POST") && !incoming_bearer(incoming);
+	return (needs_origin || incoming_header(incoming, "Origin")) &&
+	    !access_is_own_origin(visit->desk->config, incoming);
+}
+
+static Answer
+admit(Visit *visit)
+{
+	const Incoming *incoming = visit->incoming;
+	if (is_forged(visit))
+		return refuse(visit, 403,
+		    "that did not come from this page; behind a proxy, set page.url");
+
+	g_autofree char *cookie = cookie_name(visit->desk);
+	const char *linked = field_str(incoming->query, "token");
+	const char *sent =
+	    incoming_bearer(incoming) ?: field_str(incoming->cookies, cookie);
+	if (!identify(visit, linked ?: sent))
+		return answer_with(
+		    refuse(visit, 401, "open the link that 'nightdesk page' prints"),
+		    "WWW-Authenticate", "Bearer");
+	if (linked)
+		return go_home_with_cookie(visit->desk, linked);
+
+	for (size_t i = 0; i < G_N_ELEMENTS(places); i++)
+		if (g_str_equal(incoming->path, places[i].path))
+			return enter(visit, &places[i]);
+	return refuse(visit, 404, "there is no such page");
+}
+
+static Answer
+serve_file(const char *path, const char *type)
+{
+	g_autofree char *name = g_strconcat("share/skel/page", path, NULL);
+	g_autofree char *file = file_beside_program(name);
+	char *text = file_read_text(AT_FDCWD, file, MIB, NULL);
+	return text ? answer_new(200, type, text)
+	            : answer_text(500, "%s is not installed", name);
+}
+
+Answer
+routes_answer(Desk *desk, const Incoming *incoming)
+{
+	static const char *const files[][2] = {
+		{ "/page.css", "text/css; charset=utf-8" },
+		{ "/page.js", "text/javascript" },
+		{ "/icon.svg", "image/svg+xml" },
+	};
+	if (!access_knows_host(desk->config, incoming))
+		return answer_text(
+		    403, "this is not the page's host; to use this name, set page.url");
+	for (size_t i = 0; i < G_N_ELEMENTS(files); i++)
+		if (g_str_equal(incoming->path, files[i][0]))
+			return serve_file(files[i][0], files[i][1]);
+
+	g_autoptr(json_t) form = incoming_form(incoming), view = json_object();
+	Answer answer = admit(&(Visit){ desk, incoming, NULL, form, view });
+	return answer_with(answer_with(answer, "Content-Security-Policy", POLICY),
+	    "Referrer-Policy", "same-origin");
+}

@@ -1,0 +1,341 @@
+#include "forget/match.h"
+
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/front.h"
+#include "base/text.h"
+
+/* Words in a row. A long text needs more, or its commonplaces would match everywhere. */
+#define SHORT_RUN 4
+#define LONG_RUN 8
+#define LONG_TEXT 300
+
+/* Bytes of words, below which a phrase could be anyone's. */
+#define LEAST_RUN 12
+#define LEAST_LINE 6
+
+#define FNV_START 0xcbf29ce484222325
+#define FNV_PRIME 0x100000001b3
+
+/* Keys of front matter that the daemon relies on: neither learnt nor blotted. */
+static const char *const bookkeeping[] = { "id", "thread", "kind", "time", "priority",
+	"request", "tool", "risk", "decision", "status", "source", "trust", "confidence",
+	"valid_from", "expires" };
+
+typedef struct {
+	size_t start, end;
+	guint64 hash;
+	bool quoted;
+} Word;
+
+struct Matcher {
+	GHashTable *firsts; /* the hashes of words that begin a phrase */
+	GHashTable *known;  /* and of the phrases */
+};
+
+Matcher *
+matcher_new(void)
+{
+	Matcher *phrases = g_new(Matcher, 1);
+	phrases->firsts =
+	    g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
+	phrases->known = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
+	return phrases;
+}
+
+void
+matcher_free(Matcher *phrases)
+{
+	g_hash_table_unref(phrases->firsts);
+	g_hash_table_unref(phrases->known);
+	g_free(phrases);
+}
+
+static guint64
+mix(guint64 hash, guint64 value)
+{
+	hash = (hash ^ value) * FNV_PRIME;
+	return hash ^ hash >> 29;
+}
+
+/* The letter or digit at text, in lower case; else 0. *width is how far to go on. */
+static gunichar
+letter_at(const char *text, size_t room, size_t *width)
+{
+	bool escape = *text == '\\' && room > 1 && text[1] && strchr("nrt\\", text[1]);
+	*width = escape ? 2 : 1;
+	if ((guchar)*text < 0x80)
+		return g_ascii_isalnum(*text) ? g_ascii_tolower(*text) : 0;
+	gunichar c = g_utf8_get_char_validated(text, (gssize)room);
+	if (!g_unichar_validate(c))
+		return 0;
+	*width = g_utf8_next_char(text) - text;
+	return g_unichar_isalnum(c) || g_unichar_ismark(c) ? g_unichar_tolower(c) : 0;
+}
+
+/* In the scripts that have no spaces, each character is a word. */
+static bool
+stands_alone(gunichar c)
+{
+	return c > 0x7f &&
+	    (g_unichar_iswide(c) ||
+	        g_unichar_break_type(c) == G_UNICODE_BREAK_COMPLEX_CONTEXT);
+}
+
+static GArray *
+split_words(const char *text, size_t size)
+{
+	GArray *words = g_array_new(FALSE, FALSE, sizeof(Word));
+	Word *word = NULL;
+	for (size_t at = 0, width = 0; at < size; at += width) {
+		gunichar c = letter_at(text + at, size - at, &width);
+		bool alone = stands_alone(c);
+		if (c && (!word || alone)) {
+			g_array_append_val(
+			    words, ((Word){ .start = at, .hash = FNV_START }));
+			word = &g_array_index(words, Word, words->len - 1);
+		}
+		if (c) {
+			word->hash = mix(word->hash, c);
+			word->end = at + width;
+		}
+		if (!c || alone)
+			word = NULL;
+	}
+	return words;
+}
+
+static void
+learn_words(Matcher *phrases, const Word *words, size_t count, size_t least)
+{
+	guint64 hash = FNV_START;
+	size_t bytes = 0;
+	for (size_t i = 0; i < count; i++) {
+		hash = mix(hash, words[i].hash);
+		bytes += words[i].end - words[i].start;
+	}
+	if (bytes < least)
+		return;
+	g_hash_table_add(phrases->firsts, g_memdup2(&words->hash, sizeof hash));
+	g_hash_table_add(phrases->known, g_memdup2(&hash, sizeof hash));
+}
+
+/* Each run of words in text or, if it has fewer, all of them. */
+static void
+learn_runs(Matcher *phrases, const char *text, size_t run, size_t least)
+{
+	g_autoptr(GArray) words = split_words(text, strlen(text));
+	if (words->len && words->len <= run)
+		learn_words(phrases, (Word *)words->data, words->len, least);
+	for (size_t i = 0; words->len > run && i + run <= words->len; i++)
+		learn_words(phrases, &g_array_index(words, Word, i), run,
+		    MIN(least * 2, LEAST_RUN));
+}
+
+static void
+learn_codes(Matcher *phrases, const char *line)
+{
+	/* An address, or a word with digits in it; but no date or time. */
+	static const char code[] =
+	    "(?<![\\w@.:/+-])(?!(?:19|20)\\d\\d(?!\\d))(?!\\d?\\d:\\d\\d)"
+	    "(?=[\\w.-]*@|(?:[a-z_.-]*\\d){4}|(?=[\\w-]{7})[a-z_-]*\\d)[\\w@.-]{4,}";
+	g_autoptr(GRegex) regex =
+	    g_regex_new(code, G_REGEX_CASELESS | G_REGEX_RAW, 0, NULL);
+	g_autoptr(GMatchInfo) match = NULL;
+	for (g_regex_match(regex, line, 0, &match); g_match_info_matches(match);
+	     g_match_info_next(match, NULL)) {
+		g_autofree char *found = g_match_info_fetch(match, 0);
+		learn_runs(phrases, found, LONG_RUN, 4);
+	}
+}
+
+void
+matcher_learn(Matcher *phrases, const char *text)
+{
+	g_autoptr(GArray) words = split_words(text, strlen(text));
+	bool is_long = words->len > LONG_TEXT;
+	g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
+	for (char **line = lines; *line; line++) {
+		bool common = is_long || **line == '#'; /* such as "## Details" */
+		learn_runs(phrases, *line, is_long ? LONG_RUN : SHORT_RUN,
+		    common ? 2 * LEAST_RUN : LEAST_LINE);
+	}
+	learn_codes(phrases, text);
+}
+
+static char *
+without_bookkeeping(const char *note)
+{
+	char *text = g_strdup(note);
+	for (size_t i = 0; i < G_N_ELEMENTS(bookkeeping); i++) {
+		g_autofree char *fuller = text;
+		text = front_with_lines(fuller, bookkeeping[i], "");
+	}
+	return text;
+}
+
+/* A date, or a tag such as "personal", is no part of what the note says. */
+static void
+learn_field(Matcher *phrases, const char *line)
+{
+	const char *value = strchr(line, ':') ? strchr(line, ':') + 1 : line;
+	g_autofree char *bare = g_strstrip(g_strdelimit(g_strdup(value), "'\"", ' '));
+	if (time_parse(bare, NULL, &(Time){ 0 }, NULL))
+		return;
+	learn_runs(phrases, line, SHORT_RUN, LEAST_LINE);
+	learn_runs(phrases, value, SHORT_RUN, LEAST_RUN);
+	learn_codes(phrases, value);
+}
+
+void
+matcher_learn_note(Matcher *phrases, GBytes *note)
+{
+	g_autoptr(GString) bytes = g_string_new_len(
+	    g_bytes_get_data(note, NULL), (gssize)g_bytes_get_size(note));
+	for (size_t i = 0; i < bytes->len; i++)
+		bytes->str[i] = bytes->str[i] ?: ' ';
+	if (!bytes_are_text(note) && !g_utf8_validate(bytes->str, -1, NULL))
+		return; /* an image or a PDF, not text with a stray NUL */
+	g_autofree char *whole = text_decode(bytes->str, bytes->len, NULL);
+	g_autofree char *text = without_bookkeeping(whole);
+	const char *body = front_body(text);
+	matcher_learn(phrases, body);
+
+	g_autofree char *front = g_strndup(text, body - text);
+	g_auto(GStrv) lines = g_strsplit(front, "\n", -1);
+	for (char **line = lines; *line; line++)
+		learn_field(phrases, *line);
+}
+
+static json_t *
+save_hashes(GHashTable *hashes)
+{
+	json_t *saved = json_array();
+	GHashTableIter each;
+	g_hash_table_iter_init(&each, hashes);
+	for (void *hash; g_hash_table_iter_next(&each, &hash, NULL);)
+		json_array_append_new(saved, json_integer(*(gint64 *)hash));
+	return saved;
+}
+
+json_t *
+matcher_save(const Matcher *phrases)
+{
+	return json_pack(
+	    "[oo]", save_hashes(phrases->firsts), save_hashes(phrases->known));
+}
+
+static void
+load_hashes(GHashTable *hashes, const json_t *saved)
+{
+	for (size_t i = 0; i < json_array_size(saved); i++) {
+		gint64 hash = json_integer_value(json_array_get(saved, i));
+		g_hash_table_add(hashes, g_memdup2(&hash, sizeof hash));
+	}
+}
+
+void
+matcher_load(Matcher *phrases, const json_t *saved)
+{
+	load_hashes(phrases->firsts, json_array_get(saved, 0));
+	load_hashes(phrases->known, json_array_get(saved, 1));
+}
+
+static bool
+mark_quotations(const Matcher *phrases, Word *words, size_t count)
+{
+	bool any = false;
+	for (size_t i = 0; i < count; i++) {
+		if (!g_hash_table_contains(phrases->firsts, &words[i].hash))
+			continue;
+		guint64 hash = FNV_START;
+		for (size_t last = i; last < MIN(count, i + LONG_RUN); last++) {
+			hash = mix(hash, words[last].hash);
+			if (!g_hash_table_contains(phrases->known, &hash))
+				continue;
+			any = true;
+			for (size_t j = i; j <= last; j++)
+				words[j].quoted = true;
+		}
+	}
+	return any;
+}
+
+/* Whether a gap holds what a file's structure may depend on. */
+static bool
+is_boundary(const char *gap, size_t size)
+{
+	return memchr(gap, '\n', size) || memchr(gap, '"', size);
+}
+
+static GString *
+blot(const Matcher *phrases, const char *text, size_t size)
+{
+	g_autoptr(GArray) all = split_words(text, size);
+	Word *words = (Word *)all->data;
+	if (!mark_quotations(phrases, words, all->len))
+		return NULL;
+
+	GString *out = g_string_new(NULL);
+	size_t done = 0;
+	for (size_t i = 0; i < all->len; i++) {
+		if (!words[i].quoted)
+			continue;
+		size_t gap = words[i].start - done;
+		if (!i || !words[i - 1].quoted || is_boundary(text + done, gap))
+			g_string_append(
+			    g_string_append_len(out, text + done, (gssize)gap), BLOT);
+		done = words[i].end;
+	}
+	return g_string_append_len(out, text + done, (gssize)(size - done));
+}
+
+GBytes *
+matcher_redact(const Matcher *phrases, GBytes *bytes)
+{
+	const char *note = g_bytes_get_data(bytes, NULL);
+	g_autoptr(GString) trial =
+	    bytes_are_text(bytes) ? blot(phrases, note, g_bytes_get_size(bytes)) : NULL;
+	if (!trial)
+		return NULL;
+
+	g_autofree char *bare = without_bookkeeping(note);
+	GString *blotted = blot(phrases, bare, strlen(bare));
+	char *text = blotted ? g_string_free(blotted, FALSE) : NULL;
+	for (size_t i = 0; text && i < G_N_ELEMENTS(bookkeeping); i++) {
+		g_autofree char *lines = front_lines(note, bookkeeping[i]);
+		g_autofree char *lacking = text;
+		text = front_with_lines(lacking, bookkeeping[i], lines);
+	}
+	return text ? bytes_take_text(text) : NULL;
+}
+
+/* Outside the fields that hold what people and models say, one ASCII word is an id. */
+static bool
+blot_value(const Matcher *phrases, json_t *value, bool said)
+{
+	static const char *const sayings[] = { "text", "data", "owner", "args", "raw",
+		NULL };
+	const char *text = json_string_value(value);
+	if (text && !said && g_str_is_ascii(text) && !strpbrk(text, " \t\n"))
+		return false;
+	g_autoptr(GString) blotted =
+	    text ? blot(phrases, text, json_string_length(value)) : NULL;
+	bool any = blotted && json_string_setn(value, blotted->str, blotted->len) == 0;
+
+	for (size_t i = 0; i < json_array_size(value); i++)
+		any |= blot_value(phrases, json_array_get(value, i), said);
+	const char *key;
+	json_t *member;
+	json_object_foreach(value, key, member)
+		any |= blot_value(phrases, member, said || g_strv_contains(sayings, key));
+	return any;
+}
+
+bool
+matcher_redact_json(const Matcher *phrases, json_t *value)
+{
+	return blot_value(phrases, value, false);
+}

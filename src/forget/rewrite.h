@@ -1,0 +1,25 @@
+/*
+ * rewrite.h - take a file, and its text, out of all of history.
+ *
+ * New objects are durable before a ref names them, and old ones go only when no
+ * ref does. So a rewrite that is cut short leaves a sound repository, and doing it
+ * again finishes it. The caller holds the desk's lease.
+ */
+#pragma once
+
+#include "forget/match.h"
+#include "history/repo.h"
+
+/* The ids of all that path has held, on any ref, as a set of git_oid. */
+GHashTable *rewrite_versions(Repo *repo, const char *path, GError **err);
+
+/* Checks that nothing of a person's would be lost, and notes it as unfinished. */
+bool rewrite_begin(Repo *repo, const char *path, const Matcher *phrases, GError **err);
+
+/*
+ * Removes path and its versions from every commit, blots phrases from messages and
+ * from old files, and deletes the old objects. The branch's last commit must be
+ * without path; its files are left as they are.
+ */
+bool rewrite_history(Repo *repo, const char *path, GHashTable *versions,
+    const Matcher *phrases, GError **err);

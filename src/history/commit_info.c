@@ -1,0 +1,150 @@
+#include "history/commit_info.h"
+
+#include <string.h>
+
+#include "base/clock.h"
+
+typedef enum {
+	AS_TEXT,
+	AS_LIST,
+	AS_INTEGER,
+	AS_REAL,
+} Form;
+
+static const struct {
+	const char *trailer, *field;
+	Form form;
+} fields[] = {
+	{ "Thread", "thread", AS_TEXT },
+	{ "Event", "events", AS_LIST },
+	{ "Tool", "tools", AS_LIST },
+	{ "Approval", "approvals", AS_LIST },
+	{ "Tokens", "tokens", AS_INTEGER },
+	{ "Cost", "cost", AS_REAL },
+	{ "Request", "request", AS_TEXT },
+	{ "Decision", "decision", AS_TEXT },
+	{ "Forgotten", "forgotten", AS_TEXT },
+};
+
+static json_t *
+text_to_json(const char *text)
+{
+	g_autofree char *valid = g_utf8_make_valid(text ? text : "", -1);
+	return json_string(valid);
+}
+
+static json_t *
+value_of(Form form, json_t *earlier, const char *text)
+{
+	if (form == AS_INTEGER)
+		return json_integer(g_ascii_strtoll(text, NULL, 10));
+	if (form == AS_REAL)
+		return json_real(g_ascii_strtod(text + (*text == '$'), NULL));
+	if (form == AS_TEXT)
+		return text_to_json(text);
+	json_t *list = earlier ? json_incref(earlier) : json_array();
+	json_array_append_new(list, text_to_json(text));
+	return list;
+}
+
+static bool
+read_trailer(json_t *deed, const char *line)
+{
+	for (size_t i = 0; i < G_N_ELEMENTS(fields); i++) {
+		size_t length = strlen(fields[i].trailer);
+		if (strncmp(line, fields[i].trailer, length) != 0 ||
+		    !g_str_has_prefix(line + length, ": "))
+			continue;
+		json_t *earlier = json_object_get(deed, fields[i].field);
+		json_object_set_new(deed, fields[i].field,
+		    value_of(fields[i].form, earlier, line + length + 2));
+		return true;
+	}
+	return false;
+}
+
+/* Only our own commits have trailers: a person's may quote them, after a squash. */
+static void
+read_message(json_t *deed, const git_commit *commit)
+{
+	g_auto(GStrv) lines = g_strsplit(git_commit_message(commit), "\n", -1);
+	json_object_set_new(deed, "subject", text_to_json(lines[0]));
+	g_autoptr(GString) body = g_string_new(NULL);
+	for (size_t i = 1; lines[0] && lines[i]; i++)
+		if (!repo_is_ours(commit) || !read_trailer(deed, lines[i]))
+			g_string_append_printf(body, "%s\n", g_strchug(lines[i]));
+	if (*g_strstrip(body->str))
+		json_object_set_new(deed, "body", text_to_json(body->str));
+}
+
+static const char *
+kind_of(const json_t *deed, const git_commit *commit)
+{
+	if (json_object_get(deed, "forgotten"))
+		return "forget";
+	if (json_object_get(deed, "decision"))
+		return "decision";
+	if (json_object_get(deed, "request"))
+		return "request";
+	if (json_object_get(deed, "thread"))
+		return "run";
+	return g_str_equal(git_commit_author(commit)->email, DAEMON_EMAIL) ? "desk"
+	                                                                   : "edit";
+}
+
+json_t *
+commit_info_read(const git_commit *commit, GTimeZone *zone)
+{
+	const git_signature *author = git_commit_author(commit);
+	g_autofree char *time = time_format(author->when.time * G_USEC_PER_SEC, zone);
+	json_t *deed =
+	    json_pack("{ss ss? sn so}", "commit", git_oid_tostr_s(git_commit_id(commit)),
+	        "time", time, "kind", "author", text_to_json(author->name));
+	read_message(deed, commit);
+	field_set_str(deed, "kind", kind_of(deed, commit));
+	return deed;
+}
+
+json_t *
+commit_info_files(Repo *repo, const git_commit *commit)
+{
+	json_t *files = json_array();
+	g_autoptr(git_commit) parent = NULL;
+	g_autoptr(git_tree) before = NULL;
+	g_autoptr(git_tree) after = NULL;
+	g_autoptr(git_diff) diff = NULL;
+	if (git_commit_parent(&parent, commit, 0) == 0 &&
+	    (git_oid_equal(git_commit_tree_id(parent), git_commit_tree_id(commit)) ||
+	        git_commit_tree(&before, parent) < 0))
+		return files;
+	if (git_commit_tree(&after, commit) < 0 ||
+	    git_diff_tree_to_tree(&diff, repo->git, before, after, NULL) < 0)
+		return files;
+	for (size_t i = 0; i < git_diff_num_deltas(diff); i++)
+		json_array_append_new(
+		    files, text_to_json(git_diff_get_delta(diff, i)->new_file.path));
+	return files;
+}
+
+GStrv
+commit_info_threads(const git_commit *commit)
+{
+	static const char trailer[] = "\nThread: ";
+	GPtrArray *threads = g_ptr_array_new();
+	const char *at = git_commit_message(commit);
+	while (repo_is_ours(commit) && (at = strstr(at, trailer))) {
+		at += strlen(trailer);
+		g_ptr_array_add(threads, g_strndup(at, strcspn(at, "\n")));
+	}
+	g_ptr_array_add(threads, NULL);
+	return (GStrv)g_ptr_array_free(threads, FALSE);
+}
+
+void
+commit_info_step_back(git_commit **commit)
+{
+	git_commit *parent = NULL;
+	git_commit_parent(&parent, *commit, 0);
+	git_commit_free(*commit);
+	*commit = parent;
+}

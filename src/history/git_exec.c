@@ -1,0 +1,60 @@
+#include "history/git_exec.h"
+
+#include <signal.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/text.h"
+
+static GStrv
+git_command(const char *const *args)
+{
+	g_autoptr(GStrvBuilder) command = g_strv_builder_new();
+	g_strv_builder_add_many(command, "git", "--git-dir=.git", "--work-tree=.",
+	    "--literal-pathspecs", NULL);
+	g_strv_builder_addv(command, (const char **)args);
+	return g_strv_builder_end(command);
+}
+
+static void
+die_with_parent(G_GNUC_UNUSED void *data)
+{
+	prctl(PR_SET_PDEATHSIG, SIGTERM);
+}
+
+static void
+leave_group(void *data)
+{
+	setpgid(0, 0);
+	die_with_parent(data);
+}
+
+char *
+git_exec_run(const char *path, const char *const *args, GError **err)
+{
+	g_auto(GStrv) command = git_command(args);
+	g_autofree char *output = NULL;
+	g_autofree char *complaint = NULL;
+	int status = 0;
+	if (!g_spawn_sync(path, command, NULL, G_SPAWN_SEARCH_PATH, die_with_parent, NULL,
+	        &output, &complaint, &status, err))
+		return NULL;
+	if (status != 0) {
+		g_autofree char *cause = text_line(complaint, 300);
+		fail(err, EX_IOERR, "git %s: %s", args[0], cause);
+		return NULL;
+	}
+	return g_steal_pointer(&output);
+}
+
+GPid
+git_exec_start(const char *path, const char *const *args, GError **err)
+{
+	g_auto(GStrv) command = git_command(args);
+	GPid pid = 0;
+	g_spawn_async(path, command, NULL,
+	    G_SPAWN_SEARCH_PATH | G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_STDOUT_TO_DEV_NULL,
+	    leave_group, NULL, &pid, err);
+	return pid;
+}

@@ -1,0 +1,71 @@
+/*
+ * thread_row.h - all that is known of a thread without reading its transcript.
+ *
+ *	thread/NAME        the slot, while the thread has work or waits
+ *	wake/TIME/NAME     an index of the times at which something is due
+ *	await/KEY/NAME     an index of the keys that are waited for
+ */
+#pragma once
+
+#include "agent/state.h"
+#include "base/clock.h"
+#include "store/store.h"
+
+/* These numbers are on disk: never change or reuse one. */
+typedef enum {
+	RANK_OWNER = 0,
+	RANK_HIGH = 1,
+	RANK_NORMAL = 2,
+	RANK_LOW = 3,
+	RANK_COUNT,
+} Rank;
+
+typedef struct {
+	char *name;
+	State state;
+	Time since;
+	char *reason; /* for a person */
+	char *timer;  /* whose thread it is */
+	gint64 rank;
+
+	/* Why work that is in hand does not go on. */
+	bool interrupted; /* its run has begun, and not ended */
+	Time not_before;
+	char *hold;       /* a limit's name, or HOLD_LOCKOUT */
+	bool granted;     /* the owner has raised that limit */
+	gint64 failures;  /* of model calls, in a row */
+	gint64 suspected; /* crashes that it was running in, since it last got further */
+	gint64 crashes;   /* those in which it ran alone */
+
+	/* What `wait` asked for. It outlasts runs for other events. */
+	Time until;
+	char *key;
+	bool owes_reply;
+
+	/* As the indexes have it. */
+	Time indexed_wake;
+	char *indexed_key;
+} ThreadRow;
+
+/* In STATE_NEW if the thread has none. */
+ThreadRow *thread_row_load(const Table *table, const char *thread);
+ThreadRow *thread_row_from_json(const json_t *row);
+void thread_row_free(ThreadRow *slot);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ThreadRow, thread_row_free)
+
+/* The slots whose rows hold this text, or all if it is NULL. */
+GPtrArray *thread_row_list(const Table *table, const char *needle);
+
+/* In a final state it is deleted. */
+void thread_row_save(Store *store, ThreadRow *slot);
+
+void thread_row_set(ThreadRow *slot, State state, Time now, const char *reason);
+
+/* Sets one of its strings to a copy of value. */
+void thread_row_set_text(char **member, const char *value);
+
+/* The prefix of the index rows of a key. */
+char *thread_row_await_prefix(const char *key);
+
+/* The earliest time at which a slot is due, or 0; and that thread's name. */
+Time thread_row_first_wake(const Table *table, char **thread);

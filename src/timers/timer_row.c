@@ -1,0 +1,246 @@
+#include "timers/timer_row.h"
+
+#include "base/id.h"
+
+#define TRACKS "timer/"
+#define PAUSES "paused/timer/"
+
+static const char *const queue_prefixes[] = {
+	[QUEUE_DUE] = "timer-queue/due/",
+	[QUEUE_CHECK] = "timer-queue/check/",
+	[QUEUE_PAUSED] = "timer-queue/paused/",
+	[QUEUE_GONE] = "timer-queue/gone/",
+};
+
+static char *
+records_prefix(const char *name)
+{
+	g_autofree char *key = id_key("timer-slots/", name);
+	return g_strconcat(key, "/", NULL);
+}
+
+static char *
+record_key(const char *name, gint64 number)
+{
+	g_autofree char *prefix = records_prefix(name);
+	return g_strdup_printf("%s%010" G_GINT64_FORMAT, prefix, number);
+}
+
+/* With an empty name, the prefix of all firings in the thread. */
+static char *
+run_key(const char *thread, const char *name)
+{
+	g_autofree char *key = id_key("timer-run/", thread);
+	g_autofree char *prefix = g_strconcat(key, "/", NULL);
+	return id_key(prefix, name);
+}
+
+TimerRow *
+timer_row_get(const Table *table, const char *name, Zones *zones)
+{
+	g_autofree char *key = id_key(TRACKS, name);
+	g_autoptr(json_t) row = table_get(table, key);
+	TimerRow *track = g_new(TimerRow, 1);
+	*track = (TimerRow){
+		.name = g_strdup(name),
+		.cursor.schedule =
+		    schedule_from_json(json_object_get(row, "schedule"), zones),
+		.cursor.done = field_int(row, "done"),
+		.cursor.ahead = field_int(row, "ahead"),
+		.cursor.hold = fate_from_name(field_str(row, "hold")),
+		.fired = field_int(row, "fired"),
+		.thread = g_strdup(field_str(row, "thread")),
+		.runs = field_int(row, "runs"),
+		.records = field_int(row, "records"),
+		.place = g_strdup(field_str(row, "place")),
+	};
+	return track;
+}
+
+void
+timer_row_free(TimerRow *track)
+{
+	g_free(track->name);
+	g_free(track->thread);
+	g_free(track->place);
+	g_free(track);
+}
+
+bool
+timer_row_has(const Table *table, const char *name)
+{
+	g_autofree char *key = id_key(TRACKS, name);
+	return table_has(table, key);
+}
+
+bool
+timer_row_is_paused(const Table *table, const char *name)
+{
+	g_autofree char *key = id_key(PAUSES, name);
+	return table_has(table, key);
+}
+
+static bool
+add_name(G_GNUC_UNUSED const char *key, const char *value, size_t size, void *names)
+{
+	g_autoptr(json_t) row = json_from_text(value, size, NULL);
+	g_ptr_array_add(names, g_strdup(field_str(row, "name")));
+	return true;
+}
+
+GPtrArray *
+timer_row_names(const Table *table)
+{
+	GPtrArray *names = g_ptr_array_new_with_free_func(g_free);
+	table_scan(table, TRACKS, add_name, names);
+	return names;
+}
+
+static void
+enqueue(Store *store, TimerRow *track, Queue queue, Time time)
+{
+	if (track->place)
+		store_delete(store, track->place);
+	g_clear_pointer(&track->place, g_free);
+	if (queue == QUEUE_NONE)
+		return;
+	g_autofree char *prefix =
+	    g_strdup_printf("%s%018" G_GINT64_FORMAT "/", queue_prefixes[queue], time);
+	track->place = id_key(prefix, track->name);
+	store_put(store, track->place,
+	    json_pack("{ss sI}", "name", track->name, "time", (json_int_t)time));
+}
+
+void
+timer_row_put(Store *store, TimerRow *track, Queue queue, Time time)
+{
+	enqueue(store, track, queue, time);
+	const Cursor *cursor = &track->cursor;
+	g_autofree char *key = id_key(TRACKS, track->name);
+	store_put(store, key,
+	    json_pack("{ss so sI sI ss sI ss* sI sI ss*}", "name", track->name,
+	        "schedule", schedule_to_json(&cursor->schedule), "done",
+	        (json_int_t)cursor->done, "ahead", (json_int_t)cursor->ahead, "hold",
+	        fate_name(cursor->hold), "fired", (json_int_t)track->fired, "thread",
+	        track->thread, "runs", (json_int_t)track->runs, "records",
+	        (json_int_t)track->records, "place", track->place));
+}
+
+void
+timer_row_forget(Store *store, const TimerRow *track)
+{
+	g_autoptr(GPtrArray) records = timer_row_records(store_table(store), track->name);
+	for (guint i = 0; i < records->len; i++)
+		store_delete(store, ((Row *)records->pdata[i])->key);
+	if (track->place)
+		store_delete(store, track->place);
+	g_autofree char *key = id_key(TRACKS, track->name);
+	store_delete(store, key);
+}
+
+GPtrArray *
+timer_row_queue(const Table *table, Queue queue, size_t limit)
+{
+	return table_rows(table, queue_prefixes[queue], limit);
+}
+
+json_t *
+timer_row_upcoming(const Table *table, size_t limit)
+{
+	/* A timer that was paused by command leaves the queue only at its next slot. */
+	size_t paused = table_count(table, PAUSES);
+	g_autoptr(GPtrArray) rows = timer_row_queue(table, QUEUE_DUE, limit + paused);
+	json_t *upcoming = json_array();
+	for (guint i = 0; i < rows->len && json_array_size(upcoming) < limit; i++) {
+		const json_t *row = ((Row *)rows->pdata[i])->value;
+		if (!timer_row_is_paused(table, field_str(row, "name")))
+			json_array_append_new(upcoming,
+			    json_pack("{ss sI}", "name", field_str(row, "name"), "next",
+			        (json_int_t)field_int(row, "time")));
+	}
+	return upcoming;
+}
+
+static json_t *
+slots_to_json(const Slots *slots, const char *thread)
+{
+	return json_pack("{ss sI sI sI ss*}", "fate", fate_name(slots->fate), "first",
+	    (json_int_t)slots->first, "last", (json_int_t)slots->last, "count",
+	    (json_int_t)slots->count, "thread", thread);
+}
+
+Slots
+slots_from_json(const json_t *record)
+{
+	return (Slots){
+		.fate = fate_from_name(field_str(record, "fate")),
+		.first = field_int(record, "first"),
+		.last = field_int(record, "last"),
+		.count = field_int(record, "count"),
+	};
+}
+
+static bool
+extend_last_record(Store *store, const TimerRow *track, const Slots *slots)
+{
+	g_autofree char *key = record_key(track->name, track->records);
+	g_autoptr(json_t) record = table_get(store_table(store), key);
+	Slots joined = slots_from_json(record);
+	if (joined.fate != slots->fate || joined.last >= slots->first)
+		return false;
+	joined.last = slots->last;
+	joined.count += slots->count;
+	store_put(store, key, slots_to_json(&joined, NULL));
+	return true;
+}
+
+void
+timer_row_record(Store *store, TimerRow *track, const Slots *slots, const char *thread)
+{
+	if (!slots->count || (!thread && extend_last_record(store, track, slots)))
+		return;
+	g_autofree char *key = record_key(track->name, ++track->records);
+	store_put(store, key, slots_to_json(slots, thread));
+	if (track->records > LEDGER_RECORDS) {
+		g_autofree char *oldest =
+		    record_key(track->name, track->records - LEDGER_RECORDS);
+		store_delete(store, oldest);
+	}
+	if (thread) {
+		g_autofree char *run = run_key(thread, track->name);
+		store_put(store, run, json_pack("{ss}", "record", key));
+		g_free(track->thread);
+		track->thread = g_strdup(thread);
+	}
+}
+
+bool
+timer_row_is_running(const Table *table, const TimerRow *track)
+{
+	g_autofree char *key = track->thread ? run_key(track->thread, track->name) : NULL;
+	return key && table_has(table, key);
+}
+
+void
+timer_row_close(Store *store, const char *thread, Fate fate)
+{
+	g_autofree char *prefix = run_key(thread, "");
+	g_autoptr(GPtrArray) runs = table_rows(store_table(store), prefix, 0);
+	for (guint i = 0; i < runs->len; i++) {
+		const Row *run = runs->pdata[i];
+		const char *key = field_str(run->value, "record");
+		json_t *record = table_get(store_table(store), key);
+		if (record) {
+			field_set_str(record, "fate", fate_name(fate));
+			store_put(store, key, record);
+		}
+		store_delete(store, run->key);
+	}
+}
+
+GPtrArray *
+timer_row_records(const Table *table, const char *name)
+{
+	g_autofree char *prefix = records_prefix(name);
+	return table_rows(table, prefix, 0);
+}

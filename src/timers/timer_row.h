@@ -1,0 +1,77 @@
+/*
+ * timer_row.h - what the store knows of each timer.
+ *
+ *	timer/NAME            a TimerRow
+ *	timer-slots/NAME/N    {fate, first, last, count, thread}: its latest records
+ *	timer-run/THREAD/NAME {record}: a firing whose thread has not ended
+ *	timer-queue/...       {name, time}: one for each timer that waits for something
+ *
+ * The queues are indexes, so that nothing needs to be held in memory, and what
+ * is due next is the first row of one. Writes are part of the caller's transaction.
+ */
+#pragma once
+
+#include "store/store.h"
+#include "timers/plan.h"
+
+#define LEDGER_RECORDS 100
+
+typedef enum {
+	QUEUE_NONE,
+	QUEUE_DUE,    /* in order of their next slots */
+	QUEUE_CHECK,  /* a slot waits for its when: */
+	QUEUE_PAUSED, /* by command */
+	QUEUE_GONE,   /* in order of when they may be forgotten */
+} Queue;
+
+typedef struct {
+	char *name;
+	Cursor cursor;
+	Time fired;     /* when it last did */
+	char *thread;   /* that it last fired into, or NULL */
+	gint64 runs;    /* the count that review: saw then */
+	gint64 records; /* how many it ever had */
+	char *place;    /* its key in a queue, or NULL */
+} TimerRow;
+
+/* A timer that is not known has an empty track. */
+TimerRow *timer_row_get(const Table *table, const char *name, Zones *zones);
+void timer_row_free(TimerRow *track);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(TimerRow, timer_row_free)
+
+bool timer_row_has(const Table *table, const char *name);
+
+/* Whether the owner has paused it by command. */
+bool timer_row_is_paused(const Table *table, const char *name);
+
+/* The names of all that have a track. */
+GPtrArray *timer_row_names(const Table *table);
+
+/* Stores a track, and moves it to a queue; time is its place in an ordered one. */
+void timer_row_put(Store *store, TimerRow *track, Queue queue, Time time);
+
+/* Removes every trace of a timer. */
+void timer_row_forget(Store *store, const TimerRow *track);
+
+/* The first limit (0 is all) Rows of a queue, each {name, time}. */
+GPtrArray *timer_row_queue(const Table *table, Queue queue, size_t limit);
+
+/* What fires next: up to limit of {name, next}, soonest first. next is a Time. */
+json_t *timer_row_upcoming(const Table *table, size_t limit);
+
+/*
+ * Records slots, in the last record if they share its fate and have no thread.
+ * The track is then to be put.
+ */
+void timer_row_record(
+    Store *store, TimerRow *track, const Slots *slots, const char *thread);
+
+/* Whether the timer's last firing is still FATE_FIRED. */
+bool timer_row_is_running(const Table *table, const TimerRow *track);
+
+/* Gives the firings that are still running in a thread their final fate. */
+void timer_row_close(Store *store, const char *thread, Fate fate);
+
+/* A timer's records, oldest first, as Rows. */
+GPtrArray *timer_row_records(const Table *table, const char *name);
+Slots slots_from_json(const json_t *record);
