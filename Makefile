@@ -1,5 +1,7 @@
 # make          build everything into build/
-# make test     unit and end-to-end tests, plain and under ASan and UBSan
+# make test     unit and end-to-end tests
+# make test-all those, the proof trials, and the tests again under ASan and UBSan
+# make coverage the share of lines that make test reaches, by folder
 # make fuzz     every parser under libFuzzer, for FUZZ_SECONDS each
 # make soak     crashes, power cuts and full disks, by the thousand
 # make bench    speed and weight, beside other runtimes
@@ -85,14 +87,28 @@ $B/preload/%.so: tests/preload/%.c
 
 testable: all $(UNITS) $(PRELOADS)
 
-check: testable
-	@set -e; for unit in $(UNITS); do $$unit; done
-	NIGHTDESK_BUILD=$B $(PYTHON) -m pytest -q -n $$(($(JOBS) * 2)) tests/e2e
+# A unit test's output is shown only if it fails.
+units: $(UNITS)
+	@printf '%s\n' $(UNITS) | xargs -P$(JOBS) -I{} sh -c '{} >{}.log 2>&1 || ! cat {}.log'
+	@echo "units: $$(cat $(UNITS:=.log) | grep -c '^\[ *OK \]') passed, 0 failed"
+
+PYTEST = NIGHTDESK_BUILD=$B $(PYTHON) -m pytest -q -n $$(($(JOBS) * 3)) --dist worksteal
+TRIALS = tests/e2e/test_proof.py
+QUIETLY = $(MAKE) -s -j$(JOBS)
 
 test:
-	$(MAKE) -j$(JOBS) check
-	$(MAKE) -j$(JOBS) check B=$B/sanitized CFLAGS='-O1 -g' \
+	@$(QUIETLY) testable && $(QUIETLY) units
+	@$(PYTEST) tests/e2e --ignore $(TRIALS)
+
+test-all: test
+	@$(PYTEST) $(TRIALS)
+	@$(QUIETLY) test B=$B/sanitized CFLAGS='-O1 -g' \
 	    SANITIZE='-fsanitize=address,undefined -fno-sanitize-recover=all'
+
+coverage:
+	@rm -rf $B/coverage
+	@$(QUIETLY) test B=$B/coverage CFLAGS='-O0 -g' SANITIZE=--coverage
+	@scripts/coverage $B/coverage
 
 fuzz:
 	$(MAKE) $B/fuzzing/fuzz/guided B=$B/fuzzing CC=clang CFLAGS='-O1 -g1' \
@@ -183,6 +199,6 @@ format:
 clean:
 	rm -rf $B
 
-.PHONY: all install uninstall deb testable check test fuzz soak test-peers test-cluster test-live benchable bench lint format clean
+.PHONY: all install uninstall deb testable units test test-all coverage fuzz soak test-peers test-cluster test-live benchable bench lint format clean
 .SECONDARY:
 -include $(wildcard $B/obj/*/*/*.d $B/obj/*/*/*/*.d)
