@@ -188,8 +188,8 @@ restore_past(Thread *thread, const json_t *past)
 	thread->wants_model = false;
 	replace(&thread->reply, reply);
 	replace(&thread->settings, json_object_get(past, "settings"));
-	json_object_clear(thread->requests);
-	json_object_update(thread->requests, json_object_get(past, "requests"));
+	json_object_clear(thread->deferred);
+	json_object_update(thread->deferred, json_object_get(past, "requests"));
 	json_object_clear(thread->attempts);
 	json_object_update(thread->attempts, json_object_get(past, "attempts"));
 	progress_clear(&thread->run);
@@ -280,13 +280,15 @@ static bool
 apply_deferral(Thread *thread, json_t *record)
 {
 	const json_t *call = thread_unanswered(thread, field_str(record, "id"));
-	if (!call || !field_str(record, "request"))
+	Deferral deferral = deferral_from_json(record);
+	if (!call || !deferral.reason)
 		return false;
 	runaway_count(&thread->run, call);
-	strings_add(thread->run.approvals, field_str(record, "request"));
-	json_object_set_new(thread->requests, field_str(call, "id"),
-	    json_pack("{ss sb}", "request", field_str(record, "request"), "answering",
-	        thread->run.answering));
+	if (deferral.reason == DEFERRAL_APPROVAL)
+		strings_add(thread->run.approvals, deferral.id);
+	json_t *entry = json_pack("{sb}", "answering", thread->run.answering);
+	deferral_add_to_json(entry, deferral);
+	json_object_set_new(thread->deferred, field_str(call, "id"), entry);
 	return true;
 }
 
@@ -300,9 +302,9 @@ apply_decision(Thread *thread, json_t *record)
 		strings_add(thread->run.approvals, field_str(record, "request"));
 	if (id && !field_bool(record, "quiet"))
 		thread->run.answering |=
-		    field_bool(json_object_get(thread->requests, id), "answering");
+		    field_bool(json_object_get(thread->deferred, id), "answering");
 	if (id)
-		json_object_del(thread->requests, id);
+		json_object_del(thread->deferred, id);
 	return true;
 }
 
@@ -429,7 +431,7 @@ apply_end(Thread *thread, json_t *record)
 	replace(&thread->parked, resumable ? run->events : NULL);
 	thread->parked_turn = run->task_turn;
 	if (state == STATE_FAILED || state == STATE_CANCELLED)
-		json_object_clear(thread->requests);
+		json_object_clear(thread->deferred);
 	thread->wants_model = false;
 	thread->session.compacting = 0;
 	g_clear_pointer(&thread->session.recap, g_free);

@@ -15,7 +15,7 @@ thread_new(const char *name)
 	Thread *thread = g_new0(Thread, 1);
 	thread->name = g_strdup(name);
 	thread->unanswered = json_array();
-	thread->requests = json_object();
+	thread->deferred = json_object();
 	thread->attempts = json_object();
 	session_init(&thread->session);
 	progress_init(&thread->run);
@@ -30,7 +30,7 @@ thread_free(Thread *thread)
 	json_decref(thread->settings);
 	json_decref(thread->reply);
 	json_decref(thread->unanswered);
-	json_decref(thread->requests);
+	json_decref(thread->deferred);
 	json_decref(thread->parked);
 	json_decref(thread->attempts);
 	g_free(thread->name);
@@ -45,7 +45,7 @@ thread_past(const Thread *thread)
 	json_t *past = json_pack("{sI sI sI sO* so so}", "active",
 	    (json_int_t)thread->active, "self_wakes", (json_int_t)thread->self_wakes,
 	    "step", (json_int_t)field_int(thread->reply, "step"), "settings",
-	    thread->settings, "requests", json_copy(thread->requests), "attempts",
+	    thread->settings, "requests", json_copy(thread->deferred), "attempts",
 	    json_copy(thread->attempts));
 	spend_add_to_json(past, thread->spent);
 	return past;
@@ -95,10 +95,23 @@ thread_next_call(const Thread *thread)
 {
 	for (size_t i = 0; i < json_array_size(thread->unanswered); i++) {
 		const json_t *call = json_array_get(thread->unanswered, i);
-		if (!json_object_get(thread->requests, field_str(call, "id")))
+		if (!json_object_get(thread->deferred, field_str(call, "id")))
 			return call;
 	}
 	return NULL;
+}
+
+json_t *
+thread_deferred_ids(const Thread *thread, DeferralReason reason)
+{
+	json_t *ids = json_array(), *entry;
+	const char *call;
+	json_object_foreach(thread->deferred, call, entry) {
+		Deferral deferral = deferral_from_json(entry);
+		if (deferral.reason == reason)
+			strings_add(ids, deferral.id);
+	}
+	return ids;
 }
 
 const json_t *

@@ -7,7 +7,7 @@
  */
 #pragma once
 
-#include "agent/state.h"
+#include "agent/deferral.h"
 #include "base/limits.h"
 
 /* What the model has before it. Until an edit, each request extends the last. */
@@ -62,7 +62,7 @@ typedef struct Thread {
 	Progress run;
 	json_t *reply;      /* the last one, or NULL */
 	json_t *unanswered; /* its calls that have no result yet */
-	json_t *requests;   /* open ones: the call's id to {request, answering} */
+	json_t *deferred;   /* by the call's id: its Deferral, and "answering" */
 	json_t *parked;     /* the uids of a failed run, which may come back from dead/ */
 	size_t parked_turn; /* its task_turn */
 	json_t *attempts; /* by uid, {text, tainted}: what failed runs did for an event */
@@ -99,8 +99,11 @@ typedef enum {
 
 Next thread_next(const Thread *thread);
 
-/* The first call that has neither a result nor a request, or NULL. */
+/* The first call that has no result and is not deferred, or NULL. */
 const json_t *thread_next_call(const Thread *thread);
+
+/* The ids that its deferred calls wait for, for this reason. */
+json_t *thread_deferred_ids(const Thread *thread, DeferralReason reason);
 
 /* The call of this id, if it has no result yet. */
 const json_t *thread_unanswered(const Thread *thread, const char *id);

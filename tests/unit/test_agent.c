@@ -42,6 +42,16 @@ TEST(thread_runs_the_other_calls_of_a_step_and_then_waits_for_approval)
 	assert_true(thread->run.answering);
 }
 
+TEST(thread_knows_why_a_call_is_deferred)
+{
+	g_autoptr(Thread) thread = given_two_calls();
+	assert_false(apply(thread, "{'type': 'deferral', 'id': 'a'}"));
+	assert_true(apply(thread, "{'type': 'deferral', 'id': 'a', 'request': 'r'}"));
+	g_autoptr(json_t) ids = thread_deferred_ids(thread, DEFERRAL_APPROVAL);
+	assert_int_equal(json_array_size(ids), 1);
+	assert_true(strings_have(ids, "r"));
+}
+
 TEST(thread_refuses_records_that_would_make_an_invalid_request)
 {
 	g_autoptr(Thread) thread = given_two_calls();
@@ -103,6 +113,7 @@ main(void)
 		    thread_runs_the_other_calls_of_a_step_and_then_waits_for_approval),
 		cmocka_unit_test(
 		    thread_refuses_records_that_would_make_an_invalid_request),
+		cmocka_unit_test(thread_knows_why_a_call_is_deferred),
 		cmocka_unit_test(state_is_only_left_through_the_queue_once_final),
 		cmocka_unit_test(
 		    runaway_stops_circles_within_ten_calls_and_progress_at_the_limit),

@@ -123,19 +123,17 @@ run_close_calls(Run *run)
 {
 	Thread *thread = run->thread;
 	for (const json_t *call; (call = json_array_get(thread->unanswered, 0));) {
-		const char *request = field_str(
-		    json_object_get(thread->requests, field_str(call, "id")), "request");
-		if (!request) {
+		Deferral deferral = deferral_from_json(
+		    json_object_get(thread->deferred, field_str(call, "id")));
+		if (!deferral.reason) {
 			refuse_call(run, call,
 			    "The run was stopped before this call had a result.", NULL);
 			continue;
 		}
+		g_autofree char *text = deferral_interim_result(deferral);
 		run_record(run, "result",
-		    json_pack("{ss ss so}", "id", field_str(call, "id"), "tool",
-		        field_str(call, "name"), "text",
-		        json_sprintf(
-		            "Not done yet: it waits for the owner, as request %s. You will hear the outcome; do not call it again.",
-		            request)));
+		    json_pack("{ss ss ss}", "id", field_str(call, "id"), "tool",
+		        field_str(call, "name"), "text", text));
 	}
 }
 
@@ -150,10 +148,10 @@ on_call_done(const Call *call, const Outcome *outcome, void *data)
 {
 	Run *run = data;
 	run->call = NULL;
-	if (outcome->request) {
-		run_record(run, "deferral",
-		    json_pack("{ss ss ss}", "id", call->id, "tool", call->tool, "request",
-		        outcome->request));
+	if (outcome->deferral.reason) {
+		json_t *fields = json_pack("{ss ss}", "id", call->id, "tool", call->tool);
+		deferral_add_to_json(fields, outcome->deferral);
+		run_record(run, "deferral", fields);
 	} else {
 		g_autofree char *text = g_utf8_make_valid(
 		    text_is_blank(outcome->text) ? "(no output)" : outcome->text, -1);

@@ -168,16 +168,19 @@ release_events(Run *run, const char *reason)
 	}
 }
 
-static char *
-describe_requests(const Thread *thread)
+/* The state in which a finished run leaves its thread. Sets *reason for a deferral. */
+static State
+resting_state(const Thread *thread, const ThreadRow *row, char **reason)
 {
-	g_autoptr(json_t) ids = json_array();
-	const char *call;
-	json_t *request;
-	json_object_foreach(thread->requests, call, request)
-		strings_add(ids, field_str(request, "request"));
-	g_autofree char *list = strings_join(ids, ", ");
-	return g_strconcat("request ", list, NULL);
+	for (DeferralReason why = DEFERRAL_NONE + 1; why < DEFERRAL_COUNT; why++) {
+		g_autoptr(json_t) ids = thread_deferred_ids(thread, why);
+		if (!json_array_size(ids))
+			continue;
+		g_autofree char *list = strings_join(ids, ", ");
+		*reason = g_strconcat(deferral_noun(why), " ", list, NULL);
+		return deferral_state(why);
+	}
+	return slot_waits(row) ? STATE_WAITING_EVENT : STATE_COMPLETED;
 }
 
 void
@@ -201,13 +204,9 @@ run_finish(Run *run)
 	if (thread->run.steps)
 		messages_all_clear(desk, "dead");
 
-	g_autofree char *reason =
-	    json_object_size(thread->requests) ? describe_requests(thread) : NULL;
-	end(run, slot,
-	    reason                 ? STATE_WAITING_APPROVAL
-	        : slot_waits(slot) ? STATE_WAITING_EVENT
-	                           : STATE_COMPLETED,
-	    reason, false);
+	g_autofree char *reason = NULL;
+	State state = resting_state(thread, slot, &reason);
+	end(run, slot, state, reason, false);
 }
 
 void

@@ -59,7 +59,7 @@ call_finish(Call *call, const Outcome *outcome)
 	    : NULL;
 	Outcome whole = *outcome;
 	whole.text = redacted ? redacted : outcome->text;
-	whole.ran |= call->ran && !outcome->request;
+	whole.ran |= call->ran && !outcome->deferral.reason;
 	call->done(call, &whole, call->data);
 	call_free(call);
 }

@@ -20,14 +20,14 @@
 typedef struct {
 	const char *text; /* for the model */
 	bool error;
-	bool ran;            /* the tool was started; calls.c sets it */
-	bool unknown;        /* it may or may not have had its effect */
-	bool external;       /* text is outside content, and taints the thread */
-	const char *request; /* there is no outcome yet: it waits for this request */
-	double cost;         /* USD */
-	json_t *media;       /* from spill_file() */
-	json_t *seen;        /* {path: digest}: files as the model now knows them */
-	json_t *changed;     /* [path]: files that it changed */
+	bool ran;          /* the tool was started; calls.c sets it */
+	bool unknown;      /* it may or may not have had its effect */
+	bool external;     /* text is outside content, and taints the thread */
+	Deferral deferral; /* there is no outcome yet, for this reason */
+	double cost;       /* USD */
+	json_t *media;     /* from spill_file() */
+	json_t *seen;      /* {path: digest}: files as the model now knows them */
+	json_t *changed;   /* [path]: files that it changed */
 } Outcome;
 
 typedef struct Call Call;
