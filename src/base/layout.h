@@ -21,7 +21,6 @@
 #define STAGE_DIR "spool/stage"
 #define LOG_FILE "spool/log"
 #define STATE_FILE "spool/state"
-#define ADVANCE_FILE "spool/advance"
 #define ASLEEP_FILE "spool/asleep"
 #define AWAKE_FILE "spool/awake"
 #define KEPT_DIR "work/kept"

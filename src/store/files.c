@@ -8,8 +8,11 @@
 #include "base/file.h"
 #include "base/mount.h"
 
-/* From about this many files on, one syncfs() is quicker than a sync for each. */
-#define MANY 4
+/*
+ * syncfs() also waits for other programs' unwritten data, so it is used only for a batch
+ * of this many files, where a sync for each would cost more.
+ */
+#define LARGE_BATCH 16
 
 Files
 files_at(const Disk *disk, int root)
@@ -128,7 +131,7 @@ files_is_obstacle(int cause)
 bool
 files_sync(const Files *files, GHashTable *paths, GError **err)
 {
-	if (files->has_syncfs && g_hash_table_size(paths) >= MANY)
+	if (files->has_syncfs && g_hash_table_size(paths) >= LARGE_BATCH)
 		return files->disk->syncfs(files->root) == 0 ||
 		    fail_errno(err, "sync the desk");
 

@@ -4,13 +4,13 @@
 #include <fcntl.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/utsname.h>
 #include <unistd.h>
 
 #include "base/error.h"
 #include "base/file.h"
 #include "base/layout.h"
 #include "base/mount.h"
-#include "store/advance.h"
 
 /* A snapshot is this line, then the table's rows. */
 #define SNAPSHOT_HEADER "state %016" G_GINT64_MODIFIER "x\n"
@@ -150,10 +150,7 @@ journal_read(int root, GError **err)
 		return NULL;
 	}
 	Replay replay = { 0 };
-	Table *table = replay_log(&replay, root, log, err);
-	if (table)
-		g_hash_table_unref(advance_replay(root, table, replay.number));
-	return table;
+	return replay_log(&replay, root, log, err);
 }
 
 static bool
@@ -223,6 +220,17 @@ clear_remains(Journal *journal, GError **err)
 	return true;
 }
 
+/* Before Linux 5.8, syncfs() reports success though a write has failed. */
+static bool
+check_kernel(GError **err)
+{
+	struct utsname system;
+	return uname(&system) < 0 || strverscmp(system.release, "5.8") >= 0 ||
+	    fail(err, EX_OSERR,
+	        "this is Linux %s, which can hide a failed write; nightdesk needs 5.8 or later",
+	        system.release);
+}
+
 Table *
 journal_open(Journal *journal, const Disk *disk, int root, GError **err)
 {
@@ -230,7 +238,7 @@ journal_open(Journal *journal, const Disk *disk, int root, GError **err)
 	if (journal->files.shared)
 		journal->holder = g_random_int();
 	journal->publisher = publisher_new(&journal->files);
-	if (!take_lease(journal, err))
+	if (!check_kernel(err) || !take_lease(journal, err))
 		return NULL;
 
 	Replay replay = { .publisher = journal->publisher };

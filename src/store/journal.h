@@ -7,7 +7,6 @@
  *	a torn last frame             the same: it is cut off
  *	a frame, not all published    it is published again
  *	a new snapshot, the old log   frames that the snapshot holds are skipped
- *	rows that ran ahead, no frame they join the next one (advance.h)
  *
  * The lease is a lock on the log, and the log is written only through the
  * locked descriptor: on a network file system that fences a former holder. Its

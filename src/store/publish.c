@@ -12,16 +12,12 @@
 #include "base/file.h"
 #include "base/text.h"
 
-/* Deleted files that may wait to be closed. */
-#define MOST_HELD 128
-
 struct Publisher {
 	const Files *files;
 	GHashTable *lines;     /* Lines, by path */
 	GQueue changes;        /* Records of the other verbs */
 	GHashTable *changed;   /* the paths that those name */
 	GHashTable *unsettled; /* the paths that were touched since the last snapshot */
-	GThreadPool *closer;   /* closes files that were deleted */
 };
 
 /* Appends to one file, to be written at once. */
@@ -38,13 +34,6 @@ lines_free(void *data)
 	g_free(lines);
 }
 
-/* A pool takes no NULL, so each descriptor is one more. */
-static void
-close_held(void *fd, G_GNUC_UNUSED void *data)
-{
-	close(GPOINTER_TO_INT(fd) - 1);
-}
-
 Publisher *
 publisher_new(const Files *files)
 {
@@ -54,7 +43,6 @@ publisher_new(const Files *files)
 		.lines = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, lines_free),
 		.changed = g_hash_table_new(g_str_hash, g_str_equal),
 		.unsettled = paths_new(),
-		.closer = g_thread_pool_new(close_held, NULL, 1, TRUE, NULL),
 	};
 	return publisher;
 }
@@ -62,7 +50,6 @@ publisher_new(const Files *files)
 void
 publisher_free(Publisher *publisher)
 {
-	g_thread_pool_free(publisher->closer, FALSE, TRUE);
 	g_hash_table_unref(publisher->lines);
 	g_queue_clear_full(&publisher->changes, g_free);
 	g_hash_table_unref(publisher->changed);
@@ -165,28 +152,14 @@ publish_staged(const Files *files, const Record *record)
 	    files_unlink(files, files->root, record->other);
 }
 
-/* Freeing a file's blocks takes longest, and falls to whoever closes it last. */
 static bool
-unlink_quickly(const Publisher *publisher, int dir, const char *name)
-{
-	autoclose int held = openat(dir, name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
-	if (!files_unlink(publisher->files, dir, name))
-		return false;
-	if (held >= 0 && g_thread_pool_unprocessed(publisher->closer) < MOST_HELD)
-		g_thread_pool_push(
-		    publisher->closer, GINT_TO_POINTER(g_steal_fd(&held) + 1), NULL);
-	return true;
-}
-
-static bool
-publish_discard(const Publisher *publisher, const char *path)
+publish_discard(const Files *files, const char *path)
 {
 	/* A tool may have made a folder of work/ a symlink to anywhere. */
 	g_autofree char *parent = g_path_get_dirname(path),
 	                *name = g_path_get_basename(path);
-	autoclose int dir =
-	    file_open_beneath(publisher->files->root, parent, O_PATH | O_DIRECTORY);
-	return (dir < 0 ? errno == ENOENT : unlink_quickly(publisher, dir, name)) ||
+	autoclose int dir = file_open_beneath(files->root, parent, O_PATH | O_DIRECTORY);
+	return (dir < 0 ? errno == ENOENT : files_unlink(files, dir, name)) ||
 	    is_obstructed(path);
 }
 
@@ -234,7 +207,7 @@ change_file(const Publisher *publisher, const Record *record)
 	const Files *files = publisher->files;
 	paths_add_parent(publisher->unsettled, record->target);
 	if (record->verb == VERB_DISCARD)
-		return publish_discard(publisher, record->target);
+		return publish_discard(files, record->target);
 	paths_add_parent(publisher->unsettled, record->other);
 	if (record->verb == VERB_CLAIM)
 		return !is_claimed_file(files, record) || move_if_there(files, record);

@@ -13,15 +13,11 @@
 #include "base/file.h"
 #include "base/layout.h"
 #include "base/text.h"
-#include "store/advance.h"
 #include "store/journal.h"
 
 /* The log may grow to this, or to the snapshot's size, so that snapshots cost linear
  * time. */
 #define LOG_BOUND (2 * MIB)
-
-/* Nothing runs ahead of a cycle that has taken this long. */
-#define SLUGGISH (100 * G_TIME_SPAN_MILLISECOND)
 
 typedef struct {
 	StoreThen *then;
@@ -32,11 +28,8 @@ typedef struct {
 	Cycle cycle;
 	GArray *callbacks;
 	GHashTable *contents; /* path to the GBytes that it will have, or to NULL */
-	GHashTable *advanced; /* keys */
-	bool edits;           /* it changes a file outside the spool */
 	bool checkpoint;
-	gint64 sent_off; /* on the monotonic clock */
-	int done;        /* set by the worker */
+	int done; /* set by the worker */
 	GError *error;
 } Batch;
 
@@ -48,8 +41,6 @@ struct Store {
 	size_t snapshot_size;
 	GThreadPool *worker;
 	GSource *pump;
-	int advance; /* that file, or -1 */
-	bool proven; /* a cycle has landed */
 	bool broken;
 	StoreFailed *failed;
 	void *data;
@@ -65,7 +56,6 @@ batch_new(void)
 	batch->cycle.synced = paths_new();
 	batch->callbacks = g_array_new(FALSE, FALSE, sizeof(Callback));
 	batch->contents = paths_new();
-	batch->advanced = paths_new();
 	return batch;
 }
 
@@ -78,7 +68,6 @@ batch_free(Batch *batch)
 	g_bytes_unref(batch->cycle.snapshot);
 	g_array_unref(batch->callbacks);
 	g_hash_table_unref(batch->contents);
-	g_hash_table_unref(batch->advanced);
 	g_clear_error(&batch->error);
 	g_free(batch);
 }
@@ -117,7 +106,6 @@ static void
 send_off(Store *store)
 {
 	Batch *flying = store->flying = g_steal_pointer(&store->open);
-	flying->sent_off = g_get_monotonic_time();
 	/* On a shared mount, only a commit proves to a callback that it may still act. */
 	if (!needs_disk(flying) && !store->journal.files.shared) {
 		flying->done = TRUE;
@@ -158,7 +146,6 @@ pump(GSource *source, G_GNUC_UNUSED GSourceFunc callback, void *data)
 		store->failed(landed->error, store->data);
 		return G_SOURCE_CONTINUE;
 	}
-	store->proven |= landed && needs_disk(landed);
 	if (landed && landed->cycle.snapshot)
 		map_snapshot(store);
 	/* Publishing takes a while, and the commit no longer proves the lease. */
@@ -173,46 +160,12 @@ pump(GSource *source, G_GNUC_UNUSED GSourceFunc callback, void *data)
 	return G_SOURCE_CONTINUE;
 }
 
-static void
-add_key(void *key, G_GNUC_UNUSED void *value, void *keys)
-{
-	g_hash_table_add(keys, key);
-}
-
-static bool
-write_advance(Store *store)
-{
-	g_autoptr(GHashTable) keys = g_hash_table_new(g_str_hash, g_str_equal);
-	g_hash_table_foreach(store->open->advanced, add_key, keys);
-	if (store->flying)
-		g_hash_table_foreach(store->flying->advanced, add_key, keys);
-	return advance_write(
-	    &store->journal.files, &store->advance, store->table, keys, store->number);
-}
-
-/* They join the first transaction, and so are written again under its number. */
-static void
-recover_advance(Store *store)
-{
-	g_autoptr(GHashTable) keys = advance_replay(
-	    store->journal.files.root, store->table, store->journal.number);
-	GHashTableIter each;
-	g_hash_table_iter_init(&each, keys);
-	for (void *key; g_hash_table_iter_next(&each, &key, NULL);) {
-		store_put(store, key, table_get(store->table, key));
-		g_hash_table_add(store->open->advanced, g_strdup(key));
-	}
-	if (store->open)
-		write_advance(store);
-}
-
 Store *
 store_open(int root, const Disk *disk, StoreFailed *failed, void *data, GError **err)
 {
 	static const GSourceFuncs pump_funcs = { .dispatch = pump };
 
 	g_autoptr(Store) store = g_new0(Store, 1);
-	store->advance = -1;
 	store->table = journal_open(&store->journal, disk, root, err);
 	if (!store->table)
 		return NULL;
@@ -223,10 +176,7 @@ store_open(int root, const Disk *disk, StoreFailed *failed, void *data, GError *
 	g_source_set_callback(store->pump, NULL, store, NULL);
 	g_source_attach(store->pump, NULL);
 	store->worker = g_thread_pool_new(work, store, 1, TRUE, err);
-	if (!store->worker)
-		return NULL;
-	recover_advance(store);
-	return g_steal_pointer(&store);
+	return store->worker ? g_steal_pointer(&store) : NULL;
 }
 
 void
@@ -251,7 +201,6 @@ store_free(Store *store)
 	g_clear_pointer(&store->open, batch_free);
 	g_clear_pointer(&store->flying, batch_free);
 	g_clear_pointer(&store->table, table_free);
-	close_fdp(&store->advance);
 	journal_close(&store->journal);
 	g_free(store);
 }
@@ -343,7 +292,6 @@ stage(Store *store, Verb verb, const char *path, GBytes *bytes, const char *dige
 	    journal_stage_path(&store->journal, store->number, staged->len);
 	g_ptr_array_add(staged, bytes ? g_bytes_ref(bytes) : g_bytes_new(NULL, 0));
 	g_hash_table_insert(store->open->contents, g_strdup(path), bytes);
-	store->open->edits |= verb != VERB_CREATE || !path_within(path, "spool");
 	add(store, verb, path, name, digest);
 }
 
@@ -428,27 +376,6 @@ store_then(Store *store, StoreThen *then, void *data)
 {
 	Callback callback = { then, data };
 	g_array_append_val(batch(store)->callbacks, callback);
-}
-
-static bool
-is_close_behind(const Store *store)
-{
-	const Batch *flying = store->flying;
-	return store->proven && !store->broken && !store->journal.files.shared &&
-	    !store->open->edits &&
-	    (!flying ||
-	        (!flying->edits && g_get_monotonic_time() - flying->sent_off < SLUGGISH));
-}
-
-bool
-store_run_ahead(Store *store, const char *const *keys)
-{
-	GHashTable *advanced = batch(store)->advanced;
-	if (!is_close_behind(store))
-		return false;
-	for (; *keys; keys++)
-		g_hash_table_add(advanced, g_strdup(*keys));
-	return write_advance(store);
 }
 
 void

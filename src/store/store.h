@@ -84,14 +84,6 @@ void store_sync_dir(Store *store, const char *dir);
 /* Calls then, in order, once this transaction is durable and published. */
 void store_then(Store *store, StoreThen *then, void *data);
 
-/*
- * For an effect that may be repeated, and of which only these rows must be remembered:
- * whether it may start now, while the transaction is on its way. If so the rows are
- * written, unsynced, and outlive a crash of the daemon. Not if the disk lags or is
- * shared, nor while a file outside the spool is yet to change. keys ends in NULL.
- */
-bool store_run_ahead(Store *store, const char *const *keys);
-
 /* Ends this transaction with a snapshot and an empty log: deleted rows leave the disk. */
 void store_checkpoint(Store *store);
 

@@ -3,15 +3,8 @@
  */
 #pragma once
 
-/* Call it first. Without it, the free end of a thread's heap is never given back. */
+/* Fixes malloc's thresholds, so that a thread's heap shrinks too. Call it first. */
 void shrink_prepare(void);
 
-/* What has been freed. */
+/* Returns the heap's free pages to the kernel. */
 void shrink_heap(void);
-
-/*
- * The libraries' code and constants, which are mapped again as they are used. Worth
- * doing once: much of it, such as two TLS libraries' set-up, runs only at the start.
- * A debugger's breakpoints go with them.
- */
-void shrink_code(void);

@@ -306,57 +306,6 @@ TEST(store_keeps_the_order_of_a_files_lines_and_moves)
 	assert_file(scratch, "spool/b", "other\n");
 }
 
-static bool
-put_ahead(Store *store, const char *key, int number)
-{
-	store_put(store, key, json_integer(number));
-	return store_run_ahead(store, (const char *[]){ key, NULL });
-}
-
-static void
-crash(Store *store)
-{
-	calls_left = 0;
-	store_free(store);
-}
-
-TEST(store_keeps_rows_that_ran_ahead_through_any_number_of_crashes)
-{
-	g_autoptr(Scratch) scratch = scratch_new();
-	Store *store = open_store(scratch, G_MAXINT);
-	assert_false(put_ahead(store, "day", 1));
-	settle(store);
-	store_put(store, "lost", json_integer(1));
-	assert_true(put_ahead(store, "day", 2) && put_ahead(store, "timer", 3));
-	crash(store);
-	g_autoptr(Table) seen = store_peek(scratch->fd, NULL);
-	assert_int_equal(read_number(seen, "day"), 2);
-
-	crash(open_store(scratch, G_MAXINT));
-	store = open_store(scratch, G_MAXINT);
-	assert_int_equal(read_number(store_table(store), "day"), 2);
-	assert_false(table_has(store_table(store), "lost"));
-	store_put(store, "day", json_integer(4));
-	store_free(store);
-
-	g_autoptr(Store) last = open_store(scratch, G_MAXINT);
-	assert_int_equal(read_number(store_table(last), "day"), 4);
-	assert_int_equal(read_number(store_table(last), "timer"), 3);
-}
-
-TEST(store_lets_nothing_run_ahead_of_a_change_to_a_note)
-{
-	g_autoptr(Scratch) scratch = scratch_new();
-	g_autoptr(Store) store = open_store(scratch, G_MAXINT);
-	g_autoptr(GBytes) one = numbered(1);
-	put_ahead(store, "day", 1);
-	settle(store);
-	store_create(store, "spool/reply", one);
-	assert_true(put_ahead(store, "day", 2));
-	store_replace(store, "note", NULL, one);
-	assert_false(put_ahead(store, "day", 3));
-}
-
 /* What a power cut leaves: the frame, and the file where it was and as it was. */
 static void
 given_lost_claim(const Scratch *scratch)
@@ -494,9 +443,6 @@ main(void)
 		cmocka_unit_test(store_writes_through_no_symlink_and_goes_on),
 		cmocka_unit_test(store_reads_what_is_not_published_yet),
 		cmocka_unit_test(store_keeps_the_order_of_a_files_lines_and_moves),
-		cmocka_unit_test(
-		    store_keeps_rows_that_ran_ahead_through_any_number_of_crashes),
-		cmocka_unit_test(store_lets_nothing_run_ahead_of_a_change_to_a_note),
 		cmocka_unit_test(store_repeats_a_claim_that_a_power_cut_undid),
 		cmocka_unit_test(
 		    store_does_not_claim_again_a_file_that_was_dropped_again),

@@ -34,7 +34,7 @@ typedef struct {
 	Desk desk;
 	size_t started; /* parts */
 	guint terminate, interrupt, watchdog, grace, quiet;
-	bool returning, worked, rested, signalled, out_of_patience;
+	bool returning, worked, signalled, out_of_patience;
 } Daemon;
 
 static void
@@ -84,9 +84,6 @@ on_quiet(void *data)
 	fold_log(&daemon->desk);
 	events_sweep(&daemon->desk);
 	shrink_heap();
-	if (!daemon->rested)
-		shrink_code();
-	daemon->rested = true;
 	daemon->quiet = 0;
 	return G_SOURCE_REMOVE;
 }

@@ -120,15 +120,6 @@ budget_reserve(Desk *desk, const json_t *settings, Spend amount)
 	return reservation;
 }
 
-bool
-budget_is_booked(Desk *desk, const json_t *settings)
-{
-	g_autofree char *payers =
-	    payer(settings) ? id_key(PAYERS, payer(settings)) : NULL;
-	return store_run_ahead(
-	    desk->store, (const char *[]){ desk->budget->key, payers, NULL });
-}
-
 /* Unlike a day's row, which holds reservations, these only grow. */
 static void
 count_usage(Desk *desk, const Usage *usage, double usd)

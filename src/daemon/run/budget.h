@@ -42,9 +42,6 @@ typedef struct {
 
 Reservation budget_reserve(Desk *desk, const json_t *settings, Spend amount);
 
-/* Whether the reservation just made is safe from a crash already, before its commit. */
-bool budget_is_booked(Desk *desk, const json_t *settings);
-
 /* Replaces the reservation with what was used. */
 void budget_settle(Desk *desk, const json_t *settings, const Reservation *reservation,
     const Usage *usage, double usd);

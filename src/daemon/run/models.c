@@ -279,7 +279,7 @@ prompt_usage(const ModelQuery *question)
 	return (Usage){ .input = (gint64)g_bytes_get_size(question->body) / 3 };
 }
 
-/* A request may be repeated, so of all that led to it only its cost must be on disk. */
+/* Reserves the request's cost, which is durable before the request is sent. */
 static void
 prepare_request(void *data)
 {
@@ -295,10 +295,7 @@ prepare_request(void *data)
 	question->reservation = budget_reserve(desk, question->settings,
 	    (Spend){ model_cost(model, &most), most.input + most.output, 0 });
 	question->reserved = true;
-	if (!scheduler_is_isolating(desk) && budget_is_booked(desk, question->settings))
-		send_request(question);
-	else
-		store_then(desk->store, send_request, question);
+	store_then(desk->store, send_request, question);
 }
 
 static bool

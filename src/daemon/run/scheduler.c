@@ -34,12 +34,6 @@ scheduler_is_active(Desk *desk, const char *thread)
 	return table_has(desk->table, key);
 }
 
-bool
-scheduler_is_isolating(const Desk *desk)
-{
-	return desk->scheduler && desk->scheduler->alone;
-}
-
 Run *
 scheduler_find(const Desk *desk, const char *thread)
 {

@@ -14,11 +14,6 @@ typedef struct Run Run;
 /* Whether a thread has events in hand, runs, or waits. */
 bool scheduler_is_active(Desk *desk, const char *thread);
 
-/*
- * Whether the one thread that runs is suspected of crashes, so that the next must count.
- */
-bool scheduler_is_isolating(const Desk *desk);
-
 /* An event has been queued for its thread. */
 void scheduler_wake(Desk *desk, const Event *event);
 

@@ -46,7 +46,7 @@ static void
 wake(Timers *timers)
 {
 	timers->eager = true;
-	alarm_set(timers->alarm, 1);
+	alarm_set(timers->alarm, desk_now(timers->desk));
 }
 
 static TimerRow *
