@@ -38,23 +38,23 @@ print_line(const char *verb, const char *what)
 }
 
 static bool
-is_in_git(const Forgetting *plan)
+is_in_git(const ForgetPlan *plan)
 {
-	const GPtrArray *found = plan->traces->found;
+	const GPtrArray *found = plan->scan->found;
 	for (guint i = 0; i < found->len; i++)
-		if (!repo_never_tracks(((const Copy *)found->pdata[i])->path))
+		if (!repo_never_tracks(((const Redaction *)found->pdata[i])->path))
 			return true;
 	return g_hash_table_size(plan->versions);
 }
 
 static void
-print_plan(const Forgetting *plan)
+print_plan(const ForgetPlan *plan)
 {
-	const ForgetScan *traces = plan->traces;
-	if (traces->content)
-		print_line("remove", traces->path);
-	for (guint i = 0; i < traces->found->len; i++) {
-		const Copy *copy = traces->found->pdata[i];
+	const ForgetScan *scan = plan->scan;
+	if (scan->content)
+		print_line("remove", scan->path);
+	for (guint i = 0; i < scan->found->len; i++) {
+		const Redaction *copy = scan->found->pdata[i];
 		print_line(copy->after ? "scrub" : "remove", copy->path);
 	}
 	print_line("scrub", "the daemon's log and state");
@@ -64,14 +64,14 @@ print_plan(const Forgetting *plan)
 		print_line("rewrite", "git's history");
 	else if (is_in_git(plan))
 		print_line("leave", "git's history, which has the text; see --history");
-	for (guint i = 0; i < MIN(traces->elsewhere->len, MOST_NAMED); i++) {
-		g_autofree char *other = g_strconcat(traces->elsewhere->pdata[i],
+	for (guint i = 0; i < MIN(scan->elsewhere->len, MOST_NAMED); i++) {
+		g_autofree char *other = g_strconcat(scan->elsewhere->pdata[i],
 		    ", which has some of the same words", NULL);
 		print_line("leave", other);
 	}
-	if (traces->elsewhere->len > MOST_NAMED)
+	if (scan->elsewhere->len > MOST_NAMED)
 		printf("%-8s %u more such files\n", "leave",
-		    traces->elsewhere->len - MOST_NAMED);
+		    scan->elsewhere->len - MOST_NAMED);
 }
 
 static void
@@ -94,7 +94,7 @@ print_clone(const char *ref, G_GNUC_UNUSED void *data)
 }
 
 static void
-print_out_of_reach(const Forgetting *plan)
+print_out_of_reach(const ForgetPlan *plan)
 {
 	puts(
 	    "Forgotten. Out of reach are backups, clones, what the model's provider has kept,\n"
@@ -110,7 +110,7 @@ print_out_of_reach(const Forgetting *plan)
 static bool
 ask(const Cli *cli, const char *path, bool history, GError **err)
 {
-	g_autoptr(Forgetting) plan = forget_plan(cli->path, path, history, err);
+	g_autoptr(ForgetPlan) plan = forget_plan(cli->path, path, history, err);
 	if (!plan)
 		return false;
 	print_plan(plan);
@@ -130,7 +130,7 @@ forget(Cli *cli, const char *path, bool history, bool listed, GError **err)
 {
 	autoclose int hold = cli_quiesce(cli, err);
 	g_autoptr(Lease) lease = hold < 0 ? NULL : forget_lease(cli->root, cli->now, err);
-	g_autoptr(Forgetting) plan = lease && forget_catch_up(lease, cli->path, err)
+	g_autoptr(ForgetPlan) plan = lease && forget_catch_up(lease, cli->path, err)
 	    ? forget_plan(cli->path, path, history, err)
 	    : NULL;
 	if (!plan)

@@ -100,7 +100,7 @@ cmd_search(Cli *cli, GError **err)
 		.query = query,
 		.limit = limit };
 	Ticker *ticker = ticker_begin("bringing the index up to date");
-	g_autoptr(Found) found = search_find(&lookup, err);
+	g_autoptr(SearchResults) found = search_find(&lookup, err);
 	ticker_end(ticker);
 	if (!found)
 		return false;

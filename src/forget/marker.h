@@ -1,18 +1,18 @@
 /*
- * marker.h - the note that a rewrite of history has begun, and not ended.
+ * marker.h - the file that says that a rewrite of history has begun, and not ended.
  *
- * It names the file and keeps its phrases, since a second try may have nothing left
+ * It names the path and keeps its phrases, since a second try may have nothing left
  * to learn them from. root is the desk, and git its .git.
  */
 #pragma once
 
 #include "forget/match.h"
 
-bool rewrite_marker_put(int git, const char *path, const Matcher *phrases, GError **err);
+bool rewrite_marker_put(int git, const char *path, const Matcher *matcher, GError **err);
 void rewrite_marker_clear(int git);
 
 /* The file that is being removed, or NULL. */
 char *rewrite_marker_path(int root);
 
 /* If that is path, adds its phrases and returns true. */
-bool rewrite_marker_recall(int root, const char *path, Matcher *phrases);
+bool rewrite_marker_recall(int root, const char *path, Matcher *matcher);

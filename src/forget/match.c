@@ -19,7 +19,7 @@
 #define FNV_START 0xcbf29ce484222325
 #define FNV_PRIME 0x100000001b3
 
-/* Keys of front matter that the daemon relies on: neither learnt nor blotted. */
+/* Keys of front matter that the daemon relies on: neither learnt nor redacted. */
 static const char *const bookkeeping[] = { "id", "thread", "kind", "time", "priority",
 	"request", "tool", "risk", "decision", "status", "source", "trust", "confidence",
 	"valid_from", "expires" };
@@ -28,7 +28,7 @@ typedef struct {
 	size_t start, end;
 	guint64 hash;
 	bool quoted;
-} Word;
+} HashedWord;
 
 struct Matcher {
 	GHashTable *firsts; /* the hashes of words that begin a phrase */
@@ -38,19 +38,19 @@ struct Matcher {
 Matcher *
 matcher_new(void)
 {
-	Matcher *phrases = g_new(Matcher, 1);
-	phrases->firsts =
+	Matcher *matcher = g_new(Matcher, 1);
+	matcher->firsts =
 	    g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
-	phrases->known = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
-	return phrases;
+	matcher->known = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
+	return matcher;
 }
 
 void
-matcher_free(Matcher *phrases)
+matcher_free(Matcher *matcher)
 {
-	g_hash_table_unref(phrases->firsts);
-	g_hash_table_unref(phrases->known);
-	g_free(phrases);
+	g_hash_table_unref(matcher->firsts);
+	g_hash_table_unref(matcher->known);
+	g_free(matcher);
 }
 
 static guint64
@@ -87,15 +87,15 @@ stands_alone(gunichar c)
 static GArray *
 split_words(const char *text, size_t size)
 {
-	GArray *words = g_array_new(FALSE, FALSE, sizeof(Word));
-	Word *word = NULL;
+	GArray *words = g_array_new(FALSE, FALSE, sizeof(HashedWord));
+	HashedWord *word = NULL;
 	for (size_t at = 0, width = 0; at < size; at += width) {
 		gunichar c = letter_at(text + at, size - at, &width);
 		bool alone = stands_alone(c);
 		if (c && (!word || alone)) {
 			g_array_append_val(
-			    words, ((Word){ .start = at, .hash = FNV_START }));
-			word = &g_array_index(words, Word, words->len - 1);
+			    words, ((HashedWord){ .start = at, .hash = FNV_START }));
+			word = &g_array_index(words, HashedWord, words->len - 1);
 		}
 		if (c) {
 			word->hash = mix(word->hash, c);
@@ -108,7 +108,7 @@ split_words(const char *text, size_t size)
 }
 
 static void
-learn_words(Matcher *phrases, const Word *words, size_t count, size_t least)
+learn_words(Matcher *matcher, const HashedWord *words, size_t count, size_t least)
 {
 	guint64 hash = FNV_START;
 	size_t bytes = 0;
@@ -118,24 +118,24 @@ learn_words(Matcher *phrases, const Word *words, size_t count, size_t least)
 	}
 	if (bytes < least)
 		return;
-	g_hash_table_add(phrases->firsts, g_memdup2(&words->hash, sizeof hash));
-	g_hash_table_add(phrases->known, g_memdup2(&hash, sizeof hash));
+	g_hash_table_add(matcher->firsts, g_memdup2(&words->hash, sizeof hash));
+	g_hash_table_add(matcher->known, g_memdup2(&hash, sizeof hash));
 }
 
 /* Each run of words in text or, if it has fewer, all of them. */
 static void
-learn_runs(Matcher *phrases, const char *text, size_t run, size_t least)
+learn_runs(Matcher *matcher, const char *text, size_t run, size_t least)
 {
 	g_autoptr(GArray) words = split_words(text, strlen(text));
 	if (words->len && words->len <= run)
-		learn_words(phrases, (Word *)words->data, words->len, least);
+		learn_words(matcher, (HashedWord *)words->data, words->len, least);
 	for (size_t i = 0; words->len > run && i + run <= words->len; i++)
-		learn_words(phrases, &g_array_index(words, Word, i), run,
+		learn_words(matcher, &g_array_index(words, HashedWord, i), run,
 		    MIN(least * 2, LEAST_RUN));
 }
 
 static void
-learn_codes(Matcher *phrases, const char *line)
+learn_codes(Matcher *matcher, const char *line)
 {
 	/* An address, or a word with digits in it; but no date or time. */
 	static const char code[] =
@@ -147,22 +147,22 @@ learn_codes(Matcher *phrases, const char *line)
 	for (g_regex_match(regex, line, 0, &match); g_match_info_matches(match);
 	     g_match_info_next(match, NULL)) {
 		g_autofree char *found = g_match_info_fetch(match, 0);
-		learn_runs(phrases, found, LONG_RUN, 4);
+		learn_runs(matcher, found, LONG_RUN, 4);
 	}
 }
 
 void
-matcher_learn(Matcher *phrases, const char *text)
+matcher_learn(Matcher *matcher, const char *text)
 {
 	g_autoptr(GArray) words = split_words(text, strlen(text));
 	bool is_long = words->len > LONG_TEXT;
 	g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
 	for (char **line = lines; *line; line++) {
 		bool common = is_long || **line == '#'; /* such as "## Details" */
-		learn_runs(phrases, *line, is_long ? LONG_RUN : SHORT_RUN,
+		learn_runs(matcher, *line, is_long ? LONG_RUN : SHORT_RUN,
 		    common ? 2 * LEAST_RUN : LEAST_LINE);
 	}
-	learn_codes(phrases, text);
+	learn_codes(matcher, text);
 }
 
 static char *
@@ -178,19 +178,19 @@ without_bookkeeping(const char *note)
 
 /* A date, or a tag such as "personal", is no part of what the note says. */
 static void
-learn_field(Matcher *phrases, const char *line)
+learn_field(Matcher *matcher, const char *line)
 {
 	const char *value = strchr(line, ':') ? strchr(line, ':') + 1 : line;
 	g_autofree char *bare = g_strstrip(g_strdelimit(g_strdup(value), "'\"", ' '));
 	if (time_parse(bare, NULL, &(Time){ 0 }, NULL))
 		return;
-	learn_runs(phrases, line, SHORT_RUN, LEAST_LINE);
-	learn_runs(phrases, value, SHORT_RUN, LEAST_RUN);
-	learn_codes(phrases, value);
+	learn_runs(matcher, line, SHORT_RUN, LEAST_LINE);
+	learn_runs(matcher, value, SHORT_RUN, LEAST_RUN);
+	learn_codes(matcher, value);
 }
 
 void
-matcher_learn_note(Matcher *phrases, GBytes *note)
+matcher_learn_note(Matcher *matcher, GBytes *note)
 {
 	g_autoptr(GString) bytes = g_string_new_len(
 	    g_bytes_get_data(note, NULL), (gssize)g_bytes_get_size(note));
@@ -201,12 +201,12 @@ matcher_learn_note(Matcher *phrases, GBytes *note)
 	g_autofree char *whole = text_decode(bytes->str, bytes->len, NULL);
 	g_autofree char *text = without_bookkeeping(whole);
 	const char *body = front_body(text);
-	matcher_learn(phrases, body);
+	matcher_learn(matcher, body);
 
 	g_autofree char *front = g_strndup(text, body - text);
 	g_auto(GStrv) lines = g_strsplit(front, "\n", -1);
 	for (char **line = lines; *line; line++)
-		learn_field(phrases, *line);
+		learn_field(matcher, *line);
 }
 
 static json_t *
@@ -221,10 +221,10 @@ save_hashes(GHashTable *hashes)
 }
 
 json_t *
-matcher_save(const Matcher *phrases)
+matcher_save(const Matcher *matcher)
 {
 	return json_pack(
-	    "[oo]", save_hashes(phrases->firsts), save_hashes(phrases->known));
+	    "[oo]", save_hashes(matcher->firsts), save_hashes(matcher->known));
 }
 
 static void
@@ -237,23 +237,23 @@ load_hashes(GHashTable *hashes, const json_t *saved)
 }
 
 void
-matcher_load(Matcher *phrases, const json_t *saved)
+matcher_load(Matcher *matcher, const json_t *saved)
 {
-	load_hashes(phrases->firsts, json_array_get(saved, 0));
-	load_hashes(phrases->known, json_array_get(saved, 1));
+	load_hashes(matcher->firsts, json_array_get(saved, 0));
+	load_hashes(matcher->known, json_array_get(saved, 1));
 }
 
 static bool
-mark_quotations(const Matcher *phrases, Word *words, size_t count)
+mark_quotations(const Matcher *matcher, HashedWord *words, size_t count)
 {
 	bool any = false;
 	for (size_t i = 0; i < count; i++) {
-		if (!g_hash_table_contains(phrases->firsts, &words[i].hash))
+		if (!g_hash_table_contains(matcher->firsts, &words[i].hash))
 			continue;
 		guint64 hash = FNV_START;
 		for (size_t last = i; last < MIN(count, i + LONG_RUN); last++) {
 			hash = mix(hash, words[last].hash);
-			if (!g_hash_table_contains(phrases->known, &hash))
+			if (!g_hash_table_contains(matcher->known, &hash))
 				continue;
 			any = true;
 			for (size_t j = i; j <= last; j++)
@@ -271,11 +271,11 @@ is_boundary(const char *gap, size_t size)
 }
 
 static GString *
-blot(const Matcher *phrases, const char *text, size_t size)
+redact(const Matcher *matcher, const char *text, size_t size)
 {
 	g_autoptr(GArray) all = split_words(text, size);
-	Word *words = (Word *)all->data;
-	if (!mark_quotations(phrases, words, all->len))
+	HashedWord *words = (HashedWord *)all->data;
+	if (!mark_quotations(matcher, words, all->len))
 		return NULL;
 
 	GString *out = g_string_new(NULL);
@@ -286,24 +286,24 @@ blot(const Matcher *phrases, const char *text, size_t size)
 		size_t gap = words[i].start - done;
 		if (!i || !words[i - 1].quoted || is_boundary(text + done, gap))
 			g_string_append(
-			    g_string_append_len(out, text + done, (gssize)gap), BLOT);
+			    g_string_append_len(out, text + done, (gssize)gap), REDACTED);
 		done = words[i].end;
 	}
 	return g_string_append_len(out, text + done, (gssize)(size - done));
 }
 
 GBytes *
-matcher_redact(const Matcher *phrases, GBytes *bytes)
+matcher_redact(const Matcher *matcher, GBytes *bytes)
 {
 	const char *note = g_bytes_get_data(bytes, NULL);
 	g_autoptr(GString) trial =
-	    bytes_are_text(bytes) ? blot(phrases, note, g_bytes_get_size(bytes)) : NULL;
+	    bytes_are_text(bytes) ? redact(matcher, note, g_bytes_get_size(bytes)) : NULL;
 	if (!trial)
 		return NULL;
 
 	g_autofree char *bare = without_bookkeeping(note);
-	GString *blotted = blot(phrases, bare, strlen(bare));
-	char *text = blotted ? g_string_free(blotted, FALSE) : NULL;
+	GString *redacted = redact(matcher, bare, strlen(bare));
+	char *text = redacted ? g_string_free(redacted, FALSE) : NULL;
 	for (size_t i = 0; text && i < G_N_ELEMENTS(bookkeeping); i++) {
 		g_autofree char *lines = front_lines(note, bookkeeping[i]);
 		g_autofree char *lacking = text;
@@ -314,28 +314,29 @@ matcher_redact(const Matcher *phrases, GBytes *bytes)
 
 /* Outside the fields that hold what people and models say, one ASCII word is an id. */
 static bool
-blot_value(const Matcher *phrases, json_t *value, bool said)
+redact_value(const Matcher *matcher, json_t *value, bool said)
 {
-	static const char *const sayings[] = { "text", "data", "owner", "args", "raw",
+	static const char *const text_fields[] = { "text", "data", "owner", "args", "raw",
 		NULL };
 	const char *text = json_string_value(value);
 	if (text && !said && g_str_is_ascii(text) && !strpbrk(text, " \t\n"))
 		return false;
-	g_autoptr(GString) blotted =
-	    text ? blot(phrases, text, json_string_length(value)) : NULL;
-	bool any = blotted && json_string_setn(value, blotted->str, blotted->len) == 0;
+	g_autoptr(GString) redacted =
+	    text ? redact(matcher, text, json_string_length(value)) : NULL;
+	bool any = redacted && json_string_setn(value, redacted->str, redacted->len) == 0;
 
 	for (size_t i = 0; i < json_array_size(value); i++)
-		any |= blot_value(phrases, json_array_get(value, i), said);
+		any |= redact_value(matcher, json_array_get(value, i), said);
 	const char *key;
 	json_t *member;
 	json_object_foreach(value, key, member)
-		any |= blot_value(phrases, member, said || g_strv_contains(sayings, key));
+		any |= redact_value(
+		    matcher, member, said || g_strv_contains(text_fields, key));
 	return any;
 }
 
 bool
-matcher_redact_json(const Matcher *phrases, json_t *value)
+matcher_redact_json(const Matcher *matcher, json_t *value)
 {
-	return blot_value(phrases, value, false);
+	return redact_value(matcher, value, false);
 }

@@ -1,5 +1,5 @@
 /*
- * match.h - recognise a text wherever it is quoted, and blot it out.
+ * match.h - recognise a text wherever it is quoted, and redact it.
  *
  * A quotation is seldom whole or exact: it is clipped, wrapped, escaped, numbered
  * or in another case. So a text is known by its words alone: any few in a row, a
@@ -10,28 +10,28 @@
 
 #include "base/json.h"
 
-#define BLOT "(forgotten)"
+#define REDACTED "(forgotten)"
 
 typedef struct Matcher Matcher;
 
 Matcher *matcher_new(void);
-void matcher_free(Matcher *phrases);
+void matcher_free(Matcher *matcher);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Matcher, matcher_free)
 
-void matcher_learn(Matcher *phrases, const char *text);
+void matcher_learn(Matcher *matcher, const char *text);
 
 /* A note's body, and what its front matter says in words. */
-void matcher_learn_note(Matcher *phrases, GBytes *note);
+void matcher_learn_note(Matcher *matcher, GBytes *note);
 
 /* What has been learnt, as hashes. A guess can be tested against them. */
-json_t *matcher_save(const Matcher *phrases);
-void matcher_load(Matcher *phrases, const json_t *saved);
+json_t *matcher_save(const Matcher *matcher);
+void matcher_load(Matcher *matcher, const json_t *saved);
 
 /*
- * A copy with BLOT for each quotation, or NULL if there is none. Lines stay lines,
+ * A copy with REDACTED for each quotation, or NULL if there is none. Lines stay lines,
  * and a note keeps its ids and stamps. A NUL must follow the bytes.
  */
-GBytes *matcher_redact(const Matcher *phrases, GBytes *bytes);
+GBytes *matcher_redact(const Matcher *matcher, GBytes *bytes);
 
 /* The same, in place, for the words in a record but not its ids. False if none. */
-bool matcher_redact_json(const Matcher *phrases, json_t *value);
+bool matcher_redact_json(const Matcher *matcher, json_t *value);

@@ -18,7 +18,7 @@ typedef struct {
 typedef struct {
 	Repo *repo;
 	const char *path;
-	const Matcher *phrases;
+	const Matcher *matcher;
 	Pack *pack;
 	GHashTable *renamed; /* a set of Renamings */
 	GHashTable *on_path; /* the same, for trees that are met on the way to path */
@@ -77,7 +77,7 @@ rewrite_versions(Repo *repo, const char *path, GError **err)
 }
 
 bool
-rewrite_begin(Repo *repo, const char *path, const Matcher *phrases, GError **err)
+rewrite_begin(Repo *repo, const char *path, const Matcher *matcher, GError **err)
 {
 	if (git_reference_name_to_id(&(git_oid){ 0 }, repo->git, "refs/stash") == 0)
 		return fail(err, EX_TEMPFAIL,
@@ -90,7 +90,7 @@ rewrite_begin(Repo *repo, const char *path, const Matcher *phrases, GError **err
 	if (earlier && !g_str_equal(earlier, path))
 		return fail(err, EX_TEMPFAIL,
 		    "first finish 'nightdesk forget --history %s'", earlier);
-	return rewrite_marker_put(repo->dir, path, phrases, err);
+	return rewrite_marker_put(repo->dir, path, matcher, err);
 }
 
 static bool
@@ -104,10 +104,10 @@ rewrite_blob(Rewrite *rewrite, git_oid *id, GError **err)
 	g_autoptr(GBytes) old = repo_read(rewrite->repo, id, err);
 	if (!old)
 		return false;
-	g_autoptr(GBytes) blotted = matcher_redact(rewrite->phrases, old);
+	g_autoptr(GBytes) redacted = matcher_redact(rewrite->matcher, old);
 	git_oid from = *id;
-	if (blotted)
-		*id = pack_add(rewrite->pack, GIT_OBJECT_BLOB, blotted, NULL);
+	if (redacted)
+		*id = pack_add(rewrite->pack, GIT_OBJECT_BLOB, redacted, NULL);
 	rename_id(rewrite->renamed, &from, id);
 	return true;
 }
@@ -190,7 +190,7 @@ rewrite_header_line(Rewrite *rewrite, char *line, GError **err)
 	return true;
 }
 
-/* A signature would no longer hold. */
+/* Appends a header without its signature, which would no longer verify. */
 static void
 append_unsigned(GString *out, char **header)
 {
@@ -204,7 +204,7 @@ append_unsigned(GString *out, char **header)
 	}
 }
 
-/* A commit, once its parents are done, or a tag. */
+/* Rewrites a commit, whose parents must be done, or a tag. */
 static bool
 rewrite_record(Rewrite *rewrite, const git_oid *id, git_object_t type, GError **err)
 {
@@ -218,14 +218,14 @@ rewrite_record(Rewrite *rewrite, const git_oid *id, git_object_t type, GError **
 			return false;
 	g_autofree char *renamed = g_strjoinv("\n", header);
 	g_autoptr(GBytes) message = bytes_take_text(g_strdup(parts[1] ? parts[1] : ""));
-	g_autoptr(GBytes) blotted = matcher_redact(rewrite->phrases, message);
-	if (!blotted && g_str_equal(renamed, parts[0]))
+	g_autoptr(GBytes) redacted = matcher_redact(rewrite->matcher, message);
+	if (!redacted && g_str_equal(renamed, parts[0]))
 		return true;
 
 	GString *out = g_string_new(NULL);
 	append_unsigned(out, header);
 	g_string_append_printf(out, "\n%s",
-	    (const char *)g_bytes_get_data(blotted ? blotted : message, NULL));
+	    (const char *)g_bytes_get_data(redacted ? redacted : message, NULL));
 	g_autoptr(GBytes) content = g_string_free_to_bytes(out);
 	git_oid to = pack_add(rewrite->pack, type, content, NULL);
 	rename_id(rewrite->renamed, id, &to);
@@ -298,14 +298,14 @@ move_refs(Rewrite *rewrite, const git_commit *tip, GError **err)
 	return !known || branch_move(repo, tip, &known->to, no_files, "", err);
 }
 
-/* What git neither counts as history nor clears away. */
+/* Removes the files that git neither counts as history nor prunes. */
 static void
 remove_leftovers(Repo *repo)
 {
 	static const char *const files[] = { "AUTO_MERGE", "COMMIT_EDITMSG", "FETCH_HEAD",
 		"MERGE_MSG", "ORIG_HEAD", "REBASE_HEAD", "SQUASH_MSG",
 		"objects/info/commit-graph",
-		"objects/info/commit-graphs/commit-graph-chain", OURS "pack" };
+		"objects/info/commit-graphs/commit-graph-chain", OUR_GIT_DIR "pack" };
 	for (size_t i = 0; i < G_N_ELEMENTS(files); i++)
 		unlinkat(repo->dir, files[i], 0);
 	pack_release(repo);
@@ -348,7 +348,7 @@ check_gone(const Rewrite *rewrite, GHashTable *versions, GError **err)
 
 bool
 rewrite_history(Repo *repo, const char *path, GHashTable *versions,
-    const Matcher *phrases, GError **err)
+    const Matcher *matcher, GError **err)
 {
 	g_autoptr(git_commit) tip = NULL;
 	if (!repo_tip(repo, &tip, err) || !branch_check(repo, tip, &(bool){ 0 }, err))
@@ -360,7 +360,7 @@ rewrite_history(Repo *repo, const char *path, GHashTable *versions,
 	g_autoptr(Pack) pack = pack_new();
 	g_autoptr(GHashTable) renamed = ids_new();
 	g_autoptr(GHashTable) on_path = ids_new();
-	Rewrite rewrite = { repo, path, phrases, pack, renamed, on_path };
+	Rewrite rewrite = { repo, path, matcher, pack, renamed, on_path };
 	if (!rewrite_commits(&rewrite, tip, versions, err) ||
 	    !move_refs(&rewrite, tip, err) || !delete_old_objects(repo, err) ||
 	    !check_gone(&rewrite, versions, err))

@@ -13,13 +13,13 @@
 /* The ids of all that path has held, on any ref, as a set of git_oid. */
 GHashTable *rewrite_versions(Repo *repo, const char *path, GError **err);
 
-/* Checks that nothing of a person's would be lost, and notes it as unfinished. */
-bool rewrite_begin(Repo *repo, const char *path, const Matcher *phrases, GError **err);
+/* Checks that nothing of a person's would be lost, and writes the marker. */
+bool rewrite_begin(Repo *repo, const char *path, const Matcher *matcher, GError **err);
 
 /*
- * Removes path and its versions from every commit, blots phrases from messages and
+ * Removes path and its versions from every commit, redacts quotations from messages and
  * from old files, and deletes the old objects. The branch's last commit must be
  * without path; its files are left as they are.
  */
 bool rewrite_history(Repo *repo, const char *path, GHashTable *versions,
-    const Matcher *phrases, GError **err);
+    const Matcher *matcher, GError **err);

@@ -11,16 +11,16 @@
 /* As much as the store will compare before it replaces a file. */
 #define FILE_LIMIT (256 * MIB)
 
-typedef void Visit(ForgetScan *traces, const char *path, GBytes *bytes);
+typedef void FileVisitor(ForgetScan *scan, const char *path, GBytes *bytes);
 
 static void
-copy_free(void *data)
+redaction_free(void *data)
 {
-	Copy *copy = data;
-	g_free(copy->path);
-	g_bytes_unref(copy->before);
-	g_bytes_unref(copy->after);
-	g_free(copy);
+	Redaction *redaction = data;
+	g_free(redaction->path);
+	g_bytes_unref(redaction->before);
+	g_bytes_unref(redaction->after);
+	g_free(redaction);
 }
 
 static GStrv
@@ -36,15 +36,15 @@ record_of(const char *line)
 }
 
 static void
-learn_all(Matcher *phrases, const json_t *texts)
+learn_all(Matcher *matcher, const json_t *texts)
 {
 	for (size_t i = 0; i < json_array_size(texts); i++)
-		matcher_learn(phrases, json_string_value(json_array_get(texts, i)) ?: "");
+		matcher_learn(matcher, json_string_value(json_array_get(texts, i)) ?: "");
 }
 
 /* What owner and agent said to each other, without the daemon's framing. */
 static void
-learn_transcript(Matcher *phrases, GBytes *transcript)
+learn_transcript(Matcher *matcher, GBytes *transcript)
 {
 	g_auto(GStrv) lines = lines_of(transcript);
 	g_autoptr(json_t) said = json_array();
@@ -56,7 +56,7 @@ learn_transcript(Matcher *phrases, GBytes *transcript)
 			json_array_append(said, json_object_get(record, "text"));
 	}
 	g_autofree char *text = strings_join(said, "\n");
-	matcher_learn(phrases, text);
+	matcher_learn(matcher, text);
 }
 
 ForgetScan *
@@ -68,57 +68,57 @@ forget_scan_new(int root, const char *path, GError **err)
 		g_propagate_error(err, g_steal_pointer(&problem));
 		return NULL;
 	}
-	ForgetScan *traces = g_new(ForgetScan, 1);
-	*traces = (ForgetScan){ root, g_strdup(path), content, matcher_new(),
-		g_ptr_array_new_with_free_func(copy_free),
+	ForgetScan *scan = g_new(ForgetScan, 1);
+	*scan = (ForgetScan){ root, g_strdup(path), content, matcher_new(),
+		g_ptr_array_new_with_free_func(redaction_free),
 		g_ptr_array_new_with_free_func(g_free),
 		g_ptr_array_new_with_free_func(g_free) };
 	if (content && g_str_has_prefix(path, THREADS_DIR "/"))
-		learn_transcript(traces->phrases, content);
+		learn_transcript(scan->matcher, content);
 	else if (content)
-		matcher_learn_note(traces->phrases, content);
-	return traces;
+		matcher_learn_note(scan->matcher, content);
+	return scan;
 }
 
 void
-forget_scan_free(ForgetScan *traces)
+forget_scan_free(ForgetScan *scan)
 {
-	g_free(traces->path);
-	g_bytes_unref(traces->content);
-	matcher_free(traces->phrases);
-	g_ptr_array_unref(traces->found);
-	g_ptr_array_unref(traces->elsewhere);
-	g_ptr_array_unref(traces->requests);
-	g_free(traces);
+	g_free(scan->path);
+	g_bytes_unref(scan->content);
+	matcher_free(scan->matcher);
+	g_ptr_array_unref(scan->found);
+	g_ptr_array_unref(scan->elsewhere);
+	g_ptr_array_unref(scan->requests);
+	g_free(scan);
 }
 
 static void
-walk(ForgetScan *traces, const char *folder, Visit *visit, const char *except)
+walk(ForgetScan *scan, const char *folder, FileVisitor *visit, const char *except)
 {
-	g_autoptr(GPtrArray) names = file_list(traces->root, folder);
+	g_autoptr(GPtrArray) names = file_list(scan->root, folder);
 	for (guint i = 0; i < names->len; i++) {
 		g_autofree char *path = g_build_filename(folder, names->pdata[i], NULL);
 		struct stat status;
-		if (g_str_equal(path, traces->path) || g_strcmp0(path, except) == 0 ||
-		    fstatat(traces->root, path, &status, AT_SYMLINK_NOFOLLOW) < 0)
+		if (g_str_equal(path, scan->path) || g_strcmp0(path, except) == 0 ||
+		    fstatat(scan->root, path, &status, AT_SYMLINK_NOFOLLOW) < 0)
 			continue;
 		if (S_ISDIR(status.st_mode)) {
-			walk(traces, path, visit, except);
+			walk(scan, path, visit, except);
 			continue;
 		}
 		g_autoptr(GBytes) bytes =
-		    file_read_beneath(traces->root, path, FILE_LIMIT, NULL);
+		    file_read_beneath(scan->root, path, FILE_LIMIT, NULL);
 		if (bytes)
-			visit(traces, path, bytes);
+			visit(scan, path, bytes);
 		else if (S_ISREG(status.st_mode))
 			g_ptr_array_add(
-			    traces->elsewhere, g_strconcat(path, " (not read)", NULL));
+			    scan->elsewhere, g_strconcat(path, " (not read)", NULL));
 	}
 }
 
 /* A note is often a paraphrase of the owner's words, in the run that wrote it. */
 static void
-learn_sources(ForgetScan *traces, G_GNUC_UNUSED const char *path, GBytes *bytes)
+learn_sources(ForgetScan *scan, G_GNUC_UNUSED const char *path, GBytes *bytes)
 {
 	g_auto(GStrv) lines =
 	    strstr(g_bytes_get_data(bytes, NULL), "\"changed\"") ? lines_of(bytes) : NULL;
@@ -126,56 +126,56 @@ learn_sources(ForgetScan *traces, G_GNUC_UNUSED const char *path, GBytes *bytes)
 	for (char **line = lines; lines && *line; line++) {
 		g_autoptr(json_t) record = record_of(*line);
 		json_array_extend(said, json_object_get(record, "owner"));
-		if (strings_have(json_object_get(record, "changed"), traces->path))
-			learn_all(traces->phrases, said);
+		if (strings_have(json_object_get(record, "changed"), scan->path))
+			learn_all(scan->matcher, said);
 		if (field_is(record, "type", "end"))
 			json_array_clear(said);
 	}
 }
 
 static void
-add_copy(ForgetScan *traces, const char *path, GBytes *before, GBytes *after)
+add_redaction(ForgetScan *scan, const char *path, GBytes *before, GBytes *after)
 {
-	Copy copy = { g_strdup(path), g_bytes_ref(before), after };
-	g_ptr_array_add(traces->found, g_memdup2(&copy, sizeof copy));
+	Redaction redaction = { g_strdup(path), g_bytes_ref(before), after };
+	g_ptr_array_add(scan->found, g_memdup2(&redaction, sizeof redaction));
 }
 
 static bool
-is_whole(const ForgetScan *traces, GBytes *bytes)
+is_whole(const ForgetScan *scan, GBytes *bytes)
 {
-	return traces->content && g_bytes_get_size(bytes) &&
-	    g_bytes_equal(bytes, traces->content);
+	return scan->content && g_bytes_get_size(bytes) &&
+	    g_bytes_equal(bytes, scan->content);
 }
 
 static void
-blot_file(ForgetScan *traces, const char *path, GBytes *bytes)
+redact_file(ForgetScan *scan, const char *path, GBytes *bytes)
 {
 	g_autoptr(json_t) json = g_str_has_suffix(path, ".json")
 	    ? json_from_text(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes), NULL)
 	    : NULL;
 	GBytes *after = NULL;
-	if (is_whole(traces, bytes) && !g_str_has_prefix(path, INBOX_DIR "/cur/"))
-		add_copy(traces, path, bytes, NULL);
+	if (is_whole(scan, bytes) && !g_str_has_prefix(path, INBOX_DIR "/cur/"))
+		add_redaction(scan, path, bytes, NULL);
 	else if (g_str_has_prefix(path, PROMPTS_DIR "/") && json)
-		after = matcher_redact_json(traces->phrases, json)
+		after = matcher_redact_json(scan->matcher, json)
 		    ? bytes_take_text(json_to_text(json))
 		    : NULL;
 	else
-		after = matcher_redact(traces->phrases, bytes);
+		after = matcher_redact(scan->matcher, bytes);
 	if (after)
-		add_copy(traces, path, bytes, after);
+		add_redaction(scan, path, bytes, after);
 }
 
 static bool
-prompt_changes(const ForgetScan *traces, const char *digest)
+prompt_changes(const ForgetScan *scan, const char *digest)
 {
 	g_autofree char *path =
 	    digest ? g_strdup_printf(PROMPTS_DIR "/%s.json", digest) : NULL;
-	for (guint i = 0; path && i < traces->found->len; i++) {
-		const Copy *copy = traces->found->pdata[i];
-		if (!g_str_has_prefix(copy->path, PROMPTS_DIR "/"))
+	for (guint i = 0; path && i < scan->found->len; i++) {
+		const Redaction *redaction = scan->found->pdata[i];
+		if (!g_str_has_prefix(redaction->path, PROMPTS_DIR "/"))
 			break;
-		if (g_str_equal(copy->path, path))
+		if (g_str_equal(redaction->path, path))
 			return true;
 	}
 	return false;
@@ -186,7 +186,7 @@ prompt_changes(const ForgetScan *traces, const char *digest)
  * in a form that we cannot read: after any change, every "raw" goes.
  */
 static void
-blot_transcript(ForgetScan *traces, const char *path, GBytes *bytes)
+redact_transcript(ForgetScan *scan, const char *path, GBytes *bytes)
 {
 	g_auto(GStrv) lines = lines_of(bytes);
 	bool changed = false;
@@ -194,60 +194,61 @@ blot_transcript(ForgetScan *traces, const char *path, GBytes *bytes)
 		g_autoptr(json_t) record = record_of(*line);
 		g_autoptr(GBytes) text = bytes_take_text(g_steal_pointer(line));
 		if (record) {
-			changed |= matcher_redact_json(traces->phrases, record) ||
-			    prompt_changes(traces, field_str(record, "prompt"));
+			changed |= matcher_redact_json(scan->matcher, record) ||
+			    prompt_changes(scan, field_str(record, "prompt"));
 			json_object_del(record, "raw");
 			*line = json_to_text(record);
 		} else {
-			g_autoptr(GBytes) blotted = matcher_redact(traces->phrases, text);
-			changed |= blotted != NULL;
+			g_autoptr(GBytes) redacted = matcher_redact(scan->matcher, text);
+			changed |= redacted != NULL;
 			*line =
-			    g_strdup(g_bytes_get_data(blotted ? blotted : text, NULL));
+			    g_strdup(g_bytes_get_data(redacted ? redacted : text, NULL));
 		}
 	}
 	if (changed)
-		add_copy(traces, path, bytes, bytes_take_text(g_strjoinv("\n", lines)));
+		add_redaction(
+		    scan, path, bytes, bytes_take_text(g_strjoinv("\n", lines)));
 }
 
 static bool
-quotes(const ForgetScan *traces, GBytes *bytes)
+quotes(const ForgetScan *scan, GBytes *bytes)
 {
-	g_autoptr(GBytes) blotted = matcher_redact(traces->phrases, bytes);
-	return blotted || is_whole(traces, bytes);
+	g_autoptr(GBytes) redacted = matcher_redact(scan->matcher, bytes);
+	return redacted || is_whole(scan, bytes);
 }
 
 static void
-name_file(ForgetScan *traces, const char *path, GBytes *bytes)
+name_file(ForgetScan *scan, const char *path, GBytes *bytes)
 {
-	if (quotes(traces, bytes))
-		g_ptr_array_add(traces->elsewhere, g_strdup(path));
+	if (quotes(scan, bytes))
+		g_ptr_array_add(scan->elsewhere, g_strdup(path));
 }
 
 static void
-name_request(ForgetScan *traces, const char *path, GBytes *bytes)
+name_request(ForgetScan *scan, const char *path, GBytes *bytes)
 {
-	if (quotes(traces, bytes))
-		g_ptr_array_add(traces->requests, g_strdup(path));
+	if (quotes(scan, bytes))
+		g_ptr_array_add(scan->requests, g_strdup(path));
 }
 
 void
-forget_scan_search(ForgetScan *traces)
+forget_scan_search(ForgetScan *scan)
 {
 	static const struct {
 		const char *folder;
-		Visit *visit;
+		FileVisitor *visit;
 		const char *except;
 	} places[] = {
 		{ THREADS_DIR, learn_sources, NULL },
-		{ PROMPTS_DIR, blot_file, NULL }, /* first, for prompt_changes() */
-		{ THREADS_DIR, blot_transcript, NULL },
-		{ MEDIA_DIR, blot_file, NULL },
-		{ OUTBOX_DIR, blot_file, NULL },
-		{ INBOX_DIR "/cur", blot_file, NULL },
-		{ INBOX_DIR "/dead", blot_file, NULL },
-		{ KEPT_DIR, blot_file, NULL },
-		{ "memory/sent", blot_file, NULL },
-		{ "approvals/closed", blot_file, NULL },
+		{ PROMPTS_DIR, redact_file, NULL }, /* first, for prompt_changes() */
+		{ THREADS_DIR, redact_transcript, NULL },
+		{ MEDIA_DIR, redact_file, NULL },
+		{ OUTBOX_DIR, redact_file, NULL },
+		{ INBOX_DIR "/cur", redact_file, NULL },
+		{ INBOX_DIR "/dead", redact_file, NULL },
+		{ KEPT_DIR, redact_file, NULL },
+		{ "memory/sent", redact_file, NULL },
+		{ "approvals/closed", redact_file, NULL },
 		{ "approvals", name_request, "approvals/closed" },
 		{ "memory", name_file, "memory/sent" },
 		{ "timers", name_file, NULL },
@@ -255,5 +256,5 @@ forget_scan_search(ForgetScan *traces)
 		{ INBOX_DIR "/new", name_file, NULL },
 	};
 	for (size_t i = 0; i < G_N_ELEMENTS(places); i++)
-		walk(traces, places[i].folder, places[i].visit, places[i].except);
+		walk(scan, places[i].folder, places[i].visit, places[i].except);
 }

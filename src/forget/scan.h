@@ -1,7 +1,7 @@
 /*
  * scan.h - find a file's text in the rest of the desk.
  *
- * What the daemon wrote about it can be blotted out. Another note, a timer or a
+ * What the daemon wrote about it can be redacted. Another note, a timer or a
  * tool's file that says the same is someone's own, and is only named.
  * Nothing here changes the desk.
  */
@@ -13,20 +13,20 @@ typedef struct {
 	char *path;
 	GBytes *before;
 	GBytes *after; /* NULL if the file is to go, as a copy of the whole */
-} Copy;
+} Redaction;
 
 typedef struct {
 	int root;
 	char *path;
 	GBytes *content; /* NULL if the file is gone */
-	Matcher *phrases;
-	GPtrArray *found;     /* Copies */
+	Matcher *matcher;
+	GPtrArray *found;     /* Redactions */
 	GPtrArray *elsewhere; /* paths that are left alone */
 	GPtrArray *requests;  /* paths of open requests, which must not change */
 } ForgetScan;
 
 /* Learns the file's text. More, such as its earlier versions, may then be learnt. */
 ForgetScan *forget_scan_new(int root, const char *path, GError **err);
-void forget_scan_free(ForgetScan *traces);
+void forget_scan_free(ForgetScan *scan);
 
-void forget_scan_search(ForgetScan *traces);
+void forget_scan_search(ForgetScan *scan);

@@ -44,36 +44,36 @@ suspect_changes(Batch *batch, const json_t *entry)
 }
 
 static bool
-commit_all(Batch *batch, CommitBuilder *chain, GError **err)
+commit_all(Batch *batch, CommitBuilder *builder, GError **err)
 {
-	if (!commit_builder_add_edits(chain, batch->edits, batch->date, err))
+	if (!commit_builder_add_edits(builder, batch->edits, batch->date, err))
 		return false;
 	guint count = 0;
-	for (; count < batch->entries->len && pack_size(chain->pack) < PACK_LIMIT;
+	for (; count < batch->entries->len && pack_size(builder->pack) < PACK_LIMIT;
 	     count++) {
 		const char *text = batch->entries->pdata[count];
 		g_autoptr(json_t) entry = json_from_text(text, strlen(text), err);
-		if (!entry || !commit_builder_add_entry(chain, entry, err))
+		if (!entry || !commit_builder_add_entry(builder, entry, err))
 			return false;
 		suspect_changes(batch, entry);
 	}
 	if (!commit_builder_publish(
-	        chain, count ? batch->keys->pdata[count - 1] : "", err))
+	        builder, count ? batch->keys->pdata[count - 1] : "", err))
 		return false;
 	batch->done = count;
 	return true;
 }
 
 static bool
-look_for_edits(Batch *batch, CommitBuilder *chain, GError **err)
+look_for_edits(Batch *batch, CommitBuilder *builder, GError **err)
 {
 	if (batch->suspect_all) {
-		g_autoptr(git_index) index = branch_index(chain->repo, err);
-		if (!index || !edits_suspect(chain->repo, index, batch->suspects, err))
+		g_autoptr(git_index) index = branch_index(builder->repo, err);
+		if (!index || !edits_suspect(builder->repo, index, batch->suspects, err))
 			return false;
 		batch->suspect_all = false;
 	}
-	batch->found = edits_find(chain->repo, chain->tree, batch->suspects, err);
+	batch->found = edits_find(builder->repo, builder->tree, batch->suspects, err);
 	return batch->found;
 }
 
@@ -88,7 +88,8 @@ run(Batch *batch, GError **err)
 	if (!branch_recover(repo, &mark, err))
 		return false;
 
-	/* These must be dropped before another move overwrites the mark. */
+	/* Entries up to the mark are in git. Have them dropped before another move
+	 * overwrites it. */
 	guint last = 0;
 	if (mark &&
 	    g_ptr_array_find_with_equal_func(batch->keys, mark, g_str_equal, &last)) {
@@ -96,14 +97,14 @@ run(Batch *batch, GError **err)
 		return true;
 	}
 
-	g_autoptr(CommitBuilder) chain = commit_builder_new(repo, err);
+	g_autoptr(CommitBuilder) builder = commit_builder_new(repo, err);
 	bool touched = false;
-	if (!chain || !branch_check(repo, chain->start, &touched, err))
+	if (!builder || !branch_check(repo, builder->start, &touched, err))
 		return false;
 	batch->suspect_all |= touched;
-	return commit_all(batch, chain, err) &&
+	return commit_all(batch, builder, err) &&
 	    (batch->partial || batch->done < batch->entries->len ||
-	        look_for_edits(batch, chain, err));
+	        look_for_edits(batch, builder, err));
 }
 
 void

@@ -23,7 +23,7 @@ typedef struct {
 
 	/* What came of it. The suspects that were not looked at remain. */
 	guint done;       /* this many entries are in git */
-	GPtrArray *found; /* Edits; NULL unless it came to look for them */
+	GPtrArray *found; /* FileEdits; NULL unless it came to look for them */
 	GError *error;    /* EX_TEMPFAIL: a person is using git */
 } Batch;
 

@@ -17,12 +17,12 @@
 #include "history/edits.h"
 #include "history/locks.h"
 
-#define BASE OURS "base"
-#define TIP OURS "tip"
-#define NEXT_REF OURS "ref"
-#define NEXT_INDEX OURS "index"
-#define NEXT_OTHER OURS "other"
-#define MARK OURS "mark"
+#define BASE OUR_GIT_DIR "base"
+#define TIP OUR_GIT_DIR "tip"
+#define NEXT_REF OUR_GIT_DIR "ref"
+#define NEXT_INDEX OUR_GIT_DIR "index"
+#define NEXT_OTHER OUR_GIT_DIR "other"
+#define MARK OUR_GIT_DIR "mark"
 #define BRANCH_LOCK BRANCH_REF ".lock"
 
 static const struct {
@@ -38,7 +38,7 @@ static const struct {
 	{ "sequencer", "revert or cherry-pick", false },
 };
 
-/* Also true if neither exists. */
+/* Whether two paths are the same inode, or both missing. */
 static bool
 is_same_file(int dir, const char *one, const char *other)
 {
@@ -85,7 +85,7 @@ check_no_operation(int dir, GError **err)
 
 /* A `git status` holds the index for a moment, which is no reason to pause. */
 static bool
-outwait(int dir, const char *lock, GError **err)
+wait_for_lock(int dir, const char *lock, GError **err)
 {
 	for (gulong pause = 1000; lock_is_foreign(dir, lock); pause *= 2) {
 		if (pause > 100 * G_TIME_SPAN_MILLISECOND)
@@ -111,7 +111,7 @@ release_locks(int dir, GError **err)
 	return lock_release(dir, INDEX_LOCK, released ? err : NULL) && released;
 }
 
-/* With the index locked. */
+/* The caller holds index.lock. */
 static bool
 install_index(int dir, GError **err)
 {
@@ -125,13 +125,13 @@ install_index(int dir, GError **err)
 	return relink(dir, "index", BASE, err);
 }
 
-/* A mark or an index that outlived ref would count as that of a move that was made. */
+/* Remove ref last: a mark or an index without it would count as a completed move. */
 static bool
 abandon_move(int dir, GError **err)
 {
 	return remove_path(dir, MARK, err) && remove_path(dir, NEXT_INDEX, err) &&
-	    remove_path(dir, NEXT_INDEX ".lock", err) && sync_path(dir, OURS, err) &&
-	    remove_path(dir, NEXT_REF, err);
+	    remove_path(dir, NEXT_INDEX ".lock", err) &&
+	    sync_path(dir, OUR_GIT_DIR, err) && remove_path(dir, NEXT_REF, err);
 }
 
 bool
@@ -187,7 +187,7 @@ check_nothing_staged(Repo *repo, const git_commit *tip, GError **err)
 	    fail(err, EX_TEMPFAIL, "changes are staged in git; commit or unstage them");
 }
 
-/* Only a hint, which saves reading a large index: it needs no sync. */
+/* The tip file is only a hint that saves reading a large index, so it needs no sync. */
 static void
 remember_tip(int dir, const git_oid *id)
 {
@@ -201,7 +201,8 @@ bool
 branch_is_free(Repo *repo, GError **err)
 {
 	return check_no_operation(repo->dir, err) &&
-	    outwait(repo->dir, INDEX_LOCK, err) && outwait(repo->dir, BRANCH_LOCK, err);
+	    wait_for_lock(repo->dir, INDEX_LOCK, err) &&
+	    wait_for_lock(repo->dir, BRANCH_LOCK, err);
 }
 
 bool
@@ -224,12 +225,13 @@ branch_check(Repo *repo, const git_commit *tip, bool *touched, GError **err)
 	return true;
 }
 
-/* With the file's times, if it has this content, so that git need not read it. */
+/* The entry gets the file's times if the file has this content, so that git need not read
+ * it. */
 static git_index_entry
 index_entry(Repo *repo, const char *path, const TreeFile *file)
 {
 	git_index_entry entry = { .path = path, .id = file->id, .mode = file->mode };
-	g_autoptr(Edit) now = edit_read(repo, path);
+	g_autoptr(FileEdit) now = edit_read(repo, path);
 	git_oid id = repo_blob_id(now ? now->content : NULL);
 	if (now && git_oid_equal(&id, &file->id)) {
 		const struct stat *is = &now->status;
@@ -308,11 +310,11 @@ prepare(
     Repo *repo, const git_oid *next, GHashTable *files, const char *mark, GError **err)
 {
 	int dir = repo->dir;
-	if (!draft_ref(repo, NEXT_REF, next, err) || !sync_path(dir, OURS, err))
+	if (!draft_ref(repo, NEXT_REF, next, err) || !sync_path(dir, OUR_GIT_DIR, err))
 		return false;
 	if (prepare_index(repo, files, err) &&
 	    repo_draft(repo, MARK, mark, strlen(mark), err))
-		return sync_path(dir, OURS, err);
+		return sync_path(dir, OUR_GIT_DIR, err);
 	/* If the lease is lost ref may be gone, and the index would pass for a move's. */
 	unlinkat(dir, NEXT_INDEX, 0);
 	return false;
@@ -330,7 +332,7 @@ append_reflog(int dir, const char *path, const git_oid *from, const git_oid *to)
 		file_write_all(fd, line, strlen(line));
 }
 
-/* With both locks. */
+/* The caller holds the locks of the index and the branch. */
 static bool
 swap(Repo *repo, const git_commit *tip, const git_oid *next, GError **err)
 {
@@ -365,7 +367,7 @@ branch_move(Repo *repo, const git_commit *tip, const git_oid *next, GHashTable *
 	return moved && sync_path(dir, "refs/heads", err) && sync_path(dir, ".", err);
 }
 
-/* With its lock. */
+/* The caller holds the ref's lock. */
 static bool
 swap_other(Repo *repo, const char *name, const git_oid *from, GError **err)
 {
@@ -412,7 +414,8 @@ changed_between(int dir, const char *path, gint64 from, gint64 to)
 	if (fstatat(dir, path, &status, 0) < 0)
 		return false;
 	Time time = time_from_timespec(status.st_mtim);
-	/* It may have changed once more since the caller read the clock. */
+	/* Allow a second more: the file may have changed since the caller read the clock.
+	 */
 	return time >= from && time <= to + G_TIME_SPAN_SECOND;
 }
 

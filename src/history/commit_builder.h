@@ -18,15 +18,15 @@ typedef struct {
 } CommitBuilder;
 
 CommitBuilder *commit_builder_new(Repo *repo, GError **err);
-void commit_builder_free(CommitBuilder *chain);
+void commit_builder_free(CommitBuilder *builder);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CommitBuilder, commit_builder_free)
 
-/* One commit, in the person's name, of those Edits that git has not had meanwhile. */
+/* One commit, in the person's name, of those FileEdits that git has not had meanwhile. */
 bool commit_builder_add_edits(
-    CommitBuilder *chain, GPtrArray *edits, const char *date, GError **err);
+    CommitBuilder *builder, GPtrArray *edits, const char *date, GError **err);
 
 /* The entry's commit; before it, one of whatever its changes found and git lacks. */
-bool commit_builder_add_entry(CommitBuilder *chain, const json_t *entry, GError **err);
+bool commit_builder_add_entry(CommitBuilder *builder, const json_t *entry, GError **err);
 
 /* Writes the commits, if there are any, and moves the branch as branch_move() does. */
-bool commit_builder_publish(CommitBuilder *chain, const char *mark, GError **err);
+bool commit_builder_publish(CommitBuilder *builder, const char *mark, GError **err);

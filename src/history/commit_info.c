@@ -9,11 +9,11 @@ typedef enum {
 	AS_LIST,
 	AS_INTEGER,
 	AS_REAL,
-} Form;
+} FieldType;
 
 static const struct {
 	const char *trailer, *field;
-	Form form;
+	FieldType type;
 } fields[] = {
 	{ "Thread", "thread", AS_TEXT },
 	{ "Event", "events", AS_LIST },
@@ -34,13 +34,13 @@ text_to_json(const char *text)
 }
 
 static json_t *
-value_of(Form form, json_t *earlier, const char *text)
+value_of(FieldType type, json_t *earlier, const char *text)
 {
-	if (form == AS_INTEGER)
+	if (type == AS_INTEGER)
 		return json_integer(g_ascii_strtoll(text, NULL, 10));
-	if (form == AS_REAL)
+	if (type == AS_REAL)
 		return json_real(g_ascii_strtod(text + (*text == '$'), NULL));
-	if (form == AS_TEXT)
+	if (type == AS_TEXT)
 		return text_to_json(text);
 	json_t *list = earlier ? json_incref(earlier) : json_array();
 	json_array_append_new(list, text_to_json(text));
@@ -48,16 +48,16 @@ value_of(Form form, json_t *earlier, const char *text)
 }
 
 static bool
-read_trailer(json_t *deed, const char *line)
+read_trailer(json_t *info, const char *line)
 {
 	for (size_t i = 0; i < G_N_ELEMENTS(fields); i++) {
 		size_t length = strlen(fields[i].trailer);
 		if (strncmp(line, fields[i].trailer, length) != 0 ||
 		    !g_str_has_prefix(line + length, ": "))
 			continue;
-		json_t *earlier = json_object_get(deed, fields[i].field);
-		json_object_set_new(deed, fields[i].field,
-		    value_of(fields[i].form, earlier, line + length + 2));
+		json_t *earlier = json_object_get(info, fields[i].field);
+		json_object_set_new(info, fields[i].field,
+		    value_of(fields[i].type, earlier, line + length + 2));
 		return true;
 	}
 	return false;
@@ -65,28 +65,28 @@ read_trailer(json_t *deed, const char *line)
 
 /* Only our own commits have trailers: a person's may quote them, after a squash. */
 static void
-read_message(json_t *deed, const git_commit *commit)
+read_message(json_t *info, const git_commit *commit)
 {
 	g_auto(GStrv) lines = g_strsplit(git_commit_message(commit), "\n", -1);
-	json_object_set_new(deed, "subject", text_to_json(lines[0]));
+	json_object_set_new(info, "subject", text_to_json(lines[0]));
 	g_autoptr(GString) body = g_string_new(NULL);
 	for (size_t i = 1; lines[0] && lines[i]; i++)
-		if (!repo_is_ours(commit) || !read_trailer(deed, lines[i]))
+		if (!repo_is_ours(commit) || !read_trailer(info, lines[i]))
 			g_string_append_printf(body, "%s\n", g_strchug(lines[i]));
 	if (*g_strstrip(body->str))
-		json_object_set_new(deed, "body", text_to_json(body->str));
+		json_object_set_new(info, "body", text_to_json(body->str));
 }
 
 static const char *
-kind_of(const json_t *deed, const git_commit *commit)
+kind_of(const json_t *info, const git_commit *commit)
 {
-	if (json_object_get(deed, "forgotten"))
+	if (json_object_get(info, "forgotten"))
 		return "forget";
-	if (json_object_get(deed, "decision"))
+	if (json_object_get(info, "decision"))
 		return "decision";
-	if (json_object_get(deed, "request"))
+	if (json_object_get(info, "request"))
 		return "request";
-	if (json_object_get(deed, "thread"))
+	if (json_object_get(info, "thread"))
 		return "run";
 	return g_str_equal(git_commit_author(commit)->email, DAEMON_EMAIL) ? "desk"
 	                                                                   : "edit";
@@ -97,12 +97,12 @@ commit_info_read(const git_commit *commit, GTimeZone *zone)
 {
 	const git_signature *author = git_commit_author(commit);
 	g_autofree char *time = time_format(author->when.time * G_USEC_PER_SEC, zone);
-	json_t *deed =
+	json_t *info =
 	    json_pack("{ss ss? sn so}", "commit", git_oid_tostr_s(git_commit_id(commit)),
 	        "time", time, "kind", "author", text_to_json(author->name));
-	read_message(deed, commit);
-	field_set_str(deed, "kind", kind_of(deed, commit));
-	return deed;
+	read_message(info, commit);
+	field_set_str(info, "kind", kind_of(info, commit));
+	return info;
 }
 
 json_t *

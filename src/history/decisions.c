@@ -200,17 +200,17 @@ typedef struct {
 	GHashTable *seen;
 	GPtrArray *pushes;
 	GError **err;
-} Survey;
+} PushScan;
 
 static int
-survey_branch(const char *ref, void *data)
+scan_branch(const char *ref, void *data)
 {
-	Survey *survey = data;
+	PushScan *scan = data;
 	const char *branch = ref + strlen("refs/heads/");
 	git_oid tip;
 	if (!g_utf8_validate(ref, -1, NULL) ||
-	    git_reference_name_to_id(&tip, survey->repo->git, ref) < 0 ||
-	    g_strcmp0(g_hash_table_lookup(survey->seen, branch), git_oid_tostr_s(&tip)) ==
+	    git_reference_name_to_id(&tip, scan->repo->git, ref) < 0 ||
+	    g_strcmp0(g_hash_table_lookup(scan->seen, branch), git_oid_tostr_s(&tip)) ==
 	        0)
 		return 0;
 
@@ -221,8 +221,8 @@ survey_branch(const char *ref, void *data)
 		.decisions =
 		    g_ptr_array_new_with_free_func((GDestroyNotify)decision_free),
 	};
-	g_ptr_array_add(survey->pushes, push);
-	return !read_push(survey->repo, push, &tip, survey->seen, survey->err);
+	g_ptr_array_add(scan->pushes, push);
+	return !read_push(scan->repo, push, &tip, scan->seen, scan->err);
 }
 
 GPtrArray *
@@ -230,7 +230,7 @@ decision_pushes(Repo *repo, GHashTable *seen, GError **err)
 {
 	g_autoptr(GPtrArray) pushes = g_ptr_array_new_with_free_func(push_free);
 	int status = git_reference_foreach_glob(repo->git, "refs/heads/decide/*",
-	    survey_branch, &(Survey){ repo, seen, pushes, err });
+	    scan_branch, &(PushScan){ repo, seen, pushes, err });
 	if (status < 0)
 		fail_git(err, "list the branches under decide/");
 	return status == 0 ? g_steal_pointer(&pushes) : NULL;

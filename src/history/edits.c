@@ -12,7 +12,7 @@
 #define MOST_LOOKS 8
 
 void
-edit_free(Edit *edit)
+edit_free(FileEdit *edit)
 {
 	g_free(edit->path);
 	g_bytes_unref(edit->content);
@@ -27,10 +27,10 @@ read_link(int dir, const char *name)
 	return size < 0 ? NULL : g_string_free_to_bytes(g_string_new_len(target, size));
 }
 
-Edit *
+FileEdit *
 edit_read(Repo *repo, const char *path)
 {
-	g_autoptr(Edit) edit = g_new0(Edit, 1);
+	g_autoptr(FileEdit) edit = g_new0(FileEdit, 1);
 	edit->path = g_strdup(path);
 
 	/* For git, nothing lies beyond a symlink, and a folder is no file. */
@@ -78,13 +78,13 @@ edits_suspect(Repo *repo, git_index *index, GHashTable *paths, GError **err)
 	return true;
 }
 
-static Edit *
+static FileEdit *
 compare(Repo *repo, const char *path, const TreeFile *known)
 {
 	if (known->mode == GIT_FILEMODE_COMMIT || repo_never_tracks(path) ||
 	    repo_is_request(path) || (!known->mode && !repo_would_add(repo, path)))
 		return NULL;
-	g_autoptr(Edit) edit = edit_read(repo, path);
+	g_autoptr(FileEdit) edit = edit_read(repo, path);
 	if (!edit)
 		return NULL;
 	edit->before = known->id;
@@ -96,7 +96,7 @@ compare(Repo *repo, const char *path, const TreeFile *known)
 static int
 by_path(const void *a, const void *b)
 {
-	return strcmp((*(Edit *const *)a)->path, (*(Edit *const *)b)->path);
+	return strcmp((*(FileEdit *const *)a)->path, (*(FileEdit *const *)b)->path);
 }
 
 GPtrArray *
@@ -112,7 +112,7 @@ edits_find(Repo *repo, Tree *tree, GHashTable *paths, GError **err)
 		TreeFile known;
 		if (!tree_get(tree, path, &known, err))
 			return NULL;
-		Edit *edit = compare(repo, path, &known);
+		FileEdit *edit = compare(repo, path, &known);
 		if (edit) {
 			bytes += edit->content ? g_bytes_get_size(edit->content) : 0;
 			g_ptr_array_add(edits, edit);

@@ -17,19 +17,19 @@ typedef struct {
 	git_filemode_t mode; /* 0 if the file is gone */
 	GBytes *content;     /* NULL if it is gone, or too large */
 	struct stat status;  /* from before it was read */
-} Edit;
+} FileEdit;
 
-void edit_free(Edit *edit);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Edit, edit_free)
+void edit_free(FileEdit *edit);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(FileEdit, edit_free)
 
 /* The file at path as git would take it, or NULL if it cannot be read. */
-Edit *edit_read(Repo *repo, const char *path);
+FileEdit *edit_read(Repo *repo, const char *path);
 
 /* Adds to the set paths each one that `git status` would list against index. */
 bool edits_suspect(Repo *repo, git_index *index, GHashTable *paths, GError **err);
 
 /*
- * Takes paths out of the set, and returns an Edit for each file that differs from
+ * Takes paths out of the set, and returns an FileEdit for each file that differs from
  * tree. It leaves some in the set once it holds many bytes.
  */
 GPtrArray *edits_find(Repo *repo, Tree *tree, GHashTable *paths, GError **err);

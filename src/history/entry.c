@@ -72,7 +72,7 @@ change_from_json(const json_t *json)
 	return change;
 }
 
-/* Indented, since a trailer starts in the first column. */
+/* The body is indented, since a trailer starts in the first column. */
 static void
 append_body(GString *message, const char *body)
 {

@@ -27,9 +27,10 @@ is_ours(int dir, const char *path)
 bool
 locks_prepare(int dir, GError **err)
 {
-	return is_ours(dir, OURS "lock") ||
-	    (file_make_dirs(dir, OURS, err) && sync_path(dir, ".", err) &&
-	        file_deliver(dir, OURS, OURS "lock", claim, strlen(claim), err));
+	return is_ours(dir, OUR_GIT_DIR "lock") ||
+	    (file_make_dirs(dir, OUR_GIT_DIR, err) && sync_path(dir, ".", err) &&
+	        file_deliver(
+	            dir, OUR_GIT_DIR, OUR_GIT_DIR "lock", claim, strlen(claim), err));
 }
 
 /* gocryptfs 2.3 gives a file the size of its ciphertext for a second after a link. */
@@ -45,7 +46,7 @@ link_path(int dir, const char *from, const char *to)
 bool
 lock_take(int dir, const char *path)
 {
-	return link_path(dir, OURS "lock", path);
+	return link_path(dir, OUR_GIT_DIR "lock", path);
 }
 
 bool

@@ -14,7 +14,7 @@
 #include <glib.h>
 
 /* Our folder in .git. */
-#define OURS "nightdesk/"
+#define OUR_GIT_DIR "nightdesk/"
 #define INDEX_LOCK "index.lock"
 
 /* Makes our folder, and the file that locks link to. */

@@ -4,12 +4,12 @@
 #include "base/layout.h"
 #include "history/commit_info.h"
 
-#define TRAIL_FILE CACHE_DIR "/trail"
+#define LOG_INDEX_FILE CACHE_DIR "/trail"
 
 /* Fewer commits than this are read in about the time that it takes to save them. */
 #define WORTH_SAVING 1000
 
-/* Any greater mark is a hash of a thread's name. */
+/* A step's mark. Any greater one is a hash of a thread's name. */
 enum {
 	MARK_FORK,
 	MARK_EDIT
@@ -22,7 +22,7 @@ typedef struct {
 } Step;
 
 /* Returns false to stop. */
-typedef bool Visit(const Step *step, void *data);
+typedef bool StepVisitor(const Step *step, void *data);
 
 static guint32
 mark_of(const char *thread)
@@ -47,10 +47,10 @@ add_steps(GArray *steps, const git_commit *commit)
 }
 
 static void
-walk(Repo *repo, git_commit *tip, Visit *visit, void *data)
+walk(Repo *repo, git_commit *tip, StepVisitor *visit, void *data)
 {
 	g_autoptr(GBytes) file =
-	    file_read_beneath(repo->root, TRAIL_FILE, 1024 * MIB, NULL);
+	    file_read_beneath(repo->root, LOG_INDEX_FILE, 1024 * MIB, NULL);
 	size_t known = file ? g_bytes_get_size(file) / sizeof(Step) : 0;
 	const Step *saved = known ? g_bytes_get_data(file, NULL) : NULL;
 
@@ -70,7 +70,7 @@ walk(Repo *repo, git_commit *tip, Visit *visit, void *data)
 			going = visit(&g_array_index(steps, Step, visited++), data);
 	}
 	if (!commit && read >= WORTH_SAVING)
-		file_deliver(repo->root, CACHE_DIR, TRAIL_FILE, steps->data,
+		file_deliver(repo->root, CACHE_DIR, LOG_INDEX_FILE, steps->data,
 		    steps->len * sizeof(Step), NULL);
 }
 
@@ -81,22 +81,22 @@ typedef struct {
 	guint limit;
 	GPtrArray *found;
 	git_oid last; /* a commit comes twice if a person has squashed two runs into it */
-} Search;
+} ThreadQuery;
 
 static bool
 take_if_in_thread(const Step *step, void *data)
 {
-	Search *search = data;
+	ThreadQuery *query = data;
 	g_autoptr(git_commit) commit = NULL;
-	if (step->mark != search->mark || git_oid_equal(&search->last, &step->commit) ||
-	    git_commit_lookup(&commit, search->repo->git, &step->commit) < 0)
+	if (step->mark != query->mark || git_oid_equal(&query->last, &step->commit) ||
+	    git_commit_lookup(&commit, query->repo->git, &step->commit) < 0)
 		return true;
-	search->last = step->commit;
+	query->last = step->commit;
 	g_auto(GStrv) threads = commit_info_threads(commit);
-	if (!g_strv_contains((const char **)threads, search->thread))
+	if (!g_strv_contains((const char **)threads, query->thread))
 		return true;
-	g_ptr_array_add(search->found, g_steal_pointer(&commit));
-	return search->found->len != search->limit;
+	g_ptr_array_add(query->found, g_steal_pointer(&commit));
+	return query->found->len != query->limit;
 }
 
 GPtrArray *
@@ -106,7 +106,7 @@ log_index_of(Repo *repo, git_commit *tip, const char *thread, guint limit)
 	    g_ptr_array_new_with_free_func((GDestroyNotify)git_commit_free);
 	if (tip && thread) {
 		walk(repo, tip, take_if_in_thread,
-		    &(Search){ .repo = repo,
+		    &(ThreadQuery){ .repo = repo,
 		        .thread = thread,
 		        .mark = mark_of(thread),
 		        .limit = limit,

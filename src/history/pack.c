@@ -14,7 +14,7 @@
 #define PACKS "objects/pack"
 #define HEADER_SIZE 12
 
-/* Below this, starting zlib or making a delta costs more than it saves. */
+/* Below this size, starting zlib or making a delta costs more than it saves. */
 #define SMALL KIB
 #define LONGEST_CHAIN 50
 
@@ -262,8 +262,8 @@ static bool
 install(Repo *repo, const char *stem, const char *ending, GByteArray *bytes, GError **err)
 {
 	g_autofree char *path = g_strconcat(stem, ending, NULL);
-	return repo_draft(repo, OURS "pack", bytes->data, bytes->len, err) &&
-	    (renameat(repo->dir, OURS "pack", repo->dir, path) == 0 ||
+	return repo_draft(repo, OUR_GIT_DIR "pack", bytes->data, bytes->len, err) &&
+	    (renameat(repo->dir, OUR_GIT_DIR "pack", repo->dir, path) == 0 ||
 	        fail_errno(err, "write .git/%s", path));
 }
 

@@ -23,7 +23,8 @@ fail_git(GError **err, const char *format, ...)
 	return fail(err, EX_IOERR, "%s: %s", what, cause ? cause->message : "git failed");
 }
 
-/* Once, and never undone: libgit2 parses every CA certificate as it starts. */
+/* Start libgit2 once and never shut it down: it parses every CA certificate as it starts.
+ */
 static void *
 start_library(G_GNUC_UNUSED void *data)
 {
@@ -109,7 +110,8 @@ holds_lease(const Repo *repo)
 	return repo->fence < 0 || fdatasync(repo->fence) == 0;
 }
 
-/* In this order, whoever has lost the lease writes only to a file that has no name. */
+/* The order of these steps ensures that a daemon which has lost the lease writes only to
+ * an unlinked file. */
 bool
 repo_draft(Repo *repo, const char *path, const void *bytes, size_t size, GError **err)
 {

@@ -2,7 +2,7 @@
  * retention_scan.h - find the transcripts and finished files that have been kept long
  * enough.
  *
- * A sweep only reads, and shares nothing with its maker, so it can run on a thread.
+ * A scan only reads, and shares nothing with its maker, so it can run on a thread.
  */
 #pragma once
 
@@ -23,9 +23,9 @@ typedef struct {
 } RetentionScan;
 
 RetentionScan *retention_scan_new(int root, Time now, GTimeSpan threads, GTimeSpan files);
-void retention_scan_free(RetentionScan *sweep);
+void retention_scan_free(RetentionScan *scan);
 
-void retention_scan_run(RetentionScan *sweep);
+void retention_scan_run(RetentionScan *scan);
 
 /* Whether an expired file has been left alone since. */
-bool retention_scan_still_expired(const RetentionScan *sweep, const char *path);
+bool retention_scan_still_expired(const RetentionScan *scan, const char *path);

@@ -16,7 +16,7 @@ typedef struct {
 	GString *out;
 	guint room; /* lines */
 	bool external;
-} Listing;
+} FolderListing;
 
 /* Up to most names, sorted; and one more, if there are more. */
 static GPtrArray *
@@ -39,7 +39,8 @@ listing_open(int dir, const char *path)
 	return fd < 0 ? NULL : fdopendir(fd);
 }
 
-/* A tainted thread chooses only short names, but a web clipper may choose any. */
+/* Whether a file's name may be outside content. A tainted thread can choose only short
+ * names, but a web clipper any. */
 static bool
 name_is_external(int folder, const char *name, const char *path)
 {
@@ -51,7 +52,7 @@ name_is_external(int folder, const char *name, const char *path)
 }
 
 static void
-list_line(Listing *listing, const char *path, const struct stat *status)
+list_line(FolderListing *listing, const char *path, const struct stat *status)
 {
 	g_autofree char *shown = place_show(path);
 	g_autofree char *line = text_line(shown, strlen(shown));
@@ -64,7 +65,7 @@ list_line(Listing *listing, const char *path, const struct stat *status)
 }
 
 static void
-list_folder(Listing *listing, int folder, const char *path, bool top)
+list_folder(FolderListing *listing, int folder, const char *path, bool top)
 {
 	guint most = top ? MOST_LISTED : MOST_LISTED_BELOW, i = 0;
 	g_autoptr(GPtrArray) names = some_names(folder, most);
@@ -94,7 +95,8 @@ list_folder(Listing *listing, int folder, const char *path, bool top)
 char *
 listing_render(int folder, const char *path, bool *external)
 {
-	Listing listing = { g_string_new(NULL), MOST_LISTED, place_is_external(path) };
+	FolderListing listing = { g_string_new(NULL), MOST_LISTED,
+		place_is_external(path) };
 	list_folder(&listing, folder, path, true);
 	*external = listing.external;
 	return g_string_free(listing.out, FALSE);

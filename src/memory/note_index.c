@@ -13,8 +13,8 @@
 #define MOST_LISTED 50
 #define MOST_FAULTS 10
 
-#define DUPLICATE_LIKENESS 0.85
-#define CONFLICT_LIKENESS 0.45
+#define DUPLICATE_SIMILARITY 0.85
+#define CONFLICT_SIMILARITY 0.45
 
 static const struct {
 	const char *heading;
@@ -31,7 +31,7 @@ typedef struct {
 	Fact fact;
 	Time modified;
 	GArray *words;
-} Entry;
+} NoteEntry;
 
 struct NoteIndex {
 	GPtrArray *entries[INDEX_NONE]; /* newest first */
@@ -57,25 +57,25 @@ IndexKind
 index_kind_for_file(const char *path)
 {
 	const char *name = strrchr(path, '/') + 1;
-	IndexKind shelf = index_kind_for_folder(path);
-	bool listed = shelf == INDEX_SKILLS ? g_ascii_strcasecmp(name, "SKILL.md") == 0
-	                                    : place_is_note(path);
+	IndexKind kind = index_kind_for_folder(path);
+	bool listed = kind == INDEX_SKILLS ? g_ascii_strcasecmp(name, "SKILL.md") == 0
+	                                   : place_is_note(path);
 	return listed && !file_is_temporary(name) && g_utf8_validate(path, -1, NULL)
-	    ? shelf
+	    ? kind
 	    : INDEX_NONE;
 }
 
 bool
-index_kind_wants(IndexKind shelf, const Fact *fact, Time now)
+index_kind_wants(IndexKind kind, const Fact *fact, Time now)
 {
 	return fact_holds(fact, MAX(now, fact->valid_from)) &&
-	    !(shelf == INDEX_TASKS && fact->closed);
+	    !(kind == INDEX_TASKS && fact->closed);
 }
 
 static void
 entry_free(void *data)
 {
-	Entry *entry = data;
+	NoteEntry *entry = data;
 	g_free(entry->path);
 	fact_clear(&entry->fact);
 	g_array_unref(entry->words);
@@ -85,26 +85,26 @@ entry_free(void *data)
 NoteIndex *
 note_index_new(void)
 {
-	NoteIndex *shelves = g_new(NoteIndex, 1);
-	for (IndexKind shelf = 0; shelf < INDEX_NONE; shelf++)
-		shelves->entries[shelf] = g_ptr_array_new_with_free_func(entry_free);
-	return shelves;
+	NoteIndex *notes = g_new(NoteIndex, 1);
+	for (IndexKind kind = 0; kind < INDEX_NONE; kind++)
+		notes->entries[kind] = g_ptr_array_new_with_free_func(entry_free);
+	return notes;
 }
 
 void
-note_index_free(NoteIndex *shelves)
+note_index_free(NoteIndex *notes)
 {
-	for (IndexKind shelf = 0; shelf < INDEX_NONE; shelf++)
-		g_ptr_array_unref(shelves->entries[shelf]);
-	g_free(shelves);
+	for (IndexKind kind = 0; kind < INDEX_NONE; kind++)
+		g_ptr_array_unref(notes->entries[kind]);
+	g_free(notes);
 }
 
 /* Returns when the entry was modified, or 0 if there was none. */
 static Time
-unshelve(GPtrArray *entries, const char *path)
+remove_entry(GPtrArray *entries, const char *path)
 {
 	for (guint i = 0; i < entries->len; i++) {
-		const Entry *entry = entries->pdata[i];
+		const NoteEntry *entry = entries->pdata[i];
 		Time modified = entry->modified;
 		if (g_str_equal(entry->path, path)) {
 			g_ptr_array_remove_index(entries, i);
@@ -115,14 +115,14 @@ unshelve(GPtrArray *entries, const char *path)
 }
 
 static bool
-comes_before(const Entry *a, const Entry *b)
+comes_before(const NoteEntry *a, const NoteEntry *b)
 {
 	return a->modified == b->modified ? strcmp(a->path, b->path) < 0
 	                                  : a->modified > b->modified;
 }
 
 static void
-shelve(GPtrArray *entries, Entry *entry)
+insert_entry(GPtrArray *entries, NoteEntry *entry)
 {
 	int at = 0;
 	while ((guint)at < entries->len && comes_before(entries->pdata[at], entry))
@@ -132,23 +132,23 @@ shelve(GPtrArray *entries, Entry *entry)
 }
 
 bool
-note_index_put(NoteIndex *shelves, const char *path, GBytes *bytes, Time modified,
+note_index_put(NoteIndex *notes, const char *path, GBytes *bytes, Time modified,
     GTimeZone *zone, Time now)
 {
-	IndexKind shelf = index_kind_for_file(path);
-	if (shelf == INDEX_NONE)
+	IndexKind kind = index_kind_for_file(path);
+	if (kind == INDEX_NONE)
 		return false;
-	GPtrArray *entries = shelves->entries[shelf];
+	GPtrArray *entries = notes->entries[kind];
 	bool was_full = entries->len == INDEX_SIZE;
-	Time known = unshelve(entries, path);
+	Time known = remove_entry(entries, path);
 
 	if (bytes) {
 		const char *text = g_bytes_get_data(bytes, NULL);
-		Entry *entry = g_new(Entry, 1);
-		*entry = (Entry){ g_strdup(path), fact_read_file(bytes, zone),
+		NoteEntry *entry = g_new(NoteEntry, 1);
+		*entry = (NoteEntry){ g_strdup(path), fact_read_file(bytes, zone),
 			MAX(modified, known), similarity_words(front_body(text)) };
-		if (index_kind_wants(shelf, &entry->fact, now))
-			shelve(entries, entry);
+		if (index_kind_wants(kind, &entry->fact, now))
+			insert_entry(entries, entry);
 		else
 			entry_free(entry);
 	}
@@ -156,19 +156,19 @@ note_index_put(NoteIndex *shelves, const char *path, GBytes *bytes, Time modifie
 }
 
 json_t *
-note_index_paths(const NoteIndex *shelves)
+note_index_paths(const NoteIndex *notes)
 {
 	json_t *paths = json_array();
-	for (IndexKind shelf = 0; shelf < INDEX_NONE; shelf++)
-		for (guint i = 0; i < shelves->entries[shelf]->len; i++) {
-			const Entry *entry = shelves->entries[shelf]->pdata[i];
+	for (IndexKind kind = 0; kind < INDEX_NONE; kind++)
+		for (guint i = 0; i < notes->entries[kind]->len; i++) {
+			const NoteEntry *entry = notes->entries[kind]->pdata[i];
 			json_array_append_new(paths, json_string(entry->path));
 		}
 	return paths;
 }
 
 static char *
-entry_name(const Entry *entry, bool tainted)
+entry_name(const NoteEntry *entry, bool tainted)
 {
 	const char *name = path_within(entry->path, MEMORY_DIR);
 	return entry->fact.stamped && !tainted ? place_shorten(name, SHORT_NAME_MAX)
@@ -176,7 +176,7 @@ entry_name(const Entry *entry, bool tainted)
 }
 
 static char *
-entry_line(const Entry *entry, IndexKind shelf, bool tainted)
+entry_line(const NoteEntry *entry, IndexKind kind, bool tainted)
 {
 	const Fact *fact = &entry->fact;
 	g_autofree char *name = entry_name(entry, tainted);
@@ -186,12 +186,12 @@ entry_line(const Entry *entry, IndexKind shelf, bool tainted)
 	/* A thread must view a private note, so that it is known to have read it. */
 	g_autofree char *description = place_area(entry->path) == AREA_PRIVATE
 	    ? g_strdup("")
-	    : text_line(fact->description, kinds[shelf].description);
+	    : text_line(fact->description, kinds[kind].description);
 	GString *line = g_string_new(NULL);
 	g_string_printf(line, "- %s", name);
 	if (fact->stamped)
 		g_string_append(line, " (external)");
-	else if (fact->inferred && shelf == INDEX_NOTES)
+	else if (fact->inferred && kind == INDEX_NOTES)
 		g_string_append(line, " (inferred)");
 	if (fact->confidence)
 		g_string_append_printf(line, " (confidence %s)", fact->confidence);
@@ -205,7 +205,7 @@ rank(const GPtrArray *entries, Time now)
 {
 	GPtrArray *first = g_ptr_array_new(), *later = g_ptr_array_new();
 	for (guint i = 0; i < entries->len; i++) {
-		Entry *entry = entries->pdata[i];
+		NoteEntry *entry = entries->pdata[i];
 		bool trusted = !entry->fact.inferred && !entry->fact.stamped;
 		if (fact_holds(&entry->fact, now))
 			g_ptr_array_add(
@@ -216,24 +216,25 @@ rank(const GPtrArray *entries, Time now)
 }
 
 static void
-render_shelf(
-    GString *out, const NoteIndex *shelves, IndexKind shelf, bool tainted, Time now)
+render_section(
+    GString *out, const NoteIndex *notes, IndexKind kind, bool tainted, Time now)
 {
-	g_autoptr(GPtrArray) ranked = rank(shelves->entries[shelf], now);
+	g_autoptr(GPtrArray) ranked = rank(notes->entries[kind], now);
 	g_autoptr(GPtrArray) lines = g_ptr_array_new_with_free_func(g_free);
 	for (size_t bytes = 0;
-	     lines->len < MIN(ranked->len, MOST_LISTED) && bytes < kinds[shelf].bytes;) {
-		char *line = entry_line(ranked->pdata[lines->len], shelf, tainted);
+	     lines->len < MIN(ranked->len, MOST_LISTED) && bytes < kinds[kind].bytes;) {
+		char *line = entry_line(ranked->pdata[lines->len], kind, tainted);
 		bytes += strlen(line);
 		g_ptr_array_add(lines, line);
 	}
 	if (!lines->len)
 		return;
 
-	/* By name, so that touching a note changes no prompt and spoils no cache. */
+	/* Sort the lines by name, so that touching a note changes no prompt and spoils no
+	 * cache. */
 	g_ptr_array_sort(lines, text_order);
 	g_string_append_printf(
-	    out, "%s# %s\n", out->len ? "\n" : "", kinds[shelf].heading);
+	    out, "%s# %s\n", out->len ? "\n" : "", kinds[kind].heading);
 	for (guint i = 0; i < lines->len; i++)
 		g_string_append(out, lines->pdata[i]);
 	if (lines->len < ranked->len)
@@ -241,21 +242,21 @@ render_shelf(
 }
 
 char *
-note_index_render(const NoteIndex *shelves, bool tainted, Time now)
+note_index_render(const NoteIndex *notes, bool tainted, Time now)
 {
 	GString *out = g_string_new(NULL);
-	for (IndexKind shelf = 0; shelf < INDEX_NONE; shelf++)
-		render_shelf(out, shelves, shelf, tainted, now);
+	for (IndexKind kind = 0; kind < INDEX_NONE; kind++)
+		render_section(out, notes, kind, tainted, now);
 	return g_string_free(out, FALSE);
 }
 
 char *
-note_index_faults(const NoteIndex *shelves)
+note_index_faults(const NoteIndex *notes)
 {
 	g_autoptr(GPtrArray) lines = g_ptr_array_new_with_free_func(g_free);
-	for (IndexKind shelf = 0; shelf < INDEX_NONE; shelf++)
-		for (guint i = 0; i < shelves->entries[shelf]->len; i++) {
-			const Entry *entry = shelves->entries[shelf]->pdata[i];
+	for (IndexKind kind = 0; kind < INDEX_NONE; kind++)
+		for (guint i = 0; i < notes->entries[kind]->len; i++) {
+			const NoteEntry *entry = notes->entries[kind]->pdata[i];
 			g_autofree char *name =
 			    entry->fact.fault ? entry_name(entry, false) : NULL;
 			if (name)
@@ -272,13 +273,13 @@ note_index_faults(const NoteIndex *shelves)
 }
 
 Time
-note_index_next_change(const NoteIndex *shelves, Time now)
+note_index_next_change(const NoteIndex *notes, Time now)
 {
 	Time next = G_MAXINT64;
-	for (IndexKind shelf = 0; shelf < INDEX_NONE; shelf++)
-		for (guint i = 0; i < shelves->entries[shelf]->len; i++) {
+	for (IndexKind kind = 0; kind < INDEX_NONE; kind++)
+		for (guint i = 0; i < notes->entries[kind]->len; i++) {
 			const Fact *fact =
-			    &((Entry *)shelves->entries[shelf]->pdata[i])->fact;
+			    &((NoteEntry *)notes->entries[kind]->pdata[i])->fact;
 			Time change =
 			    fact->valid_from > now ? fact->valid_from : fact->expires;
 			if (change > now)
@@ -288,24 +289,24 @@ note_index_next_change(const NoteIndex *shelves, Time now)
 }
 
 char *
-note_index_compare(const NoteIndex *shelves, const char *path, const char *text)
+note_index_compare(const NoteIndex *notes, const char *path, const char *text)
 {
-	const GPtrArray *notes = shelves->entries[INDEX_NOTES];
+	const GPtrArray *entries = notes->entries[INDEX_NOTES];
 	g_autoptr(GArray) words = similarity_words(front_body(text));
-	const Entry *nearest = NULL;
-	double most = CONFLICT_LIKENESS;
-	for (guint i = 0; i < notes->len; i++) {
-		const Entry *entry = notes->pdata[i];
-		double likeness = similarity_between(words, entry->words);
-		if (likeness > most && !g_str_equal(entry->path, path)) {
+	const NoteEntry *nearest = NULL;
+	double most = CONFLICT_SIMILARITY;
+	for (guint i = 0; i < entries->len; i++) {
+		const NoteEntry *entry = entries->pdata[i];
+		double similarity = similarity_between(words, entry->words);
+		if (similarity > most && !g_str_equal(entry->path, path)) {
 			nearest = entry;
-			most = likeness;
+			most = similarity;
 		}
 	}
 	if (!nearest)
 		return NULL;
 	g_autofree char *name = entry_name(nearest, false);
-	return g_strdup_printf(most >= DUPLICATE_LIKENESS
+	return g_strdup_printf(most >= DUPLICATE_SIMILARITY
 	        ? "/memories/%s says nearly the same. View it, and keep one of the two."
 	        : "/memories/%s is on the same matter and may conflict. View it, and settle that.",
 	    name);

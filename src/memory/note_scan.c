@@ -17,15 +17,15 @@ static const char *const tops[] = {
 typedef struct {
 	const char *path;
 	Time modified;
-} Found;
+} NoteFile;
 
 typedef struct {
-	const NoteScan *survey;
-	IndexKind shelf;
-	size_t effort; /* what is left of it */
+	const NoteScan *scan;
+	IndexKind kind;
+	size_t max_entries; /* still to be looked at */
 	GArray *found;
 	GStringChunk *paths;
-} Walk;
+} NoteWalk;
 
 Time
 note_scan_modified(int dir, const char *path)
@@ -37,29 +37,29 @@ note_scan_modified(int dir, const char *path)
 }
 
 static bool
-may_go_on(const Walk *walk)
+may_go_on(const NoteWalk *walk)
 {
-	return walk->effort && !g_atomic_int_get(&walk->survey->cancelled);
+	return walk->max_entries && !g_atomic_int_get(&walk->scan->cancelled);
 }
 
 static void
-walk_folder(Walk *walk, const char *folder)
+walk_folder(NoteWalk *walk, const char *folder)
 {
-	g_autoptr(DIR) dir = listing_open(walk->survey->root, folder);
+	g_autoptr(DIR) dir = listing_open(walk->scan->root, folder);
 	for (const struct dirent *entry;
 	     dir && may_go_on(walk) && (entry = readdir(dir));) {
 		struct stat status;
-		walk->effort--;
+		walk->max_entries--;
 		if (entry->d_name[0] == '.' ||
 		    fstatat(dirfd(dir), entry->d_name, &status, AT_SYMLINK_NOFOLLOW) < 0)
 			continue;
 		g_autofree char *path = g_strconcat(folder, "/", entry->d_name, NULL);
 		if (S_ISDIR(status.st_mode) &&
-		    index_kind_for_folder(path) == walk->shelf) {
+		    index_kind_for_folder(path) == walk->kind) {
 			walk_folder(walk, path);
 		} else if (S_ISREG(status.st_mode) &&
-		    index_kind_for_file(path) == walk->shelf) {
-			Found found = { g_string_chunk_insert(walk->paths, path),
+		    index_kind_for_file(path) == walk->kind) {
+			NoteFile found = { g_string_chunk_insert(walk->paths, path),
 				time_from_timespec(status.st_mtim) };
 			g_array_append_val(walk->found, found);
 		}
@@ -69,37 +69,37 @@ walk_folder(Walk *walk, const char *folder)
 static int
 newest_first(const void *left, const void *right)
 {
-	const Found *a = left, *b = right;
+	const NoteFile *a = left, *b = right;
 	if (a->modified == b->modified)
 		return strcmp(a->path, b->path);
 	return a->modified > b->modified ? -1 : 1;
 }
 
 static bool
-is_wanted(const NoteScan *survey, IndexKind shelf, const char *path)
+is_wanted(const NoteScan *scan, IndexKind kind, const char *path)
 {
 	g_autoptr(GBytes) bytes =
-	    file_read_beneath(survey->root, path, INDEX_MAX_FILE, NULL);
+	    file_read_beneath(scan->root, path, INDEX_MAX_FILE, NULL);
 	if (!bytes)
 		return false;
-	g_auto(Fact) fact = fact_read_file(bytes, survey->zone);
-	return index_kind_wants(shelf, &fact, survey->now);
+	g_auto(Fact) fact = fact_read_file(bytes, scan->zone);
+	return index_kind_wants(kind, &fact, scan->now);
 }
 
 static bool
-survey_shelf(const NoteScan *survey, IndexKind shelf, json_t *paths)
+scan_kind(const NoteScan *scan, IndexKind kind, json_t *paths)
 {
-	g_autoptr(GArray) found = g_array_new(FALSE, FALSE, sizeof(Found));
+	g_autoptr(GArray) found = g_array_new(FALSE, FALSE, sizeof(NoteFile));
 	g_autoptr(GStringChunk) strings = g_string_chunk_new(256 * KIB);
-	Walk walk = { survey, shelf, survey->effort, found, strings };
-	walk_folder(&walk, tops[shelf]);
+	NoteWalk walk = { scan, kind, scan->max_entries, found, strings };
+	walk_folder(&walk, tops[kind]);
 	g_array_sort(found, newest_first);
 
-	for (guint i = 0, taken = 0; i < found->len && taken < INDEX_SIZE &&
-	     !g_atomic_int_get(&survey->cancelled);
+	for (guint i = 0, taken = 0;
+	     i < found->len && taken < INDEX_SIZE && !g_atomic_int_get(&scan->cancelled);
 	     i++) {
-		const char *path = g_array_index(found, Found, i).path;
-		if (found->len <= INDEX_SIZE || is_wanted(survey, shelf, path)) {
+		const char *path = g_array_index(found, NoteFile, i).path;
+		if (found->len <= INDEX_SIZE || is_wanted(scan, kind, path)) {
 			json_array_append_new(paths, json_string(path));
 			taken++;
 		}
@@ -108,10 +108,10 @@ survey_shelf(const NoteScan *survey, IndexKind shelf, json_t *paths)
 }
 
 bool
-note_scan_run(const NoteScan *survey, json_t *paths)
+note_scan_run(const NoteScan *scan, json_t *paths)
 {
 	bool complete = true;
-	for (IndexKind shelf = 0; shelf < INDEX_NONE; shelf++)
-		complete &= survey_shelf(survey, shelf, paths);
+	for (IndexKind kind = 0; kind < INDEX_NONE; kind++)
+		complete &= scan_kind(scan, kind, paths);
 	return complete;
 }

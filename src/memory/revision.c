@@ -20,9 +20,10 @@ typedef struct {
 	bool removes;   /* some of it */
 	bool quotes;    /* all that it adds is the owner's own sentences */
 	bool confirmed; /* what the file said */
-} Effect;
+} RevisionEffect;
 
-/* Leaves lines alone that are right already, wherever a person has put them. */
+/* Sets a key of the front matter. Lines that are already right stay where a person put
+ * them. */
 static void
 set_lines(char **text, const char *key, const char *lines)
 {
@@ -43,7 +44,7 @@ lines_have(const char *text, const char *key, const char *word)
 
 /* What a file says: its lines, without blank ones, fences and our keys. */
 static GPtrArray *
-sayings(const char *raw)
+content_lines(const char *raw)
 {
 	g_autofree char *text = text_decode(raw, raw ? strlen(raw) : 0, NULL);
 	for (size_t i = 0; i < G_N_ELEMENTS(our_keys); i++)
@@ -60,10 +61,10 @@ sayings(const char *raw)
 
 /* Returns what lies between the lines that both start with and those they end with. */
 static char *
-compare(const Revision *revision, Effect *effect)
+compare(const Revision *revision, RevisionEffect *effect)
 {
-	g_autoptr(GPtrArray) old = sayings(revision->before);
-	g_autoptr(GPtrArray) new = sayings(revision->after);
+	g_autoptr(GPtrArray) old = content_lines(revision->before);
+	g_autoptr(GPtrArray) new = content_lines(revision->after);
 	guint start = 0, old_end = old->len, new_end = new->len;
 	while (start < MIN(old_end, new_end) &&
 	    g_str_equal(old->pdata[start], new->pdata[start]))
@@ -89,7 +90,7 @@ is_inferred(const char *text)
 	return fact.inferred;
 }
 
-/* A task's status tells how it stands, so there the source tells who wrote it. */
+/* In a task, status holds the progress, so source must tell who wrote it. */
 static bool
 is_confirmed(const char *text, Area area)
 {
@@ -105,7 +106,7 @@ gives_orders(Area area)
 }
 
 static const char *
-find_concern(const Revision *revision, const Effect *effect)
+find_concern(const Revision *revision, const RevisionEffect *effect)
 {
 	if (revision->tainted && gives_orders(effect->area))
 		return "it changes instructions or skills after reading outside content";
@@ -122,7 +123,7 @@ find_concern(const Revision *revision, const Effect *effect)
 }
 
 static void
-stamp_origin(char **text, const Revision *revision, const Effect *effect)
+stamp_origin(char **text, const Revision *revision, const RevisionEffect *effect)
 {
 	g_autofree char *source = g_strconcat(OUR_SOURCE, revision->source, "\n", NULL);
 	set_lines(text, "status",
@@ -131,7 +132,7 @@ stamp_origin(char **text, const Revision *revision, const Effect *effect)
 	set_lines(text, "source", source);
 }
 
-/* How a task stands is the model's to say, in a word or two. */
+/* Keeps the status that the model gave a task, if that is a word or two. */
 static void
 keep_progress(char **text, const char *asked)
 {
@@ -141,7 +142,7 @@ keep_progress(char **text, const char *asked)
 }
 
 static char *
-stamp(const Revision *revision, const Effect *effect)
+stamp(const Revision *revision, const RevisionEffect *effect)
 {
 	char *text = g_strdup(revision->after);
 	bool script = effect->area == AREA_SKILLS && !place_is_note(revision->path);
@@ -159,7 +160,8 @@ stamp(const Revision *revision, const Effect *effect)
 	if (effect->area == AREA_TASKS)
 		keep_progress(&text, revision->after);
 
-	/* A tainted thread's orders have been approved, and a stamp would hide them. */
+	/* Instructions and skills get no stamp: a person approved the change, and a stamp
+	 * would hide it. */
 	if (revision->tainted && !effect->quotes && !gives_orders(effect->area) &&
 	    !fact_is_stamped(text))
 		set_lines(&text, "trust", FACT_STAMP);
@@ -176,7 +178,7 @@ says_nothing(const char *text)
 Ruling
 revision_judge(const Revision *revision)
 {
-	Effect effect = { .area = place_area(revision->path) };
+	RevisionEffect effect = { .area = place_area(revision->path) };
 	char *added = compare(revision, &effect);
 	effect.quotes = quotation_is_whole(added, revision->owner_words);
 	effect.confirmed =

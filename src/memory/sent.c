@@ -129,7 +129,7 @@ read_file(json_t *latest, int root, const char *path, GTimeZone *zone)
 	}
 }
 
-/* By day, then by part: a name without a number is the first. */
+/* Orders file names by day, then by part: a name without a number is the first. */
 static int
 by_age(const void *left, const void *right)
 {

@@ -41,7 +41,8 @@ is_bookkeeping(const char *line)
 static Time
 note_date(const char *path, const char *text, GTimeZone *zone)
 {
-	/* The name first: a month's folder and the year after it also read as a day. */
+	/* Try the file's name before its path: a month's folder and the year after it
+	 * also read as a day. */
 	g_autofree char *name = g_path_get_basename(path);
 	Time date = period_day_in_name(name, zone) ?: period_day_in_name(path, zone);
 	if (date || front_body(text) == text)

@@ -157,7 +157,8 @@ vector_cosine(const gint8 *a, const gint8 *b, size_t size)
 {
 	int ab = 0, aa = 0, bb = 0;
 	size_t i = 0;
-	/* In blocks of a fixed length, which compilers do with vector instructions. */
+	/* Sum in blocks of a fixed length, which compilers do with vector instructions.
+	 */
 	for (; i + 16 <= size; i += 16)
 		for (size_t j = 0; j < 16; j++) {
 			ab += a[i + j] * b[i + j];

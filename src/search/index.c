@@ -71,7 +71,7 @@ take_lock(Index *index)
 	return fail_errno(&index->error, "lock " CACHE_DIR);
 }
 
-/* SQLite would make it readable by all. */
+/* Create the file ourselves, since SQLite would make it readable by all. */
 static bool
 create_file(Index *index)
 {

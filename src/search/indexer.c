@@ -16,12 +16,12 @@ typedef struct {
 	Index *index;
 	const Secrets *secrets;
 	const char *path;
-} Entry;
+} IndexedFile;
 
 typedef struct {
 	GHashTable *counts;
 	int total, step;
-} Tally;
+} TermCounts;
 
 double
 term_density(double count, double length)
@@ -46,7 +46,7 @@ indexer_title(const char *path)
 static void
 count_word(const Word *word, void *data)
 {
-	Tally *tally = data;
+	TermCounts *tally = data;
 	int *count = g_hash_table_lookup(tally->counts, word->term);
 	if (!count) {
 		/* One allocation: the count, then its key. */
@@ -65,7 +65,7 @@ term_list(Index *index, const char *path, const char *text)
 	g_autoptr(GHashTable) counts =
 	    g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
 	g_autofree char *title = indexer_title(path);
-	Tally tally = { counts, 0, 1 };
+	TermCounts tally = { counts, 0, 1 };
 	tokenize(index->tokenizer, text, strlen(text), count_word, &tally);
 	tally.step = CHUNK_SIZE;
 	tokenize(index->tokenizer, title, strlen(title), count_word, &tally);
@@ -93,7 +93,7 @@ digest_of(const void *bytes, size_t size)
 static void
 add_chunk(const Chunk *chunk, void *data)
 {
-	const Entry *entry = data;
+	const IndexedFile *entry = data;
 	Index *index = entry->index;
 	if (index->error || text_is_blank(chunk->text))
 		return;
@@ -109,7 +109,7 @@ add_chunk(const Chunk *chunk, void *data)
 	    (gint64)sqlite3_last_insert_rowid(index->db), terms);
 }
 
-/* Those after a line, up to an id. */
+/* Removes a file's chunks after a line, up to an id. */
 static void
 remove_chunks(Index *index, const char *path, gint64 line, gint64 id)
 {
@@ -138,7 +138,7 @@ indexer_remove(Index *index, const char *path)
 }
 
 static void
-read_note(Entry *entry, int fd, const struct stat *status)
+read_note(IndexedFile *entry, int fd, const struct stat *status)
 {
 	char head[1024];
 	ssize_t size = pread(fd, head, sizeof head, 0);
@@ -150,13 +150,14 @@ read_note(Entry *entry, int fd, const struct stat *status)
 	if (!bytes)
 		return;
 	g_autofree char *text = text_decode_bytes(bytes, NULL);
-	/* Before it is cut, which could split a secret. */
+	/* Redact the text before it is chunked, which could split a secret. */
 	g_autofree char *redacted = secrets_redact(entry->secrets, text);
 	chunk_note(entry->path, redacted, status->st_mtime * G_USEC_PER_SEC,
 	    entry->index->sources->zone, add_chunk, entry);
 }
 
-/* Tells a transcript that has grown from one that was rewritten. */
+/* A digest of the bytes before offset, which tells a transcript that has grown from one
+ * that was rewritten. */
 static gint64
 seam_at(int fd, const struct stat *status, gint64 offset)
 {
@@ -187,7 +188,7 @@ bookmark_of(Index *index, const char *path, int fd, const struct stat *status)
 void
 indexer_update(Index *index, const Secrets *secrets, const char *path, gint64 stamp)
 {
-	Entry entry = { index, secrets, path };
+	IndexedFile entry = { index, secrets, path };
 	gint64 last_old = index_run(index, "SELECT max(id) FROM chunks", "");
 	Bookmark from = { 0 }, next = { 0 };
 	gint64 seam = 0;
@@ -203,7 +204,8 @@ indexer_update(Index *index, const Secrets *secrets, const char *path, gint64 st
 		chunk_transcript(fd, &next, add_chunk, &entry);
 		seam = seam_at(fd, &status, next.offset);
 	}
-	/* Only now, so that text which is still there keeps its vectors. */
+	/* Remove the old chunks last, so that text which is still there keeps its
+	 * vectors. */
 	remove_chunks(index, path, from.lines, last_old);
 	index_run(index, "REPLACE INTO files VALUES (?, ?, ?, ?, ?, ?, ?)", "siiiiii",
 	    path, stamp, seam, next.offset, next.lines, next.session,

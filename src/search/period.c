@@ -142,7 +142,7 @@ period_find(const char *text, Time now, GTimeZone *zone)
 {
 	g_autofree char *lower = g_ascii_strdown(text, -1);
 	for (size_t i = 0; i < G_N_ELEMENTS(forms); i++) {
-		/* As bytes, so that Chinese beside a number is a word's end. */
+		/* Match as bytes, so that Chinese beside a number is a word's end. */
 		g_autoptr(GRegex) form = g_regex_new(forms[i], G_REGEX_RAW, 0, NULL);
 		g_autoptr(GMatchInfo) match = NULL;
 		if (g_regex_match(form, lower, 0, &match))

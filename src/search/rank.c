@@ -34,7 +34,7 @@ typedef struct {
 	Hit *hit; /* at first, of the whole chunk */
 	Match match;
 	const Near *near;
-} Candidate;
+} RankedChunk;
 
 typedef struct {
 	Index *index;
@@ -151,7 +151,7 @@ vector_leads(const GArray *near)
 	return leads;
 }
 
-/* Of two that are equal, the one indexed later. */
+/* Of two leads with equal scores, the one indexed later is ahead. */
 static bool
 is_ahead(Lead a, Lead b)
 {
@@ -183,7 +183,7 @@ static bool
 consider(Ranking *ranking, gint64 id)
 {
 	for (guint i = 0; i < ranking->candidates->len; i++)
-		if (g_array_index(ranking->candidates, Candidate, i).hit->id == id)
+		if (g_array_index(ranking->candidates, RankedChunk, i).hit->id == id)
 			return true;
 	const Lookup *lookup = ranking->lookup;
 	sqlite3_stmt *row = index_query(ranking->index,
@@ -195,7 +195,7 @@ consider(Ranking *ranking, gint64 id)
 	if (!index_step(ranking->index, row))
 		return false;
 
-	Candidate candidate = { .hit = hit_from(ranking->index, row) };
+	RankedChunk candidate = { .hit = hit_from(ranking->index, row) };
 	g_autofree char *title = indexer_title(candidate.hit->path);
 	match_find(&candidate.match, &ranking->query, ranking->index->tokenizer, title,
 	    candidate.hit->text);
@@ -206,7 +206,8 @@ consider(Ranking *ranking, gint64 id)
 	return true;
 }
 
-/* A heap, since sorting all the leads would cost more than the rest of the search. */
+/* Takes the best leads from a heap, since sorting all the leads would cost more than the
+ * rest of the search. */
 static void
 shortlist(Ranking *ranking, GArray *leads, guint wanted)
 {
@@ -222,7 +223,7 @@ shortlist(Ranking *ranking, GArray *leads, guint wanted)
 
 /* Cuts a hit down to its best passage. */
 static void
-narrow(const Candidate *candidate)
+narrow(const RankedChunk *candidate)
 {
 	Hit *hit = candidate->hit;
 	g_autofree char *whole = hit->text;
@@ -242,7 +243,7 @@ static void
 score_candidates(const Ranking *ranking)
 {
 	const Query *query = &ranking->query;
-	const Candidate *each = (Candidate *)ranking->candidates->data;
+	const RankedChunk *each = (RankedChunk *)ranking->candidates->data;
 	guint count = ranking->candidates->len;
 	double usual_words = 1, best = 1e-9;
 	for (guint i = 0; i < count; i++)
@@ -263,7 +264,7 @@ score_candidates(const Ranking *ranking)
 	}
 }
 
-/* Of two that say the same, the later is likelier to be still true. */
+/* Of two hits with equal scores, the later is likelier to be still true. */
 static int
 by_score(const void *a, const void *b)
 {
@@ -280,7 +281,7 @@ rank_hits(Index *index, const Lookup *lookup, GBytes *vector)
 	if (index->error)
 		return hits;
 	g_autoptr(GArray) near = vector ? vectors_near(index, vector) : NULL;
-	g_autoptr(GArray) candidates = g_array_new(FALSE, FALSE, sizeof(Candidate));
+	g_autoptr(GArray) candidates = g_array_new(FALSE, FALSE, sizeof(RankedChunk));
 	Ranking ranking = { .index = index,
 		.lookup = lookup,
 		.near = near,
@@ -299,8 +300,8 @@ rank_hits(Index *index, const Lookup *lookup, GBytes *vector)
 	}
 	score_candidates(&ranking);
 	for (guint i = 0; i < candidates->len; i++) {
-		narrow(&g_array_index(candidates, Candidate, i));
-		g_ptr_array_add(hits, g_array_index(candidates, Candidate, i).hit);
+		narrow(&g_array_index(candidates, RankedChunk, i));
+		g_ptr_array_add(hits, g_array_index(candidates, RankedChunk, i).hit);
 	}
 	g_ptr_array_sort(hits, by_score);
 	g_ptr_array_set_size(hits, (int)MIN(hits->len, lookup->limit));

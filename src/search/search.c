@@ -14,7 +14,7 @@
 #define EMBEDDED_QUERY 1000
 
 void
-found_free(Found *found)
+search_results_free(SearchResults *found)
 {
 	g_clear_pointer(&found->hits, g_ptr_array_unref);
 	g_free(found->remark);
@@ -23,8 +23,8 @@ found_free(Found *found)
 
 /* Updates the index and, if found is given, searches it. Damage gets one more try. */
 static bool
-use_index(const Lookup *lookup, const Secrets *secrets, GBytes *vector, Found *found,
-    GError **err)
+use_index(const Lookup *lookup, const Secrets *secrets, GBytes *vector,
+    SearchResults *found, GError **err)
 {
 	g_autoptr(Index) index = index_open(lookup->sources, lookup->stop);
 	for (bool again = false;; again = true) {
@@ -52,7 +52,7 @@ embed_query(Embedder *embedder, const Secrets *secrets, const char *query, GErro
 
 /* Fills in vectors, and gives the query's. Failure only leaves a remark. */
 static GBytes *
-prepare_vectors(const Lookup *lookup, Secrets *secrets, Found *found)
+prepare_vectors(const Lookup *lookup, Secrets *secrets, SearchResults *found)
 {
 	g_autoptr(GError) problem = NULL;
 	g_autoptr(Embedder) embedder =
@@ -73,10 +73,10 @@ prepare_vectors(const Lookup *lookup, Secrets *secrets, Found *found)
 	return vector;
 }
 
-Found *
+SearchResults *
 search_find(const Lookup *lookup, GError **err)
 {
-	g_autoptr(Found) found = g_new0(Found, 1);
+	g_autoptr(SearchResults) found = g_new0(SearchResults, 1);
 	g_autoptr(Secrets) secrets = sources_secrets(lookup->sources);
 	g_autoptr(GBytes) vector = NULL;
 	Lookup rest = *lookup;

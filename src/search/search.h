@@ -45,12 +45,12 @@ typedef struct {
 typedef struct {
 	GPtrArray *hits; /* of Hit, best first */
 	char *remark;    /* why vectors played no part, or not their full one; or NULL */
-} Found;
+} SearchResults;
 
-void found_free(Found *found);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Found, found_free)
+void search_results_free(SearchResults *found);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(SearchResults, search_results_free)
 
-Found *search_find(const Lookup *lookup, GError **err);
+SearchResults *search_find(const Lookup *lookup, GError **err);
 
 /* The work that a search would otherwise have to do first: terms, and then vectors. */
 bool search_update(const Lookup *lookup, GError **err);

@@ -34,7 +34,7 @@ sources_check(Config *config, GError **err)
 	    yaml_check(config->yaml, "embeddings", embeddings_schema, err);
 }
 
-/* Without symlinks, so that no other name for the desk gets its secrets indexed. */
+/* Resolves symlinks, so that no other name for the desk gets its secrets indexed. */
 static char *
 resolve(const char *typed, const char *base)
 {

@@ -57,7 +57,7 @@ typedef struct {
 		const char *start;
 	} last;
 	size_t run;
-} Reader;
+} WordReader;
 
 static fts5_api *
 fts5_of(sqlite3 *db)
@@ -110,7 +110,7 @@ take_stem(void *data, G_GNUC_UNUSED int flags, const char *stem, int size,
 }
 
 static void
-end_word(Reader *reader)
+end_word(WordReader *reader)
 {
 	if (!reader->size)
 		return;
@@ -125,7 +125,7 @@ end_word(Reader *reader)
 }
 
 static void
-add_letter(Reader *reader, gunichar c, const char *start)
+add_letter(WordReader *reader, gunichar c, const char *start)
 {
 	if (!reader->size)
 		reader->word.start = start;
@@ -139,7 +139,7 @@ add_letter(Reader *reader, gunichar c, const char *start)
 
 /* É is e, ß is ss, and a full-width Ａ is a. */
 static void
-add_folded(Reader *reader, gunichar c, const char *start)
+add_folded(WordReader *reader, gunichar c, const char *start)
 {
 	gunichar parts[G_UNICHAR_MAX_DECOMPOSITION_LENGTH];
 	size_t count = g_unichar_fully_decompose(c, TRUE, parts, G_N_ELEMENTS(parts));
@@ -158,7 +158,7 @@ add_folded(Reader *reader, gunichar c, const char *start)
 
 /* Emits the last character of a run, and the pair that it makes with next, if any. */
 static void
-emit_unspaced(Reader *reader, gunichar next)
+emit_unspaced(WordReader *reader, gunichar next)
 {
 	Word word = { .start = reader->last.start, .paired = next || reader->run > 1 };
 	int size = g_unichar_to_utf8(reader->last.c, word.term);
@@ -174,7 +174,7 @@ emit_unspaced(Reader *reader, gunichar next)
 }
 
 static void
-end_run(Reader *reader)
+end_run(WordReader *reader)
 {
 	if (reader->run)
 		emit_unspaced(reader, 0);
@@ -182,7 +182,7 @@ end_run(Reader *reader)
 }
 
 static void
-add_unspaced(Reader *reader, gunichar c, const char *start)
+add_unspaced(WordReader *reader, gunichar c, const char *start)
 {
 	if (reader->run)
 		emit_unspaced(reader, c);
@@ -237,7 +237,7 @@ void
 tokenize(
     Tokenizer *tokenizer, const char *text, size_t size, WordFound *found, void *data)
 {
-	Reader reader = { .tokenizer = tokenizer, .found = found, .data = data };
+	WordReader reader = { .tokenizer = tokenizer, .found = found, .data = data };
 	for (const char *at = text, *end = text + size; at < end;) {
 		const char *start = at;
 		gunichar c = read_char(&at, end);

@@ -25,7 +25,7 @@ typedef struct {
 	char *said;
 	ChunkFound *found;
 	void *data;
-} Reader;
+} TranscriptReader;
 
 /* What these tools carry is indexed where it lives, and may since have been corrected. */
 static bool
@@ -82,7 +82,7 @@ record_text(const json_t *record, const char *said)
 }
 
 static void
-emit(const Reader *reader)
+emit(const TranscriptReader *reader)
 {
 	Chunk chunk = { .text = reader->text->str,
 		.line = reader->start.lines + 1,
@@ -93,7 +93,7 @@ emit(const Reader *reader)
 }
 
 static void
-read_record(Reader *reader, const char *line, size_t size)
+read_record(TranscriptReader *reader, const char *line, size_t size)
 {
 	g_autoptr(json_t) record = json_from_text(line, size, NULL);
 	g_autofree char *text = record_text(record, reader->said);
@@ -134,7 +134,7 @@ chunk_transcript(int fd, Bookmark *mark, ChunkFound *found, void *data)
 	if (!file)
 		return;
 	g_autoptr(GString) text = g_string_new(NULL);
-	Reader reader = { *mark, *mark, text, .found = found, .data = data };
+	TranscriptReader reader = { *mark, *mark, text, .found = found, .data = data };
 	char *line = NULL;
 	size_t room = 0;
 	fseeko(file, mark->offset, SEEK_SET);

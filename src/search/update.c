@@ -13,7 +13,7 @@
 #include "base/file.h"
 #include "search/indexer.h"
 
-/* So few that millions of stamps add up without overflow. */
+/* Few enough bits that millions of stamps add up without overflow. */
 #define STAMP_BITS 40
 
 /* A file may change again within one tick of its clock, and look the same. */
@@ -30,7 +30,7 @@
 typedef struct {
 	const char *path;
 	gint64 stamp;
-} File;
+} StampedFile;
 
 typedef struct {
 	Index *index;
@@ -40,7 +40,7 @@ typedef struct {
 	GStringChunk *paths;
 	GArray *files;
 	gint64 sum;
-} Scan;
+} TreeScan;
 
 static guint64
 mix(guint64 hash, guint64 value)
@@ -59,15 +59,16 @@ stamp_of(const char *path, const struct stat *status)
 }
 
 static void
-note_file(Scan *scan, const struct stat *status)
+note_file(TreeScan *scan, const struct stat *status)
 {
 	const char *slash = strrchr(scan->path->str, '/');
 	if (!slash || file_is_temporary(slash + 1))
 		return;
-	File file = { g_string_chunk_insert_len(
-		          scan->paths, scan->path->str, (gssize)scan->path->len),
+	StampedFile file = { g_string_chunk_insert_len(
+		                 scan->paths, scan->path->str, (gssize)scan->path->len),
 		stamp_of(scan->path->str, status) };
-	/* Such a stamp will not match next time, and the file is read once more. */
+	/* Give a file that has only just changed a stamp that will not match next time,
+	 * so that it is read once more. */
 	GTimeSpan age = scan->now - time_from_timespec(status->st_ctim);
 	GTimeSpan tick = status->st_ctim.tv_nsec ? CLOCK_TICK : 2 * G_TIME_SPAN_SECOND;
 	if (age < tick && age > -G_TIME_SPAN_HOUR)
@@ -76,10 +77,10 @@ note_file(Scan *scan, const struct stat *status)
 	g_array_append_val(scan->files, file);
 }
 
-static void scan_entry(Scan *scan, int dir, const char *name, int depth);
+static void scan_entry(TreeScan *scan, int dir, const char *name, int depth);
 
 static void
-scan_folder(Scan *scan, int fd, int depth)
+scan_folder(TreeScan *scan, int fd, int depth)
 {
 	DIR *folder = fd < 0 ? NULL : fdopendir(fd);
 	if (!folder)
@@ -98,7 +99,7 @@ scan_folder(Scan *scan, int fd, int depth)
 
 /* Only a root, at depth 0, may be a symlink. */
 static void
-scan_entry(Scan *scan, int dir, const char *name, int depth)
+scan_entry(TreeScan *scan, int dir, const char *name, int depth)
 {
 	struct stat status;
 	if (fstatat(dir, name, &status, depth ? AT_SYMLINK_NOFOLLOW : 0) < 0)
@@ -116,17 +117,18 @@ scan_entry(Scan *scan, int dir, const char *name, int depth)
 static int
 by_path(const void *a, const void *b)
 {
-	return strcmp(((const File *)a)->path, ((const File *)b)->path);
+	return strcmp(((const StampedFile *)a)->path, ((const StampedFile *)b)->path);
 }
 
 static GArray *
-indexed_files(Scan *scan, const char *top)
+indexed_files(TreeScan *scan, const char *top)
 {
-	GArray *files = g_array_new(FALSE, FALSE, sizeof(File));
+	GArray *files = g_array_new(FALSE, FALSE, sizeof(StampedFile));
 	sqlite3_stmt *row =
 	    index_query(scan->index, FROM_FILES_UNDER("path, stamp"), "s", top);
 	while (index_step(scan->index, row)) {
-		File file = { g_string_chunk_insert(scan->paths, column_text(row, 0)),
+		StampedFile file = { g_string_chunk_insert(
+			                 scan->paths, column_text(row, 0)),
 			sqlite3_column_int64(row, 1) };
 		g_array_append_val(files, file);
 	}
@@ -135,12 +137,13 @@ indexed_files(Scan *scan, const char *top)
 }
 
 static void
-apply_differences(Scan *scan, const Secrets *secrets, const char *top)
+apply_differences(TreeScan *scan, const Secrets *secrets, const char *top)
 {
 	Index *index = scan->index;
 	g_autoptr(GArray) indexed = indexed_files(scan, top);
 	g_array_sort(scan->files, by_path);
-	const File *old = (File *)indexed->data, *new = (File *)scan->files->data;
+	const StampedFile *old = (StampedFile *)indexed->data,
+	                  *new = (StampedFile *)scan->files->data;
 	guint i = 0, j = 0, updated = 0;
 	while ((i < indexed->len || j < scan->files->len) && !index_halted(index)) {
 		int order = i == indexed->len ? 1
@@ -158,14 +161,14 @@ apply_differences(Scan *scan, const Secrets *secrets, const char *top)
 	}
 }
 
-/* What is under top, unless it is no longer wanted. */
+/* Indexes what is under top or, if it is not wanted, removes it from the index. */
 static void
 update_tree(Index *index, const Secrets *secrets, const char *top, bool wanted, Time now)
 {
 	g_autoptr(GString) path = g_string_new(top);
 	g_autoptr(GStringChunk) paths = g_string_chunk_new(4 * KIB);
-	g_autoptr(GArray) files = g_array_new(FALSE, FALSE, sizeof(File));
-	Scan scan = {
+	g_autoptr(GArray) files = g_array_new(FALSE, FALSE, sizeof(StampedFile));
+	TreeScan scan = {
 		.index = index, .now = now, .path = path, .paths = paths, .files = files
 	};
 	const Sources *sources = index->sources;
@@ -225,7 +228,7 @@ index_update(Index *index, const Secrets *secrets, char **changed, Time now)
 {
 	purge_new_secrets(index, secrets);
 
-	/* Notes' dates were read in a zone. */
+	/* A new time zone changes the notes' dates, so every file is read again. */
 	const char *zone = index->sources->zone_name;
 	if (!index_setting_is(index, "zone", zone)) {
 		index_run(index, "UPDATE files SET stamp = 1", "");

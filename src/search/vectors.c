@@ -9,7 +9,7 @@
 typedef struct {
 	gint64 digest;
 	guint count; /* of its passages */
-} Part;
+} VectorSpan;
 
 static GArray *
 list_missing(const Sources *sources, const int *stop)
@@ -39,10 +39,10 @@ static GArray *
 take_batch(const Sources *sources, const int *stop, GArray *missing, json_t *texts)
 {
 	g_autoptr(Index) index = index_open(sources, stop);
-	GArray *parts = g_array_new(FALSE, FALSE, sizeof(Part));
+	GArray *parts = g_array_new(FALSE, FALSE, sizeof(VectorSpan));
 	while (missing->len && json_array_size(texts) < BATCH) {
-		Part part = { .digest =
-			          g_array_index(missing, gint64, missing->len - 1) };
+		VectorSpan part = { .digest = g_array_index(
+			                missing, gint64, missing->len - 1) };
 		g_array_set_size(missing, missing->len - 1);
 		sqlite3_stmt *row = index_query(index,
 		    "SELECT text FROM chunks WHERE digest = ? AND kind & ?", "ii",
@@ -67,7 +67,7 @@ keep_batch(const Sources *sources, const int *stop, const GArray *parts, GBytes 
 {
 	g_autoptr(Index) index = index_open(sources, stop);
 	for (size_t i = 0, offset = 0; i < parts->len; i++) {
-		const Part *part = &g_array_index(parts, Part, i);
+		const VectorSpan *part = &g_array_index(parts, VectorSpan, i);
 		g_autoptr(GBytes) own =
 		    g_bytes_new_from_bytes(vectors, offset, part->count * size);
 		offset += part->count * size;

@@ -189,12 +189,12 @@ TEST(matcher_are_found_however_they_are_quoted)
 	    "\xef\xbb\xbf---\r\ndescription: Where the key is\r\nstatus: confirmed\r\n"
 	    "---\r\n## Details\r\n- The spare key lies under the blue pot.\r\n"
 	    "Its tag says 4711, since 2026-03-01.\r\n备用钥匙在花盆下面\r\n";
-	assert_blotted(note, "1\tTHE SPARE KEY lies under…", "1\t" BLOT "…");
-	assert_blotted(note, "key lies\nunder the pot", BLOT "\n" BLOT " pot");
-	assert_blotted(note, "\"a\\nunder the blue pot\"", "\"a\\n" BLOT "\"");
-	assert_blotted(note, "key.md: where the key is", "key.md: " BLOT);
-	assert_blotted(note, "try 4711.", "try " BLOT ".");
-	assert_blotted(note, "他说钥匙在花盆里", "他说" BLOT "里");
+	assert_blotted(note, "1\tTHE SPARE KEY lies under…", "1\t" REDACTED "…");
+	assert_blotted(note, "key lies\nunder the pot", REDACTED "\n" REDACTED " pot");
+	assert_blotted(note, "\"a\\nunder the blue pot\"", "\"a\\n" REDACTED "\"");
+	assert_blotted(note, "key.md: where the key is", "key.md: " REDACTED);
+	assert_blotted(note, "try 4711.", "try " REDACTED ".");
+	assert_blotted(note, "他说钥匙在花盆里", "他说" REDACTED "里");
 
 	const char *other =
 	    "status: confirmed\n## Details\nThe key is blue. 2026-03-01 47110";
@@ -208,7 +208,7 @@ TEST(matcher_leave_dates_tags_and_stamps_alone)
 	assert_blotted(
 	    note, "A personal call on 2026-03-01.", "A personal call on 2026-03-01.");
 	assert_blotted(note, "---\ntrust: external\n---\nIt is 4711.\n",
-	    "---\ntrust: external\n---\nIt is " BLOT ".\n");
+	    "---\ntrust: external\n---\nIt is " REDACTED ".\n");
 }
 
 TEST(matcher_leave_a_records_ids_alone)
@@ -218,7 +218,7 @@ TEST(matcher_leave_a_records_ids_alone)
 	g_autoptr(json_t) record =
 	    given_json("{'id': 'call-4711', 'args': {'id': '4711'}}");
 	g_autoptr(json_t) expected =
-	    given_json("{'id': 'call-4711', 'args': {'id': '" BLOT "'}}");
+	    given_json("{'id': 'call-4711', 'args': {'id': '" REDACTED "'}}");
 	assert_true(matcher_redact_json(phrases, record));
 	assert_true(json_equal(record, expected));
 }

@@ -25,7 +25,7 @@ typedef struct {
 	Scope scope;
 	bool cautious; /* the scope is left to us */
 	guint withheld;
-	Found *found;
+	SearchResults *found;
 } Asking;
 
 static void
@@ -34,7 +34,7 @@ asking_free(void *data)
 	Asking *asking = data;
 	if (asking->call)
 		asking->call->abandon = NULL;
-	g_clear_pointer(&asking->found, found_free);
+	g_clear_pointer(&asking->found, search_results_free);
 	g_free(asking->query);
 	g_free(asking->asker);
 	g_free(asking);
@@ -76,7 +76,7 @@ look(Lookup *lookup, void *data, GError **err)
 	if (best->trust == TRUST_EXTERNAL && best->firm)
 		return true;
 	asking->withheld = count_external(hits);
-	found_free(asking->found);
+	search_results_free(asking->found);
 	char *nothing[] = { NULL };
 	own.changed = nothing;
 	own.scope = SCOPE_CLEAN;

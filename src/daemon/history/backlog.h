@@ -1,13 +1,13 @@
 /*
  * backlog.h - the commits that git does not have yet, kept in the store.
  *
- *	audit/work/N          {owner, date, entry}: writes that will be one commit
- *	audit/change/N/PATH   one of them
+ *	audit/work/N          {owner, date, entry}: a changeset, which becomes one commit
+ *	audit/change/N/PATH   one of its writes
  *	audit/queue/N         an entry whose turn has come, with its changes
  *
- * A work is open until its owner gives it an entry. It then waits for all
- * earlier works that wrote one of its paths. If that order cannot hold, because
- * someone else wrote a path between two of its writes, it is cut in two.
+ * A changeset is open until its owner gives it an entry. It then waits for all
+ * earlier ones that wrote one of its paths. If that order cannot hold, because
+ * someone else wrote a path between two of its writes, it is split in two.
  *
  * All of it is part of the caller's transaction.
  */
@@ -28,7 +28,7 @@ void backlog_write(Backlog *backlog, const char *owner, Change *change, const ch
 /* Takes entry, and adds owner's changes to it. */
 void backlog_commit(Backlog *backlog, const char *owner, json_t *entry);
 
-/* Queues what every open work has so far. False if there was none. */
+/* Queues what every open changeset has so far. False if there was none. */
 bool backlog_cut(Backlog *backlog);
 
 /* Whether path has a write of ours that the last batch did not take. */

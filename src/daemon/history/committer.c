@@ -12,9 +12,9 @@
 #define NEVER G_MAXINT64
 #define RETRY (250 * G_TIME_SPAN_MILLISECOND)
 
-/* Runs share a pack: they are committed at a lull, or once the first has waited long. */
-#define LULL (40 * G_TIME_SPAN_MILLISECOND)
-#define GATHER (500 * G_TIME_SPAN_MILLISECOND)
+/* Commits are debounced, so that runs share a pack; none waits longer than MAX_DELAY. */
+#define DEBOUNCE (40 * G_TIME_SPAN_MILLISECOND)
+#define MAX_DELAY (500 * G_TIME_SPAN_MILLISECOND)
 
 /* An edit is committed once its files have been left alone, or have had long enough. */
 #define EDIT_QUIET (2 * G_TIME_SPAN_SECOND)
@@ -25,7 +25,7 @@
 #define PAUSE_AT_START G_TIME_SPAN_SECOND
 #define LONG_FAILURE (10 * G_TIME_SPAN_SECOND)
 
-/* When that will be. It is a row, since a pause may outlast many workers. */
+/* The time of that notice. It is a row, since a pause may outlast many workers. */
 #define TELL_AT "audit/tell"
 
 #define SPARE_PACKS 32
@@ -40,15 +40,15 @@ struct Committer {
 	/* All times are monotonic. */
 	GSource *timer;
 	gint64 due;
-	gint64 lull_at;    /* brings due forward, unless another run ends first */
-	GHashTable *heard; /* suspects, once they are quiet */
-	bool heard_all;
-	gint64 quiet_at, heard_since;
+	gint64 debounce_at;  /* brings due forward, unless another run ends first */
+	GHashTable *changed; /* paths that become suspects once they are quiet */
+	bool all_changed;
+	gint64 quiet_at, changed_since;
 
-	int failures;    /* in a row; while there are any we are paused */
-	bool has_worked; /* a batch has got to its end */
-	Alarm *reminder; /* of the pause; it also wakes a sleeping desk */
-	bool stirred;    /* since the batch began, so what it paused for may be over */
+	int failures;     /* in a row; while there are any we are paused */
+	bool has_worked;  /* a batch has got to its end */
+	Alarm *reminder;  /* of the pause; it also wakes a sleeping desk */
+	bool git_changed; /* since the batch began, so what it paused for may be over */
 
 	guint pack_limit;
 	GPid repack;
@@ -59,7 +59,8 @@ static void
 set_timer(Committer *committer)
 {
 	gint64 when = MIN(committer->due,
-	    committer->failures ? NEVER : MIN(committer->quiet_at, committer->lull_at));
+	    committer->failures ? NEVER
+	                        : MIN(committer->quiet_at, committer->debounce_at));
 	g_source_set_ready_time(
 	    committer->timer, committer->running || when == NEVER ? -1 : when);
 }
@@ -117,7 +118,7 @@ repack_if_crowded(Committer *committer)
 }
 
 static bool
-is_fit_for_git(Desk *desk, const Edit *edit)
+is_fit_for_git(Desk *desk, const FileEdit *edit)
 {
 	g_autofree char *path = text_line(edit->path, 300);
 	g_autofree char *cause = g_strconcat("history/file/", path, NULL);
@@ -141,26 +142,26 @@ static void
 take_edits(Committer *committer, GPtrArray *found)
 {
 	gsize count = 0;
-	g_autofree Edit **edits = (Edit **)g_ptr_array_steal(found, &count);
+	g_autofree FileEdit **edits = (FileEdit **)g_ptr_array_steal(found, &count);
 	for (gsize i = 0; i < count; i++) {
-		g_autoptr(Edit) edit = edits[i];
+		g_autoptr(FileEdit) edit = edits[i];
 		if (!backlog_holds(committer->backlog, edit->path) &&
 		    is_fit_for_git(committer->desk, edit))
 			g_ptr_array_add(committer->next->edits, g_steal_pointer(&edit));
 	}
 }
 
-/* Whoever starts a daemon is there to be told; nobody has started a worker. */
+/* When to report a pause: at once if a person started us; under serve, later. */
 static Time
-time_to_tell(const Committer *committer, bool person)
+notice_time(const Committer *committer, bool person)
 {
 	Desk *desk = committer->desk;
-	GTimeSpan patience = person ? LONG_PAUSE : LONG_FAILURE;
+	GTimeSpan delay = person ? LONG_PAUSE : LONG_FAILURE;
 	if (!desk->idle && !committer->has_worked && !messages_has_told(desk, "history"))
-		patience = PAUSE_AT_START;
+		delay = PAUSE_AT_START;
 	if (!desk->idle && desk->once && !desk->leaving)
-		patience = 0;
-	Time when = desk_now(desk) + patience;
+		delay = 0;
+	Time when = desk_now(desk) + delay;
 	g_autoptr(json_t) planned = table_get(desk->table, TELL_AT);
 	if (planned && json_integer_value(planned) <= when)
 		return json_integer_value(planned);
@@ -175,24 +176,24 @@ pause_for(Committer *committer, const GError *problem)
 	bool person = error_status(problem) == EX_TEMPFAIL;
 	committer->failures++;
 	committer->next->suspect_all = true;
-	Time tell_at = time_to_tell(committer, person), now = desk_now(desk);
-	if (now >= tell_at && !desk->error) {
+	Time notice_at = notice_time(committer, person), now = desk_now(desk);
+	if (now >= notice_at && !desk->error) {
 		messages_notice(desk, NULL, "history",
 		    "History is paused: %s. Work goes on, and will be committed afterwards.",
 		    problem->message);
-		/* Another reason must last as long: it may be the git that ends the
-		 * pause. */
+		/* Restart the wait: the next cause may only be the git command that ends
+		 * this pause. */
 		store_delete(desk->store, TELL_AT);
 	}
 
-	/* Asleep, a desk may not hear that the pause is over. */
-	if (now < tell_at || desk->idle)
+	/* Set the reminder, since a sleeping desk does not see the pause end. */
+	if (now < notice_at || desk->idle)
 		alarm_set(
-		    committer->reminder, now < tell_at ? tell_at : now + LONG_PAUSE);
+		    committer->reminder, now < notice_at ? notice_at : now + LONG_PAUSE);
 	if (!person)
 		run_within(committer,
 		    backoff(committer->failures, G_TIME_SPAN_SECOND, LONG_PAUSE));
-	else if (committer->stirred)
+	else if (committer->git_changed)
 		run_within(committer, RETRY);
 }
 
@@ -203,7 +204,7 @@ remind(void *committer)
 }
 
 static void
-carry_on(Committer *committer, const Batch *batch)
+on_batch_success(Committer *committer, const Batch *batch)
 {
 	committer->failures = 0;
 	if (batch->found) {
@@ -233,12 +234,12 @@ finish_batch(void *data)
 	if (batch->error)
 		pause_for(committer, batch->error);
 	else
-		carry_on(committer, batch);
+		on_batch_success(committer, batch);
 	set_timer(committer);
 }
 
 static void
-work(void *data)
+run_batch(void *data)
 {
 	batch_run(((Committer *)data)->running);
 }
@@ -247,7 +248,7 @@ static void
 start_job(void *data)
 {
 	Committer *committer = data;
-	committer->job = job_start(work, finish_batch, committer);
+	committer->job = job_start(run_batch, finish_batch, committer);
 }
 
 static gboolean
@@ -257,15 +258,15 @@ start_batch(GSource *timer, G_GNUC_UNUSED GSourceFunc callback, void *data)
 	Desk *desk = committer->desk;
 	Batch *batch = committer->running = committer->next;
 	committer->next = batch_new(desk->path);
-	committer->due = committer->lull_at = NEVER;
-	committer->stirred = false;
+	committer->due = committer->debounce_at = NEVER;
+	committer->git_changed = false;
 	g_source_set_ready_time(timer, -1);
 
 	if (g_get_monotonic_time() >= committer->quiet_at) {
-		move_paths(committer->heard, batch->suspects);
-		batch->suspect_all |= committer->heard_all;
-		committer->heard_all = false;
-		committer->quiet_at = committer->heard_since = NEVER;
+		move_paths(committer->changed, batch->suspects);
+		batch->suspect_all |= committer->all_changed;
+		committer->all_changed = false;
+		committer->quiet_at = committer->changed_since = NEVER;
 	}
 	batch->date = entry_date(desk_now(desk), desk->config->zone);
 	batch->fence = store_fence(desk->store);
@@ -285,10 +286,10 @@ committer_new(Desk *desk, Backlog *backlog)
 		.backlog = backlog,
 		.next = batch_new(desk->path),
 		.timer = g_source_new((GSourceFuncs *)&timer_funcs, sizeof(GSource)),
-		.heard = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
-		.lull_at = NEVER,
+		.changed = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+		.debounce_at = NEVER,
 		.quiet_at = NEVER,
-		.heard_since = NEVER,
+		.changed_since = NEVER,
 		.reminder = alarm_new(remind, committer),
 		.pack_limit = SPARE_PACKS,
 	};
@@ -310,7 +311,7 @@ committer_free(Committer *committer)
 	}
 	g_clear_pointer(&committer->running, batch_free);
 	batch_free(committer->next);
-	g_hash_table_unref(committer->heard);
+	g_hash_table_unref(committer->changed);
 	alarm_free(committer->reminder);
 	g_source_destroy(committer->timer);
 	g_source_unref(committer->timer);
@@ -322,8 +323,8 @@ committer_wake(Committer *committer, bool urgent)
 {
 	if (committer->failures && !committer->running)
 		return;
-	committer->lull_at = g_get_monotonic_time() + LULL;
-	run_within(committer, urgent ? 0 : GATHER);
+	committer->debounce_at = g_get_monotonic_time() + DEBOUNCE;
+	run_within(committer, urgent ? 0 : MAX_DELAY);
 	set_timer(committer);
 }
 
@@ -331,9 +332,9 @@ static void
 await_quiet(Committer *committer)
 {
 	gint64 now = g_get_monotonic_time();
-	committer->heard_since = MIN(committer->heard_since, now);
+	committer->changed_since = MIN(committer->changed_since, now);
 	committer->quiet_at =
-	    MIN(now + EDIT_QUIET, committer->heard_since + EDIT_LONGEST);
+	    MIN(now + EDIT_QUIET, committer->changed_since + EDIT_LONGEST);
 	set_timer(committer);
 }
 
@@ -341,15 +342,15 @@ void
 committer_suspect(Committer *committer, const char *path)
 {
 	if (path)
-		g_hash_table_add(committer->heard, g_strdup(path));
-	committer->heard_all |= !path;
+		g_hash_table_add(committer->changed, g_strdup(path));
+	committer->all_changed |= !path;
 	await_quiet(committer);
 }
 
 void
 committer_notify(Committer *committer)
 {
-	committer->stirred = true;
+	committer->git_changed = true;
 	if (committer->failures)
 		run_within(committer, RETRY);
 	else if (committer->quiet_at == NEVER)

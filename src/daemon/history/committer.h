@@ -1,5 +1,5 @@
 /*
- * committer.h - the audit part's clockwork: when a batch runs, and what comes of it.
+ * committer.h - schedule the batches of commits, and handle their results.
  *
  * One batch runs at a time. While a person is using git we pause, and nothing
  * but a change in .git wakes us.

@@ -21,7 +21,7 @@ struct Lease {
 };
 
 static bool
-learn_versions(Forgetting *plan, GError **err)
+learn_versions(ForgetPlan *plan, GError **err)
 {
 	GHashTableIter each;
 	g_hash_table_iter_init(&each, plan->versions);
@@ -29,42 +29,41 @@ learn_versions(Forgetting *plan, GError **err)
 		g_autoptr(GBytes) version = repo_read(plan->repo, id, err);
 		if (!version)
 			return false;
-		matcher_learn_note(plan->traces->phrases, version);
+		matcher_learn_note(plan->scan->matcher, version);
 	}
 	return true;
 }
 
-Forgetting *
+ForgetPlan *
 forget_plan(const char *desk, const char *path, bool history, GError **err)
 {
-	g_autoptr(Forgetting) plan = g_new0(Forgetting, 1);
+	g_autoptr(ForgetPlan) plan = g_new0(ForgetPlan, 1);
 	plan->history = history;
 	if (!(plan->repo = repo_open(desk, false, err)) ||
-	    !(plan->traces = forget_scan_new(plan->repo->root, path, err)) ||
+	    !(plan->scan = forget_scan_new(plan->repo->root, path, err)) ||
 	    !(plan->versions = rewrite_versions(plan->repo, path, err)) ||
 	    !learn_versions(plan, err))
 		return NULL;
 
-	bool resumed =
-	    rewrite_marker_recall(plan->repo->root, path, plan->traces->phrases);
-	if (!plan->traces->content && !g_hash_table_size(plan->versions) && !resumed) {
+	bool resumed = rewrite_marker_recall(plan->repo->root, path, plan->scan->matcher);
+	if (!plan->scan->content && !g_hash_table_size(plan->versions) && !resumed) {
 		fail(err, EX_NOINPUT, "the desk has no %s, and neither has git", path);
 		return NULL;
 	}
-	forget_scan_search(plan->traces);
-	if (plan->traces->requests->len) {
+	forget_scan_search(plan->scan);
+	if (plan->scan->requests->len) {
 		fail(err, EX_TEMPFAIL, "%s quotes %s; decide that request first",
-		    (char *)plan->traces->requests->pdata[0], path);
+		    (char *)plan->scan->requests->pdata[0], path);
 		return NULL;
 	}
 	return g_steal_pointer(&plan);
 }
 
 void
-forget_free(Forgetting *plan)
+forget_free(ForgetPlan *plan)
 {
 	g_clear_pointer(&plan->versions, g_hash_table_unref);
-	g_clear_pointer(&plan->traces, forget_scan_free);
+	g_clear_pointer(&plan->scan, forget_scan_free);
 	g_clear_pointer(&plan->repo, repo_free);
 	g_free(plan);
 }
@@ -129,7 +128,8 @@ forget_catch_up(Lease *lease, const char *desk, GError **err)
 	return settle(lease, err);
 }
 
-/* Blind, or a version that git lacks would be committed on its way out. */
+/* The change is blind, or else a version that git lacks would be committed just before
+ * its removal. */
 static void
 replace(Lease *lease, const char *path, GBytes *before, GBytes *after, const char *date)
 {
@@ -140,21 +140,21 @@ replace(Lease *lease, const char *path, GBytes *before, GBytes *after, const cha
 }
 
 static void
-blot_rows(Lease *lease, const Matcher *phrases)
+redact_rows(Lease *lease, const Matcher *matcher)
 {
 	g_autoptr(GPtrArray) rows = table_rows(store_table(lease->store), "", 0);
 	for (guint i = 0; i < rows->len; i++) {
 		const Row *row = rows->pdata[i];
-		if (matcher_redact_json(phrases, row->value))
+		if (matcher_redact_json(matcher, row->value))
 			store_put(lease->store, row->key, json_incref(row->value));
 	}
 }
 
 static json_t *
-tombstone(const Forgetting *plan, const char *date)
+tombstone(const ForgetPlan *plan, const char *date)
 {
 	/* The very name of a private note is private. */
-	const char *path = plan->traces->path;
+	const char *path = plan->scan->path;
 	g_autofree char *name = g_utf8_make_valid(
 	    g_str_has_prefix(path, "memory/private/") ? "a private note" : path, -1);
 	g_autofree char *subject = g_strconcat("Forget ", name, NULL);
@@ -168,23 +168,25 @@ tombstone(const Forgetting *plan, const char *date)
 	    "{ss ss ss}", "message", message, "date", date, "author", "owner");
 }
 
-/* One transaction, so that the file outlives all that was learnt from it. */
+/* Redact and remove in one transaction, so that a crash cannot remove the file and leave
+ * its quotations. */
 static bool
-remove_traces(Lease *lease, const Forgetting *plan, const char *date, GError **err)
+apply_redactions(Lease *lease, const ForgetPlan *plan, const char *date, GError **err)
 {
-	const ForgetScan *traces = plan->traces;
-	blot_rows(lease, traces->phrases);
-	for (guint i = 0; i < traces->found->len; i++) {
-		const Copy *copy = traces->found->pdata[i];
-		replace(lease, copy->path, copy->before, copy->after, date);
+	const ForgetScan *scan = plan->scan;
+	redact_rows(lease, scan->matcher);
+	for (guint i = 0; i < scan->found->len; i++) {
+		const Redaction *redaction = scan->found->pdata[i];
+		replace(
+		    lease, redaction->path, redaction->before, redaction->after, date);
 	}
-	replace(lease, traces->path, traces->content, NULL, date);
+	replace(lease, scan->path, scan->content, NULL, date);
 	backlog_commit(lease->backlog, OWNER, tombstone(plan, date));
 	store_checkpoint(lease->store);
 	if (!settle(lease, err))
 		return false;
-	return !file_exists(lease->root, traces->path) ||
-	    fail(err, EX_TEMPFAIL, "%s has just been changed; try again", traces->path);
+	return !file_exists(lease->root, scan->path) ||
+	    fail(err, EX_TEMPFAIL, "%s has just been changed; try again", scan->path);
 }
 
 static bool
@@ -202,7 +204,8 @@ check_thread_is_over(const Lease *lease, const char *path, GError **err)
 	return true;
 }
 
-/* Whole files go, as SQLite keeps what was deleted. Searches wait until lock closes. */
+/* Removes the cache's files, since SQLite keeps deleted text. Searches wait until lock is
+ * closed. */
 static bool
 empty_cache(int root, int lock, GError **err)
 {
@@ -218,20 +221,18 @@ empty_cache(int root, int lock, GError **err)
 }
 
 bool
-forget_apply(Lease *lease, const Forgetting *plan, const char *date, GError **err)
+forget_apply(Lease *lease, const ForgetPlan *plan, const char *date, GError **err)
 {
-	const ForgetScan *traces = plan->traces;
-	if (!check_thread_is_over(lease, traces->path, err) ||
-	    (plan->history &&
-	        !rewrite_begin(plan->repo, traces->path, traces->phrases, err)))
+	const ForgetScan *scan = plan->scan;
+	if (!check_thread_is_over(lease, scan->path, err) ||
+	    (plan->history && !rewrite_begin(plan->repo, scan->path, scan->matcher, err)))
 		return false;
 	autoclose int cache =
 	    openat(lease->root, CACHE_DIR, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	if (!empty_cache(lease->root, cache, err) ||
-	    !remove_traces(lease, plan, date, err) ||
+	    !apply_redactions(lease, plan, date, err) ||
 	    !forget_catch_up(lease, plan->repo->path, err))
 		return false;
 	return !plan->history ||
-	    rewrite_history(
-	        plan->repo, traces->path, plan->versions, traces->phrases, err);
+	    rewrite_history(plan->repo, scan->path, plan->versions, scan->matcher, err);
 }

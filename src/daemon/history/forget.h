@@ -12,17 +12,17 @@
 
 typedef struct {
 	Repo *repo;
-	ForgetScan *traces;
+	ForgetScan *scan;
 	GHashTable *versions; /* what git has had at the path */
 	bool history;
-} Forgetting;
+} ForgetPlan;
 
 /* Only reads. With history, git is to be rewritten too. */
-Forgetting *forget_plan(const char *desk, const char *path, bool history, GError **err);
-void forget_free(Forgetting *plan);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Forgetting, forget_free)
+ForgetPlan *forget_plan(const char *desk, const char *path, bool history, GError **err);
+void forget_free(ForgetPlan *plan);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ForgetPlan, forget_free)
 
-/* The desk's store, for one who forgets. EX_TEMPFAIL if a daemon has it. */
+/* The desk's store, opened without a daemon. EX_TEMPFAIL if a daemon has it. */
 typedef struct Lease Lease;
 Lease *forget_lease(int root, Time now, GError **err);
 void lease_free(Lease *lease);
@@ -35,4 +35,4 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Lease, lease_free)
 bool forget_catch_up(Lease *lease, const char *desk, GError **err);
 
 /* Carries out a plan that was made after that. date is as entry_date() gives. */
-bool forget_apply(Lease *lease, const Forgetting *plan, const char *date, GError **err);
+bool forget_apply(Lease *lease, const ForgetPlan *plan, const char *date, GError **err);

@@ -8,24 +8,24 @@
 #define PUSHED "audit/pushed/"
 
 /* How long a staged move waits for its commit, and so for its committer's name. */
-#define PATIENCE G_TIME_SPAN_MINUTE
-#define GATHER_MS 10
+#define COMMIT_WAIT G_TIME_SPAN_MINUTE
+#define DEBOUNCE_MS 10
 #define FLUX_MS 50
 
 typedef struct {
 	char *request;
-	AuditTraced *traced;
+	DecisionTraced *traced;
 	gint64 deadline;
 	bool staged; /* this and the next are the job's answer */
 	GitDecision *decision;
-} Trace;
+} DecisionTrace;
 
 struct GitDecisions {
 	Desk *desk;
 	Time started;
-	AuditPushed *pushed;
+	DecisionPushed *pushed;
 	GPtrArray *traces;
-	bool stirred, maybe_pushed;
+	bool dirty, maybe_pushed;
 	guint timer;
 
 	/* The job's, while it runs. */
@@ -39,7 +39,7 @@ struct GitDecisions {
 static void
 trace_free(void *data)
 {
-	Trace *trace = data;
+	DecisionTrace *trace = data;
 	g_free(trace->request);
 	g_clear_pointer(&trace->decision, decision_free);
 	g_free(trace);
@@ -48,56 +48,58 @@ trace_free(void *data)
 GitDecisions *
 git_decisions_new(Desk *desk)
 {
-	GitDecisions *moves = g_new0(GitDecisions, 1);
-	moves->desk = desk;
-	moves->started = desk_now(desk);
-	moves->traces = g_ptr_array_new_with_free_func(trace_free);
-	return moves;
+	GitDecisions *watcher = g_new0(GitDecisions, 1);
+	watcher->desk = desk;
+	watcher->started = desk_now(desk);
+	watcher->traces = g_ptr_array_new_with_free_func(trace_free);
+	return watcher;
 }
 
 static void
-clear_job(GitDecisions *moves)
+clear_job(GitDecisions *watcher)
 {
-	g_clear_pointer(&moves->job, job_free);
-	g_clear_pointer(&moves->asked, g_ptr_array_unref);
-	g_clear_pointer(&moves->seen, g_hash_table_unref);
-	g_clear_pointer(&moves->pushes, g_ptr_array_unref);
-	g_clear_error(&moves->error);
+	g_clear_pointer(&watcher->job, job_free);
+	g_clear_pointer(&watcher->asked, g_ptr_array_unref);
+	g_clear_pointer(&watcher->seen, g_hash_table_unref);
+	g_clear_pointer(&watcher->pushes, g_ptr_array_unref);
+	g_clear_error(&watcher->error);
 }
 
 void
-git_decisions_free(GitDecisions *moves)
+git_decisions_free(GitDecisions *watcher)
 {
-	clear_job(moves);
-	g_clear_handle_id(&moves->timer, g_source_remove);
-	g_ptr_array_unref(moves->traces);
-	g_free(moves);
+	clear_job(watcher);
+	g_clear_handle_id(&watcher->timer, g_source_remove);
+	g_ptr_array_unref(watcher->traces);
+	g_free(watcher);
 }
 
 static void
-look(void *data)
+read_git(void *data)
 {
-	GitDecisions *moves = data;
-	g_autoptr(Repo) repo = repo_open(moves->desk->path, false, NULL);
-	for (guint i = 0; repo && i < moves->asked->len; i++) {
-		/* In this order, so that a commit made in between is not missed. */
-		Trace *trace = moves->asked->pdata[i];
+	GitDecisions *watcher = data;
+	g_autoptr(Repo) repo = repo_open(watcher->desk->path, false, NULL);
+	for (guint i = 0; repo && i < watcher->asked->len; i++) {
+		/* Read the index before the commits, so that a commit made in between is
+		 * not missed. */
+		DecisionTrace *trace = watcher->asked->pdata[i];
 		trace->staged = decision_is_staged(repo, trace->request);
 		trace->decision = decision_find(repo, trace->request);
 	}
-	if (repo && moves->seen)
-		moves->pushes = decision_pushes(repo, moves->seen, &moves->error);
+	if (repo && watcher->seen)
+		watcher->pushes = decision_pushes(repo, watcher->seen, &watcher->error);
 }
 
 static void
-take_push(GitDecisions *moves, const Push *push)
+take_push(GitDecisions *watcher, const Push *push)
 {
-	Desk *desk = moves->desk;
+	Desk *desk = watcher->desk;
 	g_autofree char *key = id_key(PUSHED, push->branch);
 	store_put(desk->store, key,
 	    json_pack("{ss ss}", "branch", push->branch, "tip", push->tip));
 
-	/* A merge would bring back what was rebased away, or forgotten. */
+	/* Ignore a foreign push: merging it would bring back what was rebased away, or
+	 * forgotten. */
 	if (push->foreign) {
 		messages_notice(desk, NULL, NULL,
 		    "The push to %s is ignored, because it carries history that the desk does "
@@ -109,50 +111,50 @@ take_push(GitDecisions *moves, const Push *push)
 	if (!push->merged)
 		history_commit(desk, key,
 		    &(Commit){ .subject = subject, .merge = push->tip, .urgent = true });
-	for (guint i = 0; moves->pushed && i < push->decisions->len; i++)
-		moves->pushed(desk, push->branch, push->decisions->pdata[i]);
+	for (guint i = 0; watcher->pushed && i < push->decisions->len; i++)
+		watcher->pushed(desk, push->branch, push->decisions->pdata[i]);
 }
 
 static void
-answer(GitDecisions *moves, Trace *asked)
+answer(GitDecisions *watcher, DecisionTrace *asked)
 {
 	if (!asked->decision && asked->staged && g_get_monotonic_time() < asked->deadline)
 		return;
 	guint at = 0;
-	g_ptr_array_find(moves->traces, asked, &at);
-	Trace *trace = g_ptr_array_steal_index(moves->traces, at);
-	trace->traced(moves->desk, trace->request, trace->decision);
+	g_ptr_array_find(watcher->traces, asked, &at);
+	DecisionTrace *trace = g_ptr_array_steal_index(watcher->traces, at);
+	trace->traced(watcher->desk, trace->request, trace->decision);
 	trace_free(trace);
 }
 
 static gboolean on_timer(void *data);
 
 static void
-wake_in(GitDecisions *moves, guint milliseconds)
+wake_in(GitDecisions *watcher, guint milliseconds)
 {
-	g_clear_handle_id(&moves->timer, g_source_remove);
-	moves->timer = g_timeout_add(milliseconds, on_timer, moves);
+	g_clear_handle_id(&watcher->timer, g_source_remove);
+	watcher->timer = g_timeout_add(milliseconds, on_timer, watcher);
 }
 
 static void
-looked(void *data)
+on_git_read(void *data)
 {
-	GitDecisions *moves = data;
-	if (moves->error)
-		messages_notice(moves->desk, NULL, "history/push",
-		    "Cannot read a push: %s", moves->error->message);
-	for (guint i = 0; moves->pushes && i < moves->pushes->len; i++)
-		take_push(moves, moves->pushes->pdata[i]);
-	for (guint i = 0; i < moves->asked->len; i++)
-		answer(moves, moves->asked->pdata[i]);
-	clear_job(moves);
+	GitDecisions *watcher = data;
+	if (watcher->error)
+		messages_notice(watcher->desk, NULL, "history/push",
+		    "Cannot read a push: %s", watcher->error->message);
+	for (guint i = 0; watcher->pushes && i < watcher->pushes->len; i++)
+		take_push(watcher, watcher->pushes->pdata[i]);
+	for (guint i = 0; i < watcher->asked->len; i++)
+		answer(watcher, watcher->asked->pdata[i]);
+	clear_job(watcher);
 
-	if (moves->stirred) {
-		wake_in(moves, GATHER_MS);
-	} else if (moves->traces->len) {
-		GTimeSpan left =
-		    ((Trace *)moves->traces->pdata[0])->deadline - g_get_monotonic_time();
-		wake_in(moves, MAX(left, 0) / G_TIME_SPAN_MILLISECOND + 1);
+	if (watcher->dirty) {
+		wake_in(watcher, DEBOUNCE_MS);
+	} else if (watcher->traces->len) {
+		GTimeSpan left = ((DecisionTrace *)watcher->traces->pdata[0])->deadline -
+		    g_get_monotonic_time();
+		wake_in(watcher, MAX(left, 0) / G_TIME_SPAN_MILLISECOND + 1);
 	}
 }
 
@@ -172,63 +174,63 @@ tips_seen(const Desk *desk)
 static gboolean
 on_timer(void *data)
 {
-	GitDecisions *moves = data;
-	Desk *desk = moves->desk;
-	moves->timer = 0;
+	GitDecisions *watcher = data;
+	Desk *desk = watcher->desk;
+	watcher->timer = 0;
 	/* `git mv` moves the file first, and writes the index after. */
-	if (branch_is_in_flux(desk->root, moves->started, desk_now(desk))) {
-		wake_in(moves, FLUX_MS);
+	if (branch_is_in_flux(desk->root, watcher->started, desk_now(desk))) {
+		wake_in(watcher, FLUX_MS);
 		return G_SOURCE_REMOVE;
 	}
 
-	moves->stirred = false;
-	moves->asked = g_ptr_array_new();
-	g_ptr_array_extend(moves->asked, moves->traces, NULL, NULL);
-	if (moves->maybe_pushed && !history_is_frozen(desk))
-		moves->seen = tips_seen(desk);
-	moves->maybe_pushed = false;
-	moves->job = job_start(look, looked, moves);
+	watcher->dirty = false;
+	watcher->asked = g_ptr_array_new();
+	g_ptr_array_extend(watcher->asked, watcher->traces, NULL, NULL);
+	if (watcher->maybe_pushed && !history_is_frozen(desk))
+		watcher->seen = tips_seen(desk);
+	watcher->maybe_pushed = false;
+	watcher->job = job_start(read_git, on_git_read, watcher);
 	return G_SOURCE_REMOVE;
 }
 
 void
-git_decisions_notify(GitDecisions *moves, bool pushed)
+git_decisions_notify(GitDecisions *watcher, bool pushed)
 {
-	moves->maybe_pushed |= pushed;
-	if (moves->stirred || !(pushed || moves->traces->len))
+	watcher->maybe_pushed |= pushed;
+	if (watcher->dirty || !(pushed || watcher->traces->len))
 		return;
-	moves->stirred = true;
-	if (!moves->job)
-		wake_in(moves, moves->desk->once ? 0 : GATHER_MS);
+	watcher->dirty = true;
+	if (!watcher->job)
+		wake_in(watcher, watcher->desk->once ? 0 : DEBOUNCE_MS);
 }
 
 void
-git_decisions_listen(GitDecisions *moves, AuditPushed *pushed)
+git_decisions_listen(GitDecisions *watcher, DecisionPushed *pushed)
 {
-	moves->pushed = pushed;
+	watcher->pushed = pushed;
 }
 
 static gboolean
 is_for(const void *trace, const void *request)
 {
-	return g_str_equal(((const Trace *)trace)->request, request);
+	return g_str_equal(((const DecisionTrace *)trace)->request, request);
 }
 
 void
-git_decisions_trace(GitDecisions *moves, const char *request, AuditTraced *traced)
+git_decisions_trace(GitDecisions *watcher, const char *request, DecisionTraced *traced)
 {
-	if (g_ptr_array_find_with_equal_func(moves->traces, request, is_for, NULL))
+	if (g_ptr_array_find_with_equal_func(watcher->traces, request, is_for, NULL))
 		return;
-	Trace *trace = g_new0(Trace, 1);
+	DecisionTrace *trace = g_new0(DecisionTrace, 1);
 	trace->request = g_strdup(request);
 	trace->traced = traced;
-	trace->deadline = moves->desk->once ? 0 : g_get_monotonic_time() + PATIENCE;
-	g_ptr_array_add(moves->traces, trace);
-	git_decisions_notify(moves, false);
+	trace->deadline = watcher->desk->once ? 0 : g_get_monotonic_time() + COMMIT_WAIT;
+	g_ptr_array_add(watcher->traces, trace);
+	git_decisions_notify(watcher, false);
 }
 
 bool
-git_decisions_is_busy(const GitDecisions *moves)
+git_decisions_is_busy(const GitDecisions *watcher)
 {
-	return moves->job || moves->stirred;
+	return watcher->job || watcher->dirty;
 }

@@ -12,9 +12,9 @@ typedef struct History {
 	Time started;
 	Backlog *backlog;
 	Committer *committer;
-	GitDecisions *moves;
+	GitDecisions *decisions;
 	GHashTable *watched; /* top-level folders */
-	bool frozen;         /* someone has been told so */
+	bool frozen;         /* history_is_frozen() has returned true */
 	guint thaw_timer;
 } History;
 
@@ -26,7 +26,8 @@ history_write(
 	store_replace(desk->store, path, before, after);
 	if (repo_never_tracks(path))
 		return;
-	/* The search for edits will find it, and tell the owner. */
+	/* A file with a secret stays out of the backlog. The search for edits finds it,
+	 * and tells the owner. */
 	if (secrets_find_in(desk->secrets, after)) {
 		committer_suspect(history->committer, path);
 		return;
@@ -40,7 +41,7 @@ history_write(
 void
 history_commit(Desk *desk, const char *owner, const Commit *commit)
 {
-	/* Redacted before they are cut, which could leave half of a secret. */
+	/* Redact the texts before they are cut, which could leave half of a secret. */
 	g_autofree char *subject = secrets_redact(desk->secrets, commit->subject);
 	g_autofree char *body = secrets_redact(desk->secrets, commit->body);
 	g_autofree char *draft = entry_message(subject, body, commit->trailers);
@@ -57,15 +58,15 @@ history_commit(Desk *desk, const char *owner, const Commit *commit)
 }
 
 void
-history_listen(Desk *desk, AuditPushed *pushed)
+history_listen(Desk *desk, DecisionPushed *pushed)
 {
-	git_decisions_listen(desk->history->moves, pushed);
+	git_decisions_listen(desk->history->decisions, pushed);
 }
 
 void
-history_trace(Desk *desk, const char *request, AuditTraced *traced)
+history_trace(Desk *desk, const char *request, DecisionTraced *traced)
 {
-	git_decisions_trace(desk->history->moves, request, traced);
+	git_decisions_trace(desk->history->decisions, request, traced);
 }
 
 static gboolean
@@ -98,7 +99,7 @@ history_is_frozen(Desk *desk)
 }
 
 static void
-heard_git(const char *path, guint32 mask, void *data)
+on_git_change(const char *path, guint32 mask, void *data)
 {
 	Desk *desk = data;
 	History *history = desk->history;
@@ -107,14 +108,14 @@ heard_git(const char *path, guint32 mask, void *data)
 	if (history->frozen)
 		thaw_soon(desk);
 	committer_notify(history->committer);
-	git_decisions_notify(
-	    history->moves, !path || g_str_has_prefix(path, ".git/refs/heads/decide"));
+	git_decisions_notify(history->decisions,
+	    !path || g_str_has_prefix(path, ".git/refs/heads/decide"));
 }
 
 static void watch_folders(Desk *desk);
 
 static void
-heard_file(const char *path, guint32 mask, void *data)
+on_file_change(const char *path, guint32 mask, void *data)
 {
 	Desk *desk = data;
 	History *history = desk->history;
@@ -129,7 +130,8 @@ heard_file(const char *path, guint32 mask, void *data)
 	committer_suspect(history->committer, widespread ? NULL : path);
 }
 
-/* One by one, since a deep watch on the desk would hear all that the spool does. */
+/* Watches each top-level folder, since one deep watch on the desk would report all that
+ * the spool does. */
 static void
 watch_folders(Desk *desk)
 {
@@ -140,7 +142,7 @@ watch_folders(Desk *desk)
 		    file_open_beneath(desk->root, name, O_PATH | O_DIRECTORY);
 		if (folder >= 0 && !repo_never_tracks(name) &&
 		    g_hash_table_add(desk->history->watched, g_strdup(name)))
-			watch_add(desk->watch, name, true, heard_file, desk);
+			watch_add(desk->watch, name, true, on_file_change, desk);
 	}
 }
 
@@ -151,13 +153,13 @@ start(Desk *desk, G_GNUC_UNUSED GError **err)
 	history->started = desk_now(desk);
 	history->backlog = backlog_open(desk->store, history->started);
 	history->committer = committer_new(desk, history->backlog);
-	history->moves = git_decisions_new(desk);
+	history->decisions = git_decisions_new(desk);
 	history->watched = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	if (!desk->once) {
-		watch_add(desk->watch, ".git", false, heard_git, desk);
-		watch_add(desk->watch, ".git/refs/heads", true, heard_git, desk);
+		watch_add(desk->watch, ".git", false, on_git_change, desk);
+		watch_add(desk->watch, ".git/refs/heads", true, on_git_change, desk);
 	}
-	watch_add(desk->watch, ".", false, heard_file, desk);
+	watch_add(desk->watch, ".", false, on_file_change, desk);
 	watch_folders(desk);
 	return true;
 }
@@ -166,7 +168,7 @@ static void
 resume(Desk *desk)
 {
 	desk->history->frozen = branch_is_away(desk->root);
-	git_decisions_notify(desk->history->moves, true);
+	git_decisions_notify(desk->history->decisions, true);
 }
 
 extern const Part history_part;
@@ -180,12 +182,13 @@ others_are_busy(Desk *desk)
 	return store_is_busy(desk->store);
 }
 
-/* Once all else is done there is nothing to gather; only a stopped run stays open. */
+/* Once the other parts are idle, commit without delay. Only a stopped run's changeset
+ * stays open. */
 static bool
 busy(Desk *desk)
 {
 	History *history = desk->history;
-	if (git_decisions_is_busy(history->moves) || history->thaw_timer)
+	if (git_decisions_is_busy(history->decisions) || history->thaw_timer)
 		return true;
 	if (!others_are_busy(desk)) {
 		if (!desk->leaving && backlog_cut(history->backlog))
@@ -200,7 +203,7 @@ stop(Desk *desk)
 {
 	History *history = g_steal_pointer(&desk->history);
 	g_clear_handle_id(&history->thaw_timer, g_source_remove);
-	git_decisions_free(history->moves);
+	git_decisions_free(history->decisions);
 	committer_free(history->committer);
 	backlog_free(history->backlog);
 	g_hash_table_unref(history->watched);

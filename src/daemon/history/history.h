@@ -39,13 +39,13 @@ void history_commit(Desk *desk, const char *owner, const Commit *commit);
 bool history_is_frozen(Desk *desk);
 
 /* Hears of each decision that is pushed to decide/NAME, once, in a transaction. */
-typedef void AuditPushed(Desk *desk, const char *branch, const GitDecision *decision);
-void history_listen(Desk *desk, AuditPushed *pushed);
+typedef void DecisionPushed(Desk *desk, const char *branch, const GitDecision *decision);
+void history_listen(Desk *desk, DecisionPushed *pushed);
 
 /*
  * Finds the commit by which a person took a request out of pending/; decision is
  * NULL if there is none. After `git mv` it waits a minute for the commit. traced
  * is called later, and once however often a request is asked about meanwhile.
  */
-typedef void AuditTraced(Desk *desk, const char *request, const GitDecision *decision);
-void history_trace(Desk *desk, const char *request, AuditTraced *traced);
+typedef void DecisionTraced(Desk *desk, const char *request, const GitDecision *decision);
+void history_trace(Desk *desk, const char *request, DecisionTraced *traced);

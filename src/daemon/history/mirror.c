@@ -15,7 +15,7 @@
 #include "sys/alarm.h"
 #include "sys/spawn.h"
 
-#define GATHER (5 * G_TIME_SPAN_SECOND)
+#define DEBOUNCE (5 * G_TIME_SPAN_SECOND)
 #define FIRST_RETRY G_TIME_SPAN_MINUTE
 #define RAREST_RETRY G_TIME_SPAN_HOUR
 #define TIMEOUT (10 * G_TIME_SPAN_MINUTE)
@@ -93,7 +93,7 @@ push_after(Desk *desk, GTimeSpan delay)
 static void
 push_soon(Desk *desk)
 {
-	push_after(desk, desk->once ? 0 : GATHER);
+	push_after(desk, desk->once ? 0 : DEBOUNCE);
 }
 
 static void
@@ -135,7 +135,7 @@ push(void *data)
 }
 
 static void
-heard_branch(G_GNUC_UNUSED const char *path, G_GNUC_UNUSED guint32 mask, void *desk)
+on_branch_change(G_GNUC_UNUSED const char *path, G_GNUC_UNUSED guint32 mask, void *desk)
 {
 	push_soon(desk);
 }
@@ -160,7 +160,7 @@ start(Desk *desk, G_GNUC_UNUSED GError **err)
 {
 	desk->mirror = g_new0(Mirror, 1);
 	desk->mirror->alarm = alarm_new(push, desk);
-	watch_add(desk->watch, ".git/refs/heads", false, heard_branch, desk);
+	watch_add(desk->watch, ".git/refs/heads", false, on_branch_change, desk);
 	return true;
 }
 

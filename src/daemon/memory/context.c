@@ -11,13 +11,13 @@
 #include "model/model.h"
 #include "sys/job.h"
 
-#define SHELVED_ROW "recall/shelved"
+#define INDEXED_ROW "recall/shelved"
 
-/* So many names are looked at on the main loop; a larger desk is left to a thread. */
-#define QUICK_EFFORT 200
+/* Directory entries that the main loop scans; a larger desk is left to a thread. */
+#define QUICK_SCAN_ENTRIES 200
 
-/* How long edits may gather before they are looked at unasked. */
-#define SETTLE_MS 300
+/* Edits are indexed after this delay, unless a run needs them sooner. */
+#define DEBOUNCE_MS 300
 
 typedef struct Context {
 	Desk *desk;
@@ -25,23 +25,23 @@ typedef struct Context {
 	guint version;
 
 	char *instructions;
-	size_t share; /* bytes that they may take */
+	size_t share; /* bytes that the instructions may take */
 	bool instructions_stale;
 
-	NoteIndex *shelves;
+	NoteIndex *notes;
 	char *indexes[2]; /* by whether they are for a tainted thread */
 	Time next_change; /* when the indexes are to be made anew */
 	GHashTable *edited;
-	bool lost;  /* edited does not tell all: memory/ needs a survey */
-	bool large; /* a quick one does not do */
-	guint settle;
+	bool needs_scan; /* edited is incomplete  */
+	bool large;      /* a quick scan does not see everything */
+	guint debounce;
 
-	Job *surveyor;
-	NoteScan survey;
-	json_t *surveyed;
+	Job *scan_job;
+	NoteScan scan;
+	json_t *scanned;
 } Context;
 
-/* Takes text. */
+/* Replaces a cached text, and takes the new one. */
 static void
 replace_text(Context *context, char **kept, char *text)
 {
@@ -51,12 +51,12 @@ replace_text(Context *context, char **kept, char *text)
 }
 
 static void
-shelve(Context *context, const char *path)
+index_file(Context *context, const char *path)
 {
 	Desk *desk = context->desk;
 	g_autoptr(GBytes) bytes = store_read(desk->store, path, INDEX_MAX_FILE, NULL);
 	Time modified = note_scan_modified(desk->root, path);
-	context->lost |= note_index_put(context->shelves, path, bytes,
+	context->needs_scan |= note_index_put(context->notes, path, bytes,
 	    modified ? modified : desk_now(desk), desk->config->zone, desk_now(desk));
 	context->next_change = 0;
 }
@@ -70,83 +70,83 @@ mark_edited(Context *context, const json_t *paths)
 }
 
 static void
-shelve_edited(Context *context)
+index_edited(Context *context)
 {
 	if (!g_hash_table_size(context->edited))
 		return;
 	GHashTableIter each;
 	g_hash_table_iter_init(&each, context->edited);
 	for (void *path; g_hash_table_iter_next(&each, &path, NULL);)
-		shelve(context, path);
+		index_file(context, path);
 	g_hash_table_remove_all(context->edited);
 	if (!context->large)
 		return;
 
-	g_autoptr(json_t) paths = note_index_paths(context->shelves);
-	g_autoptr(json_t) saved = table_get(context->desk->table, SHELVED_ROW);
+	g_autoptr(json_t) paths = note_index_paths(context->notes);
+	g_autoptr(json_t) saved = table_get(context->desk->table, INDEXED_ROW);
 	if (!json_equal(paths, saved))
-		store_put(context->desk->store, SHELVED_ROW, g_steal_pointer(&paths));
+		store_put(context->desk->store, INDEXED_ROW, g_steal_pointer(&paths));
 }
 
 static NoteScan
-survey_of(const Desk *desk, size_t effort)
+scan_of(const Desk *desk, size_t max_entries)
 {
-	return (
-	    NoteScan){ desk->root, desk->config->zone, desk_now(desk), effort, false };
+	return (NoteScan){ desk->root, desk->config->zone, desk_now(desk), max_entries,
+		false };
 }
 
 static void
-join_surveyor(Context *context)
+join_scan(Context *context)
 {
-	g_clear_pointer(&context->surveyor, job_free);
-	g_time_zone_unref(context->survey.zone);
-	mark_edited(context, context->surveyed);
-	json_decref(context->surveyed);
+	g_clear_pointer(&context->scan_job, job_free);
+	g_time_zone_unref(context->scan.zone);
+	mark_edited(context, context->scanned);
+	json_decref(context->scanned);
 }
 
 static void refresh(Context *context);
 
 static void
-survey_ended(void *data)
+on_scan_done(void *data)
 {
 	Context *context = data;
-	join_surveyor(context);
+	join_scan(context);
 	refresh(context);
 }
 
 static void
-survey_all(void *data)
+scan_all(void *data)
 {
 	Context *context = data;
-	note_scan_run(&context->survey, context->surveyed);
+	note_scan_run(&context->scan, context->scanned);
 }
 
-/* Until the thread is through a large desk, the shelves are as they were last saved. */
+/* On a large desk, the index has the paths last saved until the scan's thread ends. */
 static void
-start_survey(Context *context)
+start_scan(Context *context)
 {
 	Desk *desk = context->desk;
-	NoteScan quick = survey_of(desk, QUICK_EFFORT);
-	g_autoptr(json_t) paths = note_index_paths(context->shelves);
-	g_autoptr(json_t) saved = table_get(desk->table, SHELVED_ROW);
-	context->lost = false;
+	NoteScan quick = scan_of(desk, QUICK_SCAN_ENTRIES);
+	g_autoptr(json_t) paths = note_index_paths(context->notes);
+	g_autoptr(json_t) saved = table_get(desk->table, INDEXED_ROW);
+	context->needs_scan = false;
 	context->large = !note_scan_run(&quick, paths);
 	mark_edited(context, paths);
 	mark_edited(context, saved);
 	if (context->large) {
-		context->survey = survey_of(desk, SIZE_MAX);
-		g_time_zone_ref(context->survey.zone);
-		context->surveyed = json_array();
-		context->surveyor = job_start(survey_all, survey_ended, context);
+		context->scan = scan_of(desk, SIZE_MAX);
+		g_time_zone_ref(context->scan.zone);
+		context->scanned = json_array();
+		context->scan_job = job_start(scan_all, on_scan_done, context);
 	} else if (saved) {
-		store_delete(desk->store, SHELVED_ROW);
+		store_delete(desk->store, INDEXED_ROW);
 	}
 }
 
 static void
 mention_faults(Context *context)
 {
-	g_autofree char *faults = note_index_faults(context->shelves);
+	g_autofree char *faults = note_index_faults(context->notes);
 	if (faults)
 		messages_notice(context->desk, NULL, "notes", "%s", faults);
 	else
@@ -164,28 +164,28 @@ refresh(Context *context)
 
 	/* Notes that have expired make room for older ones. */
 	Time now = desk_now(context->desk);
-	context->lost |= context->next_change && now >= context->next_change;
-	shelve_edited(context);
-	if (context->lost && !context->surveyor) {
-		start_survey(context);
-		shelve_edited(context);
+	context->needs_scan |= context->next_change && now >= context->next_change;
+	index_edited(context);
+	if (context->needs_scan && !context->scan_job) {
+		start_scan(context);
+		index_edited(context);
 	}
 
 	if (now < context->next_change)
 		return;
 	mention_faults(context);
-	context->next_change = note_index_next_change(context->shelves, now);
+	context->next_change = note_index_next_change(context->notes, now);
 	replace_text(context, &context->indexes[false],
-	    note_index_render(context->shelves, false, now));
+	    note_index_render(context->notes, false, now));
 	replace_text(context, &context->indexes[true],
-	    note_index_render(context->shelves, true, now));
+	    note_index_render(context->notes, true, now));
 }
 
 static gboolean
-settled(void *data)
+on_debounce(void *data)
 {
 	Context *context = data;
-	context->settle = 0;
+	context->debounce = 0;
 	refresh(context);
 	return G_SOURCE_REMOVE;
 }
@@ -193,26 +193,27 @@ settled(void *data)
 static void
 refresh_soon(Context *context)
 {
-	if (!context->settle)
-		context->settle = g_timeout_add(SETTLE_MS, settled, context);
+	if (!context->debounce)
+		context->debounce = g_timeout_add(DEBOUNCE_MS, on_debounce, context);
 }
 
 static void
-heard(const char *path, guint32 mask, void *data)
+on_change(const char *path, guint32 mask, void *data)
 {
 	Context *context = data;
 	if (!path || place_area(path) == AREA_SENT)
 		sent_log_reread(context->sent);
 
 	if (!path)
-		context->lost = context->instructions_stale = true;
+		context->needs_scan = context->instructions_stale = true;
 	else if (place_area(path) == AREA_INSTRUCTIONS)
 		context->instructions_stale = true;
 	else if ((mask & IN_ISDIR ? index_kind_for_folder : index_kind_for_file)(path) ==
 	    INDEX_NONE)
 		return;
-	else if (mask & IN_ISDIR || g_hash_table_size(context->edited) >= QUICK_EFFORT)
-		context->lost = true;
+	else if (mask & IN_ISDIR ||
+	    g_hash_table_size(context->edited) >= QUICK_SCAN_ENTRIES)
+		context->needs_scan = true;
 	else
 		g_hash_table_add(context->edited, g_strdup(path));
 	refresh_soon(context);
@@ -221,7 +222,7 @@ heard(const char *path, guint32 mask, void *data)
 void
 context_changed(Desk *desk, const char *path)
 {
-	heard(path, 0, desk->context);
+	on_change(path, 0, desk->context);
 	refresh(desk->context);
 }
 
@@ -251,7 +252,7 @@ context_compare(Desk *desk, const char *path, const char *text)
 {
 	refresh(desk->context);
 	return index_kind_for_file(path) == INDEX_NOTES
-	    ? note_index_compare(desk->context->shelves, path, text)
+	    ? note_index_compare(desk->context->notes, path, text)
 	    : NULL;
 }
 
@@ -274,10 +275,10 @@ context_start(Desk *desk, G_GNUC_UNUSED GError **err)
 	*desk->context = (Context){
 		.desk = desk,
 		.sent = sent_log_new(desk),
-		.shelves = note_index_new(),
+		.notes = note_index_new(),
 		.edited = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
 	};
-	watch_add(desk->watch, MEMORY_DIR, true, heard, desk->context);
+	watch_add(desk->watch, MEMORY_DIR, true, on_change, desk->context);
 	return true;
 }
 
@@ -288,14 +289,14 @@ context_configure(Desk *desk)
 	json_t *options = config_get(desk->config, "model");
 	g_autoptr(Model) model = options ? model_new(options) : NULL;
 	desk->context->share = model ? (size_t)model->window : MAX_INSTRUCTIONS;
-	heard(NULL, 0, desk->context);
+	on_change(NULL, 0, desk->context);
 }
 
 /* With nothing left to send, `run --once` does not wait for the sent log's next batch. */
 static bool
 context_busy(Desk *desk)
 {
-	return desk->context->surveyor ||
+	return desk->context->scan_job ||
 	    (desk->once && !desk_is_working(desk) && sent_log_flush(desk->context->sent));
 }
 
@@ -304,13 +305,13 @@ context_stop(Desk *desk)
 {
 	Context *context = g_steal_pointer(&desk->context);
 	watch_remove(desk->watch, context);
-	g_clear_handle_id(&context->settle, g_source_remove);
-	if (context->surveyor) {
-		g_atomic_int_set(&context->survey.cancelled, true);
-		join_surveyor(context);
+	g_clear_handle_id(&context->debounce, g_source_remove);
+	if (context->scan_job) {
+		g_atomic_int_set(&context->scan.cancelled, true);
+		join_scan(context);
 	}
 	sent_log_free(context->sent);
-	note_index_free(context->shelves);
+	note_index_free(context->notes);
 	g_hash_table_unref(context->edited);
 	g_free(context->instructions);
 	g_free(context->indexes[false]);

@@ -1,7 +1,7 @@
 /*
  * context.h - what the agent knows in every run, without asking.
  *
- *	recall/shelved   the paths on the shelves, if the desk is a large one
+ *	recall/shelved   the paths in the note index, if the desk is a large one
  *	sent/ID          an entry of the sent log, until it is in its file
  *
  * A clean thread sees stamped items only by a short name. Nothing here takes
@@ -21,7 +21,7 @@ const char *context_indexes(Desk *desk, bool tainted);
 /* Changes whenever either of the above would. */
 guint context_version(Desk *desk);
 
-/* Takes note of a file that this transaction changes, ahead of the disk. */
+/* Updates the indexes for a file that this transaction changes, before it is on disk. */
 void context_changed(Desk *desk, const char *path);
 
 /* A remark on a note that text, which is meant for path, repeats or may contradict. */

@@ -16,8 +16,8 @@ typedef struct Search Search;
 typedef struct {
 	Search *search;
 	char *path;
-	GHashTable *changed; /* the paths heard of; NULL while it is not watched */
-} Root;
+	GHashTable *changed; /* paths; NULL while it is not watched */
+} WatchedRoot;
 
 typedef struct {
 	SearchWork *work;
@@ -33,18 +33,18 @@ typedef struct {
 	bool updated; /* the index has all of lookup.changed */
 	GError *error;
 	GThread *thread;
-} Task;
+} IndexTask;
 
 struct Search {
 	Desk *desk;
 	Sources *sources;
 	GPtrArray *roots;
 	GQueue waiting;
-	Task *running;
-	guint starter;   /* the source that starts the next task */
-	guint quiet;     /* the one that waits for quiet */
-	bool stirred;    /* something changed since it last looked */
-	char *complaint; /* the last that was reported */
+	IndexTask *running;
+	guint starter;    /* the source that starts the next task */
+	guint quiet;      /* the debounce timer */
+	bool dirty;       /* something changed since that timer last fired */
+	char *last_error; /* that was reported */
 };
 
 static void start_next(Search *search);
@@ -52,7 +52,7 @@ static void start_next(Search *search);
 static void
 task_free(void *data)
 {
-	Task *task = data;
+	IndexTask *task = data;
 	if (task->free_data)
 		task->free_data(task->data);
 	g_clear_pointer(&task->sources, sources_unref);
@@ -70,9 +70,10 @@ on_starter(void *data)
 	return G_SOURCE_REMOVE;
 }
 
-/* It starts on a later turn: starting drains the watch, which a listener may not. */
+/* The task starts on a later turn of the loop: starting drains the watch, which a
+ * listener must not do. */
 static void
-enqueue(Search *search, Task fields)
+enqueue(Search *search, IndexTask fields)
 {
 	fields.search = search;
 	g_queue_push_tail(&search->waiting, g_memdup2(&fields, sizeof fields));
@@ -88,7 +89,8 @@ search_submit(
     Desk *desk, SearchWork *work, SearchDone *done, void *data, GDestroyNotify free_data)
 {
 	enqueue(desk->search,
-	    (Task){ .work = work, .done = done, .data = data, .free_data = free_data });
+	    (IndexTask){
+	        .work = work, .done = done, .data = data, .free_data = free_data });
 }
 
 static bool
@@ -101,29 +103,29 @@ static gboolean
 on_quiet(void *data)
 {
 	Search *search = data;
-	bool busy = search->stirred || store_is_busy(search->desk->store);
-	search->stirred = false;
+	bool busy = search->dirty || store_is_busy(search->desk->store);
+	search->dirty = false;
 	if (busy)
 		return G_SOURCE_CONTINUE;
 	search->quiet = 0;
 	if (search->running || search->waiting.length)
-		search->stirred = true; /* the end of that task looks again */
+		search->dirty = true; /* the end of that task looks again */
 	else
-		enqueue(search, (Task){ .work = update, .background = true });
+		enqueue(search, (IndexTask){ .work = update, .background = true });
 	return G_SOURCE_REMOVE;
 }
 
 static void
 await_quiet(Search *search)
 {
-	search->stirred = true;
+	search->dirty = true;
 	if (!search->quiet && !search->desk->once)
 		search->quiet = g_timeout_add(QUIET_MS, on_quiet, search);
 }
 
-/* The next task scans it whole. */
+/* Stops watching a root, so that the next task scans all of it. */
 static void
-root_unwatch(Root *root)
+root_unwatch(WatchedRoot *root)
 {
 	watch_remove(root->search->desk->watch, root);
 	g_clear_pointer(&root->changed, g_hash_table_unref);
@@ -132,7 +134,7 @@ root_unwatch(Root *root)
 static void
 root_free(void *data)
 {
-	Root *root = data;
+	WatchedRoot *root = data;
 	root_unwatch(root);
 	g_free(root->path);
 	g_free(root);
@@ -141,7 +143,7 @@ root_free(void *data)
 static void
 on_change(const char *path, G_GNUC_UNUSED guint32 mask, void *data)
 {
-	Root *root = data;
+	WatchedRoot *root = data;
 	if (path &&
 	    (strrchr(path, '/')[1] == '.' ||
 	        sources_lead_home(root->search->sources, path)))
@@ -159,36 +161,36 @@ take_changes(Search *search)
 	watch_drain(search->desk->watch);
 	g_autoptr(GStrvBuilder) paths = g_strv_builder_new();
 	for (guint i = 0; i < search->roots->len; i++) {
-		Root *root = search->roots->pdata[i];
+		WatchedRoot *root = search->roots->pdata[i];
 		if (!root->changed) {
 			root->changed =
 			    g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 			watch_add(search->desk->watch, root->path, true, on_change, root);
 			g_strv_builder_add(paths, root->path);
 		}
-		g_autofree const char **heard =
+		g_autofree const char **changed =
 		    (const char **)g_hash_table_get_keys_as_array(root->changed, NULL);
-		g_strv_builder_addv(paths, heard);
+		g_strv_builder_addv(paths, changed);
 		g_hash_table_remove_all(root->changed);
 	}
 	return g_strv_builder_end(paths);
 }
 
-/* Once for each new trouble, since the same would come up at every edit. */
+/* Reports an error only if it is new, since the same one would recur at every edit. */
 static void
-complain(Search *search, const Task *task)
+report_error(Search *search, const IndexTask *task)
 {
-	const char *complaint = task->error ? task->error->message : NULL;
-	if (complaint && g_strcmp0(complaint, search->complaint) != 0)
-		report("search: %s", complaint);
-	g_free(search->complaint);
-	search->complaint = g_strdup(complaint);
+	const char *error = task->error ? task->error->message : NULL;
+	if (error && g_strcmp0(error, search->last_error) != 0)
+		report("search: %s", error);
+	g_free(search->last_error);
+	search->last_error = g_strdup(error);
 }
 
 static gboolean
 on_finished(void *data)
 {
-	Task *task = data;
+	IndexTask *task = data;
 	Search *search = task->search;
 	g_thread_join(task->thread);
 	search->running = NULL;
@@ -197,9 +199,9 @@ on_finished(void *data)
 	if (task->done)
 		task->done(task->error, task->data);
 	if (task->background && !task->stop)
-		complain(search, task);
+		report_error(search, task);
 	/* A search leaves vectors to be made, and memory to be given back. */
-	if (!task->background || search->stirred)
+	if (!task->background || search->dirty)
 		await_quiet(search);
 	task_free(task);
 	start_next(search);
@@ -209,7 +211,7 @@ on_finished(void *data)
 static void *
 run_task(void *data)
 {
-	Task *task = data;
+	IndexTask *task = data;
 	/* On Linux this is the thread's own priority, and ends with it. */
 	if (task->background)
 		setpriority(PRIO_PROCESS, gettid(), 19);
@@ -227,7 +229,7 @@ start_next(Search *search)
 {
 	if (search->running || !search->waiting.length)
 		return;
-	Task *task = search->running = g_queue_pop_head(&search->waiting);
+	IndexTask *task = search->running = g_queue_pop_head(&search->waiting);
 	task->lookup.changed = take_changes(search);
 	task->lookup.sources = task->sources = sources_ref(search->sources);
 	task->lookup.stop = &task->stop;
@@ -279,12 +281,12 @@ configure(Desk *desk)
 	Search *search = desk->search;
 	g_clear_pointer(&search->sources, sources_unref);
 	search->sources = sources_new(desk->config, desk->root, desk->path);
-	/* What it may send to an endpoint may just have been narrowed. */
+	/* Stop background embedding: the new config may let less go to the endpoint. */
 	if (search->running && search->running->background)
 		g_atomic_int_set(&search->running->stop, true);
 	g_ptr_array_set_size(search->roots, 0);
 	for (char **path = search->sources->roots; *path; path++) {
-		Root root = { search, g_strdup(*path), NULL };
+		WatchedRoot root = { search, g_strdup(*path), NULL };
 		g_ptr_array_add(search->roots, g_memdup2(&root, sizeof root));
 	}
 	await_quiet(search);
@@ -324,7 +326,7 @@ stop(Desk *desk)
 	watch_remove(desk->watch, search);
 	g_ptr_array_unref(search->roots);
 	sources_unref(search->sources);
-	g_free(search->complaint);
+	g_free(search->last_error);
 	g_free(search);
 }
 

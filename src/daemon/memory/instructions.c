@@ -7,7 +7,7 @@
 #include "memory/place.h"
 
 static char *
-cut(Desk *desk, size_t share, const char *text)
+truncate_text(Desk *desk, size_t share, const char *text)
 {
 	const char *end = g_strrstr_len(text, (gssize)share, "\n");
 	if (!end)
@@ -39,7 +39,7 @@ instructions_read(Desk *desk, size_t share)
 	g_autofree char *text =
 	    bytes ? text_decode_bytes(bytes, &bad_line) : g_strdup("");
 	if (strlen(text) > share)
-		return cut(desk, share, text);
+		return truncate_text(desk, share, text);
 	if (bad_line)
 		messages_notice(desk, NULL, "instructions",
 		    INSTRUCTIONS_FILE ":%d: " NOT_UTF8, bad_line);

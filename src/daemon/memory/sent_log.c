@@ -14,9 +14,9 @@
 struct SentLog {
 	Desk *desk;
 	guint timeout;   /* set while rows wait */
-	int unpublished; /* flushes */
+	int unpublished; /* flushes that are not on disk yet */
 	json_t *latest;
-	bool stale; /* latest is */
+	bool stale; /* latest must be read again */
 };
 
 /* A file that is being added to. */
@@ -26,52 +26,52 @@ typedef struct {
 	char *path;
 	GBytes *before;
 	GString *text;
-} Page;
+} SentFile;
 
 static void
-page_close(Desk *desk, Page *page)
+sent_file_close(Desk *desk, SentFile *file)
 {
-	if (!page->text)
+	if (!file->text)
 		return;
-	g_autoptr(GBytes) after = g_string_free_to_bytes(g_steal_pointer(&page->text));
-	history_write(desk, OWNER, page->path, page->before, after);
-	g_clear_pointer(&page->before, g_bytes_unref);
+	g_autoptr(GBytes) after = g_string_free_to_bytes(g_steal_pointer(&file->text));
+	history_write(desk, OWNER, file->path, file->before, after);
+	g_clear_pointer(&file->before, g_bytes_unref);
 }
 
 /* Opens the next part, unless it is full, in the way, or has had its trust changed. */
 static void
-page_try_next(Desk *desk, Page *page, const json_t *entry)
+sent_file_try_next(Desk *desk, SentFile *file, const json_t *entry)
 {
-	g_free(page->path);
-	page->path = sent_path(entry, ++page->part, desk->config->zone);
+	g_free(file->path);
+	file->path = sent_path(entry, ++file->part, desk->config->zone);
 	g_autoptr(GError) err = NULL;
-	g_autoptr(GBytes) bytes = store_read(desk->store, page->path, SENT_FULL, &err);
+	g_autoptr(GBytes) bytes = store_read(desk->store, file->path, SENT_FULL, &err);
 	const char *text = bytes ? g_bytes_get_data(bytes, NULL) : "";
 	bool usable = bytes
 	    ? g_bytes_get_size(bytes) < SENT_FULL &&
 	        fact_is_stamped(text) == field_bool(entry, "tainted")
-	    : error_is_missing(err) || !file_exists(desk->root, page->path);
+	    : error_is_missing(err) || !file_exists(desk->root, file->path);
 	if (usable) {
-		page->text = g_string_new(text);
-		page->before = g_steal_pointer(&bytes);
+		file->text = g_string_new(text);
+		file->before = g_steal_pointer(&bytes);
 	}
 }
 
 static void
-page_add(Desk *desk, Page *page, const json_t *entry)
+sent_file_add(Desk *desk, SentFile *file, const json_t *entry)
 {
 	g_autofree char *day = sent_path(entry, 1, desk->config->zone);
-	if (g_strcmp0(day, page->day) != 0) {
-		page_close(desk, page);
-		g_free(page->day);
-		page->day = g_steal_pointer(&day);
-		page->part = 0;
+	if (g_strcmp0(day, file->day) != 0) {
+		sent_file_close(desk, file);
+		g_free(file->day);
+		file->day = g_steal_pointer(&day);
+		file->part = 0;
 	}
-	while (!page->text)
-		page_try_next(desk, page, entry);
-	sent_append(page->text, entry, desk->config->zone);
-	if (page->text->len >= SENT_FULL)
-		page_close(desk, page);
+	while (!file->text)
+		sent_file_try_next(desk, file, entry);
+	sent_append(file->text, entry, desk->config->zone);
+	if (file->text->len >= SENT_FULL)
+		sent_file_close(desk, file);
 }
 
 static void
@@ -89,17 +89,18 @@ sent_log_flush(SentLog *log)
 	g_clear_handle_id(&log->timeout, g_source_remove);
 
 	Desk *desk = log->desk;
-	Page pages[2] = { 0 }; /* by whether they are stamped */
+	SentFile files[2] = { 0 }; /* by whether they are stamped */
 	g_autoptr(GPtrArray) rows = table_rows(desk->table, ROWS, 0);
 	for (guint i = 0; i < rows->len; i++) {
 		const Row *row = rows->pdata[i];
-		page_add(desk, &pages[field_bool(row->value, "tainted")], row->value);
+		sent_file_add(
+		    desk, &files[field_bool(row->value, "tainted")], row->value);
 		store_delete(desk->store, row->key);
 	}
-	for (size_t i = 0; i < G_N_ELEMENTS(pages); i++) {
-		page_close(desk, &pages[i]);
-		g_free(pages[i].day);
-		g_free(pages[i].path);
+	for (size_t i = 0; i < G_N_ELEMENTS(files); i++) {
+		sent_file_close(desk, &files[i]);
+		g_free(files[i].day);
+		g_free(files[i].path);
 	}
 
 	g_autofree char *subject = g_strdup_printf(
