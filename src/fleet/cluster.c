@@ -12,9 +12,9 @@
 #include "base/layout.h"
 #include "base/mount.h"
 
-#define BOARD ".fleet"
-#define WAITING BOARD "/waiting"
-#define STRANDED BOARD "/stranded"
+#define CLUSTER_DIR ".fleet"
+#define WAITING CLUSTER_DIR "/waiting"
+#define STRANDED CLUSTER_DIR "/stranded"
 #define ALIVE ".alive"
 
 struct Cluster {
@@ -52,7 +52,7 @@ move(const Cluster *cluster, const char *name, const char *from, const char *to)
 	return renameat(cluster->dir, old, cluster->dir, new) == 0;
 }
 
-/* Under a dot until it is locked, or others would take it for dead. */
+/* A node's folder is hidden until it is locked, or others would take it for dead. */
 static bool
 enter(Cluster *cluster, GError **err)
 {
@@ -64,9 +64,9 @@ enter(Cluster *cluster, GError **err)
 		return true;
 
 	g_autofree char *id = id_random(8);
-	g_autofree char *draft = g_strconcat(BOARD "/.", id, NULL);
+	g_autofree char *draft = g_strconcat(CLUSTER_DIR "/.", id, NULL);
 	g_free(cluster->mine);
-	cluster->mine = g_strconcat(BOARD "/", g_get_host_name(), ".", id, NULL);
+	cluster->mine = g_strconcat(CLUSTER_DIR "/", g_get_host_name(), ".", id, NULL);
 	if (!file_make_dirs(cluster->dir, WAITING, err) ||
 	    !file_make_dirs(cluster->dir, STRANDED, err) ||
 	    !file_make_dirs(cluster->dir, draft, err))
@@ -79,7 +79,7 @@ enter(Cluster *cluster, GError **err)
 }
 
 static void
-clear_away(const Cluster *cluster, const char *node)
+remove_node(const Cluster *cluster, const char *node)
 {
 	g_autoptr(GPtrArray) desks = file_list(cluster->dir, node);
 	for (guint i = 0; i < desks->len; i++)
@@ -106,7 +106,7 @@ cluster_leave(Cluster *cluster)
 	close_fdp(&cluster->serving);
 	close_fdp(&cluster->alive);
 	if (cluster->mine)
-		clear_away(cluster, cluster->mine);
+		remove_node(cluster, cluster->mine);
 	g_ptr_array_unref(cluster->nodes);
 	g_free(cluster->mine);
 	g_free(cluster);
@@ -152,7 +152,7 @@ cluster_release(Cluster *cluster, const char *desk)
 GPtrArray *
 cluster_list(Cluster *cluster, ClusterList list)
 {
-	return file_list(cluster->dir, list == BOARD_STRANDED ? STRANDED : WAITING);
+	return file_list(cluster->dir, list == CLUSTER_STRANDED ? STRANDED : WAITING);
 }
 
 static bool
@@ -169,17 +169,17 @@ is_dead_node(const Cluster *cluster, const char *node)
 bool
 cluster_review(Cluster *cluster)
 {
-	/* A descriptor that has lost its lock fails for good. */
+	/* Join again if .alive has lost its lock: its descriptor then fails for good. */
 	if (fdatasync(cluster->alive) < 0 || !file_exists(cluster->dir, cluster->mine))
 		return enter(cluster, NULL);
 
 	g_autoptr(GPtrArray) before = cluster->nodes;
-	cluster->nodes = file_list(cluster->dir, BOARD);
+	cluster->nodes = file_list(cluster->dir, CLUSTER_DIR);
 	for (guint i = cluster->nodes->len; i-- > 0;) {
 		g_autofree char *node =
-		    g_build_filename(BOARD, cluster->nodes->pdata[i], NULL);
+		    g_build_filename(CLUSTER_DIR, cluster->nodes->pdata[i], NULL);
 		if (is_dead_node(cluster, node)) {
-			clear_away(cluster, node);
+			remove_node(cluster, node);
 			g_ptr_array_remove_index(cluster->nodes, i);
 		}
 	}

@@ -19,8 +19,8 @@
 typedef struct Cluster Cluster;
 
 typedef enum {
-	BOARD_WAITING,
-	BOARD_STRANDED,
+	CLUSTER_WAITING,
+	CLUSTER_STRANDED,
 } ClusterList;
 
 /* dir must stay open. */

@@ -9,15 +9,15 @@
 #define POLL_MS 500
 #define POLLS_A_VISIT 10
 
-/* When a node is lost, the desks that it ran come first, and the survey after so many. */
+/* After a node is lost, the full scan waits this many polls: its desks come first. */
 #define POLLS_TO_TAKE_OVER 20
 
 struct DeskScan {
 	Fleet *fleet;
-	GPtrArray *unseen; /* the names that the survey has yet to look at */
-	GPtrArray *round;  /* and the slow round */
-	guint surveyor, poller;
-	guint64 polls, survey_at;
+	GPtrArray *unseen; /* the names that the full scan has yet to look at */
+	GPtrArray *round;  /* and those that the slow scan has */
+	guint full_scan, poller;
+	guint64 polls, full_scan_at;
 	Time listed; /* the folder's last change, as of its last listing */
 };
 
@@ -28,7 +28,7 @@ folder_changed(const Fleet *fleet)
 	return fstat(fleet->dir, &status) == 0 ? time_from_timespec(status.st_ctim) : 0;
 }
 
-/* Those that are there and those that we think are; or, unless all, only the news. */
+/* The desks in the folder and our tenants; unless all, only those not in both. */
 static GPtrArray *
 list_desks(const Fleet *fleet, bool all)
 {
@@ -48,7 +48,7 @@ list_desks(const Fleet *fleet, bool all)
 	return names;
 }
 
-/* At random, so that nodes which start together do not all go for the same desk. */
+/* Picks a name at random, so that nodes which start together differ. */
 static void
 look_at_one(Fleet *fleet, GPtrArray *names)
 {
@@ -60,7 +60,7 @@ look_at_one(Fleet *fleet, GPtrArray *names)
 }
 
 static gboolean
-survey_next(void *data)
+scan_next(void *data)
 {
 	DeskScan *desk_scan = data;
 	Fleet *fleet = desk_scan->fleet;
@@ -70,9 +70,9 @@ survey_next(void *data)
 	}
 	Census census = fleet_census(fleet);
 	report("serving %u desks in %s",
-	    g_hash_table_size(fleet->tenants) - census.desks[STANDING_VACANT],
+	    g_hash_table_size(fleet->tenants) - census.desks[DESK_STATE_VACANT],
 	    fleet->options.dir);
-	desk_scan->surveyor = 0;
+	desk_scan->full_scan = 0;
 	return G_SOURCE_REMOVE;
 }
 
@@ -82,11 +82,11 @@ desk_scan_run(DeskScan *desk_scan)
 	g_clear_pointer(&desk_scan->unseen, g_ptr_array_unref);
 	desk_scan->listed = folder_changed(desk_scan->fleet);
 	desk_scan->unseen = list_desks(desk_scan->fleet, true);
-	if (!desk_scan->surveyor)
-		desk_scan->surveyor = g_idle_add(survey_next, desk_scan);
+	if (!desk_scan->full_scan)
+		desk_scan->full_scan = g_idle_add(scan_next, desk_scan);
 }
 
-/* From a random place on, so that the nodes offer themselves to different desks. */
+/* Starts at a random name, so that the nodes go for different desks. */
 static void
 offer_some(Fleet *fleet, ClusterList list, int most)
 {
@@ -101,7 +101,7 @@ offer_some(Fleet *fleet, ClusterList list, int most)
 }
 
 static void
-notice_moves(DeskScan *desk_scan)
+notice_added_and_removed(DeskScan *desk_scan)
 {
 	Time changed = folder_changed(desk_scan->fleet);
 	if (!changed || changed == desk_scan->listed)
@@ -112,9 +112,9 @@ notice_moves(DeskScan *desk_scan)
 		look_at_one(desk_scan->fleet, names);
 }
 
-/* For what was written where no supervisor runs. */
+/* The slow scan finds files written on a machine that runs no supervisor. */
 static void
-go_round(DeskScan *desk_scan)
+scan_slowly(DeskScan *desk_scan)
 {
 	if (!desk_scan->round->len) {
 		g_ptr_array_unref(desk_scan->round);
@@ -131,20 +131,20 @@ poll_shared(void *data)
 	Fleet *fleet = desk_scan->fleet;
 	desk_scan->polls++;
 	if (cluster_review(fleet->cluster))
-		desk_scan->survey_at = desk_scan->polls + POLLS_TO_TAKE_OVER;
-	if (desk_scan->polls == desk_scan->survey_at)
+		desk_scan->full_scan_at = desk_scan->polls + POLLS_TO_TAKE_OVER;
+	if (desk_scan->polls == desk_scan->full_scan_at)
 		desk_scan_run(desk_scan);
 
 	int workers = fleet->options.workers;
-	offer_some(fleet, BOARD_STRANDED, workers);
+	offer_some(fleet, CLUSTER_STRANDED, workers);
 	offer_some(
-	    fleet, BOARD_WAITING, workers - (int)worker_queue_waiting(fleet->line));
-	if (!desk_scan->surveyor) {
-		notice_moves(desk_scan);
+	    fleet, CLUSTER_WAITING, workers - (int)worker_queue_waiting(fleet->queue));
+	if (!desk_scan->full_scan) {
+		notice_added_and_removed(desk_scan);
 		if (desk_scan->polls % POLLS_A_VISIT == 0)
-			go_round(desk_scan);
+			scan_slowly(desk_scan);
 	}
-	/* From now, so that a slow mount still leaves time for the survey. */
+	/* Time the next poll from now, so a slow mount leaves time for the scan. */
 	desk_scan->poller = g_timeout_add(POLL_MS, poll_shared, desk_scan);
 	return G_SOURCE_REMOVE;
 }
@@ -163,7 +163,7 @@ desk_scan_new(Fleet *fleet)
 void
 desk_scan_free(DeskScan *desk_scan)
 {
-	g_clear_handle_id(&desk_scan->surveyor, g_source_remove);
+	g_clear_handle_id(&desk_scan->full_scan, g_source_remove);
 	g_clear_handle_id(&desk_scan->poller, g_source_remove);
 	g_ptr_array_unref(desk_scan->unseen);
 	g_ptr_array_unref(desk_scan->round);

@@ -1,10 +1,10 @@
 /*
- * desk_scan.h - find the desks that need a look, though nothing of them was heard.
+ * desk_scan.h - find the desks that need a look, though inotify has not reported them.
  *
- * A survey looks at every desk, in the time that is left over. On a shared mount the
- * patrol also reads the board twice a second, notices desks that other machines add or
- * remove, and makes a slow round. Between surveys its cost follows the activity, not
- * the number of desks.
+ * A full scan looks at every desk, at idle priority. On a shared mount, a poll also
+ * reads the cluster's lists twice a second, notices desks that other machines add or
+ * remove, and looks at one more desk every few seconds. Between full scans the cost
+ * follows the activity, not the number of desks.
  */
 #pragma once
 
@@ -12,7 +12,7 @@
 
 typedef struct DeskScan DeskScan;
 
-/* Begins with a survey. fleet must outlive it. */
+/* Begins with a full scan. fleet must outlive it. */
 DeskScan *desk_scan_new(Fleet *fleet);
 void desk_scan_free(DeskScan *desk_scan);
 

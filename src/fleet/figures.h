@@ -11,7 +11,7 @@ typedef struct {
 	double values[FIGURE_COUNT];
 } Figures;
 
-/* From the figures of a Nap. What no desk could truly report counts as 0. */
+/* From the figures in a sleep file. What no desk could truly report counts as 0. */
 Figures figures_read(const json_t *reported);
 
 void figures_add(Figures *sum, const Figures *more);

@@ -14,10 +14,10 @@
 #include "fleet/desk_scan.h"
 #include "fleet/tenant.h"
 
-const char *const standing_names[STANDING_COUNT] = { "asleep", "waiting", "working",
+const char *const desk_state_names[DESK_STATE_COUNT] = { "asleep", "waiting", "working",
 	"elsewhere", "failing", "vacant" };
 
-/* Editors' drafts are also called 4913 or sedXXXXXX, but so may customers be. */
+/* Allows names such as 4913 or sedXXXXXX: editors use them, but so may customers. */
 bool
 fleet_may_name_desk(const char *name)
 {
@@ -47,14 +47,14 @@ fleet_worker(const Fleet *fleet, WorkerPlan plan, GError **err)
 	return worker_start(&plan, err);
 }
 
-/* One at a time, so that a thousand timers at eight o'clock do not stall the loop. */
+/* Looks at one desk at a time, so that many timers due at once do not stall the loop. */
 static void
 on_alarm(void *data)
 {
 	Fleet *fleet = data;
-	if (g_sequence_is_empty(fleet->agenda))
+	if (g_sequence_is_empty(fleet->schedule))
 		return;
-	Tenant *first = g_sequence_get(g_sequence_get_begin_iter(fleet->agenda));
+	Tenant *first = g_sequence_get(g_sequence_get_begin_iter(fleet->schedule));
 	alarm_set(fleet->alarm, first->due);
 	if (first->due > g_get_real_time())
 		return;
@@ -63,9 +63,9 @@ on_alarm(void *data)
 }
 
 static void
-on_stirred(DeskWatch *ear)
+on_desk_changed(DeskWatch *watch)
 {
-	tenant_notify((Tenant *)ear);
+	tenant_notify((Tenant *)watch);
 }
 
 static void
@@ -82,17 +82,17 @@ on_listed(const char *name, guint32 mask, void *data)
 	if (!tenant)
 		return;
 	if (mask & (IN_MOVE | IN_DELETE))
-		watches_close(fleet->watches, &tenant->ear);
-	/* Its worker knows it by the name that it no longer has. */
+		watches_close(fleet->watches, &tenant->watch);
+	/* Stop the worker of a renamed desk, since it uses the old path. */
 	if (mask & IN_MOVED_FROM && tenant->worker)
 		worker_signal(tenant->worker, SIGTERM);
-	/* What is made in place is given a moment; what is moved in is whole. */
-	if (tenant->standing != STANDING_WAITING && !tenant->worker)
+	/* A desk made in place gets a moment to be finished; one moved in is whole. */
+	if (tenant->state != DESK_STATE_WAITING && !tenant->worker)
 		tenant_look_at(tenant,
 		    g_get_real_time() + (mask & IN_MOVE ? 0 : G_TIME_SPAN_SECOND));
 }
 
-/* Whoever can rename a desk could put another in its place, between two of our steps. */
+/* Only we may write the folder, or a desk could be swapped between two steps. */
 static bool
 open_dir(Fleet *fleet, GError **err)
 {
@@ -115,13 +115,13 @@ fleet_new(const FleetOptions *options, GError **err)
 	fleet->options = *options;
 	fleet->tenants =
 	    g_hash_table_new_full(g_str_hash, g_str_equal, NULL, tenant_free);
-	fleet->agenda = g_sequence_new(NULL);
-	fleet->line = worker_queue_new(options->workers, tenant_take_turn);
+	fleet->schedule = g_sequence_new(NULL);
+	fleet->queue = worker_queue_new(options->workers, tenant_take_turn);
 	fleet->alarm = alarm_new(on_alarm, fleet);
 	if (!open_dir(fleet, err) || !(fleet->cluster = cluster_join(fleet->dir, err)))
 		return NULL;
-	fleet->watches = watches_new(
-	    options->dir, (WatchCallback){ on_stirred, on_listed, on_lost, fleet }, err);
+	fleet->watches = watches_new(options->dir,
+	    (WatchCallbacks){ on_desk_changed, on_listed, on_lost, fleet }, err);
 	if (!fleet->watches)
 		return NULL;
 	fleet->desk_scan = desk_scan_new(fleet);
@@ -132,9 +132,9 @@ void
 fleet_free(Fleet *fleet)
 {
 	g_clear_pointer(&fleet->desk_scan, desk_scan_free);
-	worker_queue_free(fleet->line);
+	worker_queue_free(fleet->queue);
 	g_hash_table_unref(fleet->tenants);
-	g_sequence_free(fleet->agenda);
+	g_sequence_free(fleet->schedule);
 	g_clear_pointer(&fleet->watches, watches_free);
 	g_clear_pointer(&fleet->cluster, cluster_leave);
 	alarm_free(fleet->alarm);
@@ -145,14 +145,14 @@ fleet_free(Fleet *fleet)
 void
 fleet_stop(Fleet *fleet)
 {
-	worker_queue_close(fleet->line, fleet->stopping ? SIGKILL : SIGTERM);
+	worker_queue_close(fleet->queue, fleet->stopping ? SIGKILL : SIGTERM);
 	fleet->stopping = true;
 }
 
 bool
 fleet_has_stopped(const Fleet *fleet)
 {
-	return fleet->stopping && !worker_queue_running(fleet->line);
+	return fleet->stopping && !worker_queue_running(fleet->queue);
 }
 
 Census
@@ -163,7 +163,7 @@ fleet_census(const Fleet *fleet)
 	g_hash_table_iter_init(&each, fleet->tenants);
 	for (void *value; g_hash_table_iter_next(&each, NULL, &value);) {
 		const Tenant *tenant = value;
-		census.desks[tenant->standing]++;
+		census.desks[tenant->state]++;
 		census.unwatched += tenant->unwatched;
 		figures_add(&census.figures, &tenant->figures);
 	}

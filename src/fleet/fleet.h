@@ -2,12 +2,13 @@
  * fleet.h - look after every desk in a folder, with a process only for those at work.
  *
  * The supervisor has no durable state: each desk says for itself whether it needs a
- * daemon (state/sleep_file.h). It may be root, so of a desk it reads only that word and
- *the names behind its doors; all the rest is done by the owner's own processes.
+ * daemon (state/sleep_file.h). It may be root, so of a desk it reads only that file and
+ * the names in its watched folders; the owner's own processes do all the rest.
  *
- *	ears, patrol, board   how a desk is heard of: inotify, looking, other machines
+ *	watches, desk_scan    how a change is noticed: by inotify, by looking
+ *	cluster               how several machines share the desks
  *	tenant                what each desk needs next
- *	line, deputy          who gets a worker, and that process
+ *	worker_queue, worker  who gets a worker, and that process
  *	port, hooks           webhooks and metrics
  *	roster, figures       what the desks say of themselves
  */
@@ -28,19 +29,19 @@ typedef struct {
 } FleetOptions;
 
 typedef enum {
-	STANDING_ASLEEP,
-	STANDING_WAITING,
-	STANDING_WORKING,
-	STANDING_ELSEWHERE, /* a process that is not ours has its lease */
-	STANDING_FAILING,
-	STANDING_VACANT, /* a folder that is no desk, or not yet */
-	STANDING_COUNT,
-} Standing;
+	DESK_STATE_ASLEEP,
+	DESK_STATE_WAITING,
+	DESK_STATE_WORKING,
+	DESK_STATE_ELSEWHERE, /* a process that is not ours has its lease */
+	DESK_STATE_FAILING,
+	DESK_STATE_VACANT, /* a folder that is no desk, or not yet */
+	DESK_STATE_COUNT,
+} DeskState;
 
-extern const char *const standing_names[STANDING_COUNT];
+extern const char *const desk_state_names[DESK_STATE_COUNT];
 
 typedef struct {
-	guint desks[STANDING_COUNT];
+	guint desks[DESK_STATE_COUNT];
 	guint unwatched;
 	guint64 starts, failures;
 	Figures figures;
@@ -61,5 +62,5 @@ bool fleet_may_name_desk(const char *name);
 /* The desk called name in dir, or -1. No symlink is one. */
 int fleet_open_desk(int dir, const char *name);
 
-/* Starts a deputy on the desk that plan names; dir, root and passed are filled in. */
+/* Starts a worker on the desk that plan names; dir, root and passed are filled in. */
 Worker *fleet_worker(const Fleet *fleet, WorkerPlan plan, GError **err);

@@ -10,7 +10,7 @@
 #define LARGEST_ANSWER (4 * KIB)
 #define DEADLINE_MS 10000
 
-/* Of deliveries: how many are seen to at once, and how many one desk may have here. */
+/* Deliveries that run at once, in all and for one desk; and that wait for one desk. */
 #define AT_ONCE 16
 #define AT_ONCE_FOR_ONE 4
 #define MOST_FOR_ONE 64
@@ -26,15 +26,15 @@ typedef struct {
 	char *desk, *route;
 	GString *request;
 	int file; /* once it runs: the request, and after it the answer */
-	Worker *deputy;
+	Worker *worker;
 	guint deadline;
-} Delivery;
+} HookDelivery;
 
 static void
 delivery_free(void *data)
 {
-	Delivery *delivery = data;
-	g_clear_pointer(&delivery->deputy, worker_free);
+	HookDelivery *delivery = data;
+	g_clear_pointer(&delivery->worker, worker_free);
 	g_clear_handle_id(&delivery->deadline, g_source_remove);
 	close_fdp(&delivery->file);
 	g_string_free(delivery->request, TRUE);
@@ -48,20 +48,20 @@ count_for(const GQueue *deliveries, const char *desk)
 {
 	int count = 0;
 	for (const GList *each = deliveries->head; each; each = each->next)
-		count += g_str_equal(((Delivery *)each->data)->desk, desk);
+		count += g_str_equal(((HookDelivery *)each->data)->desk, desk);
 	return count;
 }
 
 static Answer
-not_now(void)
+unavailable(void)
 {
 	return answer_with(
 	    answer_text(503, "this desk takes no deliveries now"), "Retry-After", "60");
 }
 
-/* The owner can make it say anything, so it is only ever a status and plain text. */
+/* The desk's owner controls the answer, so only a status and plain text pass. */
 static Answer
-read_answer(const Delivery *delivery)
+read_answer(const HookDelivery *delivery)
 {
 	char bytes[LARGEST_ANSWER];
 	ssize_t size =
@@ -69,7 +69,7 @@ read_answer(const Delivery *delivery)
 	g_autoptr(json_t) said = json_from_text(bytes, MAX(size, 0), NULL);
 	gint64 status = field_int(said, "status");
 	if (!field_str(said, "body") || (status != 200 && (status < 400 || status > 599)))
-		return not_now();
+		return unavailable();
 	Answer answer = answer_new((unsigned)status, "text/plain; charset=utf-8",
 	    g_strdup(field_str(said, "body")));
 	return status == 405                 ? answer_with(answer, "Allow", "POST")
@@ -82,9 +82,10 @@ static void start_deliveries(Hooks *hooks);
 static void
 on_delivered(int status, void *data)
 {
-	Delivery *delivery = data;
+	HookDelivery *delivery = data;
 	Hooks *hooks = delivery->hooks;
-	exchange_answer(delivery->exchange, status ? not_now() : read_answer(delivery));
+	exchange_answer(
+	    delivery->exchange, status ? unavailable() : read_answer(delivery));
 	g_queue_remove(&hooks->running, delivery);
 	delivery_free(delivery);
 	start_deliveries(hooks);
@@ -93,12 +94,12 @@ on_delivered(int status, void *data)
 static gboolean
 on_deadline(void *data)
 {
-	worker_signal(((Delivery *)data)->deputy, SIGKILL);
+	worker_signal(((HookDelivery *)data)->worker, SIGKILL);
 	return G_SOURCE_CONTINUE;
 }
 
 static Worker *
-start_deputy(Delivery *delivery, GError **err)
+start_hook_worker(HookDelivery *delivery, GError **err)
 {
 	const GString *request = delivery->request;
 	delivery->file = memfd_create("delivery", MFD_CLOEXEC);
@@ -117,18 +118,18 @@ start_deputy(Delivery *delivery, GError **err)
 }
 
 static void
-start_delivery(Delivery *delivery)
+start_delivery(HookDelivery *delivery)
 {
 	g_autoptr(GError) err = NULL;
-	delivery->deputy = start_deputy(delivery, &err);
-	if (delivery->deputy) {
+	delivery->worker = start_hook_worker(delivery, &err);
+	if (delivery->worker) {
 		delivery->deadline = g_timeout_add(DEADLINE_MS, on_deadline, delivery);
 		g_queue_push_tail(&delivery->hooks->running, delivery);
 		return;
 	}
 	exchange_answer(delivery->exchange,
 	    error_status(err) == EX_NOINPUT ? answer_text(404, "no such route")
-	                                    : not_now());
+	                                    : unavailable());
 	delivery_free(delivery);
 }
 
@@ -137,7 +138,7 @@ start_deliveries(Hooks *hooks)
 {
 	for (GList *each = hooks->waiting.head, *next;
 	     each && hooks->running.length < AT_ONCE; each = next) {
-		Delivery *delivery = each->data;
+		HookDelivery *delivery = each->data;
 		next = each->next;
 		if (count_for(&hooks->running, delivery->desk) < AT_ONCE_FOR_ONE) {
 			g_queue_delete_link(&hooks->waiting, each);
@@ -146,7 +147,7 @@ start_deliveries(Hooks *hooks)
 	}
 }
 
-/* As cli/hook.c reads it. */
+/* The request, in the form that cli/hook.c reads. */
 static GString *
 render_request(const Incoming *incoming)
 {
@@ -165,11 +166,11 @@ hooks_deliver(Hooks *hooks, Exchange *exchange, const Incoming *incoming,
     const char *desk, const char *route)
 {
 	if (count_for(&hooks->waiting, desk) >= MOST_FOR_ONE) {
-		exchange_answer(exchange, not_now());
+		exchange_answer(exchange, unavailable());
 		return;
 	}
-	Delivery *delivery = g_new(Delivery, 1);
-	*delivery = (Delivery){ .hooks = hooks,
+	HookDelivery *delivery = g_new(HookDelivery, 1);
+	*delivery = (HookDelivery){ .hooks = hooks,
 		.exchange = exchange,
 		.desk = g_strdup(desk),
 		.route = g_strdup(route),

@@ -22,9 +22,9 @@ render_metrics(const Port *port)
 	Census census = fleet_census(port->fleet);
 	GString *out = g_string_new(NULL);
 	metrics_describe(out, "desks", "Desks, as this machine sees them.");
-	for (Standing standing = 0; standing < STANDING_VACANT; standing++)
+	for (DeskState state = 0; state < DESK_STATE_VACANT; state++)
 		g_string_append_printf(out, "nightdesk_desks{state=\"%s\"} %u\n",
-		    standing_names[standing], census.desks[standing]);
+		    desk_state_names[state], census.desks[state]);
 	metrics_describe(
 	    out, "unwatched_desks", "Desks that are polled for want of watches.");
 	metrics_sample(out, "unwatched_desks", "", census.unwatched);

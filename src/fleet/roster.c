@@ -14,30 +14,32 @@
 #define FARTHEST (36500 * G_TIME_SPAN_DAY)
 
 static const char *
-standing_of(int root, const SleepFile *wakeup, Time now)
+state_of(int root, const SleepFile *sleep_file, Time now)
 {
 	if (store_is_leased(root))
-		return standing_names[STANDING_WORKING];
-	if (!wakeup->asleep && file_exists(root, LOG_FILE))
-		return standing_names[STANDING_FAILING];
-	return standing_names[sleep_file_is_due(wakeup, root, now) ? STANDING_WAITING
-	                                                           : STANDING_ASLEEP];
+		return desk_state_names[DESK_STATE_WORKING];
+	if (!sleep_file->asleep && file_exists(root, LOG_FILE))
+		return desk_state_names[DESK_STATE_FAILING];
+	return desk_state_names[sleep_file_is_due(sleep_file, root, now)
+	        ? DESK_STATE_WAITING
+	        : DESK_STATE_ASLEEP];
 }
 
 static json_t *
 describe(int root, const char *name, Time now)
 {
-	g_auto(SleepFile) wakeup = sleep_file_read(root);
+	g_auto(SleepFile) sleep_file = sleep_file_read(root);
 	g_autofree char *valid = g_utf8_make_valid(name, -1);
-	bool dated = wakeup.asleep && wakeup.due > 0 && wakeup.due < now + FARTHEST;
-	g_autofree char *due = dated ? time_format(wakeup.due, NULL) : NULL;
-	json_t *problems = json_object_get(wakeup.figures, "problems");
+	bool dated =
+	    sleep_file.asleep && sleep_file.due > 0 && sleep_file.due < now + FARTHEST;
+	g_autofree char *due = dated ? time_format(sleep_file.due, NULL) : NULL;
+	json_t *problems = json_object_get(sleep_file.figures, "problems");
 	return json_pack("{ss ss ss? sI sI sf so}", "name", valid, "state",
-	    standing_of(root, &wakeup, now), "due", due, "backlog",
-	    (json_int_t)field_int(wakeup.figures, "backlog"), "requests",
-	    (json_int_t)field_int(wakeup.figures, "requests"), "usd",
-	    json_number_value(payload_follow(wakeup.figures, "count.usd")), "problems",
-	    json_is_array(problems) ? json_incref(problems) : json_array());
+	    state_of(root, &sleep_file, now), "due", due, "backlog",
+	    (json_int_t)field_int(sleep_file.figures, "backlog"), "requests",
+	    (json_int_t)field_int(sleep_file.figures, "requests"), "usd",
+	    json_number_value(payload_follow(sleep_file.figures, "count.usd")),
+	    "problems", json_is_array(problems) ? json_incref(problems) : json_array());
 }
 
 json_t *

@@ -13,11 +13,11 @@
 /* How soon to look again at a lease that is another's, or at a desk in the making. */
 #define SOON G_TIME_SPAN_SECOND
 
-/* And at a desk that cannot be watched, or reached. */
+/* How soon to look again at a desk that cannot be watched, or reached. */
 #define LATER (10 * G_TIME_SPAN_SECOND)
 
 /* How long a folder that is no desk may lie unchanged, and still be in the making. */
-#define MAKING G_TIME_SPAN_MINUTE
+#define CREATION_TIME G_TIME_SPAN_MINUTE
 
 #define FIRST_RETRY G_TIME_SPAN_SECOND
 #define LAST_RETRY (10 * G_TIME_SPAN_MINUTE)
@@ -29,7 +29,7 @@ tenant_get(Fleet *fleet, const char *name)
 	if (tenant || !fleet_may_name_desk(name))
 		return tenant;
 	tenant = g_malloc(sizeof *tenant + strlen(name) + 1);
-	*tenant = (Tenant){ .fleet = fleet, .standing = STANDING_VACANT };
+	*tenant = (Tenant){ .fleet = fleet, .state = DESK_STATE_VACANT };
 	memcpy(tenant->name, name, strlen(name) + 1);
 	g_hash_table_insert(fleet->tenants, tenant->name, tenant);
 	return tenant;
@@ -39,7 +39,7 @@ void
 tenant_free(void *data)
 {
 	Tenant *tenant = data;
-	watches_close(tenant->fleet->watches, &tenant->ear);
+	watches_close(tenant->fleet->watches, &tenant->watch);
 	g_clear_pointer(&tenant->entry, g_sequence_remove);
 	g_clear_pointer(&tenant->worker, worker_free);
 	g_free(tenant);
@@ -58,8 +58,8 @@ tenant_look_at(Tenant *tenant, Time when)
 	g_clear_pointer(&tenant->entry, g_sequence_remove);
 	tenant->due = when;
 	if (when)
-		tenant->entry =
-		    g_sequence_insert_sorted(tenant->fleet->agenda, tenant, by_due, NULL);
+		tenant->entry = g_sequence_insert_sorted(
+		    tenant->fleet->schedule, tenant, by_due, NULL);
 	alarm_set_by(tenant->fleet->alarm, when);
 }
 
@@ -72,20 +72,20 @@ release(Tenant *tenant)
 }
 
 static void
-settle(Tenant *tenant, Standing standing, Time due)
+set_state(Tenant *tenant, DeskState state, Time due)
 {
 	Time latest = g_get_real_time() + LATER;
-	tenant->standing = standing;
+	tenant->state = state;
 	tenant->stranded &= tenant->taken;
 	tenant_look_at(
 	    tenant, tenant->unwatched && (!due || due > latest) ? latest : due);
 }
 
 static void
-open_ears(Tenant *tenant, int root)
+watch_desk(Tenant *tenant, int root)
 {
 	Fleet *fleet = tenant->fleet;
-	tenant->unwatched = !watches_open(fleet->watches, &tenant->ear, root);
+	tenant->unwatched = !watches_open(fleet->watches, &tenant->watch, root);
 	if (tenant->unwatched && !fleet->lacked_watches)
 		report("cannot watch every desk, so some are polled; raise "
 		       "fs.inotify.max_user_watches");
@@ -93,15 +93,15 @@ open_ears(Tenant *tenant, int root)
 }
 
 static void
-fail_for_now(Tenant *tenant, const char *why)
+fail_and_retry(Tenant *tenant, const char *why)
 {
 	GTimeSpan pause = backoff(++tenant->failures, FIRST_RETRY, LAST_RETRY);
 	g_autofree char *span = duration_format(MAX(pause, FIRST_RETRY));
 	report("%s: %s; trying again in %s, or when it changes", tenant->name, why, span);
 	tenant->fleet->failures++;
 	autoclose int root = fleet_open_desk(tenant->fleet->dir, tenant->name);
-	open_ears(tenant, root);
-	settle(tenant, STANDING_FAILING, g_get_real_time() + pause);
+	watch_desk(tenant, root);
+	set_state(tenant, DESK_STATE_FAILING, g_get_real_time() + pause);
 }
 
 static void
@@ -109,22 +109,22 @@ on_worker_done(int status, void *data)
 {
 	Tenant *tenant = data;
 	Fleet *fleet = tenant->fleet;
-	/* While it still counts as working: what it did itself is no news. */
+	/* Drain while it counts as working, so its own writes do not wake the desk. */
 	watches_drain(fleet->watches);
-	worker_queue_finish(fleet->line, tenant->worker);
+	worker_queue_finish(fleet->queue, tenant->worker);
 	g_clear_pointer(&tenant->worker, worker_free);
 	if (fleet->stopping)
 		return;
 
 	if (status == EX_TEMPFAIL) {
-		settle(tenant, STANDING_ELSEWHERE, g_get_real_time() + SOON);
+		set_state(tenant, DESK_STATE_ELSEWHERE, g_get_real_time() + SOON);
 	} else if (status) {
 		g_autofree char *why =
 		    g_strdup_printf("its worker ended with %d", status);
-		fail_for_now(tenant, why);
+		fail_and_retry(tenant, why);
 	} else {
 		tenant->failures = 0;
-		tenant->standing = STANDING_ASLEEP;
+		tenant->state = DESK_STATE_ASLEEP;
 		tenant_look(tenant);
 	}
 }
@@ -143,19 +143,19 @@ start_worker(Tenant *tenant)
 	        .data = tenant },
 	    &err);
 	if (!tenant->worker) {
-		fail_for_now(tenant, err->message);
+		fail_and_retry(tenant, err->message);
 		return;
 	}
 	fleet->starts++;
-	tenant->standing = STANDING_WORKING;
-	worker_queue_start(fleet->line, tenant->worker);
+	tenant->state = DESK_STATE_WORKING;
+	worker_queue_start(fleet->queue, tenant->worker);
 }
 
 static bool
 is_due(int root)
 {
-	g_auto(SleepFile) wakeup = sleep_file_read(root);
-	return sleep_file_is_due(&wakeup, root, g_get_real_time());
+	g_auto(SleepFile) sleep_file = sleep_file_read(root);
+	return sleep_file_is_due(&sleep_file, root, g_get_real_time());
 }
 
 void
@@ -163,36 +163,36 @@ tenant_take_turn(void *data)
 {
 	Tenant *tenant = data;
 	Fleet *fleet = tenant->fleet;
-	/* Whoever posted it may only have heard its last worker. */
-	bool hearsay =
+	/* The node that posted the desk may only have seen its last worker's writes. */
+	bool unconfirmed =
 	    cluster_is_shared(fleet->cluster) && !tenant->taken && !tenant->stranded;
 	tenant->taken = tenant->taken || cluster_take(fleet->cluster, tenant->name);
 	if (!tenant->taken) {
-		settle(tenant, STANDING_ASLEEP, 0);
+		set_state(tenant, DESK_STATE_ASLEEP, 0);
 		return;
 	}
 	autoclose int root = fleet_open_desk(fleet->dir, tenant->name);
 	if (root < 0 || store_is_leased(root))
-		settle(tenant, STANDING_ELSEWHERE, g_get_real_time() + SOON);
-	else if (hearsay && !is_due(root))
-		settle(tenant, STANDING_ASLEEP, g_get_real_time());
+		set_state(tenant, DESK_STATE_ELSEWHERE, g_get_real_time() + SOON);
+	else if (unconfirmed && !is_due(root))
+		set_state(tenant, DESK_STATE_ASLEEP, g_get_real_time());
 	else
 		start_worker(tenant);
 }
 
 static void
-worker_queue_up(Tenant *tenant)
+enqueue(Tenant *tenant)
 {
 	Fleet *fleet = tenant->fleet;
-	tenant->standing = STANDING_WAITING;
+	tenant->state = DESK_STATE_WAITING;
 	tenant_look_at(tenant, 0);
-	worker_queue_join(fleet->line, tenant);
+	worker_queue_join(fleet->queue, tenant);
 	if (tenant->stranded)
-		worker_queue_promote(fleet->line, tenant);
-	/* Its flood must not crowd out the others' events. On a shared mount another
-	 * node may take it, and only we can hear what is written here. */
+		worker_queue_promote(fleet->queue, tenant);
+	/* Stop watching a waiting desk, or its events could overflow the queue. Not on
+	 * a shared mount: another node may take it, and cannot see writes made here. */
 	if (!cluster_is_shared(fleet->cluster))
-		watches_close(fleet->watches, &tenant->ear);
+		watches_close(fleet->watches, &tenant->watch);
 }
 
 static void
@@ -200,7 +200,7 @@ wake_anywhere(Tenant *tenant)
 {
 	cluster_post(tenant->fleet->cluster, tenant->name);
 	release(tenant);
-	worker_queue_up(tenant);
+	enqueue(tenant);
 }
 
 static void
@@ -208,7 +208,7 @@ wake_here(Tenant *tenant)
 {
 	tenant->taken = cluster_keep(tenant->fleet->cluster, tenant->name);
 	if (tenant->taken)
-		worker_queue_up(tenant);
+		enqueue(tenant);
 	else
 		wake_anywhere(tenant);
 }
@@ -224,46 +224,46 @@ look_at_absent(Tenant *tenant, int cause, Time now)
 	g_hash_table_remove(tenant->fleet->tenants, tenant->name);
 }
 
-/* The node that has it on the board looks after it. */
+/* A leased desk is looked after by the node that has taken it. */
 static void
 look_at_leased(Tenant *tenant, int root, Time now)
 {
 	bool ours = tenant->taken || !cluster_is_shared(tenant->fleet->cluster);
 	if (!ours)
-		open_ears(tenant, root);
-	settle(tenant, STANDING_ELSEWHERE, ours ? now + SOON : 0);
+		watch_desk(tenant, root);
+	set_state(tenant, DESK_STATE_ELSEWHERE, ours ? now + SOON : 0);
 }
 
-/* If another machine is making it a desk, we will not hear when that is done. */
+/* Polls a folder that changed lately: another machine may be making it a desk. */
 static void
 look_at_vacant(Tenant *tenant, int root, Time now)
 {
 	struct stat status;
 	bool changing = cluster_is_shared(tenant->fleet->cluster) &&
 	    fstat(root, &status) == 0 &&
-	    ABS(now - time_from_timespec(status.st_ctim)) < MAKING;
+	    ABS(now - time_from_timespec(status.st_ctim)) < CREATION_TIME;
 	release(tenant);
-	settle(tenant, STANDING_VACANT, changing ? now + SOON : 0);
+	set_state(tenant, DESK_STATE_VACANT, changing ? now + SOON : 0);
 }
 
-/* First the ears, then the print: whatever happens is caught by one of them. */
+/* Watches first and compares the fingerprint after, so that no change is missed. */
 static void
 look_at_free(Tenant *tenant, int root, Time now)
 {
-	open_ears(tenant, root);
-	g_auto(SleepFile) wakeup = sleep_file_read(root);
-	tenant->figures = figures_read(wakeup.figures);
-	if (!wakeup.asleep && !file_exists(root, FORMAT_FILE)) {
+	watch_desk(tenant, root);
+	g_auto(SleepFile) sleep_file = sleep_file_read(root);
+	tenant->figures = figures_read(sleep_file.figures);
+	if (!sleep_file.asleep && !file_exists(root, FORMAT_FILE)) {
 		look_at_vacant(tenant, root, now);
 	} else if (tenant->failures) {
-		/* Even if it sleeps by now: a worker that lost its lease may have
-		 * claimed an event, which only a new start finds. */
+		/* Restart a failed desk even if it sleeps by now: a worker that lost
+		 * its lease may have claimed an event, which only a new start finds. */
 		wake_here(tenant);
-	} else if (sleep_file_is_due(&wakeup, root, now)) {
+	} else if (sleep_file_is_due(&sleep_file, root, now)) {
 		wake_anywhere(tenant);
 	} else {
 		release(tenant);
-		settle(tenant, STANDING_ASLEEP, wakeup.due);
+		set_state(tenant, DESK_STATE_ASLEEP, sleep_file.due);
 	}
 }
 
@@ -271,9 +271,8 @@ void
 tenant_look(Tenant *tenant)
 {
 	Time now = g_get_real_time();
-	if (tenant->standing == STANDING_WAITING ||
-	    tenant->standing == STANDING_WORKING ||
-	    (tenant->standing == STANDING_FAILING && now < tenant->due))
+	if (tenant->state == DESK_STATE_WAITING || tenant->state == DESK_STATE_WORKING ||
+	    (tenant->state == DESK_STATE_FAILING && now < tenant->due))
 		return;
 	autoclose int root = fleet_open_desk(tenant->fleet->dir, tenant->name);
 	if (root < 0)
@@ -287,30 +286,30 @@ tenant_look(Tenant *tenant)
 static bool
 has_room(const Fleet *fleet)
 {
-	return (int)(worker_queue_running(fleet->line) +
-	           worker_queue_waiting(fleet->line)) < fleet->options.workers;
+	return (int)(worker_queue_running(fleet->queue) +
+	           worker_queue_waiting(fleet->queue)) < fleet->options.workers;
 }
 
 void
 tenant_notify(Tenant *tenant)
 {
 	Time soon = g_get_real_time() + SOON;
-	switch (tenant->standing) {
-	case STANDING_WAITING:
+	switch (tenant->state) {
+	case DESK_STATE_WAITING:
 		/* Another node may have taken it, and be done with it by now. */
 		if (!tenant->taken)
 			cluster_post(tenant->fleet->cluster, tenant->name);
 		break;
-	case STANDING_WORKING:
+	case DESK_STATE_WORKING:
 		break;
-	case STANDING_VACANT: /* once whoever makes it has paused */
+	case DESK_STATE_VACANT: /* once whoever makes it has paused */
 		tenant_look_at(tenant, soon);
 		break;
-	case STANDING_FAILING:
+	case DESK_STATE_FAILING:
 		tenant_look_at(tenant, MIN(tenant->due, soon));
 		break;
 	default:
-		/* No other machine has heard of it; if we have room, none need. */
+		/* Tell other machines of the change only if we have no room. */
 		if (!tenant->taken)
 			(has_room(tenant->fleet) ? wake_here : wake_anywhere)(tenant);
 	}
@@ -320,16 +319,16 @@ void
 tenant_offer(Tenant *tenant, ClusterList list)
 {
 	Fleet *fleet = tenant->fleet;
-	if (tenant->standing == STANDING_FAILING)
+	if (tenant->state == DESK_STATE_FAILING)
 		return;
-	/* We will look at it in any case before we let go of it. */
+	/* Just clear the entry of a desk of ours: we look again before releasing it. */
 	if (tenant->taken) {
 		cluster_take(fleet->cluster, tenant->name);
 		return;
 	}
-	tenant->stranded |= list == BOARD_STRANDED;
-	if (tenant->standing != STANDING_WAITING)
-		worker_queue_up(tenant);
+	tenant->stranded |= list == CLUSTER_STRANDED;
+	if (tenant->state != DESK_STATE_WAITING)
+		enqueue(tenant);
 	else if (tenant->stranded)
-		worker_queue_promote(fleet->line, tenant);
+		worker_queue_promote(fleet->queue, tenant);
 }

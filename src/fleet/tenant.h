@@ -1,9 +1,9 @@
 /*
  * tenant.h - one desk of a fleet, and what it needs next.
  *
- *	asleep --a door stirs, or it is due--> waiting --its turn--> working
- *	   ^                                                            |
- *	   +------------ watch the doors, then compare their print -----+
+ *	asleep --a file changes, or it is due--> waiting --its turn--> working
+ *	   ^                                                              |
+ *	   +------ watch its folders, then compare their fingerprint -----+
  *
  * The fleet owns its tenants, and any look at one may free it.
  */
@@ -16,14 +16,14 @@
 #include "sys/alarm.h"
 
 typedef struct {
-	DeskWatch ear; /* first, so that it stands for the tenant */
+	DeskWatch watch; /* first, so that it can be cast to its tenant */
 	Fleet *fleet;
-	Standing standing;
+	DeskState state;
 	Worker *worker;
 	Time due;             /* when to look at it */
-	GSequenceIter *entry; /* in the agenda, if it is due at all */
+	GSequenceIter *entry; /* in the schedule, if it is due at all */
 	int failures;         /* in a row */
-	bool taken;           /* by this node, on the board */
+	bool taken;           /* by this node, in the cluster */
 	bool stranded;        /* by a node that is gone, so it goes first */
 	bool unwatched;
 	Figures figures;
@@ -35,11 +35,11 @@ struct Fleet {
 	FleetOptions options;
 	int dir;
 	GHashTable *tenants; /* by name */
-	GSequence *agenda;   /* those to look at, by when */
+	GSequence *schedule; /* those to look at, by when */
 	Alarm *alarm;        /* for the first of them */
 	Watches *watches;
 	Cluster *cluster;
-	WorkerQueue *line;
+	WorkerQueue *queue;
 	struct DeskScan *desk_scan;
 	guint64 starts, failures;
 	bool stopping, lacked_watches;
@@ -55,11 +55,11 @@ void tenant_look(Tenant *tenant);
 /* Replaces the time at which to look; 0 is never. */
 void tenant_look_at(Tenant *tenant, Time when);
 
-/* Something has happened at a door. */
+/* One of its watched folders has changed. */
 void tenant_notify(Tenant *tenant);
 
-/* Its name is on the board, in that list. */
+/* Its name is in that list of the cluster's. */
 void tenant_offer(Tenant *tenant, ClusterList list);
 
-/* A LineTurn. */
+/* A WorkerQueueTurn. */
 void tenant_take_turn(void *tenant);

@@ -16,42 +16,44 @@
 #define SPOOL WATCHED_DIR_COUNT
 #define SPOOL_CHANGES (IN_MOVED_FROM | IN_DELETE | IN_CREATE)
 
-/* A drain ends, even if a writer never does. */
+/* Bounds watches_drain(), since a writer may never stop. */
 #define MOST_READS 64
 
 struct Watches {
 	int fd, listing;
 	guint source;
 	GHashTable *owners; /* watch descriptor to DeskWatch */
-	WatchCallback hearer;
+	WatchCallbacks callbacks;
 };
 
 static void
-drop(Watches *watches, DeskWatch *ear, size_t place)
+drop(Watches *watches, DeskWatch *watch, size_t index)
 {
-	if (!ear->watches[place])
+	if (!watch->descriptors[index])
 		return;
-	inotify_rm_watch(watches->fd, ear->watches[place]);
-	g_hash_table_remove(watches->owners, GINT_TO_POINTER(ear->watches[place]));
-	ear->watches[place] = 0;
+	inotify_rm_watch(watches->fd, watch->descriptors[index]);
+	g_hash_table_remove(watches->owners, GINT_TO_POINTER(watch->descriptors[index]));
+	watch->descriptors[index] = 0;
 }
 
 static void
 handle(Watches *watches, const struct inotify_event *event)
 {
 	if (event->mask & IN_Q_OVERFLOW)
-		watches->hearer.lost(watches->hearer.data);
+		watches->callbacks.lost(watches->callbacks.data);
 	if (event->wd == watches->listing && event->len)
-		watches->hearer.listed(event->name, event->mask, watches->hearer.data);
+		watches->callbacks.listed(
+		    event->name, event->mask, watches->callbacks.data);
 
-	DeskWatch *ear = g_hash_table_lookup(watches->owners, GINT_TO_POINTER(event->wd));
-	if (!ear || (event->len && file_is_temporary(event->name)))
+	DeskWatch *watch =
+	    g_hash_table_lookup(watches->owners, GINT_TO_POINTER(event->wd));
+	if (!watch || (event->len && file_is_temporary(event->name)))
 		return;
-	for (size_t i = 0; i < G_N_ELEMENTS(ear->watches); i++)
-		if (ear->watches[i] == event->wd &&
+	for (size_t i = 0; i < G_N_ELEMENTS(watch->descriptors); i++)
+		if (watch->descriptors[i] == event->wd &&
 		    event->mask & (IN_IGNORED | IN_MOVE_SELF))
-			drop(watches, ear, i);
-	watches->hearer.stirred(ear);
+			drop(watches, watch, i);
+	watches->callbacks.changed(watch);
 }
 
 static bool
@@ -82,7 +84,7 @@ on_readable(G_GNUC_UNUSED int fd, G_GNUC_UNUSED GIOCondition condition, void *wa
 }
 
 Watches *
-watches_new(const char *dir, WatchCallback hearer, GError **err)
+watches_new(const char *dir, WatchCallbacks callbacks, GError **err)
 {
 	autoclose int fd = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
 	int listing = fd < 0 ? -1 : inotify_add_watch(fd, dir, CHANGES | IN_ONLYDIR);
@@ -93,7 +95,7 @@ watches_new(const char *dir, WatchCallback hearer, GError **err)
 	Watches *watches = g_new(Watches, 1);
 	*watches =
 	    (Watches){ fd, listing, g_unix_fd_add(fd, G_IO_IN, on_readable, watches),
-		    g_hash_table_new(NULL, NULL), hearer };
+		    g_hash_table_new(NULL, NULL), callbacks };
 	fd = -1;
 	return watches;
 }
@@ -109,37 +111,37 @@ watches_free(Watches *watches)
 
 /* Another machine may have put a new folder in the place of one that we watch. */
 static bool
-watch_place(Watches *watches, DeskWatch *ear, size_t place, int root)
+watch_folder(Watches *watches, DeskWatch *watch, size_t index, int root)
 {
-	const char *path = place == SPOOL ? "spool" : watched_dirs[place];
+	const char *path = index == SPOOL ? "spool" : watched_dirs[index];
 	autoclose int dir = file_open_beneath(root, path, O_PATH | O_DIRECTORY);
 	if (dir < 0)
 		return true;
 	char link[32];
 	g_snprintf(link, sizeof link, "/proc/self/fd/%d", dir);
-	int watch = inotify_add_watch(watches->fd, link,
-	    (place == SPOOL ? SPOOL_CHANGES : CHANGES) | IN_MOVE_SELF | IN_EXCL_UNLINK |
+	int wd = inotify_add_watch(watches->fd, link,
+	    (index == SPOOL ? SPOOL_CHANGES : CHANGES) | IN_MOVE_SELF | IN_EXCL_UNLINK |
 	        IN_MASK_CREATE);
-	if (watch < 0)
-		return errno == EEXIST && ear->watches[place];
-	drop(watches, ear, place);
-	ear->watches[place] = watch;
-	g_hash_table_insert(watches->owners, GINT_TO_POINTER(watch), ear);
+	if (wd < 0)
+		return errno == EEXIST && watch->descriptors[index];
+	drop(watches, watch, index);
+	watch->descriptors[index] = wd;
+	g_hash_table_insert(watches->owners, GINT_TO_POINTER(wd), watch);
 	return true;
 }
 
 bool
-watches_open(Watches *watches, DeskWatch *ear, int root)
+watches_open(Watches *watches, DeskWatch *watch, int root)
 {
-	for (size_t i = 0; i < G_N_ELEMENTS(ear->watches); i++)
-		if (!watch_place(watches, ear, i, root))
+	for (size_t i = 0; i < G_N_ELEMENTS(watch->descriptors); i++)
+		if (!watch_folder(watches, watch, i, root))
 			return false;
 	return true;
 }
 
 void
-watches_close(Watches *watches, DeskWatch *ear)
+watches_close(Watches *watches, DeskWatch *watch)
 {
-	for (size_t i = 0; i < G_N_ELEMENTS(ear->watches); i++)
-		drop(watches, ear, i);
+	for (size_t i = 0; i < G_N_ELEMENTS(watch->descriptors); i++)
+		drop(watches, watch, i);
 }

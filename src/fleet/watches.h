@@ -1,5 +1,5 @@
 /*
- * watches.h - hear that something happened at a sleeping desk, whatever it was.
+ * watches.h - notice that a sleeping desk has changed, by inotify.
  *
  * Unlike sys/watch.h it keeps a few bytes for each folder, and follows no symlink.
  */
@@ -9,26 +9,26 @@
 
 typedef struct Watches Watches;
 
-/* One desk's watches: its doors, and spool/. Start at zero. */
+/* One desk's watches: its watched folders, and spool/. Start at zero. */
 typedef struct {
-	int watches[WATCHED_DIR_COUNT + 1];
+	int descriptors[WATCHED_DIR_COUNT + 1];
 } DeskWatch;
 
 typedef struct {
-	void (*stirred)(DeskWatch *ear);
+	void (*changed)(DeskWatch *watch);
 	/* An entry of the fleet's folder changed. */
 	void (*listed)(const char *name, guint32 mask, void *data);
 	/* The kernel has dropped events, of any kind. */
 	void (*lost)(void *data);
 	void *data;
-} WatchCallback;
+} WatchCallbacks;
 
-Watches *watches_new(const char *dir, WatchCallback hearer, GError **err);
+Watches *watches_new(const char *dir, WatchCallbacks callbacks, GError **err);
 void watches_free(Watches *watches);
 
 /* Watches the folders that root has now. False if the kernel has none left. */
-bool watches_open(Watches *watches, DeskWatch *ear, int root);
-void watches_close(Watches *watches, DeskWatch *ear);
+bool watches_open(Watches *watches, DeskWatch *watch, int root);
+void watches_close(Watches *watches, DeskWatch *watch);
 
-/* Tells, now, of all that has happened. */
+/* Calls back now for every event that is queued. */
 void watches_drain(Watches *watches);

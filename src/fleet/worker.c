@@ -19,64 +19,64 @@
 struct Worker {
 	char *name;
 	GPid pid; /* 0 once it has ended */
-	int words;
+	int stderr_fd;
 	guint ending, reading;
 	GString *line;
 	gint64 second;
 	int lines; /* in that second */
-	DeputyDone *done;
+	WorkerDone *done;
 	void *data;
 };
 
 static void
-say_line(Worker *deputy)
+log_line(Worker *worker)
 {
 	gint64 second = g_get_monotonic_time() / G_TIME_SPAN_SECOND;
-	deputy->lines = second == deputy->second ? deputy->lines + 1 : 1;
-	deputy->second = second;
-	if (deputy->lines <= LINES_A_SECOND) {
-		const char *said = deputy->line->str;
+	worker->lines = second == worker->second ? worker->lines + 1 : 1;
+	worker->second = second;
+	if (worker->lines <= LINES_A_SECOND) {
+		const char *said = worker->line->str;
 		said += g_str_has_prefix(said, "nightdesk: ") ? strlen("nightdesk: ") : 0;
 		g_autofree char *valid = g_utf8_make_valid(said, -1);
 		g_autofree char *plain = text_line(valid, LONGEST_LINE);
-		report("%s: %s", deputy->name, plain);
+		report("%s: %s", worker->name, plain);
 	}
-	g_string_truncate(deputy->line, 0);
+	g_string_truncate(worker->line, 0);
 }
 
-/* False at the end of its words. */
+/* False at the end of the worker's stderr. */
 static bool
-read_words(Worker *deputy)
+read_stderr(Worker *worker)
 {
 	char bytes[64 * KIB];
-	ssize_t size = read(deputy->words, bytes, sizeof bytes);
+	ssize_t size = read(worker->stderr_fd, bytes, sizeof bytes);
 	for (ssize_t i = 0; i < size; i++)
 		if (bytes[i] == '\n')
-			say_line(deputy);
-		else if (deputy->line->len < LONGEST_LINE)
-			g_string_append_c(deputy->line, bytes[i]);
+			log_line(worker);
+		else if (worker->line->len < LONGEST_LINE)
+			g_string_append_c(worker->line, bytes[i]);
 	return size != 0;
 }
 
 static gboolean
-on_words(G_GNUC_UNUSED int fd, G_GNUC_UNUSED GIOCondition condition, void *data)
+on_stderr(G_GNUC_UNUSED int fd, G_GNUC_UNUSED GIOCondition condition, void *data)
 {
-	Worker *deputy = data;
-	if (read_words(deputy))
+	Worker *worker = data;
+	if (read_stderr(worker))
 		return G_SOURCE_CONTINUE;
-	deputy->reading = 0;
+	worker->reading = 0;
 	return G_SOURCE_REMOVE;
 }
 
 static void
 on_end(G_GNUC_UNUSED GPid pid, int status, void *data)
 {
-	Worker *deputy = data;
-	deputy->pid = 0;
-	deputy->ending = 0;
-	read_words(deputy);
-	deputy->done(WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status),
-	    deputy->data);
+	Worker *worker = data;
+	worker->pid = 0;
+	worker->ending = 0;
+	read_stderr(worker);
+	worker->done(WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status),
+	    worker->data);
 }
 
 static char **
@@ -91,9 +91,10 @@ environment(const WorkerPlan *plan, const char *home)
 	return env;
 }
 
-/* In the child. Descriptors go before the identity does, and the signal comes after. */
+/* Runs in the child. Descriptors are closed before the user changes, and the death
+ * signal is set after, since that change clears it. */
 G_NORETURN static void
-become(const Identity *owner, int io, int words, char **argv, char **env)
+exec_worker(const Identity *owner, int io, int stderr_fd, char **argv, char **env)
 {
 	pid_t parent = getppid();
 	sigset_t set;
@@ -102,26 +103,26 @@ become(const Identity *owner, int io, int words, char **argv, char **env)
 	io = io < 0 ? open("/dev/null", O_RDWR) : io;
 	if (setsid() >= 0 && signal(SIGTERM, SIG_DFL) != SIG_ERR &&
 	    sigprocmask(SIG_SETMASK, &set, NULL) == 0 && dup2(io, STDIN_FILENO) >= 0 &&
-	    dup2(io, STDOUT_FILENO) >= 0 && dup2(words, STDERR_FILENO) >= 0 &&
+	    dup2(io, STDOUT_FILENO) >= 0 && dup2(stderr_fd, STDERR_FILENO) >= 0 &&
 	    close_range(3, ~0U, 0) == 0 && chdir("/") == 0 && identity_assume(owner) &&
 	    prctl(PR_SET_PDEATHSIG, SIGTERM) == 0 && getppid() == parent)
 		execve(argv[0], argv, env);
-	static const char plea[] = "cannot run nightdeskd as the desk's owner\n";
-	file_write_all(STDERR_FILENO, plea, strlen(plea));
+	static const char message[] = "cannot run nightdeskd as the desk's owner\n";
+	file_write_all(STDERR_FILENO, message, strlen(message));
 	_exit(EX_OSERR);
 }
 
 /* Not g_spawn(), which waits for the exec of a child that its owner can stop. */
 static GPid
-start_process(const Identity *owner, int io, int words, char **argv, char **env)
+start_process(const Identity *owner, int io, int stderr_fd, char **argv, char **env)
 {
-	/* We may signal the child before it has run at all. */
+	/* Block signals over the fork: we may signal the child before it has run. */
 	sigset_t all, before;
 	sigfillset(&all);
 	pthread_sigmask(SIG_SETMASK, &all, &before);
 	GPid pid = fork();
 	if (pid == 0)
-		become(owner, io, words, argv, env);
+		exec_worker(owner, io, stderr_fd, argv, env);
 	pthread_sigmask(SIG_SETMASK, &before, NULL);
 	return pid;
 }
@@ -152,8 +153,8 @@ worker_start(const WorkerPlan *plan, GError **err)
 		fail_errno(err, "make a pipe");
 		return NULL;
 	}
-	autoclose int words = ends[0], theirs = ends[1];
-	g_unix_set_fd_nonblocking(words, TRUE, NULL);
+	autoclose int stderr_fd = ends[0], theirs = ends[1];
+	g_unix_set_fd_nonblocking(stderr_fd, TRUE, NULL);
 
 	g_autofree char *program = file_beside_program("nightdeskd");
 	g_autofree char *path = g_build_filename(plan->dir, plan->name, NULL);
@@ -168,33 +169,33 @@ worker_start(const WorkerPlan *plan, GError **err)
 		fail_errno(err, "start a process");
 		return NULL;
 	}
-	Worker *deputy = g_new(Worker, 1);
-	*deputy = (Worker){ .name = g_strdup(plan->name),
+	Worker *worker = g_new(Worker, 1);
+	*worker = (Worker){ .name = g_strdup(plan->name),
 		.pid = pid,
-		.words = g_steal_fd(&words),
-		.ending = g_child_watch_add(pid, on_end, deputy),
+		.stderr_fd = g_steal_fd(&stderr_fd),
+		.ending = g_child_watch_add(pid, on_end, worker),
 		.line = g_string_new(NULL),
 		.done = plan->done,
 		.data = plan->data };
-	deputy->reading = g_unix_fd_add(deputy->words, G_IO_IN, on_words, deputy);
-	return deputy;
+	worker->reading = g_unix_fd_add(worker->stderr_fd, G_IO_IN, on_stderr, worker);
+	return worker;
 }
 
 void
-worker_signal(const Worker *deputy, int signal)
+worker_signal(const Worker *worker, int signal)
 {
-	if (deputy->pid)
-		kill(deputy->pid, signal);
+	if (worker->pid)
+		kill(worker->pid, signal);
 }
 
 void
-worker_free(Worker *deputy)
+worker_free(Worker *worker)
 {
-	g_clear_handle_id(&deputy->ending, g_source_remove);
-	g_clear_handle_id(&deputy->reading, g_source_remove);
-	worker_signal(deputy, SIGKILL);
-	close(deputy->words);
-	g_string_free(deputy->line, TRUE);
-	g_free(deputy->name);
-	g_free(deputy);
+	g_clear_handle_id(&worker->ending, g_source_remove);
+	g_clear_handle_id(&worker->reading, g_source_remove);
+	worker_signal(worker, SIGKILL);
+	close(worker->stderr_fd);
+	g_string_free(worker->line, TRUE);
+	g_free(worker->name);
+	g_free(worker);
 }

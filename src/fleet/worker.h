@@ -14,8 +14,8 @@
 
 typedef struct Worker Worker;
 
-/* status is the exit status, or 128 and the signal. It may free the deputy. */
-typedef void DeputyDone(int status, void *data);
+/* status is the exit status, or 128 and the signal. It may free the worker. */
+typedef void WorkerDone(int status, void *data);
 
 typedef struct {
 	const char *dir, *name;  /* of the desk */
@@ -23,12 +23,12 @@ typedef struct {
 	const char *const *args; /* the command, ending in NULL; the desk is added */
 	char **passed;           /* the names of the variables that it may have */
 	int io;                  /* its stdin and stdout, or -1 */
-	DeputyDone *done;
+	WorkerDone *done;
 	void *data;
 } WorkerPlan;
 
 Worker *worker_start(const WorkerPlan *plan, GError **err);
-void worker_signal(const Worker *deputy, int signal);
+void worker_signal(const Worker *worker, int signal);
 
 /* Kills it if it still runs. */
-void worker_free(Worker *deputy);
+void worker_free(Worker *worker);

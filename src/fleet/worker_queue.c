@@ -3,145 +3,148 @@
 #include "daemon/main/idle_exit.h"
 
 /* How long a worker has to make room, before it is stopped; and then, to stop. */
-#define PATIENCE (15 * G_TIME_SPAN_MINUTE)
+#define GRACE_PERIOD (15 * G_TIME_SPAN_MINUTE)
 #define EVICTION_SECONDS 30
 
 typedef struct {
 	const Worker *worker;
 	gint64 asked; /* monotonic: when it was asked to make room, or 0 */
-} Seat;
+} RunningWorker;
 
 struct WorkerQueue {
-	guint places;
-	LineTurn *turn;
+	guint capacity;
+	WorkerQueueTurn *turn;
 	GQueue waiting;
-	GArray *seats;
-	guint caller, evictor;
+	GArray *workers;
+	guint dispatcher, evictor;
 	bool closed;
 };
 
 WorkerQueue *
-worker_queue_new(int places, LineTurn *turn)
+worker_queue_new(int capacity, WorkerQueueTurn *turn)
 {
-	WorkerQueue *line = g_new(WorkerQueue, 1);
-	*line = (WorkerQueue){ .places = places,
+	WorkerQueue *queue = g_new(WorkerQueue, 1);
+	*queue = (WorkerQueue){ .capacity = capacity,
 		.turn = turn,
-		.seats = g_array_new(FALSE, FALSE, sizeof(Seat)) };
-	return line;
+		.workers = g_array_new(FALSE, FALSE, sizeof(RunningWorker)) };
+	return queue;
 }
 
 void
-worker_queue_free(WorkerQueue *line)
+worker_queue_free(WorkerQueue *queue)
 {
-	g_clear_handle_id(&line->caller, g_source_remove);
-	g_clear_handle_id(&line->evictor, g_source_remove);
-	g_queue_clear(&line->waiting);
-	g_array_unref(line->seats);
-	g_free(line);
+	g_clear_handle_id(&queue->dispatcher, g_source_remove);
+	g_clear_handle_id(&queue->evictor, g_source_remove);
+	g_queue_clear(&queue->waiting);
+	g_array_unref(queue->workers);
+	g_free(queue);
 }
 
 static gboolean
-evict_laggards(void *data)
+evict_overdue(void *data)
 {
-	WorkerQueue *line = data;
-	if (!line->waiting.length) {
-		line->evictor = 0;
+	WorkerQueue *queue = data;
+	if (!queue->waiting.length) {
+		queue->evictor = 0;
 		return G_SOURCE_REMOVE;
 	}
-	for (guint i = 0; i < line->seats->len; i++) {
-		const Seat *seat = &g_array_index(line->seats, Seat, i);
-		GTimeSpan late = g_get_monotonic_time() - seat->asked - PATIENCE;
+	for (guint i = 0; i < queue->workers->len; i++) {
+		const RunningWorker *running =
+		    &g_array_index(queue->workers, RunningWorker, i);
+		GTimeSpan late = g_get_monotonic_time() - running->asked - GRACE_PERIOD;
 		bool was_told = late > EVICTION_SECONDS * G_TIME_SPAN_SECOND;
-		if (seat->asked && late > 0)
-			worker_signal(seat->worker, was_told ? SIGKILL : SIGTERM);
+		if (running->asked && late > 0)
+			worker_signal(running->worker, was_told ? SIGKILL : SIGTERM);
 	}
 	return G_SOURCE_CONTINUE;
 }
 
-/* All are asked, since we cannot tell which of them will be done first. */
+/* Asks every worker to exit when idle, since we cannot tell which will be first. */
 static void
-ask_for_room(WorkerQueue *line)
+ask_for_room(WorkerQueue *queue)
 {
-	for (guint i = 0; i < line->seats->len; i++) {
-		Seat *seat = &g_array_index(line->seats, Seat, i);
-		if (seat->asked)
+	for (guint i = 0; i < queue->workers->len; i++) {
+		RunningWorker *running = &g_array_index(queue->workers, RunningWorker, i);
+		if (running->asked)
 			continue;
-		seat->asked = g_get_monotonic_time();
-		worker_signal(seat->worker, NAP_SIGNAL);
+		running->asked = g_get_monotonic_time();
+		worker_signal(running->worker, NAP_SIGNAL);
 	}
-	if (!line->evictor)
-		line->evictor =
-		    g_timeout_add_seconds(EVICTION_SECONDS, evict_laggards, line);
+	if (!queue->evictor)
+		queue->evictor =
+		    g_timeout_add_seconds(EVICTION_SECONDS, evict_overdue, queue);
 }
 
 static gboolean
-call_next(void *data)
+dispatch_next(void *data)
 {
-	WorkerQueue *line = data;
-	bool wanted = line->waiting.length && !line->closed;
-	if (wanted && line->seats->len < line->places) {
-		line->turn(g_queue_pop_head(&line->waiting));
+	WorkerQueue *queue = data;
+	bool wanted = queue->waiting.length && !queue->closed;
+	if (wanted && queue->workers->len < queue->capacity) {
+		queue->turn(g_queue_pop_head(&queue->waiting));
 		return G_SOURCE_CONTINUE;
 	}
 	if (wanted)
-		ask_for_room(line);
-	line->caller = 0;
+		ask_for_room(queue);
+	queue->dispatcher = 0;
 	return G_SOURCE_REMOVE;
 }
 
 static void
-call_soon(WorkerQueue *line)
+dispatch_soon(WorkerQueue *queue)
 {
-	if (!line->caller)
-		line->caller = g_idle_add_full(G_PRIORITY_DEFAULT, call_next, line, NULL);
+	if (!queue->dispatcher)
+		queue->dispatcher =
+		    g_idle_add_full(G_PRIORITY_DEFAULT, dispatch_next, queue, NULL);
 }
 
 void
-worker_queue_join(WorkerQueue *line, void *member)
+worker_queue_join(WorkerQueue *queue, void *member)
 {
-	g_queue_push_tail(&line->waiting, member);
-	call_soon(line);
+	g_queue_push_tail(&queue->waiting, member);
+	dispatch_soon(queue);
 }
 
 void
-worker_queue_promote(WorkerQueue *line, void *member)
+worker_queue_promote(WorkerQueue *queue, void *member)
 {
-	if (g_queue_remove(&line->waiting, member))
-		g_queue_push_head(&line->waiting, member);
+	if (g_queue_remove(&queue->waiting, member))
+		g_queue_push_head(&queue->waiting, member);
 }
 
 void
-worker_queue_start(WorkerQueue *line, const Worker *worker)
+worker_queue_start(WorkerQueue *queue, const Worker *worker)
 {
-	Seat seat = { .worker = worker };
-	g_array_append_val(line->seats, seat);
+	RunningWorker running = { .worker = worker };
+	g_array_append_val(queue->workers, running);
 }
 
 void
-worker_queue_finish(WorkerQueue *line, const Worker *worker)
+worker_queue_finish(WorkerQueue *queue, const Worker *worker)
 {
-	for (guint i = 0; i < line->seats->len; i++)
-		if (g_array_index(line->seats, Seat, i).worker == worker)
-			g_array_remove_index_fast(line->seats, i);
-	call_soon(line);
+	for (guint i = 0; i < queue->workers->len; i++)
+		if (g_array_index(queue->workers, RunningWorker, i).worker == worker)
+			g_array_remove_index_fast(queue->workers, i);
+	dispatch_soon(queue);
 }
 
 guint
-worker_queue_waiting(const WorkerQueue *line)
+worker_queue_waiting(const WorkerQueue *queue)
 {
-	return line->waiting.length;
+	return queue->waiting.length;
 }
 
 guint
-worker_queue_running(const WorkerQueue *line)
+worker_queue_running(const WorkerQueue *queue)
 {
-	return line->seats->len;
+	return queue->workers->len;
 }
 
 void
-worker_queue_close(WorkerQueue *line, int signal)
+worker_queue_close(WorkerQueue *queue, int signal)
 {
-	line->closed = true;
-	for (guint i = 0; i < line->seats->len; i++)
-		worker_signal(g_array_index(line->seats, Seat, i).worker, signal);
+	queue->closed = true;
+	for (guint i = 0; i < queue->workers->len; i++)
+		worker_signal(
+		    g_array_index(queue->workers, RunningWorker, i).worker, signal);
 }

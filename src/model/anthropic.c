@@ -50,16 +50,16 @@ media(const char *type, G_GNUC_UNUSED const char *name, const char *base64)
 
 /* Takes content. The API joins messages that follow each other in one role. */
 static void
-add_message(Draft *draft, const char *role, json_t *content)
+add_message(RequestItems *draft, const char *role, json_t *content)
 {
 	json_array_append_new(
 	    draft->items, json_pack("{ss so}", "role", role, "content", content));
 }
 
 static void
-add_input(Draft *draft, const Said *input)
+add_input(RequestItems *draft, const Content *input)
 {
-	add_message(draft, "user", said_content(input, "text"));
+	add_message(draft, "user", content_parts(input, "text"));
 }
 
 static json_t *
@@ -81,35 +81,35 @@ plain_blocks(const json_t *reply)
 }
 
 static void
-add_reply(Draft *draft, const json_t *reply, json_t *raw)
+add_reply(RequestItems *draft, const json_t *reply, json_t *raw)
 {
 	add_message(draft, "assistant", raw ? json_incref(raw) : plain_blocks(reply));
 }
 
 static void
-add_result(Draft *draft, const Said *result)
+add_result(RequestItems *draft, const Content *result)
 {
 	json_array_append_new(draft->held,
 	    json_pack("{ss ss so so*}", "type", "tool_result", "tool_use_id",
-	        result->call, "content", said_content(result, "text"), "is_error",
+	        result->call, "content", content_parts(result, "text"), "is_error",
 	        result->error ? json_true() : NULL));
 }
 
 static void
-end_results(Draft *draft)
+end_results(RequestItems *draft)
 {
 	add_message(draft, "user", json_incref(draft->held));
 }
 
 static bool
-skim(G_GNUC_UNUSED Reader *reader, const char *name)
+skim(G_GNUC_UNUSED ReplyReader *reader, const char *name)
 {
 	return g_str_equal(name, "ping") || g_str_equal(name, "content_block_stop");
 }
 
 /* Counts are totals so far, and any may be missing from a later event. */
 static void
-read_usage(Reader *reader, const json_t *counts)
+read_usage(ReplyReader *reader, const json_t *counts)
 {
 	Usage *usage = &reader->usage;
 	gint64 fresh = usage->input - usage->cache_read - usage->cache_write;
@@ -122,7 +122,7 @@ read_usage(Reader *reader, const json_t *counts)
 }
 
 static void
-read_delta(Reader *reader, gint64 index, const json_t *delta)
+read_delta(ReplyReader *reader, gint64 index, const json_t *delta)
 {
 	static const char *const fields[] = { "text", "thinking", "signature",
 		"partial_json" };
@@ -137,7 +137,7 @@ read_delta(Reader *reader, gint64 index, const json_t *delta)
 }
 
 static void
-read_stop(Reader *reader, const char *reason, const json_t *counts)
+read_stop(ReplyReader *reader, const char *reason, const json_t *counts)
 {
 	read_usage(reader, counts);
 	reader->usage.output = field_count(counts, "output_tokens");
@@ -146,7 +146,7 @@ read_stop(Reader *reader, const char *reason, const json_t *counts)
 }
 
 static void
-read_event(Reader *reader, json_t *event)
+read_event(ReplyReader *reader, json_t *event)
 {
 	const json_t *delta = json_object_get(event, "delta");
 	if (field_is(event, "type", "content_block_delta")) {
@@ -166,7 +166,7 @@ read_event(Reader *reader, json_t *event)
 }
 
 static void
-read_unstreamed(Reader *reader, const json_t *body)
+read_unstreamed(ReplyReader *reader, const json_t *body)
 {
 	reader->whole =
 	    json_array_extend(reader->items, json_object_get(body, "content")) == 0;
@@ -174,7 +174,7 @@ read_unstreamed(Reader *reader, const json_t *body)
 }
 
 static void
-finish_call(Reader *reader, json_t *block)
+finish_call(ReplyReader *reader, json_t *block)
 {
 	const char *key =
 	    text_is_blank(field_str(block, "partial_json")) ? "input" : "partial_json";
@@ -186,7 +186,7 @@ finish_call(Reader *reader, json_t *block)
 
 /* The API sends blank text, and may end on a thought, but takes neither back. */
 static json_t *
-finish(Reader *reader)
+finish(ReplyReader *reader)
 {
 	json_t *raw = json_array();
 	size_t i, fit = 0;

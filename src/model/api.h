@@ -1,14 +1,14 @@
 /*
  * api.h - what differs between the model APIs, and what their files share.
  *
- * A request is one JSON object, written from three pieces: the settings, the
+ * A request is one JSON object, written from three parts: the settings, the
  * frame, and the items that the turns become. Returned JSON is the caller's.
  */
 #pragma once
 
 #include "model/model.h"
 
-typedef struct Reader Reader;
+typedef struct ReplyReader ReplyReader;
 
 /* An input or a result, ready for the wire. */
 typedef struct {
@@ -16,14 +16,14 @@ typedef struct {
 	json_t *media;    /* the API's parts for its images and documents, or NULL */
 	const char *call; /* of a result: the id of its call */
 	bool error;
-} Said;
+} Content;
 
 /* A request's items, as they are made. */
 typedef struct {
 	const Model *model;
 	json_t *items;
 	json_t *held; /* what the results of a step leave for end_results */
-} Draft;
+} RequestItems;
 
 struct ModelApi {
 	const char *name;
@@ -38,22 +38,22 @@ struct ModelApi {
 	/* Either may be NULL. The last member is the array that the items join. */
 	json_t *(*frame)(const char *system, json_t *tools);
 	json_t *(*media)(const char *type, const char *name, const char *base64);
-	void (*input)(Draft *draft, const Said *input);
+	void (*input)(RequestItems *draft, const Content *input);
 	/* raw is NULL unless this model made the reply. */
-	void (*reply)(Draft *draft, const json_t *reply, json_t *raw);
-	void (*result)(Draft *draft, const Said *result);
+	void (*reply)(RequestItems *draft, const json_t *reply, json_t *raw);
+	void (*result)(RequestItems *draft, const Content *result);
 	/* After a step's last result, if any held something. */
-	void (*end_results)(Draft *draft);
+	void (*end_results)(RequestItems *draft);
 
 	/* Whether the event "[DONE]" is enough to show that a reply is whole. */
 	bool done_is_whole;
 	/* May be NULL. True if an event's name says all that matters of it. */
-	bool (*skim)(Reader *reader, const char *name);
-	void (*event)(Reader *reader, json_t *event);
+	bool (*skim)(ReplyReader *reader, const char *name);
+	void (*event)(ReplyReader *reader, json_t *event);
 	/* Reads the body from a server that does not stream, if that is a reply. */
-	void (*unstreamed)(Reader *reader, const json_t *body);
+	void (*unstreamed)(ReplyReader *reader, const json_t *body);
 	/* Takes the text and the calls from a stream that is whole; gives "raw". */
-	json_t *(*finish)(Reader *reader);
+	json_t *(*finish)(ReplyReader *reader);
 };
 
 extern const ModelApi anthropic_api, chat_api, responses_api;
@@ -62,7 +62,7 @@ extern const ModelApi anthropic_api, chat_api, responses_api;
 char *model_base_url(const char *typed, const ModelApi *api);
 
 /* The text alone; or, with media, a part of this type and then the media. */
-json_t *said_content(const Said *said, const char *text_type);
+json_t *content_parts(const Content *content, const char *text_type);
 
 json_t *data_url(const char *type, const char *base64);
 

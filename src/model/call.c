@@ -13,7 +13,7 @@
 struct ModelCall {
 	GSource deadline; /* moved on only when it is reached, which is seldom */
 	Transfer *transfer;
-	Reader *reader;
+	ReplyReader *reader;
 	long status;
 	GTimeSpan timeout, idle_timeout;
 	gint64 started, grew; /* on the monotonic clock */
@@ -31,7 +31,7 @@ model_cancel(ModelCall *call)
 }
 
 static void
-conclude(ModelCall *call, const ModelResult *result)
+finish_call(ModelCall *call, const ModelResult *result)
 {
 	call->done(result, call->data);
 	model_cancel(call);
@@ -63,7 +63,7 @@ on_deadline(GSource *source, G_GNUC_UNUSED GSourceFunc callback, G_GNUC_UNUSED v
 	        span);
 	g_clear_pointer(&call->transfer, http_cancel);
 	ModelResult result = reader_finish(call->reader, call->status, why);
-	conclude(call, &result);
+	finish_call(call, &result);
 	return G_SOURCE_REMOVE;
 }
 
@@ -71,7 +71,7 @@ static bool
 on_chunk(const HttpResponse *response, const char *bytes, size_t size, void *data)
 {
 	ModelCall *call = data;
-	Reader *reader = call->reader;
+	ReplyReader *reader = call->reader;
 	size_t made = reader->made;
 	bool ended = reader->ended;
 	call->status = response->status;
@@ -85,7 +85,7 @@ on_chunk(const HttpResponse *response, const char *bytes, size_t size, void *dat
 
 /* A server's own word on whether to try again beats our reading of its error. */
 static void
-heed_headers(ModelResult *result, const HttpResponse *response)
+apply_retry_headers(ModelResult *result, const HttpResponse *response)
 {
 	result->retry_after = http_retry_after(response);
 	const char *retry = http_header(response, "x-should-retry");
@@ -104,8 +104,8 @@ on_done(const HttpResponse *response, void *data)
 	ModelResult result =
 	    reader_finish(call->reader, response->status, response->error);
 	if (response->status >= 400)
-		heed_headers(&result, response);
-	conclude(call, &result);
+		apply_retry_headers(&result, response);
+	finish_call(call, &result);
 }
 
 ModelCall *

@@ -9,7 +9,7 @@
 #include "base/text.h"
 #include "model/reader.h"
 
-/* These take tools on this API only if they do not reason. */
+/* Whether a model takes tools on this API only with its reasoning off. */
 static bool
 needs_no_effort(const char *name)
 {
@@ -59,10 +59,11 @@ media(const char *type, const char *name, const char *base64)
 }
 
 static void
-add_input(Draft *draft, const Said *input)
+add_input(RequestItems *draft, const Content *input)
 {
 	json_array_append_new(draft->items,
-	    json_pack("{ss so}", "role", "user", "content", said_content(input, "text")));
+	    json_pack(
+	        "{ss so}", "role", "user", "content", content_parts(input, "text")));
 }
 
 static json_t *
@@ -97,7 +98,7 @@ plain_message(const Model *model, const json_t *reply)
 }
 
 static void
-add_reply(Draft *draft, const json_t *reply, json_t *raw)
+add_reply(RequestItems *draft, const json_t *reply, json_t *raw)
 {
 	json_t *message = raw ? json_copy(raw) : plain_message(draft->model, reply);
 	/* DeepSeek wants the field in every reply, if only empty. */
@@ -109,7 +110,7 @@ add_reply(Draft *draft, const json_t *reply, json_t *raw)
 
 /* A tool's message holds only text, so its media follow the step's last result. */
 static void
-add_result(Draft *draft, const Said *result)
+add_result(RequestItems *draft, const Content *result)
 {
 	json_array_append_new(draft->items,
 	    json_pack("{ss ss sO}", "role", "tool", "tool_call_id", result->call,
@@ -123,21 +124,21 @@ add_result(Draft *draft, const Said *result)
 }
 
 static void
-end_results(Draft *draft)
+end_results(RequestItems *draft)
 {
 	json_array_append_new(
 	    draft->items, json_pack("{ss sO}", "role", "user", "content", draft->held));
 }
 
 /*
- * The call that a piece continues, or NULL if it starts one. Gemini gives no
+ * The call that a fragment continues, or NULL if it starts one. Gemini gives no
  * index, and some servers give every call the same.
  */
 static json_t *
-find_call(const Reader *reader, const json_t *piece, bool named)
+find_call(const ReplyReader *reader, const json_t *fragment, bool named)
 {
-	const json_t *index = json_object_get(piece, "index");
-	const char *id = field_str(piece, "id");
+	const json_t *index = json_object_get(fragment, "index");
+	const char *id = field_str(fragment, "id");
 	for (size_t i = json_array_size(reader->items); i-- > 0;) {
 		json_t *call = json_array_get(reader->items, i);
 		if (!json_is_integer(index))
@@ -151,24 +152,24 @@ find_call(const Reader *reader, const json_t *piece, bool named)
 }
 
 static void
-read_call(Reader *reader, const json_t *piece)
+read_call(ReplyReader *reader, const json_t *fragment)
 {
-	const json_t *given = json_object_get(piece, "function");
+	const json_t *given = json_object_get(fragment, "function");
 	bool named = !text_is_blank(field_str(given, "name"));
-	json_t *call = find_call(reader, piece, named);
+	json_t *call = find_call(reader, fragment, named);
 	if (!call) {
 		call = json_pack("{sO* ss? ss s{}}", "index",
-		    json_object_get(piece, "index"), "id", field_str(piece, "id"), "type",
-		    "function", "function");
+		    json_object_get(fragment, "index"), "id", field_str(fragment, "id"),
+		    "type", "function", "function");
 		json_array_append_new(reader->items, call);
 		reader->made++;
 	}
 	json_t *function = json_object_get(call, "function");
 	if (named)
 		field_set_str(function, "name", field_str(given, "name"));
-	if (json_is_object(json_object_get(piece, "extra_content")))
+	if (json_is_object(json_object_get(fragment, "extra_content")))
 		json_object_set(
-		    call, "extra_content", json_object_get(piece, "extra_content"));
+		    call, "extra_content", json_object_get(fragment, "extra_content"));
 
 	/* Some builds of llama.cpp give the object itself. */
 	json_t *arguments = json_object_get(given, "arguments");
@@ -180,28 +181,28 @@ read_call(Reader *reader, const json_t *piece)
 
 /* OpenRouter streams one detail as fragments with the same type and index. */
 static void
-read_detail(Reader *reader, json_t *piece)
+read_detail(ReplyReader *reader, json_t *fragment)
 {
 	json_t *details = json_object_get(reader->rest, "reasoning_details");
 	if (!details)
 		json_object_set_new(
 		    reader->rest, "reasoning_details", details = json_array());
 	json_t *last = json_array_get(details, json_array_size(details) - 1);
-	const char *key = field_is(piece, "type", "reasoning.text") ? "text"
-	    : field_is(piece, "type", "reasoning.summary")          ? "summary"
-	                                                            : NULL;
-	if (!key || !field_is(last, "type", field_str(piece, "type")) ||
-	    field_int(last, "index") != field_int(piece, "index")) {
-		json_array_append(details, piece);
+	const char *key = field_is(fragment, "type", "reasoning.text") ? "text"
+	    : field_is(fragment, "type", "reasoning.summary")          ? "summary"
+	                                                               : NULL;
+	if (!key || !field_is(last, "type", field_str(fragment, "type")) ||
+	    field_int(last, "index") != field_int(fragment, "index")) {
+		json_array_append(details, fragment);
 		return;
 	}
-	reader_join(reader, last, key, json_object_get(piece, key));
-	if (!text_is_blank(field_str(piece, "signature")))
-		field_set_str(last, "signature", field_str(piece, "signature"));
+	reader_join(reader, last, key, json_object_get(fragment, key));
+	if (!text_is_blank(field_str(fragment, "signature")))
+		field_set_str(last, "signature", field_str(fragment, "signature"));
 }
 
 static void
-read_delta(Reader *reader, const json_t *delta)
+read_delta(ReplyReader *reader, const json_t *delta)
 {
 	static const char *const texts[] = { "content", "reasoning",
 		"reasoning_content" };
@@ -215,21 +216,21 @@ read_delta(Reader *reader, const json_t *delta)
 		    json_object_get(delta, "extra_content"));
 
 	size_t i;
-	json_t *piece;
-	json_array_foreach(json_object_get(delta, "reasoning_details"), i, piece)
-		read_detail(reader, piece);
-	json_array_foreach(json_object_get(delta, "tool_calls"), i, piece)
-		read_call(reader, piece);
+	json_t *fragment;
+	json_array_foreach(json_object_get(delta, "reasoning_details"), i, fragment)
+		read_detail(reader, fragment);
+	json_array_foreach(json_object_get(delta, "tool_calls"), i, fragment)
+		read_call(reader, fragment);
 }
 
 /* Returns the member of the first choice that key names. */
 static const json_t *
-read_choice(Reader *reader, const json_t *event, const char *key)
+read_choice(ReplyReader *reader, const json_t *event, const char *key)
 {
 	const json_t *choice = json_array_get(json_object_get(event, "choices"), 0);
 	read_delta(reader, json_object_get(choice, key));
 
-	/* Not whether there are calls: Gemini ends those with "stop". */
+	/* finish_reason does not show if there are calls: Gemini says "stop". */
 	const char *reason = field_str(choice, "finish_reason");
 	reader_stop(reader, reason);
 	reader->whole = reader->whole || !text_is_blank(reason);
@@ -247,20 +248,20 @@ read_choice(Reader *reader, const json_t *event, const char *key)
 }
 
 static void
-read_event(Reader *reader, json_t *event)
+read_event(ReplyReader *reader, json_t *event)
 {
 	read_choice(reader, event, "delta");
 }
 
 static void
-read_unstreamed(Reader *reader, const json_t *body)
+read_unstreamed(ReplyReader *reader, const json_t *body)
 {
 	const json_t *message = read_choice(reader, body, "message");
 	reader->whole = json_is_object(message);
 }
 
 static json_t *
-finish(Reader *reader)
+finish(ReplyReader *reader)
 {
 	size_t i;
 	json_t *call;

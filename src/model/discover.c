@@ -18,39 +18,39 @@ typedef struct {
 	Http *http;
 	const char *url; /* up to /v1 */
 	const char *key_header;
-} Server;
+} ModelServer;
 
 typedef struct {
 	bool done;
 	json_t *body;
 	GError **err;
-} Answer;
+} PendingQuery;
 
 static void
 on_answer(const HttpResponse *response, void *data)
 {
-	Answer *answer = data;
-	answer->done = true;
+	PendingQuery *query = data;
+	query->done = true;
 	if (response->error)
-		fail(answer->err, EX_UNAVAILABLE, "%s",
-		    curl_easy_strerror(response->code));
+		fail(
+		    query->err, EX_UNAVAILABLE, "%s", curl_easy_strerror(response->code));
 	else if (response->status != 200)
-		fail(answer->err, EX_UNAVAILABLE, "HTTP %ld", response->status);
+		fail(query->err, EX_UNAVAILABLE, "HTTP %ld", response->status);
 	else
-		answer->body =
-		    json_from_text(response->body->str, response->body->len, answer->err);
+		query->body =
+		    json_from_text(response->body->str, response->body->len, query->err);
 }
 
 /* A GET; or with model, a POST that names it. */
 static json_t *
-ask(const Server *server, const char *path, const char *model, GTimeSpan timeout,
-    GError **err)
+query_server(const ModelServer *server, const char *path, const char *model,
+    GTimeSpan timeout, GError **err)
 {
 	g_autofree char *url = g_strconcat(server->url, path, NULL);
 	g_autoptr(json_t) question = json_pack("{ss}", "model", model);
 	g_autoptr(GBytes) body =
 	    question ? bytes_take_text(json_to_text(question)) : NULL;
-	Answer answer = { .err = err };
+	PendingQuery query = { .err = err };
 	http_start(server->http,
 	    &(HttpRequest){
 	        .url = url,
@@ -58,11 +58,11 @@ ask(const Server *server, const char *path, const char *model, GTimeSpan timeout
 	        .body = body,
 	        .timeout = timeout,
 	        .done = on_answer,
-	        .data = &answer,
+	        .data = &query,
 	    });
-	while (!answer.done)
+	while (!query.done)
 		g_main_context_iteration(NULL, TRUE);
-	return answer.body;
+	return query.body;
 }
 
 /*
@@ -70,10 +70,11 @@ ask(const Server *server, const char *path, const char *model, GTimeSpan timeout
  * Only a loaded model has one, and a request without a prompt loads it.
  */
 static gint64
-ollama_window(const Server *server, const char *name)
+ollama_window(const ModelServer *server, const char *name)
 {
-	json_decref(ask(server, "/../api/generate", name, LOAD_TIMEOUT, NULL));
-	g_autoptr(json_t) loaded = ask(server, "/../api/ps", NULL, ASK_TIMEOUT, NULL);
+	json_decref(query_server(server, "/../api/generate", name, LOAD_TIMEOUT, NULL));
+	g_autoptr(json_t) loaded =
+	    query_server(server, "/../api/ps", NULL, ASK_TIMEOUT, NULL);
 	size_t i;
 	json_t *model;
 	json_array_foreach(json_object_get(loaded, "models"), i, model)
@@ -84,10 +85,11 @@ ollama_window(const Server *server, const char *name)
 
 /* A mapping for a listed model, or NULL if it cannot call tools. */
 static json_t *
-describe(const Server *server, const json_t *listed, bool named)
+describe(const ModelServer *server, const json_t *listed, bool named)
 {
 	const char *name = field_str(listed, "id");
-	g_autoptr(json_t) shown = ask(server, "/../api/show", name, ASK_TIMEOUT, NULL);
+	g_autoptr(json_t) shown =
+	    query_server(server, "/../api/show", name, ASK_TIMEOUT, NULL);
 	const json_t *abilities = json_object_get(shown, "capabilities");
 	if (abilities ? !strings_have(abilities, "tools")
 	              : !named && strcasestr(name, "embed"))
@@ -101,9 +103,9 @@ describe(const Server *server, const json_t *listed, bool named)
 }
 
 static json_t *
-choose(const Server *server, const char *name, GError **err)
+choose(const ModelServer *server, const char *name, GError **err)
 {
-	g_autoptr(json_t) list = ask(server, "/models", NULL, ASK_TIMEOUT, err);
+	g_autoptr(json_t) list = query_server(server, "/models", NULL, ASK_TIMEOUT, err);
 	if (!list)
 		return NULL;
 	g_autofree char *tagged = g_strconcat(name ? name : "", ":latest", NULL);
@@ -129,7 +131,7 @@ from_server(const char *url, const char *key, const char *name, GPtrArray *misse
 	g_autofree char *key_header =
 	    key ? http_header_line(chat_api.key_header, key) : NULL;
 	g_autoptr(GError) err = NULL;
-	json_t *options = choose(&(Server){ http, base, key_header }, name, &err);
+	json_t *options = choose(&(ModelServer){ http, base, key_header }, name, &err);
 	if (!options)
 		g_ptr_array_add(misses, g_strdup_printf("%s: %s", base, err->message));
 	else if (key)

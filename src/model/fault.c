@@ -5,9 +5,9 @@
 typedef struct {
 	const char *text; /* in lower case, within a code, a type or the message */
 	ModelStatus status;
-} Sign;
+} ErrorPattern;
 
-static const Sign signs[] = {
+static const ErrorPattern patterns[] = {
 	{ "insufficient_quota", MODEL_LOCKED_OUT },
 	{ "credit_balance_exhausted", MODEL_LOCKED_OUT },
 	{ "spend_limit_", MODEL_LOCKED_OUT },
@@ -43,13 +43,13 @@ static const Sign signs[] = {
 	{ "image_parse_error", MODEL_BAD_MEDIA },
 	{ "invalid_image", MODEL_BAD_MEDIA },
 
-	{ "bound to a different conversation", MODEL_UNBOUND },
-	{ "`thinking`", MODEL_UNBOUND },
-	{ "invalid_encrypted_content", MODEL_UNBOUND },
-	{ "item with id", MODEL_UNBOUND },
-	{ "provided without its", MODEL_UNBOUND },
-	{ "thought_signature", MODEL_UNBOUND },
-	{ "thought signature", MODEL_UNBOUND },
+	{ "bound to a different conversation", MODEL_BAD_REASONING },
+	{ "`thinking`", MODEL_BAD_REASONING },
+	{ "invalid_encrypted_content", MODEL_BAD_REASONING },
+	{ "item with id", MODEL_BAD_REASONING },
+	{ "provided without its", MODEL_BAD_REASONING },
+	{ "thought_signature", MODEL_BAD_REASONING },
+	{ "thought signature", MODEL_BAD_REASONING },
 
 	{ "content_policy_violation", MODEL_REFUSED },
 	{ "content_filter", MODEL_REFUSED },
@@ -108,9 +108,9 @@ fault_status(long http_status, const json_t *error, bool media)
 {
 	g_autofree char *whole = error ? json_to_text(error) : g_strdup("");
 	g_autofree char *text = g_ascii_strdown(whole, -1);
-	for (size_t i = 0; i < G_N_ELEMENTS(signs); i++)
-		if (strstr(text, signs[i].text))
-			return signs[i].status;
+	for (size_t i = 0; i < G_N_ELEMENTS(patterns); i++)
+		if (strstr(text, patterns[i].text))
+			return patterns[i].status;
 
 	long status = http_status == 200 ? implied_status(error) : http_status;
 	if (media && (status == 400 || status == 404 || status == 422 || status == 500))

@@ -10,12 +10,12 @@
 #define DEFAULT_TIMEOUT (10 * G_TIME_SPAN_MINUTE)
 #define DEFAULT_IDLE_TIMEOUT (5 * G_TIME_SPAN_MINUTE)
 
-/* Anthropic's, as multiples of the usual price. */
+/* Anthropic's rates for caching and long prompts, as multiples of the usual price. */
 #define CACHE_READ_RATE 0.1
 #define CACHE_WRITE_RATE 1.25
 #define LONG_PROMPT_RATE 5
 
-/* They take more, but not at these prices. */
+/* GPT models take longer prompts than this, but at higher prices. */
 #define GPT_WINDOW 272000
 
 /* clang-format off */
@@ -54,10 +54,10 @@ typedef struct {
 	gint64 window;
 	double input, output;
 	double cache_read_rate;
-	gint64 dear_above;
-} Known;
+	gint64 long_prompt;
+} KnownModel;
 
-static const Known known_models[] = {
+static const KnownModel known_models[] = {
 	{ "claude-fable-5-2", 1000000, 8, 40, CACHE_READ_RATE, 0 },
 	{ "claude-opus-5-6", 1000000, 4, 20, CACHE_READ_RATE, 0 },
 	{ "claude-opus-5-5", 1000000, 4, 20, 0.05, 0 },
@@ -75,7 +75,7 @@ static const Known known_models[] = {
 	{ "gpt-6-luna", GPT_WINDOW, 0.1, 0.5, CACHE_READ_RATE, 0 },
 };
 
-static const Known *
+static const KnownModel *
 known_find(const char *name)
 {
 	for (size_t i = 0; i < G_N_ELEMENTS(known_models); i++)
@@ -116,12 +116,12 @@ number_or(const json_t *object, const char *key, double fallback)
 }
 
 static void
-set_prices(Model *model, const json_t *price, const Known *known)
+set_prices(Model *model, const json_t *price, const KnownModel *known)
 {
 	model->priced = price || known;
 	model->input_price = number_or(price, "input", known ? known->input : 0);
 	model->output_price = number_or(price, "output", known ? known->output : 0);
-	model->dear_above = known && !price ? known->dear_above : 0;
+	model->long_prompt = known && !price ? known->long_prompt : 0;
 
 	/* Where the discount is not known, a budget is safer without it. */
 	double read_rate = known ? known->cache_read_rate : 1;
@@ -145,7 +145,7 @@ model_new(json_t *options)
 	if (!model->key && g_str_equal(model->url, model->api->url))
 		model->key = g_strdup(model->api->key);
 
-	const Known *known = known_find(model->name);
+	const KnownModel *known = known_find(model->name);
 	set_prices(model, json_object_get(options, "price"), known);
 	model->window =
 	    number_or(options, "window", known ? known->window : DEFAULT_WINDOW);
@@ -174,6 +174,6 @@ model_cost(const Model *model, const Usage *usage)
 	double cost = fresh * model->input_price + usage->output * model->output_price +
 	    usage->cache_read * model->cache_read_price +
 	    usage->cache_write * model->cache_write_price;
-	bool dear = model->dear_above && usage->input > model->dear_above;
-	return cost * (dear ? LONG_PROMPT_RATE : 1) / 1e6;
+	bool is_long = model->long_prompt && usage->input > model->long_prompt;
+	return cost * (is_long ? LONG_PROMPT_RATE : 1) / 1e6;
 }

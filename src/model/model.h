@@ -29,8 +29,8 @@ typedef struct {
 	bool priced;
 	double input_price, output_price; /* USD per million tokens */
 	double cache_read_price, cache_write_price;
-	gint64 dear_above; /* if not 0, a longer prompt costs several times as much */
-	gint64 window;     /* tokens */
+	gint64 long_prompt; /* if not 0, a longer prompt costs several times as much */
+	gint64 window;      /* tokens */
 	gint64 max_tokens;
 	GTimeSpan timeout;      /* for a whole call */
 	GTimeSpan idle_timeout; /* for the reply to grow */
@@ -62,15 +62,15 @@ GBytes *model_request(const Model *model, Prompt *prompt, const json_t *turns, i
 
 typedef enum {
 	MODEL_OK,
-	MODEL_UNAVAILABLE, /* down, busy, late or broken off: try again later */
-	MODEL_MALFORMED,   /* the reply makes no sense: ask again */
-	MODEL_CUT_OFF,     /* it ran out of output tokens */
-	MODEL_REFUSED,     /* it declines to answer */
-	MODEL_TOO_LONG,    /* the request does not fit its window */
-	MODEL_BAD_MEDIA,   /* an image or document was rejected */
-	MODEL_UNBOUND,     /* replayed reasoning was rejected: drop every "raw" */
-	MODEL_LOCKED_OUT,  /* a bad key, an empty account, an unknown model */
-	MODEL_REJECTED,    /* any other fault of this request */
+	MODEL_UNAVAILABLE,   /* down, busy, late or broken off: try again later */
+	MODEL_MALFORMED,     /* the reply makes no sense: ask again */
+	MODEL_CUT_OFF,       /* it ran out of output tokens */
+	MODEL_REFUSED,       /* it declines to answer */
+	MODEL_TOO_LONG,      /* the request does not fit its window */
+	MODEL_BAD_MEDIA,     /* an image or document was rejected */
+	MODEL_BAD_REASONING, /* replayed reasoning was rejected: drop every "raw" */
+	MODEL_LOCKED_OUT,    /* a bad key, an empty account, an unknown model */
+	MODEL_REJECTED,      /* any other fault of this request */
 } ModelStatus;
 
 typedef struct {

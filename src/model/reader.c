@@ -23,10 +23,10 @@ typedef struct {
 	json_t *object;
 	const char *key;
 	GString *text;
-} Join;
+} JoinedField;
 
 void
-reader_fail(Reader *reader, ModelStatus status, const char *format, ...)
+reader_fail(ReplyReader *reader, ModelStatus status, const char *format, ...)
 {
 	if (reader->error)
 		return;
@@ -46,7 +46,7 @@ reader_fail(Reader *reader, ModelStatus status, const char *format, ...)
 }
 
 static bool
-request_has(const Reader *reader, const char *text)
+request_has(const ReplyReader *reader, const char *text)
 {
 	gsize size = 0;
 	const void *bytes = g_bytes_get_data(reader->request, &size);
@@ -54,7 +54,7 @@ request_has(const Reader *reader, const char *text)
 }
 
 static ModelStatus
-classify(const Reader *reader, long http_status, const json_t *error)
+classify(const ReplyReader *reader, long http_status, const json_t *error)
 {
 	bool media = request_has(reader, "\"type\":\"base64\"") ||
 	    request_has(reader, "\":\"data:image/") ||
@@ -63,7 +63,7 @@ classify(const Reader *reader, long http_status, const json_t *error)
 }
 
 void
-reader_fault(Reader *reader, const json_t *error)
+reader_fault(ReplyReader *reader, const json_t *error)
 {
 	const char *message = fault_message(error);
 	reader_fail(reader, classify(reader, 200, error), "%s",
@@ -71,7 +71,7 @@ reader_fault(Reader *reader, const json_t *error)
 }
 
 void
-reader_stop(Reader *reader, const char *reason)
+reader_stop(ReplyReader *reader, const char *reason)
 {
 	static const char cut_off[] = "the reply was cut off at max_tokens";
 	static const char refused[] = "the model declines to answer";
@@ -79,7 +79,7 @@ reader_stop(Reader *reader, const char *reason)
 		const char *reason;
 		ModelStatus status;
 		const char *words;
-	} unfit[] = {
+	} failures[] = {
 		{ "max_tokens", MODEL_CUT_OFF, cut_off },
 		{ "max_output_tokens", MODEL_CUT_OFF, cut_off },
 		{ "length", MODEL_CUT_OFF, cut_off },
@@ -94,43 +94,44 @@ reader_stop(Reader *reader, const char *reason)
 		    "the server is too busy" },
 		{ "error", MODEL_UNAVAILABLE, "the server failed during the reply" },
 	};
-	for (size_t i = 0; reason && i < G_N_ELEMENTS(unfit); i++)
-		if (g_str_equal(unfit[i].reason, reason))
-			reader_fail(reader, unfit[i].status, "%s", unfit[i].words);
+	for (size_t i = 0; reason && i < G_N_ELEMENTS(failures); i++)
+		if (g_str_equal(failures[i].reason, reason))
+			reader_fail(reader, failures[i].status, "%s", failures[i].words);
 }
 
 static GString *
-join_text(Reader *reader, json_t *object, const char *key)
+join_text(ReplyReader *reader, json_t *object, const char *key)
 {
 	for (guint i = reader->joins->len; i-- > 0;) {
-		const Join *join = &g_array_index(reader->joins, Join, i);
+		const JoinedField *join = &g_array_index(reader->joins, JoinedField, i);
 		if (join->object == object && g_str_equal(join->key, key))
 			return join->text;
 	}
-	Join join = { json_incref(object), key, g_string_new(field_str(object, key)) };
+	JoinedField join = { json_incref(object), key,
+		g_string_new(field_str(object, key)) };
 	g_array_append_val(reader->joins, join);
 	return join.text;
 }
 
 void
-reader_join(Reader *reader, json_t *object, const char *key, const json_t *piece)
+reader_join(ReplyReader *reader, json_t *object, const char *key, const json_t *fragment)
 {
-	if (!json_is_string(piece))
+	if (!json_is_string(fragment))
 		return;
-	g_string_append(join_text(reader, object, key), json_string_value(piece));
-	reader->made += json_string_length(piece);
+	g_string_append(join_text(reader, object, key), json_string_value(fragment));
+	reader->made += json_string_length(fragment);
 }
 
 static void
 join_clear(void *data)
 {
-	Join *join = data;
+	JoinedField *join = data;
 	json_decref(join->object);
 	g_string_free(join->text, TRUE);
 }
 
 void
-reader_add_text(Reader *reader, const char *text)
+reader_add_text(ReplyReader *reader, const char *text)
 {
 	if (!text_is_blank(text))
 		g_string_append(
@@ -138,7 +139,7 @@ reader_add_text(Reader *reader, const char *text)
 }
 
 static bool
-id_is_fit(const Reader *reader, const char *id)
+id_is_usable(const ReplyReader *reader, const char *id)
 {
 	size_t length = id ? strlen(id) : 0;
 	if (length < MIN_ID || length > MAX_NAME || strspn(id, NAME_CHARACTERS) < length)
@@ -166,8 +167,8 @@ parse_arguments(json_t *arguments, GError **err)
 }
 
 json_t *
-reader_add_call(
-    Reader *reader, json_t *call, const char *id_key, json_t *function, json_t *arguments)
+reader_add_call(ReplyReader *reader, json_t *call, const char *id_key, json_t *function,
+    json_t *arguments)
 {
 	if (text_is_blank(field_str(function, "name"))) {
 		reader_fail(reader, MODEL_MALFORMED, "a call names no tool");
@@ -184,7 +185,7 @@ reader_add_call(
 		    err ? ": " : "", err ? err->message : "");
 		return NULL;
 	}
-	if (!id_is_fit(reader, field_str(call, id_key))) {
+	if (!id_is_usable(reader, field_str(call, id_key))) {
 		g_autofree char *id = id_random(OWN_ID);
 		field_set_str(call, id_key, id);
 	}
@@ -196,7 +197,7 @@ reader_add_call(
 
 void
 reader_add_written_call(
-    Reader *reader, json_t *call, const char *id_key, json_t *function)
+    ReplyReader *reader, json_t *call, const char *id_key, json_t *function)
 {
 	json_t *arguments = json_object_get(function, "arguments");
 	const json_t *args = reader_add_call(reader, call, id_key, function, arguments);
@@ -205,7 +206,7 @@ reader_add_written_call(
 }
 
 static bool
-has_too_many_parts(const Reader *reader)
+has_too_many_parts(const ReplyReader *reader)
 {
 	return reader->joins->len > MAX_PARTS ||
 	    json_array_size(reader->items) > MAX_PARTS;
@@ -214,7 +215,7 @@ has_too_many_parts(const Reader *reader)
 static void
 on_event(const char *name, const char *data, size_t size, void *user)
 {
-	Reader *reader = user;
+	ReplyReader *reader = user;
 	if (reader->ended ||
 	    (*name && reader->api->skim && reader->api->skim(reader, name)))
 		return;
@@ -242,11 +243,11 @@ on_event(const char *name, const char *data, size_t size, void *user)
 	reader->ended = true;
 }
 
-Reader *
+ReplyReader *
 reader_new(const Model *model, GBytes *request)
 {
-	Reader *reader = g_new(Reader, 1);
-	*reader = (Reader){
+	ReplyReader *reader = g_new(ReplyReader, 1);
+	*reader = (ReplyReader){
 		.items = json_array(),
 		.rest = json_object(),
 		.api = model->api,
@@ -255,7 +256,7 @@ reader_new(const Model *model, GBytes *request)
 		.request = g_bytes_ref(request),
 		.sse = sse_new(on_event, reader),
 		.other = g_string_new(NULL),
-		.joins = g_array_new(FALSE, FALSE, sizeof(Join)),
+		.joins = g_array_new(FALSE, FALSE, sizeof(JoinedField)),
 		.text = g_string_new(NULL),
 		.calls = json_array(),
 	};
@@ -264,7 +265,7 @@ reader_new(const Model *model, GBytes *request)
 }
 
 void
-reader_free(Reader *reader)
+reader_free(ReplyReader *reader)
 {
 	json_decref(reader->items);
 	json_decref(reader->rest);
@@ -281,7 +282,7 @@ reader_free(Reader *reader)
 }
 
 void
-reader_feed(Reader *reader, const char *bytes, size_t size)
+reader_feed(ReplyReader *reader, const char *bytes, size_t size)
 {
 	sse_feed(reader->sse, bytes, size);
 	if (!sse_began(reader->sse))
@@ -291,7 +292,7 @@ reader_feed(Reader *reader, const char *bytes, size_t size)
 
 /* For a body that is no stream: an error in JSON, a whole reply, or a proxy's page. */
 static void
-read_other(Reader *reader, long http_status)
+read_other(ReplyReader *reader, long http_status)
 {
 	const GString *other = reader->other;
 	g_autoptr(json_t) body = json_from_outside(other->str, other->len, NULL);
@@ -312,10 +313,10 @@ read_other(Reader *reader, long http_status)
 }
 
 static void
-make_reply(Reader *reader)
+make_reply(ReplyReader *reader)
 {
 	for (guint i = 0; i < reader->joins->len; i++) {
-		const Join *join = &g_array_index(reader->joins, Join, i);
+		const JoinedField *join = &g_array_index(reader->joins, JoinedField, i);
 		field_set_str(join->object, join->key, join->text->str);
 	}
 	g_autoptr(json_t) raw = reader->api->finish(reader);
@@ -326,9 +327,9 @@ make_reply(Reader *reader)
 		    reader->more ? json_true() : NULL);
 }
 
-/* What was made is paid for, counted or not; and no count may earn money. */
+/* Estimates the usage that the server left out, and allows no negative cost. */
 static Usage
-final_usage(const Reader *reader)
+final_usage(const ReplyReader *reader)
 {
 	Usage usage = reader->usage;
 	bool worked = reader->made || reader->whole;
@@ -343,7 +344,7 @@ final_usage(const Reader *reader)
 }
 
 ModelResult
-reader_finish(Reader *reader, long http_status, const char *broken)
+reader_finish(ReplyReader *reader, long http_status, const char *broken)
 {
 	if (!broken)
 		sse_end(reader->sse);

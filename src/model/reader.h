@@ -11,7 +11,7 @@
 
 #define BYTES_PER_TOKEN 4
 
-struct Reader {
+struct ReplyReader {
 	/* For the API's file to read and write. */
 	json_t *items; /* the reply's blocks, items or calls, as they arrive */
 	json_t *rest;  /* an object for whatever else it has */
@@ -35,42 +35,43 @@ struct Reader {
 	char *error;
 };
 
-Reader *reader_new(const Model *model, GBytes *request);
-void reader_free(Reader *reader);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Reader, reader_free)
+ReplyReader *reader_new(const Model *model, GBytes *request);
+void reader_free(ReplyReader *reader);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ReplyReader, reader_free)
 
-void reader_feed(Reader *reader, const char *bytes, size_t size);
+void reader_feed(ReplyReader *reader, const char *bytes, size_t size);
 
 /* broken is why the transfer failed, or NULL. The result borrows from reader. */
-ModelResult reader_finish(Reader *reader, long http_status, const char *broken);
+ModelResult reader_finish(ReplyReader *reader, long http_status, const char *broken);
 
 /* The rest is for the APIs' files. */
 
-void reader_fail(Reader *reader, ModelStatus status, const char *format, ...)
+void reader_fail(ReplyReader *reader, ModelStatus status, const char *format, ...)
     G_GNUC_PRINTF(3, 4);
 
 /* Fails with a server's own error. */
-void reader_fault(Reader *reader, const json_t *error);
+void reader_fault(ReplyReader *reader, const json_t *error);
 
 /* Fails if a stop reason, in any API's words, means that the reply is unfit. */
-void reader_stop(Reader *reader, const char *reason);
+void reader_stop(ReplyReader *reader, const char *reason);
 
 /*
- * Adds a piece, if it is a string, to a field of an object within items or rest.
+ * Adds a fragment, if it is a string, to a field of an object within items or rest.
  * The field is set before the API's finish. key must outlive the reader.
  */
-void reader_join(Reader *reader, json_t *object, const char *key, const json_t *piece);
+void reader_join(
+    ReplyReader *reader, json_t *object, const char *key, const json_t *fragment);
 
-void reader_add_text(Reader *reader, const char *text);
+void reader_add_text(ReplyReader *reader, const char *text);
 
 /*
  * Adds a call. Its id is call's id_key; "name" is in function, which may be the same
  * object. Both are mended in place if they could not be replayed. arguments are an
  * object, or its text. Returns the object, borrowed, or NULL after failing.
  */
-json_t *reader_add_call(Reader *reader, json_t *call, const char *id_key,
+json_t *reader_add_call(ReplyReader *reader, json_t *call, const char *id_key,
     json_t *function, json_t *arguments);
 
 /* The same, for OpenAI's APIs: function's "arguments" are left as text that parses. */
 void reader_add_written_call(
-    Reader *reader, json_t *call, const char *id_key, json_t *function);
+    ReplyReader *reader, json_t *call, const char *id_key, json_t *function);

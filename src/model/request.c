@@ -77,12 +77,12 @@ prompt_frame(Prompt *prompt, const ModelApi *api)
 }
 
 json_t *
-said_content(const Said *said, const char *text_type)
+content_parts(const Content *content, const char *text_type)
 {
-	if (!said->media)
-		return json_incref(said->text);
-	json_t *parts = json_pack("[{ss sO}]", "type", text_type, "text", said->text);
-	json_array_extend(parts, said->media);
+	if (!content->media)
+		return json_incref(content->text);
+	json_t *parts = json_pack("[{ss sO}]", "type", text_type, "text", content->text);
+	json_array_extend(parts, content->media);
 	return parts;
 }
 
@@ -124,26 +124,27 @@ read_media(
 }
 
 static void
-said_attach(Said *said, const ModelApi *api, int root, const json_t *media)
+content_attach(Content *content, const ModelApi *api, int root, const json_t *media)
 {
 	g_autoptr(GError) err = NULL;
 	json_t *part = read_media(
 	    api, root, field_str(media, "type"), field_str(media, "path"), &err);
 	if (part) {
-		said->media = said->media ? said->media : json_array();
-		json_array_append_new(said->media, part);
+		content->media = content->media ? content->media : json_array();
+		json_array_append_new(content->media, part);
 		return;
 	}
-	g_autoptr(json_t) before = said->text;
-	said->text = json_sprintf("%s\n[An attachment is left out: %s]",
+	g_autoptr(json_t) before = content->text;
+	content->text = json_sprintf("%s\n[An attachment is left out: %s]",
 	    json_string_value(before), err->message);
 }
 
 static void
-add_said(Draft *draft, const json_t *turn, int root, void (*add)(Draft *, const Said *))
+add_content(RequestItems *draft, const json_t *turn, int root,
+    void (*add)(RequestItems *, const Content *))
 {
 	json_t *text = json_object_get(turn, "text");
-	Said said = {
+	Content content = {
 		.text = text_is_blank(json_string_value(text)) ? json_string("(no text)")
 		                                               : json_incref(text),
 		.call = field_str(turn, "id"),
@@ -151,14 +152,15 @@ add_said(Draft *draft, const json_t *turn, int root, void (*add)(Draft *, const 
 	};
 	const json_t *media = json_object_get(turn, "media");
 	for (size_t i = 0; i < json_array_size(media); i++)
-		said_attach(&said, draft->model->api, root, json_array_get(media, i));
-	add(draft, &said);
-	json_decref(said.text);
-	json_decref(said.media);
+		content_attach(
+		    &content, draft->model->api, root, json_array_get(media, i));
+	add(draft, &content);
+	json_decref(content.text);
+	json_decref(content.media);
 }
 
 static void
-add_reply(Draft *draft, const json_t *turn)
+add_reply(RequestItems *draft, const json_t *turn)
 {
 	/* No API takes an empty reply back, nor reasoning that led to nothing. */
 	if (text_is_blank(field_str(turn, "text")) &&
@@ -171,7 +173,7 @@ add_reply(Draft *draft, const json_t *turn)
 }
 
 static void
-end_results(Draft *draft)
+end_results(RequestItems *draft)
 {
 	if (!json_array_size(draft->held))
 		return;
@@ -183,14 +185,14 @@ end_results(Draft *draft)
 static json_t *
 make_items(const Model *model, const json_t *turns, int root)
 {
-	Draft draft = { model, json_array(), json_array() };
+	RequestItems draft = { model, json_array(), json_array() };
 	for (size_t i = 0; i < json_array_size(turns); i++) {
 		const json_t *turn = json_array_get(turns, i);
 		if (field_is(turn, "type", "result")) {
-			add_said(&draft, turn, root, model->api->result);
+			add_content(&draft, turn, root, model->api->result);
 		} else if (field_is(turn, "type", "input")) {
 			end_results(&draft);
-			add_said(&draft, turn, root, model->api->input);
+			add_content(&draft, turn, root, model->api->input);
 		} else if (field_is(turn, "type", "reply")) {
 			end_results(&draft);
 			add_reply(&draft, turn);

@@ -50,14 +50,14 @@ media(const char *type, const char *name, const char *base64)
 }
 
 static void
-add_input(Draft *draft, const Said *input)
+add_input(RequestItems *draft, const Content *input)
 {
 	json_array_append_new(
-	    draft->items, message("user", said_content(input, "input_text")));
+	    draft->items, message("user", content_parts(input, "input_text")));
 }
 
 static void
-add_reply(Draft *draft, const json_t *reply, json_t *raw)
+add_reply(RequestItems *draft, const json_t *reply, json_t *raw)
 {
 	if (raw) {
 		json_array_extend(draft->items, raw);
@@ -77,11 +77,11 @@ add_reply(Draft *draft, const json_t *reply, json_t *raw)
 }
 
 static void
-add_result(Draft *draft, const Said *result)
+add_result(RequestItems *draft, const Content *result)
 {
 	json_array_append_new(draft->items,
 	    json_pack("{ss ss so}", "type", "function_call_output", "call_id",
-	        result->call, "output", said_content(result, "input_text")));
+	        result->call, "output", content_parts(result, "input_text")));
 }
 
 static bool
@@ -94,7 +94,7 @@ is_last(const char *type)
 
 /* Each item comes again whole, so its deltas only show that the model is at work. */
 static bool
-skim(Reader *reader, const char *name)
+skim(ReplyReader *reader, const char *name)
 {
 	if (g_str_has_suffix(name, ".delta"))
 		reader->made += BYTES_PER_TOKEN;
@@ -103,7 +103,7 @@ skim(Reader *reader, const char *name)
 }
 
 static void
-read_ending(Reader *reader, const json_t *response)
+read_ending(ReplyReader *reader, const json_t *response)
 {
 	const json_t *counts = json_object_get(response, "usage");
 	const json_t *details = json_object_get(counts, "input_tokens_details");
@@ -122,7 +122,7 @@ read_ending(Reader *reader, const json_t *response)
 }
 
 static void
-read_event(Reader *reader, json_t *event)
+read_event(ReplyReader *reader, json_t *event)
 {
 	const char *type = field_str(event, "type");
 	const json_t *response = json_object_get(event, "response");
@@ -144,7 +144,7 @@ read_event(Reader *reader, json_t *event)
 }
 
 static void
-read_unstreamed(Reader *reader, const json_t *body)
+read_unstreamed(ReplyReader *reader, const json_t *body)
 {
 	if (!json_is_array(json_object_get(body, "output")))
 		return;
@@ -154,7 +154,7 @@ read_unstreamed(Reader *reader, const json_t *body)
 }
 
 static void
-finish_message(Reader *reader, const json_t *item)
+finish_message(ReplyReader *reader, const json_t *item)
 {
 	size_t i;
 	json_t *part;
@@ -165,7 +165,7 @@ finish_message(Reader *reader, const json_t *item)
 }
 
 static json_t *
-finish(Reader *reader)
+finish(ReplyReader *reader)
 {
 	json_t *items = reader->items;
 	size_t i;

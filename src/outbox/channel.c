@@ -9,7 +9,7 @@
 /* Kept free in every part for its marks, so that a repeat is cut where the first was. */
 #define ROOM_FOR_MARKS 200
 
-static const Transport *const carriers[] = { &command_transport, &discord_transport,
+static const Transport *const transports[] = { &command_transport, &discord_transport,
 	&http_transport, &ntfy_transport, &slack_transport, &smtp_transport,
 	&telegram_transport };
 
@@ -19,9 +19,9 @@ static const char *const secret_keys[] = { "token", "secret", "password", "url" 
 static const Transport *
 find_transport(const char *type)
 {
-	for (size_t i = 0; i < G_N_ELEMENTS(carriers); i++)
-		if (g_ascii_strcasecmp(carriers[i]->type, type) == 0)
-			return carriers[i];
+	for (size_t i = 0; i < G_N_ELEMENTS(transports); i++)
+		if (g_ascii_strcasecmp(transports[i]->type, type) == 0)
+			return transports[i];
 	return NULL;
 }
 
@@ -147,27 +147,27 @@ channels_check(Config *config, GError **err)
 
 /* The envelope's part, with its marks. Sets what follows from its place among them. */
 static char *
-cut(const Transport *transport, MessagePart *piece, bool *more)
+render_part(const Transport *transport, MessagePart *part, bool *more)
 {
-	const Envelope *envelope = piece->envelope;
+	const Envelope *envelope = part->envelope;
 	bool whole = true;
-	g_autoptr(GPtrArray) parts = split_text(piece->message->text,
+	g_autoptr(GPtrArray) parts = split_text(part->message->text,
 	    transport->limit ? transport->limit - ROOM_FOR_MARKS : G_MAXSIZE,
 	    transport->weigh ?: weigh_utf16, &whole);
-	/* A person may have shortened it since the last part went. */
-	guint part = MIN(envelope->part, parts->len - 1);
-	*more = part + 1 < parts->len;
-	piece->offer = whole && !*more ? envelope->offer : OFFER_NOTHING;
+	/* Clamp the index: a person may have shortened the message between parts. */
+	guint index = MIN(envelope->part, parts->len - 1);
+	*more = index + 1 < parts->len;
+	part->offer = whole && !*more ? envelope->offer : OFFER_NOTHING;
 
 	GString *text = g_string_new(envelope->repeat ? "(This may be a repeat.)\n" : "");
-	if (piece->message->request && envelope->offer == OFFER_NOTHING)
+	if (part->message->request && envelope->offer == OFFER_NOTHING)
 		g_string_append(text, "(This request is no longer open.)\n");
 	if (parts->len > 1)
-		g_string_append_printf(text, "(%u/%u)\n", part + 1, parts->len);
-	g_string_append(text, parts->pdata[part]);
+		g_string_append_printf(text, "(%u/%u)\n", index + 1, parts->len);
+	g_string_append(text, parts->pdata[index]);
 	if (!whole && !*more)
 		g_string_append_printf(text,
-		    "\n(The rest is in " OUTBOX_DIR "/, in %s.md.)", piece->message->id);
+		    "\n(The rest is in " OUTBOX_DIR "/, in %s.md.)", part->message->id);
 	return g_string_free(text, FALSE);
 }
 
@@ -179,12 +179,12 @@ channel_send(const Envelope *envelope, GError **err)
 		fail(err, EX_CONFIG, "there is no such channel in " CONFIG_FILE);
 		return NULL;
 	}
-	MessagePart piece = { .envelope = envelope,
+	MessagePart part = { .envelope = envelope,
 		.message = envelope->message,
 		.settings = settings,
 		.url = field_str(settings, "url") };
-	if (piece.url && is_secret_name(piece.url) &&
-	    !message_part_secret(&piece, "url", &piece.url, err))
+	if (part.url && is_secret_name(part.url) &&
+	    !message_part_secret(&part, "url", &part.url, err))
 		return NULL;
 
 	const Transport *transport = find_transport(field_str(settings, "type"));
@@ -192,9 +192,9 @@ channel_send(const Envelope *envelope, GError **err)
 	*sending = (Sending){ .secrets = envelope->secrets,
 		.done = envelope->done,
 		.data = envelope->data };
-	g_autofree char *text = cut(transport, &piece, &sending->more);
-	piece.text = text;
-	if (!transport->send(sending, &piece, err))
+	g_autofree char *text = render_part(transport, &part, &sending->more);
+	part.text = text;
+	if (!transport->send(sending, &part, err))
 		g_clear_pointer(&sending, channel_cancel);
 	return sending;
 }

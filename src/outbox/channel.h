@@ -22,7 +22,7 @@ typedef enum {
 } SendStatus;
 
 typedef struct {
-	SendStatus fate;
+	SendStatus status;
 	const char *reason; /* unless it was delivered; it never holds the URL */
 	GTimeSpan wait;     /* that the service asks for */
 	gint64 number;      /* by which a chat knows the part, or 0 */

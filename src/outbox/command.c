@@ -8,7 +8,7 @@
 #include "outbox/transport.h"
 
 static SendStatus
-fate_of(const SpawnResult *result)
+send_status(const SpawnResult *result)
 {
 	int status = result->status;
 	if (result->end != SPAWN_EXITED)
@@ -17,9 +17,9 @@ fate_of(const SpawnResult *result)
 		return SEND_DELIVERED;
 	if (status == EX_TEMPFAIL || status == EX_UNAVAILABLE)
 		return SEND_LATER;
-	bool hopeless = (status >= EX__BASE && status <= EX__MAX) || status == 126 ||
+	bool permanent = (status >= EX__BASE && status <= EX__MAX) || status == 126 ||
 	    status == 127; /* the shell could not run it */
-	return hopeless ? SEND_REFUSED : SEND_LATER;
+	return permanent ? SEND_REFUSED : SEND_LATER;
 }
 
 static void
@@ -27,7 +27,8 @@ ended(const SpawnResult *result, void *data)
 {
 	Sending *sending = data;
 	g_autofree char *reason = spawn_explain(result, sending->secrets);
-	sending_finish(sending, (Receipt){ .fate = fate_of(result), .reason = reason });
+	sending_finish(
+	    sending, (Receipt){ .status = send_status(result), .reason = reason });
 }
 
 static void
@@ -38,7 +39,7 @@ set(GPtrArray *env, const char *name, const char *value)
 }
 
 static bool
-set_environment(GPtrArray *env, const MessagePart *piece, GError **err)
+set_environment(GPtrArray *env, const MessagePart *part, GError **err)
 {
 	/* What notify-send and its kin need to find the desktop. */
 	static const char *const desktop[] = { "DBUS_SESSION_BUS_ADDRESS", "DISPLAY",
@@ -46,20 +47,20 @@ set_environment(GPtrArray *env, const MessagePart *piece, GError **err)
 	for (size_t i = 0; i < G_N_ELEMENTS(desktop); i++)
 		set(env, desktop[i], g_getenv(desktop[i]));
 
-	const Message *message = piece->message;
-	set(env, "NIGHTDESK_DIR", piece->envelope->desk);
+	const Message *message = part->message;
+	set(env, "NIGHTDESK_DIR", part->envelope->desk);
 	set(env, "NIGHTDESK_KEY", message->id);
 	set(env, "NIGHTDESK_THREAD", message->thread);
 	set(env, "NIGHTDESK_KIND", message_kind_name(message->kind));
 	set(env, "NIGHTDESK_PRIORITY", priority_name(message->priority));
 	set(env, "NIGHTDESK_TOPIC", message->topic);
 	set(env, "NIGHTDESK_REQUEST", message->request);
-	set(env, "NIGHTDESK_REPEAT", piece->envelope->repeat ? "1" : NULL);
+	set(env, "NIGHTDESK_REPEAT", part->envelope->repeat ? "1" : NULL);
 
-	const json_t *names = json_object_get(piece->settings, "secrets");
+	const json_t *names = json_object_get(part->settings, "secrets");
 	for (size_t i = 0; i < json_array_size(names); i++) {
 		const char *name = json_string_value(json_array_get(names, i));
-		const char *value = secrets_get(piece->envelope->secrets, name, err);
+		const char *value = secrets_get(part->envelope->secrets, name, err);
 		if (!value)
 			return false;
 		set(env, name, value);
@@ -69,19 +70,19 @@ set_environment(GPtrArray *env, const MessagePart *piece, GError **err)
 }
 
 static bool
-send_command(Sending *sending, const MessagePart *piece, GError **err)
+send_command(Sending *sending, const MessagePart *part, GError **err)
 {
 	g_autoptr(GPtrArray) env = g_ptr_array_new_with_free_func(g_free);
-	if (!set_environment(env, piece, err))
+	if (!set_environment(env, part, err))
 		return false;
-	const char *argv[] = { "/bin/sh", "-c", field_str(piece->settings, "run"), NULL };
-	g_autoptr(GBytes) input = bytes_take_text(g_strconcat(piece->text, "\n", NULL));
+	const char *argv[] = { "/bin/sh", "-c", field_str(part->settings, "run"), NULL };
+	g_autoptr(GBytes) input = bytes_take_text(g_strconcat(part->text, "\n", NULL));
 	sending->child = spawn_start(&(SpawnRequest){ .argv = argv,
 	    .env = (const char *const *)env->pdata,
 	    .unconfined = true,
-	    .dir = piece->envelope->desk,
+	    .dir = part->envelope->desk,
 	    .input = input,
-	    .timeout = duration_or(field_str(piece->settings, "timeout"), SEND_TIMEOUT),
+	    .timeout = duration_or(field_str(part->settings, "timeout"), SEND_TIMEOUT),
 	    .done = ended,
 	    .data = sending });
 	return true;

@@ -5,7 +5,7 @@
 #include "base/file.h"
 #include "base/text.h"
 
-/* Well within the parts that the strictest service is sent. */
+/* A digest's size: well within MAX_PARTS parts of the strictest service. */
 #define FULL (24 * KIB)
 
 void

@@ -7,7 +7,7 @@
 #define DUE "outbox-due/"
 #define TARGETS "outbox-target/"
 
-/* Failures, which take about a minute. */
+/* A lane is stuck after this many failures, which take about a minute. */
 #define STUCK 6
 
 #define NUMBER "%016" G_GINT64_MODIFIER "x"
@@ -41,7 +41,7 @@ due_key(const Lane *lane, Time due)
 	return id_key(prefix, lane->thread);
 }
 
-/* Returns when that message would like to go. */
+/* Loads the lane's first message, and returns when it is due. */
 static Time
 load_head(const Table *table, Lane *lane)
 {

@@ -6,7 +6,7 @@
 #define DEFAULT_CAP 20
 #define DEFAULT_DIGEST (18 * G_TIME_SPAN_HOUR)
 
-/* Short of a day, so that a daily timer keeps its topic when the clocks go forward. */
+/* A topic is held for under a day, so a daily timer can raise it after a DST change. */
 #define TOPIC_SPAN (22 * G_TIME_SPAN_HOUR)
 
 /* clang-format off */
@@ -146,9 +146,9 @@ next_hour(GTimeZone *zone, Time after, GTimeSpan hour)
 	if (wanted <= wall)
 		wanted += G_TIME_SPAN_DAY;
 	Time guess = after + (wanted - wall);
-	/* The clocks may change on the way, and skip the hour itself. */
-	Time mended = guess + (wanted - wall_clock(zone, guess));
-	return wall_clock(zone, mended) == wanted ? mended : guess;
+	/* Correct for a DST change on the way, unless it skips the hour itself. */
+	Time corrected = guess + (wanted - wall_clock(zone, guess));
+	return wall_clock(zone, corrected) == wanted ? corrected : guess;
 }
 
 Time
@@ -189,7 +189,7 @@ rules_cap(const Config *config)
 {
 	if (setting(config, "cap"))
 		return json_integer_value(setting(config, "cap"));
-	/* Files interrupt nobody. */
+	/* Without channels there is no cap, since files interrupt nobody. */
 	return json_object_size(config_get(config, "channels")) ? DEFAULT_CAP
 	                                                        : G_MAXINT64;
 }

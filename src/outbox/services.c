@@ -11,12 +11,12 @@
 #define DISCORD_NO_PREVIEWS 4
 
 static bool
-post_json(Sending *sending, const MessagePart *piece, const char *url, const char *header,
+post_json(Sending *sending, const MessagePart *part, const char *url, const char *header,
     json_t *body)
 {
 	g_autofree char *text = json_to_text(body);
 	json_decref(body);
-	sending_post(sending, piece, url, (const char *[]){ header, NULL }, text);
+	sending_post(sending, part, url, (const char *[]){ header, NULL }, text);
 	return true;
 }
 
@@ -27,26 +27,26 @@ bearer(const char *token)
 }
 
 static bool
-send_http(Sending *sending, const MessagePart *piece, GError **err)
+send_http(Sending *sending, const MessagePart *part, GError **err)
 {
 	const char *secret, *token;
-	if (!message_part_secret(piece, "secret", &secret, err) ||
-	    !message_part_secret(piece, "token", &token, err))
+	if (!message_part_secret(part, "secret", &secret, err) ||
+	    !message_part_secret(part, "token", &token, err))
 		return false;
 
-	const Message *message = piece->message;
-	g_autofree char *time = time_format(message->time, piece->envelope->config->zone);
+	const Message *message = part->message;
+	g_autofree char *time = time_format(message->time, part->envelope->config->zone);
 	g_autoptr(json_t) fields = json_pack("{ss ss ss ss ss ss* ss* ss* sO* ss sb}",
 	    "id", message->id, "thread", message->thread, "kind",
 	    message_kind_name(message->kind), "time", time, "priority",
 	    priority_name(message->priority), "topic", message->topic, "request",
 	    message->request, "trust", message->tainted ? "external" : NULL, "did",
-	    message->did, "text", message->text, "repeat", piece->envelope->repeat);
+	    message->did, "text", message->text, "repeat", part->envelope->repeat);
 	g_autofree char *body = json_to_text(fields);
 
 	g_autoptr(GBytes) bytes = g_bytes_new_static(body, strlen(body));
 	g_autofree char *stamp = g_strdup_printf(
-	    "%" G_GINT64_FORMAT, piece->envelope->now / G_TIME_SPAN_SECOND);
+	    "%" G_GINT64_FORMAT, part->envelope->now / G_TIME_SPAN_SECOND);
 	g_autofree char *signature =
 	    secret ? hook_sign(secret, message->id, stamp, bytes, err) : NULL;
 	if (secret && !signature)
@@ -61,12 +61,11 @@ send_http(Sending *sending, const MessagePart *piece, GError **err)
 	if (token)
 		g_ptr_array_add(headers, bearer(token));
 	g_ptr_array_add(headers, NULL);
-	sending_post(
-	    sending, piece, piece->url, (const char *const *)headers->pdata, body);
+	sending_post(sending, part, part->url, (const char *const *)headers->pdata, body);
 	return true;
 }
 
-/* Bytes, and as JSON: ntfy limits the request as well as the message. */
+/* Counts bytes as escaped in JSON, since ntfy limits the request too. */
 static size_t
 weigh_ntfy(gunichar c)
 {
@@ -74,24 +73,24 @@ weigh_ntfy(gunichar c)
 }
 
 static bool
-send_ntfy(Sending *sending, const MessagePart *piece, GError **err)
+send_ntfy(Sending *sending, const MessagePart *part, GError **err)
 {
 	static const int priorities[] = {
 		[PRIORITY_LOW] = 2, [PRIORITY_NORMAL] = 3, [PRIORITY_HIGH] = 5
 	};
 	const char *token;
-	if (!message_part_secret(piece, "token", &token, err))
+	if (!message_part_secret(part, "token", &token, err))
 		return false;
 	/* JSON is posted to the server's root, and names the topic. */
 	g_auto(GStrv) url =
-	    g_regex_split_simple("\\A(\\w+://.+/)([\\w-]+)/?\\z", piece->url, 0, 0);
+	    g_regex_split_simple("\\A(\\w+://.+/)([\\w-]+)/?\\z", part->url, 0, 0);
 	if (g_strv_length(url) < 3)
 		return fail(err, EX_CONFIG, "its url does not end in a topic's name");
 
-	g_autofree char *title = message_part_title(piece), *header = bearer(token);
-	return post_json(sending, piece, url[1], header,
+	g_autofree char *title = message_part_title(part), *header = bearer(token);
+	return post_json(sending, part, url[1], header,
 	    json_pack("{ss ss ss si}", "topic", url[2], "title", title, "message",
-	        piece->text, "priority", priorities[piece->message->priority]));
+	        part->text, "priority", priorities[part->message->priority]));
 }
 
 static size_t
@@ -101,13 +100,13 @@ weigh_slack(gunichar c)
 }
 
 static bool
-send_slack(Sending *sending, const MessagePart *piece, G_GNUC_UNUSED GError **err)
+send_slack(Sending *sending, const MessagePart *part, G_GNUC_UNUSED GError **err)
 {
-	g_autoptr(GString) text = g_string_new(piece->text);
+	g_autoptr(GString) text = g_string_new(part->text);
 	g_string_replace(text, "&", "&amp;", 0);
 	g_string_replace(text, "<", "&lt;", 0);
 	g_string_replace(text, ">", "&gt;", 0);
-	return post_json(sending, piece, piece->url, NULL,
+	return post_json(sending, part, part->url, NULL,
 	    json_pack("{ss sb sb sb}", "text", text->str, "mrkdwn", false, "unfurl_links",
 	        false, "unfurl_media", false));
 }
@@ -144,14 +143,14 @@ amend_discord(Receipt *receipt, const json_t *answer)
 }
 
 static bool
-send_discord(Sending *sending, const MessagePart *piece, G_GNUC_UNUSED GError **err)
+send_discord(Sending *sending, const MessagePart *part, G_GNUC_UNUSED GError **err)
 {
 	/* Without wait, Discord accepts a message that it then loses. */
-	g_autofree char *url = g_strconcat(
-	    piece->url, strchr(piece->url, '?') ? "&" : "?", "wait=true", NULL);
-	g_autofree char *text = escape_for_discord(piece->text);
+	g_autofree char *url =
+	    g_strconcat(part->url, strchr(part->url, '?') ? "&" : "?", "wait=true", NULL);
+	g_autofree char *text = escape_for_discord(part->text);
 	sending->amend = amend_discord;
-	return post_json(sending, piece, url, NULL,
+	return post_json(sending, part, url, NULL,
 	    json_pack("{ss s{s[]} si}", "content", text, "allowed_mentions", "parse",
 	        "flags", DISCORD_NO_PREVIEWS));
 }

@@ -13,12 +13,12 @@
 #define LINE_BYTES 57
 
 static void
-append_subject(GString *mail, const MessagePart *piece)
+append_subject(GString *mail, const MessagePart *part)
 {
-	const char *text = piece->message->text;
+	const char *text = part->message->text;
 	text += strspn(text, "# \t\n");
 	g_autofree char *first = g_strndup(text, strcspn(text, "\n"));
-	g_autofree char *line = text_line(first, 70), *title = message_part_title(piece);
+	g_autofree char *line = text_line(first, 70), *title = message_part_title(part);
 	g_autofree char *subject = g_strconcat(title, ": ", line, NULL);
 
 	g_string_append(mail, "Subject:");
@@ -47,14 +47,14 @@ append_body(GString *mail, const char *text)
 }
 
 static GBytes *
-compose(const MessagePart *piece)
+compose(const MessagePart *part)
 {
-	const Message *message = piece->message;
-	const char *from = field_str(piece->settings, "from");
+	const Message *message = part->message;
+	const char *from = field_str(part->settings, "from");
 	g_autofree char *to =
-	    strings_join(json_object_get(piece->settings, "to"), ",\r\n ");
+	    strings_join(json_object_get(part->settings, "to"), ",\r\n ");
 	g_autofree char *date = time_format_as(
-	    message->time, piece->envelope->config->zone, "%a, %d %b %Y %T %z");
+	    message->time, part->envelope->config->zone, "%a, %d %b %Y %T %z");
 
 	GString *mail = g_string_new(NULL);
 	g_string_append_printf(mail,
@@ -66,12 +66,12 @@ compose(const MessagePart *piece)
 	    "%s",
 	    date, from, to, message->id, strchr(from, '@') + 1,
 	    message->priority == PRIORITY_HIGH ? "Importance: high\r\n" : "");
-	append_subject(mail, piece);
+	append_subject(mail, part);
 	g_string_append(mail,
 	    "MIME-Version: 1.0\r\n"
 	    "Content-Type: text/plain; charset=UTF-8\r\n"
 	    "Content-Transfer-Encoding: base64\r\n\r\n");
-	append_body(mail, piece->text);
+	append_body(mail, part->text);
 	return g_string_free_to_bytes(mail);
 }
 
@@ -91,14 +91,14 @@ static void
 setup(CURL *easy, void *data)
 {
 	Sending *sending = data;
-	const MessagePart *piece = sending->piece;
-	const json_t *settings = piece->settings;
+	const MessagePart *part = sending->part;
+	const json_t *settings = part->settings;
 	const json_t *to = json_object_get(settings, "to");
 	const json_t *tls = json_object_get(settings, "tls");
 	for (size_t i = 0; i < json_array_size(to); i++)
 		sending->recipients = curl_slist_append(
 		    sending->recipients, json_string_value(json_array_get(to, i)));
-	bool secure = tls ? json_is_true(tls) : !http_is_loopback(piece->url);
+	bool secure = tls ? json_is_true(tls) : !http_is_loopback(part->url);
 
 	curl_easy_setopt(easy, CURLOPT_PROTOCOLS_STR, "smtp,smtps");
 	curl_easy_setopt(
@@ -110,11 +110,11 @@ setup(CURL *easy, void *data)
 	curl_easy_setopt(easy, CURLOPT_READDATA, sending);
 	if (field_str(settings, "ca")) {
 		g_autofree char *path =
-		    sandbox_expand(piece->envelope->desk, field_str(settings, "ca"));
+		    sandbox_expand(part->envelope->desk, field_str(settings, "ca"));
 		curl_easy_setopt(easy, CURLOPT_CAINFO, path);
 	}
 	const char *password = NULL;
-	if (message_part_secret(piece, "password", &password, NULL) && password) {
+	if (message_part_secret(part, "password", &password, NULL) && password) {
 		curl_easy_setopt(easy, CURLOPT_USERNAME,
 		    field_str(settings, "user") ?: field_str(settings, "from"));
 		curl_easy_setopt(easy, CURLOPT_PASSWORD, password);
@@ -122,7 +122,7 @@ setup(CURL *easy, void *data)
 }
 
 static SendStatus
-fate_of(const Sending *sending, const HttpResponse *response)
+send_status(const Sending *sending, const HttpResponse *response)
 {
 	if (!response->error)
 		return SEND_DELIVERED;
@@ -142,25 +142,25 @@ ended(const HttpResponse *response, void *sending)
 	g_autofree char *reason = response->status >= 400
 	    ? g_strdup_printf("SMTP %ld: %s", response->status, response->error)
 	    : g_strdup(response->error);
-	sending_finish(
-	    sending, (Receipt){ .fate = fate_of(sending, response), .reason = reason });
+	sending_finish(sending,
+	    (Receipt){ .status = send_status(sending, response), .reason = reason });
 }
 
 static bool
-send_mail(Sending *sending, const MessagePart *piece, GError **err)
+send_mail(Sending *sending, const MessagePart *part, GError **err)
 {
 	const char *password;
-	if (!message_part_secret(piece, "password", &password, err))
+	if (!message_part_secret(part, "password", &password, err))
 		return false;
-	sending->upload = compose(piece);
-	sending->piece = piece;
-	sending->transfer = http_start(piece->envelope->http,
-	    &(HttpRequest){ .url = piece->url,
+	sending->upload = compose(part);
+	sending->part = part;
+	sending->transfer = http_start(part->envelope->http,
+	    &(HttpRequest){ .url = part->url,
 	        .timeout = SEND_TIMEOUT,
 	        .setup = setup,
 	        .done = ended,
 	        .data = sending });
-	sending->piece = NULL;
+	sending->part = NULL;
 	return true;
 }
 

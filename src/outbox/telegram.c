@@ -40,14 +40,14 @@ button(const char *label, const char *verb, const char *request)
 }
 
 static json_t *
-keyboard(const MessagePart *piece)
+keyboard(const MessagePart *part)
 {
-	const char *request = piece->message->request;
-	if (piece->offer == OFFER_NOTHING)
+	const char *request = part->message->request;
+	if (part->offer == OFFER_NOTHING)
 		return NULL;
 	return json_pack("{s[[o* o]]}", "inline_keyboard",
-	    piece->offer == OFFER_DECISION ? button("Approve", TELEGRAM_APPROVE, request)
-	                                   : NULL,
+	    part->offer == OFFER_DECISION ? button("Approve", TELEGRAM_APPROVE, request)
+	                                  : NULL,
 	    button("Reject", TELEGRAM_REJECT, request));
 }
 
@@ -56,31 +56,30 @@ amend(Receipt *receipt, const json_t *answer)
 {
 	receipt->wait = telegram_retry_after(answer) ?: receipt->wait;
 	receipt->number = field_int(json_object_get(answer, "result"), "message_id");
-	if (receipt->fate == SEND_DELIVERED && !field_bool(answer, "ok"))
-		receipt->fate = SEND_UNKNOWN;
+	if (receipt->status == SEND_DELIVERED && !field_bool(answer, "ok"))
+		receipt->status = SEND_UNKNOWN;
 }
 
 static bool
-send_telegram(Sending *sending, const MessagePart *piece, GError **err)
+send_telegram(Sending *sending, const MessagePart *part, GError **err)
 {
 	g_autofree char *url =
-	    telegram_url(piece->settings, piece->envelope->secrets, "sendMessage", err);
+	    telegram_url(part->settings, part->envelope->secrets, "sendMessage", err);
 	if (!url)
 		return false;
 	/* A private chat has the id of its user. */
-	const char *user = piece->envelope->user;
+	const char *user = part->envelope->user;
 	json_int_t chat =
-	    user ? g_ascii_strtoll(user, NULL, 10) : field_int(piece->settings, "owner");
+	    user ? g_ascii_strtoll(user, NULL, 10) : field_int(part->settings, "owner");
 	g_autoptr(json_t) fields = json_pack("{sI ss+ s{sb} sb so*}", "chat_id", chat,
-	    "text", piece->text,
-	    piece->offer == OFFER_ANSWER
-	        ? "\n\nOr reply to this message with your answer."
-	        : "",
+	    "text", part->text,
+	    part->offer == OFFER_ANSWER ? "\n\nOr reply to this message with your answer."
+	                                : "",
 	    "link_preview_options", "is_disabled", true, "disable_notification",
-	    piece->message->priority == PRIORITY_LOW, "reply_markup", keyboard(piece));
+	    part->message->priority == PRIORITY_LOW, "reply_markup", keyboard(part));
 	g_autofree char *body = json_to_text(fields);
 	sending->amend = amend;
-	sending_post(sending, piece, url, NULL, body);
+	sending_post(sending, part, url, NULL, body);
 	return true;
 }
 

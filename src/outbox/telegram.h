@@ -1,5 +1,5 @@
 /*
- * telegram.h - the words of Telegram's Bot API.
+ * telegram.h - addresses and fields of Telegram's Bot API.
  */
 #pragma once
 

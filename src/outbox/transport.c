@@ -7,17 +7,17 @@
 
 bool
 message_part_secret(
-    const MessagePart *piece, const char *key, const char **value, GError **err)
+    const MessagePart *part, const char *key, const char **value, GError **err)
 {
-	const char *name = field_str(piece->settings, key);
-	*value = name ? secrets_get(piece->envelope->secrets, name, err) : NULL;
+	const char *name = field_str(part->settings, key);
+	*value = name ? secrets_get(part->envelope->secrets, name, err) : NULL;
 	return *value || !name;
 }
 
 char *
-message_part_title(const MessagePart *piece)
+message_part_title(const MessagePart *part)
 {
-	g_autofree char *topic = text_line(piece->message->topic ?: "", 60);
+	g_autofree char *topic = text_line(part->message->topic ?: "", 60);
 	return g_strconcat("nightdesk", *topic ? ": " : "", topic, NULL);
 }
 
@@ -43,7 +43,7 @@ sending_finish(Sending *sending, Receipt receipt)
 }
 
 static SendStatus
-fate_of(const HttpResponse *response)
+send_status(const HttpResponse *response)
 {
 	long status = response->status, asked = 0;
 	curl_easy_getinfo(response->easy, CURLINFO_REQUEST_SIZE, &asked);
@@ -54,12 +54,12 @@ fate_of(const HttpResponse *response)
 		return SEND_REFUSED;
 	if (status < 200)
 		return asked ? SEND_UNKNOWN : SEND_LATER;
-	/* A gateway cannot say what the server behind it did. */
+	/* After a gateway's error the server behind it may still have had the message. */
 	if (status == 502 || status == 504)
 		return SEND_UNKNOWN;
-	bool passes = status >= 500 || status == 408 || status == 409 || status == 425 ||
-	    status == 429;
-	return passes ? SEND_LATER : SEND_REFUSED;
+	bool transient = status >= 500 || status == 408 || status == 409 ||
+	    status == 425 || status == 429;
+	return transient ? SEND_LATER : SEND_REFUSED;
 }
 
 static char *
@@ -79,7 +79,7 @@ posted(const HttpResponse *response, void *data)
 {
 	Sending *sending = data;
 	g_autofree char *reason = explain(sending, response);
-	Receipt receipt = { .fate = fate_of(response),
+	Receipt receipt = { .status = send_status(response),
 		.reason = reason,
 		.wait = http_retry_after(response) };
 	if (sending->amend) {
@@ -91,7 +91,7 @@ posted(const HttpResponse *response, void *data)
 }
 
 void
-sending_post(Sending *sending, const MessagePart *piece, const char *url,
+sending_post(Sending *sending, const MessagePart *part, const char *url,
     const char *const *headers, const char *body)
 {
 	g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
@@ -102,7 +102,7 @@ sending_post(Sending *sending, const MessagePart *piece, const char *url,
 	g_autoptr(GBytes) bytes = g_bytes_new(body, strlen(body));
 	g_uri_split(url, G_URI_FLAGS_ENCODED, NULL, NULL, NULL, NULL, &sending->path,
 	    NULL, NULL, NULL);
-	sending->transfer = http_start(piece->envelope->http,
+	sending->transfer = http_start(part->envelope->http,
 	    &(HttpRequest){ .url = url,
 	        .headers = (const char *const *)lines,
 	        .body = bytes,

@@ -22,8 +22,8 @@ typedef struct {
 struct Sending {
 	Transfer *transfer;
 	Child *child;
-	const MessagePart *piece; /* only while a mail's transfer is set up */
-	GBytes *upload;           /* what is left of a mail */
+	const MessagePart *part; /* only while a mail's transfer is set up */
+	GBytes *upload;          /* what is left of a mail */
 	struct curl_slist *recipients;
 	char *path; /* of the URL: it may be a token, and servers quote it */
 	void (*amend)(Receipt *receipt, const json_t *answer);
@@ -39,7 +39,7 @@ typedef struct {
 	const char *schemes; /* of a url: that may be written out; else it is a secret */
 	size_t limit;        /* of a part; 0 is none */
 	Weigh *weigh;
-	bool (*send)(Sending *sending, const MessagePart *piece, GError **err);
+	bool (*send)(Sending *sending, const MessagePart *part, GError **err);
 } Transport;
 
 extern const Transport command_transport, discord_transport, http_transport,
@@ -47,13 +47,13 @@ extern const Transport command_transport, discord_transport, http_transport,
 
 /* The secret that a setting names. *value is NULL if there is no such setting. */
 bool message_part_secret(
-    const MessagePart *piece, const char *key, const char **value, GError **err);
+    const MessagePart *part, const char *key, const char **value, GError **err);
 
 /* "nightdesk", and the topic if there is one. */
-char *message_part_title(const MessagePart *piece);
+char *message_part_title(const MessagePart *part);
 
 /* Posts JSON, and finishes by the answer. headers ends in NULL, or is NULL. */
-void sending_post(Sending *sending, const MessagePart *piece, const char *url,
+void sending_post(Sending *sending, const MessagePart *part, const char *url,
     const char *const *headers, const char *body);
 
 void sending_finish(Sending *sending, Receipt receipt);

@@ -77,7 +77,7 @@ static ModelStatus
 read_reply(const Model *model, GBytes *input, size_t step, long http_status)
 {
 	g_autoptr(GBytes) request = g_bytes_new_static("{}", 3);
-	g_autoptr(Reader) reader = reader_new(model, request);
+	g_autoptr(ReplyReader) reader = reader_new(model, request);
 	input_feed(input, step, feed_reader, reader);
 	ModelResult result = reader_finish(reader, http_status, NULL);
 	if (result.status == MODEL_OK)

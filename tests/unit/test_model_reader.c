@@ -26,7 +26,7 @@
 #define REQUEST "{'id':'call_seen_before','url':'data:image/png;base64,'}"
 
 typedef struct {
-	Reader *reader;
+	ReplyReader *reader;
 	ModelResult result;
 	char *reply; /* with ' for " */
 } Outcome;
@@ -47,7 +47,7 @@ read_response(const char *api, long status, const char *response)
 	g_autoptr(Model) model = model_new(options);
 	g_autoptr(GBytes) request =
 	    bytes_take_text(g_strdelimit(g_strdup(REQUEST), "'", '"'));
-	Reader *reader = reader_new(model, request);
+	ReplyReader *reader = reader_new(model, request);
 	for (; *response; response++)
 		reader_feed(reader, *response == '\'' ? "\"" : response, 1);
 	ModelResult result = reader_finish(reader, status, NULL);
@@ -284,8 +284,9 @@ TEST(reader_tells_what_an_error_calls_for)
 		{ 500, "{'error':'image input is not supported'}", MODEL_BAD_MEDIA },
 		{ 413, "", MODEL_BAD_MEDIA },
 		{ 400, "{'error':{'message':'bound to a different conversation'}}",
-		    MODEL_UNBOUND },
-		{ 400, "{'error':{'code':'invalid_encrypted_content'}}", MODEL_UNBOUND },
+		    MODEL_BAD_REASONING },
+		{ 400, "{'error':{'code':'invalid_encrypted_content'}}",
+		    MODEL_BAD_REASONING },
 		{ 400, "{'error':{'message':'no'}}", MODEL_REJECTED },
 	};
 	for (size_t i = 0; i < G_N_ELEMENTS(cases); i++)

@@ -94,9 +94,9 @@ fall_short(Sender *sender, Lane *lane, const Receipt *receipt)
 	Desk *desk = sender->senders->desk;
 	Time now = desk_now(desk);
 	g_autofree char *reason = secrets_quote(desk->secrets, receipt->reason, 300);
-	lane->unsure = sender->repeat || receipt->fate == SEND_UNKNOWN;
+	lane->unsure = sender->repeat || receipt->status == SEND_UNKNOWN;
 	desk_count(desk, "delivery_failures", 1);
-	if (receipt->fate == SEND_REFUSED || is_hopeless(desk, lane)) {
+	if (receipt->status == SEND_REFUSED || is_hopeless(desk, lane)) {
 		report("message %s was not delivered to %s: %s", lane->id, lane->target,
 		    reason);
 		end_message(desk, lane, reason);
@@ -117,7 +117,7 @@ sent(const Receipt *receipt, void *data)
 	Senders *senders = sender->senders;
 	g_autoptr(Lane) lane =
 	    lane_load(senders->desk->table, sender->target, sender->thread);
-	if (receipt->fate == SEND_DELIVERED)
+	if (receipt->status == SEND_DELIVERED)
 		succeed(sender, lane, receipt);
 	else
 		fall_short(sender, lane, receipt);
@@ -185,7 +185,8 @@ set_out(void *data)
 	g_autoptr(GError) err = NULL;
 	sender->sending = send_part(sender, lane, &err);
 	if (!sender->sending)
-		sent(&(Receipt){ .fate = SEND_REFUSED, .reason = err->message }, sender);
+		sent(
+		    &(Receipt){ .status = SEND_REFUSED, .reason = err->message }, sender);
 }
 
 static void

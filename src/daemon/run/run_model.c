@@ -90,10 +90,11 @@ static const char *
 suspect(const Run *run, ModelStatus status)
 {
 	if (status != MODEL_BAD_MEDIA && status != MODEL_REJECTED &&
-	    status != MODEL_UNBOUND)
+	    status != MODEL_BAD_REASONING)
 		return NULL;
-	return status != MODEL_UNBOUND && has_media(run->thread->session.turns) ? "media"
-	                                                                        : "raw";
+	return status != MODEL_BAD_REASONING && has_media(run->thread->session.turns)
+	    ? "media"
+	    : "raw";
 }
 
 static void
