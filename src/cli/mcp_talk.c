@@ -41,7 +41,7 @@ talk_end(Talk *talk)
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Talk, talk_end)
 
 static void
-answered(const McpAnswer *answer, void *data)
+answered(const McpResponse *answer, void *data)
 {
 	Talk *talk = data;
 	if (answer->result) {
@@ -56,12 +56,12 @@ answered(const McpAnswer *answer, void *data)
 
 /* Takes the question's params. */
 static json_t *
-ask(Talk *talk, McpQuestion question, GError **err)
+ask(Talk *talk, McpRequestSpec spec, GError **err)
 {
-	question.answered = answered;
-	question.data = talk;
-	mcp_request(talk->peer->client, &question);
-	json_decref(question.params);
+	spec.answered = answered;
+	spec.data = talk;
+	mcp_request(talk->peer->client, &spec);
+	json_decref(spec.params);
 	G_GNUC_UNUSED g_autoptr(Ticker) ticker = ticker_begin("waiting for the server");
 	while (!talk->result && !talk->error)
 		g_main_context_iteration(NULL, TRUE);
@@ -82,7 +82,7 @@ cli_try_mcp(Cli *cli, Tool *tool, const json_t *args, GError **err)
 	g_auto(Talk) talk = { 0 };
 	if (!talk_begin(&talk, cli, tool, err))
 		return false;
-	g_autoptr(json_t) result = ask(&talk, mcp_question(tool, args), err);
+	g_autoptr(json_t) result = ask(&talk, mcp_call_spec(tool, args), err);
 	if (!result)
 		return false;
 	g_autofree char *text = mcp_content_text(result, mention, NULL);
@@ -103,12 +103,12 @@ cli_list_mcp(Cli *cli, Tool *tool, GError **err)
 	g_autofree char *cursor = NULL;
 	for (int pages = 0; pages < MAX_TOOLS && json_array_size(tools) <= MAX_TOOLS;
 	     pages++) {
-		McpQuestion question = {
+		McpRequestSpec spec = {
 			.method = "tools/list",
 			.params = json_pack("{ss*}", "cursor", cursor),
 			.timeout = tool->timeout,
 		};
-		g_autoptr(json_t) page = ask(&talk, question, err);
+		g_autoptr(json_t) page = ask(&talk, spec, err);
 		if (!page)
 			return NULL;
 		json_array_extend(tools, json_object_get(page, "tools"));

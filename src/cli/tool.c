@@ -41,7 +41,7 @@ describe(const Cli *cli, const char *name)
 {
 	g_autoptr(GError) err = NULL;
 	g_autoptr(Tool) tool = catalog_load(cli->path, builtins, name, &err);
-	if (!tool || (tool_needs_sandbox(tool) && !sandbox_is_there(&err)))
+	if (!tool || (tool_needs_sandbox(tool) && !sandbox_is_available(&err)))
 		return describe_fault(name, err);
 	return json_pack("{ss so ss sO sb sb sb}", "name", name, "risk",
 	    json_sprintf("L%d", tool->risk), "description", tool->description,

@@ -15,29 +15,29 @@ struct McpClient {
 	const char *version; /* NULL until it is open */
 	gint64 last_id;
 	gint64 discover, initialize; /* the ids of those that await an answer, or 0 */
-	guint silence;
+	guint discovery_timer;
 	GQueue requests;
-	GQueue news; /* from the link */
+	GQueue events; /* from the link */
 	guint reader;
 	bool over_http, closed;
 };
 
 struct McpRequest {
 	McpClient *client;
-	McpQuestion question;
+	McpRequestSpec spec;
 	gint64 id; /* 0 while it is not with the server */
 	int sends;
 	guint deadline;
-	bool doomed;
+	bool failing;
 };
 
-/* A message, or a loss. */
+/* What the link reported: a message, or a failure. */
 typedef struct {
 	json_t *message;
 	gint64 id;
-	Loss loss;
+	LinkFailure failure;
 	char *why;
-} News;
+} LinkEvent;
 
 /* Takes the message. */
 static void
@@ -62,32 +62,31 @@ request_free(McpRequest *request)
 	forget(request->client, &request->id);
 	g_queue_remove(&request->client->requests, request);
 	g_clear_handle_id(&request->deadline, g_source_remove);
-	json_decref(request->question.params);
-	json_decref(request->question.schema);
+	json_decref(request->spec.params);
+	json_decref(request->spec.schema);
 	g_free(request);
 }
 
 static void
-request_finish(McpRequest *request, McpAnswer answer)
+request_finish(McpRequest *request, McpResponse answer)
 {
-	McpQuestion question = request->question;
+	McpRequestSpec spec = request->spec;
 	answer.delivered |= answer.unknown;
 	request_free(request);
-	question.answered(&answer, question.data);
+	spec.answered(&answer, spec.data);
 }
 
 static void
 request_send(McpRequest *request)
 {
 	McpClient *client = request->client;
-	const McpQuestion *question = &request->question;
+	const McpRequestSpec *spec = &request->spec;
 	forget(client, &request->id);
 	request->id = ++client->last_id;
 	request->sends++;
 	post(client, client->version,
-	    wire_message(
-	        client->version, request->id, question->method, question->params),
-	    question->schema);
+	    wire_message(client->version, request->id, spec->method, spec->params),
+	    spec->schema);
 }
 
 static McpRequest *
@@ -100,18 +99,18 @@ request_find(const McpClient *client, gint64 id)
 }
 
 static void
-end_greeting(McpClient *client, const char *version)
+end_handshake(McpClient *client, const char *version)
 {
 	forget(client, &client->discover);
 	forget(client, &client->initialize);
-	g_clear_handle_id(&client->silence, g_source_remove);
+	g_clear_handle_id(&client->discovery_timer, g_source_remove);
 	client->version = version;
 }
 
 static void
 open_with(McpClient *client, const char *version)
 {
-	end_greeting(client, version);
+	end_handshake(client, version);
 	if (!g_str_equal(version, MCP_STATELESS))
 		post(client, version,
 		    wire_message(version, 0, "notifications/initialized", NULL), NULL);
@@ -119,24 +118,24 @@ open_with(McpClient *client, const char *version)
 		request_send(request);
 }
 
-/* Requests that the callbacks make greet the server anew, and are left alone. */
+/* Fails every request but those that the callbacks make, which start a new handshake. */
 static void
 fail_all(McpClient *client, const char *why, bool may_have_acted)
 {
-	end_greeting(client, NULL);
+	end_handshake(client, NULL);
 	for (GList *it = client->requests.head; it; it = it->next)
-		((McpRequest *)it->data)->doomed = true;
+		((McpRequest *)it->data)->failing = true;
 	for (McpRequest *request;
-	     (request = g_queue_peek_head(&client->requests)) && request->doomed;)
+	     (request = g_queue_peek_head(&client->requests)) && request->failing;)
 		request_finish(request,
-		    (McpAnswer){
+		    (McpResponse){
 		        .error = why, .unknown = request->id && may_have_acted });
 }
 
 static void
 initialize(McpClient *client)
 {
-	g_clear_handle_id(&client->silence, g_source_remove);
+	g_clear_handle_id(&client->discovery_timer, g_source_remove);
 	if (client->initialize)
 		return;
 	client->initialize = ++client->last_id;
@@ -144,10 +143,10 @@ initialize(McpClient *client)
 }
 
 static void
-silence_fell(void *data)
+on_discovery_timeout(void *data)
 {
 	McpClient *client = data;
-	client->silence = 0;
+	client->discovery_timer = 0;
 	initialize(client);
 }
 
@@ -156,7 +155,8 @@ discover(McpClient *client)
 {
 	client->discover = ++client->last_id;
 	if (!client->over_http)
-		client->silence = g_timeout_add_once(DISCOVERY_MS, silence_fell, client);
+		client->discovery_timer =
+		    g_timeout_add_once(DISCOVERY_MS, on_discovery_timeout, client);
 	post(client, MCP_STATELESS,
 	    wire_message(MCP_STATELESS, client->discover, "server/discover", NULL), NULL);
 }
@@ -224,13 +224,13 @@ answered(McpRequest *request, const json_t *message)
 	} else if (field_is(result, "resultType", "input_required")) {
 		if (request->sends >= MAX_SENDS) {
 			fail(&err, EX_PROTOCOL, "the server keeps asking for input");
-		} else if (wire_supply_input(request->question.params, result, &err)) {
+		} else if (wire_supply_input(request->spec.params, result, &err)) {
 			request_send(request);
 			return;
 		}
 	}
 	request_finish(request,
-	    (McpAnswer){ .result = err ? NULL : result,
+	    (McpResponse){ .result = err ? NULL : result,
 	        .error = err ? err->message : NULL,
 	        .delivered = true });
 }
@@ -256,68 +256,71 @@ read_message(McpClient *client, const json_t *message)
 }
 
 static void
-read_loss(McpClient *client, const News *news)
+read_failure(McpClient *client, const LinkEvent *event)
 {
-	McpRequest *request = news->id ? request_find(client, news->id) : NULL;
+	McpRequest *request = event->id ? request_find(client, event->id) : NULL;
 	bool in_discovery = client->discover && !client->initialize &&
-	    (!news->id || news->id == client->discover);
-	if (in_discovery && news->loss != LOSS_UNSENT) {
+	    (!event->id || event->id == client->discover);
+	if (in_discovery && event->failure != LINK_UNSENT) {
 		/* Some servers die of a method that they do not know. */
 		forget(client, &client->discover);
 		initialize(client);
-	} else if (!news->id || news->id == client->discover ||
-	    news->id == client->initialize) {
-		fail_all(client, news->why, !news->id && news->loss == LOSS_BROKEN);
-	} else if (request && news->loss == LOSS_EXPIRED && request->sends < MAX_SENDS) {
+	} else if (!event->id || event->id == client->discover ||
+	    event->id == client->initialize) {
+		fail_all(client, event->why, !event->id && event->failure == LINK_BROKEN);
+	} else if (request && event->failure == LINK_EXPIRED &&
+	    request->sends < MAX_SENDS) {
 		request->id = 0;
 		client->version = NULL;
 		initialize(client);
 	} else if (request) {
 		request_finish(request,
-		    (McpAnswer){
-		        .error = news->why, .unknown = news->loss == LOSS_BROKEN });
+		    (McpResponse){
+		        .error = event->why, .unknown = event->failure == LINK_BROKEN });
 	}
 }
 
 static void
-news_free(void *data)
+link_event_free(void *data)
 {
-	News *news = data;
-	json_decref(news->message);
-	g_free(news->why);
-	g_free(news);
+	LinkEvent *event = data;
+	json_decref(event->message);
+	g_free(event->why);
+	g_free(event);
 }
 
 static void
-read_news(void *data)
+read_events(void *data)
 {
 	McpClient *client = data;
-	for (News *news; (news = g_queue_pop_head(&client->news)); news_free(news))
-		if (news->message)
-			read_message(client, news->message);
+	for (LinkEvent *event; (event = g_queue_pop_head(&client->events));
+	     link_event_free(event))
+		if (event->message)
+			read_message(client, event->message);
 		else
-			read_loss(client, news);
+			read_failure(client, event);
 	client->reader = 0;
 }
 
 static void
-note(McpClient *client, News news)
+queue_event(McpClient *client, LinkEvent event)
 {
-	g_queue_push_tail(&client->news, g_memdup2(&news, sizeof news));
+	g_queue_push_tail(&client->events, g_memdup2(&event, sizeof event));
 	if (!client->reader)
-		client->reader = g_timeout_add_once(0, read_news, client);
+		client->reader = g_timeout_add_once(0, read_events, client);
 }
 
 static void
 received(json_t *message, void *client)
 {
-	note(client, (News){ .message = json_incref(message) });
+	queue_event(client, (LinkEvent){ .message = json_incref(message) });
 }
 
 static void
-lost(gint64 id, Loss loss, const char *why, void *client)
+lost(gint64 id, LinkFailure failure, const char *why, void *client)
 {
-	note(client, (News){ .id = id, .loss = loss, .why = g_strdup(why) });
+	queue_event(
+	    client, (LinkEvent){ .id = id, .failure = failure, .why = g_strdup(why) });
 }
 
 static void
@@ -344,9 +347,9 @@ mcp_client_free(McpClient *client)
 	while (!mcp_client_is_idle(client))
 		request_free(g_queue_peek_head(&client->requests));
 	client->link->free(client->link);
-	g_clear_handle_id(&client->silence, g_source_remove);
+	g_clear_handle_id(&client->discovery_timer, g_source_remove);
 	g_clear_handle_id(&client->reader, g_source_remove);
-	g_queue_clear_full(&client->news, news_free);
+	g_queue_clear_full(&client->events, link_event_free);
 	g_free(client);
 }
 
@@ -360,7 +363,7 @@ void
 mcp_client_close(McpClient *client)
 {
 	g_auto(GStrv) headers = wire_headers(client->version, NULL, NULL);
-	end_greeting(client, NULL);
+	end_handshake(client, NULL);
 	client->link->close(client->link, (const char *const *)headers);
 }
 
@@ -370,9 +373,9 @@ mcp_client_is_closed(const McpClient *client)
 	return client->closed;
 }
 
-/* Over stateless HTTP, closing the stream says it. */
+/* Not over stateless HTTP, where closing the stream is the cancellation. */
 static void
-tell_cancelled(const McpRequest *request)
+send_cancellation(const McpRequest *request)
 {
 	McpClient *client = request->client;
 	if (!request->id || !client->version ||
@@ -389,23 +392,23 @@ timed_out(void *data)
 {
 	McpRequest *request = data;
 	request->deadline = 0;
-	tell_cancelled(request);
-	g_autofree char *span = duration_format(request->question.timeout);
+	send_cancellation(request);
+	g_autofree char *span = duration_format(request->spec.timeout);
 	g_autofree char *why =
 	    g_strconcat("the server did not answer within ", span, NULL);
-	request_finish(request, (McpAnswer){ .error = why, .unknown = request->id != 0 });
+	request_finish(
+	    request, (McpResponse){ .error = why, .unknown = request->id != 0 });
 }
 
 McpRequest *
-mcp_request(McpClient *client, const McpQuestion *question)
+mcp_request(McpClient *client, const McpRequestSpec *spec)
 {
 	McpRequest *request = g_new(McpRequest, 1);
-	*request = (McpRequest){ .client = client, .question = *question };
-	request->question.params = json_deep_copy(question->params);
-	json_incref(question->schema);
-	request->deadline =
-	    g_timeout_add_once(MIN(question->timeout / G_TIME_SPAN_MILLISECOND, G_MAXINT),
-	        timed_out, request);
+	*request = (McpRequest){ .client = client, .spec = *spec };
+	request->spec.params = json_deep_copy(spec->params);
+	json_incref(spec->schema);
+	request->deadline = g_timeout_add_once(
+	    MIN(spec->timeout / G_TIME_SPAN_MILLISECOND, G_MAXINT), timed_out, request);
 	g_queue_push_tail(&client->requests, request);
 
 	if (client->version)
@@ -418,6 +421,6 @@ mcp_request(McpClient *client, const McpQuestion *question)
 void
 mcp_request_cancel(McpRequest *request)
 {
-	tell_cancelled(request);
+	send_cancellation(request);
 	request_free(request);
 }

@@ -5,7 +5,7 @@
  *	                         |                            ^
  *	                         +-------- stateless ---------+
  *
- * The server is started, or greeted, by the first request, and again after it
+ * The server is started, or connected to, by the first request, and again after it
  * was lost. A request that the server may have acted on is never sent twice.
  * Callbacks run once, from the main loop, and borrow their arguments.
  */
@@ -37,9 +37,9 @@ typedef struct {
 	const char *error;
 	bool delivered; /* the server got the request, or may have */
 	bool unknown;   /* and did not say what came of it */
-} McpAnswer;
+} McpResponse;
 
-typedef void McpAnswered(const McpAnswer *answer, void *data);
+typedef void McpResponseHandler(const McpResponse *answer, void *data);
 
 /* Copied by mcp_request(). */
 typedef struct {
@@ -47,9 +47,9 @@ typedef struct {
 	json_t *params;
 	json_t *schema; /* of a tool's arguments, for the headers that it asks for */
 	GTimeSpan timeout;
-	McpAnswered *answered;
+	McpResponseHandler *answered;
 	void *data;
-} McpQuestion;
+} McpRequestSpec;
 
 McpClient *mcp_client_new(const McpServer *server);
 
@@ -59,11 +59,11 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(McpClient, mcp_client_free)
 
 bool mcp_client_is_idle(const McpClient *client);
 
-/* Takes leave of an idle server. The client is good for no more requests. */
+/* Shuts down an idle server. The client takes no more requests. */
 void mcp_client_close(McpClient *client);
 bool mcp_client_is_closed(const McpClient *client);
 
-McpRequest *mcp_request(McpClient *client, const McpQuestion *question);
+McpRequest *mcp_request(McpClient *client, const McpRequestSpec *spec);
 
 /* Tells the server; answered is not called. */
 void mcp_request_cancel(McpRequest *request);

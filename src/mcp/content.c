@@ -5,7 +5,7 @@
 #include "base/text.h"
 
 static char *
-kept(const json_t *item, const char *base64, McpKeep *keep, void *data)
+spill_item(const json_t *item, const char *base64, McpSpill *spill, void *data)
 {
 	gsize size = 0;
 	void *decoded = g_base64_decode(base64, &size);
@@ -14,18 +14,18 @@ kept(const json_t *item, const char *base64, McpKeep *keep, void *data)
 	g_autofree char *name = uri
 	    ? g_path_get_basename(uri)
 	    : g_strdelimit(g_strdup(field_str(item, "mimeType") ?: "data"), "/", '.');
-	return keep(name, bytes, data);
+	return spill(name, bytes, data);
 }
 
 static char *
-item_text(const json_t *item, McpKeep *keep, void *data)
+item_text(const json_t *item, McpSpill *spill, void *data)
 {
 	if (field_is(item, "type", "resource"))
 		item = json_object_get(item, "resource");
 	const char *uri = field_str(item, "uri");
 	const char *base64 = field_str(item, "data") ?: field_str(item, "blob");
 	if (base64)
-		return kept(item, base64, keep, data);
+		return spill_item(item, base64, spill, data);
 	if (field_is(item, "type", "resource_link") && uri)
 		return g_strdup_printf("%s <%s> %s", field_str(item, "name") ?: "", uri,
 		    field_str(item, "description") ?: "");
@@ -37,19 +37,20 @@ item_text(const json_t *item, McpKeep *keep, void *data)
 }
 
 char *
-mcp_content_text(const json_t *result, McpKeep *keep, void *data)
+mcp_content_text(const json_t *result, McpSpill *spill, void *data)
 {
 	GString *out = g_string_new(NULL);
 	const json_t *content = json_object_get(result, "content");
 	bool has_text = false;
 	for (size_t i = 0; i < json_array_size(content); i++) {
 		const json_t *item = json_array_get(content, i);
-		g_autofree char *text = item_text(item, keep, data);
+		g_autofree char *text = item_text(item, spill, data);
 		g_string_append_printf(out, "%s\n", g_strchomp(text));
 		has_text |= field_is(item, "type", "text");
 	}
 
-	/* Servers are to repeat it as text, and most do. */
+	/* Add structuredContent only if no text item repeats it, as most servers' does.
+	 */
 	const json_t *structured = json_object_get(result, "structuredContent");
 	if (structured && !json_is_null(structured) && !has_text)
 		json_append_text(out, structured);

@@ -6,6 +6,6 @@
 #include "base/json.h"
 
 /* Puts what is not text somewhere, and returns a line about it. */
-typedef char *McpKeep(const char *name, GBytes *bytes, void *data);
+typedef char *McpSpill(const char *name, GBytes *bytes, void *data);
 
-char *mcp_content_text(const json_t *result, McpKeep *keep, void *data);
+char *mcp_content_text(const json_t *result, McpSpill *spill, void *data);

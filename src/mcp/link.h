@@ -1,8 +1,8 @@
 /*
  * link.h - carry JSON-RPC messages to an MCP server and back.
  *
- * A link knows nothing of what they mean. It reports from wherever it happens to
- * be, so a listener only takes note, and acts later.
+ * A link knows nothing of what they mean. It may call its listener from within any
+ * of its functions, so a listener only queues the event.
  */
 #pragma once
 
@@ -12,16 +12,16 @@
 
 /* Why a request will get no answer. */
 typedef enum {
-	LOSS_UNSENT,   /* the server did not get it, or would not have it from us */
-	LOSS_REJECTED, /* the server did not understand it */
-	LOSS_EXPIRED,  /* the server has forgotten the session */
-	LOSS_BROKEN,   /* the server may have acted on it */
-} Loss;
+	LINK_UNSENT,   /* the server did not get it, or would not have it from us */
+	LINK_REJECTED, /* the server did not understand it */
+	LINK_EXPIRED,  /* the server has forgotten the session */
+	LINK_BROKEN,   /* the server may have acted on it */
+} LinkFailure;
 
 typedef struct {
 	void (*received)(json_t *message, void *data);
 	/* An id of 0 means that the process is gone, with every request. */
-	void (*lost)(gint64 id, Loss loss, const char *why, void *data);
+	void (*lost)(gint64 id, LinkFailure failure, const char *why, void *data);
 	void (*closed)(void *data);
 	void *data;
 } LinkListener;
@@ -33,7 +33,7 @@ struct Link {
 	void (*send)(Link *link, const json_t *message, const char *const *headers);
 	/* Optional: stops listening for an answer. */
 	void (*forget)(Link *link, gint64 id);
-	/* Takes leave of the server, and reports closed. */
+	/* Shuts the server down, and reports closed. */
 	void (*close)(Link *link, const char *const *headers);
 	void (*free)(Link *link);
 	LinkListener listener;

@@ -79,7 +79,7 @@ pin_description(const json_t *listed)
 	if (text_is_blank(given))
 		given = field_str(listed, "title") ?: field_str(listed, "name");
 	g_autofree char *text = text_decode(given, strlen(given), NULL);
-	/* The owner is to see all that the model will. */
+	/* Drop invisible characters, so that the owner sees all that the model does. */
 	return g_strstrip(text_plain(text));
 }
 

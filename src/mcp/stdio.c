@@ -15,7 +15,7 @@ typedef struct {
 	Child *child;
 	GString *line;
 	bool overflowed;
-	guint grace; /* while it is asked to leave */
+	guint grace; /* the timer that stops a server which ignores the end of stdin */
 	bool closing;
 } Stdio;
 
@@ -24,7 +24,7 @@ take_line(Stdio *stdio)
 {
 	const LinkListener *listener = &stdio->link.listener;
 	stdio->overflowed |= !json_fits(stdio->line->str, stdio->line->len);
-	/* Servers print banners here although they must not; those do no harm. */
+	/* Ignore a line that is no message: some servers print banners on stdout. */
 	g_autoptr(json_t) message = link_parse(stdio->line->str, stdio->line->len);
 	if (message)
 		listener->received(message, listener->data);
@@ -64,7 +64,7 @@ ended(const SpawnResult *result, void *data)
 	    ? g_strdup("sent a message of over 32 MiB, or 500,000 values")
 	    : spawn_explain(result, stdio->secrets);
 	g_autofree char *why = g_strconcat("the server ", how ?: "exited", NULL);
-	listener->lost(0, result->end == SPAWN_NOT_STARTED ? LOSS_UNSENT : LOSS_BROKEN,
+	listener->lost(0, result->end == SPAWN_NOT_STARTED ? LINK_UNSENT : LINK_BROKEN,
 	    why, listener->data);
 }
 
@@ -83,11 +83,11 @@ send_message(Link *link, const json_t *message, G_GNUC_UNUSED const char *const 
 {
 	Stdio *stdio = (Stdio *)link;
 	g_autoptr(GError) err = NULL;
-	/* Only the opening of a conversation is worth a new process. */
+	/* Start a process only for a handshake: other messages belong to the lost one. */
 	bool opens = field_is(message, "method", "server/discover") ||
 	    field_is(message, "method", "initialize");
 	if (!stdio->child && opens && !start(stdio, &err))
-		link->listener.lost(0, LOSS_UNSENT, err->message, link->listener.data);
+		link->listener.lost(0, LINK_UNSENT, err->message, link->listener.data);
 	if (!stdio->child)
 		return;
 

@@ -13,7 +13,7 @@
 /* The client keeps each request's own deadline. */
 #define REQUEST_TIMEOUT G_TIME_SPAN_DAY
 #define NOTIFICATION_TIMEOUT (5 * G_TIME_SPAN_SECOND)
-#define MAX_FRUITLESS_RESUMES 3
+#define MAX_EMPTY_RESUMES 3
 
 typedef struct {
 	Link link;
@@ -22,7 +22,7 @@ typedef struct {
 	char *url;
 	GStrv headers;
 	char *session;
-	GQueue exchanges;
+	GQueue posts;
 	GQueue held; /* until the server has heard that we are initialized */
 	bool holding;
 	bool closing;
@@ -42,145 +42,144 @@ typedef struct {
 	guint retry_ms;
 	guint pause;
 	bool answered;
-} Exchange;
+} Post;
 
-static void transmit(Exchange *exchange, const char *method);
+static void transmit(Post *post, const char *method);
 
 static void
-exchange_free(void *data)
+post_free(void *data)
 {
-	Exchange *exchange = data;
-	g_queue_remove(&exchange->streamable->exchanges, exchange);
-	g_queue_remove(&exchange->streamable->held, exchange);
-	g_clear_pointer(&exchange->transfer, http_cancel);
-	g_clear_handle_id(&exchange->pause, g_source_remove);
-	g_clear_pointer(&exchange->sse, sse_free);
-	g_clear_pointer(&exchange->body, g_bytes_unref);
-	g_string_free(exchange->json, TRUE);
-	g_strfreev(exchange->headers);
-	g_free(exchange->last_event);
-	g_free(exchange);
+	Post *post = data;
+	g_queue_remove(&post->streamable->posts, post);
+	g_queue_remove(&post->streamable->held, post);
+	g_clear_pointer(&post->transfer, http_cancel);
+	g_clear_handle_id(&post->pause, g_source_remove);
+	g_clear_pointer(&post->sse, sse_free);
+	g_clear_pointer(&post->body, g_bytes_unref);
+	g_string_free(post->json, TRUE);
+	g_strfreev(post->headers);
+	g_free(post->last_event);
+	g_free(post);
 }
 
 static void
-deliver(Exchange *exchange, const char *text, size_t size)
+deliver(Post *post, const char *text, size_t size)
 {
 	g_autoptr(json_t) message = link_parse(text, size);
-	if (!message || exchange->answered)
+	if (!message || post->answered)
 		return;
 	/* An error from before the request was read carries no id of ours. */
 	if (json_object_get(message, "error"))
-		json_object_set_new(message, "id", json_integer(exchange->id));
-	exchange->answered =
-	    !field_str(message, "method") && field_int(message, "id") == exchange->id;
-	const LinkListener *listener = &exchange->streamable->link.listener;
+		json_object_set_new(message, "id", json_integer(post->id));
+	post->answered =
+	    !field_str(message, "method") && field_int(message, "id") == post->id;
+	const LinkListener *listener = &post->streamable->link.listener;
 	listener->received(message, listener->data);
 }
 
 static void
-event_came(G_GNUC_UNUSED const char *name, const char *text, size_t size, void *exchange)
+on_event(G_GNUC_UNUSED const char *name, const char *text, size_t size, void *post)
 {
-	deliver(exchange, text, size);
+	deliver(post, text, size);
 }
 
 static bool
-chunk_came(const HttpResponse *response, const char *bytes, size_t size, void *data)
+on_chunk(const HttpResponse *response, const char *bytes, size_t size, void *data)
 {
-	Exchange *exchange = data;
-	Streamable *streamable = exchange->streamable;
-	if (exchange->opens && !streamable->session)
+	Post *post = data;
+	Streamable *streamable = post->streamable;
+	if (post->opens && !streamable->session)
 		streamable->session = g_strdup(http_header(response, "mcp-session-id"));
 
 	const char *type = http_header(response, "content-type") ?: "";
 	if (g_ascii_strncasecmp(type, "text/event-stream", 17) == 0)
-		sse_feed(exchange->sse, bytes, size);
+		sse_feed(post->sse, bytes, size);
 	else
-		g_string_append_len(exchange->json, bytes, (gssize)size);
-	return !exchange->answered;
+		g_string_append_len(post->json, bytes, (gssize)size);
+	return !post->answered;
 }
 
 static void
 resume(void *data)
 {
-	Exchange *exchange = data;
-	exchange->pause = 0;
-	g_clear_pointer(&exchange->body, g_bytes_unref);
-	transmit(exchange, "GET");
+	Post *post = data;
+	post->pause = 0;
+	g_clear_pointer(&post->body, g_bytes_unref);
+	transmit(post, "GET");
 }
 
 static bool
-resume_later(Exchange *exchange)
+resume_later(Post *post)
 {
-	const char *last = sse_last_id(exchange->sse);
-	if (last && g_strcmp0(last, exchange->last_event) != 0) {
-		g_free(exchange->last_event);
-		exchange->last_event = g_strdup(last);
-		exchange->resumes = 0;
+	const char *last = sse_last_id(post->sse);
+	if (last && g_strcmp0(last, post->last_event) != 0) {
+		g_free(post->last_event);
+		post->last_event = g_strdup(last);
+		post->resumes = 0;
 	}
-	if (!exchange->last_event || exchange->resumes++ == MAX_FRUITLESS_RESUMES)
+	if (!post->last_event || post->resumes++ == MAX_EMPTY_RESUMES)
 		return false;
-	exchange->retry_ms = sse_retry_ms(exchange->sse) ?: exchange->retry_ms;
-	exchange->pause = g_timeout_add_once(exchange->retry_ms, resume, exchange);
+	post->retry_ms = sse_retry_ms(post->sse) ?: post->retry_ms;
+	post->pause = g_timeout_add_once(post->retry_ms, resume, post);
 	return true;
 }
 
-static Loss
-loss_of(const Exchange *exchange, const HttpResponse *response)
+static LinkFailure
+classify_failure(const Post *post, const HttpResponse *response)
 {
 	curl_off_t connected = 0;
 	curl_easy_getinfo(response->easy, CURLINFO_PRETRANSFER_TIME_T, &connected);
-	if (!exchange->body || response->status / 100 == 2 || response->status >= 500)
-		return LOSS_BROKEN;
+	if (!post->body || response->status / 100 == 2 || response->status >= 500)
+		return LINK_BROKEN;
 	if (!response->status)
-		return connected ? LOSS_BROKEN : LOSS_UNSENT;
-	if (response->status == 404 && exchange->in_session)
-		return LOSS_EXPIRED;
+		return connected ? LINK_BROKEN : LINK_UNSENT;
+	if (response->status == 404 && post->in_session)
+		return LINK_EXPIRED;
 	return response->status == 401 || response->status == 403 ||
 	        response->status == 429
-	    ? LOSS_UNSENT
-	    : LOSS_REJECTED;
+	    ? LINK_UNSENT
+	    : LINK_REJECTED;
 }
 
 /* Returns whether the answer may still come. */
 static bool
-settle(Exchange *exchange, const HttpResponse *response)
+finish_response(Post *post, const HttpResponse *response)
 {
-	Loss loss = loss_of(exchange, response);
-	if (loss != LOSS_EXPIRED && loss != LOSS_UNSENT)
-		deliver(exchange, exchange->json->str, exchange->json->len);
-	if (exchange->answered)
+	LinkFailure failure = classify_failure(post, response);
+	if (failure != LINK_EXPIRED && failure != LINK_UNSENT)
+		deliver(post, post->json->str, post->json->len);
+	if (post->answered)
 		return false;
-	if (response->code != CURLE_FILESIZE_EXCEEDED && resume_later(exchange))
+	if (response->code != CURLE_FILESIZE_EXCEEDED && resume_later(post))
 		return true;
 
-	g_autofree char *raw =
-	    text_decode(exchange->json->str, exchange->json->len, NULL);
-	g_autofree char *said = secrets_quote(exchange->streamable->secrets, raw, 200);
+	g_autofree char *raw = text_decode(post->json->str, post->json->len, NULL);
+	g_autofree char *said = secrets_quote(post->streamable->secrets, raw, 200);
 	g_autofree char *why = response->error
 	    ? g_strdup(response->error)
 	    : g_strdup_printf("HTTP %ld %s%s", response->status,
 	          *said ? "with " : "and no answer", said);
-	const LinkListener *listener = &exchange->streamable->link.listener;
-	listener->lost(exchange->id, loss, why, listener->data);
+	const LinkListener *listener = &post->streamable->link.listener;
+	listener->lost(post->id, failure, why, listener->data);
 	return false;
 }
 
 static void
-transfer_ended(const HttpResponse *response, void *data)
+on_transfer_done(const HttpResponse *response, void *data)
 {
-	Exchange *exchange = data;
-	Streamable *streamable = exchange->streamable;
-	exchange->transfer = NULL;
-	if (exchange->id && settle(exchange, response))
+	Post *post = data;
+	Streamable *streamable = post->streamable;
+	post->transfer = NULL;
+	if (post->id && finish_response(post, response))
 		return;
 
-	if (exchange->completes_opening) {
+	if (post->completes_opening) {
 		streamable->holding = false;
-		for (Exchange *held; (held = g_queue_pop_head(&streamable->held));)
+		for (Post *held; (held = g_queue_pop_head(&streamable->held));)
 			transmit(held, "POST");
 	}
-	exchange_free(exchange);
-	if (streamable->closing && g_queue_is_empty(&streamable->exchanges))
+	post_free(post);
+	if (streamable->closing && g_queue_is_empty(&streamable->posts))
 		streamable->link.listener.closed(streamable->link.listener.data);
 }
 
@@ -195,78 +194,79 @@ add_header(GStrvBuilder *headers, const char *name, const char *value)
 }
 
 static void
-transmit(Exchange *exchange, const char *method)
+transmit(Post *post, const char *method)
 {
-	const Streamable *streamable = exchange->streamable;
+	const Streamable *streamable = post->streamable;
 	g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
 	g_strv_builder_addv(builder, (const char **)streamable->headers);
-	if (exchange->headers)
-		g_strv_builder_addv(builder, (const char **)exchange->headers);
+	if (post->headers)
+		g_strv_builder_addv(builder, (const char **)post->headers);
 	add_header(builder, "Accept", "application/json, text/event-stream");
-	add_header(builder, "Content-Type", exchange->body ? "application/json" : NULL);
+	add_header(builder, "Content-Type", post->body ? "application/json" : NULL);
 	add_header(builder, "Mcp-Session-Id", streamable->session);
-	add_header(builder, "Last-Event-ID", exchange->last_event);
+	add_header(builder, "Last-Event-ID", post->last_event);
 	g_auto(GStrv) headers = g_strv_builder_end(builder);
 
-	exchange->in_session = streamable->session != NULL;
-	g_string_truncate(exchange->json, 0);
-	g_clear_pointer(&exchange->sse, sse_free);
-	exchange->sse = sse_new(event_came, exchange);
-	exchange->transfer = http_start(streamable->http,
+	post->in_session = streamable->session != NULL;
+	g_string_truncate(post->json, 0);
+	g_clear_pointer(&post->sse, sse_free);
+	post->sse = sse_new(on_event, post);
+	post->transfer = http_start(streamable->http,
 	    &(HttpRequest){
 	        .url = streamable->url,
 	        .method = method,
 	        .headers = (const char *const *)headers,
-	        .body = exchange->body,
-	        .timeout = exchange->id ? REQUEST_TIMEOUT : NOTIFICATION_TIMEOUT,
+	        .body = post->body,
+	        .timeout = post->id ? REQUEST_TIMEOUT : NOTIFICATION_TIMEOUT,
 	        .limit = MCP_MESSAGE_LIMIT,
-	        .chunk = chunk_came,
-	        .done = transfer_ended,
-	        .data = exchange,
+	        .chunk = on_chunk,
+	        .done = on_transfer_done,
+	        .data = post,
 	    });
 }
 
-static Exchange *
-exchange_new(Streamable *streamable, const char *const *headers)
+static Post *
+post_new(Streamable *streamable, const char *const *headers)
 {
-	Exchange *exchange = g_new(Exchange, 1);
-	*exchange = (Exchange){
+	Post *post = g_new(Post, 1);
+	*post = (Post){
 		.streamable = streamable,
 		.headers = g_strdupv((char **)headers),
 		.json = g_string_new(NULL),
 		.retry_ms = 1000,
 	};
-	g_queue_push_tail(&streamable->exchanges, exchange);
-	return exchange;
+	g_queue_push_tail(&streamable->posts, post);
+	return post;
 }
 
 static void
 send_message(Link *link, const json_t *message, const char *const *headers)
 {
 	Streamable *streamable = (Streamable *)link;
-	Exchange *exchange = exchange_new(streamable, headers);
-	exchange->id = field_str(message, "method") ? field_int(message, "id") : 0;
-	exchange->body = bytes_take_text(json_to_text(message));
-	exchange->opens = field_is(message, "method", "initialize");
-	exchange->completes_opening =
+	Post *post = post_new(streamable, headers);
+	post->id = field_str(message, "method") ? field_int(message, "id") : 0;
+	post->body = bytes_take_text(json_to_text(message));
+	post->opens = field_is(message, "method", "initialize");
+	post->completes_opening =
 	    field_is(message, "method", "notifications/initialized");
-	if (exchange->opens)
+	if (post->opens)
 		g_clear_pointer(&streamable->session, g_free);
 
-	/* Separate POSTs may overtake each other. */
-	if (streamable->holding && exchange->id)
-		g_queue_push_tail(&streamable->held, exchange);
+	/* Hold requests until "initialized" is answered: POSTs may overtake each other.
+	 */
+	if (streamable->holding && post->id)
+		g_queue_push_tail(&streamable->held, post);
 	else
-		transmit(exchange, "POST");
-	streamable->holding |= exchange->completes_opening;
+		transmit(post, "POST");
+	streamable->holding |= post->completes_opening;
 }
 
 static void
 forget(Link *link, gint64 id)
 {
-	for (GList *it = ((Streamable *)link)->exchanges.head; it; it = it->next)
-		if (((Exchange *)it->data)->id == id) {
-			exchange_free(it->data);
+	for (GList *it = ((Streamable *)link)->posts.head; it; it = it->next)
+		if (((Post *)it->data)->id == id) {
+			post_free(it->data);
 			return;
 		}
 }
@@ -277,8 +277,8 @@ close_link(Link *link, const char *const *headers)
 	Streamable *streamable = (Streamable *)link;
 	streamable->closing = true;
 	if (streamable->session)
-		transmit(exchange_new(streamable, headers), "DELETE");
-	else if (g_queue_is_empty(&streamable->exchanges))
+		transmit(post_new(streamable, headers), "DELETE");
+	else if (g_queue_is_empty(&streamable->posts))
 		link->listener.closed(link->listener.data);
 }
 
@@ -286,8 +286,8 @@ static void
 free_link(Link *link)
 {
 	Streamable *streamable = (Streamable *)link;
-	while (!g_queue_is_empty(&streamable->exchanges))
-		exchange_free(g_queue_peek_head(&streamable->exchanges));
+	while (!g_queue_is_empty(&streamable->posts))
+		post_free(g_queue_peek_head(&streamable->posts));
 	g_strfreev(streamable->headers);
 	g_free(streamable->session);
 	g_free(streamable->url);

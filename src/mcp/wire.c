@@ -135,7 +135,7 @@ count_annotations(json_t *value)
 	return count;
 }
 
-/* The names that are where they may be, and what they must be. */
+/* Collects the annotations that are tokens, on properties of an allowed type. */
 static void
 collect_headers(json_t *schema, json_t *names)
 {

@@ -28,15 +28,15 @@
 #include <sysexits.h>
 #include <unistd.h>
 
-#define MOST_PROCESSES 512
-#define LARGEST_FILE ((rlim_t)1 << 30)
+#define MAX_PROCESSES 512
+#define MAX_FILE ((rlim_t)1 << 30)
 #define GRACE_MS 250
 
-/* False if nobody is there to hear it. fd goes along unless it is -1. */
+/* False if the daemon has gone. fd is passed along unless it is -1. */
 static bool
-tell(ShimNews news, int value, int fd)
+send_report(ShimStatus status, int value, int fd)
 {
-	ShimReport report = { news, value };
+	ShimReport report = { status, value };
 	struct iovec part = { &report, sizeof report };
 	struct msghdr message = { .msg_iov = &part, .msg_iovlen = 1 };
 	ShimRights rights = { 0 };
@@ -52,13 +52,13 @@ tell(ShimNews news, int value, int fd)
 }
 
 static _Noreturn void
-give_up(void)
+fail_start(void)
 {
-	tell(SHIM_FAILED, errno, -1);
+	send_report(SHIM_FAILED, errno, -1);
 	_exit(EX_OSERR);
 }
 
-/* The socket stays in our network namespace, whoever comes to hold it. */
+/* The proxy's socket. It stays in our network namespace when the daemon holds it. */
 static int
 listen_on(int port)
 {
@@ -68,50 +68,50 @@ listen_on(int port)
 	int fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
 	if (fd < 0 || bind(fd, (struct sockaddr *)&address, sizeof address) < 0 ||
 	    listen(fd, SOMAXCONN) < 0)
-		give_up();
+		fail_start();
 	return fd;
 }
 
 static void
-cap(int resource, rlim_t most)
+set_limit(int resource, rlim_t most)
 {
 	struct rlimit limit;
 	if (getrlimit(resource, &limit) < 0)
-		give_up();
+		fail_start();
 	most = most < limit.rlim_cur ? most : limit.rlim_cur;
 	if (setrlimit(resource, &(struct rlimit){ most, most }) < 0)
-		give_up();
+		fail_start();
 }
 
 static _Noreturn void
-become(char **argv, bool confined, rlim_t memory)
+exec_program(char **argv, bool confined, rlim_t memory)
 {
 	sigset_t none;
 	sigemptyset(&none);
 	sigprocmask(SIG_SETMASK, &none, NULL);
 	setpgid(0, 0);
 	if (confined) {
-		cap(RLIMIT_CORE, 0);
-		cap(RLIMIT_FSIZE, LARGEST_FILE);
-		cap(RLIMIT_NPROC, MOST_PROCESSES);
-		cap(RLIMIT_DATA, memory ? memory : RLIM_INFINITY);
+		set_limit(RLIMIT_CORE, 0);
+		set_limit(RLIMIT_FSIZE, MAX_FILE);
+		set_limit(RLIMIT_NPROC, MAX_PROCESSES);
+		set_limit(RLIMIT_DATA, memory ? memory : RLIM_INFINITY);
 	}
 	execvp(argv[0], argv);
-	give_up();
+	fail_start();
 }
 
 /* Whether the program ended, and then how; not if the daemon hung up first. */
 static bool
-await(pid_t program, int signals, int *status)
+wait_for(pid_t program, int signals, int *status)
 {
-	struct pollfd heard[] = { { signals, POLLIN, 0 }, { SHIM_FD, POLLIN, 0 } };
+	struct pollfd watched[] = { { signals, POLLIN, 0 }, { SHIM_FD, POLLIN, 0 } };
 	for (;;) {
 		for (pid_t ended; (ended = waitpid(-1, status, WNOHANG)) > 0;)
 			if (ended == program)
 				return true;
 		struct signalfd_siginfo signal;
-		if (TEMP_FAILURE_RETRY(poll(heard, 2, -1)) < 0 || !heard[0].revents ||
-		    read(signals, &signal, sizeof signal) < 0 || heard[1].revents)
+		if (TEMP_FAILURE_RETRY(poll(watched, 2, -1)) < 0 || !watched[0].revents ||
+		    read(signals, &signal, sizeof signal) < 0 || watched[1].revents)
 			return waitpid(program, status, WNOHANG) == program;
 	}
 }
@@ -133,23 +133,23 @@ main(int argc, char **argv)
 	int signals = signalfd(-1, &children, SFD_CLOEXEC);
 	if (signals < 0 || sigprocmask(SIG_BLOCK, &children, NULL) < 0 ||
 	    prctl(PR_SET_DUMPABLE, 0) < 0)
-		give_up();
+		fail_start();
 
 	struct pollfd hung_up = { SHIM_FD, POLLIN, 0 };
 	if (poll(&hung_up, 1, 0) != 0 ||
-	    !tell(SHIM_STARTING, 0, port ? listen_on(port) : -1))
+	    !send_report(SHIM_STARTING, 0, port ? listen_on(port) : -1))
 		return EX_UNAVAILABLE;
 
 	pid_t program = fork();
 	if (program < 0)
-		give_up();
+		fail_start();
 	if (program == 0)
-		become(argv + 3, confined, strtoull(argv[1], NULL, 10));
+		exec_program(argv + 3, confined, strtoull(argv[1], NULL, 10));
 	setpgid(program, program);
 
 	int status = 0;
-	if (await(program, signals, &status))
-		tell(SHIM_ENDED, status, -1);
+	if (wait_for(program, signals, &status))
+		send_report(SHIM_ENDED, status, -1);
 	else if (kill(-program, SIGTERM) == 0) /* a moment to remove its lock files */
 		poll(&(struct pollfd){ signals, POLLIN, 0 }, 1, GRACE_MS);
 	kill(-program, SIGKILL);

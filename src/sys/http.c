@@ -245,9 +245,10 @@ http_aim(CURL *easy, const char *url)
 	curl_easy_setopt(easy, CURLOPT_PROTOCOLS_STR, "http,https");
 	curl_easy_setopt(easy, CURLOPT_TCP_KEEPALIVE, 1L);
 	curl_easy_setopt(easy, CURLOPT_NOSIGNAL, 1L);
-	/* Else ending a transfer waits for its name lookup, and the loop with it. */
+	/* Without QUICK_EXIT, ending a transfer waits for its name lookup, and the loop
+	 * with it. */
 	curl_easy_setopt(easy, CURLOPT_QUICK_EXIT, 1L);
-	/* The curl program heeds this, and its library does not. */
+	/* Honour SSL_CERT_FILE, as the curl program does and libcurl does not. */
 	if (g_getenv("SSL_CERT_FILE"))
 		curl_easy_setopt(easy, CURLOPT_CAINFO, g_getenv("SSL_CERT_FILE"));
 	if (http_is_loopback(url))

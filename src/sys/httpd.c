@@ -16,7 +16,7 @@ httpd_turn(Httpd *httpd)
 {
 	g_source_set_ready_time(&httpd->source, -1);
 	MHD_run(httpd->daemon);
-	/* It has no timeouts, so if it names one, that is "now". */
+	/* The daemon has no timeouts, so any that it reports means "run again now". */
 	if (MHD_get_timeout(httpd->daemon, &(MHD_UNSIGNED_LONG_LONG){ 0 }) == MHD_YES)
 		httpd_wake(httpd);
 }

@@ -16,10 +16,10 @@ typedef struct Httpd Httpd;
 /* Takes the daemon. */
 Httpd *httpd_new(struct MHD_Daemon *daemon);
 
-/* Has it run soon: after a connection was resumed, or has gone. */
+/* Runs the daemon soon: after a connection was resumed, or has gone. */
 void httpd_wake(Httpd *httpd);
 
-/* Has it run now. Not from within one of its callbacks. */
+/* Runs the daemon now. Not from within one of its callbacks. */
 void httpd_turn(Httpd *httpd);
 
 /* Stops the daemon, none of whose connections may be suspended. */

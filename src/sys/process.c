@@ -51,7 +51,8 @@ bool
 process_start(
     const SpawnRequest *request, const int fds[SHIM_FD + 1], pid_t *pid, GError **err)
 {
-	/* It is scratch space, which anyone may delete. */
+	/* Make work/ again if it is missing: it is scratch space, which anyone may
+	 * delete. */
 	g_autofree char *work = request->sandbox.work
 	    ? g_build_filename(request->sandbox.desk, "work", NULL)
 	    : NULL;

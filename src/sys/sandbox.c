@@ -1,7 +1,7 @@
 /*
  * Mounts are laid down in order, each over the last: what is listed, then a
- * cover over whatever of the desk that shows, then the parts of the desk that
- * are allowed. Everything is mounted at its real path, so one cover is enough
+ * mask over whatever of the desk that shows, then the parts of the desk that
+ * are allowed. Everything is mounted at its real path, so one mask is enough
  * however many symlinks lead to it.
  */
 #include "sys/sandbox.h"
@@ -19,8 +19,8 @@ static const char *const system_paths[] = { "/usr", "/bin", "/sbin", "/lib", "/l
 	"/lib64", "/etc/alternatives", "/etc/ld.so.cache", "/etc/localtime",
 	"/etc/passwd", "/etc/group", "/nix/store", "/gnu/store" };
 
-/* These are the sandbox's own even if / is listed. /run and /tmp hold the sockets. */
-static const char *const fresh_paths[] = { "/proc", "/dev", "/run", "/tmp" };
+/* Private to the sandbox even if / is listed. /run and /tmp hold the sockets. */
+static const char *const private_paths[] = { "/proc", "/dev", "/run", "/tmp" };
 
 typedef struct {
 	char *typed; /* absolute, with its symlinks */
@@ -32,9 +32,10 @@ typedef struct {
 typedef struct {
 	GPtrArray *argv;
 	GPtrArray *mounts;
-	GPtrArray *homes; /* Mounts: the desk, and what it keeps elsewhere by symlink */
-	char *desk;       /* real, or NULL */
-} Plan;
+	GPtrArray
+	    *desk_roots; /* Mounts: the desk, and what it keeps elsewhere by symlink */
+	char *desk;      /* real, or NULL */
+} MountPlan;
 
 static void
 mount_free(void *data)
@@ -46,18 +47,18 @@ mount_free(void *data)
 }
 
 static void
-plan_clear(Plan *plan)
+plan_clear(MountPlan *plan)
 {
 	g_ptr_array_unref(plan->mounts);
-	g_ptr_array_unref(plan->homes);
+	g_ptr_array_unref(plan->desk_roots);
 	free(plan->desk);
 }
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Plan, plan_clear)
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(MountPlan, plan_clear)
 
 #define ADD(plan, ...) add_words(plan, (const char *const[]){ __VA_ARGS__, NULL })
 
 static void
-add_words(const Plan *plan, const char *const *words)
+add_words(const MountPlan *plan, const char *const *words)
 {
 	for (; *words; words++)
 		g_ptr_array_add(plan->argv, g_strdup(*words));
@@ -119,11 +120,11 @@ mount_add(GPtrArray *mounts, const char *typed)
 }
 
 static void
-find_homes(const Plan *plan)
+find_desk_roots(const MountPlan *plan)
 {
 	static const char *const dirs[] = { "", "secrets", "approvals", "spool", "tools",
 		"timers" };
-	mount_add(plan->homes, plan->desk);
+	mount_add(plan->desk_roots, plan->desk);
 	for (size_t i = 0; i < G_N_ELEMENTS(dirs); i++) {
 		g_autofree char *dir = g_build_filename(plan->desk, dirs[i], NULL);
 		g_autoptr(GDir) entries = g_dir_open(dir, 0, NULL);
@@ -131,25 +132,25 @@ find_homes(const Plan *plan)
 			g_autofree char *path = g_build_filename(dir, name, NULL);
 			if (g_file_test(path, G_FILE_TEST_IS_SYMLINK) &&
 			    !g_str_equal(within(path, plan->desk), "work"))
-				mount_add(plan->homes, path);
+				mount_add(plan->desk_roots, path);
 		}
 	}
 }
 
 static bool
-plan_mount(const Plan *plan, const char *path, bool write, GError **err)
+plan_mount(const MountPlan *plan, const char *path, bool write, GError **err)
 {
 	g_autofree char *typed = sandbox_expand(plan->desk, path);
 	Mount *mount = mount_add(plan->mounts, typed);
 	if (!mount)
 		return fail_errno(err, "%s", typed);
 	mount->write = write;
-	for (guint i = 0; i < plan->homes->len; i++) {
-		const Mount *home = plan->homes->pdata[i];
-		const char *part = within(mount->real, home->real);
+	for (guint i = 0; i < plan->desk_roots->len; i++) {
+		const Mount *root = plan->desk_roots->pdata[i];
+		const char *part = within(mount->real, root->real);
 		if (!part)
 			continue;
-		g_autofree char *known_as = g_build_filename(home->typed, part, NULL);
+		g_autofree char *known_as = g_build_filename(root->typed, part, NULL);
 		if (!check_place(plan->desk, known_as, write, err))
 			return false;
 		mount->of_desk = true;
@@ -158,7 +159,7 @@ plan_mount(const Plan *plan, const char *path, bool write, GError **err)
 }
 
 static bool
-plan_listed(const Plan *plan, const char *const *paths, bool write, GError **err)
+plan_listed(const MountPlan *plan, const char *const *paths, bool write, GError **err)
 {
 	for (; paths && *paths; paths++) {
 		/* work/ is there anyway; never follow the model's symlinks in it. */
@@ -182,11 +183,11 @@ by_path(const void *a, const void *b)
 
 /* The mount outside the desk through which path shows, or NULL. */
 static const Mount *
-shown_by(const Plan *plan, const char *path)
+shown_by(const MountPlan *plan, const char *path)
 {
 	bool fresh = false;
-	for (size_t i = 0; i < G_N_ELEMENTS(fresh_paths); i++)
-		fresh |= within(path, fresh_paths[i]) != NULL;
+	for (size_t i = 0; i < G_N_ELEMENTS(private_paths); i++)
+		fresh |= within(path, private_paths[i]) != NULL;
 	for (guint i = plan->mounts->len; i-- > 0;) {
 		const Mount *mount = plan->mounts->pdata[i];
 		if (within(path, mount->real) && !mount->of_desk)
@@ -196,13 +197,13 @@ shown_by(const Plan *plan, const char *path)
 }
 
 static void
-bind(const Plan *plan, const char *path, bool write)
+bind(const MountPlan *plan, const char *path, bool write)
 {
 	ADD(plan, write ? "--bind" : "--ro-bind", path, path);
 }
 
 static void
-bind_outside(const Plan *plan)
+bind_outside(const MountPlan *plan)
 {
 	guint at = 0;
 	Mount **mounts = (Mount **)plan->mounts->pdata;
@@ -214,7 +215,7 @@ bind_outside(const Plan *plan)
 	if (at > 0)
 		ADD(plan, "--size", SCRATCH_BYTES, "--tmpfs", "/run");
 
-	/* Each mount takes time, so one that adds nothing is left out. */
+	/* Skip a mount that its parent already provides, since each takes time. */
 	for (const Mount *last = NULL; at < plan->mounts->len; at++) {
 		const Mount *mount = mounts[at];
 		bool shown = last && last->write == mount->write &&
@@ -227,11 +228,12 @@ bind_outside(const Plan *plan)
 }
 
 /*
- * A mount point cannot be renamed. Without this, whoever may write above the
- * desk could move it aside and put another in its place.
+ * Makes each writable parent of path a mount point, which cannot be renamed. Otherwise
+ * a program that may write above the desk could move it aside and put another in its
+ * place.
  */
 static void
-pin_parents(const Plan *plan, const char *path)
+pin_parents(const MountPlan *plan, const char *path)
 {
 	g_autofree char *parent = g_path_get_dirname(path);
 	const Mount *mount = shown_by(plan, parent);
@@ -241,35 +243,35 @@ pin_parents(const Plan *plan, const char *path)
 	bind(plan, parent, true);
 }
 
-/* Whether another cover makes one for this home needless. */
+/* Whether another mask already hides this root of the desk. */
 static bool
-is_covered(const Plan *plan, guint index)
+is_masked(const MountPlan *plan, guint index)
 {
-	const Mount *home = plan->homes->pdata[index];
-	for (guint i = 0; i < plan->homes->len; i++) {
-		const Mount *other = plan->homes->pdata[i];
-		const char *rest = within(home->real, other->real);
+	const Mount *root = plan->desk_roots->pdata[index];
+	for (guint i = 0; i < plan->desk_roots->len; i++) {
+		const Mount *other = plan->desk_roots->pdata[i];
+		const char *rest = within(root->real, other->real);
 		if (rest && (*rest || i < index) && shown_by(plan, other->real))
 			return true;
 	}
 	return false;
 }
 
-/* Appends the folders that it covered to covers. */
+/* Hides the desk. Appends each folder that it hides to masks. */
 static void
-cover_desk(const Plan *plan, GPtrArray *covers)
+mask_desk(const MountPlan *plan, GPtrArray *masks)
 {
-	Mount **homes = (Mount **)plan->homes->pdata;
-	for (guint i = 0; i < plan->homes->len; i++)
-		pin_parents(plan, homes[i]->real);
+	Mount **desk_roots = (Mount **)plan->desk_roots->pdata;
+	for (guint i = 0; i < plan->desk_roots->len; i++)
+		pin_parents(plan, desk_roots[i]->real);
 
-	for (guint i = 0; i < plan->homes->len; i++) {
-		char *path = homes[i]->real;
-		if (i > 0 && (!shown_by(plan, path) || is_covered(plan, i)))
+	for (guint i = 0; i < plan->desk_roots->len; i++) {
+		char *path = desk_roots[i]->real;
+		if (i > 0 && (!shown_by(plan, path) || is_masked(plan, i)))
 			continue;
 		if (g_file_test(path, G_FILE_TEST_IS_DIR)) {
 			ADD(plan, "--tmpfs", path);
-			g_ptr_array_add(covers, path);
+			g_ptr_array_add(masks, path);
 		} else {
 			ADD(plan, "--ro-bind", "/dev/null", path);
 		}
@@ -277,7 +279,7 @@ cover_desk(const Plan *plan, GPtrArray *covers)
 }
 
 static void
-bind_inside(const Plan *plan)
+bind_inside(const MountPlan *plan)
 {
 	for (guint i = 0; i < plan->mounts->len; i++) {
 		const Mount *mount = plan->mounts->pdata[i];
@@ -288,12 +290,12 @@ bind_inside(const Plan *plan)
 
 /* Whether a mount's path, as it was typed, leads to it without a link of its own. */
 static bool
-is_reachable(const Plan *plan, guint index)
+is_reachable(const MountPlan *plan, guint index)
 {
 	const Mount *mount = plan->mounts->pdata[index];
 	if (g_str_equal(mount->typed, mount->real))
 		return true;
-	bool covered = within(mount->typed, plan->desk);
+	bool masked = within(mount->typed, plan->desk);
 	for (guint i = 0; i < plan->mounts->len; i++) {
 		const Mount *other = plan->mounts->pdata[i];
 		const char *rest = within(mount->typed, other->typed);
@@ -302,11 +304,11 @@ is_reachable(const Plan *plan, guint index)
 		if (rest && (*rest || i < index) && !above)
 			return true;
 	}
-	return !covered && shown_by(plan, mount->typed);
+	return !masked && shown_by(plan, mount->typed);
 }
 
 static void
-link_typed_paths(const Plan *plan)
+link_typed_paths(const MountPlan *plan)
 {
 	for (guint i = 0; i < plan->mounts->len; i++) {
 		const Mount *mount = plan->mounts->pdata[i];
@@ -325,7 +327,7 @@ find_bubblewrap(GError **err)
 }
 
 bool
-sandbox_is_there(GError **err)
+sandbox_is_available(GError **err)
 {
 	g_autofree char *bwrap = find_bubblewrap(err);
 	return bwrap != NULL;
@@ -338,13 +340,13 @@ sandbox_arguments(const Sandbox *sandbox, const char *shim, GPtrArray *argv, GEr
 	if (!bwrap)
 		return false;
 
-	g_auto(Plan) plan = { argv, g_ptr_array_new_with_free_func(mount_free),
+	g_auto(MountPlan) plan = { argv, g_ptr_array_new_with_free_func(mount_free),
 		g_ptr_array_new_with_free_func(mount_free),
 		sandbox->desk ? realpath(sandbox->desk, NULL) : NULL };
 	if (sandbox->desk && !plan.desk)
 		return fail_errno(err, "%s", sandbox->desk);
 	if (plan.desk)
-		find_homes(&plan);
+		find_desk_roots(&plan);
 	for (size_t i = 0; i < G_N_ELEMENTS(system_paths); i++)
 		plan_mount(&plan, system_paths[i], false, NULL);
 	if (!plan_listed(&plan, sandbox->read, false, err) ||
@@ -357,14 +359,14 @@ sandbox_arguments(const Sandbox *sandbox, const char *shim, GPtrArray *argv, GEr
 	ADD(&plan, bwrap, "--unshare-all", "--unshare-user", "--disable-userns",
 	    "--as-pid-1", "--new-session", "--cap-drop", "ALL");
 	bind_outside(&plan);
-	g_autoptr(GPtrArray) covers = g_ptr_array_new();
-	cover_desk(&plan, covers);
+	g_autoptr(GPtrArray) masks = g_ptr_array_new();
+	mask_desk(&plan, masks);
 	bind_inside(&plan);
 	link_typed_paths(&plan);
 	bind(&plan, shim, false);
 
-	for (guint i = 0; i < covers->len; i++)
-		ADD(&plan, "--remount-ro", covers->pdata[i]);
+	for (guint i = 0; i < masks->len; i++)
+		ADD(&plan, "--remount-ro", masks->pdata[i]);
 	g_autofree char *work = sandbox_expand(plan.desk, "work");
 	ADD(&plan, "--remount-ro", "/dev", "--remount-ro", "/", "--chdir",
 	    sandbox->work ? work : "/tmp", "--");

@@ -32,7 +32,7 @@ char *sandbox_expand(const char *desk, const char *path);
 /* Whether the desk's rules let this path be listed. It need not exist yet. */
 bool sandbox_check_path(const char *desk, const char *path, bool write, GError **err);
 
-bool sandbox_is_there(GError **err);
+bool sandbox_is_available(GError **err);
 
 /* Appends bubblewrap and its options to argv, which owns its strings. */
 bool sandbox_arguments(

@@ -16,10 +16,10 @@ typedef enum {
 	SHIM_STARTING, /* carries the listening socket, unless PORT is 0 */
 	SHIM_FAILED,   /* the program did not start; value is errno */
 	SHIM_ENDED,    /* by itself; value is its wait status */
-} ShimNews;
+} ShimStatus;
 
 typedef struct {
-	ShimNews news;
+	ShimStatus status;
 	int value;
 } ShimReport;
 

@@ -22,13 +22,13 @@
 typedef struct {
 	int fd;
 	guint source;
-} End;
+} Pipe;
 
 struct Child {
 	SpawnRequest request; /* only its numbers and callbacks; no done once cancelled */
 	char *program;
 	pid_t pid;
-	End ends[SHIM_FD + 1];
+	Pipe pipes[SHIM_FD + 1];
 	int spare_stdin; /* a reader of our own, so that no write raises SIGPIPE */
 	GString *unwritten, *out, *err;
 	size_t written;
@@ -41,7 +41,7 @@ struct Child {
 };
 
 static void
-end_close(End *end)
+pipe_close(Pipe *end)
 {
 	g_clear_handle_id(&end->source, g_source_remove);
 	close_fdp(&end->fd);
@@ -61,8 +61,8 @@ static void
 child_free(Child *child)
 {
 	drop_proxy(child);
-	for (size_t i = 0; i < G_N_ELEMENTS(child->ends); i++)
-		end_close(&child->ends[i]);
+	for (size_t i = 0; i < G_N_ELEMENTS(child->pipes); i++)
+		pipe_close(&child->pipes[i]);
 	close_fdp(&child->spare_stdin);
 	g_clear_handle_id(&child->deadline, g_source_remove);
 	g_string_free(child->unwritten, TRUE);
@@ -78,7 +78,7 @@ hang_up(Child *child, SpawnEnd why)
 {
 	if (!child->stopped)
 		child->stopped = why;
-	shutdown(child->ends[SHIM_FD].fd, SHUT_WR);
+	shutdown(child->pipes[SHIM_FD].fd, SHUT_WR);
 }
 
 static gboolean
@@ -111,7 +111,7 @@ take_stderr(Child *child, const char *bytes, size_t size)
 	g_string_append_len(child->err, bytes, size);
 	if (child->err->len <= STDERR_KEPT)
 		return;
-	/* Between lines, if it can be: half a secret would not be redacted. */
+	/* Cut stderr between lines if possible: half a secret would not be redacted. */
 	const char *cut = child->err->str + child->err->len - STDERR_KEPT;
 	const char *newline = memchr(cut - 1, '\n', STDERR_KEPT);
 	g_string_erase(child->err, 0, (newline ? newline + 1 : cut) - child->err->str);
@@ -122,7 +122,7 @@ static ssize_t
 read_pipe(Child *child, int which)
 {
 	char bytes[64 * KIB];
-	ssize_t got = read(child->ends[which].fd, bytes, sizeof bytes);
+	ssize_t got = read(child->pipes[which].fd, bytes, sizeof bytes);
 	if (got > 0)
 		(which == STDOUT_FILENO ? take_stdout : take_stderr)(child, bytes, got);
 	return got;
@@ -138,7 +138,7 @@ read_report(Child *child)
 		.msg_iovlen = 1,
 		.msg_control = &rights,
 		.msg_controllen = sizeof rights };
-	ssize_t got = recvmsg(child->ends[SHIM_FD].fd, &message, MSG_CMSG_CLOEXEC);
+	ssize_t got = recvmsg(child->pipes[SHIM_FD].fd, &message, MSG_CMSG_CLOEXEC);
 	if (got != sizeof report)
 		return got;
 
@@ -150,12 +150,12 @@ read_report(Child *child)
 		    child->request.proxy.data, g_steal_fd(&listener));
 
 	child->started = true;
-	if (report.news == SHIM_FAILED && !child->failure)
+	if (report.status == SHIM_FAILED && !child->failure)
 		fail(&child->failure, EX_OSERR, "%s: %s", child->program,
 		    report.value == ENOENT
 		        ? "it, or the interpreter that its first line names, is missing"
 		        : g_strerror(report.value));
-	if (report.news == SHIM_ENDED) {
+	if (report.status == SHIM_ENDED) {
 		child->ended = true;
 		child->wait_status = report.value;
 	}
@@ -164,11 +164,11 @@ read_report(Child *child)
 
 /* Whether there may be more at once. */
 static bool
-read_end(Child *child, int which)
+read_once(Child *child, int which)
 {
 	ssize_t got = which == SHIM_FD ? read_report(child) : read_pipe(child, which);
 	if (got == 0 || (got < 0 && errno != EAGAIN && errno != EINTR))
-		end_close(&child->ends[which]);
+		pipe_close(&child->pipes[which]);
 	return got > 0;
 }
 
@@ -177,8 +177,8 @@ on_readable(int fd, G_GNUC_UNUSED GIOCondition condition, void *data)
 {
 	Child *child = data;
 	for (int which = STDOUT_FILENO; which <= SHIM_FD; which++)
-		if (child->ends[which].fd == fd)
-			read_end(child, which);
+		if (child->pipes[which].fd == fd)
+			read_once(child, which);
 	return G_SOURCE_CONTINUE;
 }
 
@@ -194,16 +194,16 @@ on_writable(int fd, G_GNUC_UNUSED GIOCondition condition, void *data)
 
 	g_string_truncate(child->unwritten, 0);
 	child->written = 0;
-	child->ends[STDIN_FILENO].source = 0;
+	child->pipes[STDIN_FILENO].source = 0;
 	if (child->input_ends)
-		end_close(&child->ends[STDIN_FILENO]);
+		pipe_close(&child->pipes[STDIN_FILENO]);
 	return G_SOURCE_REMOVE;
 }
 
 void
 spawn_write(Child *child, const void *bytes, size_t size)
 {
-	End *end = &child->ends[STDIN_FILENO];
+	Pipe *end = &child->pipes[STDIN_FILENO];
 	g_string_append_len(child->unwritten, size ? bytes : "", size);
 	if (end->fd >= 0 && !end->source)
 		end->source = g_unix_fd_add(end->fd, G_IO_OUT, on_writable, child);
@@ -257,13 +257,13 @@ describe(const Child *child, const SpawnResult *result)
 }
 
 static void
-conclude(void *data)
+finish(void *data)
 {
 	Child *child = data;
 
-	/* Only what the pipes hold: a process that got away may write for ever. */
+	/* Read a bounded amount: an escaped grandchild may write for ever. */
 	for (int which = SHIM_FD; which >= STDOUT_FILENO; which--)
-		for (int reads = 0; reads < 32 && read_end(child, which); reads++)
+		for (int reads = 0; reads < 32 && read_once(child, which); reads++)
 			continue;
 
 	SpawnResult result = { how_it_ended(child), -1, NULL, child->out, child->err };
@@ -277,26 +277,26 @@ conclude(void *data)
 }
 
 static void
-on_gone(G_GNUC_UNUSED GPid pid, G_GNUC_UNUSED int status, void *data)
+on_reaped(G_GNUC_UNUSED GPid pid, G_GNUC_UNUSED int status, void *data)
 {
-	conclude(data);
+	finish(data);
 }
 
 /* Keeps our end of the child's descriptor number which, and returns the other. */
 static int
-open_end(Child *child, int which)
+open_pipe(Child *child, int which)
 {
 	int fds[2];
 	if (which == SHIM_FD ? socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, fds)
 	                     : pipe2(fds, O_CLOEXEC))
 		return -1;
 	int ours = which == STDIN_FILENO;
-	child->ends[which].fd = fds[ours];
+	child->pipes[which].fd = fds[ours];
 	g_unix_set_fd_nonblocking(fds[ours], TRUE, NULL);
 	return fds[!ours];
 }
 
-/* Whole before the program starts: from a pipe it would get half, should we die. */
+/* Gives stdin as a complete memfd: from a pipe, our death would leave it half read. */
 static int
 open_input(GBytes *input)
 {
@@ -312,10 +312,10 @@ static bool
 launch(Child *child, const SpawnRequest *request, GError **err)
 {
 	child->spare_stdin =
-	    request->output ? open_end(child, STDIN_FILENO) : open_input(request->input);
-	autoclose int out = open_end(child, STDOUT_FILENO);
-	autoclose int errors = open_end(child, STDERR_FILENO);
-	autoclose int control = open_end(child, SHIM_FD);
+	    request->output ? open_pipe(child, STDIN_FILENO) : open_input(request->input);
+	autoclose int out = open_pipe(child, STDOUT_FILENO);
+	autoclose int errors = open_pipe(child, STDERR_FILENO);
+	autoclose int control = open_pipe(child, SHIM_FD);
 	if (child->spare_stdin < 0 || out < 0 || errors < 0 || control < 0)
 		return fail_errno(err, "make a pipe");
 
@@ -329,19 +329,20 @@ spawn_start(const SpawnRequest *request)
 	Child *child = g_new(Child, 1);
 	*child = (Child){ .request = *request,
 		.program = g_strdup(request->argv[0]),
-		.ends = { { -1, 0 }, { -1, 0 }, { -1, 0 }, { -1, 0 } },
+		.pipes = { { -1, 0 }, { -1, 0 }, { -1, 0 }, { -1, 0 } },
 		.spare_stdin = -1,
 		.unwritten = g_string_new(NULL),
 		.out = g_string_new(NULL),
 		.err = g_string_new(NULL) };
 	child->request.limit = request->limit ? request->limit : 16 * MIB;
 	if (!launch(child, request, &child->failure)) {
-		g_idle_add_once(conclude, child);
+		g_idle_add_once(finish, child);
 		return child;
 	}
 
-	g_child_watch_add(child->pid, on_gone, child);
-	for (End *end = &child->ends[STDOUT_FILENO]; end <= &child->ends[SHIM_FD]; end++)
+	g_child_watch_add(child->pid, on_reaped, child);
+	for (Pipe *end = &child->pipes[STDOUT_FILENO]; end <= &child->pipes[SHIM_FD];
+	     end++)
 		end->source = g_unix_fd_add(end->fd, G_IO_IN, on_readable, child);
 	if (request->timeout)
 		child->deadline = g_timeout_add(
@@ -374,9 +375,9 @@ spawn_explain(const SpawnResult *result, const Secrets *secrets)
 	if (!result->error)
 		return NULL;
 	g_autofree char *whole = text_decode(result->err->str, result->err->len, NULL);
-	g_autofree char *said =
+	g_autofree char *text =
 	    secrets ? secrets_redact(secrets, whole) : g_strdup(whole);
-	const char *last = strrchr(g_strchomp(said), '\n');
-	g_autofree char *line = text_line(last ? last : said, 300);
+	const char *last = strrchr(g_strchomp(text), '\n');
+	g_autofree char *line = text_line(last ? last : text, 300);
 	return g_strconcat(result->error, *line ? ": " : NULL, line, NULL);
 }

@@ -1,5 +1,5 @@
 /*
- * spawn.h - the one way in which other programs are started.
+ * spawn.h - run a tool, a shell command or a hook as a child of the main loop.
  *
  * A program is confined unless the request says otherwise; where it cannot be,
  * it does not start. Confined or not, it has no terminal and none of our

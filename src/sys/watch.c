@@ -17,43 +17,43 @@
 typedef struct {
 	char *dir;
 	bool deep;
-	WatchHeard *heard; /* NULL once removed */
+	WatchCallback *on_change; /* NULL once removed */
 	void *data;
-} Listener;
+} Subscriber;
 
-/* Why a listener needs one watched directory. */
+/* Why a subscriber needs one watched directory. */
 typedef struct {
-	Listener *listener;
+	Subscriber *subscriber;
 	char *path;
-	char *awaited; /* above the listener's directory: the entry on the way */
+	char *awaited; /* above the subscriber's directory: the entry on the way */
 } Interest;
 
 struct Watch {
-	char *base; /* by way of root: on a network, each name is a round trip */
+	char *base; /* through /proc/self/fd: on a network, each name is a round trip */
 	int root, fd;
 	guint source;
-	GPtrArray *listeners;
+	GPtrArray *subscribers;
 	GHashTable *interests; /* watch descriptor to GPtrArray of Interest */
 	bool warned;
 };
 
 static void
-listener_clear(void *data)
+subscriber_clear(void *data)
 {
-	g_free(((Listener *)data)->dir);
+	g_free(((Subscriber *)data)->dir);
 }
 
 static void
-listener_unref(void *data)
+subscriber_unref(void *data)
 {
-	g_rc_box_release_full(data, listener_clear);
+	g_rc_box_release_full(data, subscriber_clear);
 }
 
 static void
 interest_clear(void *data)
 {
 	Interest *interest = data;
-	listener_unref(interest->listener);
+	subscriber_unref(interest->subscriber);
 	g_free(interest->path);
 	g_free(interest->awaited);
 }
@@ -78,7 +78,7 @@ absolute(const Watch *watch, const char *path)
 }
 
 static bool
-subscribe(Watch *watch, Listener *listener, const char *path, const char *awaited,
+subscribe(Watch *watch, Subscriber *subscriber, const char *path, const char *awaited,
     guint32 flags)
 {
 	g_autofree char *full = absolute(watch, path);
@@ -98,17 +98,17 @@ subscribe(Watch *watch, Listener *listener, const char *path, const char *awaite
 		interests = g_ptr_array_new_with_free_func(interest_unref);
 		g_hash_table_insert(watch->interests, GINT_TO_POINTER(wd), interests);
 	}
-	Interest interest = { g_rc_box_acquire(listener), g_strdup(path),
+	Interest interest = { g_rc_box_acquire(subscriber), g_strdup(path),
 		g_strdup(awaited) };
 	g_ptr_array_add(interests, g_rc_box_dup(sizeof interest, &interest));
 	return true;
 }
 
 static void subscribe_tree(
-    Watch *watch, Listener *listener, const char *path, guint32 flags);
+    Watch *watch, Subscriber *subscriber, const char *path, guint32 flags);
 
 static void
-subscribe_below(Watch *watch, Listener *listener, const char *path)
+subscribe_below(Watch *watch, Subscriber *subscriber, const char *path)
 {
 	/* A link count of 2 says, without a listing, that it has no subfolder. */
 	g_autofree char *full = absolute(watch, path);
@@ -120,22 +120,22 @@ subscribe_below(Watch *watch, Listener *listener, const char *path)
 		    (entry->d_type != DT_DIR && entry->d_type != DT_UNKNOWN))
 			continue;
 		g_autofree char *inner = join(path, entry->d_name);
-		subscribe_tree(watch, listener, inner, IN_DONT_FOLLOW);
+		subscribe_tree(watch, subscriber, inner, IN_DONT_FOLLOW);
 	}
 	if (dir)
 		closedir(dir);
 }
 
 static void
-subscribe_tree(Watch *watch, Listener *listener, const char *path, guint32 flags)
+subscribe_tree(Watch *watch, Subscriber *subscriber, const char *path, guint32 flags)
 {
-	if (subscribe(watch, listener, path, NULL, flags) && listener->deep)
-		subscribe_below(watch, listener, path);
+	if (subscribe(watch, subscriber, path, NULL, flags) && subscriber->deep)
+		subscribe_below(watch, subscriber, path);
 }
 
-/* Drops the listener's interests in under and below it; or, if that is NULL, all. */
+/* Drops the subscriber's interests in under and below it; or, if that is NULL, all. */
 static void
-unsubscribe(Watch *watch, const Listener *listener, const char *under)
+unsubscribe(Watch *watch, const Subscriber *subscriber, const char *under)
 {
 	GHashTableIter each;
 	g_hash_table_iter_init(&each, watch->interests);
@@ -143,7 +143,7 @@ unsubscribe(Watch *watch, const Listener *listener, const char *under)
 		GPtrArray *interests = value;
 		for (guint i = interests->len; i-- > 0;) {
 			const Interest *interest = interests->pdata[i];
-			if (interest->listener == listener &&
+			if (interest->subscriber == subscriber &&
 			    (!under || path_within(interest->path, under)))
 				g_ptr_array_remove_index(interests, i);
 		}
@@ -156,56 +156,56 @@ unsubscribe(Watch *watch, const Listener *listener, const char *under)
 
 /* Top down, so that a folder that appears meanwhile is either found or announced. */
 static void
-subscribe_above(Watch *watch, Listener *listener, const char *path, int levels)
+subscribe_above(Watch *watch, Subscriber *subscriber, const char *path, int levels)
 {
 	g_autofree char *parent = g_path_get_dirname(path),
 	                *name = g_path_get_basename(path);
 	if (g_str_equal(parent, path) || levels == 0)
 		return;
-	subscribe_above(watch, listener, parent, levels - 1);
-	subscribe(watch, listener, parent, name, 0);
+	subscribe_above(watch, subscriber, parent, levels - 1);
+	subscribe(watch, subscriber, parent, name, 0);
 }
 
 static void
-attach(Watch *watch, Listener *listener)
+attach(Watch *watch, Subscriber *subscriber)
 {
 	/* Outside the base, higher folders such as /tmp would wake us for nothing. */
-	subscribe_above(
-	    watch, listener, listener->dir, g_path_is_absolute(listener->dir) ? 1 : -1);
-	subscribe_tree(watch, listener, listener->dir, 0);
+	subscribe_above(watch, subscriber, subscriber->dir,
+	    g_path_is_absolute(subscriber->dir) ? 1 : -1);
+	subscribe_tree(watch, subscriber, subscriber->dir, 0);
 }
 
 static void
-start_over(Watch *watch, Listener *listener)
+resubscribe(Watch *watch, Subscriber *subscriber)
 {
-	if (!listener->heard)
+	if (!subscriber->on_change)
 		return;
-	unsubscribe(watch, listener, NULL);
-	attach(watch, listener);
-	listener->heard(NULL, 0, listener->data);
+	unsubscribe(watch, subscriber, NULL);
+	attach(watch, subscriber);
+	subscriber->on_change(NULL, 0, subscriber->data);
 }
 
 static void
-tell(Watch *watch, const Interest *interest, const struct inotify_event *event)
+notify(Watch *watch, const Interest *interest, const struct inotify_event *event)
 {
-	Listener *listener = interest->listener;
-	if (!listener->heard)
+	Subscriber *subscriber = interest->subscriber;
+	if (!subscriber->on_change)
 		return;
 	if (interest->awaited) {
 		if (g_str_equal(interest->awaited, event->name) &&
 		    event->mask & (IN_CREATE | IN_MOVE | IN_DELETE))
-			start_over(watch, listener);
+			resubscribe(watch, subscriber);
 		return;
 	}
 
 	g_autofree char *path = join(interest->path, event->name);
-	if (listener->deep && event->mask & IN_ISDIR && event->name[0] != '.') {
+	if (subscriber->deep && event->mask & IN_ISDIR && event->name[0] != '.') {
 		if (event->mask & (IN_CREATE | IN_MOVE))
-			unsubscribe(watch, listener, path);
+			unsubscribe(watch, subscriber, path);
 		if (event->mask & (IN_CREATE | IN_MOVED_TO))
-			subscribe_tree(watch, listener, path, IN_DONT_FOLLOW);
+			subscribe_tree(watch, subscriber, path, IN_DONT_FOLLOW);
 	}
-	listener->heard(path, event->mask, listener->data);
+	subscriber->on_change(path, event->mask, subscriber->data);
 }
 
 static void *
@@ -214,15 +214,16 @@ acquire(const void *box, G_GNUC_UNUSED void *data)
 	return g_rc_box_acquire((void *)box);
 }
 
-/* It works on copies, since a listener may add or remove others, and itself. */
+/* Iterates over copies of the lists, since a subscriber may add or remove others, and
+ * itself. */
 static void
 handle(Watch *watch, const struct inotify_event *event)
 {
 	g_autoptr(GPtrArray) all = event->mask & IN_Q_OVERFLOW
-	    ? g_ptr_array_copy(watch->listeners, acquire, NULL)
+	    ? g_ptr_array_copy(watch->subscribers, acquire, NULL)
 	    : NULL;
 	for (guint i = 0; all && i < all->len; i++)
-		start_over(watch, all->pdata[i]);
+		resubscribe(watch, all->pdata[i]);
 	if (event->mask & IN_IGNORED)
 		g_hash_table_remove(watch->interests, GINT_TO_POINTER(event->wd));
 
@@ -232,7 +233,7 @@ handle(Watch *watch, const struct inotify_event *event)
 		return;
 	g_autoptr(GPtrArray) interests = g_ptr_array_copy(current, acquire, NULL);
 	for (guint i = 0; i < interests->len; i++)
-		tell(watch, interests->pdata[i], event);
+		notify(watch, interests->pdata[i], event);
 }
 
 static bool
@@ -281,7 +282,7 @@ watch_new(const char *base, GError **err)
 	watch->root = g_steal_fd(&root);
 	watch->fd = fd;
 	watch->source = g_unix_fd_add(fd, G_IO_IN, on_readable, watch);
-	watch->listeners = g_ptr_array_new_with_free_func(listener_unref);
+	watch->subscribers = g_ptr_array_new_with_free_func(subscriber_unref);
 	watch->interests =
 	    g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);
 	return watch;
@@ -294,29 +295,29 @@ watch_free(Watch *watch)
 	close(watch->fd);
 	close(watch->root);
 	g_hash_table_unref(watch->interests);
-	g_ptr_array_unref(watch->listeners);
+	g_ptr_array_unref(watch->subscribers);
 	g_free(watch->base);
 	g_free(watch);
 }
 
 void
-watch_add(Watch *watch, const char *dir, bool deep, WatchHeard *heard, void *data)
+watch_add(Watch *watch, const char *dir, bool deep, WatchCallback *on_change, void *data)
 {
-	Listener *listener = g_rc_box_new(Listener);
-	*listener = (Listener){ g_strdup(dir), deep, heard, data };
-	g_ptr_array_add(watch->listeners, listener);
-	attach(watch, listener);
+	Subscriber *subscriber = g_rc_box_new(Subscriber);
+	*subscriber = (Subscriber){ g_strdup(dir), deep, on_change, data };
+	g_ptr_array_add(watch->subscribers, subscriber);
+	attach(watch, subscriber);
 }
 
 void
 watch_remove(Watch *watch, void *data)
 {
-	for (guint i = watch->listeners->len; i-- > 0;) {
-		Listener *listener = watch->listeners->pdata[i];
-		if (listener->data == data) {
-			unsubscribe(watch, listener, NULL);
-			listener->heard = NULL;
-			g_ptr_array_remove_index(watch->listeners, i);
+	for (guint i = watch->subscribers->len; i-- > 0;) {
+		Subscriber *subscriber = watch->subscribers->pdata[i];
+		if (subscriber->data == data) {
+			unsubscribe(watch, subscriber, NULL);
+			subscriber->on_change = NULL;
+			g_ptr_array_remove_index(watch->subscribers, i);
 		}
 	}
 }
@@ -324,12 +325,12 @@ watch_remove(Watch *watch, void *data)
 void
 watch_rescan(Watch *watch, const char *dir)
 {
-	for (guint i = 0; i < watch->listeners->len; i++) {
-		const Listener *listener = watch->listeners->pdata[i];
+	for (guint i = 0; i < watch->subscribers->len; i++) {
+		const Subscriber *subscriber = watch->subscribers->pdata[i];
 		bool concerned = !dir ||
-		    (listener->deep ? path_within(dir, listener->dir) != NULL
-		                    : g_str_equal(dir, listener->dir));
-		if (concerned && listener->heard)
-			listener->heard(NULL, 0, listener->data);
+		    (subscriber->deep ? path_within(dir, subscriber->dir) != NULL
+		                      : g_str_equal(dir, subscriber->dir));
+		if (concerned && subscriber->on_change)
+			subscriber->on_change(NULL, 0, subscriber->data);
 	}
 }

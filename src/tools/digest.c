@@ -14,7 +14,7 @@
 #include "base/text.h"
 #include "tools/tool.h"
 
-#define MOST_READ (8 * MIB)
+#define MAX_READ (8 * MIB)
 
 static void
 list_file(GString *listing, const char *path, size_t *budget)
@@ -34,9 +34,9 @@ list_file(GString *listing, const char *path, size_t *budget)
 	g_string_append_printf(listing, "%s\n", digest);
 }
 
-/* Editors' droppings and Python's caches come and go; a dotfile such as .env counts. */
+/* Skips editors' temporary files and Python's caches; a dotfile such as .env counts. */
 static int
-counts(const struct dirent *entry)
+is_significant(const struct dirent *entry)
 {
 	const char *name = entry->d_name;
 	const char *undotted = name + strspn(name, ".");
@@ -52,10 +52,11 @@ tool_digest(const Tool *tool)
 	g_autoptr(GString) listing = g_string_new(NULL);
 	g_autoptr(GPtrArray) folders = g_ptr_array_new_with_free_func(g_free);
 	g_ptr_array_add(folders, g_strdup(tool->dir));
-	size_t budget = MOST_READ;
+	size_t budget = MAX_READ;
 	for (guint i = 0; i < folders->len; i++) {
 		g_autofree struct dirent **entries = NULL;
-		int count = scandir(folders->pdata[i], &entries, counts, alphasort);
+		int count =
+		    scandir(folders->pdata[i], &entries, is_significant, alphasort);
 		for (int j = 0; j < count; j++) {
 			g_autofree struct dirent *entry = entries[j];
 			g_autofree char *path =

@@ -9,9 +9,10 @@
 #include "tools/hosts.h"
 #include "tools/proxy.h"
 
-/* Better not to start than to fail at the first request, with the work half done. */
+/* Checks before the start that the hosts' secrets are set, so that no work is half done.
+ */
 static bool
-has_its_secrets(const Tool *tool, Secrets *secrets, GError **err)
+check_secrets(const Tool *tool, Secrets *secrets, GError **err)
 {
 	for (guint i = 0; i < tool->hosts->len; i++) {
 		const Host *host = tool->hosts->pdata[i];
@@ -42,9 +43,10 @@ environment(const Tool *tool, Secrets *secrets, const char *const *more, GError 
 	return g_steal_pointer(&env);
 }
 
-/* git runs what a repository's config says, and no variable keeps it from looking. */
+/* Refuses a work/ that is a repository: git would run what its config says, unconfined.
+ */
 static bool
-is_no_repository(const char *work, GError **err)
+check_not_repository(const char *work, GError **err)
 {
 	for (const char *const *sign = (const char *[]){ ".git", "HEAD", NULL }; *sign;
 	     sign++) {
@@ -63,8 +65,8 @@ tool_spawn(
 {
 	g_autofree char *work = g_build_filename(tool->desk, "work", NULL);
 	g_auto(GStrv) env = environment(tool, secrets, request->env, err);
-	if (!env || !has_its_secrets(tool, secrets, err) ||
-	    (tool->unconfined && !request->dir && !is_no_repository(work, err)))
+	if (!env || !check_secrets(tool, secrets, err) ||
+	    (tool->unconfined && !request->dir && !check_not_repository(work, err)))
 		return NULL;
 
 	/* The program may be a symlink to one that lies elsewhere. */
@@ -116,11 +118,11 @@ tool_launch(Tool *tool, Secrets *secrets, Http *http, const Launch *launch, GErr
 	g_autofree char *args = json_to_text(launch->args);
 	g_autoptr(GBytes) input = bytes_take_text(g_strconcat(args, "\n", NULL));
 	/* Nobody has approved a preview, so it must not start among the agent's files. */
-	bool apart = tool->unconfined && g_str_equal(launch->program, "preview");
+	bool outside_work = tool->unconfined && g_str_equal(launch->program, "preview");
 	return tool_spawn(tool, secrets, http,
 	    &(SpawnRequest){ .argv = (const char *[]){ program, NULL },
 	        .env = (const char *const *)env,
-	        .dir = apart ? "/" : NULL,
+	        .dir = outside_work ? "/" : NULL,
 	        .input = input,
 	        .limit = launch->limit,
 	        .timeout = tool->timeout,

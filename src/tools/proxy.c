@@ -8,15 +8,15 @@
 #include "tools/credentials.h"
 #include "tools/hosts.h"
 
-#define LARGEST_BODY (16 * MIB)
-#define MOST_CONNECTIONS 16u
+#define MAX_BODY (16 * MIB)
+#define MAX_CONNECTIONS 16u
 
 typedef struct {
 	Tool *tool;
 	Secrets *secrets;
 	Http *http;
 	Httpd *server;
-	GList *forwarded; /* of Exchange */
+	GList *forwarded; /* of ProxyRequest */
 } Proxy;
 
 /* One request and its answer. */
@@ -30,28 +30,28 @@ typedef struct {
 	GPtrArray *headers;
 	bool head;
 	Transfer *transfer;
-} Exchange;
+} ProxyRequest;
 
 /*
- * These describe one hop, or would have the answer come in a form that cannot be
- * redacted: encoded in a way that we do not know, or in pieces.
+ * Headers are dropped if they describe one hop, or would have the answer come in a form
+ * that cannot be redacted: encoded in a way that we do not know, or in pieces.
  */
 static bool
-is_passed_on(const char *header)
+is_forwarded(const char *header)
 {
-	static const char *const kept_back[] = { "accept-encoding", "connection",
+	static const char *const dropped[] = { "accept-encoding", "connection",
 		"content-length", "expect", "host", "if-range", "keep-alive",
 		"proxy-authorization", "proxy-connection", "range", "te", "trailer",
 		"transfer-encoding", "upgrade", NULL };
 	g_autofree char *name = g_strstrip(g_ascii_strdown(header, -1));
-	return !g_strv_contains(kept_back, name);
+	return !g_strv_contains(dropped, name);
 }
 
 static enum MHD_Result
-answer(const Exchange *exchange, unsigned status, struct MHD_Response *response)
+answer(const ProxyRequest *request, unsigned status, struct MHD_Response *response)
 {
 	enum MHD_Result queued =
-	    MHD_queue_response(exchange->connection, status, response);
+	    MHD_queue_response(request->connection, status, response);
 	MHD_destroy_response(response);
 	return queued;
 }
@@ -65,52 +65,52 @@ response_of(const Proxy *proxy, const GString *body)
 }
 
 static enum MHD_Result
-refuse(const Exchange *exchange, unsigned status, const char *why)
+refuse(const ProxyRequest *request, unsigned status, const char *why)
 {
 	g_autoptr(GString) body = g_string_new(NULL);
 	g_string_printf(body, "nightdesk proxy: %s\n", why);
-	return answer(exchange, status, response_of(exchange->proxy, body));
+	return answer(request, status, response_of(request->proxy, body));
 }
 
 static void
-relay(const Exchange *exchange, const HttpResponse *from)
+relay(const ProxyRequest *request, const HttpResponse *from)
 {
-	const Secrets *secrets = exchange->proxy->secrets;
-	struct MHD_Response *response = response_of(exchange->proxy, from->body);
+	const Secrets *secrets = request->proxy->secrets;
+	struct MHD_Response *response = response_of(request->proxy, from->body);
 	for (struct curl_header *header = NULL;
 	     (header = curl_easy_nextheader(from->easy, CURLH_HEADER, -1, header));) {
 		g_autofree char *value = secrets_redact(secrets, header->value);
-		if (is_passed_on(header->name) && !secrets_find(secrets, header->name) &&
+		if (is_forwarded(header->name) && !secrets_find(secrets, header->name) &&
 		    g_ascii_strcasecmp(header->name, "content-encoding") != 0)
 			MHD_add_response_header(response, header->name, value);
 	}
-	answer(exchange, from->status, response);
+	answer(request, from->status, response);
 }
 
 static void
 on_answered(const HttpResponse *response, void *data)
 {
-	Exchange *exchange = data;
-	Proxy *proxy = exchange->proxy;
-	proxy->forwarded = g_list_remove(proxy->forwarded, exchange);
+	ProxyRequest *request = data;
+	Proxy *proxy = request->proxy;
+	proxy->forwarded = g_list_remove(proxy->forwarded, request);
 	if (response->error)
-		refuse(exchange, MHD_HTTP_BAD_GATEWAY, response->error);
+		refuse(request, MHD_HTTP_BAD_GATEWAY, response->error);
 	else
-		relay(exchange, response);
-	MHD_resume_connection(exchange->connection);
+		relay(request, response);
+	MHD_resume_connection(request->connection);
 	httpd_wake(proxy->server);
 }
 
 static void
 set_options(CURL *easy, void *data)
 {
-	const Exchange *exchange = data;
+	const ProxyRequest *request = data;
 	curl_easy_setopt(easy, CURLOPT_ACCEPT_ENCODING, "");
-	if (exchange->head)
+	if (request->head)
 		curl_easy_setopt(easy, CURLOPT_NOBODY, 1L);
-	if (exchange->host->ca) {
+	if (request->host->ca) {
 		g_autofree char *ca =
-		    sandbox_expand(exchange->proxy->tool->dir, exchange->host->ca);
+		    sandbox_expand(request->proxy->tool->dir, request->host->ca);
 		curl_easy_setopt(easy, CURLOPT_CAINFO, ca);
 		curl_easy_setopt(easy, CURLOPT_CAPATH, NULL);
 	}
@@ -120,57 +120,56 @@ static enum MHD_Result
 copy_header(void *data, G_GNUC_UNUSED enum MHD_ValueKind kind, const char *name,
     const char *value)
 {
-	const Exchange *exchange = data;
+	const ProxyRequest *request = data;
 	g_autofree char *start = g_strconcat(name, ":", NULL);
-	for (char **ours = exchange->host->headers; *ours; ours++)
+	for (char **ours = request->host->headers; *ours; ours++)
 		if (g_ascii_strncasecmp(*ours, start, strlen(start)) == 0)
 			return MHD_YES;
-	if (is_passed_on(name) &&
+	if (is_forwarded(name) &&
 	    g_regex_match_simple("^[\\w.-]+\\z", name, G_REGEX_RAW, 0)) {
 		g_autofree char *spaced = g_strconcat(start, " ", NULL);
 		g_ptr_array_add(
-		    exchange->headers, http_header_line(spaced, value ? value : ""));
+		    request->headers, http_header_line(spaced, value ? value : ""));
 	}
 	return MHD_YES;
 }
 
 static enum MHD_Result
-forward(Exchange *exchange, const char *method)
+forward(ProxyRequest *request, const char *method)
 {
-	Proxy *proxy = exchange->proxy;
+	Proxy *proxy = request->proxy;
 	MHD_get_connection_values(
-	    exchange->connection, MHD_HEADER_KIND, copy_header, exchange);
-	for (char **header = exchange->host->headers; *header; header++) {
+	    request->connection, MHD_HEADER_KIND, copy_header, request);
+	for (char **header = request->host->headers; *header; header++) {
 		g_autoptr(GError) err = NULL;
 		g_autofree char *line = credentials_fill(proxy->secrets, *header, &err);
 		if (!line)
-			return refuse(exchange, MHD_HTTP_BAD_GATEWAY, err->message);
-		g_ptr_array_add(exchange->headers, http_header_line("", line));
+			return refuse(request, MHD_HTTP_BAD_GATEWAY, err->message);
+		g_ptr_array_add(request->headers, http_header_line("", line));
 	}
-	g_ptr_array_add(exchange->headers, NULL);
+	g_ptr_array_add(request->headers, NULL);
 
-	exchange->head = g_str_equal(method, "HEAD");
-	bool bare =
-	    !exchange->body->len && (exchange->head || g_str_equal(method, "GET"));
-	g_autoptr(GBytes) body = g_string_free_to_bytes(g_steal_pointer(&exchange->body));
-	exchange->transfer = http_start(proxy->http,
-	    &(HttpRequest){ .url = exchange->url,
+	request->head = g_str_equal(method, "HEAD");
+	bool bare = !request->body->len && (request->head || g_str_equal(method, "GET"));
+	g_autoptr(GBytes) body = g_string_free_to_bytes(g_steal_pointer(&request->body));
+	request->transfer = http_start(proxy->http,
+	    &(HttpRequest){ .url = request->url,
 	        .method = method,
-	        .headers = (const char *const *)exchange->headers->pdata,
+	        .headers = (const char *const *)request->headers->pdata,
 	        .body = bare ? NULL : body,
 	        .timeout = proxy->tool->timeout,
-	        .limit = LARGEST_BODY,
+	        .limit = MAX_BODY,
 	        .setup = set_options,
 	        .done = on_answered,
-	        .data = exchange });
-	proxy->forwarded = g_list_prepend(proxy->forwarded, exchange);
-	MHD_suspend_connection(exchange->connection);
+	        .data = request });
+	proxy->forwarded = g_list_prepend(proxy->forwarded, request);
+	MHD_suspend_connection(request->connection);
 	return MHD_YES;
 }
 
 /* The URL is built from the owner's entry, so no two parsers can differ on its host. */
 static bool
-route(Exchange *exchange, const char *method, GError **err)
+route(ProxyRequest *request, const char *method, GError **err)
 {
 	static const char *const methods[] = { "GET", "HEAD", "POST", "PUT", "PATCH",
 		"DELETE", "OPTIONS", "PROPFIND", "PROPPATCH", "REPORT", "MKCOL", "COPY",
@@ -182,10 +181,10 @@ route(Exchange *exchange, const char *method, GError **err)
 		return fail(err, EX_NOPERM, "the method %s is not passed on", method);
 
 	g_autoptr(GUri) uri = g_uri_parse(
-	    exchange->target, G_URI_FLAGS_ENCODED | G_URI_FLAGS_PARSE_RELAXED, NULL);
+	    request->target, G_URI_FLAGS_ENCODED | G_URI_FLAGS_PARSE_RELAXED, NULL);
 	if (!uri || !g_uri_get_host(uri) || !strchr("/", *g_uri_get_path(uri)))
 		return fail(err, EX_NOPERM, "ask for a whole URL, as of any HTTP proxy");
-	const Tool *tool = exchange->proxy->tool;
+	const Tool *tool = request->proxy->tool;
 	const Host *host =
 	    hosts_find(tool->hosts, g_uri_get_host(uri), g_uri_get_port(uri));
 	if (!host)
@@ -193,8 +192,8 @@ route(Exchange *exchange, const char *method, GError **err)
 		    "this host and port are not under hosts: in " TOOLS_DIR "/%s/tool.md",
 		    tool->name);
 
-	exchange->host = host;
-	exchange->url =
+	request->host = host;
+	request->url =
 	    g_uri_join(G_URI_FLAGS_ENCODED, host->plain ? "http" : "https", NULL,
 	        host->name, host->port, g_uri_get_path(uri), g_uri_get_query(uri), NULL);
 	return true;
@@ -206,50 +205,50 @@ on_request(G_GNUC_UNUSED void *data, G_GNUC_UNUSED struct MHD_Connection *connec
     G_GNUC_UNUSED const char *path, const char *method, G_GNUC_UNUSED const char *version,
     const char *piece, size_t *size, void **state)
 {
-	Exchange *exchange = *state;
+	ProxyRequest *request = *state;
 	g_autoptr(GError) err = NULL;
-	if (!exchange->host)
-		return route(exchange, method, &err)
+	if (!request->host)
+		return route(request, method, &err)
 		    ? MHD_YES
-		    : refuse(exchange, MHD_HTTP_FORBIDDEN, err->message);
-	if (!exchange->body) /* forwarded, and no answer could be queued */
+		    : refuse(request, MHD_HTTP_FORBIDDEN, err->message);
+	if (!request->body) /* forwarded, and no answer could be queued */
 		return MHD_NO;
 
-	bool too_large = exchange->body->len > LARGEST_BODY;
+	bool too_large = request->body->len > MAX_BODY;
 	if (!*size)
-		return too_large ? refuse(exchange, MHD_HTTP_CONTENT_TOO_LARGE,
+		return too_large ? refuse(request, MHD_HTTP_CONTENT_TOO_LARGE,
 		                       "the request is larger than 16 MiB")
-		                 : forward(exchange, method);
+		                 : forward(request, method);
 	if (!too_large)
-		g_string_append_len(exchange->body, piece, *size);
+		g_string_append_len(request->body, piece, *size);
 	*size = 0;
 	return MHD_YES;
 }
 
 static void *
-exchange_new(void *proxy, const char *target, struct MHD_Connection *connection)
+request_new(void *proxy, const char *target, struct MHD_Connection *connection)
 {
-	Exchange *exchange = g_new(Exchange, 1);
-	*exchange = (Exchange){ .proxy = proxy,
+	ProxyRequest *request = g_new(ProxyRequest, 1);
+	*request = (ProxyRequest){ .proxy = proxy,
 		.connection = connection,
 		.target = g_strdup(target ? target : ""),
 		.body = g_string_new(NULL),
 		.headers = g_ptr_array_new_with_free_func(g_free) };
-	return exchange;
+	return request;
 }
 
 static void
-exchange_free(G_GNUC_UNUSED void *data, G_GNUC_UNUSED struct MHD_Connection *connection,
+request_free(G_GNUC_UNUSED void *data, G_GNUC_UNUSED struct MHD_Connection *connection,
     void **state, G_GNUC_UNUSED enum MHD_RequestTerminationCode why)
 {
-	g_autofree Exchange *exchange = g_steal_pointer(state);
-	if (!exchange)
+	g_autofree ProxyRequest *request = g_steal_pointer(state);
+	if (!request)
 		return;
-	if (exchange->body)
-		g_string_free(exchange->body, TRUE);
-	g_ptr_array_unref(exchange->headers);
-	g_free(exchange->target);
-	g_free(exchange->url);
+	if (request->body)
+		g_string_free(request->body, TRUE);
+	g_ptr_array_unref(request->headers);
+	g_free(request->target);
+	g_free(request->url);
 }
 
 static void
@@ -259,8 +258,8 @@ serve(void *data, int listener)
 	struct MHD_Daemon *daemon =
 	    MHD_start_daemon(HTTPD_FLAGS, 0, NULL, NULL, on_request, NULL,
 	        MHD_OPTION_LISTEN_SOCKET, listener, MHD_OPTION_CONNECTION_LIMIT,
-	        MOST_CONNECTIONS, MHD_OPTION_URI_LOG_CALLBACK, exchange_new, proxy,
-	        MHD_OPTION_NOTIFY_COMPLETED, exchange_free, NULL, MHD_OPTION_END);
+	        MAX_CONNECTIONS, MHD_OPTION_URI_LOG_CALLBACK, request_new, proxy,
+	        MHD_OPTION_NOTIFY_COMPLETED, request_free, NULL, MHD_OPTION_END);
 	proxy->server = daemon ? httpd_new(daemon) : NULL;
 }
 
@@ -269,9 +268,9 @@ proxy_free(void *data)
 {
 	Proxy *proxy = data;
 	for (const GList *link = proxy->forwarded; link; link = link->next) {
-		const Exchange *exchange = link->data;
-		http_cancel(exchange->transfer);
-		MHD_resume_connection(exchange->connection);
+		const ProxyRequest *request = link->data;
+		http_cancel(request->transfer);
+		MHD_resume_connection(request->connection);
 	}
 	g_list_free(proxy->forwarded);
 	g_clear_pointer(&proxy->server, httpd_free);

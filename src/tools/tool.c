@@ -14,8 +14,8 @@
 #include "sys/sandbox.h"
 #include "tools/hosts.h"
 
-#define LARGEST_DECLARATION (256 * KIB)
-#define LONGEST_NAME 64
+#define MAX_DECLARATION (256 * KIB)
+#define MAX_NAME 64
 
 /* clang-format off */
 static const char schema[] = JSON_TEXT({
@@ -45,7 +45,7 @@ static const char schema[] = JSON_TEXT({
 	}
 });
 
-/* What is asked of parameters: that no model's API will refuse it, and every call with it. */
+/* Checks parameters:, since a schema that a model's API refuses fails every request. */
 static const char parameters_schema[] = JSON_TEXT({
 	"properties": {
 		"type": {"const": "object"},
@@ -68,17 +68,17 @@ tool_check_name(const char *name, GError **err)
 		    "/%s: the policy would take this name for a level; rename it",
 		    name);
 	size_t length = strspn(name, G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "_-");
-	return (length > 0 && length <= LONGEST_NAME && !name[length]) ||
+	return (length > 0 && length <= MAX_NAME && !name[length]) ||
 	    fail(err, EX_CONFIG,
 	        TOOLS_DIR "/%s: a tool's name is up to %d letters, digits, - and _", name,
-	        LONGEST_NAME);
+	        MAX_NAME);
 }
 
 /* A host with nothing to add may be a bare name, alone, in a list or as a key. */
 static void
-spell_out_hosts(Yaml *yaml)
+normalise_hosts(Yaml *yaml)
 {
-	/* This only puts the key in lower case. */
+	/* The check is only for its side effect: it puts the key hosts in lower case. */
 	yaml_check(yaml, NULL, JSON_TEXT({ "properties" : { "hosts" : {} } }), NULL);
 	json_t *front = yaml->root, *hosts = json_object_get(front, "hosts");
 	if (!hosts || json_is_null(hosts))
@@ -122,7 +122,7 @@ read_confinement(Tool *tool, GError **err)
 	tool->read = strings_to_vector(json_object_get(front, "read"));
 	tool->write = strings_to_vector(json_object_get(front, "write"));
 	tool->unconfined = field_is(front, "sandbox", "none");
-	tool->takes_taint = field_is(front, "tainted", "allow");
+	tool->allows_taint = field_is(front, "tainted", "allow");
 	tool->hosts = hosts_parse(json_object_get(front, "hosts"), err);
 	if (!tool->hosts)
 		return false;
@@ -178,7 +178,7 @@ tool_parse(const char *desk, const char *name, const char *text, GError **err)
 	    tool_check_name(name, err) ? note_parse(text, path, err) : NULL;
 	if (!note)
 		return NULL;
-	/* Read as a description, its risk would be lost without a word. */
+	/* Refuse malformed front matter: as a description, its risk would be ignored. */
 	if (!json_object_size(note->front->root) &&
 	    g_str_has_prefix(text + strspn(text, " \n"), "---") &&
 	    strstr(note->body, "---")) {
@@ -187,7 +187,7 @@ tool_parse(const char *desk, const char *name, const char *text, GError **err)
 		    path);
 		return NULL;
 	}
-	spell_out_hosts(note->front);
+	normalise_hosts(note->front);
 	if (!yaml_check(note->front, NULL, schema, err))
 		return NULL;
 
@@ -236,7 +236,7 @@ check_program(const Tool *tool, const char *program, bool needed, GError **err)
 		    TOOLS_DIR "/%s/%s is not executable; make it so with chmod +x",
 		    tool->name, program);
 
-	/* The kernel's own word for this is "No such file or directory". */
+	/* Name a BOM or CRLF in the #! line, which the kernel reports as ENOENT. */
 	char head[256] = "";
 	autoclose int fd = open(path, O_RDONLY | O_CLOEXEC);
 	if (read(fd, head, sizeof head - 1) > 0 &&
@@ -257,7 +257,7 @@ tool_load(const char *desk, const char *name, GError **err)
 		fail(err, EX_NOINPUT, "%s is missing; see nightdesk-tools(5)", path);
 		return NULL;
 	}
-	g_autofree char *text = file_read_text(root, path, LARGEST_DECLARATION, err);
+	g_autofree char *text = file_read_text(root, path, MAX_DECLARATION, err);
 	g_autoptr(Tool) tool = text ? tool_parse(desk, name, text, err) : NULL;
 	if (!tool || !check_program(tool, "run", !tool->mcp, err) ||
 	    !check_program(tool, "preview", false, err) ||

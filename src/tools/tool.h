@@ -29,7 +29,7 @@ typedef struct {
 	bool idempotent;
 	bool unconfined;
 	bool networked;
-	bool takes_taint; /* a tainted thread may use its network unasked */
+	bool allows_taint; /* a tainted thread may use its network unasked */
 } Tool;
 
 /* Whether every model API takes this as a tool's name. */

@@ -115,7 +115,7 @@ keep(const char *name, G_GNUC_UNUSED GBytes *bytes, G_GNUC_UNUSED void *data)
 }
 
 static void
-answered(const McpAnswer *answer, void *answers)
+answered(const McpResponse *answer, void *answers)
 {
 	g_assert_cmpint(++*(int *)answers, ==, 1);
 	g_autofree char *text = answer->result
@@ -130,7 +130,7 @@ call_tool(const McpServer *server, int *answers)
 	g_autoptr(json_t) params = json_pack("{ss}", "name", "tool");
 	McpClient *client = mcp_client_new(server);
 	mcp_request(client,
-	    &(McpQuestion){ .method = "tools/call",
+	    &(McpRequestSpec){ .method = "tools/call",
 	        .params = params,
 	        .timeout = G_TIME_SPAN_HOUR,
 	        .answered = answered,

@@ -36,7 +36,7 @@ authorize_judge(const Call *call)
 }
 
 static void
-let_through(Call *call, const Verdict *verdict)
+execute_allowed(Call *call, const Verdict *verdict)
 {
 	if (verdict->rated) {
 		Case c = case_of(call);
@@ -47,12 +47,12 @@ let_through(Call *call, const Verdict *verdict)
 	calls_execute(call);
 }
 
-/* Does as any verdict but auto says. */
+/* Acts on a verdict other than ACTION_AUTO. */
 static void
-obey(Call *call, const Verdict *verdict)
+apply_verdict(Call *call, const Verdict *verdict)
 {
 	if (verdict->action == ACTION_ALLOW)
-		let_through(call, verdict);
+		execute_allowed(call, verdict);
 	else if (verdict->action == ACTION_DENY)
 		call_fail(call, "Not run: the owner's policy denies this call%s%s.",
 		    verdict->reason ? ": " : "", verdict->reason ? verdict->reason : "");
@@ -61,30 +61,32 @@ obey(Call *call, const Verdict *verdict)
 }
 
 static void
-reviewed(const ModelResult *result, G_GNUC_UNUSED double cost, void *data)
+on_reviewed(const ModelResult *result, G_GNUC_UNUSED double cost, void *data)
 {
 	Call *call = data;
 	call->abandon = NULL;
 	call->work = NULL;
 
-	/* The policy may have changed meanwhile, or other calls have used up a rate. */
+	/* Judge again: during the review the policy may have changed, or a rate run out.
+	 */
 	Verdict verdict = authorize_judge(call);
 	if (verdict.action != ACTION_AUTO) {
-		obey(call, &verdict);
+		apply_verdict(call, &verdict);
 		return;
 	}
 
-	g_autofree char *words = NULL;
+	g_autofree char *explanation = NULL;
 	Action action = result->status == MODEL_OK
-	    ? review_read(field_str(result->reply, "text"), &words)
+	    ? review_read(field_str(result->reply, "text"), &explanation)
 	    : ACTION_ASK;
 	if (action == ACTION_ALLOW) {
-		let_through(call, &verdict);
+		execute_allowed(call, &verdict);
 	} else if (action == ACTION_DENY) {
-		call_fail(call, "Not run: a reviewer blocked this call: %s", words);
+		call_fail(call, "Not run: a reviewer blocked this call: %s", explanation);
 	} else {
-		g_autofree char *reason = words
-		    ? g_strconcat("the reviewing model left it to you: ", words, NULL)
+		g_autofree char *reason = explanation
+		    ? g_strconcat(
+		          "the reviewing model left it to you: ", explanation, NULL)
 		    : g_strconcat("the reviewing model failed: ", result->error, NULL);
 		requests_submit(call, reason);
 	}
@@ -99,8 +101,8 @@ review(Call *call)
 	        field_str(config_get(desk->config, "approvals"), "reviewer"));
 	g_autoptr(json_t) turns =
 	    review_turns(thread_owner_words(call->context), call->tool, call->args);
-	call->work =
-	    models_ask(desk, settings, desk->authorizer->reviewer, turns, reviewed, call);
+	call->work = models_ask(
+	    desk, settings, desk->authorizer->reviewer, turns, on_reviewed, call);
 	call->abandon = (GDestroyNotify)models_cancel;
 }
 
@@ -111,7 +113,7 @@ authorize_call(Call *call)
 	if (verdict.action == ACTION_AUTO)
 		review(call);
 	else
-		obey(call, &verdict);
+		apply_verdict(call, &verdict);
 }
 
 static bool

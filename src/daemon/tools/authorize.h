@@ -1,5 +1,5 @@
 /*
- * authorize.h - put a call through the gate, and do as it says.
+ * authorize.h - judge a call by the policy, and act on the verdict.
  *
  *	rate/COUNTER   {key: time}: the calls that a rule with a rate has let through
  */

@@ -1,5 +1,5 @@
 /*
- * call.h - one use of a tool, from the model's asking to its outcome.
+ * call.h - one use of a tool, from the model's tool call to its outcome.
  *
  *	calls_submit() --> authorize_call() --> calls_execute() --> call_finish()
  *	                        |                  ^
@@ -51,11 +51,12 @@ struct Call {
 	CallDone *done;
 	void *data;
 
-	/* Set by whoever has the call in hand: stops its work, without finishing it. */
+	/* Set by the module that is working on the call: stops that work, without done.
+	 */
 	GDestroyNotify abandon;
 	void *work;
 
-	bool ran; /* calls.c's, for the outcome */
+	bool ran; /* a built-in tool was started; copied to the outcome */
 };
 
 /* A copy of fields, with a key made from step if it has none. */

@@ -10,11 +10,11 @@
 #include "daemon/tools/shell_exec.h"
 #include "tools/launch.h"
 
-#define LONGEST_PREVIEW (64 * KIB)
+#define MAX_PREVIEW (64 * KIB)
 
 typedef struct Calls {
 	Catalog *catalog;
-	Executor *jobs;
+	Executor *executor;
 	json_t *offers; /* {name: {name, description, parameters}}, of every tool */
 	guint version;  /* of the catalog, when offers was made */
 } Calls;
@@ -109,9 +109,10 @@ calls_check(const Call *call, GError **err)
 	    call->tool, wrong->message, clipped);
 }
 
-/* Whether a call's whole effect is in the store, so that it needs no record of intent. */
+/* The call's built-in tool, if its whole effect is in the store and needs no intent row.
+ */
 static const Builtin *
-plain_builtin(const Call *call)
+store_only_builtin(const Call *call)
 {
 	const Builtin *builtin = builtin_find(call->desk->builtins, call->tool);
 	return builtin && builtin->run ? builtin : NULL;
@@ -126,9 +127,9 @@ find_tool(const Call *call)
 	return tool ? tool_ref(tool) : NULL;
 }
 
-/* Two such calls in one step have one key, so they are one call. */
+/* Refuses the second of two identical calls in a step: they would share one key. */
 static bool
-check_not_twin(const Call *call, GError **err)
+check_not_duplicate(const Call *call, GError **err)
 {
 	const Tool *tool = catalog_find(call->desk->calls->catalog, call->tool);
 	if (!tool || tool->risk == RISK_READ || !call->context)
@@ -146,7 +147,7 @@ check_not_twin(const Call *call, GError **err)
 	return true;
 }
 
-/* Models write null for what they mean to leave out. The transcript keeps its own. */
+/* Drops null arguments, which models write for "absent". The transcript keeps them. */
 static void
 drop_nulls(Call *call)
 {
@@ -165,9 +166,9 @@ calls_submit(Call *call)
 	if (builtin_find(call->desk->builtins, call->tool))
 		drop_nulls(call);
 	g_autoptr(GError) err = NULL;
-	if (!plain_builtin(call) && exec_have_intent(call))
+	if (!store_only_builtin(call) && exec_has_intent(call))
 		calls_execute(call);
-	else if (calls_check(call, &err) && check_not_twin(call, &err))
+	else if (calls_check(call, &err) && check_not_duplicate(call, &err))
 		authorize_call(call);
 	else
 		call_fail(call, "%s", err->message);
@@ -177,7 +178,7 @@ void
 calls_execute(Call *call)
 {
 	call->abandon = NULL;
-	const Builtin *builtin = plain_builtin(call);
+	const Builtin *builtin = store_only_builtin(call);
 	if (builtin) {
 		call->ran = true;
 		builtin->run(call);
@@ -185,8 +186,8 @@ calls_execute(Call *call)
 	}
 	g_autoptr(Tool) tool = find_tool(call);
 	g_autoptr(GError) err = NULL;
-	if (tool || exec_have_intent(call) || fail_absent(call, &err))
-		exec_run(call->desk->calls->jobs, call, tool);
+	if (tool || exec_has_intent(call) || fail_absent(call, &err))
+		exec_run(call->desk->calls->executor, call, tool);
 	else
 		call_fail(call, "%s", err->message);
 }
@@ -194,12 +195,12 @@ calls_execute(Call *call)
 void
 calls_cancel(Call *call)
 {
-	Executor *jobs = call->desk->calls->jobs;
-	if (!exec_hold(jobs, call) && call->abandon)
+	Executor *executor = call->desk->calls->executor;
+	if (!exec_is_running(executor, call) && call->abandon)
 		call->abandon(call->work);
-	if (exec_have_intent(call)) {
+	if (exec_has_intent(call)) {
 		g_autoptr(Tool) tool = find_tool(call);
-		exec_cancel(jobs, call, tool);
+		exec_cancel(executor, call, tool);
 	} else {
 		call_fail(
 		    call, call->ran ? "It was cancelled." : "Not run: it was cancelled.");
@@ -218,7 +219,7 @@ calls_assess(const Call *call)
 	}
 	const Tool *tool = catalog_find(call->desk->calls->catalog, call->tool);
 	Assessment assessment = { .risk = tool ? tool->risk : RISK_OUTWARD };
-	if (tool && tool->networked && call->tainted && !tool->takes_taint)
+	if (tool && tool->networked && call->tainted && !tool->allows_taint)
 		assessment.concern =
 		    "this thread has read outside content, and the tool uses the network";
 	return assessment;
@@ -247,7 +248,7 @@ preview_abandon(void *data)
 	spawn_cancel(preview->child);
 }
 
-/* An approval is bound to the whole text, so one that is too long to show is refused. */
+/* A preview over MAX_PREVIEW fails, since an approval is bound to all of its text. */
 static void
 on_previewed(const SpawnResult *result, void *data)
 {
@@ -273,7 +274,7 @@ calls_preview(Call *call, Previewed *previewed, void *data)
 	if (tool && tool_has(tool, "preview"))
 		preview->child = tool_launch(tool, desk->secrets, desk->http,
 		    &(Launch){ "preview", call->args, call->key, on_previewed, preview,
-		        LONGEST_PREVIEW },
+		        MAX_PREVIEW },
 		    &err);
 	if (!preview->child) {
 		previewed(call, text, err ? err->message : NULL, data);
@@ -287,14 +288,14 @@ static bool
 start(Desk *desk, G_GNUC_UNUSED GError **err)
 {
 	desk->calls = g_new(Calls, 1);
-	*desk->calls = (Calls){ catalog_new(desk), exec_new(), json_object(), 0 };
+	*desk->calls = (Calls){ catalog_new(desk), executor_new(), json_object(), 0 };
 	return true;
 }
 
 static void
 resume(Desk *desk)
 {
-	catalog_review(desk->calls->catalog);
+	catalog_report_faults(desk->calls->catalog);
 }
 
 static void
@@ -302,7 +303,7 @@ stop(Desk *desk)
 {
 	g_autofree Calls *calls = g_steal_pointer(&desk->calls);
 	catalog_free(calls->catalog);
-	exec_free(calls->jobs);
+	executor_free(calls->executor);
 	json_decref(calls->offers);
 }
 

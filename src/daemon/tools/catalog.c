@@ -5,15 +5,15 @@
 #include "daemon/tools/calls.h"
 #include "sys/sandbox.h"
 
-/* A new tool takes a few commands to make; it is not at fault in between. */
-#define SETTLE_MS 2000
+/* Debounce reports of faults: a new tool takes a few commands to make. */
+#define DEBOUNCE_MS 2000
 
 struct Catalog {
 	Desk *desk;
 	GPtrArray *tools;
 	GHashTable *faults; /* name to reason */
 	bool sandbox, stale;
-	guint version, settling;
+	guint version, debounce;
 };
 
 Tool *
@@ -50,7 +50,7 @@ restore_tools(Catalog *catalog)
 }
 
 static void
-remember_tools(Catalog *catalog)
+save_tools(Catalog *catalog)
 {
 	const Desk *desk = catalog->desk;
 	g_autoptr(GPtrArray) rows = table_rows(desk->table, "tool/", 0);
@@ -96,19 +96,19 @@ refresh(Catalog *catalog)
 		return;
 	g_ptr_array_set_size(catalog->tools, 0);
 	g_hash_table_remove_all(catalog->faults);
-	catalog->sandbox = sandbox_is_there(NULL);
+	catalog->sandbox = sandbox_is_available(NULL);
 	catalog->stale = frozen;
 	catalog->version++;
 	if (frozen) {
 		restore_tools(catalog);
 	} else {
 		read_tools(catalog);
-		remember_tools(catalog);
+		save_tools(catalog);
 	}
 }
 
 void
-catalog_review(Catalog *catalog)
+catalog_report_faults(Catalog *catalog)
 {
 	Desk *desk = catalog->desk;
 	refresh(catalog);
@@ -133,11 +133,11 @@ catalog_review(Catalog *catalog)
 }
 
 static void
-on_settled(void *data)
+on_debounced(void *data)
 {
 	Catalog *catalog = data;
-	catalog->settling = 0;
-	catalog_review(catalog);
+	catalog->debounce = 0;
+	catalog_report_faults(catalog);
 }
 
 static void
@@ -145,8 +145,8 @@ on_change(G_GNUC_UNUSED const char *path, G_GNUC_UNUSED guint32 mask, void *data
 {
 	Catalog *catalog = data;
 	catalog->stale = true;
-	g_clear_handle_id(&catalog->settling, g_source_remove);
-	catalog->settling = g_timeout_add_once(SETTLE_MS, on_settled, catalog);
+	g_clear_handle_id(&catalog->debounce, g_source_remove);
+	catalog->debounce = g_timeout_add_once(DEBOUNCE_MS, on_debounced, catalog);
 }
 
 Catalog *
@@ -165,7 +165,7 @@ void
 catalog_free(Catalog *catalog)
 {
 	watch_remove(catalog->desk->watch, catalog);
-	g_clear_handle_id(&catalog->settling, g_source_remove);
+	g_clear_handle_id(&catalog->debounce, g_source_remove);
 	g_ptr_array_unref(catalog->tools);
 	g_hash_table_unref(catalog->faults);
 	g_free(catalog);

@@ -16,7 +16,7 @@ Catalog *catalog_new(Desk *desk);
 void catalog_free(Catalog *catalog);
 
 /* Reads tools/ again if it may have changed, and tells the owner what is wrong there. */
-void catalog_review(Catalog *catalog);
+void catalog_report_faults(Catalog *catalog);
 
 /* The Tools that work, by name. What these return is valid until the loop turns. */
 const GPtrArray *catalog_tools(Catalog *catalog);
@@ -30,6 +30,6 @@ bool catalog_has_sandbox(Catalog *catalog);
 /* Changes whenever any of the above would. */
 guint catalog_version(Catalog *catalog);
 
-/* tool_load(), and whether this machine and this program can offer it. */
+/* tool_load(), refusing the name of a built-in tool. */
 Tool *catalog_load(
     const char *desk, const Builtin *const *builtins, const char *name, GError **err);

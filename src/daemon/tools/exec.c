@@ -11,32 +11,32 @@
 #include "daemon/tools/shell_exec.h"
 #include "tools/launch.h"
 
-#define MOST_TRIES 3
-#define FIRST_REST G_TIME_SPAN_SECOND
-#define LONGEST_REST (10 * G_TIME_SPAN_SECOND)
+#define MAX_TRIES 3
+#define FIRST_BACKOFF G_TIME_SPAN_SECOND
+#define MAX_BACKOFF (10 * G_TIME_SPAN_SECOND)
 
 struct Executor {
 	GHashTable *by_key;
-	GQueue unsynced; /* in the order of their store_then(); NULL for one that went */
+	GQueue unsynced; /* in the order of their store_then(); NULL for a freed Exec */
 };
 
 typedef struct {
-	Executor *jobs;
+	Executor *executor;
 	Call *call;
 	Tool *tool;
 	gint64 tries;
-	bool idempotent, doubt, cancelled;
-	char *trouble; /* what ended the last try, as a predicate */
-	char *printed; /* by the last try, or NULL */
+	bool idempotent, in_doubt, cancelled;
+	char *failure; /* what ended the last try, as a predicate */
+	char *output;  /* by the last try, or NULL */
 
-	/* It waits for one of these at a time. */
+	/* An Exec waits for at most one of these. */
 	GList *unsynced;
 	Child *child, *check;
 	McpCall *remote;
-	guint rest;
-} Job;
+	guint retry_timer;
+} Exec;
 
-static void proceed(Job *job);
+static void advance(Exec *exec);
 
 static char *
 intent_key(const Call *call)
@@ -45,129 +45,129 @@ intent_key(const Call *call)
 }
 
 bool
-exec_have_intent(const Call *call)
+exec_has_intent(const Call *call)
 {
 	g_autofree char *key = intent_key(call);
 	return table_has(call->desk->table, key);
 }
 
 static void
-record(const Job *job, bool doubt)
+save_intent(const Exec *exec, bool in_doubt)
 {
-	const Call *call = job->call;
+	const Call *call = exec->call;
 	g_autofree char *key = intent_key(call);
 	store_put(call->desk->store, key,
 	    json_pack("{ss ss? sI sb sb}", "tool", call->tool, "thread", call->thread,
-	        "tries", (json_int_t)job->tries, "idempotent", job->idempotent, "doubt",
-	        doubt));
+	        "tries", (json_int_t)exec->tries, "idempotent", exec->idempotent, "doubt",
+	        in_doubt));
 }
 
-/* Stops waiting for a server or for the next try, and takes back one not yet started. */
+/* Stops waiting for a server or a backoff, and uncounts a try that has not started. */
 static void
-withdraw(Job *job)
+stop_waiting(Exec *exec)
 {
-	g_clear_handle_id(&job->rest, g_source_remove);
-	job->doubt |= job->remote != NULL;
-	g_clear_pointer(&job->remote, mcp_call_cancel);
-	if (!job->unsynced)
+	g_clear_handle_id(&exec->retry_timer, g_source_remove);
+	exec->in_doubt |= exec->remote != NULL;
+	g_clear_pointer(&exec->remote, mcp_call_cancel);
+	if (!exec->unsynced)
 		return;
-	g_steal_pointer(&job->unsynced)->data = NULL;
-	job->tries--;
-	record(job, job->doubt);
+	g_steal_pointer(&exec->unsynced)->data = NULL;
+	exec->tries--;
+	save_intent(exec, exec->in_doubt);
 }
 
 static void
-job_free(void *data)
+exec_free(void *data)
 {
-	Job *job = data;
-	withdraw(job);
-	g_clear_pointer(&job->child, spawn_cancel);
-	g_clear_pointer(&job->check, spawn_cancel);
-	g_hash_table_remove(job->jobs->by_key, job->call->key);
-	g_clear_pointer(&job->tool, tool_unref);
-	g_free(job->trouble);
-	g_free(job->printed);
-	g_free(job);
+	Exec *exec = data;
+	stop_waiting(exec);
+	g_clear_pointer(&exec->child, spawn_cancel);
+	g_clear_pointer(&exec->check, spawn_cancel);
+	g_hash_table_remove(exec->executor->by_key, exec->call->key);
+	g_clear_pointer(&exec->tool, tool_unref);
+	g_free(exec->failure);
+	g_free(exec->output);
+	g_free(exec);
 }
 
 static void
-finish(Job *job, Outcome outcome)
+finish(Exec *exec, Outcome outcome)
 {
-	Call *call = job->call;
+	Call *call = exec->call;
 	g_autofree char *key = intent_key(call);
 	store_delete(call->desk->store, key);
-	outcome.ran = job->tries > 0;
-	outcome.cost = job->tool && outcome.ran ? job->tool->cost : 0;
+	outcome.ran = exec->tries > 0;
+	outcome.cost = exec->tool && outcome.ran ? exec->tool->cost : 0;
 	if (outcome.cost > 0)
 		budget_charge(call->desk, call->settings, outcome.cost);
-	job_free(job);
+	exec_free(exec);
 	call_finish(call, &outcome);
 }
 
-/* Our own words on what went wrong, then whatever the last try printed. */
+/* The result is our description of the failure, then the last try's output. */
 static void
-finish_badly(Job *job, const char *advice)
+finish_failed(Exec *exec, const char *advice)
 {
 	g_autofree char *text =
-	    g_strdup_printf("%s %s.%s%s%s", job->call->tool, job->trouble, advice,
-	        job->printed ? "\n" : "", job->printed ? job->printed : "");
-	g_autofree char *kept = spill_text(job->call->desk, text);
-	finish(job,
+	    g_strdup_printf("%s %s.%s%s%s", exec->call->tool, exec->failure, advice,
+	        exec->output ? "\n" : "", exec->output ? exec->output : "");
+	g_autofree char *kept = spill_text(exec->call->desk, text);
+	finish(exec,
 	    (Outcome){ .text = kept,
 	        .error = true,
-	        .unknown = job->doubt,
-	        .external = job->printed });
+	        .unknown = exec->in_doubt,
+	        .external = exec->output });
 }
 
 static void
-finish_unknown(Job *job)
+finish_unknown(Exec *exec)
 {
-	const Call *call = job->call;
+	const Call *call = exec->call;
 	g_autofree char *args = json_to_text(call->args);
 	g_autofree char *line = text_line(args, 300);
 	g_autofree char *text = g_strdup_printf(
 	    "The outcome of a call of %s is unknown: it %s. It may have had its effect, and is not repeated.\n\nIts arguments: %s",
-	    call->tool, job->trouble, line);
+	    call->tool, exec->failure, line);
 	messages_send(call->desk,
 	    &(Message){ .kind = MESSAGE_NOTICE,
 	        .thread = call->thread,
 	        .text = text,
 	        .tainted = call->tainted });
-	finish_badly(job,
+	finish_failed(exec,
 	    " The outcome is unknown: it may or may not have had its effect. Do not repeat it without finding out. The owner has been told.");
 }
 
 static char *
-down_cause(const Job *job)
+notice_cause(const Exec *exec)
 {
-	return g_strconcat("down/", job->call->tool, NULL);
+	return g_strconcat("down/", exec->call->tool, NULL);
 }
 
 static void
-finish_down(Job *job)
+finish_unavailable(Exec *exec)
 {
-	g_autofree char *cause = down_cause(job);
-	messages_notice(job->call->desk, job->call->thread, cause,
-	    "The tool %s is down: it keeps saying to try later.", job->call->tool);
-	finish_badly(job,
+	g_autofree char *cause = notice_cause(exec);
+	messages_notice(exec->call->desk, exec->call->thread, cause,
+	    "The tool %s is down: it keeps saying to try later.", exec->call->tool);
+	finish_failed(exec,
 	    " What it depends on is down, so there is no result. Report that; do not guess. The owner has been told.");
 }
 
 static void
-finish_well(Job *job, const Outcome *outcome)
+finish_ok(Exec *exec, const Outcome *outcome)
 {
-	g_autofree char *cause = down_cause(job);
-	messages_all_clear(job->call->desk, cause);
-	finish(job, *outcome);
+	g_autofree char *cause = notice_cause(exec);
+	messages_all_clear(exec->call->desk, cause);
+	finish(exec, *outcome);
 }
 
 static void
-finish_with_output(Job *job, const SpawnResult *result, const char *heading)
+finish_with_output(Exec *exec, const SpawnResult *result, const char *heading)
 {
 	g_autoptr(json_t) media = json_array();
-	g_autofree char *output = output_spill(job->call, result, media);
+	g_autofree char *output = output_spill(exec->call, result, media);
 	g_autofree char *text = g_strconcat(heading, output, NULL);
-	finish_well(job,
+	finish_ok(exec,
 	    &(Outcome){ .text = text,
 	        .external = true,
 	        .media = json_array_size(media) ? media : NULL });
@@ -175,252 +175,253 @@ finish_with_output(Job *job, const SpawnResult *result, const char *heading)
 
 /* Takes printed. */
 static void
-note_trouble(Job *job, const char *trouble, char *printed)
+set_failure(Exec *exec, const char *failure, char *output)
 {
-	g_free(job->trouble);
-	g_free(job->printed);
-	job->trouble = g_strdup(trouble);
-	job->printed = printed;
+	g_free(exec->failure);
+	g_free(exec->output);
+	exec->failure = g_strdup(failure);
+	exec->output = output;
 }
 
 static void
-on_rested(void *data)
+on_backoff_over(void *data)
 {
-	Job *job = data;
-	job->rest = 0;
-	proceed(job);
+	Exec *exec = data;
+	exec->retry_timer = 0;
+	advance(exec);
 }
 
 static void
-try_later(Job *job)
+retry_later(Exec *exec)
 {
-	if (job->cancelled || (job->doubt && job->tries >= MOST_TRIES)) {
-		proceed(job);
-	} else if (job->tries >= MOST_TRIES) {
-		finish_down(job);
+	if (exec->cancelled || (exec->in_doubt && exec->tries >= MAX_TRIES)) {
+		advance(exec);
+	} else if (exec->tries >= MAX_TRIES) {
+		finish_unavailable(exec);
 	} else {
-		record(job, job->doubt);
-		GTimeSpan rest = backoff(job->tries, FIRST_REST, LONGEST_REST);
-		job->rest =
-		    g_timeout_add_once(rest / G_TIME_SPAN_MILLISECOND, on_rested, job);
+		save_intent(exec, exec->in_doubt);
+		GTimeSpan retry_timer = backoff(exec->tries, FIRST_BACKOFF, MAX_BACKOFF);
+		exec->retry_timer = g_timeout_add_once(
+		    retry_timer / G_TIME_SPAN_MILLISECOND, on_backoff_over, exec);
 	}
 }
 
-/* The last try turned out never to have begun. Only the owner can mend that. */
+/* The program could not start. The owner is told, since the model cannot mend that. */
 static void
-finish_unstarted(Job *job, const char *why)
+finish_unstarted(Exec *exec, const char *why)
 {
-	const Call *call = job->call;
-	g_autofree char *cause = down_cause(job);
-	if (!job->cancelled)
+	const Call *call = exec->call;
+	g_autofree char *cause = notice_cause(exec);
+	if (!exec->cancelled)
 		messages_notice(
 		    call->desk, call->thread, cause, "The tool %s %s", call->tool, why);
-	job->tries--;
-	if (job->doubt)
-		finish_unknown(job);
+	exec->tries--;
+	if (exec->in_doubt)
+		finish_unknown(exec);
 	else
-		finish_badly(job, " Nothing was done.");
+		finish_failed(exec, " Nothing was done.");
 }
 
 static void
 on_ran(const SpawnResult *result, void *data)
 {
-	Job *job = data;
-	job->child = NULL;
+	Exec *exec = data;
+	exec->child = NULL;
 	if (!result->error) {
-		finish_with_output(job, result, "");
+		finish_with_output(exec, result, "");
 		return;
 	}
-	note_trouble(job, result->error, output_text(job->call->desk, result, true));
+	set_failure(exec, result->error, output_text(exec->call->desk, result, true));
 	if (result->end == SPAWN_NOT_STARTED) {
-		g_autofree char *why = spawn_explain(result, job->call->desk->secrets);
-		finish_unstarted(job, why);
-	} else if (result->status == EX_TEMPFAIL && !shell_is(job->tool)) {
-		try_later(job);
+		g_autofree char *why = spawn_explain(result, exec->call->desk->secrets);
+		finish_unstarted(exec, why);
+	} else if (result->status == EX_TEMPFAIL && !shell_is(exec->tool)) {
+		retry_later(exec);
 	} else if (result->end == SPAWN_EXITED) {
-		job->doubt = false;
-		finish_badly(job, "");
+		exec->in_doubt = false;
+		finish_failed(exec, "");
 	} else {
-		/* It would only print as much again. */
-		job->idempotent &= result->end != SPAWN_OVERFLOWED;
-		job->doubt = true;
-		proceed(job);
+		/* Do not retry a program that overflowed its output: it would again. */
+		exec->idempotent &= result->end != SPAWN_OVERFLOWED;
+		exec->in_doubt = true;
+		advance(exec);
 	}
 }
 
 static void
 on_answered(const Outcome *answer, void *data)
 {
-	Job *job = data;
-	Desk *desk = job->call->desk;
-	job->remote = NULL;
+	Exec *exec = data;
+	Desk *desk = exec->call->desk;
+	exec->remote = NULL;
 	g_autofree char *text = secrets_redact(desk->secrets, answer->text);
 	if (answer->unknown) {
-		note_trouble(
-		    job, "got no answer from its server", g_steal_pointer(&text));
-		job->doubt = true;
-		proceed(job);
+		set_failure(
+		    exec, "got no answer from its server", g_steal_pointer(&text));
+		exec->in_doubt = true;
+		advance(exec);
 		return;
 	}
-	job->tries -= !answer->ran;
-	if (!answer->ran && job->doubt) {
-		finish_unknown(job);
+	exec->tries -= !answer->ran;
+	if (!answer->ran && exec->in_doubt) {
+		finish_unknown(exec);
 		return;
 	}
 	g_autofree char *kept = spill_text(desk, text);
 	Outcome outcome = *answer;
 	outcome.text = kept;
-	finish(job, outcome);
+	finish(exec, outcome);
 }
 
 static Child *
-launch(Job *job, const char *program, SpawnDone *done, GError **err)
+launch(Exec *exec, const char *program, SpawnDone *done, GError **err)
 {
-	const Call *call = job->call;
+	const Call *call = exec->call;
 	Desk *desk = call->desk;
-	return tool_launch(job->tool, desk->secrets, desk->http,
-	    &(Launch){ program, call->args, call->key, done, job, 0 }, err);
+	return tool_launch(exec->tool, desk->secrets, desk->http,
+	    &(Launch){ program, call->args, call->key, done, exec, 0 }, err);
 }
 
 static void
 on_intent_durable(void *data)
 {
-	Executor *jobs = data;
-	Job *job = g_queue_pop_head(&jobs->unsynced);
-	if (!job)
+	Executor *executor = data;
+	Exec *exec = g_queue_pop_head(&executor->unsynced);
+	if (!exec)
 		return;
-	job->unsynced = NULL;
+	exec->unsynced = NULL;
 
-	const Call *call = job->call;
+	const Call *call = exec->call;
 	g_autoptr(GError) err = NULL;
-	if (shell_is(job->tool))
-		job->child = shell_start(call->desk, field_str(call->args, "command"),
-		    job->tool->timeout, on_ran, job);
-	else if (job->tool->mcp)
-		job->remote = mcp_call(
-		    call->desk, job->tool, call->args, call->key, on_answered, job);
+	if (shell_is(exec->tool))
+		exec->child = shell_start(call->desk, field_str(call->args, "command"),
+		    exec->tool->timeout, on_ran, exec);
+	else if (exec->tool->mcp)
+		exec->remote = mcp_call(
+		    call->desk, exec->tool, call->args, call->key, on_answered, exec);
 	else
-		job->child = launch(job, "run", on_ran, &err);
+		exec->child = launch(exec, "run", on_ran, &err);
 	if (err) {
 		g_prefix_error(&err, "could not start: ");
-		note_trouble(job, err->message, NULL);
-		finish_unstarted(job, err->message);
+		set_failure(exec, err->message, NULL);
+		finish_unstarted(exec, err->message);
 	}
 }
 
 static void
-try(Job *job)
+start_try(Exec *exec)
 {
-	if (job->cancelled || !job->tool || job->tries >= MOST_TRIES) {
-		finish_badly(job, " It did not take effect.");
+	if (exec->cancelled || !exec->tool || exec->tries >= MAX_TRIES) {
+		finish_failed(exec, " It did not take effect.");
 		return;
 	}
-	job->tries++;
-	record(job, true);
-	g_queue_push_tail(&job->jobs->unsynced, job);
-	job->unsynced = job->jobs->unsynced.tail;
-	store_then(job->call->desk->store, on_intent_durable, job->jobs);
+	exec->tries++;
+	save_intent(exec, true);
+	g_queue_push_tail(&exec->executor->unsynced, exec);
+	exec->unsynced = exec->executor->unsynced.tail;
+	store_then(exec->call->desk->store, on_intent_durable, exec->executor);
 }
 
-/* "No" must be silent, as from test or grep: a script that breaks also exits with 1. */
+/* A check says "no" by status 1 with no stderr, since a broken script also exits with 1.
+ */
 static void
 on_checked(const SpawnResult *result, void *data)
 {
-	Job *job = data;
-	job->check = NULL;
+	Exec *exec = data;
+	exec->check = NULL;
 	if (result->status == 0) {
-		finish_with_output(job, result,
+		finish_with_output(exec, result,
 		    "The call was interrupted, but its check says that it happened.\n");
 	} else if (result->status == 1 && !result->err->len) {
-		job->doubt = false;
-		try(job);
+		exec->in_doubt = false;
+		start_try(exec);
 	} else {
-		finish_unknown(job);
+		finish_unknown(exec);
 	}
 }
 
 static void
-proceed(Job *job)
+advance(Exec *exec)
 {
-	if (!job->doubt ||
-	    (job->idempotent && !job->cancelled && job->tries < MOST_TRIES)) {
-		try(job);
+	if (!exec->in_doubt ||
+	    (exec->idempotent && !exec->cancelled && exec->tries < MAX_TRIES)) {
+		start_try(exec);
 		return;
 	}
-	if (job->tool && !shell_is(job->tool) && tool_has(job->tool, "check"))
-		job->check = launch(job, "check", on_checked, NULL);
-	if (!job->check)
-		finish_unknown(job);
+	if (exec->tool && !shell_is(exec->tool) && tool_has(exec->tool, "check"))
+		exec->check = launch(exec, "check", on_checked, NULL);
+	if (!exec->check)
+		finish_unknown(exec);
 }
 
-static Job *
-job_new(Executor *jobs, Call *call, Tool *tool)
+static Exec *
+exec_new(Executor *executor, Call *call, Tool *tool)
 {
 	g_autofree char *key = intent_key(call);
 	g_autoptr(json_t) intent = table_get(call->desk->table, key);
-	Job *job = g_new(Job, 1);
-	*job = (Job){ .jobs = jobs,
+	Exec *exec = g_new(Exec, 1);
+	*exec = (Exec){ .executor = executor,
 		.call = call,
 		.tool = tool ? tool_ref(tool) : NULL,
 		.tries = field_int(intent, "tries"),
-		.doubt = field_bool(intent, "doubt"),
+		.in_doubt = field_bool(intent, "doubt"),
 		.idempotent = tool && tool->idempotent &&
 		    (!intent || field_bool(intent, "idempotent")),
-		.trouble = g_strdup("was interrupted when nightdesk stopped") };
-	g_hash_table_insert(jobs->by_key, call->key, job);
-	call->abandon = job_free;
-	call->work = job;
-	return job;
+		.failure = g_strdup("was interrupted when nightdesk stopped") };
+	g_hash_table_insert(executor->by_key, call->key, exec);
+	call->abandon = exec_free;
+	call->work = exec;
+	return exec;
 }
 
 void
-exec_run(Executor *jobs, Call *call, Tool *tool)
+exec_run(Executor *executor, Call *call, Tool *tool)
 {
-	if (g_hash_table_contains(jobs->by_key, call->key))
+	if (g_hash_table_contains(executor->by_key, call->key))
 		call_fail(call,
 		    "Not run: the same call, with the same arguments, is under way.");
 	else
-		proceed(job_new(jobs, call, tool));
+		advance(exec_new(executor, call, tool));
 }
 
 bool
-exec_hold(const Executor *jobs, const Call *call)
+exec_is_running(const Executor *executor, const Call *call)
 {
-	const Job *job = g_hash_table_lookup(jobs->by_key, call->key);
-	return job && job->call == call;
+	const Exec *exec = g_hash_table_lookup(executor->by_key, call->key);
+	return exec && exec->call == call;
 }
 
 void
-exec_cancel(Executor *jobs, Call *call, Tool *tool)
+exec_cancel(Executor *executor, Call *call, Tool *tool)
 {
-	Job *job = g_hash_table_lookup(jobs->by_key, call->key);
-	if (job && job->call != call) {
+	Exec *exec = g_hash_table_lookup(executor->by_key, call->key);
+	if (exec && exec->call != call) {
 		call_fail(call, "Not run: it was cancelled.");
 		return;
 	}
-	job = job ? job : job_new(jobs, call, tool);
-	job->cancelled = true;
-	if (job->child)
-		spawn_stop(job->child);
-	if (job->child || job->check)
+	exec = exec ? exec : exec_new(executor, call, tool);
+	exec->cancelled = true;
+	if (exec->child)
+		spawn_stop(exec->child);
+	if (exec->child || exec->check)
 		return;
-	withdraw(job);
-	note_trouble(job, "was cancelled", NULL);
-	proceed(job);
+	stop_waiting(exec);
+	set_failure(exec, "was cancelled", NULL);
+	advance(exec);
 }
 
 Executor *
-exec_new(void)
+executor_new(void)
 {
-	Executor *jobs = g_new0(Executor, 1);
-	jobs->by_key = g_hash_table_new(g_str_hash, g_str_equal);
-	return jobs;
+	Executor *executor = g_new0(Executor, 1);
+	executor->by_key = g_hash_table_new(g_str_hash, g_str_equal);
+	return executor;
 }
 
 void
-exec_free(Executor *jobs)
+executor_free(Executor *executor)
 {
-	g_hash_table_unref(jobs->by_key);
-	g_queue_clear(&jobs->unsynced);
-	g_free(jobs);
+	g_hash_table_unref(executor->by_key);
+	g_queue_clear(&executor->unsynced);
+	g_free(executor);
 }

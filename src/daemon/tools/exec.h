@@ -20,18 +20,18 @@
 
 typedef struct Executor Executor;
 
-Executor *exec_new(void);
+Executor *executor_new(void);
 
-/* Every call has been finished or abandoned by then. */
-void exec_free(Executor *jobs);
+/* Every call must have been finished or abandoned. */
+void executor_free(Executor *executor);
 
-bool exec_have_intent(const Call *call);
+bool exec_has_intent(const Call *call);
 
 /* Takes a call of tool, or of the shell. A NULL tool is one that is gone. */
-void exec_run(Executor *jobs, Call *call, Tool *tool);
+void exec_run(Executor *executor, Call *call, Tool *tool);
 
 /* As calls_cancel(), for a call that is running here or whose intent is on record. */
-void exec_cancel(Executor *jobs, Call *call, Tool *tool);
+void exec_cancel(Executor *executor, Call *call, Tool *tool);
 
-/* Whether exec_run() has this call in hand. */
-bool exec_hold(const Executor *jobs, const Call *call);
+/* Whether this very Call was given to exec_run(), and is not finished. */
+bool exec_is_running(const Executor *executor, const Call *call);

@@ -7,19 +7,19 @@
 #include "tools/credentials.h"
 #include "tools/launch.h"
 
-#define SWEEP_MS 3000
-/* How long a server that is not used outlasts other work. */
-#define LONGEST_IDLE (5 * G_TIME_SPAN_MINUTE)
+#define REAP_MS 3000
+/* How long an unused server is kept while the desk is busy with other work. */
+#define MAX_IDLE (5 * G_TIME_SPAN_MINUTE)
 
 typedef struct {
 	McpPeer *peer;
 	json_t *identity; /* NULL once it is closing */
 	gint64 used;      /* by the monotonic clock */
-} Server;
+} PooledServer;
 
 typedef struct Mcp {
 	GPtrArray *servers;
-	guint sweeper;
+	guint reaper;
 } Mcp;
 
 struct McpCall {
@@ -40,7 +40,8 @@ spawn_server(const SpawnRequest *partial, void *data, GError **err)
 	    strings_to_vector(json_object_get(peer->tool->mcp, "command"));
 	SpawnRequest request = *partial;
 	request.argv = (const char *const *)argv;
-	/* npx and python -m look for code where they start, and work/ is the model's. */
+	/* Start outside work/, which the model writes: npx and python -m load code from
+	 * there. */
 	request.dir = "/";
 	return tool_spawn(peer->tool, peer->secrets, peer->http, &request, err);
 }
@@ -93,10 +94,10 @@ mcp_peer_free(McpPeer *peer)
 	g_free(peer);
 }
 
-McpQuestion
-mcp_question(const Tool *tool, const json_t *args)
+McpRequestSpec
+mcp_call_spec(const Tool *tool, const json_t *args)
 {
-	return (McpQuestion){
+	return (McpRequestSpec){
 		.method = "tools/call",
 		.params = json_pack(
 		    "{ss sO}", "name", field_str(tool->mcp, "tool"), "arguments", args),
@@ -108,30 +109,30 @@ mcp_question(const Tool *tool, const json_t *args)
 static void
 server_free(void *data)
 {
-	Server *server = data;
+	PooledServer *server = data;
 	mcp_peer_free(server->peer);
 	json_decref(server->identity);
 	g_free(server);
 }
 
 static bool
-agent_rests(Desk *desk)
+desk_is_idle(Desk *desk)
 {
 	return !desk_is_working(desk) && !store_is_busy(desk->store);
 }
 
-/* A server may keep state from one step of a run to the next, so it stays for the run. */
+/* Closes idle servers, but not during a run: they may keep state between its steps. */
 static void
-sweep(Desk *desk)
+reap_idle(Desk *desk)
 {
 	Mcp *mcp = desk->mcp;
-	bool rests = agent_rests(desk);
+	bool idle = desk_is_idle(desk);
 	gint64 now = g_get_monotonic_time();
 	for (guint i = mcp->servers->len; i-- > 0;) {
-		Server *server = mcp->servers->pdata[i];
+		PooledServer *server = mcp->servers->pdata[i];
 		McpClient *client = server->peer->client;
 		if (server->identity && mcp_client_is_idle(client) &&
-		    (rests || now - server->used > LONGEST_IDLE)) {
+		    (idle || now - server->used > MAX_IDLE)) {
 			g_clear_pointer(&server->identity, json_decref);
 			mcp_client_close(client);
 		}
@@ -141,23 +142,23 @@ sweep(Desk *desk)
 }
 
 static gboolean
-sweep_again(void *data)
+on_reap_timer(void *data)
 {
 	Desk *desk = data;
-	sweep(desk);
+	reap_idle(desk);
 	if (desk->mcp->servers->len)
 		return G_SOURCE_CONTINUE;
-	desk->mcp->sweeper = 0;
+	desk->mcp->reaper = 0;
 	return G_SOURCE_REMOVE;
 }
 
-static Server *
+static PooledServer *
 server_for(Desk *desk, Tool *tool, GError **err)
 {
 	Mcp *mcp = desk->mcp;
 	g_autoptr(json_t) identity = pin_server(tool->front);
 	for (guint i = 0; i < mcp->servers->len; i++) {
-		Server *server = mcp->servers->pdata[i];
+		PooledServer *server = mcp->servers->pdata[i];
 		if (json_equal(server->identity, identity))
 			return server;
 	}
@@ -165,11 +166,11 @@ server_for(Desk *desk, Tool *tool, GError **err)
 	McpPeer *peer = mcp_peer_new(tool, desk->secrets, desk->http, err);
 	if (!peer)
 		return NULL;
-	Server *server = g_new(Server, 1);
-	*server = (Server){ .peer = peer, .identity = g_steal_pointer(&identity) };
+	PooledServer *server = g_new(PooledServer, 1);
+	*server = (PooledServer){ .peer = peer, .identity = g_steal_pointer(&identity) };
 	g_ptr_array_add(mcp->servers, server);
-	if (!mcp->sweeper)
-		mcp->sweeper = g_timeout_add(SWEEP_MS, sweep_again, desk);
+	if (!mcp->reaper)
+		mcp->reaper = g_timeout_add(REAP_MS, on_reap_timer, desk);
 	return server;
 }
 
@@ -184,19 +185,19 @@ mcp_call_cancel(McpCall *call)
 }
 
 static char *
-keep(const char *name, GBytes *bytes, void *data)
+spill(const char *name, GBytes *bytes, void *data)
 {
 	McpCall *call = data;
 	return spill_file(call->desk, name, bytes, call->media);
 }
 
 static void
-answered(const McpAnswer *answer, void *data)
+answered(const McpResponse *answer, void *data)
 {
 	McpCall *call = data;
 	call->request = NULL;
 	g_autofree char *text = answer->result
-	    ? mcp_content_text(answer->result, keep, call)
+	    ? mcp_content_text(answer->result, spill, call)
 	    : g_strdup(answer->error);
 	call->done(
 	    &(Outcome){
@@ -216,7 +217,7 @@ report_error(void *data)
 {
 	McpCall *call = data;
 	call->idle = 0;
-	answered(&(McpAnswer){ .error = call->error->message }, call);
+	answered(&(McpResponse){ .error = call->error->message }, call);
 }
 
 McpCall *
@@ -226,20 +227,20 @@ mcp_call(Desk *desk, Tool *tool, const json_t *args, const char *key, McpCalled 
 	McpCall *call = g_new(McpCall, 1);
 	*call =
 	    (McpCall){ .desk = desk, .media = json_array(), .done = done, .data = data };
-	Server *server =
+	PooledServer *server =
 	    check_pin(tool, &call->error) ? server_for(desk, tool, &call->error) : NULL;
 	if (!server) {
 		call->idle = g_timeout_add_once(0, report_error, call);
 		return call;
 	}
 
-	McpQuestion question = mcp_question(tool, args);
-	g_autoptr(json_t) params = question.params;
+	McpRequestSpec spec = mcp_call_spec(tool, args);
+	g_autoptr(json_t) params = spec.params;
 	json_object_set_new(params, "_meta", json_pack("{ss}", "nightdesk/key", key));
-	question.answered = answered;
-	question.data = call;
+	spec.answered = answered;
+	spec.data = call;
 	server->used = g_get_monotonic_time();
-	call->request = mcp_request(server->peer->client, &question);
+	call->request = mcp_request(server->peer->client, &spec);
 	return call;
 }
 
@@ -251,19 +252,19 @@ start(Desk *desk, G_GNUC_UNUSED GError **err)
 	return true;
 }
 
-/* Before the daemon exits, its servers get to put their affairs in order. */
+/* Keeps `run --once` from exiting until its servers have shut down in order. */
 static bool
 busy(Desk *desk)
 {
 	if (desk->once && desk->mcp->servers->len)
-		sweep(desk);
+		reap_idle(desk);
 	return desk->once && desk->mcp->servers->len;
 }
 
 static void
 stop(Desk *desk)
 {
-	g_clear_handle_id(&desk->mcp->sweeper, g_source_remove);
+	g_clear_handle_id(&desk->mcp->reaper, g_source_remove);
 	g_ptr_array_unref(desk->mcp->servers);
 	g_clear_pointer(&desk->mcp, g_free);
 }

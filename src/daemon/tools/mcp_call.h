@@ -2,7 +2,7 @@
  * mcp_call.h - call a pinned tool on its MCP server.
  *
  * Tools whose pins name the same server, with the same confinement, share one
- * process or session. It starts with the first call, and ends when the desk rests.
+ * process or session. It starts with the first call, and ends when the desk is idle.
  */
 #pragma once
 
@@ -36,4 +36,4 @@ void mcp_peer_free(McpPeer *peer);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(McpPeer, mcp_peer_free)
 
 /* A tools/call, but for its callback. The caller unrefs params. */
-McpQuestion mcp_question(const Tool *tool, const json_t *args);
+McpRequestSpec mcp_call_spec(const Tool *tool, const json_t *args);

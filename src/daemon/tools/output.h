@@ -1,5 +1,5 @@
 /*
- * output.h - what a program printed, made fit for a model.
+ * output.h - what a program printed, decoded, redacted and cut for a model.
  */
 #pragma once
 
