@@ -92,9 +92,9 @@ units: $(UNITS)
 	@printf '%s\n' $(UNITS) | xargs -P$(JOBS) -I{} sh -c '{} >{}.log 2>&1 || ! cat {}.log'
 	@echo "units: $$(cat $(UNITS:=.log) | grep -c '^\[ *OK \]') passed, 0 failed"
 
-PYTEST = NIGHTDESK_BUILD=$B $(PYTHON) -m pytest -q -n $$(($(JOBS) * 3)) --dist worksteal
+PYTEST = NIGHTDESK_BUILD=$B $(PYTHON) -m pytest -q -n $$(($(JOBS) * 3))
 TRIALS = tests/e2e/test_proof.py
-QUIETLY = $(MAKE) -s -j$(JOBS)
+QUIETLY = $(MAKE) -s $(if $(findstring jobserver,$(MAKEFLAGS)),,-j$(JOBS))
 
 test:
 	@$(QUIETLY) testable && $(QUIETLY) units
