@@ -106,8 +106,7 @@ files_rename_at(const Files *files, const char *from, int dir, const char *to)
 {
 	if (files->disk->renameat2(files->root, from, dir, to, RENAME_NOREPLACE) == 0)
 		return true;
-	/*
-	 * A network file system refuses the flag, but only once it has found no target.
+	/* A network file system refuses RENAME_NOREPLACE, but only if there is no target.
 	 */
 	return errno == EINVAL &&
 	    files->disk->renameat2(files->root, from, dir, to, 0) == 0;

@@ -1,5 +1,5 @@
 /*
- * frame.h - the log's format.
+ * frame.h - the format of the write-ahead log.
  *
  * The log is text: frames, each a header and the records of one cycle, and then
  * blanks, which the next frames overwrite.
@@ -49,9 +49,9 @@ bool frame_is_empty(const GString *frame);
 void frame_add(GString *frame, const Record *record);
 void frame_seal(GString *frame, guint64 number);
 
-/* The length of the sound frame that bytes begin with, or 0. */
+/* The length of the valid frame that bytes begin with, or 0. */
 size_t frame_check(const char *bytes, size_t size, guint64 *number);
 
-/* Applies each record of a sound frame, which it cuts up, until apply returns false. */
+/* Applies each record of a valid frame, which it cuts up, until apply returns false. */
 typedef bool FrameApply(const Record *record, void *data, GError **err);
 bool frame_apply(char *frame, size_t length, FrameApply *apply, void *data, GError **err);

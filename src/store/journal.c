@@ -16,29 +16,28 @@
 #define SNAPSHOT_HEADER "state %016" G_GINT64_MODIFIER "x\n"
 #define SNAPSHOT_HEADER_SIZE (sizeof "state 0000000000000000\n" - 1)
 
-/*
- * A sync is cheaper if the file has not grown, so the log grows by this much at a time.
- */
+/* The log is preallocated by this much, since a sync is cheaper if it has not grown. */
 #define LOG_STEP (32 * KIB)
 
 typedef struct {
 	Table *table;
 	Publisher *publisher; /* NULL for a reader */
 	guint64 number;
-	size_t sound; /* how much of the log holds whole frames */
+	size_t valid_size; /* how much of the log holds whole frames */
 } Replay;
 
 char *
 journal_stage_path(const Journal *journal, guint64 number, guint index)
 {
 	return g_strdup_printf(
-	    STAGE_DIR "/%" G_GUINT64_FORMAT ".%u.%x", number, index, journal->holder);
+	    STAGE_DIR "/%" G_GUINT64_FORMAT ".%u.%x", number, index, journal->holder_id);
 }
 
 static GBytes *
 map_snapshot(int fd, GError **err)
 {
-	/* Once another machine had replaced it, a mapped file's pages would be gone. */
+	/* Read it on a shared mount: mapped pages vanish if another machine replaces it.
+	 */
 	if (fd >= 0 && mount_is_shared(fd))
 		return file_read_fd(fd, STATE_FILE, G_MAXSIZE, err);
 	g_autoptr(GMappedFile) map =
@@ -72,7 +71,7 @@ journal_map_snapshot(int root, guint64 *number, GError **err)
 	    whole, SNAPSHOT_HEADER_SIZE, size - SNAPSHOT_HEADER_SIZE);
 }
 
-/* Serves live work, which has no table to update, as well as recovery and readers. */
+/* Applies a record to the table, the files, or both: a commit has no table to update. */
 static bool
 apply(const Record *record, void *data, GError **err)
 {
@@ -83,7 +82,7 @@ apply(const Record *record, void *data, GError **err)
 	return !replay->publisher || publish_add(replay->publisher, record, err);
 }
 
-/* Only the last frame can be torn. A sound one after it means that the disk lost data. */
+/* Only the last frame can be torn. A valid one after it means that the disk lost data. */
 static bool
 has_later_frame(const char *rest, size_t size, guint64 last)
 {
@@ -99,32 +98,32 @@ static bool
 replay_frames(Replay *replay, char *log, size_t size, GError **err)
 {
 	guint64 number = 0;
-	for (size_t length;
-	     (length = frame_check(log + replay->sound, size - replay->sound, &number));
-	     replay->sound += length) {
+	for (size_t length; (length = frame_check(log + replay->valid_size,
+	                         size - replay->valid_size, &number));
+	     replay->valid_size += length) {
 		if (number <= replay->number)
 			continue;
 		if (number != replay->number + 1)
 			return fail(err, EX_DATAERR,
 			    STATE_FILE " is older than " LOG_FILE
 			               "; restore the desk from a backup");
-		if (!frame_apply(log + replay->sound, length, apply, replay, err))
+		if (!frame_apply(log + replay->valid_size, length, apply, replay, err))
 			return false;
 		replay->number = number;
 	}
 	if (replay->publisher && !publish_flush(replay->publisher, err))
 		return false;
 	if (replay->publisher &&
-	    has_later_frame(log + replay->sound, size - replay->sound, replay->number))
+	    has_later_frame(
+	        log + replay->valid_size, size - replay->valid_size, replay->number))
 		return fail(err, EX_DATAERR,
 		    LOG_FILE
 		    " is damaged at byte %zu; restore the desk from a backup, or cut it there to go on without what follows",
-		    replay->sound);
+		    replay->valid_size);
 	return true;
 }
 
-/* The log is read before the snapshot, so that a checkpoint in between loses a reader
- * nothing. */
+/* Reads the log before the snapshot, so that a checkpoint in between hides no frame. */
 static Table *
 replay_log(Replay *replay, int root, int log, GError **err)
 {
@@ -161,7 +160,7 @@ sync_one(const Journal *journal, const char *path, GError **err)
 	return files_sync(&journal->files, paths, err);
 }
 
-/* A child that a killed daemon was just starting holds the lock until it execs. */
+/* Retries briefly: a killed daemon's half-started child holds the lock until it execs. */
 static bool
 lock_log(int log)
 {
@@ -175,7 +174,7 @@ lock_log(int log)
 }
 
 static bool
-take_lease(Journal *journal, GError **err)
+acquire_lease(Journal *journal, GError **err)
 {
 	const Files *files = &journal->files;
 	bool is_new = !file_exists(files->root, LOG_FILE);
@@ -191,9 +190,7 @@ take_lease(Journal *journal, GError **err)
 		          "another nightdesk is running this desk; see 'nightdesk status'")
 		    : fail_errno(err, "lock " LOG_FILE);
 
-	/*
-	 * A killed writer may have left a frame unsynced, and we are about to act on it.
-	 */
+	/* Sync the log before acting on it: a killed daemon may not have. */
 	if (files->disk->fsync(journal->log) < 0)
 		return fail_errno(err, "sync " LOG_FILE);
 	return sync_one(journal, "spool", err) &&
@@ -201,7 +198,7 @@ take_lease(Journal *journal, GError **err)
 }
 
 static bool
-clear_remains(Journal *journal, GError **err)
+remove_uncommitted(Journal *journal, GError **err)
 {
 	const Files *files = &journal->files;
 	if (lseek(journal->log, 0, SEEK_END) != (off_t)journal->log_size &&
@@ -236,16 +233,16 @@ journal_open(Journal *journal, const Disk *disk, int root, GError **err)
 {
 	*journal = (Journal){ .files = files_at(disk, root), .log = -1 };
 	if (journal->files.shared)
-		journal->holder = g_random_int();
+		journal->holder_id = g_random_int();
 	journal->publisher = publisher_new(&journal->files);
-	if (!check_kernel(err) || !take_lease(journal, err))
+	if (!check_kernel(err) || !acquire_lease(journal, err))
 		return NULL;
 
 	Replay replay = { .publisher = journal->publisher };
 	g_autoptr(Table) table = replay_log(&replay, root, journal->log, err);
 	journal->number = replay.number;
-	journal->log_size = journal->log_room = replay.sound;
-	return table && clear_remains(journal, err) ? g_steal_pointer(&table) : NULL;
+	journal->log_size = journal->log_allocated = replay.valid_size;
+	return table && remove_uncommitted(journal, err) ? g_steal_pointer(&table) : NULL;
 }
 
 void
@@ -255,7 +252,8 @@ journal_close(Journal *journal)
 	publisher_free(journal->publisher);
 }
 
-/* Frames in a log that has lost its name would be lost, and its lock keeps no one out. */
+/* Fails if the log was unlinked: new frames would be lost, and its lock excludes no one.
+ */
 static bool
 check_log_is_ours(const Journal *journal, GError **err)
 {
@@ -288,12 +286,12 @@ prepare(const Journal *journal, Cycle *cycle, GError **err)
 }
 
 static bool
-make_room(Journal *journal, size_t end)
+preallocate(Journal *journal, size_t end)
 {
-	if (end <= journal->log_room)
+	if (end <= journal->log_allocated)
 		return true;
 	g_autofree char *blanks = g_strnfill(LOG_STEP, ' ');
-	journal->log_room = end + LOG_STEP;
+	journal->log_allocated = end + LOG_STEP;
 	return files_write_at(&journal->files, journal->log, blanks, LOG_STEP, end);
 }
 
@@ -302,13 +300,15 @@ commit(Journal *journal, GString *frame, GError **err)
 {
 	const Files *files = &journal->files;
 	frame_seal(frame, ++journal->number);
-	if (!make_room(journal, journal->log_size + frame->len) ||
+	if (!preallocate(journal, journal->log_size + frame->len) ||
 	    !files_write_at(
 	        files, journal->log, frame->str, frame->len, journal->log_size) ||
 	    files->disk->fdatasync(journal->log) < 0) {
 		fail_errno(err, "write " LOG_FILE);
-		/* The next daemon would read the frame from the kernel's cache, and act
-		 * on it, though after a failed sync it never reaches the disk. */
+		/*
+		 * Spoil the frame, or the next daemon would read it from the page cache,
+		 * though after a failed sync it never reaches the disk.
+		 */
 		files_write_at(files, journal->log, " ", 1, journal->log_size);
 		return false;
 	}
@@ -321,7 +321,8 @@ write_snapshot(const Journal *journal, GBytes *rows, GError **err)
 {
 	const Files *files = &journal->files;
 	g_autofree char *header = g_strdup_printf(SNAPSHOT_HEADER, journal->number);
-	g_autofree char *draft = g_strdup_printf(STAGE_DIR "/state.%x", journal->holder);
+	g_autofree char *draft =
+	    g_strdup_printf(STAGE_DIR "/state.%x", journal->holder_id);
 	autoclose int fd =
 	    files->disk->openat(files->root, draft, O_WRONLY | O_CREAT | O_TRUNC);
 	if (fd < 0 || !files_write_at(files, fd, header, SNAPSHOT_HEADER_SIZE, 0) ||
@@ -336,10 +337,9 @@ write_snapshot(const Journal *journal, GBytes *rows, GError **err)
 static bool
 checkpoint(Journal *journal, GBytes *rows, GError **err)
 {
-	if (!publish_settle(journal->publisher, err) ||
-	    !write_snapshot(journal, rows, err))
+	if (!publish_sync(journal->publisher, err) || !write_snapshot(journal, rows, err))
 		return false;
-	journal->log_size = journal->log_room = 0;
+	journal->log_size = journal->log_allocated = 0;
 	return journal->files.disk->ftruncate(journal->log, 0) == 0 ||
 	    fail_errno(err, "truncate " LOG_FILE);
 }

@@ -1,5 +1,5 @@
 /*
- * journal.h - the log and its snapshot on disk: the cycle, and recovery.
+ * journal.h - the write-ahead log (spool/log) and its snapshot: commit, and recovery.
  *
  * What a crash leaves, and what recovery makes of it:
  *
@@ -25,12 +25,12 @@ typedef struct {
 	Files files;
 	Publisher *publisher;
 	int log;
-	size_t log_size, log_room; /* of its frames; with the blanks after them */
-	guint64 number;            /* of the last frame */
-	guint32 holder;            /* random, on a shared mount */
+	size_t log_size, log_allocated; /* of its frames; with the blanks after them */
+	guint64 number;                 /* of the last frame */
+	guint32 holder_id;              /* random, on a shared mount */
 } Journal;
 
-/* One cycle's work. */
+/* What one group commit writes. */
 typedef struct {
 	GString *frame;
 	GPtrArray *staged;  /* GBytes, named by journal_stage_path() for their index */
@@ -42,7 +42,7 @@ typedef struct {
 Table *journal_open(Journal *journal, const Disk *disk, int root, GError **err);
 void journal_close(Journal *journal);
 
-/* Without the lease, and without a change to the desk. */
+/* The committed rows. It takes no lease, and changes nothing. */
 Table *journal_read(int root, GError **err);
 
 char *journal_stage_path(const Journal *journal, guint64 number, guint index);

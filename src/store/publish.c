@@ -14,22 +14,22 @@
 
 struct Publisher {
 	const Files *files;
-	GHashTable *lines;     /* Lines, by path */
-	GQueue changes;        /* Records of the other verbs */
-	GHashTable *changed;   /* the paths that those name */
-	GHashTable *unsettled; /* the paths that were touched since the last snapshot */
+	GHashTable *lines;    /* Appends, by path */
+	GQueue changes;       /* Records of the other verbs */
+	GHashTable *changed;  /* the paths that those name */
+	GHashTable *unsynced; /* the paths that were touched since the last snapshot */
 };
 
 /* Appends to one file, to be written at once. */
 typedef struct {
 	size_t offset;
 	GString *text;
-} Lines;
+} Appends;
 
 static void
-lines_free(void *data)
+appends_free(void *data)
 {
-	Lines *lines = data;
+	Appends *lines = data;
 	g_string_free(lines->text, TRUE);
 	g_free(lines);
 }
@@ -40,9 +40,10 @@ publisher_new(const Files *files)
 	Publisher *publisher = g_new(Publisher, 1);
 	*publisher = (Publisher){
 		.files = files,
-		.lines = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, lines_free),
+		.lines =
+		    g_hash_table_new_full(g_str_hash, g_str_equal, NULL, appends_free),
 		.changed = g_hash_table_new(g_str_hash, g_str_equal),
-		.unsettled = paths_new(),
+		.unsynced = paths_new(),
 	};
 	return publisher;
 }
@@ -53,7 +54,7 @@ publisher_free(Publisher *publisher)
 	g_hash_table_unref(publisher->lines);
 	g_queue_clear_full(&publisher->changes, g_free);
 	g_hash_table_unref(publisher->changed);
-	g_hash_table_unref(publisher->unsettled);
+	g_hash_table_unref(publisher->unsynced);
 	g_free(publisher);
 }
 
@@ -83,7 +84,7 @@ is_unchanged(const Files *files, const char *path, const struct stat *old)
 }
 
 static bool
-take_away(const Files *files, const char *staged, int dir, const char *name,
+remove_if_unchanged(const Files *files, const char *staged, int dir, const char *name,
     const struct stat *old)
 {
 	if (files->disk->renameat2(dir, name, files->root, staged, 0) < 0)
@@ -93,12 +94,12 @@ take_away(const Files *files, const char *staged, int dir, const char *name,
 }
 
 static bool
-swap_in(const Files *files, const char *staged, int dir, const char *name,
+replace_if_unchanged(const Files *files, const char *staged, int dir, const char *name,
     const struct stat *old)
 {
-	/* Some file systems have no modes. */
+	/* Keep the file's mode, if the file system has modes. */
 	(void)!fchmodat(files->root, staged, old->st_mode & 0777, 0);
-	/* In this direction a watcher hears the name go, and then come. */
+	/* Exchange in this direction, so that inotify reports the arrival last. */
 	if (files->disk->renameat2(dir, name, files->root, staged, RENAME_EXCHANGE) ==
 	    0) {
 		if (is_unchanged(files, staged, old))
@@ -106,8 +107,7 @@ swap_in(const Files *files, const char *staged, int dir, const char *name,
 	} else if (errno != EINVAL) {
 		return errno == ENOENT;
 	}
-	/* The person's file goes back; or, on a file system that cannot exchange, ours
-	 * in. */
+	/* Put the person's edit back; or, without RENAME_EXCHANGE, install ours. */
 	return files->disk->renameat2(files->root, staged, dir, name, 0) == 0;
 }
 
@@ -129,8 +129,9 @@ install(const Files *files, const Record *record)
 	if (fstatat(dir, name, &old, AT_SYMLINK_NOFOLLOW) < 0 ||
 	    !has_digest(dir, name, record->body))
 		return true;
-	return record->verb == VERB_REMOVE ? take_away(files, staged, dir, name, &old)
-	                                   : swap_in(files, staged, dir, name, &old);
+	return record->verb == VERB_REMOVE
+	    ? remove_if_unchanged(files, staged, dir, name, &old)
+	    : replace_if_unchanged(files, staged, dir, name, &old);
 }
 
 /* Outside the spool, what a person or a tool has put in the way wins, as an edit does. */
@@ -155,7 +156,7 @@ publish_staged(const Files *files, const Record *record)
 static bool
 publish_discard(const Files *files, const char *path)
 {
-	/* A tool may have made a folder of work/ a symlink to anywhere. */
+	/* Follow no symlink: a tool may have replaced a folder of work/ with one. */
 	g_autofree char *parent = g_path_get_dirname(path),
 	                *name = g_path_get_basename(path);
 	autoclose int dir = file_open_beneath(files->root, parent, O_PATH | O_DIRECTORY);
@@ -205,10 +206,10 @@ static bool
 change_file(const Publisher *publisher, const Record *record)
 {
 	const Files *files = publisher->files;
-	paths_add_parent(publisher->unsettled, record->target);
+	paths_add_parent(publisher->unsynced, record->target);
 	if (record->verb == VERB_DISCARD)
 		return publish_discard(files, record->target);
-	paths_add_parent(publisher->unsettled, record->other);
+	paths_add_parent(publisher->unsynced, record->other);
 	if (record->verb == VERB_CLAIM)
 		return !is_claimed_file(files, record) || move_if_there(files, record);
 	return record->verb == VERB_MOVE ? move_if_there(files, record)
@@ -216,24 +217,27 @@ change_file(const Publisher *publisher, const Record *record)
 }
 
 static bool
-starts_otherwise(const Files *files, const char *path, const GString *text)
+has_other_prefix(const Files *files, const char *path, const GString *text)
 {
 	g_autoptr(GBytes) old = file_read(files->root, path, G_MAXSIZE, NULL);
 	size_t common = old ? MIN(g_bytes_get_size(old), text->len) : 0;
 	return common && memcmp(g_bytes_get_data(old, NULL), text->str, common) != 0;
 }
 
-/* If we are late, the lease's next holder has written these same lines, and more. */
+/*
+ * On a shared mount it truncates only a different file: the lease's next holder may
+ * already have written these lines, and more.
+ */
 static bool
-write_lines(const Publisher *publisher, const char *path, const Lines *lines)
+write_lines(const Publisher *publisher, const char *path, const Appends *lines)
 {
-	g_hash_table_add(publisher->unsettled, g_strdup(path));
-	paths_add_parent(publisher->unsettled, path);
+	g_hash_table_add(publisher->unsynced, g_strdup(path));
+	paths_add_parent(publisher->unsynced, path);
 	const Files *files = publisher->files;
-	bool anew = !lines->offset &&
-	    (!files->shared || starts_otherwise(files, path, lines->text));
-	autoclose int fd = !anew || files_confirm(files)
-	    ? files_open_to_write(files, path, anew ? O_TRUNC : 0)
+	bool truncate = !lines->offset &&
+	    (!files->shared || has_other_prefix(files, path, lines->text));
+	autoclose int fd = !truncate || files_confirm(files)
+	    ? files_open_to_write(files, path, truncate ? O_TRUNC : 0)
 	    : -1;
 	return fd >= 0 && files_confirm(files) &&
 	    files_write_at(files, fd, lines->text->str, lines->text->len, lines->offset);
@@ -262,7 +266,7 @@ static bool
 add_line(Publisher *publisher, const Record *record, GError **err)
 {
 	size_t offset = g_ascii_strtoull(record->other, NULL, 10);
-	Lines *lines = g_hash_table_lookup(publisher->lines, record->target);
+	Appends *lines = g_hash_table_lookup(publisher->lines, record->target);
 	if ((lines && offset != lines->offset + lines->text->len) ||
 	    g_hash_table_contains(publisher->changed, record->target)) {
 		if (!publish_flush(publisher, err))
@@ -270,7 +274,8 @@ add_line(Publisher *publisher, const Record *record, GError **err)
 		lines = NULL;
 	}
 	if (!lines) {
-		lines = g_memdup2(&(Lines){ offset, g_string_new(NULL) }, sizeof *lines);
+		lines =
+		    g_memdup2(&(Appends){ offset, g_string_new(NULL) }, sizeof *lines);
 		g_hash_table_insert(publisher->lines, (char *)record->target, lines);
 	}
 	g_string_append_c(g_string_append(lines->text, record->body), '\n');
@@ -291,10 +296,10 @@ publish_add(Publisher *publisher, const Record *record, GError **err)
 }
 
 bool
-publish_settle(Publisher *publisher, GError **err)
+publish_sync(Publisher *publisher, GError **err)
 {
-	if (!files_sync(publisher->files, publisher->unsettled, err))
+	if (!files_sync(publisher->files, publisher->unsynced, err))
 		return false;
-	g_hash_table_remove_all(publisher->unsettled);
+	g_hash_table_remove_all(publisher->unsynced);
 	return true;
 }

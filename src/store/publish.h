@@ -1,8 +1,8 @@
 /*
- * publish.h - do to the files what committed records say.
+ * publish.h - apply the log's committed records to the desk's files.
  *
  * Publishing a record may be repeated any number of times, and syncs nothing:
- * the log vouches for it until the next snapshot, before which publish_settle()
+ * the log vouches for it until the next snapshot, before which publish_sync()
  * makes all of it durable. One thread at a time.
  */
 #pragma once
@@ -22,7 +22,7 @@ void publisher_free(Publisher *publisher);
 bool publish_add(Publisher *publisher, const Record *record, GError **err);
 bool publish_flush(Publisher *publisher, GError **err);
 
-bool publish_settle(Publisher *publisher, GError **err);
+bool publish_sync(Publisher *publisher, GError **err);
 
 /* The body of a claim record, for the file that is now at path. */
 char *publish_identify(const Files *files, const char *path);

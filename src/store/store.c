@@ -1,7 +1,7 @@
 /*
- * The main loop fills the open batch while a worker thread takes the one before
- * it through the journal. So a lone transaction is committed at once, and under
- * load many share each sync, without any timer.
+ * Group commit: the main loop adds transactions to the open group while the writer
+ * thread takes the group before it through the write-ahead log. So a lone transaction
+ * is committed at once, and under load many share each sync, without any timer.
  */
 #include "store/store.h"
 
@@ -15,113 +15,115 @@
 #include "base/text.h"
 #include "store/journal.h"
 
-/* The log may grow to this, or to the snapshot's size, so that snapshots cost linear
- * time. */
+/*
+ * A checkpoint comes when the log is larger than this and than the snapshot, so the
+ * cost of snapshots stays in proportion to what is written.
+ */
 #define LOG_BOUND (2 * MIB)
 
 typedef struct {
 	StoreThen *then;
 	void *data;
-} Callback;
+} Continuation;
 
 typedef struct {
 	Cycle cycle;
 	GArray *callbacks;
 	GHashTable *contents; /* path to the GBytes that it will have, or to NULL */
 	bool checkpoint;
-	int done; /* set by the worker */
+	int done; /* set by the writer */
 	GError *error;
-} Batch;
+} Group;
 
 struct Store {
-	Journal journal; /* the worker's, while a batch is flying */
+	Journal journal; /* the writer's, while a group is committing */
 	Table *table;
-	Batch *open, *flying;
-	guint64 number; /* of the open batch's frame */
+	Group *open, *committing;
+	guint64 number; /* of the open group's frame */
 	size_t snapshot_size;
-	GThreadPool *worker;
-	GSource *pump;
-	bool broken;
+	GThreadPool *writer;
+	GSource *source;
+	bool stopped;
 	StoreFailed *failed;
 	void *data;
 };
 
-static Batch *
-batch_new(void)
+static Group *
+group_new(void)
 {
-	Batch *batch = g_new0(Batch, 1);
-	batch->cycle.frame = frame_new();
-	batch->cycle.staged =
+	Group *group = g_new0(Group, 1);
+	group->cycle.frame = frame_new();
+	group->cycle.staged =
 	    g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref);
-	batch->cycle.synced = paths_new();
-	batch->callbacks = g_array_new(FALSE, FALSE, sizeof(Callback));
-	batch->contents = paths_new();
-	return batch;
+	group->cycle.synced = paths_new();
+	group->callbacks = g_array_new(FALSE, FALSE, sizeof(Continuation));
+	group->contents = paths_new();
+	return group;
 }
 
 static void
-batch_free(Batch *batch)
+group_free(Group *group)
 {
-	g_string_free(batch->cycle.frame, TRUE);
-	g_ptr_array_unref(batch->cycle.staged);
-	g_hash_table_unref(batch->cycle.synced);
-	g_bytes_unref(batch->cycle.snapshot);
-	g_array_unref(batch->callbacks);
-	g_hash_table_unref(batch->contents);
-	g_clear_error(&batch->error);
-	g_free(batch);
+	g_string_free(group->cycle.frame, TRUE);
+	g_ptr_array_unref(group->cycle.staged);
+	g_hash_table_unref(group->cycle.synced);
+	g_bytes_unref(group->cycle.snapshot);
+	g_array_unref(group->callbacks);
+	g_hash_table_unref(group->contents);
+	g_clear_error(&group->error);
+	g_free(group);
 }
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Batch, batch_free)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Group, group_free)
 
 static bool
-needs_disk(const Batch *batch)
+needs_disk(const Group *group)
 {
-	return !frame_is_empty(batch->cycle.frame) || batch->checkpoint ||
-	    g_hash_table_size(batch->cycle.synced);
+	return !frame_is_empty(group->cycle.frame) || group->checkpoint ||
+	    g_hash_table_size(group->cycle.synced);
 }
 
-/* The open batch, which will be sent off once the current callback has returned. */
-static Batch *
-batch(Store *store)
+/* The open group. Its commit starts once the current callback has returned. */
+static Group *
+open_group(Store *store)
 {
 	if (!store->open) {
-		store->open = batch_new();
-		if (!store->flying)
-			g_source_set_ready_time(store->pump, 0);
+		store->open = group_new();
+		if (!store->committing)
+			g_source_set_ready_time(store->source, 0);
 	}
 	return store->open;
 }
 
 static void
-work(void *item, void *data)
+commit_group(void *item, void *data)
 {
-	Batch *flying = item;
+	Group *committing = item;
 	Store *store = data;
-	journal_commit(&store->journal, &flying->cycle, &flying->error);
-	g_atomic_int_set(&flying->done, TRUE);
-	g_source_set_ready_time(store->pump, 0);
+	journal_commit(&store->journal, &committing->cycle, &committing->error);
+	g_atomic_int_set(&committing->done, TRUE);
+	g_source_set_ready_time(store->source, 0);
 }
 
 static void
-send_off(Store *store)
+start_commit(Store *store)
 {
-	Batch *flying = store->flying = g_steal_pointer(&store->open);
+	Group *committing = store->committing = g_steal_pointer(&store->open);
 	/* On a shared mount, only a commit proves to a callback that it may still act. */
-	if (!needs_disk(flying) && !store->journal.files.shared) {
-		flying->done = TRUE;
-		g_source_set_ready_time(store->pump, 0);
+	if (!needs_disk(committing) && !store->journal.files.shared) {
+		committing->done = TRUE;
+		g_source_set_ready_time(store->source, 0);
 		return;
 	}
-	if (flying->checkpoint ||
+	if (committing->checkpoint ||
 	    store->journal.log_size > MAX(LOG_BOUND, store->snapshot_size)) {
-		flying->cycle.snapshot = table_fold(store->table);
-		store->snapshot_size = g_bytes_get_size(flying->cycle.snapshot);
+		committing->cycle.snapshot = table_fold(store->table);
+		store->snapshot_size = g_bytes_get_size(committing->cycle.snapshot);
 	}
 	store->number++;
-	g_thread_pool_push(store->worker, flying, NULL);
+	g_thread_pool_push(store->writer, committing, NULL);
 }
 
-/* Rows that lie in a mapped file take no memory until they are read. */
+/* Swaps the snapshot in memory for its file, mapped, whose rows are paged in on use. */
 static void
 map_snapshot(Store *store)
 {
@@ -133,28 +135,30 @@ map_snapshot(Store *store)
 }
 
 static gboolean
-pump(GSource *source, G_GNUC_UNUSED GSourceFunc callback, void *data)
+dispatch(GSource *source, G_GNUC_UNUSED GSourceFunc callback, void *data)
 {
 	Store *store = data;
 	g_source_set_ready_time(source, -1);
-	if (store->broken || (store->flying && !g_atomic_int_get(&store->flying->done)))
+	if (store->stopped ||
+	    (store->committing && !g_atomic_int_get(&store->committing->done)))
 		return G_SOURCE_CONTINUE;
 
-	g_autoptr(Batch) landed = g_steal_pointer(&store->flying);
-	if (landed && landed->error) {
-		store->broken = true;
-		store->failed(landed->error, store->data);
+	g_autoptr(Group) committed = g_steal_pointer(&store->committing);
+	if (committed && committed->error) {
+		store->stopped = true;
+		store->failed(committed->error, store->data);
 		return G_SOURCE_CONTINUE;
 	}
-	if (landed && landed->cycle.snapshot)
+	if (committed && committed->cycle.snapshot)
 		map_snapshot(store);
-	/* Publishing takes a while, and the commit no longer proves the lease. */
-	if (landed && landed->callbacks->len && !store_confirm(store))
+	/* The lease may have been lost while the files were published. */
+	if (committed && committed->callbacks->len && !store_confirm(store))
 		return G_SOURCE_CONTINUE;
 	if (store->open)
-		send_off(store);
-	for (guint i = 0; landed && i < landed->callbacks->len; i++) {
-		const Callback *waiting = &g_array_index(landed->callbacks, Callback, i);
+		start_commit(store);
+	for (guint i = 0; committed && i < committed->callbacks->len; i++) {
+		const Continuation *waiting =
+		    &g_array_index(committed->callbacks, Continuation, i);
 		waiting->then(waiting->data);
 	}
 	return G_SOURCE_CONTINUE;
@@ -163,7 +167,7 @@ pump(GSource *source, G_GNUC_UNUSED GSourceFunc callback, void *data)
 Store *
 store_open(int root, const Disk *disk, StoreFailed *failed, void *data, GError **err)
 {
-	static const GSourceFuncs pump_funcs = { .dispatch = pump };
+	static const GSourceFuncs funcs = { .dispatch = dispatch };
 
 	g_autoptr(Store) store = g_new0(Store, 1);
 	store->table = journal_open(&store->journal, disk, root, err);
@@ -172,34 +176,35 @@ store_open(int root, const Disk *disk, StoreFailed *failed, void *data, GError *
 	store->number = store->journal.number + 1;
 	store->failed = failed;
 	store->data = data;
-	store->pump = g_source_new((GSourceFuncs *)&pump_funcs, sizeof(GSource));
-	g_source_set_callback(store->pump, NULL, store, NULL);
-	g_source_attach(store->pump, NULL);
-	store->worker = g_thread_pool_new(work, store, 1, TRUE, err);
-	return store->worker ? g_steal_pointer(&store) : NULL;
+	store->source = g_source_new((GSourceFuncs *)&funcs, sizeof(GSource));
+	g_source_set_callback(store->source, NULL, store, NULL);
+	g_source_attach(store->source, NULL);
+	store->writer = g_thread_pool_new(commit_group, store, 1, TRUE, err);
+	return store->writer ? g_steal_pointer(&store) : NULL;
 }
 
 void
 store_free(Store *store)
 {
-	if (store->worker)
-		g_thread_pool_free(store->worker, FALSE, TRUE);
-	bool sound = !store->broken && !(store->flying && store->flying->error);
-	if (sound && store->open && needs_disk(store->open)) {
+	if (store->writer)
+		g_thread_pool_free(store->writer, FALSE, TRUE);
+	bool healthy =
+	    !store->stopped && !(store->committing && store->committing->error);
+	if (healthy && store->open && needs_disk(store->open)) {
 		store->open->cycle.snapshot =
 		    store->open->checkpoint ? table_fold(store->table) : NULL;
-		work(store->open, store);
+		commit_group(store->open, store);
 		if (store->open->error)
 			store->failed(store->open->error, store->data);
-	} else if (!sound && !store->broken) {
-		store->failed(store->flying->error, store->data);
+	} else if (!healthy && !store->stopped) {
+		store->failed(store->committing->error, store->data);
 	}
 
-	if (store->pump)
-		g_source_destroy(store->pump);
-	g_clear_pointer(&store->pump, g_source_unref);
-	g_clear_pointer(&store->open, batch_free);
-	g_clear_pointer(&store->flying, batch_free);
+	if (store->source)
+		g_source_destroy(store->source);
+	g_clear_pointer(&store->source, g_source_unref);
+	g_clear_pointer(&store->open, group_free);
+	g_clear_pointer(&store->committing, group_free);
 	g_clear_pointer(&store->table, table_free);
 	journal_close(&store->journal);
 	g_free(store);
@@ -225,7 +230,7 @@ store_is_leased(int root)
 	return is_locked(log);
 }
 
-/* The lease spans both renames of that file, so one of the three looks must succeed. */
+/* A worker adds and removes spool/asleep only under the lease, so one test must hold. */
 bool
 store_is_attended(int root)
 {
@@ -240,9 +245,9 @@ bool
 store_confirm(Store *store)
 {
 	g_autoptr(GError) err = NULL;
-	if (store->broken || journal_confirm(&store->journal, &err))
-		return !store->broken;
-	store->broken = true;
+	if (store->stopped || journal_confirm(&store->journal, &err))
+		return !store->stopped;
+	store->stopped = true;
 	store->failed(err, store->data);
 	return false;
 }
@@ -262,7 +267,7 @@ store_table(const Store *store)
 static void
 add(Store *store, Verb verb, const char *target, const char *other, const char *body)
 {
-	frame_add(batch(store)->cycle.frame, &(Record){ verb, target, other, body });
+	frame_add(open_group(store)->cycle.frame, &(Record){ verb, target, other, body });
 }
 
 void
@@ -287,7 +292,7 @@ store_delete(Store *store, const char *key)
 static void
 stage(Store *store, Verb verb, const char *path, GBytes *bytes, const char *digest)
 {
-	GPtrArray *staged = batch(store)->cycle.staged;
+	GPtrArray *staged = open_group(store)->cycle.staged;
 	g_autofree char *name =
 	    journal_stage_path(&store->journal, store->number, staged->len);
 	g_ptr_array_add(staged, bytes ? g_bytes_ref(bytes) : g_bytes_new(NULL, 0));
@@ -318,16 +323,16 @@ store_read(Store *store, const char *path, size_t limit, GError **err)
 	if (!(store->open &&
 	        g_hash_table_lookup_extended(
 	            store->open->contents, path, NULL, &bytes)) &&
-	    !(store->flying &&
+	    !(store->committing &&
 	        g_hash_table_lookup_extended(
-	            store->flying->contents, path, NULL, &bytes)))
+	            store->committing->contents, path, NULL, &bytes)))
 		return file_read_beneath(store->journal.files.root, path, limit, err);
 	if (!bytes) {
 		errno = ENOENT;
 		fail_errno(err, "open %s", path);
 		return NULL;
 	}
-	/* A copy, for the NUL that file_read() promises. */
+	/* Copy the bytes, to add the NUL that file_read() promises. */
 	return g_string_free_to_bytes(g_string_new_len(
 	    g_bytes_get_data(bytes, NULL), (gssize)g_bytes_get_size(bytes)));
 }
@@ -368,20 +373,20 @@ store_claim(Store *store, const char *from, const char *to, GError **err)
 void
 store_sync_dir(Store *store, const char *dir)
 {
-	g_hash_table_add(batch(store)->cycle.synced, g_strdup(dir));
+	g_hash_table_add(open_group(store)->cycle.synced, g_strdup(dir));
 }
 
 void
 store_then(Store *store, StoreThen *then, void *data)
 {
-	Callback callback = { then, data };
-	g_array_append_val(batch(store)->callbacks, callback);
+	Continuation callback = { then, data };
+	g_array_append_val(open_group(store)->callbacks, callback);
 }
 
 void
 store_checkpoint(Store *store)
 {
-	batch(store)->checkpoint = true;
+	open_group(store)->checkpoint = true;
 }
 
 size_t
@@ -393,7 +398,7 @@ store_log_size(const Store *store)
 bool
 store_is_busy(const Store *store)
 {
-	return store->open || store->flying;
+	return store->open || store->committing;
 }
 
 guint64

@@ -4,10 +4,10 @@
  * Whatever one callback of the main loop asks for here is one transaction: rows
  * and files change together, or after a crash not at all. Rows change at once;
  * files change, and store_then() fires, once the transaction is durable. All
- * that is asked while the disk is busy shares the next cycle:
+ * that is asked while the disk is busy shares the next cycle (group commit):
  *
  *	prepare   write new files to spool/stage/; sync them
- *	commit    append one checksummed frame to spool/log; sync it
+ *	commit    append one checksummed frame to the write-ahead log; sync it
  *	publish   rename the files into place
  *
  * Recovery repeats the last step. Nothing here fails by itself: if the disk
@@ -70,12 +70,11 @@ GBytes *store_read(Store *store, const char *path, size_t limit, GError **err);
 /* Writes a line at offset in a file that only we write. Returns the new size. */
 size_t store_append(Store *store, const char *path, size_t offset, const char *line);
 
-/* For a file whose name is never used again, since recovery may repeat these. */
+/* Recovery may repeat these, so use them only on a name that is never used again. */
 void store_move(Store *store, const char *from, const char *to);
 void store_discard(Store *store, const char *path);
 
-/* Renames now, with no sync: if this transaction outlasts the rename, recovery repeats
- * it. */
+/* Renames now, unsynced. If a power cut undoes only the rename, recovery repeats it. */
 bool store_claim(Store *store, const char *from, const char *to, GError **err);
 
 /* Makes a folder's names durable before this transaction. */
@@ -92,5 +91,5 @@ size_t store_log_size(const Store *store);
 
 bool store_is_busy(const Store *store);
 
-/* Grows with every cycle. */
+/* The number of the next commit; it grows with each. */
 guint64 store_cycles(const Store *store);

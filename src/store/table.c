@@ -171,27 +171,27 @@ row_free(void *data)
 typedef struct {
 	GPtrArray *rows;
 	size_t prefix, limit;
-} Collection;
+} RowCollector;
 
 static bool
 collect(const char *key, const char *value, size_t size, void *data)
 {
-	Collection *collection = data;
+	RowCollector *collector = data;
 	Row *row = g_new(Row, 1);
 	row->key = g_strdup(key);
-	row->name = row->key + collection->prefix;
+	row->name = row->key + collector->prefix;
 	row->value = json_from_text(value, size, NULL);
-	g_ptr_array_add(collection->rows, row);
-	return collection->rows->len != collection->limit;
+	g_ptr_array_add(collector->rows, row);
+	return collector->rows->len != collector->limit;
 }
 
 GPtrArray *
 table_rows(const Table *table, const char *prefix, size_t limit)
 {
-	Collection collection = { g_ptr_array_new_with_free_func(row_free),
+	RowCollector collector = { g_ptr_array_new_with_free_func(row_free),
 		strlen(prefix), limit };
-	table_scan(table, prefix, collect, &collection);
-	return collection.rows;
+	table_scan(table, prefix, collect, &collector);
+	return collector.rows;
 }
 
 static bool

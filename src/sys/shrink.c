@@ -2,7 +2,7 @@
 
 #include <malloc.h>
 
-/* A thread's heap is trimmed only by free(), whose threshold grows unless it is set. */
+/* A thread's heap is trimmed only by free(), whose threshold grows unless it is fixed. */
 void
 shrink_prepare(void)
 {

@@ -20,6 +20,7 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "e2e"))
 
 from harness import BUILD, Desk, until
+from measure import own_mb, pss_mb
 from scripted import ScriptedModel
 
 COUNT = int(sys.argv[1]) if sys.argv[1:] else 10_000
@@ -111,7 +112,8 @@ def measure(process, whole, model):
         f"95th percentile {times[len(times) * 95 // 100 - 1]:.1f} ms, most {times[-1]:.1f} ms"
     )
     until(lambda: not has_workers(process))
-    print(*(line for line in (process / "status").read_text().split("\n") if "RSS" in line))
+    pid = process.name
+    print(f"the supervisor's MB: {pss_mb(pid):.1f} PSS, {own_mb(pid):.1f} its own")
     watches = sum(fd.read_text().count("inotify wd") for fd in (process / "fdinfo").iterdir())
     print(f"inotify watches: {watches}; load average: {os.getloadavg()[0]:.1f}")
 

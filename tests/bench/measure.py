@@ -109,8 +109,9 @@ def cpu_ms(pid):
     return sum(map(int, fields[11:15])) * 1000 / os.sysconf("SC_CLK_TCK")
 
 
-def rss_mb(pid):
-    return total(f"/proc/{pid}/status", "VmRSS") / 1024
+def pss_mb(pid):
+    """Each page counts in proportion to the processes that share it."""
+    return total(f"/proc/{pid}/smaps_rollup", "Pss") / 1024
 
 
 def own_mb(pid):

@@ -21,7 +21,7 @@ from measure import (
     new_desk,
     new_folder,
     own_mb,
-    rss_mb,
+    pss_mb,
     timed,
     total,
 )
@@ -44,7 +44,7 @@ class Nightdesk:
         return family(self.desk.daemon.pid)
 
     def memory(self):
-        return rss_mb(self.desk.daemon.pid), own_mb(self.desk.daemon.pid)
+        return pss_mb(self.desk.daemon.pid), own_mb(self.desk.daemon.pid)
 
     def drop(self):
         self.events += 1
@@ -96,7 +96,7 @@ def nightdesk(model, slow):
         desk.env |= {"LD_PRELOAD": str(SLOW_SYNC)} if slow else {}
         desk.start()
         runtime.run()
-        await_rest(desk.daemon.pid)  # its first rest unmaps code, which must not flatter it
+        await_rest(desk.daemon.pid)
         yield runtime
 
 
@@ -127,7 +127,7 @@ class Peer:
             return sum(total(f"/proc/{pid}/smaps_rollup", field) for pid in self.backends()) / 1024
 
         pid = self.process.pid
-        return rss_mb(pid) + server("Pss"), own_mb(pid) + server("Pss_Anon")
+        return pss_mb(pid) + server("Pss"), own_mb(pid) + server("Pss_Anon")
 
     def burst(self, runs, in_flight):
         print(runs, in_flight, file=self.process.stdin, flush=True)

@@ -13,7 +13,7 @@ import time
 from statistics import median
 
 from desks import WORDS, write_notes
-from measure import NIGHTDESK, new_desk, rss_mb
+from measure import NIGHTDESK, new_desk, pss_mb
 
 QUERIES = {
     "a rare word": [WORDS[20_000]],
@@ -69,7 +69,7 @@ def main():
         time.sleep(5)
         compare(desk, "up", ripgrep)
         time.sleep(5)
-        print(f"idle daemon: {rss_mb(desk.daemon.pid):.0f} MB")
+        print(f"idle daemon: {pss_mb(desk.daemon.pid):.0f} MB")
 
 
 if __name__ == "__main__":

@@ -51,7 +51,7 @@ typedef struct Desk {
 	struct Retention *retention;
 	struct Scheduler *scheduler;
 	struct Search *search;
-	struct Settings *settings;
+	struct ConfigReload *config_reload;
 	struct Telegram *telegram;
 	struct Timers *timers;
 

@@ -6,12 +6,12 @@
 #include "daemon/run/models.h"
 #include "daemon/run/scheduler.h"
 
-typedef struct Settings {
+typedef struct ConfigReload {
 	bool stale; /* the file may differ from what is in force */
-} Settings;
+} ConfigReload;
 
 static Config *
-checked(Config *parsed, GError **err)
+validate(Config *parsed, GError **err)
 {
 	g_autoptr(Config) config = parsed;
 	if (config && parts_check(config, err))
@@ -25,14 +25,14 @@ static Config *
 last_good(const Table *table)
 {
 	g_autoptr(json_t) text = table_get(table, "config");
-	return text ? checked(config_parse(json_string_value(text), NULL), NULL) : NULL;
+	return text ? validate(config_parse(json_string_value(text), NULL), NULL) : NULL;
 }
 
 Config *
 config_read_effective(int root, const Table *table, GError **err)
 {
 	g_autoptr(GError) problem = NULL;
-	Config *config = checked(config_load(root, &problem), &problem);
+	Config *config = validate(config_load(root, &problem), &problem);
 	if (!config && !(config = last_good(table)))
 		g_propagate_error(err, g_steal_pointer(&problem));
 	return config;
@@ -49,7 +49,7 @@ configure_parts(Desk *desk)
 	if (g_strcmp0(json_string_value(before), desk->config->text) == 0)
 		return;
 	store_put(desk->store, "config", json_string(desk->config->text));
-	/* The edit may be the answer to a limit. */
+	/* Release the held threads: the edit may have raised their limit. */
 	scheduler_release(desk, NULL);
 }
 
@@ -60,22 +60,22 @@ config_enforce(Desk *desk)
 	if (config) {
 		config_free(desk->config);
 		desk->config = config;
-		desk->settings->stale = true;
+		desk->config_reload->stale = true;
 	}
 	configure_parts(desk);
-	if (!desk->settings->stale)
+	if (!desk->config_reload->stale)
 		messages_all_clear(desk, "config");
 }
 
 static void
 reload(Desk *desk)
 {
-	if (!desk->settings->stale || history_is_frozen(desk))
+	if (!desk->config_reload->stale || history_is_frozen(desk))
 		return;
-	desk->settings->stale = false;
+	desk->config_reload->stale = false;
 
 	g_autoptr(GError) err = NULL;
-	g_autoptr(Config) config = checked(config_load(desk->root, &err), &err);
+	g_autoptr(Config) config = validate(config_load(desk->root, &err), &err);
 	if (!config) {
 		messages_notice(desk, NULL, "config",
 		    "%s\nThe last good config stays in force.", err->message);
@@ -91,18 +91,18 @@ reload(Desk *desk)
 }
 
 static void
-heard_config(const char *path, guint32 mask, void *data)
+on_config_change(const char *path, guint32 mask, void *data)
 {
 	Desk *desk = data;
 	if (path &&
 	    !(g_str_equal(path, CONFIG_FILE) && mask & (IN_CLOSE_WRITE | IN_MOVED_TO)))
 		return;
-	desk->settings->stale = true;
+	desk->config_reload->stale = true;
 	reload(desk);
 }
 
 static void
-heard_secret(G_GNUC_UNUSED const char *path, guint32 mask, void *data)
+on_secret_change(G_GNUC_UNUSED const char *path, guint32 mask, void *data)
 {
 	Desk *desk = data;
 	if (mask & IN_CREATE)
@@ -114,17 +114,17 @@ heard_secret(G_GNUC_UNUSED const char *path, guint32 mask, void *data)
 static bool
 start(Desk *desk, GError **err)
 {
-	watch_add(desk->watch, ".", false, heard_config, desk);
-	watch_add(desk->watch, "secrets", false, heard_secret, desk);
+	watch_add(desk->watch, ".", false, on_config_change, desk);
+	watch_add(desk->watch, "secrets", false, on_secret_change, desk);
 
 	g_autoptr(GError) problem = NULL;
-	desk->config = checked(config_load(desk->root, &problem), &problem);
+	desk->config = validate(config_load(desk->root, &problem), &problem);
 	if (!desk->config && !(desk->config = last_good(desk->table))) {
 		g_propagate_error(err, g_steal_pointer(&problem));
 		return false;
 	}
-	desk->settings = g_new(Settings, 1);
-	desk->settings->stale = problem != NULL;
+	desk->config_reload = g_new(ConfigReload, 1);
+	desk->config_reload->stale = problem != NULL;
 	desk->secrets = secrets_load(desk->root);
 	return true;
 }
@@ -134,7 +134,7 @@ stop(Desk *desk)
 {
 	secrets_free(desk->secrets);
 	config_free(desk->config);
-	g_free(desk->settings);
+	g_free(desk->config_reload);
 }
 
 const Part config_part = { .start = start, .resume = reload, .stop = stop };

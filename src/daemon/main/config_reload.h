@@ -7,7 +7,7 @@
 
 #include "daemon/desk/desk.h"
 
-/* Has every part read the config. For once they have all started. */
+/* Has every part read the config. Call it once they have all started. */
 void config_enforce(Desk *desk);
 
 /* The config that a daemon would have in force, for a reader without the lease. */

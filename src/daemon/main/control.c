@@ -16,7 +16,7 @@
 
 static const struct {
 	const char *command;
-	Control *obey;
+	Control *apply;
 } controls[] = {
 	{ "cancel", control_cancel },
 	{ "decide", control_decide },
@@ -78,7 +78,7 @@ control_step_aside(Desk *desk, G_GNUC_UNUSED const json_t *order)
 }
 
 static void
-obey(Desk *desk, const char *path)
+apply(Desk *desk, const char *path)
 {
 	g_autofree char *text = file_read_text(desk->root, path, LARGEST_ORDER, NULL);
 	g_autoptr(json_t) order = text ? json_from_text(text, strlen(text), NULL) : NULL;
@@ -87,27 +87,27 @@ obey(Desk *desk, const char *path)
 	    !field_is(order, "command", controls[i].command))
 		i++;
 	if (i < G_N_ELEMENTS(controls))
-		controls[i].obey(desk, order);
+		controls[i].apply(desk, order);
 	else
 		messages_notice(desk, NULL, "control",
 		    "A file in " CONTROL_DIR "/ held no known order, and was removed.");
-	/* Last, since the command takes this for the sign that all is done. */
+	/* Remove the file last: the command that waits takes that to mean done. */
 	store_discard(desk->store, path);
 }
 
 /* An order's file stays until it is published, so a scan waits for the one before. */
 typedef struct ControlQueue {
-	bool obeying, more;
+	bool committing, rescan;
 } ControlQueue;
 
 static void scan(Desk *desk);
 
 static void
-on_obeyed(void *data)
+on_committed(void *data)
 {
 	Desk *desk = data;
-	desk->control->obeying = false;
-	if (desk->control->more)
+	desk->control->committing = false;
+	if (desk->control->rescan)
 		scan(desk);
 }
 
@@ -115,22 +115,22 @@ static void
 scan(Desk *desk)
 {
 	ControlQueue *control = desk->control;
-	control->more = control->obeying;
-	if (control->obeying)
+	control->rescan = control->committing;
+	if (control->committing)
 		return;
 	g_autoptr(GPtrArray) names = file_list(desk->root, CONTROL_DIR);
-	control->obeying = names->len > 0;
+	control->committing = names->len > 0;
 	for (guint i = 0; i < names->len; i++) {
 		g_autofree char *path =
 		    g_build_filename(CONTROL_DIR, names->pdata[i], NULL);
-		obey(desk, path);
+		apply(desk, path);
 	}
 	if (names->len)
-		store_then(desk->store, on_obeyed, desk);
+		store_then(desk->store, on_committed, desk);
 }
 
 static void
-heard(const char *path, guint32 mask, void *desk)
+on_change(const char *path, guint32 mask, void *desk)
 {
 	if (!path || mask & IN_MOVED_TO)
 		scan(desk);
@@ -140,7 +140,7 @@ static bool
 start(Desk *desk, G_GNUC_UNUSED GError **err)
 {
 	desk->control = g_new0(ControlQueue, 1);
-	watch_add(desk->watch, CONTROL_DIR, false, heard, desk);
+	watch_add(desk->watch, CONTROL_DIR, false, on_change, desk);
 	return true;
 }
 

@@ -16,23 +16,23 @@
 #define TICK_MS 250
 
 /* How long a busy desk may keep its place while others wait. */
-#define TURN (5 * G_TIME_SPAN_SECOND)
+#define TIME_SLICE (5 * G_TIME_SPAN_SECOND)
 
 /*
- * How soon a desk is woken for what comes through no door. An answer is likeliest just
- * after a run, so it sleeps for only a part of the time since the last.
+ * How soon a desk is woken to poll for what no watched folder shows. An answer is
+ * likeliest just after a run, so it sleeps for a fraction of the time since the last.
  */
-#define SHORTEST_ROUND G_TIME_SPAN_SECOND
-#define LONGEST_ROUND (30 * G_TIME_SPAN_SECOND)
-#define PART_ASLEEP 10
+#define SHORTEST_SLEEP G_TIME_SPAN_SECOND
+#define LONGEST_SLEEP (30 * G_TIME_SPAN_SECOND)
+#define SLEEP_DIVISOR 10
 
 typedef struct IdleExit {
 	gint64 ready, worked; /* monotonic; 0 until the first tick */
 	guint64 cycles;
-	bool crowded;
+	bool contended;
 	int signals;
 	guint tick, listening;
-	guint64 print;
+	guint64 fingerprint;
 } IdleExit;
 
 void
@@ -40,16 +40,17 @@ idle_exit_prepare(Desk *desk)
 {
 	if (!desk->idle_exit || desk->leaving)
 		return;
-	/* No recovery will come soon to publish again what a power cut undoes. */
+	/* Checkpoint first: no recovery will come soon to redo what a power cut undoes.
+	 */
 	if (store_log_size(desk->store))
 		store_checkpoint(desk->store);
 	else
-		desk->idle_exit->print = mount_poll_catch_up(desk);
+		desk->idle_exit->fingerprint = mount_poll_catch_up(desk);
 }
 
-/* A file that is still in the inbox has a writer, whose closing it may go unheard. */
+/* A file that is still in the inbox has a writer, whose close the supervisor may miss. */
 static bool
-has_leftovers(const Desk *desk)
+has_unfinished_files(const Desk *desk)
 {
 	g_autoptr(GPtrArray) names = file_list(desk->root, INBOX_DIR "/new");
 	for (guint i = 0; i < names->len; i++)
@@ -86,11 +87,11 @@ static Time
 next_due(const Desk *desk, Time ran)
 {
 	Time now = desk_now(desk), due = desk->leaving ? now : alarm_earliest();
-	if (!is_listening(desk) && !has_leftovers(desk))
+	if (!is_listening(desk) && !has_unfinished_files(desk))
 		return due;
-	Time round =
-	    now + CLAMP((now - ran) / PART_ASLEEP, SHORTEST_ROUND, LONGEST_ROUND);
-	return due ? MIN(due, round) : round;
+	Time poll_time =
+	    now + CLAMP((now - ran) / SLEEP_DIVISOR, SHORTEST_SLEEP, LONGEST_SLEEP);
+	return due ? MIN(due, poll_time) : poll_time;
 }
 
 void
@@ -103,12 +104,13 @@ idle_exit_begin(Desk *desk)
 	json_object_del(figures, "timers");
 	json_object_del(figures, "dead");
 	Time ran = last_run(desk, figures);
-	g_auto(SleepFile) wakeup = { true, next_due(desk, ran), ran,
-		desk->idle_exit->print, figures };
+	g_auto(SleepFile) sleep_file = { true, next_due(desk, ran), ran,
+		desk->idle_exit->fingerprint, figures };
 	/*
-	 * If that was too late, it may have replaced a newer word; so fail, and be woken.
+	 * Without the lease, this write may have replaced a newer holder's file. Then
+	 * store_confirm() fails the daemon, and the supervisor wakes the desk.
 	 */
-	if (sleep_file_leave(&wakeup, desk->root, &desk->error))
+	if (sleep_file_leave(&sleep_file, desk->root, &desk->error))
 		store_confirm(desk->store);
 }
 
@@ -118,7 +120,7 @@ on_tick(void *data)
 	Desk *desk = data;
 	IdleExit *idle_exit = desk->idle_exit;
 	gint64 now = g_get_monotonic_time();
-	/* A turn that counted a slow start could be over before any work was done. */
+	/* The time slice begins at the first tick, or a slow start could use it up. */
 	if (!idle_exit->ready)
 		idle_exit->ready = idle_exit->worked = now;
 	if (idle_exit->cycles != store_cycles(desk->store) || scheduler_part.busy(desk))
@@ -126,19 +128,22 @@ on_tick(void *data)
 	idle_exit->cycles = store_cycles(desk->store);
 
 	desk->once |= now - idle_exit->worked >= desk->idle;
-	/* Only for runs and events. A desk that yields is due again at once, so one whose
-	 * mere tidying outlasts a turn would never get to sleep. */
-	if (idle_exit->crowded && !desk->leaving && now - idle_exit->ready >= TURN &&
+	/*
+	 * Yield only in the midst of runs and events. A desk that yields is due again at
+	 * once, so one whose upkeep outlasts a time slice would never sleep.
+	 */
+	if (idle_exit->contended && !desk->leaving &&
+	    now - idle_exit->ready >= TIME_SLICE &&
 	    (scheduler_part.busy(desk) || inbox_part.busy(desk)))
 		desk->once = desk->leaving = desk->yielding = true;
 	return G_SOURCE_CONTINUE;
 }
 
 static gboolean
-on_crowded(G_GNUC_UNUSED int fd, G_GNUC_UNUSED GIOCondition condition, void *data)
+on_contended(G_GNUC_UNUSED int fd, G_GNUC_UNUSED GIOCondition condition, void *data)
 {
 	Desk *desk = data;
-	desk->idle_exit->crowded = desk->once = true;
+	desk->idle_exit->contended = desk->once = true;
 	desk->idle_exit->listening = 0;
 	return G_SOURCE_REMOVE;
 }
@@ -146,7 +151,8 @@ on_crowded(G_GNUC_UNUSED int fd, G_GNUC_UNUSED GIOCondition condition, void *dat
 static bool
 start(Desk *desk, GError **err)
 {
-	/* Durable before all else, or a power cut could bring back an old word. */
+	/* Sync the removal of spool/asleep, or the supervisor may take the desk for
+	 * asleep. */
 	if (sleep_file_withdraw(desk->root))
 		store_sync_dir(desk->store, "spool");
 	if (!desk->idle)
@@ -162,7 +168,7 @@ start(Desk *desk, GError **err)
 	desk->idle_exit = g_new(IdleExit, 1);
 	*desk->idle_exit = (IdleExit){ .signals = signals,
 		.tick = g_timeout_add(TICK_MS, on_tick, desk),
-		.listening = g_unix_fd_add(signals, G_IO_IN, on_crowded, desk) };
+		.listening = g_unix_fd_add(signals, G_IO_IN, on_contended, desk) };
 	return true;
 }
 

@@ -1,8 +1,8 @@
 /*
- * idle_exit.h - leave when idle, or when others wait, with word of when to come back.
+ * idle_exit.h - under a supervisor, exit when idle or when other desks wait.
  *
- * Only a daemon that has an idle time does so; any other just withdraws the word
- * (state/sleep_file.h) that the last one left.
+ * A daemon with an idle time leaves spool/asleep (state/sleep_file.h), which says when
+ * to wake it. Any other daemon just removes that file.
  */
 #pragma once
 
@@ -11,14 +11,14 @@
 #include "daemon/desk/desk.h"
 
 /*
- * "Others wait for your place": leave once idle or, after a turn, once the runs
+ * "Others wait for your place": leave once idle or, after a time slice, once the runs
  * under way are done. Start a daemon with it blocked, and it cannot come too early.
  */
 #define NAP_SIGNAL SIGUSR1
 
-/* For a desk at rest that is about to leave; it may find that there is work after all. */
+/* Call it on a desk at rest, before it exits. It may find that there is work after all.
+ */
 void idle_exit_prepare(Desk *desk);
 
-/* For a desk that was still at rest after idle_exit_prepare(), or is leaving in any case.
- */
+/* Writes spool/asleep, once the loop has ended. */
 void idle_exit_begin(Desk *desk);

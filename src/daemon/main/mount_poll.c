@@ -4,38 +4,38 @@
 #include "daemon/main/parts.h"
 #include "state/watched_dirs.h"
 
-/* Each tick looks at the front doors and at one of the others. */
+/* Each tick polls the urgent folders, and one of the others. */
 #define TICK_MS 500
 
 /* A slow mount is polled less: the pause is this many times what a tick took. */
-#define RESTRAINT 10
+#define PAUSE_FACTOR 10
 #define LONGEST_TICK_MS 5000
 
-/* After so many, everything is read again: tools, for one, lie behind no door. */
+/* After so many ticks everything is rescanned, since tools/, for one, is not polled. */
 #define TICKS_TO_RESCAN 120
 
 typedef struct MountPoll {
-	guint64 prints[WATCHED_DIR_COUNT];
+	guint64 fingerprints[WATCHED_DIR_COUNT];
 	guint tick, ticks;
 } MountPoll;
 
 static guint64
-look_at(Desk *desk, int door)
+poll_dir(Desk *desk, int dir)
 {
-	guint64 print = watched_dir_fingerprint(desk->root, door);
-	if (desk->mount_poll && desk->mount_poll->prints[door] != print) {
-		desk->mount_poll->prints[door] = print;
-		watch_rescan(desk->watch, watched_dirs[door]);
+	guint64 fingerprint = watched_dir_fingerprint(desk->root, dir);
+	if (desk->mount_poll && desk->mount_poll->fingerprints[dir] != fingerprint) {
+		desk->mount_poll->fingerprints[dir] = fingerprint;
+		watch_rescan(desk->watch, watched_dirs[dir]);
 	}
-	return print;
+	return fingerprint;
 }
 
 guint64
 mount_poll_catch_up(Desk *desk)
 {
 	guint64 sum = 0;
-	for (int door = 0; door < WATCHED_DIR_COUNT; door++)
-		sum += look_at(desk, door);
+	for (int dir = 0; dir < WATCHED_DIR_COUNT; dir++)
+		sum += poll_dir(desk, dir);
 	watch_drain(desk->watch);
 	return sum;
 }
@@ -48,29 +48,29 @@ on_tick(void *data)
 	gint64 start = g_get_monotonic_time();
 	if (!store_confirm(desk->store))
 		return G_SOURCE_CONTINUE;
-	for (int door = 0; door < FRONT_DOORS; door++)
-		look_at(desk, door);
-	look_at(desk, FRONT_DOORS + (int)(ticks % (WATCHED_DIR_COUNT - FRONT_DOORS)));
+	for (int dir = 0; dir < FRONT_DOORS; dir++)
+		poll_dir(desk, dir);
+	poll_dir(desk, FRONT_DOORS + (int)(ticks % (WATCHED_DIR_COUNT - FRONT_DOORS)));
 	if (ticks % TICKS_TO_RESCAN == 0)
 		watch_rescan(desk->watch, NULL);
 
 	gint64 pause =
-	    (g_get_monotonic_time() - start) * RESTRAINT / G_TIME_SPAN_MILLISECOND;
+	    (g_get_monotonic_time() - start) * PAUSE_FACTOR / G_TIME_SPAN_MILLISECOND;
 	desk->mount_poll->tick =
 	    g_timeout_add(CLAMP(pause, TICK_MS, LONGEST_TICK_MS), on_tick, desk);
 	return G_SOURCE_REMOVE;
 }
 
-/* Before the parts that read the doors, so that no change falls in between. */
+/* It starts before the parts that read these folders, so that no change is missed. */
 static bool
 start(Desk *desk, G_GNUC_UNUSED GError **err)
 {
 	if (!mount_is_shared(desk->root))
 		return true;
 	desk->mount_poll = g_new0(MountPoll, 1);
-	for (int door = 0; door < WATCHED_DIR_COUNT; door++)
-		desk->mount_poll->prints[door] =
-		    watched_dir_fingerprint(desk->root, door);
+	for (int dir = 0; dir < WATCHED_DIR_COUNT; dir++)
+		desk->mount_poll->fingerprints[dir] =
+		    watched_dir_fingerprint(desk->root, dir);
 	desk->mount_poll->tick = g_timeout_add(TICK_MS, on_tick, desk);
 	return true;
 }

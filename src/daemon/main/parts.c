@@ -2,7 +2,7 @@
 
 /* clang-format off */
 const Part *const parts[] = {
-	/* Before any door is read. */
+	/* Before any watched folder is read. */
 	&idle_exit_part, &mount_poll_part,
 	/* What all the others use. */
 	&config_part, &history_part, &context_part, &search_part, &dispatch_part,

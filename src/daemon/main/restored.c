@@ -10,7 +10,7 @@
 #include "daemon/outbox/send.h"
 
 static void
-doubt_calls(Desk *desk)
+mark_calls_uncertain(Desk *desk)
 {
 	g_autoptr(GPtrArray) rows = table_rows(desk->table, "call/", 0);
 	for (guint i = 0; i < rows->len; i++) {
@@ -21,7 +21,7 @@ doubt_calls(Desk *desk)
 	}
 }
 
-/* The old one closes first, or the new one would join it. */
+/* Closes the old request first, or the new one would be merged into it. */
 static void
 ask_again(Desk *desk, const Request *request)
 {
@@ -48,7 +48,7 @@ control_restored(Desk *desk, const json_t *order)
 	    "This desk was restored from a backup, and is paused. Events and timers that were "
 	    "handled after the backup may be handled again. See 'nightdesk status', then "
 	    "'nightdesk resume'.");
-	doubt_calls(desk);
+	mark_calls_uncertain(desk);
 
 	g_autoptr(GPtrArray) rows = table_rows(desk->table, "request/", 0);
 	for (guint i = 0; i < rows->len; i++) {

@@ -1,7 +1,7 @@
 /*
  * retention.c - delete what has been kept long enough.
  *
- *	retention   {next, threads, files}: when to sweep again, under these periods
+ *	retention   {next, threads, files}: when to scan again, under these periods
  */
 #include "daemon/main/parts.h"
 
@@ -27,7 +27,7 @@ static const char schema[] = JSON_TEXT({
 typedef struct Retention {
 	GTimeSpan threads, files;
 	Alarm *alarm;
-	RetentionScan *sweep;
+	RetentionScan *scan;
 	Job *job;
 } Retention;
 
@@ -67,43 +67,43 @@ add_active(const Desk *desk, GHashTable *transcripts)
 }
 
 static bool
-add_in_hand(G_GNUC_UNUSED const char *key, const char *value, size_t size, void *text)
+add_event_text(G_GNUC_UNUSED const char *key, const char *value, size_t size, void *text)
 {
 	g_string_append_len(text, value, (gssize)size);
 	return true;
 }
 
 static void
-work(void *data)
+run_scan(void *data)
 {
-	retention_scan_run(((Desk *)data)->retention->sweep);
+	retention_scan_run(((Desk *)data)->retention->scan);
 }
 
-static void sweep_if_due(void *data);
+static void scan_if_due(void *data);
 
 static void
-swept(void *data)
+on_scanned(void *data)
 {
 	Desk *desk = data;
 	Retention *retention = desk->retention;
-	RetentionScan *sweep = retention->sweep;
-	add_active(desk, sweep->active);
-	for (guint i = 0; i < sweep->expired->len; i++) {
-		const char *path = sweep->expired->pdata[i];
-		if (!g_hash_table_contains(sweep->active, path) &&
-		    retention_scan_still_expired(sweep, path))
+	RetentionScan *scan = retention->scan;
+	add_active(desk, scan->active);
+	for (guint i = 0; i < scan->expired->len; i++) {
+		const char *path = scan->expired->pdata[i];
+		if (!g_hash_table_contains(scan->active, path) &&
+		    retention_scan_still_expired(scan, path))
 			store_discard(desk->store, path);
 	}
 	store_put(desk->store, ROW,
-	    json_pack("{sI sI sI}", "next", (json_int_t)sweep->next, "threads",
-	        (json_int_t)sweep->threads, "files", (json_int_t)sweep->files));
+	    json_pack("{sI sI sI}", "next", (json_int_t)scan->next, "threads",
+	        (json_int_t)scan->threads, "files", (json_int_t)scan->files));
 	g_clear_pointer(&retention->job, job_free);
-	g_clear_pointer(&retention->sweep, retention_scan_free);
-	store_then(desk->store, sweep_if_due, desk);
+	g_clear_pointer(&retention->scan, retention_scan_free);
+	store_then(desk->store, scan_if_due, desk);
 }
 
 static void
-sweep_if_due(void *data)
+scan_if_due(void *data)
 {
 	Desk *desk = data;
 	Retention *retention = desk->retention;
@@ -116,18 +116,18 @@ sweep_if_due(void *data)
 		alarm_set(retention->alarm, next);
 		return;
 	}
-	retention->sweep =
+	retention->scan =
 	    retention_scan_new(desk->root, now, retention->threads, retention->files);
-	add_active(desk, retention->sweep->active);
-	table_scan(desk->table, "event/", add_in_hand, retention->sweep->in_hand);
-	retention->job = job_start(work, swept, desk);
+	add_active(desk, retention->scan->active);
+	table_scan(desk->table, "event/", add_event_text, retention->scan->in_hand);
+	retention->job = job_start(run_scan, on_scanned, desk);
 }
 
 static bool
 start(Desk *desk, G_GNUC_UNUSED GError **err)
 {
 	desk->retention = g_new0(Retention, 1);
-	desk->retention->alarm = alarm_new(sweep_if_due, desk);
+	desk->retention->alarm = alarm_new(scan_if_due, desk);
 	return true;
 }
 
@@ -139,7 +139,7 @@ configure(Desk *desk)
 	retention->files = DEFAULT_FILES;
 	read_period(desk->config, "threads", &retention->threads, NULL);
 	read_period(desk->config, "files", &retention->files, NULL);
-	sweep_if_due(desk);
+	scan_if_due(desk);
 }
 
 static void
@@ -166,7 +166,7 @@ stop(Desk *desk)
 {
 	Retention *retention = desk->retention;
 	g_clear_pointer(&retention->job, job_free);
-	g_clear_pointer(&retention->sweep, retention_scan_free);
+	g_clear_pointer(&retention->scan, retention_scan_free);
 	alarm_free(retention->alarm);
 	g_clear_pointer(&desk->retention, g_free);
 }
