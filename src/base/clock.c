@@ -111,7 +111,7 @@ zone_offset(GTimeZone *zone, gint64 seconds)
 	    zone, g_time_zone_find_interval(zone, G_TIME_TYPE_UNIVERSAL, seconds));
 }
 
-/* By the offset from before a nearby clock change, unless only the later one fits. */
+/* Near a clock change, a wall time has the earlier offset unless only the later fits. */
 static gint64
 wall_to_utc(gint64 wall, GTimeZone *zone)
 {
@@ -177,7 +177,7 @@ time_parse(const char *text, GTimeZone *zone, Time *time, GError **err)
 	return true;
 }
 
-/* People write 9999-12-31 for "never", and in some zone that is past GLib's last day. */
+/* Clamps to GLib's range: 9999-12-31, written for "never", is past it in some zones. */
 static gint64
 seconds_of(Time time)
 {
@@ -231,7 +231,7 @@ zone_path(const char *name)
 
 /* Takes zone, which may be NULL. */
 static GTimeZone *
-corrected(GTimeZone *zone)
+with_irish_rule(GTimeZone *zone)
 {
 	const char *identifier = zone ? g_time_zone_get_identifier(zone) : "";
 	if (!g_str_has_suffix(identifier, IRELAND) &&
@@ -244,7 +244,7 @@ corrected(GTimeZone *zone)
 GTimeZone *
 zone_local(void)
 {
-	return corrected(g_time_zone_new_local());
+	return with_irish_rule(g_time_zone_new_local());
 }
 
 const char *
@@ -259,7 +259,7 @@ zone_find(const char *name, GError **err)
 {
 	g_autofree char *joined = g_strdelimit(g_strdup(name), " ", '_');
 	g_autofree char *path = zone_path(joined);
-	GTimeZone *zone = path ? corrected(g_time_zone_new_identifier(path)) : NULL;
+	GTimeZone *zone = path ? with_irish_rule(g_time_zone_new_identifier(path)) : NULL;
 	if (!zone)
 		fail(err, EX_DATAERR,
 		    "'%s' is not a time zone; use a name like Europe/Berlin", name);

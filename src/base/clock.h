@@ -1,7 +1,7 @@
 /*
  * clock.h - times and durations, as people type and read them.
  *
- * Only desk/ and cli/ ask what time it is; everything below is told.
+ * Only daemon/, fleet/ and cli/ ask what time it is; the libraries are told.
  */
 #pragma once
 

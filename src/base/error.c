@@ -19,7 +19,7 @@ fail(GError **err, int status, const char *format, ...)
 	g_autofree char *text = g_strdup_vprintf(format, args);
 	va_end(args);
 
-	/* It may quote half a character, and is on its way into a record. */
+	/* The message may quote half a character, and records must be UTF-8. */
 	g_autofree char *valid = g_utf8_make_valid(text, -1);
 	g_set_error_literal(err, domain(), status, valid);
 	return false;

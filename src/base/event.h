@@ -46,8 +46,8 @@ typedef struct {
 	GTimeSpan batch;
 	Time time;
 	json_t *media;    /* [{type, path}]: images and PDFs for the model */
-	json_t *settings; /* {timer, parent, tools, model, limits}; never from a file */
-	json_t *outcome;  /* {request, call, tool, ran, error}: how a request ended */
+	json_t *settings; /* its thread's; see state/README.md. Never from a file */
+	json_t *outcome;  /* how a deferred call ended; see state/README.md */
 } Event;
 
 /* Sets what a checked mapping of EVENT_PROPERTIES has, and leaves the rest. */

@@ -2,7 +2,7 @@
  * fact.h - what a note in memory says about itself.
  *
  * These files are people's own, so they are read with front.h: nothing fails, and
- * a slip in one key hides no other, above all no stamp.
+ * a mistake in one key hides no other, above all not the stamp (FACT_STAMP).
  */
 #pragma once
 

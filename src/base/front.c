@@ -8,18 +8,19 @@
 
 typedef struct {
 	const char *start, *end;
-} Span;
+} LineRange;
 
 /*
- * The lines between the fences, or two NULLs. It asks less of the first than a note
- * does, so that an odd key there hides no stamp.
+ * The lines between the fences, or two NULLs. The first key is checked less strictly than
+ * note_parse() does, so that an odd key there does not hide the trust stamp.
  */
-static Span
+static LineRange
 front_matter(const char *text)
 {
 	Fenced fenced = lines_fenced(text);
 	bool keyed = !fenced.first || fenced.first[strcspn(fenced.first, ":\r\n")] == ':';
-	return fenced.end && keyed ? (Span){ fenced.start, fenced.end } : (Span){ 0 };
+	return fenced.end && keyed ? (LineRange){ fenced.start, fenced.end }
+	                           : (LineRange){ 0 };
 }
 
 /* What follows the colon, if the line sets key: "Valid from:" sets valid_from. */
@@ -36,8 +37,8 @@ after_key(const char *line, const char *key)
 }
 
 /* The first field in lines that sets key, with the lines that continue it. */
-static Span
-find_field(Span lines, const char *key)
+static LineRange
+find_field(LineRange lines, const char *key)
 {
 	const char *start = lines.start;
 	while (start != lines.end && !after_key(start, key))
@@ -50,15 +51,15 @@ find_field(Span lines, const char *key)
 			break;
 		end = lines_next(line);
 	}
-	return (Span){ start, end };
+	return (LineRange){ start, end };
 }
 
 char *
 front_lines(const char *text, const char *key)
 {
 	GString *out = g_string_new(NULL);
-	for (Span rest = front_matter(text); rest.start != rest.end;) {
-		Span field = find_field(rest, key);
+	for (LineRange rest = front_matter(text); rest.start != rest.end;) {
+		LineRange field = find_field(rest, key);
 		g_string_append_len(out, field.start, field.end - field.start);
 		rest.start = field.end;
 	}
@@ -68,7 +69,7 @@ front_lines(const char *text, const char *key)
 const char *
 front_body(const char *text)
 {
-	Span front = front_matter(text);
+	LineRange front = front_matter(text);
 	return front.end ? lines_next(front.end) : lines_skip_bom(text);
 }
 
@@ -84,14 +85,14 @@ with_new_front_matter(const char *text, const char *lines)
 char *
 front_with_lines(const char *text, const char *key, const char *lines)
 {
-	Span rest = front_matter(text);
+	LineRange rest = front_matter(text);
 	if (!rest.start)
 		return with_new_front_matter(text, lines);
 
 	g_autofree char *fitted = lines_match_ends(text, lines);
 	GString *out = g_string_new_len(text, rest.start - text);
 	do {
-		Span field = find_field(rest, key);
+		LineRange field = find_field(rest, key);
 		g_string_append_len(out, rest.start, field.start - rest.start);
 		g_string_append(out, fitted);
 		*fitted = '\0';
@@ -103,7 +104,7 @@ front_with_lines(const char *text, const char *key, const char *lines)
 char *
 front_value(const char *text, const char *key, size_t max)
 {
-	Span field = find_field(front_matter(text), key);
+	LineRange field = find_field(front_matter(text), key);
 	if (field.start == field.end)
 		return NULL;
 	const char *start = after_key(field.start, key);

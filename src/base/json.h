@@ -1,5 +1,5 @@
 /*
- * json.h - jansson, in the house's manner.
+ * json.h - jansson, with GError, scoped references and typed access to members.
  */
 #pragma once
 
@@ -19,7 +19,7 @@ json_t *json_from_text(const char *text, size_t size, GError **err);
 /* A literal, parsed on the first call with this static once. Never change or free it. */
 json_t *json_constant(GOnce *once, const char *text);
 
-/* Parsed, a value takes up to 70 times the room of its text. */
+/* A limit on values, since a parsed one takes up to 70 times the room of its text. */
 #define JSON_MOST_VALUES 500000
 bool json_fits(const char *text, size_t size);
 
@@ -40,7 +40,7 @@ gint64 field_int(const json_t *object, const char *key);
 double field_num(const json_t *object, const char *key);
 bool field_bool(const json_t *object, const char *key);
 
-/* A count that others gave, held to where it can neither lessen nor overflow a sum. */
+/* A count from outside, clamped so that it can neither lessen nor overflow a sum. */
 gint64 field_count(const json_t *object, const char *key);
 
 /* Whether the field is this string. */

@@ -88,15 +88,15 @@ json_from_outside(const char *text, size_t size, GError **err)
 	if (value)
 		return value;
 
-	g_autoptr(GString) held = g_string_sized_new(size);
+	g_autoptr(GString) repaired = g_string_sized_new(size);
 	for (const char *p = text, *next; p < text + size; p = next) {
 		next = token_end(p, text + size);
 		if (*p == '"')
-			append_string(held, p, next);
+			append_string(repaired, p, next);
 		else if (is_huge_integer(p, next))
-			g_string_append_printf(held, "\"%.*s\"", (int)(next - p), p);
+			g_string_append_printf(repaired, "\"%.*s\"", (int)(next - p), p);
 		else
-			g_string_append_len(held, p, next - p);
+			g_string_append_len(repaired, p, next - p);
 	}
-	return json_from_text(held->str, held->len, err);
+	return json_from_text(repaired->str, repaired->len, err);
 }

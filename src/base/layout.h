@@ -25,7 +25,7 @@
 #define AWAKE_FILE "spool/awake"
 #define KEPT_DIR "work/kept"
 
-/* In every backup. Its name sorts before that of any order given after the restore. */
+/* The control file in every backup. It sorts before any written after the restore. */
 #define RESTORED_ORDER CONTROL_DIR "/0-restored.json"
 
 /* In the folder that holds a desk, locked while `serve` runs there. */

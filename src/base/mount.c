@@ -11,10 +11,11 @@
 #include "base/error.h"
 #include "base/file.h"
 
-/* A client's layers, by a part of their names, and the setting that cures each. */
+/* The GlusterFS client's translators that matter, and the setting that makes each safe.
+ */
 static const struct {
-	const char *layer;
-	const char *option; /* NULL if the layer must not be there at all */
+	const char *translator;
+	const char *option; /* NULL if the translator must not be there at all */
 	const char *good;   /* its values */
 	bool optional;
 	const char *remedy;
@@ -22,10 +23,10 @@ static const struct {
 	{ "client", "strict-locks", "on yes true enable 1", false,
 	    "client.strict-locks on" },
 	{ "replicate", "quorum-type", "auto", true, "cluster.quorum-type auto" },
-	{ .layer = "md-cache", .remedy = "performance.stat-prefetch off" },
-	{ .layer = "quick-read", .remedy = "performance.quick-read off" },
-	{ .layer = "io-cache", .remedy = "performance.io-cache off" },
-	{ .layer = "nl-cache", .remedy = "performance.nl-cache off" },
+	{ .translator = "md-cache", .remedy = "performance.stat-prefetch off" },
+	{ .translator = "quick-read", .remedy = "performance.quick-read off" },
+	{ .translator = "io-cache", .remedy = "performance.io-cache off" },
+	{ .translator = "nl-cache", .remedy = "performance.nl-cache off" },
 };
 
 bool
@@ -35,7 +36,7 @@ mount_is_fuse(int fd)
 	return fstatfs(fd, &system) < 0 || system.f_type == FUSE_SUPER_MAGIC;
 }
 
-/* Whether the table of mounts has fd's, and as something else, such as gocryptfs. */
+/* Whether fd's FUSE mount is known to be another kind, such as gocryptfs. */
 static bool
 is_other_than_gluster(int fd)
 {
@@ -51,7 +52,7 @@ is_other_than_gluster(int fd)
 	return type && !g_str_has_prefix(type, " - fuse.glusterfs ");
 }
 
-/* In doubt it is, for that is the careful way. */
+/* A mount that cannot be identified counts as shared, which is the safe side. */
 bool
 mount_is_shared(int fd)
 {
@@ -74,15 +75,16 @@ open_meta(const char *path)
 }
 
 static bool
-keeps_rule(int graph, const char *layer, size_t rule)
+follows_rule(int graph, const char *translator, size_t rule)
 {
-	g_autofree char *pattern = g_strdup_printf("-%s(-[0-9]+)?$", rules[rule].layer);
-	if (!g_regex_match_simple(pattern, layer, 0, 0))
+	g_autofree char *pattern =
+	    g_strdup_printf("-%s(-[0-9]+)?$", rules[rule].translator);
+	if (!g_regex_match_simple(pattern, translator, 0, 0))
 		return true;
 	if (!rules[rule].option)
 		return false;
 	g_autofree char *path =
-	    g_build_filename(layer, "options", rules[rule].option, NULL);
+	    g_build_filename(translator, "options", rules[rule].option, NULL);
 	g_autofree char *text = file_read_text(graph, path, 64 * KIB, NULL);
 	if (!text)
 		return rules[rule].optional;
@@ -92,14 +94,14 @@ keeps_rule(int graph, const char *layer, size_t rule)
 }
 
 static void
-check_layers(int meta, GString *remedies)
+check_translators(int meta, GString *remedies)
 {
 	autoclose int graph = openat(meta, "graphs/active", O_PATH | O_CLOEXEC);
-	g_autoptr(GPtrArray) layers = file_list(graph, ".");
+	g_autoptr(GPtrArray) translators = file_list(graph, ".");
 	for (size_t rule = 0; rule < G_N_ELEMENTS(rules); rule++) {
 		bool kept = true;
-		for (guint i = 0; kept && i < layers->len; i++)
-			kept = keeps_rule(graph, layers->pdata[i], rule);
+		for (guint i = 0; kept && i < translators->len; i++)
+			kept = follows_rule(graph, translators->pdata[i], rule);
 		if (!kept)
 			g_string_append_printf(remedies, "set %s, ", rules[rule].remedy);
 	}
@@ -117,7 +119,7 @@ mount_check(const char *path, GError **err)
 		return false;
 
 	g_autoptr(GString) remedies = g_string_new(NULL);
-	check_layers(meta, remedies);
+	check_translators(meta, remedies);
 	return (!remedies->len && strstr(command, " --attribute-timeout=0 ") &&
 	           strstr(command, " --entry-timeout=0 ")) ||
 	    fail(err, EX_CONFIG,

@@ -6,37 +6,37 @@
 #include "base/file.h"
 #include "base/text.h"
 
-/* Anything shorter turns up in ordinary text, which redaction would then ruin. */
+/* A shorter secret is not redacted: it would turn up in ordinary text. */
 #define MIN_REDACTED 6
 
 typedef struct {
 	char *text;
 	char *name;
-} Spelling;
+} SecretForm;
 
 struct Secrets {
 	int root;
 	GHashTable *current; /* name to value */
-	GArray *spellings;   /* of every value so far, longest first */
+	GArray *forms;       /* of every value so far, longest first */
 	GStringChunk *strings;
 };
 
 static void
-add_spelling(Secrets *secrets, const char *name, const char *text)
+add_form(Secrets *secrets, const char *name, const char *text)
 {
 	if (strlen(text) < MIN_REDACTED)
 		return;
-	Spelling spelling = { g_string_chunk_insert_const(secrets->strings, text),
+	SecretForm form = { g_string_chunk_insert_const(secrets->strings, text),
 		g_string_chunk_insert_const(secrets->strings, name) };
 	guint at = 0;
-	for (; at < secrets->spellings->len; at++) {
-		const char *known = g_array_index(secrets->spellings, Spelling, at).text;
-		if (known == spelling.text)
+	for (; at < secrets->forms->len; at++) {
+		const char *known = g_array_index(secrets->forms, SecretForm, at).text;
+		if (known == form.text)
 			return;
 		if (strlen(known) < strlen(text))
 			break;
 	}
-	g_array_insert_val(secrets->spellings, at, spelling);
+	g_array_insert_val(secrets->forms, at, form);
 }
 
 /* Base64 spells a value in three ways, by where it starts; its ends vary too. */
@@ -46,11 +46,11 @@ add_base64(Secrets *secrets, const char *name, const char *value)
 	for (size_t skip = 0; skip < 3 && strlen(value) >= 12; skip++) {
 		g_autofree char *middle = g_base64_encode(
 		    (const guchar *)value + skip, (strlen(value) - skip) / 3 * 3);
-		add_spelling(secrets, name, middle);
+		add_form(secrets, name, middle);
 	}
 }
 
-/* Some encoders escape a slash too. */
+/* Adds the secret as in a JSON string, with and without escaped slashes. */
 static void
 add_json(Secrets *secrets, const char *name, const char *value)
 {
@@ -60,20 +60,20 @@ add_json(Secrets *secrets, const char *name, const char *value)
 	g_autofree char *quoted = json_to_text(string);
 	g_autoptr(GString) inner =
 	    g_string_new_len(quoted + 1, (gssize)strlen(quoted) - 2);
-	add_spelling(secrets, name, inner->str);
+	add_form(secrets, name, inner->str);
 	g_string_replace(inner, "/", "\\/", 0);
-	add_spelling(secrets, name, inner->str);
+	add_form(secrets, name, inner->str);
 }
 
 static const char *
-learn(Secrets *secrets, const char *name, const char *value)
+remember(Secrets *secrets, const char *name, const char *value)
 {
-	/* Blanks that were pasted with it are lost on the way, as in a header. */
+	/* Blanks pasted around a secret get lost, as in a header: redact it bare too. */
 	g_autofree char *bare = g_strstrip(g_strdup(value));
 	g_autofree char *in_url = g_uri_escape_string(bare, NULL, FALSE);
-	add_spelling(secrets, name, value);
-	add_spelling(secrets, name, bare);
-	add_spelling(secrets, name, in_url);
+	add_form(secrets, name, value);
+	add_form(secrets, name, bare);
+	add_form(secrets, name, in_url);
 	add_json(secrets, name, bare);
 	add_base64(secrets, name, bare);
 
@@ -111,7 +111,7 @@ secrets_reload(Secrets *secrets)
 		for (size_t end = strlen(value); end && value[end - 1] == '\n';)
 			value[--end] = '\0';
 		if (*value)
-			learn(secrets, names->pdata[i], value);
+			remember(secrets, names->pdata[i], value);
 	}
 }
 
@@ -120,7 +120,7 @@ secrets_load(int root)
 {
 	Secrets *secrets = g_new(Secrets, 1);
 	*secrets = (Secrets){ root, g_hash_table_new(g_str_hash, g_str_equal),
-		g_array_new(FALSE, FALSE, sizeof(Spelling)), g_string_chunk_new(256) };
+		g_array_new(FALSE, FALSE, sizeof(SecretForm)), g_string_chunk_new(256) };
 	secrets_reload(secrets);
 	return secrets;
 }
@@ -129,7 +129,7 @@ void
 secrets_free(Secrets *secrets)
 {
 	g_hash_table_unref(secrets->current);
-	g_array_unref(secrets->spellings);
+	g_array_unref(secrets->forms);
 	g_string_chunk_free(secrets->strings);
 	g_free(secrets);
 }
@@ -141,7 +141,7 @@ secrets_get(Secrets *secrets, const char *name, GError **err)
 	if (value)
 		return value;
 	if (!text_is_blank(g_getenv(name)))
-		return learn(secrets, name, g_getenv(name));
+		return remember(secrets, name, g_getenv(name));
 	g_autoptr(GError) cause = NULL;
 	if (err && !strchr(name, '/'))
 		g_free(read_file(secrets, name, &cause));
@@ -157,11 +157,10 @@ secrets_get(Secrets *secrets, const char *name, GError **err)
 static const char *
 find(const Secrets *secrets, const void *bytes, size_t size)
 {
-	for (guint i = 0; size && i < secrets->spellings->len; i++) {
-		const Spelling *spelling =
-		    &g_array_index(secrets->spellings, Spelling, i);
-		if (memmem(bytes, size, spelling->text, strlen(spelling->text)))
-			return spelling->name;
+	for (guint i = 0; size && i < secrets->forms->len; i++) {
+		const SecretForm *form = &g_array_index(secrets->forms, SecretForm, i);
+		if (memmem(bytes, size, form->text, strlen(form->text)))
+			return form->name;
 	}
 	return NULL;
 }
@@ -184,14 +183,13 @@ char *
 secrets_redact(const Secrets *secrets, const char *text)
 {
 	char *redacted = g_strdup(text);
-	for (guint i = 0; text && i < secrets->spellings->len; i++) {
-		const Spelling *spelling =
-		    &g_array_index(secrets->spellings, Spelling, i);
-		if (!strstr(redacted, spelling->text))
+	for (guint i = 0; text && i < secrets->forms->len; i++) {
+		const SecretForm *form = &g_array_index(secrets->forms, SecretForm, i);
+		if (!strstr(redacted, form->text))
 			continue;
-		g_autofree char *name = g_utf8_make_valid(spelling->name, -1);
+		g_autofree char *name = g_utf8_make_valid(form->name, -1);
 		g_autofree char *mark = g_strdup_printf("[secret %s]", name);
-		g_auto(GStrv) pieces = g_strsplit(redacted, spelling->text, -1);
+		g_auto(GStrv) pieces = g_strsplit(redacted, form->text, -1);
 		g_free(redacted);
 		redacted = g_strjoinv(mark, pieces);
 	}
@@ -208,7 +206,7 @@ secrets_quote(const Secrets *secrets, const char *text, size_t max)
 void
 secrets_redact_json(const Secrets *secrets, json_t *value)
 {
-	if (!secrets->spellings->len)
+	if (!secrets->forms->len)
 		return;
 	if (json_is_string(value) && secrets_find(secrets, json_string_value(value))) {
 		g_autofree char *redacted =

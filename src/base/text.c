@@ -59,9 +59,9 @@ text_decode_strict(GBytes *bytes, const char *name, GError **err)
 	return g_steal_pointer(&text);
 }
 
-/* What moves a terminal's cursor, or makes text read other than it is. */
+/* Whether c can move a terminal's cursor, reorder text, or hide it. */
 static bool
-deceives(gunichar c)
+is_unsafe_character(gunichar c)
 {
 	if (c < 0xa0)
 		return (c < ' ' && c != '\n' && c != '\t') || c >= 0x7f;
@@ -77,7 +77,7 @@ text_plain(const char *text)
 	const char *kept = valid;
 	for (const char *p = valid; *p; p = g_utf8_next_char(p)) {
 		gunichar c = g_utf8_get_char(p);
-		if (!deceives(c))
+		if (!is_unsafe_character(c))
 			continue;
 		g_string_append_len(out, kept, p - kept);
 		g_string_append_printf(out, "\\u%04x", c);

@@ -18,7 +18,7 @@
 typedef struct {
 	int line;
 	char typed[]; /* a scalar's text */
-} Place;
+} YamlLocation;
 
 typedef struct {
 	yaml_parser_t parser;
@@ -26,26 +26,26 @@ typedef struct {
 	Yaml *yaml;
 	int first_line;
 	int values;
-} Reader;
+} YamlReader;
 
 static json_t *read_node(
-    Reader *reader, const char *path, int line, int depth, GError **err);
+    YamlReader *reader, const char *path, int line, int depth, GError **err);
 
 static int
-current_line(const Reader *reader)
+current_line(const YamlReader *reader)
 {
 	return reader->first_line + (int)reader->event.start_mark.line;
 }
 
 static json_t *
-refuse(const Reader *reader, const char *why, GError **err)
+fail_at(const YamlReader *reader, const char *why, GError **err)
 {
 	fail(err, EX_DATAERR, "%s:%d: %s", reader->yaml->name, current_line(reader), why);
 	return NULL;
 }
 
 static bool
-advance(Reader *reader, GError **err)
+advance(YamlReader *reader, GError **err)
 {
 	yaml_event_delete(&reader->event);
 	const yaml_parser_t *parser = &reader->parser;
@@ -79,7 +79,7 @@ yaml_scalar(const char *text)
 }
 
 static json_t *
-read_sequence(Reader *reader, const char *path, int depth, GError **err)
+read_sequence(YamlReader *reader, const char *path, int depth, GError **err)
 {
 	g_autoptr(json_t) array = json_array();
 	while (advance(reader, err)) {
@@ -95,14 +95,14 @@ read_sequence(Reader *reader, const char *path, int depth, GError **err)
 }
 
 static json_t *
-read_mapping(Reader *reader, const char *path, int depth, GError **err)
+read_mapping(YamlReader *reader, const char *path, int depth, GError **err)
 {
 	g_autoptr(json_t) object = json_object();
 	while (advance(reader, err)) {
 		if (reader->event.type == YAML_MAPPING_END_EVENT)
 			return g_steal_pointer(&object);
 		if (reader->event.type != YAML_SCALAR_EVENT)
-			return refuse(reader,
+			return fail_at(reader,
 			    "a key must be a word; quote a value that starts with {",
 			    err);
 		g_autofree char *key =
@@ -111,7 +111,7 @@ read_mapping(Reader *reader, const char *path, int depth, GError **err)
 		if (json_object_get(object, key)) {
 			g_autofree char *why =
 			    g_strdup_printf("%s: is given twice", inner);
-			return refuse(reader, why, err);
+			return fail_at(reader, why, err);
 		}
 		int line = current_line(reader);
 		if (!advance(reader, err) ||
@@ -123,25 +123,25 @@ read_mapping(Reader *reader, const char *path, int depth, GError **err)
 }
 
 static json_t *
-read_node(Reader *reader, const char *path, int line, int depth, GError **err)
+read_node(YamlReader *reader, const char *path, int line, int depth, GError **err)
 {
 	const yaml_event_t *event = &reader->event;
 	const char *typed = event->type == YAML_SCALAR_EVENT
 	    ? (const char *)event->data.scalar.value
 	    : "";
-	Place *place = g_malloc(sizeof *place + strlen(typed) + 1);
-	place->line = line;
-	memcpy(place->typed, typed, strlen(typed) + 1);
-	g_hash_table_insert(reader->yaml->places, g_ascii_strdown(path, -1), place);
+	YamlLocation *location = g_malloc(sizeof *location + strlen(typed) + 1);
+	location->line = line;
+	memcpy(location->typed, typed, strlen(typed) + 1);
+	g_hash_table_insert(reader->yaml->places, g_ascii_strdown(path, -1), location);
 
 	if (depth == MAX_DEPTH)
-		return refuse(
+		return fail_at(
 		    reader, "nested more than " G_STRINGIFY(MAX_DEPTH) " deep", err);
 	if (++reader->values > MAX_VALUES)
-		return refuse(
+		return fail_at(
 		    reader, "more than " G_STRINGIFY(MAX_VALUES) " values", err);
 	if (strlen(path) > MAX_PATH)
-		return refuse(reader,
+		return fail_at(reader,
 		    "a key, with those above it, is longer than " G_STRINGIFY(
 		        MAX_PATH) " bytes",
 		    err);
@@ -155,14 +155,14 @@ read_node(Reader *reader, const char *path, int line, int depth, GError **err)
 	case YAML_MAPPING_START_EVENT:
 		return read_mapping(reader, path, depth + 1, err);
 	default:
-		return refuse(reader,
+		return fail_at(reader,
 		    "aliases are not read; quote a value that starts with *", err);
 	}
 }
 
-/* Whatever follows the first document would be ignored, so it may only be empty ones. */
+/* Refuses a second document that is not empty, since it would be ignored. */
 static json_t *
-read_stream(Reader *reader, GError **err)
+read_stream(YamlReader *reader, GError **err)
 {
 	g_autoptr(json_t) root = NULL;
 	while (advance(reader, err)) {
@@ -178,7 +178,7 @@ read_stream(Reader *reader, GError **err)
 		if (json_is_null(node))
 			continue;
 		if (root || !json_is_object(node))
-			return refuse(reader,
+			return fail_at(reader,
 			    root ? "a second document follows ---"
 			         : "expected lines of 'key: value'",
 			    err);
@@ -213,7 +213,7 @@ yaml_parse(const char *text, const char *name, int first_line, GError **err)
 		return g_steal_pointer(&yaml);
 	}
 
-	Reader reader = { .yaml = yaml, .first_line = first_line };
+	YamlReader reader = { .yaml = yaml, .first_line = first_line };
 	yaml_parser_initialize(&reader.parser);
 	yaml_parser_set_input_string(
 	    &reader.parser, (const unsigned char *)text, strlen(text));
@@ -232,8 +232,8 @@ yaml_destroy(Yaml *yaml)
 	g_free(yaml);
 }
 
-static const Place *
-place_of(const Yaml *yaml, const char *path)
+static const YamlLocation *
+location_of(const Yaml *yaml, const char *path)
 {
 	g_autofree char *folded = g_ascii_strdown(path, -1);
 	return g_hash_table_lookup(yaml->places, folded);
@@ -242,8 +242,8 @@ place_of(const Yaml *yaml, const char *path)
 const char *
 yaml_typed(const Yaml *yaml, const char *path)
 {
-	const Place *place = place_of(yaml, path);
-	return place ? place->typed : NULL;
+	const YamlLocation *location = location_of(yaml, path);
+	return location ? location->typed : NULL;
 }
 
 bool
@@ -254,12 +254,12 @@ yaml_blame(const Yaml *yaml, GError **err)
 	const char *end = strstr((*err)->message, ": ");
 	g_autofree char *path =
 	    g_strndup((*err)->message, end ? end - (*err)->message : 0);
-	const Place *place = NULL;
-	for (char *dot;
-	     *path && !(place = place_of(yaml, path)) && (dot = strrchr(path, '.'));)
+	const YamlLocation *location = NULL;
+	for (char *dot; *path && !(location = location_of(yaml, path)) &&
+	     (dot = strrchr(path, '.'));)
 		*dot = '\0';
-	if (place)
-		g_prefix_error(err, "%s:%d: ", yaml->name, place->line);
+	if (location)
+		g_prefix_error(err, "%s:%d: ", yaml->name, location->line);
 	else
 		g_prefix_error(err, "%s: ", yaml->name);
 	return false;

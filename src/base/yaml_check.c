@@ -6,14 +6,14 @@
 #include "base/schema.h"
 #include "base/text.h"
 
-static json_t *fit(
+static json_t *coerce(
     const Yaml *yaml, const json_t *schema, json_t *value, const char *path);
 
 static json_t *
-fit_object(const Yaml *yaml, const json_t *schema, json_t *object, const char *path)
+coerce_object(const Yaml *yaml, const json_t *schema, json_t *object, const char *path)
 {
 	json_t *properties = json_object_get(schema, "properties");
-	json_t *fitted = json_object();
+	json_t *coerced = json_object();
 	const char *key;
 	json_t *value;
 	json_object_foreach(object, key, value) {
@@ -26,29 +26,30 @@ fit_object(const Yaml *yaml, const json_t *schema, json_t *object, const char *p
 		if (own && json_is_null(value))
 			continue;
 		g_autofree char *inner = schema_path(path, key);
-		json_object_set_new(fitted, name,
-		    fit(yaml, own ? own : json_object_get(schema, "additionalProperties"),
+		json_object_set_new(coerced, name,
+		    coerce(yaml,
+		        own ? own : json_object_get(schema, "additionalProperties"),
 		        value, inner));
 	}
-	return fitted;
+	return coerced;
 }
 
 static json_t *
-fit_array(const Yaml *yaml, const json_t *items, json_t *value, const char *path)
+coerce_array(const Yaml *yaml, const json_t *items, json_t *value, const char *path)
 {
 	if (!json_is_array(value))
-		return json_pack("[o]", fit(yaml, items, value, path));
-	json_t *fitted = json_array();
+		return json_pack("[o]", coerce(yaml, items, value, path));
+	json_t *coerced = json_array();
 	for (size_t i = 0; i < json_array_size(value); i++) {
 		g_autofree char *inner = g_strdup_printf("%s.%zu", path, i);
 		json_array_append_new(
-		    fitted, fit(yaml, items, json_array_get(value, i), inner));
+		    coerced, coerce(yaml, items, json_array_get(value, i), inner));
 	}
-	return fitted;
+	return coerced;
 }
 
 static json_t *
-fit_scalar(const json_t *schema, json_t *value, const char *typed)
+coerce_scalar(const json_t *schema, json_t *value, const char *typed)
 {
 	const json_t *choices = json_object_get(schema, "enum");
 	for (size_t i = 0; i < json_array_size(choices); i++) {
@@ -75,18 +76,18 @@ fit_scalar(const json_t *schema, json_t *value, const char *typed)
 }
 
 static json_t *
-fit(const Yaml *yaml, const json_t *schema, json_t *value, const char *path)
+coerce(const Yaml *yaml, const json_t *schema, json_t *value, const char *path)
 {
 	if (!json_is_object(schema))
 		return json_incref(value);
 	if (field_is(schema, "type", "array"))
-		return fit_array(yaml, json_object_get(schema, "items"), value, path);
+		return coerce_array(yaml, json_object_get(schema, "items"), value, path);
 	if (json_is_object(value))
-		return fit_object(yaml, schema, value, path);
+		return coerce_object(yaml, schema, value, path);
 	if (json_is_array(value))
 		return json_incref(value);
 	const char *typed = json_string_value(value) ?: yaml_typed(yaml, path);
-	return typed ? fit_scalar(schema, value, typed) : json_incref(value);
+	return typed ? coerce_scalar(schema, value, typed) : json_incref(value);
 }
 
 static bool
@@ -94,16 +95,17 @@ check(Yaml *yaml, const char *key, json_t *value, json_t *schema, GError **err)
 {
 	g_assert(schema);
 
-	/* What fits stays as it is, so that pointers into it outlive a second check. */
-	g_autoptr(json_t) fitted = fit(yaml, schema, value, key ? key : "");
-	bool changed = !json_equal(fitted, value);
+	/* An unchanged value is kept, so that pointers into it outlive a second check. */
+	g_autoptr(json_t) coerced = coerce(yaml, schema, value, key ? key : "");
+	bool changed = !json_equal(coerced, value);
 	if (changed && key) {
-		json_object_set(yaml->root, key, fitted);
+		json_object_set(yaml->root, key, coerced);
 	} else if (changed) {
 		json_object_clear(yaml->root);
-		json_object_update(yaml->root, fitted);
+		json_object_update(yaml->root, coerced);
 	}
-	return schema_check(schema, fitted, key ? key : "", err) || yaml_blame(yaml, err);
+	return schema_check(schema, coerced, key ? key : "", err) ||
+	    yaml_blame(yaml, err);
 }
 
 bool

@@ -17,13 +17,14 @@
 
 struct Extraction {
 	Child *child;
-	PageRead *page_read;
-	LetterRead *letter_read;
+	PageCallback *on_page;
+	MailCallback *on_mail;
 	void *data;
 };
 
 /*
- * The line of JSON; *text, which result owns; and in *rest where the attachments start.
+ * Splits the child's output. Returns its line of JSON, and sets *text, which result
+ * owns, and *rest, the offset of the attachments.
  */
 static json_t *
 read_output(const SpawnResult *result, const char **text, size_t *rest, GError **err)
@@ -76,7 +77,7 @@ split_attachments(const json_t *list, const GString *out, size_t offset)
 	return attachments;
 }
 
-static Origin
+static MailOrigin
 origin_of(const json_t *fields)
 {
 	if (field_is(fields, "origin", "person"))
@@ -87,21 +88,21 @@ origin_of(const json_t *fields)
 }
 
 static void
-extracted(const SpawnResult *result, void *data)
+on_child_exit(const SpawnResult *result, void *data)
 {
 	g_autofree Extraction *extraction = data;
 	g_autoptr(GError) err = NULL;
 	const char *text = NULL;
 	size_t rest = 0;
 	g_autoptr(json_t) fields = read_output(result, &text, &rest, &err);
-	if (extraction->page_read) {
-		extraction->page_read(text, err, extraction->data);
+	if (extraction->on_page) {
+		extraction->on_page(text, err, extraction->data);
 		return;
 	}
 
 	g_autoptr(GArray) attachments =
 	    split_attachments(json_object_get(fields, "attachments"), result->out, rest);
-	Letter letter = {
+	MailMessage parsed = {
 		.text = text,
 		.id = field_str(fields, "id"),
 		.references = json_object_get(fields, "references"),
@@ -109,7 +110,7 @@ extracted(const SpawnResult *result, void *data)
 		.origin = origin_of(fields),
 		.attachments = attachments,
 	};
-	extraction->letter_read(err ? NULL : &letter, err, extraction->data);
+	extraction->on_mail(err ? NULL : &parsed, err, extraction->data);
 }
 
 static Extraction *
@@ -124,7 +125,7 @@ start(Extraction fields, const char *desk, GBytes *bytes, const char *kind,
 	    .input = bytes,
 	    .limit = 2 * EXTRACT_LIMIT,
 	    .timeout = TIMEOUT,
-	    .done = extracted,
+	    .done = on_child_exit,
 	    .data = extraction,
 	});
 	return extraction;
@@ -132,17 +133,17 @@ start(Extraction fields, const char *desk, GBytes *bytes, const char *kind,
 
 Extraction *
 extract_page(const char *desk, GBytes *bytes, const char *type, const char *url,
-    PageRead *done, void *data)
+    PageCallback *done, void *data)
 {
-	return start((Extraction){ .page_read = done, .data = data }, desk, bytes, "page",
+	return start((Extraction){ .on_page = done, .data = data }, desk, bytes, "page",
 	    type, url);
 }
 
 Extraction *
-extract_mail(const char *desk, GBytes *bytes, LetterRead *done, void *data)
+extract_mail(const char *desk, GBytes *bytes, MailCallback *done, void *data)
 {
-	return start((Extraction){ .letter_read = done, .data = data }, desk, bytes,
-	    "mail", NULL, NULL);
+	return start((Extraction){ .on_mail = done, .data = data }, desk, bytes, "mail",
+	    NULL, NULL);
 }
 
 void

@@ -19,7 +19,7 @@ typedef enum {
 	ORIGIN_PROGRAM,   /* a notification, or a mailing list */
 	ORIGIN_RESPONDER, /* an automatic answer: "I am away" */
 	ORIGIN_BOUNCE,
-} Origin;
+} MailOrigin;
 
 typedef struct {
 	const char *name;
@@ -31,18 +31,18 @@ typedef struct {
 	const char *id;           /* Message-ID without its brackets, or NULL */
 	const json_t *references; /* the ids that it answers, oldest first */
 	const char *sender;       /* of a bounce, the address that failed; may be NULL */
-	Origin origin;
+	MailOrigin origin;
 	GArray *attachments;
-} Letter;
+} MailMessage;
 
-typedef void PageRead(const char *text, const GError *err, void *data);
-typedef void LetterRead(const Letter *letter, const GError *err, void *data);
+typedef void PageCallback(const char *text, const GError *err, void *data);
+typedef void MailCallback(const MailMessage *parsed, const GError *err, void *data);
 
 /* desk is the path to hide, type the Content-Type, and url what links are relative to. */
 Extraction *extract_page(const char *desk, GBytes *bytes, const char *type,
-    const char *url, PageRead *done, void *data);
+    const char *url, PageCallback *done, void *data);
 
-Extraction *extract_mail(const char *desk, GBytes *bytes, LetterRead *done, void *data);
+Extraction *extract_mail(const char *desk, GBytes *bytes, MailCallback *done, void *data);
 
 /* done is not called. */
 void extract_cancel(Extraction *extraction);

@@ -21,20 +21,20 @@ typedef struct {
 	GString *out;
 	char *base;
 	Gap gap;
-	GString *mark;    /* goes before the next word: a bullet, a heading's hashes */
+	GString *prefix;  /* goes before the next word: a bullet, a heading's hashes */
 	int preformatted; /* how many <pre> are open */
 	GArray *lists;    /* for each open list, its next number, or 0 for bullets */
 	size_t link;      /* where the open link's text starts */
-	GPtrArray *menus; /* set aside, so that the page starts with what it is about */
-} Writer;
+	GPtrArray *navs;  /* set aside, so that the page starts with what it is about */
+} TextWriter;
 
 typedef struct {
 	const char *name;
 	Gap gap;
-	const char *mark;
-} Block;
+	const char *prefix;
+} BlockStyle;
 
-static const Block blocks[] = {
+static const BlockStyle blocks[] = {
 	{ "title", GAP_PARAGRAPH, "# " },
 	{ "h1", GAP_PARAGRAPH, "# " },
 	{ "h2", GAP_PARAGRAPH, "## " },
@@ -104,30 +104,30 @@ html_resolve(const char *base, const char *reference)
 	if (!url || !g_strv_contains(schemes, g_uri_get_scheme(url)))
 		return NULL;
 	/* GLib reads "https://a;b" as a host and a path that it cannot join again. */
-	bool sound = !g_uri_get_host(url) || strchr("/", *g_uri_get_path(url));
-	return sound ? g_uri_to_string(url) : NULL;
+	bool valid = !g_uri_get_host(url) || strchr("/", *g_uri_get_path(url));
+	return valid ? g_uri_to_string(url) : NULL;
 }
 
 static void
-widen(Writer *writer, Gap gap)
+widen(TextWriter *writer, Gap gap)
 {
 	writer->gap = MAX(writer->gap, gap);
 }
 
 static void
-write_word(Writer *writer, const char *word, size_t size)
+write_word(TextWriter *writer, const char *word, size_t size)
 {
 	static const char *const gaps[] = { "", " ", " | ", "\n", "\n\n" };
 	if (writer->out->len)
 		g_string_append(writer->out, gaps[writer->gap]);
-	g_string_append(writer->out, writer->mark->str);
+	g_string_append(writer->out, writer->prefix->str);
 	g_string_append_len(writer->out, word, (gssize)size);
-	g_string_truncate(writer->mark, 0);
+	g_string_truncate(writer->prefix, 0);
 	writer->gap = GAP_NONE;
 }
 
 static void
-write_text(Writer *writer, const char *text)
+write_text(TextWriter *writer, const char *text)
 {
 	if (writer->preformatted) {
 		write_word(writer, text, strlen(text));
@@ -145,7 +145,7 @@ write_text(Writer *writer, const char *text)
 
 /* The brackets say where the URL ends, whatever is in it. */
 static void
-write_link(Writer *writer, const xmlNode *node)
+write_link(TextWriter *writer, const xmlNode *node)
 {
 	g_autofree char *url = html_resolve(writer->base, node_attribute(node, "href"));
 	if (url && writer->out->len > writer->link &&
@@ -154,7 +154,7 @@ write_link(Writer *writer, const xmlNode *node)
 }
 
 static void
-write_image(Writer *writer, const xmlNode *node)
+write_image(TextWriter *writer, const xmlNode *node)
 {
 	const char *alt = node_attribute(node, "alt");
 	if (!alt || !*alt)
@@ -167,20 +167,20 @@ write_image(Writer *writer, const xmlNode *node)
 }
 
 static void
-mark_item(Writer *writer)
+mark_item(TextWriter *writer)
 {
 	guint depth = writer->lists->len;
 	int *number = depth ? &g_array_index(writer->lists, int, depth - 1) : NULL;
 	g_string_printf(
-	    writer->mark, "%*s", 2 * CLAMP((int)depth - 1, 0, MAX_INDENT), "");
+	    writer->prefix, "%*s", 2 * CLAMP((int)depth - 1, 0, MAX_INDENT), "");
 	if (number && *number)
-		g_string_append_printf(writer->mark, "%d. ", (*number)++);
+		g_string_append_printf(writer->prefix, "%d. ", (*number)++);
 	else
-		g_string_append(writer->mark, "- ");
+		g_string_append(writer->prefix, "- ");
 }
 
 static bool
-is_unseen(const xmlNode *node)
+is_hidden(const xmlNode *node)
 {
 	static const char *const names[] = { "script", "style", "template", "svg",
 		"select", "iframe", NULL };
@@ -188,7 +188,7 @@ is_unseen(const xmlNode *node)
 	    node_attribute(node, "hidden");
 }
 
-static const Block *
+static const BlockStyle *
 find_block(const xmlNode *node)
 {
 	for (size_t i = 0; i < G_N_ELEMENTS(blocks); i++)
@@ -198,7 +198,7 @@ find_block(const xmlNode *node)
 }
 
 static void
-rebase(Writer *writer, const xmlNode *node)
+rebase(TextWriter *writer, const xmlNode *node)
 {
 	char *base = html_resolve(writer->base, node_attribute(node, "href"));
 	if (base) {
@@ -209,22 +209,22 @@ rebase(Writer *writer, const xmlNode *node)
 
 /* Returns whether what the node holds is to be written. */
 static bool
-enter(Writer *writer, const xmlNode *node)
+enter(TextWriter *writer, const xmlNode *node)
 {
 	if (node->type == XML_TEXT_NODE || node->type == XML_CDATA_SECTION_NODE)
 		write_text(writer, (const char *)node->content);
-	if (node->type != XML_ELEMENT_NODE || is_unseen(node))
+	if (node->type != XML_ELEMENT_NODE || is_hidden(node))
 		return false;
-	if (writer->menus && node_is(node, "nav")) {
-		g_ptr_array_add(writer->menus, (void *)node);
+	if (writer->navs && node_is(node, "nav")) {
+		g_ptr_array_add(writer->navs, (void *)node);
 		return false;
 	}
 
-	const Block *block = find_block(node);
+	const BlockStyle *block = find_block(node);
 	if (block)
 		widen(writer, block->gap);
-	if (block && block->mark)
-		g_string_assign(writer->mark, block->mark);
+	if (block && block->prefix)
+		g_string_assign(writer->prefix, block->prefix);
 
 	if (node_is(node, "ol") || node_is(node, "ul"))
 		g_array_append_vals(writer->lists, &(int){ node_is(node, "ol") }, 1);
@@ -245,13 +245,13 @@ enter(Writer *writer, const xmlNode *node)
 }
 
 static void
-leave(Writer *writer, const xmlNode *node)
+leave(TextWriter *writer, const xmlNode *node)
 {
-	const Block *block = find_block(node);
+	const BlockStyle *block = find_block(node);
 	if (block)
 		widen(writer, block->gap);
-	if ((block && block->mark) || node_is(node, "li"))
-		g_string_truncate(writer->mark, 0);
+	if ((block && block->prefix) || node_is(node, "li"))
+		g_string_truncate(writer->prefix, 0);
 
 	if (node_is(node, "ol") || node_is(node, "ul"))
 		g_array_set_size(writer->lists, writer->lists->len - 1);
@@ -265,7 +265,7 @@ leave(Writer *writer, const xmlNode *node)
 
 /* Without recursion: a page may nest as deep as it likes. */
 static void
-write_children(Writer *writer, const xmlNode *top)
+write_children(TextWriter *writer, const xmlNode *top)
 {
 	for (const xmlNode *node = top->children; node; node = node->next) {
 		bool entered = enter(writer, node);
@@ -292,20 +292,20 @@ char *
 html_node_to_text(const xmlNode *node, const char *base)
 {
 	g_autoptr(GString) out = g_string_new(NULL);
-	g_autoptr(GString) mark = g_string_new(NULL);
+	g_autoptr(GString) prefix = g_string_new(NULL);
 	g_autoptr(GArray) lists = g_array_new(FALSE, FALSE, sizeof(int));
-	g_autoptr(GPtrArray) menus = g_ptr_array_new();
-	Writer writer = { .out = out,
+	g_autoptr(GPtrArray) navs = g_ptr_array_new();
+	TextWriter writer = { .out = out,
 		.base = g_strdup(base),
-		.mark = mark,
+		.prefix = prefix,
 		.lists = lists,
-		.menus = menus };
+		.navs = navs };
 
 	write_children(&writer, node);
-	writer.menus = NULL;
-	for (guint i = 0; i < menus->len; i++) {
+	writer.navs = NULL;
+	for (guint i = 0; i < navs->len; i++) {
 		widen(&writer, GAP_PARAGRAPH);
-		write_children(&writer, menus->pdata[i]);
+		write_children(&writer, navs->pdata[i]);
 	}
 	g_free(writer.base);
 	return without_empty_rows(out->str);

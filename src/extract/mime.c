@@ -20,9 +20,9 @@ typedef struct {
 	int left_out;
 	char *returned; /* the id of the first message that this one encloses */
 	char *failed;   /* the recipient that a delivery report is about */
-} Reader;
+} MimeWalk;
 
-static void read_part(Reader *reader, GMimeObject *part, int depth);
+static void read_part(MimeWalk *walk, GMimeObject *part, int depth);
 
 static GMimeParser *
 parser_for(const void *bytes, size_t size)
@@ -64,7 +64,7 @@ append_content(GByteArray *out, GMimePart *part)
 }
 
 static void
-read_message(Reader *reader, GMimeMessage *message, int depth)
+read_message(MimeWalk *walk, GMimeMessage *message, int depth)
 {
 	static const char *const shown[] = { "From", "Reply-To", "To", "Cc", "Date",
 		"Subject", "Message-ID" };
@@ -72,12 +72,12 @@ read_message(Reader *reader, GMimeMessage *message, int depth)
 		const char *value = header(message, shown[i]);
 		g_autofree char *line = value ? text_line(value, MAX_HEADER) : NULL;
 		if (line)
-			g_string_append_printf(reader->text, "%s: %s\n", shown[i], line);
+			g_string_append_printf(walk->text, "%s: %s\n", shown[i], line);
 	}
-	g_string_append_c(reader->text, '\n');
-	if (depth > 0 && !reader->returned)
-		reader->returned = g_strdup(g_mime_message_get_message_id(message));
-	read_part(reader, g_mime_message_get_mime_part(message), depth + 1);
+	g_string_append_c(walk->text, '\n');
+	if (depth > 0 && !walk->returned)
+		walk->returned = g_strdup(g_mime_message_get_message_id(message));
+	read_part(walk, g_mime_message_get_mime_part(message), depth + 1);
 }
 
 static char *
@@ -92,12 +92,12 @@ part_text(GMimeObject *part)
 
 /* The parts of a bounce that are written as headers. */
 static void
-read_report(Reader *reader, GMimePart *part)
+read_report(MimeWalk *walk, GMimePart *part)
 {
 	g_autoptr(GByteArray) bytes = g_byte_array_new();
 	append_content(bytes, part);
 	g_autofree char *text = text_decode(bytes->data, bytes->len, NULL);
-	g_string_append_printf(reader->text, "%s\n\n", g_strchomp(text));
+	g_string_append_printf(walk->text, "%s\n\n", g_strchomp(text));
 
 	g_auto(GStrv) groups = g_strsplit(text, "\n\n", MAX_REFERENCES);
 	for (char **group = groups; *group; group++) {
@@ -105,31 +105,30 @@ read_report(Reader *reader, GMimePart *part)
 		autounref GMimeParser *parser = parser_for(headers, strlen(headers));
 		autounref GMimeMessage *fields =
 		    g_mime_parser_construct_message(parser, NULL);
-		if (fields && !reader->returned)
-			reader->returned =
-			    g_strdup(g_mime_message_get_message_id(fields));
-		if (fields && !reader->failed)
-			reader->failed = g_strdup(header(fields, "Final-Recipient"));
+		if (fields && !walk->returned)
+			walk->returned = g_strdup(g_mime_message_get_message_id(fields));
+		if (fields && !walk->failed)
+			walk->failed = g_strdup(header(fields, "Final-Recipient"));
 	}
 }
 
 static void
-read_attachment(Reader *reader, GMimePart *part)
+read_attachment(MimeWalk *walk, GMimePart *part)
 {
-	if (json_array_size(reader->attachments) == MAX_ATTACHMENTS) {
-		reader->left_out++;
+	if (json_array_size(walk->attachments) == MAX_ATTACHMENTS) {
+		walk->left_out++;
 		return;
 	}
-	guint start = reader->files->len;
-	append_content(reader->files, part);
+	guint start = walk->files->len;
+	append_content(walk->files, part);
 	g_autofree char *name =
 	    text_line(g_mime_part_get_filename(part) ?: "attachment", MAX_ID);
-	json_array_append_new(reader->attachments,
+	json_array_append_new(walk->attachments,
 	    json_pack(
-	        "{ss sI}", "name", name, "size", (json_int_t)reader->files->len - start));
+	        "{ss sI}", "name", name, "size", (json_int_t)walk->files->len - start));
 }
 
-/* The last that can be shown is the sender's best, and what a person would have seen. */
+/* The last alternative that has text: mail readers show that one. */
 static GMimeObject *
 best_alternative(GMimeMultipart *parts)
 {
@@ -147,7 +146,7 @@ best_alternative(GMimeMultipart *parts)
 }
 
 static void
-read_parts(Reader *reader, GMimeMultipart *parts, int depth)
+read_parts(MimeWalk *walk, GMimeMultipart *parts, int depth)
 {
 	bool alternatives = has_type(GMIME_OBJECT(parts), "multipart", "alternative");
 	GMimeObject *best = alternatives ? best_alternative(parts) : NULL;
@@ -156,44 +155,44 @@ read_parts(Reader *reader, GMimeMultipart *parts, int depth)
 		bool repeats = best && part != best &&
 		    (has_type(part, "text", "plain") || has_type(part, "text", "html"));
 		if (!repeats)
-			read_part(reader, part, depth + 1);
+			read_part(walk, part, depth + 1);
 	}
 }
 
 static void
-read_leaf(Reader *reader, GMimeObject *part)
+read_leaf(MimeWalk *walk, GMimeObject *part)
 {
 	bool prose = has_type(part, "text", "plain") || has_type(part, "text", "html");
 	if (prose && !g_mime_part_is_attachment(GMIME_PART(part))) {
 		g_autofree char *text = part_text(part);
-		g_string_append_printf(reader->text, "%s\n\n", text);
+		g_string_append_printf(walk->text, "%s\n\n", text);
 	} else if (has_type(part, "message", "delivery-status") ||
 	    has_type(part, "text", "rfc822-headers")) {
-		read_report(reader, GMIME_PART(part));
+		read_report(walk, GMIME_PART(part));
 	} else {
-		read_attachment(reader, GMIME_PART(part));
+		read_attachment(walk, GMIME_PART(part));
 	}
 }
 
 static void
-read_part(Reader *reader, GMimeObject *part, int depth)
+read_part(MimeWalk *walk, GMimeObject *part, int depth)
 {
 	GMimeMessage *enclosed = GMIME_IS_MESSAGE_PART(part)
 	    ? g_mime_message_part_get_message(GMIME_MESSAGE_PART(part))
 	    : NULL;
 	if (depth > MAX_DEPTH) {
-		reader->left_out++;
+		walk->left_out++;
 	} else if (enclosed) {
-		g_string_append(reader->text, "[An enclosed message]\n");
-		read_message(reader, enclosed, depth);
+		g_string_append(walk->text, "[An enclosed message]\n");
+		read_message(walk, enclosed, depth);
 	} else if (GMIME_IS_MULTIPART(part)) {
-		read_parts(reader, GMIME_MULTIPART(part), depth);
+		read_parts(walk, GMIME_MULTIPART(part), depth);
 	} else if (GMIME_IS_PART(part)) {
-		read_leaf(reader, part);
+		read_leaf(walk, part);
 	}
 }
 
-/* RFC 3834, and what is sent by those who have not read it. */
+/* Who wrote the mail, by RFC 3834 and the older headers that are still sent. */
 static const char *
 origin(GMimeMessage *message)
 {
@@ -252,21 +251,21 @@ sender(GMimeMessage *message)
 }
 
 static json_t *
-describe(GMimeMessage *message, const Reader *reader)
+describe(GMimeMessage *message, const MimeWalk *walk)
 {
 	const char *from = origin(message);
 	json_t *references = json_array();
 	add_references(references, header(message, "References"));
 	add_references(references, header(message, "In-Reply-To"));
 	if (g_str_equal(from, "bounce"))
-		json_array_append_new(references, id_json(reader->returned));
+		json_array_append_new(references, id_json(walk->returned));
 
-	const char *failed = reader->failed ?: header(message, "X-Failed-Recipients");
-	g_autofree char *text = g_strchomp(text_plain(reader->text->str));
+	const char *failed = walk->failed ?: header(message, "X-Failed-Recipients");
+	g_autofree char *text = g_strchomp(text_plain(walk->text->str));
 	return json_pack("{ss so* so so* ss sO}", "text", text, "id",
 	    id_json(g_mime_message_get_message_id(message)), "references", references,
 	    "sender", id_json(failed ?: sender(message)), "origin", from, "attachments",
-	    reader->attachments);
+	    walk->attachments);
 }
 
 /* What an editor may put before the headers: a BOM, and blank lines. */
@@ -298,13 +297,13 @@ mime_read(GBytes *bytes, GByteArray *files, GError **err)
 
 	g_autoptr(GString) text = g_string_new(NULL);
 	g_autoptr(json_t) attachments = json_array();
-	Reader reader = { .text = text, .attachments = attachments, .files = files };
-	read_message(&reader, message, 0);
-	if (reader.left_out)
+	MimeWalk walk = { .text = text, .attachments = attachments, .files = files };
+	read_message(&walk, message, 0);
+	if (walk.left_out)
 		g_string_append_printf(
-		    text, "[%d more parts are left out]", reader.left_out);
-	json_t *letter = describe(message, &reader);
-	g_free(reader.returned);
-	g_free(reader.failed);
-	return letter;
+		    text, "[%d more parts are left out]", walk.left_out);
+	json_t *parsed = describe(message, &walk);
+	g_free(walk.returned);
+	g_free(walk.failed);
+	return parsed;
 }

@@ -9,7 +9,7 @@
 
 /*
  * {text, id, references, sender, origin, attachments: [{name, size}]}, as in
- * Letter of extract.h. The attachments' bytes are appended to files, in order.
+ * MailMessage of extract.h. The attachments' bytes are appended to files, in order.
  * A NUL follows bytes.
  */
 json_t *mime_read(GBytes *bytes, GByteArray *files, GError **err);

@@ -9,31 +9,32 @@
 #include "base/file.h"
 #include "base/mount.h"
 
-/* So many are taken at a time, so that a flood does not stall the loop. */
-#define AT_A_TIME 256
+/* Files taken in one turn of the loop, so that a flood does not stall it. */
+#define BATCH_SIZE 256
 
 /*
- * A lease can be refused just after a close, and a writer through a link is never heard.
+ * A file that is held open is polled: its lease can be refused just after a close,
+ * and inotify does not report a writer that came through a hard link.
  */
-#define QUICK_LOOKS 5
+#define QUICK_RETRIES 5
 #define QUICK_MS 20
 #define SLOW_MS 5000
 
-#define STILL (2 * G_TIME_SPAN_SECOND)
+#define SETTLE_TIME (2 * G_TIME_SPAN_SECOND)
 
 typedef struct {
 	struct timespec changed;
-	bool closed; /* we heard its writer finish */
-	int looks;
+	bool closed; /* inotify reported that its writer finished */
+	int retries;
 	char name[];
-} Candidate;
+} PendingFile;
 
 struct Arrivals {
 	Watch *watch;
 	int root;
 	char *dir;
 	GQueue fresh, unfinished;
-	guint taking, looking;
+	guint idle_source, retry_source;
 	bool quick, shared;
 	Arrived *arrived;
 	void *data;
@@ -43,27 +44,27 @@ typedef enum {
 	GONE,
 	HELD_OPEN,
 	UNSETTLED,
-	WHOLE,
-} Condition;
+	COMPLETE,
+} WriteState;
 
-static Candidate *
-candidate_new(const char *name, bool closed)
+static PendingFile *
+pending_file_new(const char *name, bool closed)
 {
-	Candidate *candidate = g_malloc0(sizeof *candidate + strlen(name) + 1);
-	candidate->closed = closed;
-	memcpy(candidate->name, name, strlen(name) + 1);
-	return candidate;
+	PendingFile *file = g_malloc0(sizeof *file + strlen(name) + 1);
+	file->closed = closed;
+	memcpy(file->name, name, strlen(name) + 1);
+	return file;
 }
 
-static Condition
-examine(const Arrivals *arrivals, const Candidate *candidate)
+static WriteState
+examine(const Arrivals *arrivals, const PendingFile *file)
 {
-	g_autofree char *path = g_strconcat(arrivals->dir, "/", candidate->name, NULL);
+	g_autofree char *path = g_strconcat(arrivals->dir, "/", file->name, NULL);
 	struct stat status;
 	if (fstatat(arrivals->root, path, &status, AT_SYMLINK_NOFOLLOW) < 0)
 		return GONE;
 	if (!S_ISREG(status.st_mode))
-		return WHOLE;
+		return COMPLETE;
 
 	autoclose int fd =
 	    openat(arrivals->root, path, O_RDONLY | O_NONBLOCK | O_NOFOLLOW | O_CLOEXEC);
@@ -79,71 +80,70 @@ examine(const Arrivals *arrivals, const Candidate *candidate)
 
 	/* Between its creation and the first write, a file can seem to have no writer. */
 	GTimeSpan age = g_get_real_time() - time_from_timespec(status.st_ctim);
-	return (status.st_size && (leased || candidate->closed)) || ABS(age) > STILL
-	    ? WHOLE
+	return (status.st_size && (leased || file->closed)) || ABS(age) > SETTLE_TIME
+	    ? COMPLETE
 	    : UNSETTLED;
 }
 
-static gboolean take_some(void *data);
+static gboolean take_batch(void *data);
 
 static void
 take_soon(Arrivals *arrivals)
 {
-	if (!arrivals->taking && arrivals->fresh.length)
-		arrivals->taking =
-		    g_idle_add_full(G_PRIORITY_DEFAULT, take_some, arrivals, NULL);
+	if (!arrivals->idle_source && arrivals->fresh.length)
+		arrivals->idle_source =
+		    g_idle_add_full(G_PRIORITY_DEFAULT, take_batch, arrivals, NULL);
 }
 
 static gboolean
-look_again(void *data)
+retry(void *data)
 {
 	Arrivals *arrivals = data;
-	arrivals->looking = 0;
+	arrivals->retry_source = 0;
 	arrivals->quick = false;
-	for (Candidate *candidate; (candidate = g_queue_pop_tail(&arrivals->unfinished));)
-		g_queue_push_head(&arrivals->fresh, candidate);
+	for (PendingFile *file; (file = g_queue_pop_tail(&arrivals->unfinished));)
+		g_queue_push_head(&arrivals->fresh, file);
 	take_soon(arrivals);
 	return G_SOURCE_REMOVE;
 }
 
 static void
-take(Arrivals *arrivals, Candidate *candidate)
+take(Arrivals *arrivals, PendingFile *file)
 {
-	Condition condition = examine(arrivals, candidate);
-	if (condition == WHOLE)
-		arrivals->arrived(candidate->name, arrivals->data);
-	if (condition == WHOLE || condition == GONE) {
-		g_free(candidate);
+	WriteState state = examine(arrivals, file);
+	if (state == COMPLETE)
+		arrivals->arrived(file->name, arrivals->data);
+	if (state == COMPLETE || state == GONE) {
+		g_free(file);
 		return;
 	}
 
-	g_queue_push_tail(&arrivals->unfinished, candidate);
-	if (!arrivals->quick &&
-	    (condition == UNSETTLED || candidate->looks++ < QUICK_LOOKS)) {
+	g_queue_push_tail(&arrivals->unfinished, file);
+	if (!arrivals->quick && (state == UNSETTLED || file->retries++ < QUICK_RETRIES)) {
 		arrivals->quick = true;
-		g_clear_handle_id(&arrivals->looking, g_source_remove);
+		g_clear_handle_id(&arrivals->retry_source, g_source_remove);
 	}
-	if (!arrivals->looking)
-		arrivals->looking = g_timeout_add(
-		    arrivals->quick ? QUICK_MS : SLOW_MS, look_again, arrivals);
+	if (!arrivals->retry_source)
+		arrivals->retry_source =
+		    g_timeout_add(arrivals->quick ? QUICK_MS : SLOW_MS, retry, arrivals);
 }
 
 static gboolean
-take_some(void *data)
+take_batch(void *data)
 {
 	Arrivals *arrivals = data;
-	for (int i = 0; i < AT_A_TIME && arrivals->fresh.length; i++)
+	for (int i = 0; i < BATCH_SIZE && arrivals->fresh.length; i++)
 		take(arrivals, g_queue_pop_head(&arrivals->fresh));
 	if (arrivals->fresh.length)
 		return G_SOURCE_CONTINUE;
-	arrivals->taking = 0;
+	arrivals->idle_source = 0;
 	return G_SOURCE_REMOVE;
 }
 
 static int
 by_arrival(const void *a, const void *b, G_GNUC_UNUSED void *data)
 {
-	const Candidate *x = a, *y = b;
+	const PendingFile *x = a, *y = b;
 	if (x->changed.tv_sec != y->changed.tv_sec)
 		return x->changed.tv_sec < y->changed.tv_sec ? -1 : 1;
 	if (x->changed.tv_nsec != y->changed.tv_nsec)
@@ -163,16 +163,16 @@ scan(Arrivals *arrivals)
 		if (file_is_temporary(names->pdata[i]) ||
 		    fstatat(dir, names->pdata[i], &status, AT_SYMLINK_NOFOLLOW) < 0)
 			continue;
-		Candidate *candidate = candidate_new(names->pdata[i], false);
-		candidate->changed = status.st_ctim;
-		g_queue_push_tail(&arrivals->fresh, candidate);
+		PendingFile *file = pending_file_new(names->pdata[i], false);
+		file->changed = status.st_ctim;
+		g_queue_push_tail(&arrivals->fresh, file);
 	}
 	g_queue_sort(&arrivals->fresh, by_arrival, NULL);
 	take_soon(arrivals);
 }
 
 static void
-heard(const char *path, guint32 mask, void *data)
+on_change(const char *path, guint32 mask, void *data)
 {
 	Arrivals *arrivals = data;
 	const char *name = path ? path + strlen(arrivals->dir) + 1 : NULL;
@@ -185,11 +185,11 @@ heard(const char *path, guint32 mask, void *data)
 	    file_is_temporary(name))
 		return;
 
-	Candidate *candidate = candidate_new(name, !(mask & IN_CREATE));
-	if (arrivals->taking)
-		g_queue_push_tail(&arrivals->fresh, candidate);
+	PendingFile *file = pending_file_new(name, !(mask & IN_CREATE));
+	if (arrivals->idle_source)
+		g_queue_push_tail(&arrivals->fresh, file);
 	else
-		take(arrivals, candidate);
+		take(arrivals, file);
 }
 
 Arrivals *
@@ -202,7 +202,7 @@ arrivals_new(Watch *watch, int root, const char *dir, Arrived *arrived, void *da
 		.dir = g_strdup(dir),
 		.arrived = arrived,
 		.data = data };
-	watch_add(watch, dir, false, heard, arrivals);
+	watch_add(watch, dir, false, on_change, arrivals);
 	scan(arrivals);
 	return arrivals;
 }
@@ -211,8 +211,8 @@ void
 arrivals_free(Arrivals *arrivals)
 {
 	watch_remove(arrivals->watch, arrivals);
-	g_clear_handle_id(&arrivals->taking, g_source_remove);
-	g_clear_handle_id(&arrivals->looking, g_source_remove);
+	g_clear_handle_id(&arrivals->idle_source, g_source_remove);
+	g_clear_handle_id(&arrivals->retry_source, g_source_remove);
 	g_queue_clear_full(&arrivals->fresh, g_free);
 	g_queue_clear_full(&arrivals->unfinished, g_free);
 	g_free(arrivals->dir);
@@ -222,5 +222,5 @@ arrivals_free(Arrivals *arrivals)
 bool
 arrivals_are_due(const Arrivals *arrivals)
 {
-	return arrivals->taking || arrivals->quick;
+	return arrivals->idle_source || arrivals->quick;
 }

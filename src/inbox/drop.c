@@ -80,10 +80,11 @@ drop_check_fields(json_t *fields, const char *name, GError **err)
 }
 
 /*
- * One letter more, less or other, or two swapped; but not the first: "patch" is no slip.
+ * Whether key is field with one letter added, dropped or changed, or two swapped.
+ * The first letter must match: "patch" is not a typo of "batch".
  */
 static bool
-is_slip_for(const char *key, const char *field)
+is_typo_of(const char *key, const char *field)
 {
 	size_t same = 0;
 	while (key[same] && g_ascii_tolower(key[same]) == field[same])
@@ -103,7 +104,7 @@ drop_slip(const Drop *drop, const char **meant)
 	json_t *value;
 	json_object_foreach(drop->fields, key, value)
 		for (const char *const *field = field_names; *field; field++)
-			if (strlen(*field) > strlen("key") && is_slip_for(key, *field) &&
+			if (strlen(*field) > strlen("key") && is_typo_of(key, *field) &&
 			    !json_object_get(drop->fields, *field)) {
 				*meant = *field;
 				return key;
@@ -118,7 +119,7 @@ append_other_keys(GString *out, json_t *fields)
 	g_autoptr(json_t) others = json_copy(fields);
 	for (const char *const *field = field_names; *field; field++)
 		json_object_del(others, *field);
-	/* YAML's escapes can make them six times as long. */
+	/* Large values stay JSON: YAML's escapes can make them six times as long. */
 	if (json_dumpb(others, NULL, 0, JSON_COMPACT) > 512 * KIB) {
 		json_append_text(out, others);
 		g_string_append_c(out, '\n');
@@ -158,12 +159,12 @@ read_note(Drop *drop, const char *name, const char *text, GError **err)
 static bool
 read_json(Drop *drop, const char *name, const char *text, json_t *value, GError **err)
 {
-	const char *said = field_str(value, "text");
-	if (!said) {
+	const char *words = field_str(value, "text");
+	if (!words) {
 		g_string_append(drop->data, text);
 		return true;
 	}
-	g_autofree char *body = text_decode(said, strlen(said), NULL);
+	g_autofree char *body = text_decode(words, strlen(words), NULL);
 	drop->fields = json_incref(value);
 	json_object_del(value, "text");
 	if (!drop_check_fields(value, name, err))
@@ -220,7 +221,7 @@ read_text(Drop *drop, const char *name, const char *text, GError **err)
 	drop->event.tainted = true;
 	bool must = has_extension(name, " json ") && !text_is_blank(text);
 	if (must || strchr("{[", text[strspn(text, " \t\n")])) {
-		/* That is an export, and no event with fields. */
+		/* JSON of this size is an export, not an event with fields. */
 		if (!json_fits(text, strlen(text))) {
 			g_string_append(drop->data, text);
 			return true;

@@ -7,7 +7,7 @@
 
 #define SLICE 500
 
-/* In the direction in which mail moves, so that none slips between the two. */
+/* Folders are scanned in the direction in which mail moves, so that none is missed. */
 enum {
 	NEW,
 	CUR,
@@ -74,7 +74,7 @@ read_slice(Maildir *maildir)
 }
 
 static gboolean
-scan_on(void *data)
+continue_scan(void *data)
 {
 	Maildir *maildir = data;
 	if (read_slice(maildir))
@@ -89,7 +89,7 @@ maildir_scan(Maildir *maildir)
 	if (maildir->scanner)
 		maildir->again = true;
 	else if (open_folders(maildir) && read_slice(maildir))
-		maildir->scanner = g_idle_add(scan_on, maildir);
+		maildir->scanner = g_idle_add(continue_scan, maildir);
 }
 
 bool
@@ -99,7 +99,7 @@ maildir_is_scanning(const Maildir *maildir)
 }
 
 static void
-heard(const char *path, guint32 mask, void *data)
+on_change(const char *path, guint32 mask, void *data)
 {
 	Maildir *maildir = data;
 	if (!path || maildir->scanner) {
@@ -121,7 +121,7 @@ maildir_new(Watch *watch, const char *path, MaildirListener listener)
 		    g_build_filename(path, "cur", NULL) },
 	};
 	for (int i = 0; i < FOLDERS; i++)
-		watch_add(watch, maildir->folders[i], false, heard, maildir);
+		watch_add(watch, maildir->folders[i], false, on_change, maildir);
 	return maildir;
 }
 

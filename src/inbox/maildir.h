@@ -1,5 +1,5 @@
 /*
- * maildir.h - hear of the mail in someone else's Maildir, without touching it.
+ * maildir.h - watch someone else's Maildir for mail, without changing it.
  *
  * A mail is announced whenever it is come across: by each scan, and each time
  * that it is renamed. Its unique name is the same every time. A scan takes many

@@ -4,7 +4,7 @@
 
 #include "base/error.h"
 
-#define MOST_PARTS 1000
+#define MAX_PARTS 1000
 
 ParcelPart *
 parcel_part_new(const char *name, GBytes *bytes)
@@ -27,9 +27,9 @@ parcel_part_free(void *data)
 bool
 parcel_check_parts(size_t count, GError **err)
 {
-	return count <= MOST_PARTS ||
+	return count <= MAX_PARTS ||
 	    fail(err, EX_DATAERR, "more than %d attachments; send an archive of them",
-	        MOST_PARTS);
+	        MAX_PARTS);
 }
 
 GString *

@@ -23,6 +23,7 @@
 #include "daemon/sources/mail.h"
 #include "inbox/arrivals.h"
 #include "inbox/drop.h"
+#include "state/event_row.h"
 #include "sys/job.h"
 
 #define NEW_DIR INBOX_DIR "/new"
@@ -46,7 +47,7 @@ typedef struct {
 
 typedef struct Inbox {
 	Arrivals *arrivals;
-	GHashTable *claims; /* all that are in hand */
+	GHashTable *claims; /* all that are not yet events */
 	GQueue waiting;     /* behind a large file */
 	bool large;         /* such a file is being read, or stored */
 	Job *reader;
@@ -115,20 +116,21 @@ on_mail_done(bool accepted, const char *error, void *data)
 	finish(claim);
 }
 
-/* Whether a person has written the file since it was buried. */
+/* Whether a person has written the file since it went to dead/. */
 static bool
-is_mended(const Desk *desk, const char *path, const json_t *grave)
+was_edited(const Desk *desk, const char *path, const json_t *dead_row)
 {
 	struct stat status;
 	return fstatat(desk->root, path, &status, 0) == 0 &&
-	    status.st_mtime > field_int(grave, "time") / G_TIME_SPAN_SECOND + 1;
+	    status.st_mtime > field_int(dead_row, "time") / G_TIME_SPAN_SECOND + 1;
 }
 
 /*
- * Other programs' keys are welcome, so the event goes ahead; the owner hears of it once.
+ * Tells the owner, once, of a key that looks misspelt. The event goes ahead, since
+ * other programs' keys are allowed.
  */
 static void
-mention_slip(Desk *desk, const Drop *drop)
+report_typo(Desk *desk, const Drop *drop)
 {
 	const char *meant = NULL, *key = drop_slip(drop, &meant);
 	if (!key)
@@ -139,7 +141,7 @@ mention_slip(Desk *desk, const Drop *drop)
 	    meant);
 }
 
-/* On any thread. */
+/* Reads and parses a claimed file. Safe on any thread. */
 static void
 read_claim(void *data)
 {
@@ -152,16 +154,16 @@ read_claim(void *data)
 }
 
 static Event
-event_of(const Claim *claim, const char *uid, const Event *buried)
+event_of(const Claim *claim, const char *uid, const Event *dead)
 {
 	Event event = claim->drop->event;
 	event.uid = uid;
 	event.file = claim->file;
 	event.source = g_str_has_prefix(claim->name, DROP_SENT) ? "send" : claim->name;
-	if (buried->uid) {
+	if (dead->uid) {
 		event.id = NULL;
-		event.thread = buried->thread;
-		event.settings = buried->settings;
+		event.thread = dead->thread;
+		event.settings = dead->settings;
 	}
 	return event;
 }
@@ -173,16 +175,16 @@ accept_claim(Claim *claim)
 	const char *file = claim->file;
 	g_autofree char *uid = g_strndup(file, ID_LENGTH),
 	                *path = g_build_filename(CUR_DIR, file, NULL);
-	g_autoptr(json_t) grave = dead_take(desk, file + ID_LENGTH + 1);
-	Event buried = event_from_json(json_object_get(grave, "event"));
-	if (buried.uid && !is_mended(desk, path, grave)) {
-		buried.file = file;
-		events_queue(desk, &buried);
+	g_autoptr(json_t) dead_row = dead_take(desk, file + ID_LENGTH + 1);
+	Event dead = event_from_json(json_object_get(dead_row, "event"));
+	if (dead.uid && !was_edited(desk, path, dead_row)) {
+		dead.file = file;
+		events_queue(desk, &dead);
 	} else if (!claim->drop) {
 		dead_put_file(desk, file, claim->error->message);
 	} else {
-		mention_slip(desk, claim->drop);
-		Event event = event_of(claim, uid, &buried);
+		report_typo(desk, claim->drop);
+		Event event = event_of(claim, uid, &dead);
 		if (claim->drop->is_mail) {
 			mail_accept(desk, &event, claim->bytes, on_mail_done, claim);
 			return;
@@ -238,7 +240,7 @@ take(Desk *desk, const char *file)
 	read_waiting(desk);
 }
 
-/* The end of a name says what the file is, and its start which grave it came from. */
+/* Shortens a name in the middle: its end has the type, its start any uid in dead/. */
 static char *
 claimed_name(Desk *desk, const char *name)
 {
@@ -254,7 +256,7 @@ claimed_name(Desk *desk, const char *name)
 }
 
 static void
-arrived(const char *name, void *data)
+on_arrival(const char *name, void *data)
 {
 	Desk *desk = data;
 	if (desk->leaving)
@@ -271,7 +273,7 @@ arrived(const char *name, void *data)
 		return;
 	}
 
-	/* Moving all of dead/ back brings the reasons along. */
+	/* A .reason file is no event: it came along when all of dead/ was moved back. */
 	if (g_str_has_suffix(name, DEAD_REASON) && strlen(name) > ID_LENGTH &&
 	    name[ID_LENGTH] == '.')
 		discard(desk, file);
@@ -279,28 +281,26 @@ arrived(const char *name, void *data)
 		take(desk, file);
 }
 
-static bool
-note_file(G_GNUC_UNUSED const char *key, const char *value, size_t size, void *files)
+static void
+add_file(const Event *event, void *files)
 {
-	g_autoptr(json_t) event = json_from_text(value, size, NULL);
-	if (field_str(event, "file"))
-		g_hash_table_add(files, g_strdup(field_str(event, "file")));
-	return true;
+	if (event->file)
+		g_hash_table_add(files, g_strdup(event->file));
 }
 
 static void
 adopt_orphans(Desk *desk)
 {
 	g_autoptr(GPtrArray) files = file_list(desk->root, CUR_DIR);
-	g_autoptr(GHashTable) in_hand =
+	g_autoptr(GHashTable) stored =
 	    g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	if (files->len)
-		table_scan(desk->table, "event/", note_file, in_hand);
+		event_row_foreach(desk->table, add_file, stored);
 	for (guint i = 0; i < files->len; i++) {
 		const char *file = files->pdata[i];
 		bool ours = strspn(file, G_CSET_a_2_z G_CSET_DIGITS) == ID_LENGTH &&
 		    file[ID_LENGTH] == '.' && g_utf8_validate(file, -1, NULL);
-		if (!ours || g_hash_table_contains(in_hand, file))
+		if (!ours || g_hash_table_contains(stored, file))
 			continue;
 		store_sync_dir(desk->store, NEW_DIR);
 		store_sync_dir(desk->store, CUR_DIR);
@@ -323,7 +323,7 @@ configure(Desk *desk)
 		return;
 	adopt_orphans(desk);
 	desk->inbox->arrivals =
-	    arrivals_new(desk->watch, desk->root, NEW_DIR, arrived, desk);
+	    arrivals_new(desk->watch, desk->root, NEW_DIR, on_arrival, desk);
 }
 
 static bool

@@ -18,53 +18,53 @@ typedef struct {
 	GBytes *bytes;
 	MailDone *done;
 	void *data;
-} Dropped;
+} InboxMail;
 
 typedef struct Mail {
 	json_t *sources; /* as last configured */
-	GPtrArray *mailboxes;
-	GQueue dropped;
-	Extraction *extraction; /* of the first of those */
+	GPtrArray *maildirs;
+	GQueue queued;
+	Extraction *extraction; /* of the head of that queue */
 } Mail;
 
 static void read_next(Desk *desk);
 
 static void
-dropped_free(void *data)
+inbox_mail_free(void *data)
 {
-	Dropped *dropped = data;
-	json_decref(dropped->base);
-	g_bytes_unref(dropped->bytes);
-	g_free(dropped);
+	InboxMail *queued = data;
+	json_decref(queued->base);
+	g_bytes_unref(queued->bytes);
+	g_free(queued);
 }
 
 static void
-letter_read(const Letter *letter, const GError *err, void *data)
+on_extracted(const MailMessage *parsed, const GError *err, void *data)
 {
 	Desk *desk = data;
-	Dropped *dropped = g_queue_pop_head(&desk->mail->dropped);
-	Event base = event_from_json(dropped->base);
+	InboxMail *queued = g_queue_pop_head(&desk->mail->queued);
+	Event base = event_from_json(queued->base);
 	desk->mail->extraction = NULL;
-	dropped->done(letter && mail_event_accept(desk, &base, "mail", letter),
-	    err ? err->message : NULL, dropped->data);
-	dropped_free(dropped);
+	queued->done(parsed && mail_event_accept(desk, &base, "mail", parsed),
+	    err ? err->message : NULL, queued->data);
+	inbox_mail_free(queued);
 	read_next(desk);
 }
 
 static void
 read_next(Desk *desk)
 {
-	const Dropped *dropped = g_queue_peek_head(&desk->mail->dropped);
-	if (dropped && !desk->mail->extraction)
+	const InboxMail *queued = g_queue_peek_head(&desk->mail->queued);
+	if (queued && !desk->mail->extraction)
 		desk->mail->extraction =
-		    extract_mail(desk->path, dropped->bytes, letter_read, desk);
+		    extract_mail(desk->path, queued->bytes, on_extracted, desk);
 }
 
 void
 mail_accept(Desk *desk, const Event *base, GBytes *bytes, MailDone *done, void *data)
 {
-	Dropped dropped = { event_to_json(base), g_bytes_ref(bytes), done, data };
-	g_queue_push_tail(&desk->mail->dropped, g_memdup2(&dropped, sizeof dropped));
+	InboxMail queued = { event_to_json(base), g_bytes_ref(bytes), done, data };
+	g_queue_push_tail(&desk->mail->queued, g_memdup2(&queued, sizeof queued));
 	read_next(desk);
 }
 
@@ -96,7 +96,7 @@ static bool
 start(Desk *desk, G_GNUC_UNUSED GError **err)
 {
 	desk->mail = g_new0(Mail, 1);
-	desk->mail->mailboxes =
+	desk->mail->maildirs =
 	    g_ptr_array_new_with_free_func((GDestroyNotify)maildir_source_free);
 	return true;
 }
@@ -111,19 +111,19 @@ configure(Desk *desk)
 	json_decref(mail->sources);
 	mail->sources = json_deep_copy(sources);
 
-	g_ptr_array_set_size(mail->mailboxes, 0);
+	g_ptr_array_set_size(mail->maildirs, 0);
 	maildir_source_forget_others(desk, sources);
 	const char *name;
 	json_t *source;
 	json_object_foreach(mail->sources, name, source)
-		g_ptr_array_add(mail->mailboxes, maildir_source_new(desk, name, source));
+		g_ptr_array_add(mail->maildirs, maildir_source_new(desk, name, source));
 }
 
 static bool
 busy(Desk *desk)
 {
-	for (guint i = 0; i < desk->mail->mailboxes->len; i++)
-		if (maildir_source_is_busy(desk->mail->mailboxes->pdata[i]))
+	for (guint i = 0; i < desk->mail->maildirs->len; i++)
+		if (maildir_source_is_busy(desk->mail->maildirs->pdata[i]))
 			return true;
 	return desk->mail->extraction != NULL;
 }
@@ -131,7 +131,7 @@ busy(Desk *desk)
 static bool
 listens(const Desk *desk)
 {
-	return desk->mail->mailboxes->len > 0;
+	return desk->mail->maildirs->len > 0;
 }
 
 static void
@@ -139,8 +139,8 @@ stop(Desk *desk)
 {
 	Mail *mail = desk->mail;
 	g_clear_pointer(&mail->extraction, extract_cancel);
-	g_queue_clear_full(&mail->dropped, dropped_free);
-	g_ptr_array_unref(mail->mailboxes);
+	g_queue_clear_full(&mail->queued, inbox_mail_free);
+	g_ptr_array_unref(mail->maildirs);
 	json_decref(mail->sources);
 	g_clear_pointer(&desk->mail, g_free);
 }

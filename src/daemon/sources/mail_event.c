@@ -7,9 +7,9 @@
 #include "daemon/outbox/queue_file.h"
 
 static const char *
-reference(const Letter *letter, size_t index)
+reference(const MailMessage *parsed, size_t index)
 {
-	return json_string_value(json_array_get(letter->references, index));
+	return json_string_value(json_array_get(parsed->references, index));
 }
 
 static bool
@@ -19,12 +19,12 @@ is_own(const char *id)
 }
 
 static bool
-would_loop(const Letter *letter)
+would_loop(const MailMessage *parsed)
 {
-	size_t count = json_array_size(letter->references);
-	return is_own(letter->id) ||
-	    (letter->origin != ORIGIN_PERSON && count &&
-	        is_own(reference(letter, count - 1)));
+	size_t count = json_array_size(parsed->references);
+	return is_own(parsed->id) ||
+	    (parsed->origin != ORIGIN_PERSON && count &&
+	        is_own(reference(parsed, count - 1)));
 }
 
 static char *
@@ -34,26 +34,26 @@ prefixed(const char *prefix, const char *name)
 }
 
 static char *
-event_id(const char *prefix, const Letter *letter)
+event_id(const char *prefix, const MailMessage *parsed)
 {
-	if (letter->origin == ORIGIN_RESPONDER || letter->origin == ORIGIN_BOUNCE)
+	if (parsed->origin == ORIGIN_RESPONDER || parsed->origin == ORIGIN_BOUNCE)
 		return g_strconcat(prefix,
-		    letter->origin == ORIGIN_BOUNCE ? ":bounced " : ":answered ",
-		    letter->sender, NULL);
-	return prefixed(prefix, letter->id);
+		    parsed->origin == ORIGIN_BOUNCE ? ":bounced " : ":answered ",
+		    parsed->sender, NULL);
+	return prefixed(prefix, parsed->id);
 }
 
 /* The key of the latest mail that this one answers and a thread waits on, or NULL. */
 static char *
-awaited_key(Desk *desk, const char *prefix, const Letter *letter)
+awaited_key(Desk *desk, const char *prefix, const MailMessage *parsed)
 {
 	/* "I am away" is not the answer. */
-	if (letter->origin == ORIGIN_RESPONDER)
+	if (parsed->origin == ORIGIN_RESPONDER)
 		return NULL;
-	for (size_t i = json_array_size(letter->references); i-- > 0;) {
-		g_autofree char *bare = prefixed(prefix, reference(letter, i));
+	for (size_t i = json_array_size(parsed->references); i-- > 0;) {
+		g_autofree char *bare = prefixed(prefix, reference(parsed, i));
 		g_autofree char *whole =
-		    g_strconcat(prefix, ":<", reference(letter, i), ">", NULL);
+		    g_strconcat(prefix, ":<", reference(parsed, i), ">", NULL);
 		if (bare && events_is_awaited(desk, bare))
 			return g_steal_pointer(&bare);
 		if (events_is_awaited(desk, whole))
@@ -64,10 +64,10 @@ awaited_key(Desk *desk, const char *prefix, const Letter *letter)
 
 /* The thread of the latest mail of ours that this one answers, or NULL. */
 static char *
-own_thread(Desk *desk, const Letter *letter)
+own_thread(Desk *desk, const MailMessage *parsed)
 {
-	for (size_t i = json_array_size(letter->references); i-- > 0;) {
-		const char *id = reference(letter, i);
+	for (size_t i = json_array_size(parsed->references); i-- > 0;) {
+		const char *id = reference(parsed, i);
 		if (!is_own(id))
 			continue;
 		g_autofree char *message =
@@ -78,15 +78,15 @@ own_thread(Desk *desk, const Letter *letter)
 }
 
 static char *
-content(Desk *desk, const Letter *letter, json_t *media)
+content(Desk *desk, const MailMessage *parsed, json_t *media)
 {
-	GString *text = g_string_new(letter->origin == ORIGIN_PERSON
+	GString *text = g_string_new(parsed->origin == ORIGIN_PERSON
 	        ? ""
 	        : "[A program or a list sent this mail. Do not answer it by mail.]\n");
-	g_string_append(text, letter->text);
-	for (guint i = 0; i < letter->attachments->len; i++) {
+	g_string_append(text, parsed->text);
+	for (guint i = 0; i < parsed->attachments->len; i++) {
 		const Attachment *file =
-		    &g_array_index(letter->attachments, Attachment, i);
+		    &g_array_index(parsed->attachments, Attachment, i);
 		g_autofree char *line = spill_file(desk, file->name, file->bytes, media);
 		g_string_append_printf(text, "\n%s", line);
 	}
@@ -94,25 +94,26 @@ content(Desk *desk, const Letter *letter, json_t *media)
 }
 
 bool
-mail_event_accept(Desk *desk, const Event *base, const char *prefix, const Letter *letter)
+mail_event_accept(
+    Desk *desk, const Event *base, const char *prefix, const MailMessage *parsed)
 {
-	if (would_loop(letter)) {
+	if (would_loop(parsed)) {
 		desk_count(desk, "mail_loops", 1);
 		return false;
 	}
 
-	g_autofree char *id = event_id(prefix, letter);
-	g_autofree char *key = awaited_key(desk, prefix, letter);
-	g_autofree char *conversation = own_thread(desk, letter)
-	    ?: prefixed(prefix, reference(letter, 0) ?: letter->id);
+	g_autofree char *id = event_id(prefix, parsed);
+	g_autofree char *key = awaited_key(desk, prefix, parsed);
+	g_autofree char *conversation = own_thread(desk, parsed)
+	    ?: prefixed(prefix, reference(parsed, 0) ?: parsed->id);
 	g_autoptr(json_t) media = json_array();
-	g_autofree char *data = content(desk, letter, media);
+	g_autofree char *data = content(desk, parsed, media);
 
 	Event event = *base;
 	event.id = base->id ?: id;
 	event.data = data;
 	event.media = json_array_size(media) ? media : NULL;
-	event.message &= letter->origin == ORIGIN_PERSON;
+	event.message &= parsed->origin == ORIGIN_PERSON;
 	if (key) {
 		event.key = key;
 		event.thread = NULL;

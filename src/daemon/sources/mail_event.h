@@ -12,10 +12,10 @@
 #include "extract/extract.h"
 
 /*
- * events_accept(), for base with the letter filled in. Ids, threads and keys start
+ * events_accept(), for base with the mail filled in. Ids, threads and keys start
  * with "prefix:". An answer goes to the thread that waits for it; for other mail, a
  * thread or key that base has stays. Without those, an answer to the desk's own mail
  * joins the thread that wrote it. False if it is dropped.
  */
 bool mail_event_accept(
-    Desk *desk, const Event *base, const char *prefix, const Letter *letter);
+    Desk *desk, const Event *base, const char *prefix, const MailMessage *parsed);

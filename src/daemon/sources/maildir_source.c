@@ -19,7 +19,7 @@ typedef struct {
 	char *order; /* by arrival */
 	char *row;
 	char *path;
-} Arrival;
+} UnreadMail;
 
 struct MaildirSource {
 	Desk *desk;
@@ -28,113 +28,113 @@ struct MaildirSource {
 	char *path;
 	json_t *options;
 	Maildir *maildir;
-	bool started;    /* the backlog is on record */
-	GTree *arrivals; /* by their order */
-	Arrival *reading;
+	bool started; /* the backlog is on record */
+	GTree *queue; /* by their order */
+	UnreadMail *reading;
 	Extraction *extraction;
 	guint idle;
 };
 
-static void read_soon(MaildirSource *mailbox);
+static void read_soon(MaildirSource *source);
 
 static void
-arrival_free(void *data)
+unread_mail_free(void *data)
 {
-	Arrival *arrival = data;
-	g_free(arrival->order);
-	g_free(arrival->row);
-	g_free(arrival->path);
-	g_free(arrival);
+	UnreadMail *unread = data;
+	g_free(unread->order);
+	g_free(unread->row);
+	g_free(unread->path);
+	g_free(unread);
 }
 
 static void
-accept_letter(MaildirSource *mailbox, const Letter *letter)
+accept_mail(MaildirSource *source, const MailMessage *parsed)
 {
-	Desk *desk = mailbox->desk;
-	const json_t *options = mailbox->options;
-	g_autoptr(json_t) settings = source_settings(mailbox->name, options);
+	Desk *desk = source->desk;
+	const json_t *options = source->options;
+	g_autoptr(json_t) settings = source_settings(source->name, options);
 	Event event = {
-		.source = mailbox->name, .time = desk_now(desk), .settings = settings
+		.source = source->name, .time = desk_now(desk), .settings = settings
 	};
 	g_autofree char *uid = events_new_uid(desk);
 	event.uid = uid;
 	event_set_fields(&event, options);
-	mail_event_accept(desk, &event, mailbox->name, letter);
+	mail_event_accept(desk, &event, source->name, parsed);
 }
 
-/* Mail that is not itself to blame stays off the record, for the next start. */
+/* Marks the mail as seen, unless the fault was ours: then the next start retries it. */
 static void
-settle(MaildirSource *mailbox, const GError *err)
+finish_reading(MaildirSource *source, const GError *err)
 {
-	Desk *desk = mailbox->desk;
-	const Arrival *arrival = mailbox->reading;
+	Desk *desk = source->desk;
+	const UnreadMail *unread = source->reading;
 	if (!err || error_status(err) == EX_DATAERR)
-		store_put(desk->store, arrival->row, json_true());
+		store_put(desk->store, unread->row, json_true());
 
 	if (err && error_status(err) == EX_DATAERR)
 		messages_notice(desk, NULL, NULL, "sources.%s: %s is passed over: %s",
-		    mailbox->name, arrival->path, err->message);
+		    source->name, unread->path, err->message);
 	else if (err && !error_is_missing(err))
-		messages_notice(desk, NULL, mailbox->row,
+		messages_notice(desk, NULL, source->row,
 		    "sources.%s: some mail cannot be read, and waits for the next start: %s",
-		    mailbox->name, err->message);
-	g_clear_pointer(&mailbox->reading, arrival_free);
-	read_soon(mailbox);
+		    source->name, err->message);
+	g_clear_pointer(&source->reading, unread_mail_free);
+	read_soon(source);
 }
 
 static void
-letter_read(const Letter *letter, const GError *err, void *data)
+on_extracted(const MailMessage *parsed, const GError *err, void *data)
 {
-	MaildirSource *mailbox = data;
-	mailbox->extraction = NULL;
-	if (letter)
-		accept_letter(mailbox, letter);
-	settle(mailbox, err);
+	MaildirSource *source = data;
+	source->extraction = NULL;
+	if (parsed)
+		accept_mail(source, parsed);
+	finish_reading(source, err);
 }
 
 static void
 read_next(void *data)
 {
-	MaildirSource *mailbox = data;
-	mailbox->idle = 0;
-	mailbox->reading = g_tree_node_value(g_tree_node_first(mailbox->arrivals));
-	g_tree_steal(mailbox->arrivals, mailbox->reading->order);
-	if (table_has(mailbox->desk->table, mailbox->reading->row)) {
-		settle(mailbox, NULL);
+	MaildirSource *source = data;
+	source->idle = 0;
+	source->reading = g_tree_node_value(g_tree_node_first(source->queue));
+	g_tree_steal(source->queue, source->reading->order);
+	if (table_has(source->desk->table, source->reading->row)) {
+		finish_reading(source, NULL);
 		return;
 	}
 
-	/* If it is missing it was renamed, and is announced again. */
+	/* A missing file was renamed, and is announced again under its new name. */
 	g_autoptr(GError) err = NULL;
 	g_autoptr(GBytes) bytes =
-	    file_read(AT_FDCWD, mailbox->reading->path, EXTRACT_LIMIT, &err);
+	    file_read(AT_FDCWD, source->reading->path, EXTRACT_LIMIT, &err);
 	if (bytes)
-		mailbox->extraction =
-		    extract_mail(mailbox->desk->path, bytes, letter_read, mailbox);
+		source->extraction =
+		    extract_mail(source->desk->path, bytes, on_extracted, source);
 	else
-		settle(mailbox, err);
+		finish_reading(source, err);
 }
 
 static void
-read_soon(MaildirSource *mailbox)
+read_soon(MaildirSource *source)
 {
-	if (!mailbox->reading && !mailbox->idle && g_tree_nnodes(mailbox->arrivals) &&
-	    !maildir_is_scanning(mailbox->maildir) &&
-	    !field_bool(mailbox->options, "paused") && !mailbox->desk->leaving)
-		mailbox->idle = g_timeout_add_once(0, read_next, mailbox);
+	if (!source->reading && !source->idle && g_tree_nnodes(source->queue) &&
+	    !maildir_is_scanning(source->maildir) &&
+	    !field_bool(source->options, "paused") && !source->desk->leaving)
+		source->idle = g_timeout_add_once(0, read_next, source);
 }
 
 static void
-found(const char *unique, const char *path, void *data)
+on_found(const char *unique, const char *path, void *data)
 {
-	MaildirSource *mailbox = data;
-	g_autofree char *name = g_strconcat(mailbox->name, "/", unique, NULL);
+	MaildirSource *source = data;
+	g_autofree char *name = g_strconcat(source->name, "/", unique, NULL);
 	g_autofree char *digest = text_digest(name, strlen(name));
 	g_autofree char *row = g_strdup_printf("mail-seen/%.20s", digest);
-	if (table_has(mailbox->desk->table, row))
+	if (table_has(source->desk->table, row))
 		return;
-	if (!mailbox->started) {
-		store_put(mailbox->desk->store, row, json_true());
+	if (!source->started) {
+		store_put(source->desk->store, row, json_true());
 		return;
 	}
 
@@ -142,35 +142,35 @@ found(const char *unique, const char *path, void *data)
 	struct stat info;
 	if (stat(path, &info) < 0 || !S_ISREG(info.st_mode) || info.st_size == 0)
 		return;
-	Arrival *arrival = g_new(Arrival, 1);
-	*arrival = (Arrival){
+	UnreadMail *unread = g_new(UnreadMail, 1);
+	*unread = (UnreadMail){
 		.order = g_strdup_printf("%012jd.%09ld %s", (intmax_t)info.st_mtim.tv_sec,
 		    info.st_mtim.tv_nsec, unique),
 		.row = g_steal_pointer(&row),
 		.path = g_strdup(path),
 	};
-	g_tree_replace(mailbox->arrivals, arrival->order, arrival);
-	read_soon(mailbox);
+	g_tree_replace(source->queue, unread->order, unread);
+	read_soon(source);
 }
 
 static void
-scanned(const GError *err, void *data)
+on_scanned(const GError *err, void *data)
 {
-	MaildirSource *mailbox = data;
-	Desk *desk = mailbox->desk;
-	g_autofree char *cause = g_strconcat("maildir/", mailbox->name, NULL);
+	MaildirSource *source = data;
+	Desk *desk = source->desk;
+	g_autofree char *cause = g_strconcat("maildir/", source->name, NULL);
 	if (err) {
 		messages_notice(desk, NULL, cause,
 		    "sources.%s: %s; a Maildir is the folder that holds new/ and cur/",
-		    mailbox->name, err->message);
+		    source->name, err->message);
 		return;
 	}
 	messages_all_clear(desk, cause);
-	if (!mailbox->started)
-		store_put(desk->store, mailbox->row,
-		    json_pack("{ss}", "maildir", mailbox->path));
-	mailbox->started = true;
-	read_soon(mailbox);
+	if (!source->started)
+		store_put(
+		    desk->store, source->row, json_pack("{ss}", "maildir", source->path));
+	source->started = true;
+	read_soon(source);
 }
 
 static int
@@ -182,41 +182,41 @@ compare_order(const void *a, const void *b, G_GNUC_UNUSED void *data)
 MaildirSource *
 maildir_source_new(Desk *desk, const char *name, json_t *options)
 {
-	MaildirSource *mailbox = g_new(MaildirSource, 1);
-	*mailbox = (MaildirSource){
+	MaildirSource *source = g_new(MaildirSource, 1);
+	*source = (MaildirSource){
 		.desk = desk,
 		.name = g_strdup(name),
 		.row = g_strconcat(MAILBOX_PREFIX, name, NULL),
 		.path = sandbox_expand(desk->path, field_str(options, "maildir")),
 		.options = options,
-		.arrivals = g_tree_new_full(compare_order, NULL, NULL, arrival_free),
+		.queue = g_tree_new_full(compare_order, NULL, NULL, unread_mail_free),
 	};
-	g_autoptr(json_t) known = table_get(desk->table, mailbox->row);
-	mailbox->started = field_is(known, "maildir", mailbox->path);
-	mailbox->maildir = maildir_new(
-	    desk->watch, mailbox->path, (MaildirListener){ found, scanned, mailbox });
-	maildir_scan(mailbox->maildir);
-	return mailbox;
+	g_autoptr(json_t) known = table_get(desk->table, source->row);
+	source->started = field_is(known, "maildir", source->path);
+	source->maildir = maildir_new(
+	    desk->watch, source->path, (MaildirListener){ on_found, on_scanned, source });
+	maildir_scan(source->maildir);
+	return source;
 }
 
 void
-maildir_source_free(MaildirSource *mailbox)
+maildir_source_free(MaildirSource *source)
 {
-	maildir_free(mailbox->maildir);
-	g_clear_handle_id(&mailbox->idle, g_source_remove);
-	g_clear_pointer(&mailbox->extraction, extract_cancel);
-	g_clear_pointer(&mailbox->reading, arrival_free);
-	g_tree_unref(mailbox->arrivals);
-	g_free(mailbox->name);
-	g_free(mailbox->row);
-	g_free(mailbox->path);
-	g_free(mailbox);
+	maildir_free(source->maildir);
+	g_clear_handle_id(&source->idle, g_source_remove);
+	g_clear_pointer(&source->extraction, extract_cancel);
+	g_clear_pointer(&source->reading, unread_mail_free);
+	g_tree_unref(source->queue);
+	g_free(source->name);
+	g_free(source->row);
+	g_free(source->path);
+	g_free(source);
 }
 
 bool
-maildir_source_is_busy(const MaildirSource *mailbox)
+maildir_source_is_busy(const MaildirSource *source)
 {
-	return mailbox->reading || mailbox->idle || maildir_is_scanning(mailbox->maildir);
+	return source->reading || source->idle || maildir_is_scanning(source->maildir);
 }
 
 void

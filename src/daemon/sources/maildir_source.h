@@ -15,9 +15,9 @@ typedef struct MaildirSource MaildirSource;
 
 /* From a checked mapping, which must outlive it. */
 MaildirSource *maildir_source_new(Desk *desk, const char *name, json_t *options);
-void maildir_source_free(MaildirSource *mailbox);
+void maildir_source_free(MaildirSource *source);
 
-bool maildir_source_is_busy(const MaildirSource *mailbox);
+bool maildir_source_is_busy(const MaildirSource *source);
 
-/* A source that is not among these starts from then on again, if it comes back. */
+/* Deletes the rows of other sources: one that comes back skips its backlog again. */
 void maildir_source_forget_others(Desk *desk, const json_t *sources);

@@ -18,22 +18,22 @@
 
 #define ROW "telegram"
 #define POLL_SECONDS 50
-#define PATIENCE (20 * G_TIME_SPAN_SECOND)
-#define LONGEST_WAIT (5 * G_TIME_SPAN_MINUTE)
+#define REQUEST_TIMEOUT (20 * G_TIME_SPAN_SECOND)
+#define MAX_BACKOFF (5 * G_TIME_SPAN_MINUTE)
 
-/* By then its updates have lapsed; after an idle week they are numbered afresh. */
+/* An older offset is dropped: its updates have lapsed, and Telegram may renumber. */
 #define OFFSET_LIFE (2 * G_TIME_SPAN_DAY)
 
 typedef struct Telegram {
 	json_t *settings; /* as last configured */
 	Transfer *poll;
 	char *bot; /* that is being polled */
-	gint64 asked;
+	gint64 polled_at;
 	bool draining; /* the poll asks only for what is there already */
-	guint resting;
+	guint retry_source;
 	bool storing;
 	int failures;
-	json_t *calls; /* to make, in order, once what was heard is durable */
+	json_t *calls; /* to make, in order, once the updates are durable */
 	Transfer *call;
 	gint64 stranger; /* the last one */
 } Telegram;
@@ -62,14 +62,14 @@ invoke(Desk *desk, const char *method, const json_t *body, GTimeSpan timeout,
 static void call_next(Desk *desk);
 
 static void
-called(G_GNUC_UNUSED const HttpResponse *response, void *data)
+on_call_done(G_GNUC_UNUSED const HttpResponse *response, void *data)
 {
 	Desk *desk = data;
 	desk->telegram->call = NULL;
 	call_next(desk);
 }
 
-/* These only acknowledge a button, so each is tried once. */
+/* Makes the queued calls. They only acknowledge a button, so each is tried once. */
 static void
 call_next(Desk *desk)
 {
@@ -79,16 +79,17 @@ call_next(Desk *desk)
 		const json_t *call = json_array_get(telegram->calls, 0);
 		if (telegram->settings)
 			telegram->call = invoke(desk, field_str(call, "method"),
-			    json_object_get(call, "body"), PATIENCE, called, NULL);
+			    json_object_get(call, "body"), REQUEST_TIMEOUT, on_call_done,
+			    NULL);
 		json_array_remove(telegram->calls, 0);
 	}
 }
 
 static gboolean
-rested(void *data)
+on_retry(void *data)
 {
 	Desk *desk = data;
-	desk->telegram->resting = 0;
+	desk->telegram->retry_source = 0;
 	poll_if_idle(desk);
 	return G_SOURCE_REMOVE;
 }
@@ -97,12 +98,12 @@ static void
 poll_after(Desk *desk, GTimeSpan wait)
 {
 	if (!desk->once)
-		desk->telegram->resting =
-		    g_timeout_add(MAX(wait, 0) / G_TIME_SPAN_MILLISECOND, rested, desk);
+		desk->telegram->retry_source =
+		    g_timeout_add(MAX(wait, 0) / G_TIME_SPAN_MILLISECOND, on_retry, desk);
 }
 
 static void
-fall_short(Desk *desk, const char *reason, bool needs_person, GTimeSpan wait)
+poll_failed(Desk *desk, const char *reason, bool needs_person, GTimeSpan wait)
 {
 	g_autofree char *line = secrets_quote(desk->secrets, reason, 300);
 	int failures = ++desk->telegram->failures;
@@ -110,11 +111,11 @@ fall_short(Desk *desk, const char *reason, bool needs_person, GTimeSpan wait)
 		messages_notice(desk, NULL, ROW, "Telegram cannot be heard: %s", line);
 	else if (failures == 1)
 		report("Telegram cannot be heard for now: %s", line);
-	poll_after(desk, MAX(wait, backoff(failures, G_TIME_SPAN_SECOND, LONGEST_WAIT)));
+	poll_after(desk, MAX(wait, backoff(failures, G_TIME_SPAN_SECOND, MAX_BACKOFF)));
 }
 
 static void
-stored(void *data)
+on_stored(void *data)
 {
 	Desk *desk = data;
 	desk->telegram->storing = false;
@@ -123,7 +124,7 @@ stored(void *data)
 }
 
 static void
-hear(Desk *desk, const json_t *updates)
+handle_updates(Desk *desk, const json_t *updates)
 {
 	Telegram *telegram = desk->telegram;
 	const char *channel = channel_of_type(desk->config, "telegram");
@@ -143,11 +144,11 @@ hear(Desk *desk, const json_t *updates)
 	    json_pack("{ss sI sI}", "bot", telegram->bot, "offset", offset, "at",
 	        (json_int_t)desk_now(desk)));
 	telegram->storing = true;
-	store_then(desk->store, stored, desk);
+	store_then(desk->store, on_stored, desk);
 }
 
 static void
-polled(const HttpResponse *response, void *data)
+on_poll(const HttpResponse *response, void *data)
 {
 	Desk *desk = data;
 	Telegram *telegram = desk->telegram;
@@ -157,23 +158,23 @@ polled(const HttpResponse *response, void *data)
 	const json_t *updates = json_object_get(answer, "result");
 	if (!field_bool(answer, "ok") || !json_is_array(updates)) {
 		long status = response->status;
-		g_autofree char *said = g_strdup_printf("HTTP %ld: %s", status,
+		g_autofree char *description = g_strdup_printf("HTTP %ld: %s", status,
 		    field_str(answer, "description") ?: "not an answer of the Bot API");
 		/* One conflict may be our own poll, from before a restart. */
-		bool lasts = status == 401 || status == 404 ||
+		bool permanent = status == 401 || status == 404 ||
 		    (status == 409 && telegram->failures > 2);
-		fall_short(
-		    desk, response->error ?: said, lasts, telegram_retry_after(answer));
+		poll_failed(desk, response->error ?: description, permanent,
+		    telegram_retry_after(answer));
 		return;
 	}
 
 	telegram->failures = 0;
 	messages_all_clear(desk, ROW);
 	if (json_array_size(updates))
-		hear(desk, updates);
-	else /* at most once a second, should the server not hold the question */
-		poll_after(
-		    desk, telegram->asked + G_TIME_SPAN_SECOND - g_get_monotonic_time());
+		handle_updates(desk, updates);
+	else /* at most once a second, should the server not long-poll */
+		poll_after(desk,
+		    telegram->polled_at + G_TIME_SPAN_SECOND - g_get_monotonic_time());
 }
 
 static json_t *
@@ -185,12 +186,12 @@ stored_offset(const Desk *desk)
 	return valid ? json_integer(field_int(row, "offset")) : NULL;
 }
 
-/* A paused desk may be a restored copy, which must not take the real one's messages. */
+/* A paused desk does not poll: a restored copy would take the real one's messages. */
 static void
 poll_if_idle(Desk *desk)
 {
 	Telegram *telegram = desk->telegram;
-	if (!telegram->settings || telegram->poll || telegram->resting ||
+	if (!telegram->settings || telegram->poll || telegram->retry_source ||
 	    telegram->storing || desk->leaving || desk_is_paused(desk, NULL))
 		return;
 	/* A token starts with its bot's id, which outlives it. */
@@ -200,25 +201,25 @@ poll_if_idle(Desk *desk)
 	g_free(telegram->bot);
 	telegram->bot = text_digest(token, strcspn(token, ":"));
 
-	/* A worker may have been woken only for this, and must not leave unanswered. */
-	telegram->draining = desk->once || (desk->idle && !telegram->asked);
-	telegram->asked = g_get_monotonic_time();
+	/* A worker's first poll does not wait: it may have been woken only to fetch. */
+	telegram->draining = desk->once || (desk->idle && !telegram->polled_at);
+	telegram->polled_at = g_get_monotonic_time();
 	int seconds = telegram->draining ? 0 : POLL_SECONDS;
 	g_autoptr(json_t) body =
 	    json_pack("{so* si s[ss]}", "offset", stored_offset(desk), "timeout", seconds,
 	        "allowed_updates", "message", "callback_query");
 	g_autoptr(GError) err = NULL;
 	telegram->poll = invoke(desk, "getUpdates", body,
-	    seconds * G_TIME_SPAN_SECOND + PATIENCE, polled, &err);
+	    seconds * G_TIME_SPAN_SECOND + REQUEST_TIMEOUT, on_poll, &err);
 	if (!telegram->poll)
-		fall_short(desk, err->message, true, 0);
+		poll_failed(desk, err->message, true, 0);
 }
 
 static void
 stop_polling(Telegram *telegram)
 {
 	g_clear_pointer(&telegram->poll, http_cancel);
-	g_clear_handle_id(&telegram->resting, g_source_remove);
+	g_clear_handle_id(&telegram->retry_source, g_source_remove);
 }
 
 static void
@@ -246,7 +247,8 @@ configure(Desk *desk)
 	stop_polling(telegram);
 	json_decref(telegram->settings);
 	telegram->settings = json_deep_copy(settings);
-	/* By then an order to pause, left while the daemon was down, has been obeyed. */
+	/* Poll after this commit, so that a pause ordered while we were down comes first.
+	 */
 	if (settings)
 		store_then(desk->store, begin, desk);
 }

@@ -1,8 +1,8 @@
 /*
  * telegram_update.h - what one of Telegram's updates means to the desk.
  *
- * Only the owner and the approvers are heard. Of all that they send, only what the
- * owner has typed counts as the owner's words; a forward is outside content.
+ * Only updates from the owner and the approvers count. Of all that they send, only what
+ * the owner has typed counts as the owner's words; a forward is outside content.
  */
 #pragma once
 

@@ -26,7 +26,7 @@ static const char schema[] =
 
 static const char *const templates[] = { "id", "thread", "key", NULL };
 
-/* In memory only: a stranger's request must not cost a write. */
+/* Rates and counts stay in memory: a stranger's request must not cost a write. */
 struct Webhooks {
 	Desk *desk;
 	json_t *booked; /* {ROUTE: a time}, for hook_receive() */
@@ -105,7 +105,7 @@ held_prefix(const char *route)
 }
 
 static void
-let_in(Desk *desk, const char *route, const json_t *options, const json_t *json)
+accept_event(Desk *desk, const char *route, const json_t *options, const json_t *json)
 {
 	g_autoptr(json_t) settings = source_settings(route, options);
 	Event event = event_from_json(json);
@@ -113,7 +113,7 @@ let_in(Desk *desk, const char *route, const json_t *options, const json_t *json)
 	events_accept(desk, &event);
 }
 
-/* GitHub, for one, never tries again; so a paused route does not refuse. */
+/* Stores a paused route's delivery. Refusing would lose it: GitHub never retries. */
 static void
 hold(Desk *desk, const char *route, json_t *event)
 {
@@ -132,7 +132,7 @@ admit(Desk *desk, const char *route, const json_t *options, const json_t *events
 		if (field_bool(options, "paused"))
 			hold(desk, route, json_array_get(events, i));
 		else
-			let_in(desk, route, options, json_array_get(events, i));
+			accept_event(desk, route, options, json_array_get(events, i));
 }
 
 void
@@ -157,7 +157,7 @@ release(Desk *desk, const char *route, const json_t *options)
 	g_autoptr(GPtrArray) rows = table_rows(desk->table, prefix, 0);
 	for (guint i = 0; i < rows->len; i++) {
 		const Row *row = rows->pdata[i];
-		let_in(desk, route, options, row->value);
+		accept_event(desk, route, options, row->value);
 		store_delete(desk->store, row->key);
 	}
 }
@@ -185,7 +185,7 @@ webhooks_configure(Webhooks *webhooks)
 	}
 }
 
-/* NULL if it is not set, which the owner is told once. */
+/* The route's secret, or NULL if it is not set, which the owner is told once. */
 static const char *
 secret_of(Desk *desk, const char *route, const json_t *options)
 {
