@@ -4,6 +4,7 @@
 
 #include "agent/records.h"
 #include "base/error.h"
+#include "base/json_lead.h"
 #include "base/text.h"
 
 /* How many replies the model has to save to memory and sum up. */
@@ -54,9 +55,7 @@ thread_past(const Thread *thread)
 static bool
 has_past(const char *line, const char *end)
 {
-	static const char start[] = "{\"type\":\"session\"";
-	if ((size_t)(end - line) < strlen(start) ||
-	    memcmp(line, start, strlen(start)) != 0)
+	if (!json_leads_with(line, end - line, "type", "session"))
 		return false;
 	g_autoptr(json_t) record = json_from_text(line, end - line, NULL);
 	return json_object_get(record, "past") != NULL;

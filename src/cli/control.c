@@ -4,26 +4,24 @@
 #include <stdio.h>
 
 #include "base/file.h"
-#include "base/id.h"
 #include "base/layout.h"
 #include "cli/commands.h"
-#include "store/store.h"
+#include "state/pause.h"
+#include "state/thread_row.h"
 
 static bool
 has_thread(const Cli *cli, const Table *table, const char *name)
 {
-	g_autofree char *key = id_key("thread/", name),
-	                *transcript = layout_transcript(name);
-	return g_str_equal(name, "main") || table_has(table, key) ||
+	g_autofree char *transcript = layout_transcript(name);
+	return g_str_equal(name, "main") || thread_row_exists(table, name) ||
 	    file_exists(cli->root, transcript);
 }
 
 static bool
 has_timer(const Cli *cli, const Table *table, const char *name)
 {
-	g_autofree char *file = g_strdup_printf("timers/%s.md", name),
-	                *paused = id_key("paused/timer/", name);
-	return file_exists(cli->root, file) || table_has(table, paused);
+	g_autofree char *file = g_strdup_printf("timers/%s.md", name);
+	return file_exists(cli->root, file) || pause_is_set(table, PAUSE_TIMER, name);
 }
 
 static char *

@@ -9,8 +9,8 @@
 #include "daemon/tools/catalog.h"
 #include "daemon/tools/shell_exec.h"
 #include "model/model.h"
+#include "state/timer_row.h"
 #include "timers/timer.h"
-#include "timers/timer_row.h"
 #include "tools/credentials.h"
 
 #define PROBE_TOKENS 32

@@ -1,4 +1,4 @@
-/* A thread is explained from its slot, which says why it stands, and its transcript. */
+/* A thread is explained from its row, which says why it stands, and its transcript. */
 #include <fcntl.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -11,7 +11,7 @@
 #include "base/transcript.h"
 #include "cli/doctor.h"
 
-#include "state/thread_row.h"
+#include "state/blockers.h"
 
 #define LONG_RUN (15 * G_TIME_SPAN_MINUTE)
 #define OFTEN 3
@@ -80,17 +80,17 @@ explain_requests(const Case *c, const char *age)
 }
 
 static void
-explain_wait(const Case *c, const ThreadRow *slot)
+explain_wait(const Case *c, const ThreadRow *row)
 {
-	g_autofree char *left = span_to(c->doctor, slot->until);
-	if (slot->until) {
+	g_autofree char *left = span_to(c->doctor, row->until);
+	if (row->until) {
 		if (c->doctor->thread)
 			found_well(c->doctor, "%s chose to sleep, and is due in %s",
 			    c->name, left);
-	} else if (slot->key) {
+	} else if (row->key) {
 		found_warning(c->doctor,
 		    "%s waits, with no deadline, for an event with the key %s", c->name,
-		    slot->key);
+		    row->key);
 		remedy(c->doctor,
 		    "if none will come, write to it, or 'nightdesk cancel %s'", c->name);
 	}
@@ -100,36 +100,36 @@ static void
 explain_standstill(const Case *c)
 {
 	Doctor *doctor = c->doctor;
-	g_autoptr(ThreadRow) slot = thread_row_load(doctor->table, c->thread);
-	g_autofree char *age = span_to(doctor, slot->since);
-	g_autofree char *pause = id_key("paused/thread/", c->thread);
-	if (table_has(doctor->table, pause)) {
+	g_autoptr(ThreadRow) row = thread_row_load(doctor->table, c->thread);
+	g_autofree char *age = span_to(doctor, row->since);
+	unsigned blockers = thread_blockers(doctor->table, row, NULL);
+	if (blockers & BLOCKED_THREAD_PAUSED) {
 		found_warning(doctor, "%s is paused", c->name);
 		remedy(doctor, "nightdesk resume %s", c->name);
-	} else if (slot->state == STATE_RETRY_SCHEDULED) {
-		g_autofree char *left = span_to(doctor, slot->not_before);
+	} else if (blockers & BLOCKED_BY_MODEL) {
+		g_autofree char *left = span_to(doctor, row->not_before);
 		found_fault(doctor, EX_TEMPFAIL, "%s waits for the model, next in %s: %s",
-		    c->name, left, slot->reason);
+		    c->name, left, row->reason);
 		remedy(doctor,
 		    "once the model works, 'nightdesk retry %s' goes on at once",
 		    c->name);
-	} else if (slot->hold && slot->state == STATE_WAITING_APPROVAL) {
+	} else if (blockers & BLOCKED_BY_LIMIT) {
 		found_fault(doctor, EX_TEMPFAIL, "%s has been held at a limit for %s: %s",
-		    c->name, age, slot->reason);
+		    c->name, age, row->reason);
 		remedy(doctor,
 		    "decide it in 'nightdesk pending', or raise limits: in " CONFIG_FILE);
-	} else if (slot->state == STATE_WAITING_APPROVAL) {
+	} else if (row->state == STATE_WAITING_APPROVAL) {
 		explain_requests(c, age);
-	} else if (slot->state == STATE_WAITING_EVENT) {
-		explain_wait(c, slot);
-	} else if (slot->state == STATE_RUNNING &&
-	    doctor->cli->now - slot->since > LONG_RUN) {
+	} else if (row->state == STATE_WAITING_EVENT) {
+		explain_wait(c, row);
+	} else if (row->state == STATE_RUNNING &&
+	    doctor->cli->now - row->since > LONG_RUN) {
 		found_warning(doctor, "%s has been running for %s", c->name, age);
 		remedy(doctor,
 		    "see its last step in 'nightdesk show %s'; 'nightdesk cancel' stops it",
 		    c->name);
-	} else if (slot->state == STATE_QUEUED &&
-	    doctor->cli->now - MAX(slot->since, slot->not_before) > LONG_RUN) {
+	} else if (row->state == STATE_QUEUED &&
+	    doctor->cli->now - MAX(row->since, row->not_before) > LONG_RUN) {
 		found_warning(doctor, "%s has been queued for %s", c->name, age);
 		remedy(doctor,
 		    "start or resume the daemon, resume the thread's timer, or raise workers:");
@@ -311,8 +311,8 @@ static void
 check_one_thread(Doctor *doctor)
 {
 	g_autofree char *transcript = layout_transcript(doctor->thread);
-	g_autoptr(ThreadRow) slot = thread_row_load(doctor->table, doctor->thread);
-	if (slot->state == STATE_NEW && !file_exists(doctor->cli->root, transcript)) {
+	g_autoptr(ThreadRow) row = thread_row_load(doctor->table, doctor->thread);
+	if (row->state == STATE_NEW && !file_exists(doctor->cli->root, transcript)) {
 		found_fault(doctor, EX_NOINPUT, "there is no thread %s", doctor->thread);
 		remedy(doctor, "'nightdesk status' and 'nightdesk log' name the threads");
 	} else {

@@ -9,12 +9,13 @@
 #include <unistd.h>
 
 #include "base/id.h"
+#include "base/json_lead.h"
 #include "base/layout.h"
 #include "base/note.h"
 #include "base/text.h"
 #include "cli/ticker.h"
 #include "inbox/drop.h"
-#include "state/thread_row.h"
+#include "state/blockers.h"
 
 /* A retry that is further off than this is not waited for. */
 #define PATIENCE (5 * G_TIME_SPAN_SECOND)
@@ -139,6 +140,14 @@ heed(ReplyWait *waiting, const json_t *record, GError **err)
 }
 
 static bool
+takes_events(const char *line, size_t size)
+{
+	return json_leads_with(line, size, "type", "input") ||
+	    json_leads_with(line, size, "type", "decision") ||
+	    json_leads_with(line, size, "type", "resume");
+}
+
+static bool
 read_on(ReplyWait *waiting, GError **err)
 {
 	autoclose int fd =
@@ -161,8 +170,7 @@ read_on(ReplyWait *waiting, GError **err)
 	for (const char *end; !waiting->done && (end = strchr(line, '\n'));
 	     line = end + 1) {
 		waiting->offset += end + 1 - line;
-		bool matters =
-		    waiting->taken || memmem(line, end - line, "\"events\"", 8);
+		bool matters = waiting->taken || takes_events(line, end - line);
 		g_autoptr(json_t) record =
 		    matters ? json_from_text(line, end - line, NULL) : NULL;
 		if (record && !heed(waiting, record, err))
@@ -200,31 +208,27 @@ is_gone(const ReplyWait *waiting)
 }
 
 static char *
-explain_hold(const ThreadRow *slot)
+explain_hold(const ThreadRow *row)
 {
-	return g_strconcat(
-	    slot->state == STATE_RETRY_SCHEDULED ? "the model fails: " : "",
-	    slot->reason ?: "it has not run", "; see 'nightdesk doctor'", NULL);
+	return g_strconcat(row->state == STATE_RETRY_SCHEDULED ? "the model fails: " : "",
+	    row->reason ?: "it has not run", "; see 'nightdesk doctor'", NULL);
 }
 
 /* Why no answer will come soon, or NULL. */
 static char *
 obstacle(const ReplyWait *waiting, const Table *table)
 {
-	g_autofree char *paused = id_key("paused/thread/", waiting->thread);
-	if (table_has(table, "paused/desk") || table_has(table, paused))
-		return g_strdup("it is paused; see 'nightdesk resume'");
-
-	g_autoptr(ThreadRow) slot = thread_row_load(table, waiting->thread);
-	if (slot->state != STATE_QUEUED &&
-	    (slot->hold || slot->not_before > g_get_real_time() + PATIENCE) &&
-	    thread_holds_event(waiting, table))
-		return explain_hold(slot);
+	g_autoptr(ThreadRow) row = thread_row_load(table, waiting->thread);
 	g_autoptr(GTimeZone) zone = cli_zone(waiting->cli);
 	g_autofree char *today = time_format_as(g_get_real_time(), zone, "%F");
-	g_autoptr(json_t) asked = table_get(table, "limit/day");
-	if (slot->state == STATE_QUEUED &&
-	    g_strcmp0(json_string_value(asked), today) == 0)
+	unsigned blockers = thread_blockers(table, row, today);
+	if (blockers & BLOCKED_PAUSED)
+		return g_strdup("it is paused; see 'nightdesk resume'");
+	if (blockers & (BLOCKED_BY_MODEL | BLOCKED_BY_LIMIT) &&
+	    (row->hold.kind || row->not_before > g_get_real_time() + PATIENCE) &&
+	    thread_holds_event(waiting, table))
+		return explain_hold(row);
+	if (blockers & BLOCKED_BY_DAY_BUDGET)
 		return g_strdup("today's budget is spent; see 'nightdesk pending'");
 	return NULL;
 }
@@ -273,8 +277,8 @@ check_on_desk(ReplyWait *waiting, bool running, GError **err)
 		return false;
 	g_autofree char *why = obstacle(waiting, table);
 	if (!why && !running && waiting->starts) {
-		g_autoptr(ThreadRow) slot = thread_row_load(table, waiting->thread);
-		why = explain_hold(slot);
+		g_autoptr(ThreadRow) row = thread_row_load(table, waiting->thread);
+		why = explain_hold(row);
 	}
 	return !why ||
 	    fail(err, EX_TEMPFAIL, "no answer yet, but the event is kept: %s", why);
@@ -315,11 +319,9 @@ settle_thread(const Cli *cli, json_t *fields)
 {
 	const char *key = field_str(fields, "key");
 	g_autoptr(Table) table = key ? store_peek(cli->root, NULL) : NULL;
-	g_autofree char *prefix = table ? thread_row_await_prefix(key) : NULL;
-	g_autoptr(GPtrArray) waiters = table ? table_rows(table, prefix, 1) : NULL;
-	if (waiters && waiters->len)
-		json_object_set(
-		    fields, "thread", ((const Row *)waiters->pdata[0])->value);
+	g_autoptr(json_t) waiters = table ? thread_row_waiters(table, key) : NULL;
+	if (json_array_size(waiters))
+		json_object_set(fields, "thread", json_array_get(waiters, 0));
 	else if (!field_str(fields, "thread"))
 		field_set_str(fields, "thread",
 		    field_is(fields, "kind", "message") && field_str(fields, "text")

@@ -15,6 +15,7 @@
 #include "cli/commands.h"
 #include "cli/pipeline.h"
 #include "cli/ticker.h"
+#include "state/pause.h"
 #include "store/store.h"
 
 #define UNPACKED ".restoring"
@@ -75,7 +76,7 @@ open_paused(const char *folder, Time now, GError **err)
 	Store *store = store_open(root, &real_disk, store_failed, &problem, err);
 	if (!store)
 		return false;
-	store_put(store, "paused/desk", json_integer(now));
+	pause_set(store, PAUSE_DESK, NULL, now);
 	store_free(store);
 	if (problem)
 		g_propagate_error(err, problem);

@@ -10,9 +10,10 @@
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/listing.h"
+#include "state/pause.h"
+#include "state/timer_row.h"
 #include "timers/describe.h"
 #include "timers/timer.h"
-#include "timers/timer_row.h"
 
 #define NEXT_TIMES 3
 
@@ -102,8 +103,8 @@ describe(const View *view, const char *name, GError **err)
 		return NULL;
 
 	g_autoptr(TimerRow) track = timer_row_get(view->table, name, view->zones);
-	bool paused =
-	    field_bool(timer->fields, "paused") || timer_row_is_paused(view->table, name);
+	bool paused = field_bool(timer->fields, "paused") ||
+	    pause_is_set(view->table, PAUSE_TIMER, name);
 	struct stat status = { 0 };
 	fstatat(view->cli->root, path, &status, 0);
 	plan_reschedule(

@@ -120,8 +120,7 @@ walk(ForgetScan *scan, const char *folder, FileVisitor *visit, const char *excep
 static void
 learn_sources(ForgetScan *scan, G_GNUC_UNUSED const char *path, GBytes *bytes)
 {
-	g_auto(GStrv) lines =
-	    strstr(g_bytes_get_data(bytes, NULL), "\"changed\"") ? lines_of(bytes) : NULL;
+	g_auto(GStrv) lines = lines_of(bytes);
 	g_autoptr(json_t) said = json_array();
 	for (char **line = lines; lines && *line; line++) {
 		g_autoptr(json_t) record = record_of(*line);

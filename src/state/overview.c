@@ -10,11 +10,15 @@
 #include "base/limits.h"
 #include "base/text.h"
 #include "outbox/lane.h"
-#include "state/thread_row.h"
-#include "timers/timer_row.h"
+#include "state/blockers.h"
+#include "state/pause.h"
+#include "state/timer_row.h"
 
 /* Work that has been due for this long is stuck. */
 #define STUCK (15 * G_TIME_SPAN_MINUTE)
+
+/* The age of the backlog is judged by this many of the queued threads. */
+#define QUEUE_SAMPLE 1000
 
 typedef struct {
 	int root;
@@ -23,83 +27,79 @@ typedef struct {
 	Time now, oldest;
 	size_t few;
 	json_t *all, *problems;
-	size_t states[STATE_COUNT];
-	json_t *threads[STATE_COUNT];
-} Survey;
+
+} Overview;
 
 static void
-set_count(const Survey *survey, const char *key, size_t count)
+set_count(const Overview *overview, const char *key, size_t count)
 {
-	json_object_set_new(survey->all, key, json_integer((json_int_t)count));
+	json_object_set_new(overview->all, key, json_integer((json_int_t)count));
 }
 
 static void
-set_time(const Survey *survey, json_t *object, const char *key, Time time)
+set_time(const Overview *overview, json_t *object, const char *key, Time time)
 {
-	g_autofree char *text = time ? time_format(time, survey->zone) : NULL;
+	g_autofree char *text = time ? time_format(time, overview->zone) : NULL;
 	field_set_str(object, key, text);
 }
 
-#define problem(survey, ...)                                                             \
-	json_array_append_new((survey)->problems, json_sprintf(__VA_ARGS__))
+#define problem(overview, ...)                                                           \
+	json_array_append_new((overview)->problems, json_sprintf(__VA_ARGS__))
 
-/* A row starts with its state, so that the many need not be parsed to be counted. */
-static bool
-visit_slot(G_GNUC_UNUSED const char *key, const char *value, size_t size, void *data)
+static json_t *
+describe_thread(const Overview *overview, const ThreadRow *row)
 {
-	Survey *survey = data;
-	const char *start = value + MIN(size, strlen("{\"state\":\""));
-	g_autofree char *name = g_strndup(start, strcspn(start, "\"\n"));
-	State state = state_from_name(name);
-	bool listed = survey->states[state]++ < survey->few;
-	if (!listed && (state != STATE_QUEUED || survey->states[state] > 1000))
-		return true;
-
-	g_autoptr(json_t) row = json_from_text(value, size, NULL);
-	g_autoptr(ThreadRow) slot = thread_row_from_json(row);
-	if (state == STATE_QUEUED)
-		survey->oldest = MIN(survey->oldest, MAX(slot->since, slot->not_before));
-	if (!listed)
-		return true;
-	json_t *thread = json_pack("{ss ss ss* ss*}", "name", slot->name, "state", name,
-	    "reason", slot->reason, "key", slot->key);
-	set_time(survey, thread, "since", slot->since);
+	json_t *thread = json_pack("{ss ss ss* ss*}", "name", row->name, "state",
+	    state_name(row->state), "reason", row->reason, "key", row->key);
+	set_time(overview, thread, "since", row->since);
 	set_time(
-	    survey, thread, "until", slot->not_before ? slot->not_before : slot->until);
-	json_array_append_new(survey->threads[state], thread);
-	if (state == STATE_RETRY_SCHEDULED && slot->failures > 5)
-		strings_add(survey->problems, "the model keeps failing");
-	if (slot->hold && state == STATE_WAITING_APPROVAL)
-		strings_add(
-		    survey->problems, "work is held at a limit; see 'nightdesk pending'");
-	return true;
+	    overview, thread, "until", row->not_before ? row->not_before : row->until);
+
+	unsigned blockers = thread_blockers(overview->table, row, NULL);
+	if (blockers & BLOCKED_BY_MODEL && row->failures > 5)
+		strings_add(overview->problems, "the model keeps failing");
+	if (blockers & BLOCKED_BY_LIMIT)
+		strings_add(overview->problems,
+		    "work is held at a limit; see 'nightdesk pending'");
+	return thread;
 }
 
 static void
-survey_threads(Survey *survey)
+add_threads(Overview *overview)
 {
 	static const State order[] = { STATE_RUNNING, STATE_RETRY_SCHEDULED,
 		STATE_WAITING_APPROVAL, STATE_QUEUED, STATE_WAITING_EVENT };
+	size_t few[STATE_COUNT], counts[STATE_COUNT];
 	for (State state = 0; state < STATE_COUNT; state++)
-		survey->threads[state] = json_array();
-	table_scan(survey->table, "thread/", visit_slot, survey);
+		few[state] = state == STATE_QUEUED ? MAX(overview->few, QUEUE_SAMPLE)
+		                                   : overview->few;
+	g_autoptr(GPtrArray) rows = thread_row_census(overview->table, few, counts);
 
 	json_t *states = json_object(), *threads = json_array();
 	for (size_t i = 0; i < G_N_ELEMENTS(order); i++) {
 		json_object_set_new(states, state_name(order[i]),
-		    json_integer((json_int_t)survey->states[order[i]]));
-		json_array_extend(threads, survey->threads[order[i]]);
+		    json_integer((json_int_t)counts[order[i]]));
+		size_t listed = 0;
+		for (guint j = 0; j < rows->len; j++) {
+			const ThreadRow *row = rows->pdata[j];
+			if (row->state != order[i])
+				continue;
+			if (row->state == STATE_QUEUED)
+				overview->oldest = MIN(
+				    overview->oldest, MAX(row->since, row->not_before));
+			if (listed++ < overview->few)
+				json_array_append_new(
+				    threads, describe_thread(overview, row));
+		}
 	}
-	for (State state = 0; state < STATE_COUNT; state++)
-		json_decref(survey->threads[state]);
-	json_object_set_new(survey->all, "states", states);
-	json_object_set_new(survey->all, "threads", threads);
+	json_object_set_new(overview->all, "states", states);
+	json_object_set_new(overview->all, "threads", threads);
 }
 
 static void
-survey_backlog(Survey *survey)
+add_backlog(Overview *overview)
 {
-	g_autoptr(GPtrArray) names = file_list(survey->root, INBOX_DIR "/new");
+	g_autoptr(GPtrArray) names = file_list(overview->root, INBOX_DIR "/new");
 	size_t waiting = 0;
 	for (guint i = 0; i < names->len; i++) {
 		if (file_is_temporary(names->pdata[i]) || ++waiting > 100)
@@ -107,56 +107,57 @@ survey_backlog(Survey *survey)
 		g_autofree char *path =
 		    g_build_filename(INBOX_DIR "/new", names->pdata[i], NULL);
 		struct stat status;
-		if (fstatat(survey->root, path, &status, AT_SYMLINK_NOFOLLOW) == 0)
-			survey->oldest =
-			    MIN(survey->oldest, status.st_ctime * G_TIME_SPAN_SECOND);
+		if (fstatat(overview->root, path, &status, AT_SYMLINK_NOFOLLOW) == 0)
+			overview->oldest =
+			    MIN(overview->oldest, status.st_ctime * G_TIME_SPAN_SECOND);
 	}
-	set_count(survey, "backlog", waiting + table_count(survey->table, "event/"));
-	set_count(survey, "backlog_seconds",
-	    (survey->now - survey->oldest) / G_TIME_SPAN_SECOND);
-	if (survey->now - survey->oldest > STUCK) {
-		g_autofree char *age = duration_format(survey->now - survey->oldest);
-		problem(survey, "work has been waiting for %s", age);
+	set_count(overview, "backlog", waiting + table_count(overview->table, "event/"));
+	set_count(overview, "backlog_seconds",
+	    (overview->now - overview->oldest) / G_TIME_SPAN_SECOND);
+	if (overview->now - overview->oldest > STUCK) {
+		g_autofree char *age = duration_format(overview->now - overview->oldest);
+		problem(overview, "work has been waiting for %s", age);
 	}
 }
 
 /* Returns how many there are, their reasons aside. */
 static size_t
-survey_dead(const Survey *survey, const char *dir, json_t *list)
+add_dead(const Overview *overview, const char *dir, json_t *list)
 {
-	g_autoptr(GPtrArray) names = file_list(survey->root, dir);
+	g_autoptr(GPtrArray) names = file_list(overview->root, dir);
 	size_t count = 0;
 	for (guint i = 0; i < names->len; i++) {
-		if (g_str_has_suffix(names->pdata[i], ".reason") || ++count > survey->few)
+		if (g_str_has_suffix(names->pdata[i], ".reason") ||
+		    ++count > overview->few)
 			continue;
 		g_autofree char *path = g_build_filename(dir, names->pdata[i], NULL);
 		g_autofree char *beside = g_strconcat(path, ".reason", NULL);
 		g_autofree char *reason =
-		    file_read_text(survey->root, beside, 64 * KIB, NULL);
+		    file_read_text(overview->root, beside, 64 * KIB, NULL);
 		g_autofree char *plain = text_plain(path);
 		json_array_append_new(list,
 		    json_pack("{ss ss*}", "file", plain, "reason",
 		        reason ? g_strchomp(reason) : NULL));
 	}
 	if (count)
-		problem(survey, "%zu in %s/", count, dir);
+		problem(overview, "%zu in %s/", count, dir);
 	return count;
 }
 
 static size_t
-count_files(const Survey *survey, const char *dir)
+count_files(const Overview *overview, const char *dir)
 {
-	g_autoptr(GPtrArray) names = file_list(survey->root, dir);
+	g_autoptr(GPtrArray) names = file_list(overview->root, dir);
 	return names->len;
 }
 
 static void
-survey_spend(const Survey *survey, const Config *config)
+add_spend(const Overview *overview, const Config *config)
 {
-	g_autofree char *day = time_format_as(survey->now, survey->zone, "%F");
+	g_autofree char *day = time_format_as(overview->now, overview->zone, "%F");
 	g_autofree char *key = g_strconcat("spend/", day, NULL);
-	g_autoptr(json_t) row = table_get(survey->table, key);
-	g_autoptr(json_t) asked = table_get(survey->table, "limit/day");
+	g_autoptr(json_t) row = table_get(overview->table, key);
+
 	json_t *limit = json_object();
 	json_t *spend =
 	    json_pack("{sI sI so}", "input", (json_int_t)field_int(row, "input"),
@@ -165,35 +166,35 @@ survey_spend(const Survey *survey, const Config *config)
 	spend_add_to_json(spend, spend_from_json(row));
 	spend_add_to_json(
 	    limit, spend_sum(limits.day, spend_from_json(json_object_get(row, "base"))));
-	json_object_set_new(survey->all, "spend", spend);
-	if (g_strcmp0(json_string_value(asked), day) == 0)
-		problem(survey, "today's budget is spent; see 'nightdesk pending'");
+	json_object_set_new(overview->all, "spend", spend);
+	if (hold_was_asked(overview->table, (Hold){ .kind = HOLD_DAY }, day))
+		problem(overview, "today's budget is spent; see 'nightdesk pending'");
 }
 
 static void
-survey_timers(const Survey *survey)
+add_timers(const Overview *overview)
 {
-	json_t *timers = timer_row_upcoming(survey->table, MIN(survey->few, 5));
+	json_t *timers = timer_row_upcoming(overview->table, MIN(overview->few, 5));
 	for (size_t i = 0; i < json_array_size(timers); i++)
-		set_time(survey, json_array_get(timers, i), "next",
+		set_time(overview, json_array_get(timers, i), "next",
 		    field_int(json_array_get(timers, i), "next"));
-	json_object_set_new(survey->all, "timers", timers);
+	json_object_set_new(overview->all, "timers", timers);
 }
 
 static void
-survey_faults(const Survey *survey, const Config *config)
+add_faults(const Overview *overview, const Config *config)
 {
-	if (!config || table_has(survey->table, "notice/config"))
-		problem(survey, CONFIG_FILE " has a mistake");
-	g_autoptr(json_t) targets = lane_targets(survey->table);
+	if (!config || table_has(overview->table, "notice/config"))
+		problem(overview, CONFIG_FILE " has a mistake");
+	g_autoptr(json_t) targets = lane_targets(overview->table);
 	for (size_t i = 0; i < json_array_size(targets); i++) {
 		const char *target = json_string_value(json_array_get(targets, i));
-		if (lane_is_stuck(survey->table, target))
-			problem(survey, "the channel %s keeps failing", target);
+		if (lane_is_stuck(overview->table, target))
+			problem(overview, "the channel %s keeps failing", target);
 	}
-	g_autoptr(GPtrArray) lockouts = table_rows(survey->table, "lockout/", 0);
+	g_autoptr(GPtrArray) lockouts = table_rows(overview->table, "lockout/", 0);
 	for (guint i = 0; i < lockouts->len; i++)
-		problem(survey, "a model cannot be used: %s",
+		problem(overview, "a model cannot be used: %s",
 		    field_str(((const Row *)lockouts->pdata[i])->value, "error"));
 }
 
@@ -201,8 +202,9 @@ json_t *
 overview_read(int root, const Table *table, const Config *config, Time now, size_t few)
 {
 	g_autoptr(GTimeZone) zone = config ? g_time_zone_ref(config->zone) : zone_local();
-	bool running = store_is_attended(root), paused = table_has(table, "paused/desk");
-	Survey survey = { .root = root,
+	bool running = store_is_attended(root),
+	     paused = pause_is_set(table, PAUSE_DESK, NULL);
+	Overview overview = { .root = root,
 		.table = table,
 		.zone = zone,
 		.now = now,
@@ -211,24 +213,24 @@ overview_read(int root, const Table *table, const Config *config, Time now, size
 		.all = json_pack("{sb sb}", "running", running, "paused", paused),
 		.problems = json_array() };
 	if (!running)
-		problem(
-		    &survey, "the daemon is not running; start it with 'nightdesk run'");
+		problem(&overview,
+		    "the daemon is not running; start it with 'nightdesk run'");
 	if (paused)
-		problem(&survey, "the desk is paused; see 'nightdesk resume'");
+		problem(&overview, "the desk is paused; see 'nightdesk resume'");
 
-	survey_faults(&survey, config);
-	survey_threads(&survey);
-	survey_backlog(&survey);
-	set_count(&survey, "requests", pending_count(root, table, now));
-	set_count(&survey, "unread", count_files(&survey, OUTBOX_DIR "/new"));
-	set_count(&survey, "undelivered", count_files(&survey, OUTBOX_DIR "/queue"));
+	add_faults(&overview, config);
+	add_threads(&overview);
+	add_backlog(&overview);
+	set_count(&overview, "requests", pending_count(root, table, now));
+	set_count(&overview, "unread", count_files(&overview, OUTBOX_DIR "/new"));
+	set_count(&overview, "undelivered", count_files(&overview, OUTBOX_DIR "/queue"));
 	json_t *dead = json_array();
-	set_count(&survey, "dead_events", survey_dead(&survey, INBOX_DIR "/dead", dead));
+	set_count(&overview, "dead_events", add_dead(&overview, INBOX_DIR "/dead", dead));
 	set_count(
-	    &survey, "dead_messages", survey_dead(&survey, OUTBOX_DIR "/dead", dead));
-	json_object_set_new(survey.all, "dead", dead);
-	survey_timers(&survey);
-	survey_spend(&survey, config);
-	json_object_set_new(survey.all, "problems", survey.problems);
-	return survey.all;
+	    &overview, "dead_messages", add_dead(&overview, OUTBOX_DIR "/dead", dead));
+	json_object_set_new(overview.all, "dead", dead);
+	add_timers(&overview);
+	add_spend(&overview, config);
+	json_object_set_new(overview.all, "problems", overview.problems);
+	return overview.all;
 }

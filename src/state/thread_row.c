@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/id.h"
+#include "base/json_lead.h"
 
 typedef struct {
 	const char *key;
@@ -14,7 +15,7 @@ static const Member texts[] = {
 	{ "name", offsetof(ThreadRow, name) },
 	{ "reason", offsetof(ThreadRow, reason) },
 	{ "timer", offsetof(ThreadRow, timer) },
-	{ "hold", offsetof(ThreadRow, hold) },
+	{ "hold", offsetof(ThreadRow, hold_text) },
 	{ "key", offsetof(ThreadRow, key) },
 };
 static const Member numbers[] = {
@@ -33,112 +34,146 @@ static const Member flags[] = {
 };
 
 static Time
-wake_time(const ThreadRow *slot)
+wake_time(const ThreadRow *row)
 {
-	if (slot->not_before && slot->until)
-		return MIN(slot->not_before, slot->until);
-	return MAX(slot->not_before, slot->until);
+	if (row->not_before && row->until)
+		return MIN(row->not_before, row->until);
+	return MAX(row->not_before, row->until);
 }
 
-ThreadRow *
-thread_row_from_json(const json_t *row)
+static ThreadRow *
+thread_row_from_json(const json_t *json)
 {
-	ThreadRow *slot = g_new0(ThreadRow, 1);
+	ThreadRow *row = g_new0(ThreadRow, 1);
 	for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
-		G_STRUCT_MEMBER(char *, slot, texts[i].offset) =
-		    g_strdup(field_str(row, texts[i].key));
+		G_STRUCT_MEMBER(char *, row, texts[i].offset) =
+		    g_strdup(field_str(json, texts[i].key));
 	for (size_t i = 0; i < G_N_ELEMENTS(numbers); i++)
-		G_STRUCT_MEMBER(gint64, slot, numbers[i].offset) =
-		    field_int(row, numbers[i].key);
+		G_STRUCT_MEMBER(gint64, row, numbers[i].offset) =
+		    field_int(json, numbers[i].key);
 	for (size_t i = 0; i < G_N_ELEMENTS(flags); i++)
-		G_STRUCT_MEMBER(bool, slot, flags[i].offset) =
-		    field_bool(row, flags[i].key);
-	slot->state = state_from_name(field_str(row, "state"));
-	slot->indexed_wake = wake_time(slot);
-	slot->indexed_key = g_strdup(slot->key);
-	return slot;
+		G_STRUCT_MEMBER(bool, row, flags[i].offset) =
+		    field_bool(json, flags[i].key);
+	row->state = state_from_name(field_str(json, "state"));
+	row->hold = hold_from_text(row->hold_text);
+	row->indexed_wake = wake_time(row);
+	row->indexed_key = g_strdup(row->key);
+	return row;
 }
 
 static json_t *
-thread_row_to_json(ThreadRow *slot)
+thread_row_to_json(ThreadRow *row)
 {
-	json_t *row = json_pack("{ss}", "state", state_name(slot->state));
+	json_t *json = json_pack("{ss}", "state", state_name(row->state));
 	for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
 		field_set_str(
-		    row, texts[i].key, G_STRUCT_MEMBER(char *, slot, texts[i].offset));
+		    json, texts[i].key, G_STRUCT_MEMBER(char *, row, texts[i].offset));
 	for (size_t i = 0; i < G_N_ELEMENTS(numbers); i++)
-		if (G_STRUCT_MEMBER(gint64, slot, numbers[i].offset))
-			json_object_set_new(row, numbers[i].key,
+		if (G_STRUCT_MEMBER(gint64, row, numbers[i].offset))
+			json_object_set_new(json, numbers[i].key,
 			    json_integer(
-			        G_STRUCT_MEMBER(gint64, slot, numbers[i].offset)));
+			        G_STRUCT_MEMBER(gint64, row, numbers[i].offset)));
 	for (size_t i = 0; i < G_N_ELEMENTS(flags); i++)
-		if (G_STRUCT_MEMBER(bool, slot, flags[i].offset))
-			json_object_set_new(row, flags[i].key, json_true());
-	return row;
+		if (G_STRUCT_MEMBER(bool, row, flags[i].offset))
+			json_object_set_new(json, flags[i].key, json_true());
+	return json;
 }
 
 ThreadRow *
 thread_row_load(const Table *table, const char *thread)
 {
 	g_autofree char *key = id_key("thread/", thread);
-	g_autoptr(json_t) row = table_get(table, key);
-	ThreadRow *slot = thread_row_from_json(row);
-	if (!slot->name)
-		slot->name = g_strdup(thread);
-	return slot;
+	g_autoptr(json_t) json = table_get(table, key);
+	ThreadRow *row = thread_row_from_json(json);
+	if (!row->name)
+		row->name = g_strdup(thread);
+	return row;
 }
 
 void
-thread_row_free(ThreadRow *slot)
+thread_row_free(ThreadRow *row)
 {
 	for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
-		g_free(G_STRUCT_MEMBER(char *, slot, texts[i].offset));
-	g_free(slot->indexed_key);
-	g_free(slot);
+		g_free(G_STRUCT_MEMBER(char *, row, texts[i].offset));
+	g_free(row->indexed_key);
+	g_free(row);
+}
+
+bool
+thread_row_exists(const Table *table, const char *thread)
+{
+	g_autofree char *key = id_key("thread/", thread);
+	return table_has(table, key);
 }
 
 typedef struct {
-	const char *needle;
-	GPtrArray *slots;
-} Listing;
+	const size_t *few;
+	size_t *counts;
+	GPtrArray *rows;
+} Census;
 
 static bool
-list_one(G_GNUC_UNUSED const char *key, const char *value, size_t size, void *data)
+count_row(G_GNUC_UNUSED const char *key, const char *value, size_t size, void *data)
 {
-	Listing *listing = data;
-	if (listing->needle &&
-	    !memmem(value, size, listing->needle, strlen(listing->needle)))
+	Census *census = data;
+	State state = STATE_QUEUED;
+	while (state < STATE_COUNT &&
+	    !json_leads_with(value, size, "state", state_name(state)))
+		state++;
+	if (state == STATE_COUNT || census->counts[state]++ >= census->few[state])
 		return true;
-	g_autoptr(json_t) row = json_from_text(value, size, NULL);
-	if (field_str(row, "name"))
-		g_ptr_array_add(listing->slots, thread_row_from_json(row));
+	g_autoptr(json_t) json = json_from_text(value, size, NULL);
+	if (field_str(json, "name"))
+		g_ptr_array_add(census->rows, thread_row_from_json(json));
 	return true;
 }
 
 GPtrArray *
-thread_row_list(const Table *table, const char *needle)
+thread_row_census(
+    const Table *table, const size_t few[STATE_COUNT], size_t counts[STATE_COUNT])
 {
-	Listing listing = { needle,
+	Census census = { few, counts,
 		g_ptr_array_new_with_free_func((GDestroyNotify)thread_row_free) };
-	table_scan(table, "thread/", list_one, &listing);
-	return listing.slots;
+	memset(counts, 0, STATE_COUNT * sizeof *counts);
+	table_scan(table, "thread/", count_row, &census);
+	return census.rows;
 }
 
-char *
+GPtrArray *
+thread_row_list(const Table *table, unsigned states)
+{
+	size_t few[STATE_COUNT], counts[STATE_COUNT];
+	for (State state = 0; state < STATE_COUNT; state++)
+		few[state] = states & STATE_BIT(state) ? G_MAXSIZE : 0;
+	return thread_row_census(table, few, counts);
+}
+
+static char *
 thread_row_await_prefix(const char *key)
 {
 	g_autofree char *escaped = id_escape(key);
 	return g_strconcat("await/", escaped, "/", NULL);
 }
 
+json_t *
+thread_row_waiters(const Table *table, const char *key)
+{
+	g_autofree char *prefix = thread_row_await_prefix(key);
+	g_autoptr(GPtrArray) rows = table_rows(table, prefix, 0);
+	json_t *names = json_array();
+	for (guint i = 0; i < rows->len; i++)
+		json_array_append(names, ((const Row *)rows->pdata[i])->value);
+	return names;
+}
+
 /* Takes prefix. */
 static void
-index_row(Store *store, char *prefix, const ThreadRow *slot, bool present)
+index_row(Store *store, char *prefix, const ThreadRow *row, bool present)
 {
-	g_autofree char *key = id_key(prefix, slot->name);
+	g_autofree char *key = id_key(prefix, row->name);
 	g_free(prefix);
 	if (present)
-		store_put(store, key, json_string(slot->name));
+		store_put(store, key, json_string(row->name));
 	else
 		store_delete(store, key);
 }
@@ -150,47 +185,56 @@ wake_prefix(Time when)
 }
 
 static void
-update_indexes(Store *store, ThreadRow *slot)
+update_indexes(Store *store, ThreadRow *row)
 {
-	Time wake = wake_time(slot);
-	if (wake != slot->indexed_wake) {
-		if (slot->indexed_wake)
-			index_row(store, wake_prefix(slot->indexed_wake), slot, false);
+	Time wake = wake_time(row);
+	if (wake != row->indexed_wake) {
+		if (row->indexed_wake)
+			index_row(store, wake_prefix(row->indexed_wake), row, false);
 		if (wake)
-			index_row(store, wake_prefix(wake), slot, true);
-		slot->indexed_wake = wake;
+			index_row(store, wake_prefix(wake), row, true);
+		row->indexed_wake = wake;
 	}
-	if (g_strcmp0(slot->key, slot->indexed_key) != 0) {
-		if (slot->indexed_key)
-			index_row(store, thread_row_await_prefix(slot->indexed_key), slot,
-			    false);
-		if (slot->key)
-			index_row(store, thread_row_await_prefix(slot->key), slot, true);
-		thread_row_set_text(&slot->indexed_key, slot->key);
+	if (g_strcmp0(row->key, row->indexed_key) != 0) {
+		if (row->indexed_key)
+			index_row(
+			    store, thread_row_await_prefix(row->indexed_key), row, false);
+		if (row->key)
+			index_row(store, thread_row_await_prefix(row->key), row, true);
+		thread_row_set_text(&row->indexed_key, row->key);
 	}
 }
 
 void
-thread_row_save(Store *store, ThreadRow *slot)
+thread_row_save(Store *store, ThreadRow *row)
 {
-	g_autofree char *key = id_key("thread/", slot->name);
-	if (state_is_final(slot->state)) {
-		slot->until = slot->not_before = 0;
-		thread_row_set_text(&slot->key, NULL);
+	g_autofree char *key = id_key("thread/", row->name);
+	if (state_is_final(row->state)) {
+		row->until = row->not_before = 0;
+		thread_row_set_text(&row->key, NULL);
 		store_delete(store, key);
 	} else {
-		store_put(store, key, thread_row_to_json(slot));
+		store_put(store, key, thread_row_to_json(row));
 	}
-	update_indexes(store, slot);
+	update_indexes(store, row);
 }
 
 void
-thread_row_set(ThreadRow *slot, State state, Time now, const char *reason)
+thread_row_set(ThreadRow *row, State state, Time now, const char *reason)
 {
-	slot->state = state;
-	slot->since = now;
-	slot->not_before = 0;
-	thread_row_set_text(&slot->reason, reason);
+	row->state = state;
+	row->since = now;
+	row->not_before = 0;
+	thread_row_set_text(&row->reason, reason);
+}
+
+void
+thread_row_set_hold(ThreadRow *row, Hold hold)
+{
+	char *text = hold_to_text(hold);
+	g_free(row->hold_text);
+	row->hold_text = text;
+	row->hold = hold_from_text(text);
 }
 
 void
@@ -207,7 +251,7 @@ thread_row_first_wake(const Table *table, char **thread)
 	g_autoptr(GPtrArray) rows = table_rows(table, "wake/", 1);
 	if (!rows->len)
 		return 0;
-	const Row *row = rows->pdata[0];
-	*thread = g_strdup(json_string_value(row->value));
-	return g_ascii_strtoll(row->name, NULL, 10);
+	const Row *first = rows->pdata[0];
+	*thread = g_strdup(json_string_value(first->value));
+	return g_ascii_strtoll(first->name, NULL, 10);
 }

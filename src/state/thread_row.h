@@ -1,7 +1,7 @@
 /*
  * thread_row.h - all that is known of a thread without reading its transcript.
  *
- *	thread/NAME        the slot, while the thread has work or waits
+ *	thread/NAME        the row, while the thread has work or waits
  *	wake/TIME/NAME     an index of the times at which something is due
  *	await/KEY/NAME     an index of the keys that are waited for
  */
@@ -9,7 +9,7 @@
 
 #include "agent/state.h"
 #include "base/clock.h"
-#include "store/store.h"
+#include "state/hold.h"
 
 /* These numbers are on disk: never change or reuse one. */
 typedef enum {
@@ -31,7 +31,8 @@ typedef struct {
 	/* Why work that is in hand does not go on. */
 	bool interrupted; /* its run has begun, and not ended */
 	Time not_before;
-	char *hold;       /* a limit's name, or HOLD_LOCKOUT */
+	Hold hold;        /* set by thread_row_set_hold() */
+	char *hold_text;  /* what hold borrows its name from */
 	bool granted;     /* the owner has raised that limit */
 	gint64 failures;  /* of model calls, in a row */
 	gint64 suspected; /* crashes that it was running in, since it last got further */
@@ -49,23 +50,33 @@ typedef struct {
 
 /* In STATE_NEW if the thread has none. */
 ThreadRow *thread_row_load(const Table *table, const char *thread);
-ThreadRow *thread_row_from_json(const json_t *row);
-void thread_row_free(ThreadRow *slot);
+
+void thread_row_free(ThreadRow *row);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ThreadRow, thread_row_free)
 
-/* The slots whose rows hold this text, or all if it is NULL. */
-GPtrArray *thread_row_list(const Table *table, const char *needle);
+/* The rows in any of these states, a set of STATE_BIT()s. The rest are not parsed. */
+#define STATE_BIT(state) (1U << (state))
+#define ANY_STATE (~0U)
+GPtrArray *thread_row_list(const Table *table, unsigned states);
+
+/* Counts the threads in each state, and returns the first few rows of each. */
+GPtrArray *thread_row_census(
+    const Table *table, const size_t few[STATE_COUNT], size_t counts[STATE_COUNT]);
+
+bool thread_row_exists(const Table *table, const char *thread);
 
 /* In a final state it is deleted. */
-void thread_row_save(Store *store, ThreadRow *slot);
+void thread_row_save(Store *store, ThreadRow *row);
 
-void thread_row_set(ThreadRow *slot, State state, Time now, const char *reason);
+void thread_row_set(ThreadRow *row, State state, Time now, const char *reason);
+
+void thread_row_set_hold(ThreadRow *row, Hold hold);
 
 /* Sets one of its strings to a copy of value. */
 void thread_row_set_text(char **member, const char *value);
 
-/* The prefix of the index rows of a key. */
-char *thread_row_await_prefix(const char *key);
+/* The names of the threads that wait for this key. */
+json_t *thread_row_waiters(const Table *table, const char *key);
 
-/* The earliest time at which a slot is due, or 0; and that thread's name. */
+/* The earliest time at which a row is due, or 0; and that thread's name. */
 Time thread_row_first_wake(const Table *table, char **thread);

@@ -116,7 +116,7 @@ requests_close(Desk *desk, const Request *request, Ending ending, const Outcome 
 		tell_waiter(
 		    desk, request, json_array_get(request->waiters, i), &ending, outcome);
 	if (request->kind == REQUEST_LIMIT && !g_str_equal(ending.decision, "withdrawn"))
-		budget_decided(desk, request->tool, is_approved(&ending));
+		budget_decided(desk, hold_from_text(request->tool), is_approved(&ending));
 }
 
 static void
@@ -167,8 +167,6 @@ requests_withdraw_thread(Desk *desk, const char *thread)
 		if (request)
 			drop_waiter(desk, request, request_find_waiter(request, thread));
 	}
-	g_autofree char *run_limit = g_strconcat("run/", thread, NULL);
-	g_autofree char *thread_limit = g_strconcat("thread/", thread, NULL);
-	requests_withdraw_limit(desk, run_limit);
-	requests_withdraw_limit(desk, thread_limit);
+	requests_withdraw_limit(desk, (Hold){ HOLD_RUN, thread });
+	requests_withdraw_limit(desk, (Hold){ HOLD_THREAD, thread });
 }

@@ -229,8 +229,9 @@ requests_defer(Call *call, Request *draft)
 }
 
 char *
-requests_ask_limit(Desk *desk, const char *thread, const char *name, const char *question)
+requests_ask_limit(Desk *desk, const char *thread, Hold hold, const char *question)
 {
+	g_autofree char *name = hold_to_text(hold);
 	return requests_issue(desk,
 	    &(Request){ .kind = REQUEST_LIMIT,
 	        .thread = thread,
@@ -241,8 +242,9 @@ requests_ask_limit(Desk *desk, const char *thread, const char *name, const char 
 }
 
 void
-requests_withdraw_limit(Desk *desk, const char *name)
+requests_withdraw_limit(Desk *desk, Hold hold)
 {
+	g_autofree char *name = hold_to_text(hold);
 	g_autoptr(Request) request = find_like(
 	    desk, &(Request){ .kind = REQUEST_LIMIT, .tool = name, .needs = 1 });
 	if (request)

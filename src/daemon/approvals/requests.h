@@ -20,6 +20,7 @@
 #pragma once
 
 #include "daemon/tools/call.h"
+#include "state/hold.h"
 
 /*
  * Takes a call that the gate holds, and finishes it with a request, or with an
@@ -30,18 +31,17 @@ void requests_submit(Call *call, const char *reason);
 
 /*
  * Asks whether to go past a limit, and returns the request's id. Threads that
- * ask under one name share one request. When it ends, budget_decided() hears of
+ * ask about one hold share one request. When it ends, budget_decided() hears of
  * it in place of any thread.
  */
-char *requests_ask_limit(
-    Desk *desk, const char *thread, const char *name, const char *question);
+char *requests_ask_limit(Desk *desk, const char *thread, Hold hold, const char *question);
 
 /* Closes the request about a limit that no longer binds, if there is one. */
-void requests_withdraw_limit(Desk *desk, const char *name);
+void requests_withdraw_limit(Desk *desk, Hold hold);
 
 /*
  * Takes a thread off all its requests, without events. Those left with no thread
- * close, and so do those about its own limits, "run/THREAD" and "thread/THREAD".
+ * close, and so do those about the limits of the thread and of its run.
  */
 void requests_withdraw_thread(Desk *desk, const char *thread);
 

@@ -1,6 +1,6 @@
 #include "daemon/desk/desk.h"
 
-#include "base/id.h"
+#include "state/pause.h"
 
 Time
 desk_now(G_GNUC_UNUSED const Desk *desk)
@@ -37,9 +37,8 @@ desk_is_at_rest(Desk *desk)
 bool
 desk_is_paused(const Desk *desk, const char *thread)
 {
-	g_autofree char *key = thread ? id_key("paused/thread/", thread) : NULL;
-	return table_has(desk->table, "paused/desk") ||
-	    (key && table_has(desk->table, key));
+	return pause_is_set(desk->table, PAUSE_DESK, NULL) ||
+	    pause_is_set(desk->table, PAUSE_THREAD, thread);
 }
 
 void

@@ -118,7 +118,7 @@ events_accept(Desk *desk, const Event *given)
 	event.key = key;
 	event.source = source;
 
-	g_autoptr(json_t) waiters = key ? scheduler_waiters(desk, key) : NULL;
+	g_autoptr(json_t) waiters = key ? thread_row_waiters(desk->table, key) : NULL;
 	g_autofree char *named =
 	    event.thread ? g_strdup(event.thread) : default_thread(&event);
 	g_autofree char *thread = secrets_redact(desk->secrets, named);
@@ -133,7 +133,7 @@ events_accept(Desk *desk, const Event *given)
 bool
 events_is_awaited(Desk *desk, const char *key)
 {
-	g_autoptr(json_t) waiters = scheduler_waiters(desk, key);
+	g_autoptr(json_t) waiters = thread_row_waiters(desk->table, key);
 	return json_array_size(waiters) > 0;
 }
 

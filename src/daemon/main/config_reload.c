@@ -50,7 +50,7 @@ configure_parts(Desk *desk)
 		return;
 	store_put(desk->store, "config", json_string(desk->config->text));
 	/* Release the held threads: the edit may have raised their limit. */
-	scheduler_release(desk, NULL);
+	scheduler_release(desk, NO_HOLD);
 }
 
 void

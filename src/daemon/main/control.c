@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "base/file.h"
-#include "base/id.h"
 #include "base/layout.h"
 #include "daemon/approvals/requests.h"
 #include "daemon/events/dead_letter.h"
@@ -13,6 +12,7 @@
 #include "daemon/run/models.h"
 #include "daemon/run/scheduler.h"
 #include "daemon/sources/webhooks.h"
+#include "state/pause.h"
 
 static const struct {
 	const char *command;
@@ -28,29 +28,29 @@ static const struct {
 	{ "step-aside", control_step_aside },
 };
 
-static char *
-pause_key(const json_t *order)
+static PauseScope
+scope_of(const json_t *order, const char **name)
 {
-	if (field_str(order, "thread"))
-		return id_key("paused/thread/", field_str(order, "thread"));
-	if (field_str(order, "timer"))
-		return id_key("paused/timer/", field_str(order, "timer"));
-	return g_strdup("paused/desk");
+	if ((*name = field_str(order, "thread")))
+		return PAUSE_THREAD;
+	return (*name = field_str(order, "timer")) ? PAUSE_TIMER : PAUSE_DESK;
 }
 
 void
 control_pause(Desk *desk, const json_t *order)
 {
-	g_autofree char *key = pause_key(order);
-	store_put(desk->store, key, json_integer(desk_now(desk)));
+	const char *name;
+	PauseScope scope = scope_of(order, &name);
+	pause_set(desk->store, scope, name, desk_now(desk));
 	scheduler_interrupt(desk);
 }
 
 void
 control_resume(Desk *desk, const json_t *order)
 {
-	g_autofree char *key = pause_key(order);
-	store_delete(desk->store, key);
+	const char *name;
+	PauseScope scope = scope_of(order, &name);
+	pause_clear(desk->store, scope, name);
 	desk_resume(desk);
 }
 
@@ -64,7 +64,7 @@ void
 control_retry(Desk *desk, const json_t *order)
 {
 	models_reset(desk);
-	budget_ask_again(desk);
+	hold_reset_asked(desk->store);
 	dead_requeue(desk, field_str(order, "thread"), field_str(order, "timer"));
 	if (!field_str(order, "timer"))
 		dispatch_retry(desk, field_str(order, "thread"));

@@ -120,7 +120,7 @@ budget_reserve(Desk *desk, const json_t *settings, Spend amount)
 	return reservation;
 }
 
-/* Unlike a day's row, which holds reservations, these only grow. */
+/* The counters only grow, unlike a day's row, which holds reservations too. */
 static void
 count_usage(Desk *desk, const Usage *usage, double usd)
 {
@@ -180,21 +180,19 @@ counted(const json_t *row, bool new_run)
 
 /* Asks once a day; with no question, withdraws what was asked. True if it asked now. */
 static bool
-ask(Desk *desk, const char *name, const char *question)
+ask(Desk *desk, Hold hold, const char *question)
 {
-	g_autofree char *key = id_key("limit/", name);
-	g_autoptr(json_t) asked = table_get(desk->table, key);
 	const char *day = budget_of(desk)->day;
-	if (question && g_strcmp0(json_string_value(asked), day) == 0)
+	if (question && hold_was_asked(desk->table, hold, day))
 		return false;
-	if (asked) {
-		store_delete(desk->store, key);
-		requests_withdraw_limit(desk, name);
+	if (hold_was_asked(desk->table, hold, NULL)) {
+		hold_set_asked(desk->store, hold, NULL);
+		requests_withdraw_limit(desk, hold);
 	}
 	if (!question)
 		return false;
-	store_put(desk->store, key, json_string(day));
-	g_free(requests_ask_limit(desk, "main", name, question));
+	hold_set_asked(desk->store, hold, day);
+	g_free(requests_ask_limit(desk, "main", hold, question));
 	return true;
 }
 
@@ -229,32 +227,32 @@ budget_day_allows(Desk *desk, bool new_run)
 	g_autofree char *with_reserved = day_question(desk, new_run, (Spend){ 0 });
 	if (!with_reserved) {
 		if (new_run)
-			ask(desk, "day", NULL);
+			ask(desk, (Hold){ .kind = HOLD_DAY }, NULL);
 		return true;
 	}
 	/* Calls under way may cost less than they have reserved; until they end, just
 	 * wait. */
 	g_autofree char *question = day_question(desk, new_run, desk->budget->reserved);
-	if (question && ask(desk, "day", question))
+	if (question && ask(desk, (Hold){ .kind = HOLD_DAY }, question))
 		forward_urgent(desk);
 	return false;
 }
 
-char *
+Hold
 budget_timer_hold(Desk *desk, const json_t *settings, bool new_run)
 {
 	if (!payer(settings))
-		return NULL;
+		return NO_HOLD;
 	g_autoptr(json_t) row = timer_row(desk, payer(settings));
 	g_autofree char *whose = g_strdup_printf("Today %s", payer(settings));
-	g_autofree char *name = g_strconcat("timer/", payer(settings), NULL);
+	Hold hold = { HOLD_TIMER, payer(settings) };
 	Spend spent = counted(row, new_run);
 	spent.runs--; /* the run that asks is counted already */
 	g_autofree char *question =
 	    budget_question(whose, spent, budget_limits(desk, settings).source);
 	if (question || new_run)
-		ask(desk, name, question);
-	return question ? g_steal_pointer(&name) : NULL;
+		ask(desk, hold, question);
+	return question ? hold : NO_HOLD;
 }
 
 static void
@@ -266,36 +264,25 @@ rebase(json_t *row)
 }
 
 void
-budget_decided(Desk *desk, const char *name, bool approved)
+budget_decided(Desk *desk, Hold hold, bool approved)
 {
-	bool is_timer = g_str_has_prefix(name, "timer/");
-	if (!is_timer && !g_str_equal(name, "day")) {
-		scheduler_verdict(desk, strchr(name, '/') + 1, name, approved);
+	if (hold.kind == HOLD_THREAD || hold.kind == HOLD_RUN) {
+		scheduler_verdict(desk, hold, approved);
 		return;
 	}
 	if (!approved)
 		return;
 
-	g_autofree char *key = id_key("limit/", name);
-	store_delete(desk->store, key);
-	if (is_timer) {
-		json_t *row = timer_row(desk, name + strlen("timer/"));
+	hold_set_asked(desk->store, hold, NULL);
+	if (hold.kind == HOLD_TIMER) {
+		json_t *row = timer_row(desk, hold.name);
 		rebase(row);
-		save_timer(desk, name + strlen("timer/"), row);
+		save_timer(desk, hold.name, row);
 	} else {
 		rebase(budget_of(desk)->today);
 		save_today(desk);
 	}
-	scheduler_release(desk, name);
-}
-
-void
-budget_ask_again(Desk *desk)
-{
-	g_autoptr(GPtrArray) rows = table_rows(desk->table, "limit/", 0);
-	for (guint i = 0; i < rows->len; i++)
-		store_put(
-		    desk->store, ((const Row *)rows->pdata[i])->key, json_string(""));
+	scheduler_release(desk, hold);
 }
 
 static bool

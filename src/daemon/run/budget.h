@@ -3,16 +3,15 @@
  *
  *	spend/DAY          {usd, tokens, runs, input, cached, base}, by the desk's zone
  *	spend-timer/NAME   the same for one timer, webhook or source, and its "day"
- *	limit/NAME         the day on which the owner was asked about this limit
  *
  * A limit binds what was spent beyond base, which a grant moves up to the present.
- * Limits are named "day", "timer/NAME", "thread/NAME" and "run/NAME".
  */
 #pragma once
 
 #include "base/limits.h"
 #include "daemon/desk/desk.h"
 #include "model/model.h"
+#include "state/hold.h"
 
 /* settings are a thread's, as in Event, or NULL. */
 Limits budget_limits(const Desk *desk, const json_t *settings);
@@ -23,9 +22,8 @@ Limits budget_limits(const Desk *desk, const json_t *settings);
 bool budget_day_allows(Desk *desk, bool new_run);
 bool budget_is_day_spent(const Desk *desk);
 
-/* The name of the limit that keeps this timer's threads back, or NULL. The owner is
- * asked. */
-char *budget_timer_hold(Desk *desk, const json_t *settings, bool new_run);
+/* The hold on the threads of this timer, if its budget is spent. The owner is asked. */
+Hold budget_timer_hold(Desk *desk, const json_t *settings, bool new_run);
 
 /* If spent has reached limit: what to ask the owner about whose. Else NULL. */
 char *budget_question(const char *whose, Spend spent, Spend limit);
@@ -50,7 +48,4 @@ void budget_settle(Desk *desk, const json_t *settings, const Reservation *reserv
 void budget_charge(Desk *desk, const json_t *settings, double usd);
 
 /* The end of a request from requests_ask_limit(). */
-void budget_decided(Desk *desk, const char *name, bool approved);
-
-/* Forgets that the owner has been asked today. */
-void budget_ask_again(Desk *desk);
+void budget_decided(Desk *desk, Hold hold, bool approved);

@@ -12,8 +12,8 @@
 #define RAREST_PROBE (2 * G_TIME_SPAN_HOUR)
 
 typedef struct Models {
-	GHashTable *by_name;   /* the main one is "" */
-	GHashTable *questions; /* under way */
+	GHashTable *by_name; /* the main one is "" */
+	GHashTable *queries; /* under way */
 } Models;
 
 struct ModelQuery {
@@ -62,9 +62,9 @@ models_first(const Desk *desk, const json_t *settings)
 }
 
 static const char *
-current_name(const ModelQuery *question)
+current_name(const ModelQuery *query)
 {
-	return json_string_value(json_array_get(question->chain, question->at));
+	return json_string_value(json_array_get(query->chain, query->at));
 }
 
 static char *
@@ -85,7 +85,7 @@ lock_out(Desk *desk, const char *name, const char *error)
 {
 	const Model *model = model_named(desk, name);
 	g_autofree char *key = id_key("lockout/", name),
-	                *print = fingerprint(desk, model);
+	                *digest = fingerprint(desk, model);
 	g_autoptr(json_t) before = table_get(desk->table, key);
 	if (field_int(before, "until") > desk_now(desk))
 		return field_int(before, "until") - desk_now(desk);
@@ -95,7 +95,7 @@ lock_out(Desk *desk, const char *name, const char *error)
 	g_autofree char *redacted = secrets_redact(desk->secrets, error);
 	store_put(desk->store, key,
 	    json_pack("{sI si ss ss ss}", "until", (json_int_t)desk_now(desk) + pause,
-	        "failures", failures, "error", redacted, "fingerprint", print, "name",
+	        "failures", failures, "error", redacted, "fingerprint", digest, "name",
 	        name));
 	if (!before)
 		messages_notice(desk, NULL, NULL,
@@ -109,7 +109,7 @@ static void
 end_lockout(Desk *desk, const char *key)
 {
 	store_delete(desk->store, key);
-	scheduler_release(desk, HOLD_LOCKOUT);
+	scheduler_release(desk, (Hold){ .kind = HOLD_LOCKOUT });
 }
 
 void
@@ -118,9 +118,9 @@ models_review(Desk *desk)
 	g_autoptr(GPtrArray) rows = table_rows(desk->table, "lockout/", 0);
 	for (guint i = 0; i < rows->len; i++) {
 		const Row *row = rows->pdata[i];
-		g_autofree char *print =
+		g_autofree char *digest =
 		    fingerprint(desk, model_named(desk, field_str(row->value, "name")));
-		if (!field_is(row->value, "fingerprint", print))
+		if (!field_is(row->value, "fingerprint", digest))
 			end_lockout(desk, row->key);
 	}
 }
@@ -137,92 +137,88 @@ models_reset(Desk *desk)
 }
 
 static void
-question_free(void *data)
+query_free(void *data)
 {
-	ModelQuery *question = data;
-	g_clear_pointer(&question->call, model_cancel);
-	json_decref(question->settings);
-	json_decref(question->turns);
-	json_decref(question->chain);
-	prompt_unref(question->prompt);
-	g_bytes_unref(question->body);
-	g_free(question->error);
-	g_free(question);
+	ModelQuery *query = data;
+	g_clear_pointer(&query->call, model_cancel);
+	json_decref(query->settings);
+	json_decref(query->turns);
+	json_decref(query->chain);
+	prompt_unref(query->prompt);
+	g_bytes_unref(query->body);
+	g_free(query->error);
+	g_free(query);
 }
 
 static void
-answer(ModelQuery *question, const ModelResult *result)
+answer(ModelQuery *query, const ModelResult *result)
 {
-	GHashTable *questions = question->desk->models->questions;
-	if (!question->cancelled)
-		question->answered(result, question->cost, question->data);
-	g_hash_table_remove(questions, question);
+	GHashTable *queries = query->desk->models->queries;
+	if (!query->cancelled)
+		query->answered(result, query->cost, query->data);
+	g_hash_table_remove(queries, query);
 }
 
 static void
-settle(ModelQuery *question, const Usage *usage)
+settle(ModelQuery *query, const Usage *usage)
 {
-	if (!question->reserved)
+	if (!query->reserved)
 		return;
-	double cost =
-	    model_cost(model_named(question->desk, current_name(question)), usage);
-	budget_settle(
-	    question->desk, question->settings, &question->reservation, usage, cost);
-	question->cost += cost;
-	question->reserved = false;
+	double cost = model_cost(model_named(query->desk, current_name(query)), usage);
+	budget_settle(query->desk, query->settings, &query->reservation, usage, cost);
+	query->cost += cost;
+	query->reserved = false;
 }
 
-/* A model that is only down will be back sooner than one that is locked out. */
+/* Keeps an outage over a lockout as the failure to report, since it ends sooner. */
 static void
 note_failure(
-    ModelQuery *question, ModelStatus status, const char *error, GTimeSpan retry_after)
+    ModelQuery *query, ModelStatus status, const char *error, GTimeSpan retry_after)
 {
-	if (question->failure.status == MODEL_UNAVAILABLE)
+	if (query->failure.status == MODEL_UNAVAILABLE)
 		return;
-	g_free(question->error);
-	question->error = g_strdup(error);
-	question->failure = (ModelResult){
-		.status = status, .error = question->error, .retry_after = retry_after
+	g_free(query->error);
+	query->error = g_strdup(error);
+	query->failure = (ModelResult){
+		.status = status, .error = query->error, .retry_after = retry_after
 	};
 }
 
-static void try_next(ModelQuery *question);
+static void try_next(ModelQuery *query);
 
 static void
 on_done(const ModelResult *result, void *data)
 {
-	ModelQuery *question = data;
-	Desk *desk = question->desk;
-	question->call = NULL;
-	settle(question, &result->usage);
+	ModelQuery *query = data;
+	Desk *desk = query->desk;
+	query->call = NULL;
+	settle(query, &result->usage);
 
 	if (result->status == MODEL_LOCKED_OUT || result->status == MODEL_UNAVAILABLE) {
 		bool locked = result->status == MODEL_LOCKED_OUT;
-		note_failure(question, result->status, result->error,
-		    locked ? lock_out(desk, current_name(question), result->error)
+		note_failure(query, result->status, result->error,
+		    locked ? lock_out(desk, current_name(query), result->error)
 		           : result->retry_after);
 		desk_count(desk, "model_failures", 1);
-		question->at++;
-		try_next(question);
+		query->at++;
+		try_next(query);
 		return;
 	}
-	g_autofree char *key = id_key("lockout/", current_name(question));
+	g_autofree char *key = id_key("lockout/", current_name(query));
 	if (table_has(desk->table, key))
 		end_lockout(desk, key);
-	answer(question, result);
+	answer(query, result);
 }
 
-/*
- * Whether a probe has ended a lockout since the question met it. No other will wake it.
- */
+/* Whether a lockout that the query met has ended since; nothing else would wake it. */
 static bool
-is_let_in(const ModelQuery *question)
+lockout_has_ended(const ModelQuery *query)
 {
-	for (size_t i = 0;
-	     question->failure.status == MODEL_LOCKED_OUT && i < question->at; i++) {
+	for (size_t i = 0; query->failure.status == MODEL_LOCKED_OUT && i < query->at;
+	     i++) {
 		g_autofree char *key = id_key(
-		    "lockout/", json_string_value(json_array_get(question->chain, i)));
-		if (!table_has(question->desk->table, key))
+		    "lockout/", json_string_value(json_array_get(query->chain, i)));
+		if (!table_has(query->desk->table, key))
 			return true;
 	}
 	return false;
@@ -231,71 +227,69 @@ is_let_in(const ModelQuery *question)
 static void
 send_request(void *data)
 {
-	ModelQuery *question = data;
-	Desk *desk = question->desk;
-	if (!question->cancelled && !current_name(question) && is_let_in(question)) {
-		question->at = 0;
-		try_next(question);
+	ModelQuery *query = data;
+	Desk *desk = query->desk;
+	if (!query->cancelled && !current_name(query) && lockout_has_ended(query)) {
+		query->at = 0;
+		try_next(query);
 		return;
 	}
-	if (question->cancelled || !current_name(question)) {
-		settle(question, &(Usage){ 0 });
-		answer(question, &question->failure);
+	if (query->cancelled || !current_name(query)) {
+		settle(query, &(Usage){ 0 });
+		answer(query, &query->failure);
 		return;
 	}
 
-	const Model *model = model_named(desk, current_name(question));
+	const Model *model = model_named(desk, current_name(query));
 	g_autoptr(GError) err = NULL;
 	const char *key =
 	    model->key ? secrets_get(desk->secrets, model->key, &err) : NULL;
 	if (err)
 		on_done(
 		    &(ModelResult){ .status = MODEL_LOCKED_OUT, .error = err->message },
-		    question);
+		    query);
 	else
-		question->call =
-		    model_call(desk->http, model, key, question->body, on_done, question);
+		query->call =
+		    model_call(desk->http, model, key, query->body, on_done, query);
 }
 
-/* Whether the current model is locked out. If a probe is due, this question is it. */
+/* Whether the current model is locked out. If a probe is due, this query is it. */
 static bool
-skips(ModelQuery *question)
+skips(ModelQuery *query)
 {
-	Desk *desk = question->desk;
-	g_autofree char *key = id_key("lockout/", current_name(question));
+	Desk *desk = query->desk;
+	g_autofree char *key = id_key("lockout/", current_name(query));
 	g_autoptr(json_t) lockout = table_get(desk->table, key);
 	GTimeSpan left = field_int(lockout, "until") - desk_now(desk);
 	if (left > 0)
-		note_failure(
-		    question, MODEL_LOCKED_OUT, field_str(lockout, "error"), left);
+		note_failure(query, MODEL_LOCKED_OUT, field_str(lockout, "error"), left);
 	else if (lockout)
-		lock_out(desk, current_name(question), field_str(lockout, "error"));
+		lock_out(desk, current_name(query), field_str(lockout, "error"));
 	return left > 0;
 }
 
 static Usage
-prompt_usage(const ModelQuery *question)
+prompt_usage(const ModelQuery *query)
 {
-	return (Usage){ .input = (gint64)g_bytes_get_size(question->body) / 3 };
+	return (Usage){ .input = (gint64)g_bytes_get_size(query->body) / 3 };
 }
 
 /* Reserves the request's cost, which is durable before the request is sent. */
 static void
 prepare_request(void *data)
 {
-	ModelQuery *question = data;
-	Desk *desk = question->desk;
-	const Model *model = model_named(desk, current_name(question));
-	g_bytes_unref(question->body);
-	question->body =
-	    model_request(model, question->prompt, question->turns, desk->root);
-	Usage most = prompt_usage(question);
+	ModelQuery *query = data;
+	Desk *desk = query->desk;
+	const Model *model = model_named(desk, current_name(query));
+	g_bytes_unref(query->body);
+	query->body = model_request(model, query->prompt, query->turns, desk->root);
+	Usage most = prompt_usage(query);
 	most.input = MIN(most.input, model->window);
 	most.output = model->max_tokens;
-	question->reservation = budget_reserve(desk, question->settings,
+	query->reservation = budget_reserve(desk, query->settings,
 	    (Spend){ model_cost(model, &most), most.input + most.output, 0 });
-	question->reserved = true;
-	store_then(desk->store, send_request, question);
+	query->reserved = true;
+	store_then(desk->store, send_request, query);
 }
 
 static bool
@@ -309,24 +303,24 @@ has_fresh_media(const json_t *turns)
 }
 
 static void
-try_next(ModelQuery *question)
+try_next(ModelQuery *query)
 {
-	while (current_name(question) && skips(question))
-		question->at++;
-	if (!current_name(question))
-		store_then(question->desk->store, send_request, question);
-	else if (has_fresh_media(question->turns)) /* its file is not published yet */
-		store_then(question->desk->store, prepare_request, question);
+	while (current_name(query) && skips(query))
+		query->at++;
+	if (!current_name(query))
+		store_then(query->desk->store, send_request, query);
+	else if (has_fresh_media(query->turns)) /* its file is not published yet */
+		store_then(query->desk->store, prepare_request, query);
 	else
-		prepare_request(question);
+		prepare_request(query);
 }
 
 ModelQuery *
 models_ask(Desk *desk, const json_t *settings, Prompt *prompt, const json_t *turns,
     Answered *answered, void *data)
 {
-	ModelQuery *question = g_new(ModelQuery, 1);
-	*question = (ModelQuery){ .desk = desk,
+	ModelQuery *query = g_new(ModelQuery, 1);
+	*query = (ModelQuery){ .desk = desk,
 		.settings = json_incref((json_t *)settings),
 		.turns = json_copy((json_t *)turns),
 		.prompt = prompt_ref(prompt),
@@ -334,26 +328,26 @@ models_ask(Desk *desk, const json_t *settings, Prompt *prompt, const json_t *tur
 		.answered = answered,
 		.data = data };
 	const char *first = name_in(desk->config, field_str(settings, "model"));
-	strings_add(question->chain, first ? first : "");
+	strings_add(query->chain, first ? first : "");
 	const json_t *fallback = config_get(desk->config, "fallback");
 	for (size_t i = 0; i < json_array_size(fallback); i++)
-		strings_add(question->chain,
+		strings_add(query->chain,
 		    name_in(
 		        desk->config, json_string_value(json_array_get(fallback, i))));
-	g_hash_table_add(desk->models->questions, question);
-	try_next(question);
-	return question;
+	g_hash_table_add(desk->models->queries, query);
+	try_next(query);
+	return query;
 }
 
 void
-models_cancel(ModelQuery *question)
+models_cancel(ModelQuery *query)
 {
-	question->cancelled = true;
-	if (!question->call)
+	query->cancelled = true;
+	if (!query->call)
 		return; /* the store will call back */
-	Usage sent = prompt_usage(question);
-	settle(question, &sent);
-	answer(question, NULL);
+	Usage sent = prompt_usage(query);
+	settle(query, &sent);
+	answer(query, NULL);
 }
 
 static bool
@@ -410,14 +404,14 @@ start(Desk *desk, G_GNUC_UNUSED GError **err)
 	desk->models = g_new(Models, 1);
 	desk->models->by_name = g_hash_table_new_full(
 	    g_str_hash, g_str_equal, g_free, (GDestroyNotify)model_free);
-	desk->models->questions = g_hash_table_new_full(NULL, NULL, question_free, NULL);
+	desk->models->queries = g_hash_table_new_full(NULL, NULL, query_free, NULL);
 	return true;
 }
 
 static void
 stop(Desk *desk)
 {
-	g_hash_table_unref(desk->models->questions);
+	g_hash_table_unref(desk->models->queries);
 	g_hash_table_unref(desk->models->by_name);
 	g_free(desk->models);
 }

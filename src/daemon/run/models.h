@@ -16,7 +16,7 @@ ModelQuery *models_ask(Desk *desk, const json_t *settings, Prompt *prompt,
     const json_t *turns, Answered *answered, void *data);
 
 /* answered is not called. */
-void models_cancel(ModelQuery *question);
+void models_cancel(ModelQuery *query);
 
 /* Whether config has a model of this name under models:, or it is the main one's. */
 bool models_has(const Config *config, const char *name);
@@ -29,9 +29,8 @@ const Model *models_first(const Desk *desk, const json_t *settings);
  *
  *	lockout/NAME   {until, failures, error, fingerprint}
  *
- * Threads wait for that under this hold. A review ends the lockouts of models
- * whose settings or key have changed; forgiving lets all be probed now.
+ * Threads wait for that under HOLD_LOCKOUT. models_review() ends the lockouts of models
+ * whose settings or key have changed; models_reset() lets all be probed now.
  */
-#define HOLD_LOCKOUT "lockout"
 void models_review(Desk *desk);
 void models_reset(Desk *desk);

@@ -53,7 +53,6 @@ run_free(Run *run)
 	if (run->call)
 		call_abandon(run->call);
 	thread_free(run->thread);
-	g_free(run->was_held);
 	g_free(run->path);
 	g_free(run);
 }
@@ -76,7 +75,8 @@ run_record(Run *run, const char *type, json_t *fields)
 void
 run_enter(Run *run, State state, const char *reason)
 {
-	/* A slot is queued without opening its transcript, which catches up here. */
+	/* The scheduler queues a thread without opening its transcript, so record that
+	 * now. */
 	State from = run->thread->state;
 	if (state != STATE_QUEUED && !state_allows(from, state)) {
 		run_enter(
@@ -93,7 +93,7 @@ void
 run_note_message(Desk *desk, const Message *message)
 {
 	Run *run = scheduler_find(desk, message->thread);
-	if (run && run->working)
+	if (run && run->has_worker)
 		run_record(run, "message",
 		    json_pack("{ss ss ss}", "id", message->id, "kind",
 		        message_kind_name(message->kind), "text", message->text));
@@ -102,12 +102,12 @@ run_note_message(Desk *desk, const Message *message)
 void
 run_recover(Run *run)
 {
-	if (!run->troubled)
+	if (!run->has_failures)
 		return;
-	g_autoptr(ThreadRow) slot = thread_row_load(run->desk->table, run->thread->name);
-	slot->failures = slot->suspected = slot->crashes = 0;
-	thread_row_save(run->desk->store, slot);
-	run->troubled = false;
+	g_autoptr(ThreadRow) row = thread_row_load(run->desk->table, run->thread->name);
+	row->failures = row->suspected = row->crashes = 0;
+	thread_row_save(run->desk->store, row);
+	run->has_failures = false;
 }
 
 static void
@@ -222,12 +222,12 @@ take_step(Run *run)
 	Next next = thread_next(thread);
 	bool mid_step = json_array_size(thread->run.events) &&
 	    (next == NEXT_CALL || thread->session.compacting);
-	if (run->cancelling)
+	if (run->stop == STOP_CANCEL)
 		run_end_cancelled(run);
-	else if (run->suspending)
+	else if (run->stop == STOP_SUSPEND)
 		run_stall(run, STATE_QUEUED,
-		    run->desk->leaving ? "the daemon stopped" : "paused", NULL, 0);
-	else if (!run->took && !mid_step)
+		    run->desk->leaving ? "the daemon stopped" : "paused", NO_HOLD, 0);
+	else if (!run->took_events && !mid_step)
 		run_take_events(run);
 	else if (next == NEXT_CALL)
 		start_call(run, thread_next_call(thread));
@@ -247,54 +247,56 @@ take_step(Run *run)
 void
 run_advance(Run *run)
 {
-	/* Many calls finish before they return, and land here again. */
-	if (run->advancing)
+	/* A call that finishes synchronously re-enters here; the loop below goes on for
+	 * it. */
+	if (run->in_advance)
 		return;
-	run->advancing = true;
-	while (run->working && !run->call && !run->question)
+	run->in_advance = true;
+	while (run->has_worker && !run->call && !run->query)
 		take_step(run);
-	run->advancing = false;
+	run->in_advance = false;
 }
 
 void
-run_start(Run *run, ThreadRow *slot)
+run_start(Run *run, ThreadRow *row)
 {
 	run->started = desk_now(run->desk);
-	run->rested = run->thread->state;
-	run->troubled = slot->failures || slot->suspected;
-	run->took = run->suspending = run->cancelling = false;
+	run->woke_from = run->thread->state;
+	run->has_failures = row->failures || row->suspected;
+	run->took_events = false;
+	run->stop = STOP_NONE;
 	run_enter(run, STATE_RUNNING, NULL);
-	if (slot->granted)
+	if (row->granted)
 		run_record(run, "grant",
 		    json_pack("{ss}", "limit",
-		        g_str_has_prefix(slot->hold, "thread/") ? "thread" : "run"));
+		        row->hold.kind == HOLD_THREAD ? "thread" : "run"));
 
-	g_free(run->was_held);
-	run->was_held = g_steal_pointer(&slot->hold);
-	slot->granted = slot->interrupted = false;
-	thread_row_set(slot, STATE_RUNNING, run->started, NULL);
-	thread_row_save(run->desk->store, slot);
+	run->was_held = row->hold.kind;
+	thread_row_set_hold(row, NO_HOLD);
+	row->granted = row->interrupted = false;
+	thread_row_set(row, STATE_RUNNING, run->started, NULL);
+	thread_row_save(run->desk->store, row);
 	run_advance(run);
 }
 
 void
 run_suspend(Run *run)
 {
-	run->suspending = true;
-	g_clear_pointer(&run->question, models_cancel);
+	run->stop = MAX(run->stop, STOP_SUSPEND);
+	g_clear_pointer(&run->query, models_cancel);
 	run_advance(run);
 }
 
-/* A call that a crash left open may have had its effect, and must be asked after. */
+/* Reopens a call that a crash left without a result: it may have had its effect. */
 static void
 take_up_call(Run *run)
 {
 	const json_t *open = thread_next_call(run->thread);
 	if (!open || !json_array_size(run->thread->run.events))
 		return;
-	g_autoptr(ThreadRow) slot = thread_row_load(run->desk->table, run->thread->name);
-	thread_row_set(slot, STATE_RUNNING, desk_now(run->desk), NULL);
-	thread_row_save(run->desk->store, slot);
+	g_autoptr(ThreadRow) row = thread_row_load(run->desk->table, run->thread->name);
+	thread_row_set(row, STATE_RUNNING, desk_now(run->desk), NULL);
+	thread_row_save(run->desk->store, row);
 	scheduler_acquire_worker(run);
 	run->call = make_call(run, open);
 }
@@ -302,11 +304,11 @@ take_up_call(Run *run)
 void
 run_cancel(Run *run)
 {
-	bool again = run->working && run->cancelling;
-	run->cancelling = true;
-	if (!run->working)
+	bool again = run->has_worker && run->stop == STOP_CANCEL;
+	run->stop = STOP_CANCEL;
+	if (!run->has_worker)
 		take_up_call(run);
-	g_clear_pointer(&run->question, models_cancel);
+	g_clear_pointer(&run->query, models_cancel);
 	if (!run->call)
 		run_end_cancelled(run);
 	else if (!again)

@@ -1,10 +1,10 @@
 /*
  * run.h - a thread while it is in memory, doing what agent/ says is next.
  *
- *	run.c      the loop, and tool calls
+ *	run.c         the loop, and tool calls
  *	run_input.c   events in hand become input
- *	run_model.c    model calls: limits before, and what to do with each kind of answer
- *	run_end.c   the ways in which a run stops
+ *	run_model.c   model calls: limits before, and what to do with each kind of answer
+ *	run_end.c     the ways in which a run stops
  *
  * Every change is a record, applied to the Thread and appended to its transcript
  * in one transaction; so a Run holds nothing that a crash could lose.
@@ -16,21 +16,30 @@
 #include "daemon/run/scheduler.h"
 #include "daemon/tools/call.h"
 
+/* A stop that was asked for, and takes effect at the next step. */
+typedef enum {
+	STOP_NONE,
+	STOP_SUSPEND,
+	STOP_CANCEL,
+} RunStop;
+
 struct Run {
 	Desk *desk;
 	Thread *thread;
 	char *path; /* of the transcript */
 	size_t size;
 
-	bool working;   /* it has a worker */
-	int dismissals; /* that are not published yet */
+	bool has_worker;
+	int pending_releases; /* of its worker, whose transactions are not published yet
+	                       */
 	Time started;
-	State rested;   /* what it woke from */
-	char *was_held; /* by a limit of its own, about which the owner may have been
-	                   asked */
-	bool troubled;  /* its slot counts failures or crashes */
-	bool took, advancing, suspending, cancelling;
-	ModelQuery *question;
+	State woke_from;
+	HoldKind was_held; /* before this run; a request about it may still be open */
+	RunStop stop;
+	bool has_failures; /* its row counts failures or crashes */
+	bool took_events;  /* the events in hand have become input */
+	bool in_advance;   /* run_advance() is on the stack */
+	ModelQuery *query;
 	Call *call;
 };
 
@@ -38,13 +47,13 @@ struct Run {
 Run *run_load(Desk *desk, const char *thread);
 void run_free(Run *run);
 
-void run_start(Run *run, ThreadRow *slot);
+void run_start(Run *run, ThreadRow *row);
 
-/* At once; but a tool that is running may finish. */
+/* Both stop the run at once, but a suspension lets a running tool finish. */
 void run_suspend(Run *run);
 void run_cancel(Run *run);
 
-/* Its events go to dead/. If broken, the next ones get a new session. */
+/* The run's events go to dead/. If broken, the next ones get a new session. */
 void run_fail(Run *run, const char *reason, bool broken);
 
 /* Puts a message on its thread's record, if that is running. */
@@ -59,7 +68,7 @@ void run_enter(Run *run, State state, const char *reason);
 /* Goes on until it must wait for something. */
 void run_advance(Run *run);
 
-/* It got further, so earlier failures and crashes no longer count. */
+/* Resets the counts of failures and crashes, since the run has made progress. */
 void run_recover(Run *run);
 
 /* Gives each call that has no result one that says why. */
@@ -80,5 +89,4 @@ void run_finish(Run *run);
 void run_end_cancelled(Run *run);
 
 /* Stops with the work still in hand, until not_before or the end of the hold, if any. */
-void run_stall(
-    Run *run, State state, const char *reason, const char *hold, Time not_before);
+void run_stall(Run *run, State state, const char *reason, Hold hold, Time not_before);

@@ -25,26 +25,27 @@ forward_urgent(Run *run, const char *why)
 }
 
 void
-run_stall(Run *run, State state, const char *reason, const char *hold, Time not_before)
+run_stall(Run *run, State state, const char *reason, Hold hold, Time not_before)
 {
 	Desk *desk = run->desk;
-	if (hold || not_before > desk_now(desk) + BRIEF)
+	if (hold.kind || not_before > desk_now(desk) + BRIEF)
 		forward_urgent(run,
 		    state == STATE_RETRY_SCHEDULED ? "the model cannot be reached"
 		                                   : "a limit was reached");
 	run_enter(run, state, reason);
 
-	g_autoptr(ThreadRow) slot = thread_row_load(desk->table, run->thread->name);
-	thread_row_set(slot, state, desk_now(desk), reason);
-	thread_row_set_text(&slot->hold, hold);
-	slot->not_before = not_before;
-	slot->interrupted = json_array_size(run->thread->run.events) > 0;
-	scheduler_place(desk, slot);
+	g_autoptr(ThreadRow) row = thread_row_load(desk->table, run->thread->name);
+	thread_row_set(row, state, desk_now(desk), reason);
+	thread_row_set_hold(row, hold);
+	row->not_before = not_before;
+	row->interrupted = json_array_size(run->thread->run.events) > 0;
+	scheduler_place(desk, row);
 	scheduler_release_worker(run);
 }
 
 /*
- * No words of the model's or the owner's: they may be private, and git does not forget.
+ * The run's commit has no words of the model's or the owner's: they may be private, and
+ * git does not forget.
  */
 static void
 commit(const Run *run, State state)
@@ -105,13 +106,13 @@ report_to_parent(const Run *run, State state, const char *reason)
 }
 
 static bool
-slot_waits(const ThreadRow *slot)
+row_waits(const ThreadRow *row)
 {
-	return slot->until || slot->key;
+	return row->until || row->key;
 }
 
 static void
-end(Run *run, ThreadRow *slot, State state, const char *reason, bool broken)
+end(Run *run, ThreadRow *row, State state, const char *reason, bool broken)
 {
 	Desk *desk = run->desk;
 	Thread *thread = run->thread;
@@ -128,23 +129,23 @@ end(Run *run, ThreadRow *slot, State state, const char *reason, bool broken)
 	        broken ? json_true() : NULL));
 	run_enter(run, state, reason);
 
-	/* What an earlier run began to wait for is not this one's to lose. */
-	if (state == STATE_FAILED && !broken && slot_waits(slot)) {
+	/* A failed run keeps the wait that an earlier run began. */
+	if (state == STATE_FAILED && !broken && row_waits(row)) {
 		state = STATE_WAITING_EVENT;
 		reason = NULL;
 		run_enter(run, state, reason);
 	}
-	thread_row_set(slot, state, now, reason);
-	thread_row_set_text(&slot->hold, NULL);
-	slot->failures = slot->suspected = slot->crashes = slot->interrupted =
-	    slot->granted = 0;
+	thread_row_set(row, state, now, reason);
+	thread_row_set_hold(row, NO_HOLD);
+	row->failures = row->suspected = row->crashes = row->interrupted = row->granted =
+	    0;
 	if (state_is_final(state)) {
-		slot->until = 0;
-		thread_row_set_text(&slot->key, NULL);
-		thread_row_set_text(&slot->timer, NULL);
+		row->until = 0;
+		thread_row_set_text(&row->key, NULL);
+		thread_row_set_text(&row->timer, NULL);
 	}
-	bool more = scheduler_requeue(desk, slot);
-	scheduler_place(desk, slot);
+	bool more = scheduler_requeue(desk, row);
+	scheduler_place(desk, row);
 	scheduler_release_worker(run);
 	if (!more && state_is_final(state))
 		desk_thread_ended(desk, thread->name, state);
@@ -156,21 +157,21 @@ release_events(Run *run, const char *reason)
 {
 	const json_t *uids = run->thread->run.events;
 	for (size_t i = 0; i < json_array_size(uids); i++) {
-		g_autoptr(json_t) row = events_get(run->desk, run->thread->name,
+		g_autoptr(json_t) event_row = events_get(run->desk, run->thread->name,
 		    json_string_value(json_array_get(uids, i)));
-		Event event = event_from_json(row);
-		/* That a reply is owed was known from the request, which is gone now. */
+		Event event = event_from_json(event_row);
+		/* Mark the event as owed a reply: the request that said so is gone. */
 		event.message |= event.outcome && run->thread->run.answering;
-		if (row && reason)
+		if (event_row && reason)
 			dead_put(run->desk, &event, reason);
-		else if (row)
+		else if (event_row)
 			events_finish(run->desk, &event);
 	}
 }
 
 /* The state in which a finished run leaves its thread. Sets *reason for a deferral. */
 static State
-resting_state(const Thread *thread, const ThreadRow *row, char **reason)
+resting_state(const Thread *thread, const ThreadRow *event_row, char **reason)
 {
 	for (DeferralReason why = DEFERRAL_NONE + 1; why < DEFERRAL_COUNT; why++) {
 		g_autoptr(json_t) ids = thread_deferred_ids(thread, why);
@@ -180,7 +181,7 @@ resting_state(const Thread *thread, const ThreadRow *row, char **reason)
 		*reason = g_strconcat(deferral_noun(why), " ", list, NULL);
 		return deferral_state(why);
 	}
-	return slot_waits(row) ? STATE_WAITING_EVENT : STATE_COMPLETED;
+	return row_waits(event_row) ? STATE_WAITING_EVENT : STATE_COMPLETED;
 }
 
 void
@@ -188,14 +189,14 @@ run_finish(Run *run)
 {
 	Desk *desk = run->desk;
 	Thread *thread = run->thread;
-	g_autoptr(ThreadRow) slot = thread_row_load(desk->table, thread->name);
+	g_autoptr(ThreadRow) row = thread_row_load(desk->table, thread->name);
 	if (thread->run.answering && !thread->run.spoke && thread->run.steps &&
 	    !json_array_size(thread->unanswered)) {
 		if (thread_closing_text(thread))
 			run_send_message(desk, thread,
 			    &(Message){ .text = thread_closing_text(thread) });
 		else if (thread->run.ending)
-			slot->owes_reply = true;
+			row->owes_reply = true;
 		else
 			messages_notice(desk, thread->name, NULL,
 			    "The model gave no answer to your message, though it was asked twice.");
@@ -205,8 +206,8 @@ run_finish(Run *run)
 		messages_all_clear(desk, "dead");
 
 	g_autofree char *reason = NULL;
-	State state = resting_state(thread, slot, &reason);
-	end(run, slot, state, reason, false);
+	State state = resting_state(thread, row, &reason);
+	end(run, row, state, reason, false);
 }
 
 void
@@ -214,24 +215,24 @@ run_fail(Run *run, const char *reason, bool broken)
 {
 	Desk *desk = run->desk;
 	Thread *thread = run->thread;
-	/* Its last order was to leave the work alone and sum up. */
+	/* A session that fails in compaction is unusable: it was told to stop working. */
 	broken |= thread->session.compacting > 0;
 	forward_urgent(run, "its run failed");
 	release_events(run, reason);
 	requests_withdraw_thread(desk, thread->name);
 	desk_count(desk, "failures", 1);
 
-	/* One cause that fails many events is told once; but whoever waits for a reply is
-	 * told. */
+	/* One notice serves for many failed events, unless the owner waits for a reply.
+	 */
 	messages_notice(desk, thread->name, thread->run.answering ? NULL : "dead",
 	    "An event could not be handled: %s\nIt is kept in " INBOX_DIR
 	    "/dead/; 'nightdesk retry --all' takes it up again.",
 	    reason);
-	g_autoptr(ThreadRow) slot = thread_row_load(desk->table, thread->name);
-	if (broken && slot_waits(slot))
+	g_autoptr(ThreadRow) row = thread_row_load(desk->table, thread->name);
+	if (broken && row_waits(row))
 		messages_notice(desk, thread->name, NULL,
 		    "This thread starts afresh, and no longer waits for what it waited for.");
-	end(run, slot, STATE_FAILED, reason, broken);
+	end(run, row, STATE_FAILED, reason, broken);
 }
 
 void
@@ -251,6 +252,6 @@ run_end_cancelled(Run *run)
 		    json_pack("{ss}", "text",
 		        "[nightdesk] The owner cancelled the work above, and its requests. Do not go on with it."));
 	}
-	g_autoptr(ThreadRow) slot = thread_row_load(desk->table, thread->name);
-	end(run, slot, STATE_CANCELLED, "by the owner", false);
+	g_autoptr(ThreadRow) row = thread_row_load(desk->table, thread->name);
+	end(run, row, STATE_CANCELLED, "by the owner", false);
 }

@@ -41,7 +41,7 @@ settings_for(const Run *run, const Event *event)
 	if (event->settings)
 		return event->settings;
 	bool goes_on = is_open(thread) || event->outcome ||
-	    (!state_is_final(run->rested) && !event_is_owners(event));
+	    (!state_is_final(run->woke_from) && !event_is_owners(event));
 	bool dedicated =
 	    !g_str_equal(thread->name, "main") && !event_is_owners_message(event);
 	return goes_on || dedicated ? thread->settings : NULL;
@@ -104,10 +104,10 @@ taking(const Run *run, const Event *events, size_t count, json_t *settings)
 static json_t *
 prompt_fields(Run *run, bool tainted, const json_t *settings)
 {
-	const CachedPrompt *frozen = prompts_current(run->desk, tainted, settings);
-	prompts_save(run->desk, frozen->digest);
-	return json_pack("{ss ss ss}", "prompt", frozen->digest, "tools",
-	    frozen->tools_digest, "instructions", prompts_instructions_digest(run->desk));
+	const CachedPrompt *cached = prompts_current(run->desk, tainted, settings);
+	prompts_save(run->desk, cached->digest);
+	return json_pack("{ss ss ss}", "prompt", cached->digest, "tools",
+	    cached->tools_digest, "instructions", prompts_instructions_digest(run->desk));
 }
 
 void
@@ -133,10 +133,10 @@ choose_session(Run *run, const Batch *batch)
 {
 	const Thread *thread = run->thread;
 	const Session *session = &thread->session;
-	bool stale =
-	    state_is_final(run->rested) && desk_now(run->desk) - thread->active > STALE;
+	bool stale = state_is_final(run->woke_from) &&
+	    desk_now(run->desk) - thread->active > STALE;
 	if (!session->prompt || (!is_open(thread) && (stale || session->broken))) {
-		/* Or main would run into its limit, sooner or later, whatever it is
+		/* Reset the thread's budget, or main would reach it however little is
 		 * asked. */
 		if (thread->spent.tokens &&
 		    event_is_owners_message((const Event *)batch->events->data))
@@ -165,12 +165,12 @@ add_context(Run *run, json_t *input, bool tainted)
 		    context_instructions(desk));
 		field_set_str(input, "instructions", prompts_instructions_digest(desk));
 	}
-	const CachedPrompt *frozen =
+	const CachedPrompt *cached =
 	    json_array_size(session->turns) ? prompts_find(desk, session->prompt) : NULL;
 	g_autofree char *sent = context_sent(desk, tainted);
-	if (frozen) {
+	if (cached) {
 		g_autofree char *notes = prompt_text_new_lines("New or changed in memory",
-		    context_indexes(desk, tainted), frozen->system,
+		    context_indexes(desk, tainted), cached->system,
 		    session->context->str);
 		g_autofree char *told = prompt_text_new_lines(
 		    "Sent to the owner since", sent, "", session->context->str);
@@ -287,9 +287,7 @@ record_batch(Run *run, const Batch *batch, bool whole)
 	if (told->len)
 		record_input(run, told,
 		    taking(run, (const Event *)fresh->data, fresh->len, batch->settings));
-	/*
-	 * What did not fit has waited once. A window for each part would let it pile up.
-	 */
+	/* Open no window while events are left over: they have waited once already. */
 	if (window && whole)
 		events_open_window(run->desk, run->thread->name, window);
 }
@@ -304,9 +302,9 @@ run_take_events(Run *run)
 	g_autoptr(GArray) events = batch.events;
 	G_GNUC_UNUSED g_autoptr(json_t) kept_alive = json_incref(batch.settings);
 
-	run->took = true;
+	run->took_events = true;
 	if (!was_open && resume_parked(run, &batch)) {
-		run->took = false;
+		run->took_events = false;
 	} else if (events->len) {
 		if (!was_open && thread_next_call(thread))
 			run_close_calls(run);

@@ -13,8 +13,8 @@
 #define RAREST_RETRY (15 * G_TIME_SPAN_MINUTE)
 
 /* So many useless replies, or compactions that do not help, in a row fail a run. */
-#define MOST_STUMBLES 3
-#define MOST_SQUEEZES 6
+#define MOST_BAD_REPLIES 3
+#define MOST_FAILED_COMPACTIONS 6
 
 static void
 tell(Run *run, const char *text)
@@ -63,17 +63,17 @@ static void
 retry_later(Run *run, const char *error, GTimeSpan retry_after)
 {
 	Desk *desk = run->desk;
-	g_autoptr(ThreadRow) slot = thread_row_load(desk->table, run->thread->name);
-	if (++slot->failures > budget_limits(desk, run->thread->settings).retries) {
+	g_autoptr(ThreadRow) row = thread_row_load(desk->table, run->thread->name);
+	if (++row->failures > budget_limits(desk, run->thread->settings).retries) {
 		g_autofree char *reason =
 		    g_strdup_printf("the model stayed down: %s", error);
 		run_fail(run, reason, false);
 		return;
 	}
-	thread_row_save(desk->store, slot);
-	GTimeSpan pause = MAX(backoff((int)slot->failures, FIRST_RETRY, RAREST_RETRY),
+	thread_row_save(desk->store, row);
+	GTimeSpan pause = MAX(backoff((int)row->failures, FIRST_RETRY, RAREST_RETRY),
 	    MIN(retry_after, G_TIME_SPAN_DAY));
-	run_stall(run, STATE_RETRY_SCHEDULED, error, NULL, desk_now(desk) + pause);
+	run_stall(run, STATE_RETRY_SCHEDULED, error, NO_HOLD, desk_now(desk) + pause);
 }
 
 static bool
@@ -87,7 +87,7 @@ has_media(const json_t *turns)
 
 /* What to leave out of the turns, since the API may have choked on it. */
 static const char *
-suspect(const Run *run, ModelStatus status)
+part_to_drop(const Run *run, ModelStatus status)
 {
 	if (status != MODEL_BAD_MEDIA && status != MODEL_REJECTED &&
 	    status != MODEL_BAD_REASONING)
@@ -103,20 +103,21 @@ on_failure(Run *run, const ModelResult *result, double cost)
 	Thread *thread = run->thread;
 	ModelStatus status = result->status;
 	g_autofree char *error = secrets_quote(run->desk->secrets, result->error, 500);
-	bool stumble = status != MODEL_UNAVAILABLE && status != MODEL_LOCKED_OUT &&
+	bool bad_reply = status != MODEL_UNAVAILABLE && status != MODEL_LOCKED_OUT &&
 	    status != MODEL_TOO_LONG;
-	json_t *record = json_pack("{ss sb ss*}", "text", error, "stumble", stumble,
-	    "drop", suspect(run, status));
+	json_t *record = json_pack("{ss sb ss*}", "text", error, "stumble", bad_reply,
+	    "drop", part_to_drop(run, status));
 	add_usage(record, &result->usage, cost);
 	run_record(run, "error", record);
 
 	bool hopeless = status == MODEL_REFUSED ||
-	    thread->run.bad_replies >= MOST_STUMBLES ||
-	    thread->run.failed_compactions >= MOST_SQUEEZES;
+	    thread->run.bad_replies >= MOST_BAD_REPLIES ||
+	    thread->run.failed_compactions >= MOST_FAILED_COMPACTIONS;
 	if (status == MODEL_UNAVAILABLE) {
 		retry_later(run, error, result->retry_after);
 	} else if (status == MODEL_LOCKED_OUT) {
-		run_stall(run, STATE_RETRY_SCHEDULED, error, HOLD_LOCKOUT,
+		run_stall(run, STATE_RETRY_SCHEDULED, error,
+		    (Hold){ .kind = HOLD_LOCKOUT },
 		    desk_now(run->desk) + result->retry_after);
 	} else if (thread->session.compacting ||
 	    (status == MODEL_TOO_LONG && !hopeless)) {
@@ -135,10 +136,10 @@ static void
 on_answer(const ModelResult *result, double cost, void *data)
 {
 	Run *run = data;
-	run->question = NULL;
+	run->query = NULL;
 	if (result->status == MODEL_OK) {
-		/* The step is part of each call's key, so it must never repeat within a
-		 * thread. */
+		/* The step number is part of each call's key, so it must never repeat
+		 * within a thread. */
 		json_t *reply = json_incref(result->reply);
 		Time step =
 		    MAX(desk_now(run->desk), field_int(run->thread->reply, "step") + 1);
@@ -153,9 +154,9 @@ on_answer(const ModelResult *result, double cost, void *data)
 	run_advance(run);
 }
 
-/* What to ask the owner about a limit of this thread or run, and that limit's name. */
+/* What to ask the owner about a limit of this thread or run, and its hold. */
 static char *
-own_question(const Run *run, char **name)
+own_question(const Run *run, Hold *hold)
 {
 	const Thread *thread = run->thread;
 	Limits limits = budget_limits(run->desk, thread->settings);
@@ -166,8 +167,8 @@ own_question(const Run *run, char **name)
 	char *question = runaway
 	    ? g_strdup_printf("%s was stopped, as %s. Let it go on?", whose, runaway)
 	    : budget_question(whose, thread->spent, limits.thread);
-	*name = question ? g_strconcat(runaway ? "run/" : "thread/", thread->name, NULL)
-	                 : NULL;
+	*hold =
+	    question ? (Hold){ runaway ? HOLD_RUN : HOLD_THREAD, thread->name } : NO_HOLD;
 	return question;
 }
 
@@ -176,24 +177,24 @@ is_held(Run *run)
 {
 	Desk *desk = run->desk;
 	const Thread *thread = run->thread;
-	g_autofree char *name = NULL;
-	g_autofree char *question = own_question(run, &name);
-	g_autofree char *before = g_steal_pointer(&run->was_held);
-	if (before && g_strcmp0(before, name) != 0 &&
-	    (g_str_has_prefix(before, "run/") || g_str_has_prefix(before, "thread/")))
+	Hold hold, before = { run->was_held, thread->name };
+	g_autofree char *question = own_question(run, &hold);
+	run->was_held = HOLD_NONE;
+	if ((before.kind == HOLD_RUN || before.kind == HOLD_THREAD) &&
+	    before.kind != hold.kind)
 		requests_withdraw_limit(desk, before);
 
 	if (question) {
-		g_free(requests_ask_limit(desk, thread->name, name, question));
-		run_stall(run, STATE_WAITING_APPROVAL, question, name, 0);
-	} else if ((name = budget_timer_hold(
-	                desk, thread->settings, !thread->run.steps))) {
-		run_stall(run, STATE_WAITING_APPROVAL, "its daily budget is spent", name,
+		g_free(requests_ask_limit(desk, thread->name, hold, question));
+		run_stall(run, STATE_WAITING_APPROVAL, question, hold, 0);
+	} else if ((hold = budget_timer_hold(desk, thread->settings, !thread->run.steps))
+	               .kind) {
+		run_stall(run, STATE_WAITING_APPROVAL, "its daily budget is spent", hold,
 		    budget_next_day(desk));
 	} else if (!budget_day_allows(desk, false)) {
-		run_stall(run, STATE_QUEUED, "today's budget is spent", NULL, 0);
+		run_stall(run, STATE_QUEUED, "today's budget is spent", NO_HOLD, 0);
 	}
-	return !run->working;
+	return !run->has_worker;
 }
 
 void
@@ -210,6 +211,6 @@ run_ask(Run *run)
 	if (!prompts_find(desk, thread->session.prompt))
 		run_renew_prompt(run, thread->session.tainted, thread->settings);
 	Prompt *prompt = prompts_find(desk, thread->session.prompt)->prompt;
-	run->question = models_ask(
+	run->query = models_ask(
 	    desk, thread->settings, prompt, thread->session.turns, on_answer, run);
 }

@@ -1,10 +1,10 @@
 #include "daemon/run/scheduler.h"
 
-#include "base/id.h"
 #include "daemon/events/events.h"
 #include "daemon/run/budget.h"
 #include "daemon/run/models.h"
 #include "daemon/run/run.h"
+#include "state/blockers.h"
 #include "sys/alarm.h"
 
 /*
@@ -18,9 +18,9 @@
 
 typedef struct Scheduler {
 	GHashTable *runs;         /* by thread */
-	GQueue ready[RANK_COUNT]; /* names; a hint, which is checked against the slot */
+	GQueue ready[RANK_COUNT]; /* names; a hint, which is checked against the row */
 	int working;
-	bool alone;
+	bool isolating; /* a thread suspected of crashes runs alone */
 	guint kick;
 	Alarm *alarm;
 	Time linger;
@@ -30,8 +30,7 @@ typedef struct Scheduler {
 bool
 scheduler_is_active(Desk *desk, const char *thread)
 {
-	g_autofree char *key = id_key("thread/", thread);
-	return table_has(desk->table, key);
+	return thread_row_exists(desk->table, thread);
 }
 
 Run *
@@ -53,12 +52,9 @@ open_run(Desk *desk, const char *thread)
 }
 
 static bool
-is_paused(const Desk *desk, const ThreadRow *slot)
+is_paused(const Desk *desk, const ThreadRow *row)
 {
-	g_autofree char *timer =
-	    slot->timer ? id_key("paused/timer/", slot->timer) : NULL;
-	return desk_is_paused(desk, slot->name) ||
-	    (timer && table_has(desk->table, timer));
+	return thread_blockers(desk->table, row, NULL) & BLOCKED_PAUSED;
 }
 
 static GQueue *
@@ -73,7 +69,7 @@ first_queue(Scheduler *scheduler)
 void
 scheduler_acquire_worker(Run *run)
 {
-	run->working = true;
+	run->has_worker = true;
 	run->desk->scheduler->working++;
 }
 
@@ -83,16 +79,15 @@ start_next(Desk *desk)
 {
 	Scheduler *scheduler = desk->scheduler;
 	GQueue *queue = first_queue(scheduler);
-	if (!queue || scheduler->alone || scheduler->working >= desk->config->workers)
+	if (!queue || scheduler->isolating || scheduler->working >= desk->config->workers)
 		return false;
 
-	g_autoptr(ThreadRow) slot =
-	    thread_row_load(desk->table, g_queue_peek_head(queue));
+	g_autoptr(ThreadRow) row = thread_row_load(desk->table, g_queue_peek_head(queue));
 	bool due =
-	    slot->state == STATE_QUEUED && !slot->not_before && !is_paused(desk, slot);
-	if (due && slot->suspected >= SUSPICIOUS && scheduler->working)
+	    row->state == STATE_QUEUED && !row->not_before && !is_paused(desk, row);
+	if (due && row->suspected >= SUSPICIOUS && scheduler->working)
 		return false;
-	if (due && !budget_day_allows(desk, !slot->interrupted)) {
+	if (due && !budget_day_allows(desk, !row->interrupted)) {
 		alarm_set_by(scheduler->alarm, budget_next_day(desk));
 		return false;
 	}
@@ -100,10 +95,10 @@ start_next(Desk *desk)
 	if (!due)
 		return true;
 
-	Run *run = open_run(desk, slot->name);
+	Run *run = open_run(desk, row->name);
 	scheduler_acquire_worker(run);
-	scheduler->alone = slot->suspected >= SUSPICIOUS;
-	run_start(run, slot);
+	scheduler->isolating = row->suspected >= SUSPICIOUS;
+	run_start(run, row);
 	return true;
 }
 
@@ -120,7 +115,8 @@ on_kick(void *data)
 void
 scheduler_kick(Desk *desk)
 {
-	/* Ahead of the store, so that an event and the start of its run share a cycle. */
+	/* The kick outranks the store's commit, so that an event and the start of its run
+	 * share a cycle. */
 	Scheduler *scheduler = desk->scheduler;
 	if (scheduler && !scheduler->kick && first_queue(scheduler))
 		scheduler->kick =
@@ -128,32 +124,32 @@ scheduler_kick(Desk *desk)
 }
 
 static void
-line_up(Desk *desk, const ThreadRow *slot)
+enqueue(Desk *desk, const ThreadRow *row)
 {
-	if (slot->state != STATE_QUEUED || slot->not_before)
+	if (row->state != STATE_QUEUED || row->not_before)
 		return;
-	g_queue_push_tail(&desk->scheduler->ready[CLAMP(slot->rank, 0, RANK_LOW)],
-	    g_strdup(slot->name));
+	g_queue_push_tail(
+	    &desk->scheduler->ready[CLAMP(row->rank, 0, RANK_LOW)], g_strdup(row->name));
 	scheduler_kick(desk);
 }
 
 void
-scheduler_place(Desk *desk, ThreadRow *slot)
+scheduler_place(Desk *desk, ThreadRow *row)
 {
 	Scheduler *scheduler = desk->scheduler;
-	thread_row_save(desk->store, slot);
-	line_up(desk, slot);
-	alarm_set_by(scheduler->alarm, slot->indexed_wake);
-	if (slot->state == STATE_RETRY_SCHEDULED &&
-	    slot->not_before - desk_now(desk) <= LINGER)
-		scheduler->linger = MAX(scheduler->linger, slot->not_before);
+	thread_row_save(desk->store, row);
+	enqueue(desk, row);
+	alarm_set_by(scheduler->alarm, row->indexed_wake);
+	if (row->state == STATE_RETRY_SCHEDULED &&
+	    row->not_before - desk_now(desk) <= LINGER)
+		scheduler->linger = MAX(scheduler->linger, row->not_before);
 }
 
 static void
 on_published(void *data)
 {
 	Run *run = data;
-	if (--run->dismissals == 0 && !run->working)
+	if (--run->pending_releases == 0 && !run->has_worker)
 		g_hash_table_remove(run->desk->scheduler->runs, run->thread->name);
 }
 
@@ -161,11 +157,11 @@ void
 scheduler_release_worker(Run *run)
 {
 	Scheduler *scheduler = run->desk->scheduler;
-	if (run->working) {
+	if (run->has_worker) {
 		scheduler->working--;
-		scheduler->alone = run->working = false;
+		scheduler->isolating = run->has_worker = false;
 	}
-	run->dismissals++;
+	run->pending_releases++;
 	store_then(run->desk->store, on_published, run);
 	scheduler_kick(run->desk);
 }
@@ -182,89 +178,78 @@ rank_of(const Event *event)
 
 /* Whether the event changes when, or in which place, the thread runs. */
 static bool
-queue_for(Desk *desk, ThreadRow *slot, const Event *event)
+queue_for(Desk *desk, ThreadRow *row, const Event *event)
 {
 	Time window = event->batch && event->priority != PRIORITY_HIGH
-	    ? events_window(desk, slot->name)
+	    ? events_window(desk, row->name)
 	    : 0;
-	if (slot->state == STATE_QUEUED && rank_of(event) >= slot->rank &&
-	    (!slot->not_before || window))
+	if (row->state == STATE_QUEUED && rank_of(event) >= row->rank &&
+	    (!row->not_before || window))
 		return false;
-	if (slot->state == STATE_QUEUED && !slot->not_before)
+	if (row->state == STATE_QUEUED && !row->not_before)
 		window = 0;
-	slot->rank = slot->state == STATE_QUEUED ? MIN(slot->rank, rank_of(event))
-	                                         : rank_of(event);
+	row->rank =
+	    row->state == STATE_QUEUED ? MIN(row->rank, rank_of(event)) : rank_of(event);
 	thread_row_set(
-	    slot, STATE_QUEUED, desk_now(desk), window ? "gathering a batch" : NULL);
-	slot->not_before = window;
-	if (!slot->timer)
-		slot->timer = g_strdup(field_str(event->settings, "timer"));
+	    row, STATE_QUEUED, desk_now(desk), window ? "gathering a batch" : NULL);
+	row->not_before = window;
+	if (!row->timer)
+		row->timer = g_strdup(field_str(event->settings, "timer"));
 	return true;
 }
 
 void
 scheduler_wake(Desk *desk, const Event *event)
 {
-	g_autoptr(ThreadRow) slot = thread_row_load(desk->table, event->thread);
-	bool stalled = slot->state == STATE_RETRY_SCHEDULED ||
-	    (slot->state == STATE_WAITING_APPROVAL && slot->hold);
+	g_autoptr(ThreadRow) row = thread_row_load(desk->table, event->thread);
+	bool stalled = thread_blockers(desk->table, row, NULL) &
+	    (BLOCKED_BY_MODEL | BLOCKED_BY_LIMIT);
 	if (stalled && !event_is_owners_message(event))
 		events_forward(desk, event, "its thread is held up");
-	else if (slot->state != STATE_RUNNING && queue_for(desk, slot, event))
-		scheduler_place(desk, slot);
+	else if (row->state != STATE_RUNNING && queue_for(desk, row, event))
+		scheduler_place(desk, row);
 }
 
 bool
-scheduler_requeue(Desk *desk, ThreadRow *slot)
+scheduler_requeue(Desk *desk, ThreadRow *row)
 {
-	g_autoptr(GPtrArray) rows = events_of(desk, slot->name, 100);
-	for (guint i = 0; i < rows->len; i++) {
-		Event event = event_from_json(((const Row *)rows->pdata[i])->value);
-		queue_for(desk, slot, &event);
+	g_autoptr(GPtrArray) events = events_of(desk, row->name, 100);
+	for (guint i = 0; i < events->len; i++) {
+		Event event = event_from_json(((const Row *)events->pdata[i])->value);
+		queue_for(desk, row, &event);
 	}
-	return rows->len > 0;
-}
-
-json_t *
-scheduler_waiters(Desk *desk, const char *key)
-{
-	g_autofree char *prefix = thread_row_await_prefix(key);
-	g_autoptr(GPtrArray) rows = table_rows(desk->table, prefix, 0);
-	json_t *names = json_array();
-	for (guint i = 0; i < rows->len; i++)
-		json_array_append(names, ((const Row *)rows->pdata[i])->value);
-	return names;
+	return events->len > 0;
 }
 
 bool
 scheduler_end_wait(Desk *desk, const char *thread)
 {
-	g_autoptr(ThreadRow) slot = thread_row_load(desk->table, thread);
-	bool owed = slot->owes_reply;
-	slot->until = slot->owes_reply = 0;
-	thread_row_set_text(&slot->key, NULL);
-	thread_row_save(desk->store, slot);
+	g_autoptr(ThreadRow) row = thread_row_load(desk->table, thread);
+	bool owed = row->owes_reply;
+	row->until = row->owes_reply = 0;
+	thread_row_set_text(&row->key, NULL);
+	thread_row_save(desk->store, row);
 	return owed;
 }
 
 static void
-go_on(Desk *desk, ThreadRow *slot)
+unblock(Desk *desk, ThreadRow *row)
 {
-	thread_row_set(slot, STATE_QUEUED, desk_now(desk), NULL);
-	scheduler_place(desk, slot);
+	thread_row_set(row, STATE_QUEUED, desk_now(desk), NULL);
+	scheduler_place(desk, row);
 }
 
 static void
 wake(Desk *desk, const char *thread)
 {
-	g_autoptr(ThreadRow) slot = thread_row_load(desk->table, thread);
-	if (!slot->until || slot->until > desk_now(desk)) {
-		go_on(desk, slot);
+	g_autoptr(ThreadRow) row = thread_row_load(desk->table, thread);
+	if (!row->until || row->until > desk_now(desk)) {
+		unblock(desk, row);
 		return;
 	}
-	g_autofree char *text = slot->key
+	g_autofree char *text = row->key
 	    ? g_strdup_printf(
-	          "Your wait is over, and no event with the key %s came.", slot->key)
+	          "Your wait is over, and no event with the key %s came.", row->key)
 	    : g_strdup("Your wait is over.");
 	bool owed = scheduler_end_wait(desk, thread);
 	events_accept(desk,
@@ -301,105 +286,102 @@ scheduler_interrupt(Desk *desk)
 	g_autoptr(GList) runs = g_hash_table_get_values(desk->scheduler->runs);
 	for (GList *item = runs; item; item = item->next) {
 		Run *run = item->data;
-		g_autoptr(ThreadRow) slot =
+		g_autoptr(ThreadRow) row =
 		    thread_row_load(desk->table, run->thread->name);
-		if (run->working && (desk->leaving || is_paused(desk, slot)))
+		if (run->has_worker && (desk->leaving || is_paused(desk, row)))
 			run_suspend(run);
 	}
 }
 
 void
-scheduler_release(Desk *desk, const char *hold)
+scheduler_release(Desk *desk, Hold hold)
 {
-	g_autoptr(GPtrArray) slots =
-	    thread_row_list(desk->table, hold ? "\"hold\":" : "\"interrupted\":");
-	for (guint i = 0; i < slots->len; i++) {
-		ThreadRow *slot = slots->pdata[i];
-		if (slot->state != STATE_RUNNING && slot->state != STATE_QUEUED &&
-		    (!hold || g_strcmp0(slot->hold, hold) == 0))
-			go_on(desk, slot);
+	g_autoptr(GPtrArray) rows = thread_row_list(desk->table,
+	    STATE_BIT(STATE_WAITING_APPROVAL) | STATE_BIT(STATE_RETRY_SCHEDULED));
+	for (guint i = 0; i < rows->len; i++) {
+		ThreadRow *row = rows->pdata[i];
+		if (hold.kind ? hold_equal(row->hold, hold) : row->interrupted)
+			unblock(desk, row);
 	}
 	scheduler_kick(desk);
 }
 
 void
-scheduler_verdict(Desk *desk, const char *thread, const char *hold, bool approved)
+scheduler_verdict(Desk *desk, Hold hold, bool approved)
 {
-	g_autoptr(ThreadRow) slot = thread_row_load(desk->table, thread);
-	if (g_strcmp0(slot->hold, hold) != 0)
+	g_autoptr(ThreadRow) row = thread_row_load(desk->table, hold.name);
+	if (!hold_equal(row->hold, hold))
 		return;
 	if (approved) {
-		slot->granted = true;
-		go_on(desk, slot);
+		row->granted = true;
+		unblock(desk, row);
 	} else {
-		run_fail(open_run(desk, thread),
+		run_fail(open_run(desk, hold.name),
 		    "it reached a limit, and was given no more", false);
 	}
 }
 
 static GPtrArray *
-select_slots(const Desk *desk, const char *thread, const char *timer)
+select_rows(const Desk *desk, const char *thread, const char *timer)
 {
-	/* Only rows that hold the name are parsed. */
-	g_autoptr(json_t) name = json_string(thread ? thread : timer);
-	g_autofree char *needle = name ? json_to_text(name) : NULL;
-	GPtrArray *slots = thread_row_list(desk->table, needle);
-	for (guint i = slots->len; i-- > 0;) {
-		const ThreadRow *slot = slots->pdata[i];
-		if ((thread && !g_str_equal(slot->name, thread)) ||
-		    (timer && g_strcmp0(slot->timer, timer) != 0))
-			g_ptr_array_remove_index_fast(slots, i);
+	GPtrArray *rows = thread_row_list(desk->table, thread ? 0 : ANY_STATE);
+	if (thread && thread_row_exists(desk->table, thread))
+		g_ptr_array_add(rows, thread_row_load(desk->table, thread));
+	for (guint i = rows->len; i-- > 0;) {
+		const ThreadRow *row = rows->pdata[i];
+		if (timer && g_strcmp0(row->timer, timer) != 0)
+			g_ptr_array_remove_index_fast(rows, i);
 	}
-	return slots;
+	return rows;
 }
 
 void
 scheduler_cancel(Desk *desk, const char *thread, const char *timer)
 {
-	g_autoptr(GPtrArray) slots = select_slots(desk, thread, timer);
-	for (guint i = 0; i < slots->len; i++)
-		run_cancel(open_run(desk, ((const ThreadRow *)slots->pdata[i])->name));
+	g_autoptr(GPtrArray) rows = select_rows(desk, thread, timer);
+	for (guint i = 0; i < rows->len; i++)
+		run_cancel(open_run(desk, ((const ThreadRow *)rows->pdata[i])->name));
 }
 
 void
 scheduler_retry(Desk *desk, const char *thread, const char *timer)
 {
-	g_autoptr(GPtrArray) slots = select_slots(desk, thread, timer);
-	for (guint i = 0; i < slots->len; i++) {
-		ThreadRow *slot = slots->pdata[i];
-		if (slot->not_before || slot->hold)
-			go_on(desk, slot);
+	g_autoptr(GPtrArray) rows = select_rows(desk, thread, timer);
+	for (guint i = 0; i < rows->len; i++) {
+		ThreadRow *row = rows->pdata[i];
+		if (row->not_before || row->hold.kind)
+			unblock(desk, row);
 	}
 	scheduler_kick(desk);
 }
 
-/* A daemon that leaves in order leaves no thread running. */
+/* The threads that a crash left running; an orderly exit leaves none. */
 static GPtrArray *
-abandoned_slots(const Desk *desk)
+abandoned_rows(const Desk *desk)
 {
-	/* Control orders come first, so a cancel may be settling a call already. */
-	GPtrArray *slots = thread_row_list(desk->table, "\"state\":\"running\"");
-	for (guint i = slots->len; i-- > 0;)
-		if (scheduler_find(desk, ((const ThreadRow *)slots->pdata[i])->name))
-			g_ptr_array_remove_index(slots, i);
-	return slots;
+	/* Skip those in memory: a cancel, obeyed before this, may be settling a call. */
+	GPtrArray *rows = thread_row_list(desk->table, STATE_BIT(STATE_RUNNING));
+	for (guint i = rows->len; i-- > 0;)
+		if (scheduler_find(desk, ((const ThreadRow *)rows->pdata[i])->name))
+			g_ptr_array_remove_index(rows, i);
+	return rows;
 }
 
 static void
 recover(Desk *desk)
 {
-	g_autoptr(GPtrArray) slots = abandoned_slots(desk);
-	if (slots->len)
+	g_autoptr(GPtrArray) rows = abandoned_rows(desk);
+	if (rows->len)
 		desk_count(desk, "takeovers", 1);
-	for (guint i = 0; i < slots->len; i++) {
-		ThreadRow *slot = slots->pdata[i];
-		slot->suspected++;
-		slot->crashes += slots->len == 1;
-		slot->interrupted = true;
-		thread_row_set(slot, STATE_QUEUED, desk_now(desk), "the daemon died");
-		thread_row_save(desk->store, slot);
-		if (slot->crashes > FATAL_CRASHES)
-			run_fail(open_run(desk, slot->name),
+	for (guint i = 0; i < rows->len; i++) {
+		ThreadRow *row = rows->pdata[i];
+		row->suspected++;
+		row->crashes += rows->len == 1;
+		row->interrupted = true;
+		thread_row_set(row, STATE_QUEUED, desk_now(desk), "the daemon died");
+		thread_row_save(desk->store, row);
+		if (row->crashes > FATAL_CRASHES)
+			run_fail(open_run(desk, row->name),
 			    "the daemon died each time it ran", true);
 	}
 }
@@ -421,10 +403,10 @@ resume(Desk *desk)
 
 	for (Rank rank = 0; rank < RANK_COUNT; rank++)
 		g_queue_clear_full(&scheduler->ready[rank], g_free);
-	g_autoptr(GPtrArray) slots = thread_row_list(desk->table, "\"state\":\"queued\"");
-	g_ptr_array_sort(slots, by_age);
-	for (guint i = 0; i < slots->len; i++)
-		line_up(desk, slots->pdata[i]);
+	g_autoptr(GPtrArray) rows = thread_row_list(desk->table, STATE_BIT(STATE_QUEUED));
+	g_ptr_array_sort(rows, by_age);
+	for (guint i = 0; i < rows->len; i++)
+		enqueue(desk, rows->pdata[i]);
 	on_alarm(desk);
 }
 

@@ -17,9 +17,6 @@ bool scheduler_is_active(Desk *desk, const char *thread);
 /* An event has been queued for its thread. */
 void scheduler_wake(Desk *desk, const Event *event);
 
-/* The names of the threads that wait for this key. */
-json_t *scheduler_waiters(Desk *desk, const char *key);
-
 /* What a thread waited for has come. Returns whether it still owes the owner a reply. */
 bool scheduler_end_wait(Desk *desk, const char *thread);
 
@@ -29,11 +26,11 @@ void scheduler_kick(Desk *desk);
 /* Suspends the runs that a pause, or the daemon's leaving, forbids. */
 void scheduler_interrupt(Desk *desk);
 
-/* Lets the threads under one hold, or if it is NULL under any, try again. */
-void scheduler_release(Desk *desk, const char *hold);
+/* Lets the threads under one hold, or with NO_HOLD under any, try again. */
+void scheduler_release(Desk *desk, Hold hold);
 
 /* The owner's answer about a limit of one thread. */
-void scheduler_verdict(Desk *desk, const char *thread, const char *hold, bool approved);
+void scheduler_verdict(Desk *desk, Hold hold, bool approved);
 
 /* For one thread, one timer's threads or, with neither, all. */
 void scheduler_cancel(Desk *desk, const char *thread, const char *timer);
@@ -44,11 +41,11 @@ void scheduler_retry(Desk *desk, const char *thread, const char *timer);
 /* The thread's Run, if it is in memory. */
 Run *scheduler_find(const Desk *desk, const char *thread);
 
-/* Saves a slot, and sees to it that it runs when it may. */
-void scheduler_place(Desk *desk, ThreadRow *slot);
+/* Saves a row, and sees to it that it runs when it may. */
+void scheduler_place(Desk *desk, ThreadRow *row);
 
-/* Queues the slot, unsaved, if its thread has events in hand. */
-bool scheduler_requeue(Desk *desk, ThreadRow *slot);
+/* Queues the row, unsaved, if its thread has events in hand. */
+bool scheduler_requeue(Desk *desk, ThreadRow *row);
 
 /* The run takes a worker, if need be one too many. */
 void scheduler_acquire_worker(Run *run);

@@ -89,7 +89,8 @@ fire(Desk *desk, TimerRow *track, const json_t *fields, Slots *slot, const char 
 	track->fired = now;
 	track->runs = runs_to_review(desk, fields);
 	const char *thread = event.thread ? event.thread : uid;
-	/* By its key it may have gone to a thread that we know nothing of. */
+	/* The event's key may have routed it to another thread, whose end we cannot
+	 * follow. */
 	if (!scheduler_is_active(desk, thread)) {
 		slot->fate = FATE_RAN;
 		thread = NULL;
@@ -98,20 +99,19 @@ fire(Desk *desk, TimerRow *track, const json_t *fields, Slots *slot, const char 
 }
 
 void
-timer_fire(Desk *desk, TimerRow *track, const Verdict *verdict)
+timer_fire(Desk *desk, TimerRow *track, const WhenResult *when)
 {
 	timer_files_hold(desk, track);
 	g_autoptr(json_t) fields = timer_files_fields(desk, track->name);
 	Circumstances circumstances = {
 		.catch_up = !json_is_false(json_object_get(fields, "catch_up")),
-		.obstacle =
-		    verdict ? verdict->obstacle : find_obstacle(desk, track, fields),
+		.obstacle = when ? when->obstacle : find_obstacle(desk, track, fields),
 	};
 	Cursor cursor = track->cursor;
 	Plan plan =
-	    plan_due(&cursor, &circumstances, verdict ? verdict->asked : desk_now(desk));
+	    plan_due(&cursor, &circumstances, when ? when->asked : desk_now(desk));
 	bool fires = plan.latest.fate == FATE_FIRED;
-	if (fires && !verdict && field_str(fields, "when")) {
+	if (fires && !when && field_str(fields, "when")) {
 		timer_row_put(desk->store, track, QUEUE_CHECK, plan.latest.first);
 		return;
 	}
@@ -119,7 +119,7 @@ timer_fire(Desk *desk, TimerRow *track, const Verdict *verdict)
 	track->cursor = cursor;
 	timer_row_record(desk->store, track, &plan.passed, NULL);
 	if (fires)
-		fire(desk, track, fields, &plan.latest, verdict ? verdict->output : NULL);
+		fire(desk, track, fields, &plan.latest, when ? when->output : NULL);
 	else
 		timer_row_record(desk->store, track, &plan.latest, NULL);
 	timer_files_put(desk, track);

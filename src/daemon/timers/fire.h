@@ -7,14 +7,14 @@
 #pragma once
 
 #include "daemon/desk/desk.h"
-#include "timers/timer_row.h"
+#include "state/timer_row.h"
 
 /* What came of a timer's when:. */
 typedef struct {
 	Time asked;
 	Fate obstacle;      /* FATE_NONE if it succeeded */
 	const char *output; /* or NULL */
-} Verdict;
+} WhenResult;
 
 /* Without a verdict, a slot that needs one is left as it is, in QUEUE_CHECK. */
-void timer_fire(Desk *desk, TimerRow *track, const Verdict *verdict);
+void timer_fire(Desk *desk, TimerRow *track, const WhenResult *when);

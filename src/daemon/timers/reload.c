@@ -9,6 +9,7 @@
 #include "daemon/outbox/send.h"
 #include "daemon/run/models.h"
 #include "daemon/timers/timers.h"
+#include "state/pause.h"
 #include "timers/timer.h"
 
 #define FILES "timer-file/"
@@ -54,7 +55,7 @@ timer_files_hold(Desk *desk, TimerRow *track)
 	if (!fields)
 		hold = row ? FATE_BROKEN : FATE_REMOVED;
 	else if (field_bool(fields, "paused") ||
-	    timer_row_is_paused(desk->table, track->name))
+	    pause_is_set(desk->table, PAUSE_TIMER, track->name))
 		hold = FATE_PAUSED;
 	Slots slots = plan_hold(&track->cursor, hold, desk_now(desk));
 	timer_row_record(desk->store, track, &slots, NULL);
@@ -66,7 +67,7 @@ timer_files_put(Desk *desk, TimerRow *track)
 	Time next = track->cursor.hold ? 0 : cursor_next(&track->cursor);
 	if (track->cursor.hold == FATE_REMOVED)
 		timer_row_put(desk->store, track, QUEUE_GONE, desk_now(desk) + KEEP_GONE);
-	else if (timer_row_is_paused(desk->table, track->name))
+	else if (pause_is_set(desk->table, PAUSE_TIMER, track->name))
 		timer_row_put(desk->store, track, QUEUE_PAUSED, 0);
 	else
 		timer_row_put(desk->store, track, next ? QUEUE_DUE : QUEUE_NONE, next);
@@ -75,12 +76,12 @@ timer_files_put(Desk *desk, TimerRow *track)
 typedef struct {
 	GPtrArray *entries;
 	GHashTable *listed; /* by their rows' keys */
-} Listing;
+} EntryList;
 
 static bool
 add_if_unlisted(const char *key, const char *value, size_t size, void *data)
 {
-	const Listing *listing = data;
+	const EntryList *listing = data;
 	if (!g_hash_table_contains(listing->listed, key)) {
 		g_autoptr(json_t) row = json_from_text(value, size, NULL);
 		g_ptr_array_add(listing->entries, timer_entry(field_str(row, "name")));
@@ -99,7 +100,7 @@ timer_files_entries(Desk *desk)
 		if (name)
 			g_hash_table_add(listed, id_key(FILES, name));
 	}
-	table_scan(desk->table, FILES, add_if_unlisted, &(Listing){ entries, listed });
+	table_scan(desk->table, FILES, add_if_unlisted, &(EntryList){ entries, listed });
 	return entries;
 }
 
@@ -112,7 +113,7 @@ status_of(Desk *desk, const char *path)
 	return found ? status : (struct stat){ 0 };
 }
 
-/* The desk's zone is part of it, since a file's meaning depends on it. */
+/* The stamp includes the desk's zone, since a file's meaning depends on it. */
 static char *
 stamp_of(Desk *desk, const struct stat *status)
 {

@@ -10,7 +10,7 @@
 #pragma once
 
 #include "daemon/desk/desk.h"
-#include "timers/timer_row.h"
+#include "state/timer_row.h"
 
 /* The entries of timers/, and those of the timers that were there before. */
 GPtrArray *timer_files_entries(Desk *desk);
@@ -30,5 +30,5 @@ json_t *timer_files_select(Desk *desk, const char *prefix);
 /* Turns a timer off or on, as its file and the owner's commands say. */
 void timer_files_hold(Desk *desk, TimerRow *track);
 
-/* Stores a track, in the queue of what it now waits for. */
+/* Stores a row, in the queue of what it now waits for. */
 void timer_files_put(Desk *desk, TimerRow *track);

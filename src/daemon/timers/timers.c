@@ -11,6 +11,7 @@
 #include "daemon/timers/fire.h"
 #include "daemon/timers/reload.h"
 #include "daemon/tools/shell_exec.h"
+#include "state/pause.h"
 #include "sys/alarm.h"
 #include "timers/timer.h"
 
@@ -61,7 +62,7 @@ track_in(Timers *timers, const Row *row)
  * before any cursor moves.
  */
 static void
-mind_the_clock(Timers *timers)
+check_clock(Timers *timers)
 {
 	Desk *desk = timers->desk;
 	g_autoptr(json_t) row = table_get(desk->table, CLOCK_KEY);
@@ -82,10 +83,11 @@ mind_the_clock(Timers *timers)
 }
 
 static void
-act(Timers *timers, TimerRow *track, const Verdict *verdict)
+act(Timers *timers, TimerRow *track, const WhenResult *when)
 {
-	timer_fire(timers->desk, track, verdict);
-	/* It may be the agent's, to be removed; or its zone has left the machine. */
+	timer_fire(timers->desk, track, when);
+	/* Reread a timer with no next slot: the agent's is removed, a lost zone reported.
+	 */
 	if (!cursor_next(&track->cursor))
 		g_ptr_array_add(timers->touched, timer_entry(track->name));
 }
@@ -112,7 +114,8 @@ judge(const Check *check, const SpawnResult *result)
 		messages_all_clear(desk, cause);
 		return result->status ? FATE_UNMET : FATE_NONE;
 	}
-	/* Its stderr is outside content, and stays out of the daemon's own words. */
+	/* The command's stderr is outside content, and stays out of the daemon's own
+	 * words. */
 	g_autofree char *path = timer_path(check->name);
 	messages_notice(desk, NULL, cause, "%s: when: %s%s, so the timer did not fire.",
 	    path, result->error, unrunnable ? " (no such command in the sandbox)" : "");
@@ -133,7 +136,7 @@ on_checked(const SpawnResult *result, void *data)
 		g_autoptr(TimerRow) track =
 		    timer_row_get(desk->table, check->name, timers->zones);
 		act(timers, track,
-		    &(Verdict){ check->asked, judge(check, result),
+		    &(WhenResult){ check->asked, judge(check, result),
 		        text_is_blank(output) ? NULL : output });
 	}
 	g_hash_table_remove(timers->checks, check->name);
@@ -221,7 +224,7 @@ on_alarm(void *data)
 	Desk *desk = timers->desk;
 	watch_drain(desk->watch);
 	timers->eager = false;
-	mind_the_clock(timers);
+	check_clock(timers);
 	if (has_files_to_read(timers))
 		read_files(timers);
 
@@ -248,7 +251,7 @@ is_being_written(Desk *desk, const char *path, guint32 mask)
 }
 
 static void
-on_heard(const char *path, guint32 mask, void *data)
+on_change(const char *path, guint32 mask, void *data)
 {
 	Timers *timers = data;
 	if (!path)
@@ -292,7 +295,7 @@ start(Desk *desk, G_GNUC_UNUSED GError **err)
 		.checks =
 		    g_hash_table_new_full(g_str_hash, g_str_equal, NULL, check_free),
 	};
-	watch_add(desk->watch, TIMERS_DIR, false, on_heard, timers);
+	watch_add(desk->watch, TIMERS_DIR, false, on_change, timers);
 	return true;
 }
 
@@ -313,7 +316,7 @@ resume(Desk *desk)
 	g_autoptr(GPtrArray) rows = timer_row_queue(desk->table, QUEUE_PAUSED, 0);
 	for (guint i = 0; i < rows->len; i++) {
 		g_autoptr(TimerRow) track = track_in(timers, rows->pdata[i]);
-		if (!timer_row_is_paused(desk->table, track->name)) {
+		if (!pause_is_set(desk->table, PAUSE_TIMER, track->name)) {
 			timer_files_hold(desk, track);
 			timer_files_put(desk, track);
 		}

@@ -5,7 +5,7 @@
  * slots, and this part decides when each of them has its turn. Work is done in
  * short batches, and one alarm is set for whatever comes next.
  *
- * Whether the owner paused a timer by command is the row "paused/timer/NAME".
+ * Whether the owner paused a timer by command is kept by state/pause.h.
  * While the whole desk is paused, slots wait as they do while it is down.
  */
 #pragma once

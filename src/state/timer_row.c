@@ -1,9 +1,9 @@
-#include "timers/timer_row.h"
+#include "state/timer_row.h"
 
 #include "base/id.h"
+#include "state/pause.h"
 
 #define TRACKS "timer/"
-#define PAUSES "paused/timer/"
 
 static const char *const queue_prefixes[] = {
 	[QUEUE_DUE] = "timer-queue/due/",
@@ -70,13 +70,6 @@ bool
 timer_row_has(const Table *table, const char *name)
 {
 	g_autofree char *key = id_key(TRACKS, name);
-	return table_has(table, key);
-}
-
-bool
-timer_row_is_paused(const Table *table, const char *name)
-{
-	g_autofree char *key = id_key(PAUSES, name);
 	return table_has(table, key);
 }
 
@@ -148,12 +141,12 @@ json_t *
 timer_row_upcoming(const Table *table, size_t limit)
 {
 	/* A timer that was paused by command leaves the queue only at its next slot. */
-	size_t paused = table_count(table, PAUSES);
+	size_t paused = pause_count(table, PAUSE_TIMER);
 	g_autoptr(GPtrArray) rows = timer_row_queue(table, QUEUE_DUE, limit + paused);
 	json_t *upcoming = json_array();
 	for (guint i = 0; i < rows->len && json_array_size(upcoming) < limit; i++) {
 		const json_t *row = ((Row *)rows->pdata[i])->value;
-		if (!timer_row_is_paused(table, field_str(row, "name")))
+		if (!pause_is_set(table, PAUSE_TIMER, field_str(row, "name")))
 			json_array_append_new(upcoming,
 			    json_pack("{ss sI}", "name", field_str(row, "name"), "next",
 			        (json_int_t)field_int(row, "time")));

@@ -34,20 +34,17 @@ typedef struct {
 	char *place;    /* its key in a queue, or NULL */
 } TimerRow;
 
-/* A timer that is not known has an empty track. */
+/* A timer that is not known has an empty row. */
 TimerRow *timer_row_get(const Table *table, const char *name, Zones *zones);
 void timer_row_free(TimerRow *track);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(TimerRow, timer_row_free)
 
 bool timer_row_has(const Table *table, const char *name);
 
-/* Whether the owner has paused it by command. */
-bool timer_row_is_paused(const Table *table, const char *name);
-
-/* The names of all that have a track. */
+/* The names of all that have a row. */
 GPtrArray *timer_row_names(const Table *table);
 
-/* Stores a track, and moves it to a queue; time is its place in an ordered one. */
+/* Stores a row, and moves it to a queue; time is its place in an ordered one. */
 void timer_row_put(Store *store, TimerRow *track, Queue queue, Time time);
 
 /* Removes every trace of a timer. */
@@ -61,7 +58,7 @@ json_t *timer_row_upcoming(const Table *table, size_t limit);
 
 /*
  * Records slots, in the last record if they share its fate and have no thread.
- * The track is then to be put.
+ * The row is then to be put.
  */
 void timer_row_record(
     Store *store, TimerRow *track, const Slots *slots, const char *thread);
