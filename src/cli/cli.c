@@ -245,8 +245,10 @@ wake(G_GNUC_UNUSED void *data)
 void
 cli_wait(void)
 {
-	/* A daemon's end is heard as the closing of its log, but that comes just before
-	 * its lock goes. */
+	/*
+	 * Wake up regularly too: inotify reports that an exiting daemon has closed its
+	 * log just before its lock is released.
+	 */
 	guint timer = g_timeout_add(250, wake, NULL);
 	g_main_context_iteration(NULL, TRUE);
 	g_source_remove(timer);

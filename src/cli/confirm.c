@@ -9,7 +9,10 @@
 #include "memory/place.h"
 #include "memory/revision.h"
 
-/* As search prints it, as the model writes it, or as the shell completes it. */
+/*
+ * Resolves a note's path as search prints it, as the model writes it, or as the shell
+ * completes it.
+ */
 static char *
 find_note(const Cli *cli, const char *given, GError **err)
 {

@@ -311,7 +311,7 @@ decide_each(Decision *decision, int count, GError **err)
 		        !(table = store_peek(cli->root, err))))
 			return false;
 
-		/* One that cannot be decided does not keep the others waiting. */
+		/* A request that cannot be decided does not stop the others. */
 		g_autoptr(GError) problem = NULL;
 		if (copy ? decide_sign_copy(decision, cli->argv[i], &problem)
 		         : decide(decision, table, cli->argv[i], &problem))

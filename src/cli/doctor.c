@@ -16,7 +16,7 @@ enum {
 /* A check whose needs are not met is left out: an earlier one has said why. */
 static const struct {
 	const char *name;
-	Check *run;
+	DoctorCheck *run;
 	unsigned flags;
 } checks[] = {
 	{ "config", check_config, FOR_THREAD },
@@ -34,7 +34,7 @@ static const struct {
 	{ "threads", check_threads, NEEDS_STATE | FOR_THREAD },
 };
 
-/* It may quote a server, a file's name or a model. */
+/* A finding is redacted and made one line: it may quote a server, a file or a model. */
 G_GNUC_PRINTF(2, 0)
 static json_t *
 safe_text(const Doctor *doctor, const char *format, va_list args)
@@ -146,9 +146,9 @@ print_finding(const json_t *finding)
 }
 
 static void
-examine(Doctor *doctor, bool aloud)
+run_checks(Doctor *doctor, bool print)
 {
-	for (size_t i = 0, told = 0; i < G_N_ELEMENTS(checks); i++) {
+	for (size_t i = 0, printed = 0; i < G_N_ELEMENTS(checks); i++) {
 		unsigned flags = checks[i].flags;
 		if ((flags & NEEDS_CONFIG && !doctor->config) ||
 		    (flags & NEEDS_STATE && !doctor->table) ||
@@ -159,8 +159,8 @@ examine(Doctor *doctor, bool aloud)
 		Ticker *ticker = ticker_begin(doing);
 		checks[i].run(doctor);
 		ticker_end(ticker);
-		while (aloud && told < json_array_size(doctor->findings))
-			print_finding(json_array_get(doctor->findings, told++));
+		while (print && printed < json_array_size(doctor->findings))
+			print_finding(json_array_get(doctor->findings, printed++));
 	}
 }
 
@@ -183,7 +183,7 @@ cmd_doctor(Cli *cli, GError **err)
 		.thread = cli->argc ? cli->argv[0] : NULL,
 		.secrets = secrets,
 		.findings = findings };
-	examine(&doctor, !json);
+	run_checks(&doctor, !json);
 	if (json)
 		cli_print_json(findings);
 	json_decref(doctor.overview);

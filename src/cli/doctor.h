@@ -27,11 +27,11 @@ typedef struct {
 	json_t *findings; /* [{check, level, text, remedy}] */
 } Doctor;
 
-typedef void Check(Doctor *doctor);
+typedef void DoctorCheck(Doctor *doctor);
 
-Check check_channels, check_config, check_daemon, check_disk, check_mirror, check_models,
-    check_repository, check_sandbox, check_sources, check_state, check_threads,
-    check_timers, check_tools;
+DoctorCheck check_channels, check_config, check_daemon, check_disk, check_mirror,
+    check_models, check_repository, check_sandbox, check_sources, check_state,
+    check_threads, check_timers, check_tools;
 
 /* A warning or a fault is followed by its remedy(). */
 void found_well(Doctor *doctor, const char *format, ...) G_GNUC_PRINTF(2, 3);

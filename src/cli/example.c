@@ -12,11 +12,11 @@
 char *
 example_find(const char *name, GError **err)
 {
-	g_autofree char *shelf = file_beside_program("share/skel/examples");
-	g_autoptr(GPtrArray) names = file_list(AT_FDCWD, shelf);
+	g_autofree char *examples = file_beside_program("share/skel/examples");
+	g_autoptr(GPtrArray) names = file_list(AT_FDCWD, examples);
 	for (guint i = 0; i < names->len; i++)
 		if (g_ascii_strcasecmp(name, names->pdata[i]) == 0)
-			return g_build_filename(shelf, names->pdata[i], NULL);
+			return g_build_filename(examples, names->pdata[i], NULL);
 
 	g_ptr_array_add(names, NULL);
 	g_autofree char *list = g_strjoinv(", ", (char **)names->pdata);

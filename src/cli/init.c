@@ -25,7 +25,7 @@
 
 #define DRAFT_DIR INBOX_DIR "/tmp"
 
-/* Not just any folder will do: all in it goes into git, and before the model. */
+/* Refuse a folder with other files in it: they would go into git, and to the model. */
 static bool
 check_vacant(const char *path, const char *example, GError **err)
 {
@@ -78,7 +78,10 @@ add_tree(int root, const char *path, const char *source, GError **err)
 	return true;
 }
 
-/* An example's files come first, and so stand; its tools are all that the desk gets. */
+/*
+ * An example's files are added first, and so override the skeleton's. The skeleton's
+ * tools are left out.
+ */
 static bool
 add_skeleton(int root, const char *example, GError **err)
 {
@@ -97,7 +100,7 @@ add_skeleton(int root, const char *example, GError **err)
 
 /* The format goes last: until it is there, running again lays down the rest. */
 static bool
-lay_down(int root, const char *example, GError **err)
+install_files(int root, const char *example, GError **err)
 {
 	static const char format[] = G_STRINGIFY(FORMAT_VERSION) "\n";
 	g_autofree char *memory = file_beside_program("share/memory");
@@ -123,13 +126,13 @@ make_desk(const char *path, const char *example, bool *made, GError **err)
 		    path, example);
 	if (*made && !check_vacant(path, example, err))
 		return false;
-	/* A clone too, which git leaves open to all. */
+	/* Also for an existing desk: git leaves a clone readable by all. */
 	if (fchmod(root, 0700) < 0)
 		return fail_errno(err, "make the desk private");
-	return !*made || lay_down(root, example, err);
+	return !*made || install_files(root, example, err);
 }
 
-/* Cron and services have none of this shell's environment. */
+/* Copy the key to secrets/, since cron and services lack this shell's environment. */
 static bool
 keep_key(int root, Secrets *secrets, const char *name, GError **err)
 {

@@ -8,24 +8,24 @@
 #define DEFAULT_LIMIT 50
 
 static char *
-summary_of(const json_t *deed)
+summary_of(const json_t *info)
 {
-	GString *out = g_string_new(field_str(deed, "subject"));
-	if (!field_is(deed, "author", DAEMON_NAME))
-		g_string_append_printf(out, " (%s)", field_str(deed, "author"));
-	if (field_num(deed, "cost") > 0)
-		g_string_append_printf(out, " $%.4f", field_num(deed, "cost"));
+	GString *out = g_string_new(field_str(info, "subject"));
+	if (!field_is(info, "author", DAEMON_NAME))
+		g_string_append_printf(out, " (%s)", field_str(info, "author"));
+	if (field_num(info, "cost") > 0)
+		g_string_append_printf(out, " $%.4f", field_num(info, "cost"));
 	return g_string_free(out, FALSE);
 }
 
 static json_t *
-row_of(const json_t *deed)
+row_of(const json_t *info)
 {
-	g_autofree char *time = cli_minute(field_str(deed, "time") ?: "");
-	g_autofree char *thread = text_line(field_str(deed, "thread") ?: "-", 24);
-	g_autofree char *summary = summary_of(deed);
-	return json_pack("[s s# s s s]", time, field_str(deed, "commit"), 8,
-	    field_str(deed, "kind"), thread, summary);
+	g_autofree char *time = cli_minute(field_str(info, "time") ?: "");
+	g_autofree char *thread = text_line(field_str(info, "thread") ?: "-", 24);
+	g_autofree char *summary = summary_of(info);
+	return json_pack("[s s# s s s]", time, field_str(info, "commit"), 8,
+	    field_str(info, "kind"), thread, summary);
 }
 
 bool
@@ -56,11 +56,11 @@ cmd_log(Cli *cli, GError **err)
 	g_autoptr(GPtrArray) commits = log_index_of(repo, tip, thread, limit);
 	for (guint i = 0; i < commits->len; i++) {
 		const git_commit *commit = commits->pdata[i];
-		g_autoptr(json_t) deed = commit_info_read(commit, zone);
+		g_autoptr(json_t) info = commit_info_read(commit, zone);
 		if (json)
 			json_object_set_new(
-			    deed, "files", commit_info_files(repo, commit));
-		json_array_append_new(list, json ? json_incref(deed) : row_of(deed));
+			    info, "files", commit_info_files(repo, commit));
+		json_array_append_new(list, json ? json_incref(info) : row_of(info));
 	}
 
 	if (json)

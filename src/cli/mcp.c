@@ -33,7 +33,7 @@ typedef struct {
 	json_t *base;  /* for the tools that are new */
 	GPtrArray *pins;
 	json_t *report; /* [{name, change}] */
-} Adding;
+} PinUpdate;
 
 static void
 pin_free(void *data)
@@ -50,7 +50,7 @@ pin_path(const char *name)
 	return g_strconcat(TOOLS_DIR "/", name, "/tool.md", NULL);
 }
 
-/* Of one server or, if it is NULL, of all. */
+/* The pins of one server or, if it is NULL, of all. */
 static GPtrArray *
 read_pins(const Cli *cli, const char *server)
 {
@@ -175,21 +175,21 @@ overlay(const json_t *old, json_t *given)
 }
 
 static Pin *
-find_pin(const Adding *adding, const char *tool)
+find_pin(const PinUpdate *update, const char *tool)
 {
-	for (guint i = 0; i < adding->pins->len; i++)
-		if (field_is(((Pin *)adding->pins->pdata[i])->mcp, "tool", tool))
-			return adding->pins->pdata[i];
+	for (guint i = 0; i < update->pins->len; i++)
+		if (field_is(((Pin *)update->pins->pdata[i])->mcp, "tool", tool))
+			return update->pins->pdata[i];
 	return NULL;
 }
 
 static char *
-free_name(const Adding *adding, const char *tool, GError **err)
+free_name(const PinUpdate *update, const char *tool, GError **err)
 {
 	for (int distinct = 0; distinct < 2; distinct++) {
-		g_autofree char *name = pin_name(adding->server, tool, distinct);
+		g_autofree char *name = pin_name(update->server, tool, distinct);
 		g_autofree char *path = pin_path(name);
-		if (!file_exists(adding->cli->root, path))
+		if (!file_exists(update->cli->root, path))
 			return g_steal_pointer(&name);
 	}
 	fail(err, EX_CANTCREAT, "its name is taken");
@@ -197,10 +197,10 @@ free_name(const Adding *adding, const char *tool, GError **err)
 }
 
 static void
-note_change(const Adding *adding, const char *name, const char *change)
+note_change(const PinUpdate *update, const char *name, const char *change)
 {
 	json_array_append_new(
-	    adding->report, json_pack("{ss ss}", "change", change, "name", name));
+	    update->report, json_pack("{ss ss}", "change", change, "name", name));
 }
 
 static bool
@@ -214,16 +214,16 @@ write_pin(const Cli *cli, const char *name, const char *text, GError **err)
 }
 
 static bool
-pin_tool(const Adding *adding, const json_t *listed, GError **err)
+pin_tool(const PinUpdate *update, const json_t *listed, GError **err)
 {
-	const Pin *old = find_pin(adding, field_str(listed, "name"));
-	g_autoptr(json_t) base = old ? overlay(old->note->front->root, adding->given)
-	                             : json_incref(adding->base);
+	const Pin *old = find_pin(update, field_str(listed, "name"));
+	g_autoptr(json_t) base = old ? overlay(old->note->front->root, update->given)
+	                             : json_incref(update->base);
 	g_autoptr(json_t) front = pin_front(base, listed, err);
 	if (!front)
 		return false;
 	g_autofree char *name =
-	    old ? g_strdup(old->name) : free_name(adding, field_str(listed, "name"), err);
+	    old ? g_strdup(old->name) : free_name(update, field_str(listed, "name"), err);
 	if (!name)
 		return false;
 
@@ -232,21 +232,21 @@ pin_tool(const Adding *adding, const json_t *listed, GError **err)
 	g_autofree char *before =
 	    old ? pin_render(old->note->front->root, g_strchomp(old->note->body)) : NULL;
 	bool same = g_strcmp0(text, before) == 0;
-	if (!same && !write_pin(adding->cli, name, text, err))
+	if (!same && !write_pin(update->cli, name, text, err))
 		return false;
-	note_change(adding, name, same ? "unchanged" : old ? "changed" : "added");
+	note_change(update, name, same ? "unchanged" : old ? "changed" : "added");
 	return true;
 }
 
 static json_t *
-list_tools(const Adding *adding, GError **err)
+list_tools(const PinUpdate *update, GError **err)
 {
 	g_autoptr(json_t) listed =
 	    json_pack("{ss s{ss}}", "name", "*", "inputSchema", "type", "object");
-	g_autoptr(json_t) front = pin_front(adding->base, listed, NULL);
+	g_autoptr(json_t) front = pin_front(update->base, listed, NULL);
 	g_autofree char *text = pin_render(front, "Any tool of the server.");
-	g_autoptr(Tool) tool = tool_parse(adding->cli->path, adding->server, text, err);
-	return tool ? cli_list_mcp(adding->cli, tool, err) : NULL;
+	g_autoptr(Tool) tool = tool_parse(update->cli->path, update->server, text, err);
+	return tool ? cli_list_mcp(update->cli, tool, err) : NULL;
 }
 
 static bool
@@ -259,32 +259,33 @@ has_tool(const json_t *tools, const char *name)
 }
 
 static bool
-pin_all(const Adding *adding, const json_t *tools, const char *const *only, GError **err)
+pin_all(
+    const PinUpdate *update, const json_t *tools, const char *const *only, GError **err)
 {
 	for (const char *const *name = only; name && *name; name++)
 		if (!has_tool(tools, *name))
 			return fail(
-			    err, EX_USAGE, "%s has no tool '%s'", adding->server, *name);
+			    err, EX_USAGE, "%s has no tool '%s'", update->server, *name);
 
 	for (size_t i = 0; i < json_array_size(tools); i++) {
 		const json_t *listed = json_array_get(tools, i);
 		const char *name = field_str(listed, "name");
 		g_autoptr(GError) problem = NULL;
 		if (name && (!only || g_strv_contains(only, name)) &&
-		    !pin_tool(adding, listed, &problem))
+		    !pin_tool(update, listed, &problem))
 			report("left out %s: %s", name, problem->message);
 	}
-	if (!json_array_size(adding->report))
+	if (!json_array_size(update->report))
 		return fail(err, EX_UNAVAILABLE, "%s has no tool that can be used",
-		    adding->server);
+		    update->server);
 
-	for (guint i = 0; i < adding->pins->len; i++) {
-		const Pin *pin = adding->pins->pdata[i];
+	for (guint i = 0; i < update->pins->len; i++) {
+		const Pin *pin = update->pins->pdata[i];
 		if (has_tool(tools, field_str(pin->mcp, "tool")))
 			continue;
-		if (!remove_pin(adding->cli, pin, err))
+		if (!remove_pin(update->cli, pin, err))
 			return false;
-		note_change(adding, pin->name, "removed");
+		note_change(update, pin->name, "removed");
 	}
 	return true;
 }
@@ -309,9 +310,9 @@ add(Cli *cli, const McpOptions *options, GError **err)
 	    : json_pack("{s{ss}}", "mcp", "server", server);
 	g_autoptr(json_t) base = overlay(known, given);
 	g_autoptr(json_t) changes = json_array();
-	Adding adding = { cli, server, given, base, pins, changes };
-	g_autoptr(json_t) tools = list_tools(&adding, err);
-	if (!tools || !pin_all(&adding, tools, (const char *const *)options->only, err))
+	PinUpdate update = { cli, server, given, base, pins, changes };
+	g_autoptr(json_t) tools = list_tools(&update, err);
+	if (!tools || !pin_all(&update, tools, (const char *const *)options->only, err))
 		return false;
 
 	print_objects(changes, options->json, NULL);

@@ -1,5 +1,5 @@
 /*
- * mcp.h - a command's own talk with an MCP server, outside the daemon.
+ * mcp.h - a command's own connection to an MCP server, outside the daemon.
  */
 #pragma once
 

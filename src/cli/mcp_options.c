@@ -58,7 +58,10 @@ environment_of(const char *program)
 	    : NULL;
 }
 
-/* The daemon has another PATH, and the sandbox shows only the system's files. */
+/*
+ * Resolves the program to a full path, and grants read access to it: the daemon has
+ * another PATH, and the sandbox shows only the system's files.
+ */
 static char *
 locate_program(json_t *front, const char *name, GError **err)
 {

@@ -14,60 +14,60 @@ typedef struct {
 	McpPeer *peer;
 	json_t *result;
 	GError *error;
-} Talk;
+} McpConnection;
 
 static bool
-talk_begin(Talk *talk, const Cli *cli, Tool *tool, GError **err)
+connection_open(McpConnection *connection, const Cli *cli, Tool *tool, GError **err)
 {
-	talk->secrets = secrets_load(cli->root);
-	talk->http = http_new();
-	talk->peer = mcp_peer_new(tool, talk->secrets, talk->http, err);
-	return talk->peer != NULL;
+	connection->secrets = secrets_load(cli->root);
+	connection->http = http_new();
+	connection->peer = mcp_peer_new(tool, connection->secrets, connection->http, err);
+	return connection->peer != NULL;
 }
 
 static void
-talk_end(Talk *talk)
+connection_close(McpConnection *connection)
 {
-	if (talk->peer) {
-		mcp_client_close(talk->peer->client);
-		while (!mcp_client_is_closed(talk->peer->client))
+	if (connection->peer) {
+		mcp_client_close(connection->peer->client);
+		while (!mcp_client_is_closed(connection->peer->client))
 			g_main_context_iteration(NULL, TRUE);
-		mcp_peer_free(talk->peer);
+		mcp_peer_free(connection->peer);
 	}
-	http_free(talk->http);
-	secrets_free(talk->secrets);
+	http_free(connection->http);
+	secrets_free(connection->secrets);
 }
 
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Talk, talk_end)
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(McpConnection, connection_close)
 
 static void
 answered(const McpResponse *answer, void *data)
 {
-	Talk *talk = data;
+	McpConnection *connection = data;
 	if (answer->result) {
-		talk->result = json_incref(answer->result);
-		secrets_redact_json(talk->secrets, talk->result);
+		connection->result = json_incref(answer->result);
+		secrets_redact_json(connection->secrets, connection->result);
 		return;
 	}
-	g_autofree char *why = secrets_redact(talk->secrets, answer->error);
-	fail(&talk->error, EX_UNAVAILABLE, "%s: %s",
-	    field_str(talk->peer->tool->mcp, "server"), why);
+	g_autofree char *why = secrets_redact(connection->secrets, answer->error);
+	fail(&connection->error, EX_UNAVAILABLE, "%s: %s",
+	    field_str(connection->peer->tool->mcp, "server"), why);
 }
 
 /* Takes the question's params. */
 static json_t *
-ask(Talk *talk, McpRequestSpec spec, GError **err)
+ask(McpConnection *connection, McpRequestSpec spec, GError **err)
 {
 	spec.answered = answered;
-	spec.data = talk;
-	mcp_request(talk->peer->client, &spec);
+	spec.data = connection;
+	mcp_request(connection->peer->client, &spec);
 	json_decref(spec.params);
 	G_GNUC_UNUSED g_autoptr(Ticker) ticker = ticker_begin("waiting for the server");
-	while (!talk->result && !talk->error)
+	while (!connection->result && !connection->error)
 		g_main_context_iteration(NULL, TRUE);
-	if (talk->error)
-		g_propagate_error(err, g_steal_pointer(&talk->error));
-	return g_steal_pointer(&talk->result);
+	if (connection->error)
+		g_propagate_error(err, g_steal_pointer(&connection->error));
+	return g_steal_pointer(&connection->result);
 }
 
 static char *
@@ -79,10 +79,10 @@ mention(const char *name, GBytes *bytes, G_GNUC_UNUSED void *data)
 bool
 cli_try_mcp(Cli *cli, Tool *tool, const json_t *args, GError **err)
 {
-	g_auto(Talk) talk = { 0 };
-	if (!talk_begin(&talk, cli, tool, err))
+	g_auto(McpConnection) connection = { 0 };
+	if (!connection_open(&connection, cli, tool, err))
 		return false;
-	g_autoptr(json_t) result = ask(&talk, mcp_call_spec(tool, args), err);
+	g_autoptr(json_t) result = ask(&connection, mcp_call_spec(tool, args), err);
 	if (!result)
 		return false;
 	g_autofree char *text = mcp_content_text(result, mention, NULL);
@@ -95,8 +95,8 @@ cli_try_mcp(Cli *cli, Tool *tool, const json_t *args, GError **err)
 json_t *
 cli_list_mcp(Cli *cli, Tool *tool, GError **err)
 {
-	g_auto(Talk) talk = { 0 };
-	if (!talk_begin(&talk, cli, tool, err))
+	g_auto(McpConnection) connection = { 0 };
+	if (!connection_open(&connection, cli, tool, err))
 		return NULL;
 
 	g_autoptr(json_t) tools = json_array();
@@ -108,7 +108,7 @@ cli_list_mcp(Cli *cli, Tool *tool, GError **err)
 			.params = json_pack("{ss*}", "cursor", cursor),
 			.timeout = tool->timeout,
 		};
-		g_autoptr(json_t) page = ask(&talk, spec, err);
+		g_autoptr(json_t) page = ask(&connection, spec, err);
 		if (!page)
 			return NULL;
 		json_array_extend(tools, json_object_get(page, "tools"));

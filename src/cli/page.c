@@ -13,7 +13,7 @@
 #include "store/store.h"
 #include "web/access.h"
 
-/* Five bits each. */
+/* In characters of five bits each. */
 #define TOKEN_LENGTH 32
 
 static char *

@@ -8,9 +8,9 @@
 #include "store/store.h"
 
 static bool
-outwait_daemon(Cli *cli, int door, GError **err)
+wait_for_daemon_exit(Cli *cli, int lock, GError **err)
 {
-	if (door < 0 || flock(door, LOCK_EX) < 0)
+	if (lock < 0 || flock(lock, LOCK_EX) < 0)
 		return fail_errno(err, "lock " FORMAT_FILE);
 	if (!store_is_leased(cli->root))
 		return true;
@@ -28,6 +28,6 @@ cli_quiesce(Cli *cli, GError **err)
 	if (!layout_make_dirs(cli->root, err))
 		return -1;
 	/* A file, since a shared mount keeps the lock of a folder to one machine. */
-	autoclose int door = openat(cli->root, FORMAT_FILE, O_RDONLY | O_CLOEXEC);
-	return outwait_daemon(cli, door, err) ? g_steal_fd(&door) : -1;
+	autoclose int lock = openat(cli->root, FORMAT_FILE, O_RDONLY | O_CLOEXEC);
+	return wait_for_daemon_exit(cli, lock, err) ? g_steal_fd(&lock) : -1;
 }

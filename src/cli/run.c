@@ -9,7 +9,7 @@
 #include "cli/ticker.h"
 #include "daemon/main/loop.h"
 
-/* Under cron it says nothing. */
+/* Prints the count of unread messages only to a terminal, so cron sends no mail. */
 static bool
 run_once(const Cli *cli, GError **err)
 {

@@ -15,7 +15,7 @@
 
 #define MAX_LIMIT 1000
 
-/* A daemon that is stopped, stuck or on another machine must not hold a search up. */
+/* How long to wait for the daemon to index; it may be stopped, stuck or remote. */
 #define PATIENCE (500 * G_TIME_SPAN_MILLISECOND)
 
 /* Whether a daemon has just brought the index up to date. */

@@ -17,15 +17,16 @@ typedef struct {
 	GTimeZone *zone;
 	gint64 input, cached, output;
 	double cost;
-} Tally;
+} UsageTotals;
 
 static void
-print_entry(const json_t *record, const Tally *tally, const char *title, const char *text)
+print_entry(
+    const json_t *record, const UsageTotals *totals, const char *title, const char *text)
 {
 	Time at = 0;
-	time_parse(field_str(record, "at") ? field_str(record, "at") : "", tally->zone,
+	time_parse(field_str(record, "at") ? field_str(record, "at") : "", totals->zone,
 	    &at, NULL);
-	g_autofree char *when = time_format_as(at, tally->zone, "%F %T"),
+	g_autofree char *when = time_format_as(at, totals->zone, "%F %T"),
 	                *line = text_line(title, 300);
 	printf("%s%s%s  %s%s%s%s\n", cli_style(STYLE_FAINT), when, cli_style(STYLE_PLAIN),
 	    cli_style(STYLE_BOLD), line, cli_style(STYLE_PLAIN),
@@ -37,17 +38,17 @@ print_entry(const json_t *record, const Tally *tally, const char *title, const c
 }
 
 static void
-print_reply(const json_t *record, const Tally *tally)
+print_reply(const json_t *record, const UsageTotals *totals)
 {
 	if (!text_is_blank(field_str(record, "text")))
-		print_entry(record, tally, "model", field_str(record, "text"));
+		print_entry(record, totals, "model", field_str(record, "text"));
 	const json_t *calls = json_object_get(record, "calls");
 	for (size_t i = 0; i < json_array_size(calls); i++) {
 		const json_t *call = json_array_get(calls, i);
 		g_autofree char *title =
 		    g_strconcat("call ", field_str(call, "name"), NULL);
 		g_autofree char *args = json_to_text(json_object_get(call, "args"));
-		print_entry(record, tally, title, args);
+		print_entry(record, totals, title, args);
 	}
 }
 
@@ -68,37 +69,37 @@ title_of(const json_t *record)
 }
 
 static void
-print_record(const json_t *record, Tally *tally)
+print_record(const json_t *record, UsageTotals *totals)
 {
 	const json_t *usage = json_object_get(record, "usage");
-	tally->input += field_int(usage, "input");
-	tally->cached += field_int(usage, "cached");
-	tally->output += field_int(usage, "output");
-	tally->cost += field_num(record, "cost");
+	totals->input += field_int(usage, "input");
+	totals->cached += field_int(usage, "cached");
+	totals->output += field_int(usage, "output");
+	totals->cost += field_num(record, "cost");
 
 	bool routine = field_is(record, "type", "end") ||
 	    field_is(record, "to", "running") ||
 	    (field_is(record, "to", "queued") && !field_str(record, "reason"));
 	g_autofree char *title = title_of(record);
 	if (field_is(record, "type", "reply"))
-		print_reply(record, tally);
+		print_reply(record, totals);
 	else if (!routine)
-		print_entry(record, tally, title, field_str(record, "text"));
+		print_entry(record, totals, title, field_str(record, "text"));
 }
 
 static void
 print_thread(const Cli *cli, const json_t *records)
 {
 	g_autoptr(GTimeZone) zone = cli_zone(cli);
-	Tally tally = { .zone = zone };
+	UsageTotals totals = { .zone = zone };
 	for (size_t i = 0; i < json_array_size(records); i++)
-		print_record(json_array_get(records, i), &tally);
+		print_record(json_array_get(records, i), &totals);
 	printf("\n%" G_GINT64_FORMAT
 	       " tokens in, %.0f%% of them from the cache; %" G_GINT64_FORMAT
 	       " out; $%.4f\n",
-	    tally.input,
-	    tally.input ? 100.0 * (double)tally.cached / (double)tally.input : 0,
-	    tally.output, tally.cost);
+	    totals.input,
+	    totals.input ? 100.0 * (double)totals.cached / (double)totals.input : 0,
+	    totals.output, totals.cost);
 }
 
 /* The thread as it was when the model was last asked, and the name of the one that
@@ -143,14 +144,14 @@ print_request(const Cli *cli, const char *name, const json_t *records, GError **
 	g_autofree char *path =
 	    g_strdup_printf(PROMPTS_DIR "/%s.json", thread->session.prompt);
 	g_autofree char *text = file_read_text(cli->root, path, 64 * MIB, err);
-	g_autoptr(json_t) frozen = text ? json_from_text(text, strlen(text), err) : NULL;
-	g_autoptr(Config) config = frozen ? config_load(cli->root, err) : NULL;
+	g_autoptr(json_t) stored = text ? json_from_text(text, strlen(text), err) : NULL;
+	g_autoptr(Config) config = stored ? config_load(cli->root, err) : NULL;
 	if (!config || !models_part.check(config, err))
 		return false;
 
 	g_autoptr(Model) model = model_new(model_options(config, model_name));
 	g_autoptr(Prompt) prompt =
-	    prompt_new(field_str(frozen, "system"), json_object_get(frozen, "tools"));
+	    prompt_new(field_str(stored, "system"), json_object_get(stored, "tools"));
 	g_autoptr(GBytes) body =
 	    model_request(model, prompt, thread->session.turns, cli->root);
 	fwrite(g_bytes_get_data(body, NULL), 1, g_bytes_get_size(body), stdout);

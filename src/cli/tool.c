@@ -26,7 +26,7 @@ typedef struct {
 	const Secrets *secrets;
 	Ticker *ticker;
 	bool done;
-} Trial;
+} ToolRun;
 
 static json_t *
 describe_fault(const char *name, const GError *err)
@@ -87,22 +87,21 @@ print_redacted(const Secrets *secrets, const GString *bytes, FILE *out)
 static void
 on_done(const SpawnResult *result, void *data)
 {
-	Trial *trial = data;
-	ticker_end(trial->ticker);
-	print_redacted(trial->secrets, result->out, stdout);
-	print_redacted(trial->secrets, result->err, stderr);
+	ToolRun *run = data;
+	ticker_end(run->ticker);
+	print_redacted(run->secrets, result->out, stdout);
+	print_redacted(run->secrets, result->err, stderr);
 	if (result->error)
-		report("%s %s", trial->name, result->error);
-	trial->cli->status =
-	    result->end == SPAWN_EXITED ? result->status : EX_UNAVAILABLE;
-	trial->done = true;
+		report("%s %s", run->name, result->error);
+	run->cli->status = result->end == SPAWN_EXITED ? result->status : EX_UNAVAILABLE;
+	run->done = true;
 }
 
 static bool
-await(Trial *trial)
+await(ToolRun *run)
 {
-	trial->ticker = ticker_begin("running");
-	while (!trial->done)
+	run->ticker = ticker_begin("running");
+	while (!run->done)
 		g_main_context_iteration(NULL, TRUE);
 	return true;
 }
@@ -119,40 +118,40 @@ check_arguments(const json_t *parameters, const json_t *args, GError **err)
 }
 
 static bool
-try_shell(Trial *trial, const json_t *args, GError **err)
+try_shell(ToolRun *run, const json_t *args, GError **err)
 {
 	g_autoptr(json_t) parameters = json_loads(shell_builtin.parameters, 0, NULL);
-	g_autoptr(Config) config = config_load(trial->cli->root, err);
+	g_autoptr(Config) config = config_load(run->cli->root, err);
 	if (!config || !shell_check(config, err) ||
 	    !check_arguments(parameters, args, err))
 		return false;
-	Desk desk = { .path = trial->cli->path, .config = config };
+	Desk desk = { .path = run->cli->path, .config = config };
 	g_autoptr(Tool) tool = shell_tool(&desk);
-	shell_start(&desk, field_str(args, "command"), tool->timeout, on_done, trial);
-	return await(trial);
+	shell_start(&desk, field_str(args, "command"), tool->timeout, on_done, run);
+	return await(run);
 }
 
 static bool
-try_tool(Trial *trial, Secrets *secrets, Launch *launch, GError **err)
+try_tool(ToolRun *run, Secrets *secrets, Launch *launch, GError **err)
 {
-	const Cli *cli = trial->cli;
-	if (builtin_find(builtins, trial->name))
+	const Cli *cli = run->cli;
+	if (builtin_find(builtins, run->name))
 		return fail(err, EX_USAGE, "%s is built in, and runs only in a thread",
-		    trial->name);
+		    run->name);
 	g_autoptr(GPtrArray) names = tool_names(cli->root);
-	if (!g_ptr_array_find_with_equal_func(names, trial->name, g_str_equal, NULL))
+	if (!g_ptr_array_find_with_equal_func(names, run->name, g_str_equal, NULL))
 		return fail(err, EX_NOINPUT, "no tool '%s'; 'nightdesk tool' lists them",
-		    trial->name);
+		    run->name);
 
-	g_autoptr(Tool) tool = tool_load(cli->path, trial->name, err);
+	g_autoptr(Tool) tool = tool_load(cli->path, run->name, err);
 	if (!tool || !check_arguments(tool->parameters, launch->args, err))
 		return false;
 	if (tool->mcp && g_str_equal(launch->program, "run"))
-		return cli_try_mcp(trial->cli, tool, launch->args, err);
+		return cli_try_mcp(run->cli, tool, launch->args, err);
 	if (!tool_has(tool, launch->program))
 		return fail(err, EX_NOINPUT, "%s has no %s", tool->name, launch->program);
 	g_autoptr(Http) http = http_new();
-	return tool_launch(tool, secrets, http, launch, err) && await(trial);
+	return tool_launch(tool, secrets, http, launch, err) && await(run);
 }
 
 bool
@@ -185,12 +184,12 @@ cmd_tool(Cli *cli, GError **err)
 	if (!layout_make_dirs(cli->root, err))
 		return false;
 	g_autoptr(Secrets) secrets = secrets_load(cli->root);
-	Trial trial = { .cli = cli, .name = cli->argv[0], .secrets = secrets };
-	if (g_str_equal(trial.name, shell_builtin.name) && !preview && !check)
-		return try_shell(&trial, args, err);
+	ToolRun run = { .cli = cli, .name = cli->argv[0], .secrets = secrets };
+	if (g_str_equal(run.name, shell_builtin.name) && !preview && !check)
+		return try_shell(&run, args, err);
 
 	key = key ? key : id_random(32);
 	const char *program = preview ? "preview" : check ? "check" : "run";
 	return try_tool(
-	    &trial, secrets, &(Launch){ program, args, key, on_done, &trial, 0 }, err);
+	    &run, secrets, &(Launch){ program, args, key, on_done, &run, 0 }, err);
 }

@@ -18,18 +18,18 @@
 
 /* A run that was cut in two names its events only in its last commit. */
 static void
-add_events_of_run(Repo *repo, json_t *deed, const git_oid *id, GTimeZone *zone)
+add_events_of_run(Repo *repo, json_t *info, const git_oid *id, GTimeZone *zone)
 {
 	g_autoptr(git_commit) tip = NULL;
 	repo_tip(repo, &tip, NULL);
 	g_autoptr(GPtrArray) commits =
-	    log_index_of(repo, tip, field_str(deed, "thread"), 0);
+	    log_index_of(repo, tip, field_str(info, "thread"), 0);
 	for (guint i = 0;
 	     i < commits->len && !git_oid_equal(git_commit_id(commits->pdata[i]), id);
 	     i++) {
 		g_autoptr(json_t) later = commit_info_read(commits->pdata[i], zone);
 		if (json_object_get(later, "events"))
-			json_object_set(deed, "events", json_object_get(later, "events"));
+			json_object_set(info, "events", json_object_get(later, "events"));
 	}
 }
 
@@ -47,15 +47,15 @@ has_event(const json_t *record, const json_t *names)
 
 /* The events as the model read them; NULL if the transcript no longer has them. */
 static char *
-read_cause(const Cli *cli, const json_t *deed)
+read_cause(const Cli *cli, const json_t *info)
 {
 	g_autoptr(json_t) records =
-	    transcript_read(cli->root, field_str(deed, "thread"), NULL);
+	    transcript_read(cli->root, field_str(info, "thread"), NULL);
 	g_autoptr(GString) cause = g_string_new(NULL);
 	for (size_t i = 0; i < json_array_size(records); i++) {
 		const json_t *record = json_array_get(records, i);
 		if (field_is(record, "type", "input") && field_str(record, "text") &&
-		    has_event(record, json_object_get(deed, "events")))
+		    has_event(record, json_object_get(info, "events")))
 			g_string_append_printf(cause, "%s%s", cause->len ? "\n" : "",
 			    field_str(record, "text"));
 	}
@@ -70,21 +70,21 @@ explain(const Cli *cli, Repo *repo, const char *hex, GTimeZone *zone)
 	if (git_oid_fromstr(&id, hex) < 0 ||
 	    git_commit_lookup(&commit, repo->git, &id) < 0)
 		return json_pack("{ss}", "kind", "uncommitted");
-	json_t *deed = commit_info_read(commit, zone);
-	if (field_is(deed, "kind", "run") && !json_object_get(deed, "events"))
-		add_events_of_run(repo, deed, &id, zone);
-	g_autofree char *cause = field_str(deed, "thread") ? read_cause(cli, deed) : NULL;
-	field_set_str(deed, "cause", cause);
-	return deed;
+	json_t *info = commit_info_read(commit, zone);
+	if (field_is(info, "kind", "run") && !json_object_get(info, "events"))
+		add_events_of_run(repo, info, &id, zone);
+	g_autofree char *cause = field_str(info, "thread") ? read_cause(cli, info) : NULL;
+	field_set_str(info, "cause", cause);
+	return info;
 }
 
-/* A deed for each commit in git's porcelain, with the "lines" that it wrote. */
+/* The commit_info of each commit in git's porcelain, with the "lines" that it wrote. */
 static json_t *
 read_blame(const Cli *cli, Repo *repo, const char *blame)
 {
 	g_autoptr(GTimeZone) zone = cli_zone(cli);
 	g_autoptr(json_t) by_commit = json_object();
-	json_t *deeds = json_array(), *deed = NULL;
+	json_t *infos = json_array(), *info = NULL;
 	gint64 number = 0;
 	g_auto(GStrv) lines = g_strsplit(blame, "\n", -1);
 	for (char **line = lines; *line; line++) {
@@ -92,21 +92,21 @@ read_blame(const Cli *cli, Repo *repo, const char *blame)
 		if (**line == '\t') {
 			g_autofree char *text =
 			    text_decode(*line + 1, strlen(*line + 1), NULL);
-			json_array_append_new(json_object_get(deed, "lines"),
+			json_array_append_new(json_object_get(info, "lines"),
 			    json_pack("{sI ss}", "line", (json_int_t)number, "text",
 			        g_strchomp(text)));
 		} else if (g_strv_length(words) >= 3 &&
 		    strlen(words[0]) == GIT_OID_HEXSZ) {
 			number = g_ascii_strtoll(words[2], NULL, 10);
-			if ((deed = json_object_get(by_commit, words[0])))
+			if ((info = json_object_get(by_commit, words[0])))
 				continue;
-			deed = explain(cli, repo, words[0], zone);
-			json_object_set_new(deed, "lines", json_array());
-			json_object_set(by_commit, words[0], deed);
-			json_array_append_new(deeds, deed);
+			info = explain(cli, repo, words[0], zone);
+			json_object_set_new(info, "lines", json_array());
+			json_object_set(by_commit, words[0], info);
+			json_array_append_new(infos, info);
 		}
 	}
-	return deeds;
+	return infos;
 }
 
 static json_t *
@@ -162,10 +162,10 @@ print_list(const char *label, const json_t *list)
 }
 
 static void
-print_deed(const char *path, const json_t *deed)
+print_commit(const char *path, const json_t *info)
 {
 	g_autofree char *name = text_line(path, 300);
-	const json_t *lines = json_object_get(deed, "lines");
+	const json_t *lines = json_object_get(info, "lines");
 	if (!lines)
 		printf("%s is gone; git last changed it in:\n", name);
 	for (size_t i = 0; i < json_array_size(lines); i++) {
@@ -174,24 +174,24 @@ print_deed(const char *path, const json_t *deed)
 		printf(
 		    "%s:%" G_GINT64_FORMAT ": %s\n", name, field_int(line, "line"), text);
 	}
-	if (!field_str(deed, "commit")) {
+	if (!field_str(info, "commit")) {
 		print_field("commit", "none yet");
 		return;
 	}
 
 	g_autofree char *commit = g_strdup_printf(
-	    "%.8s %s", field_str(deed, "commit"), field_str(deed, "subject"));
+	    "%.8s %s", field_str(info, "commit"), field_str(info, "subject"));
 	print_field("commit", commit);
-	print_field("time", field_str(deed, "time"));
-	print_field("by", field_str(deed, "author"));
-	print_field("thread", field_str(deed, "thread"));
-	print_list("tools", json_object_get(deed, "tools"));
-	print_list("approval", json_object_get(deed, "approvals"));
-	print_field("request", field_str(deed, "request"));
-	print_list("event", json_object_get(deed, "events"));
+	print_field("time", field_str(info, "time"));
+	print_field("by", field_str(info, "author"));
+	print_field("thread", field_str(info, "thread"));
+	print_list("tools", json_object_get(info, "tools"));
+	print_list("approval", json_object_get(info, "approvals"));
+	print_field("request", field_str(info, "request"));
+	print_list("event", json_object_get(info, "events"));
 	g_autofree char *cause = text_clip(
-	    field_str(deed, "cause") ?: "(its transcript is gone)", QUOTE_LIMIT, NULL);
-	if (json_object_get(deed, "events"))
+	    field_str(info, "cause") ?: "(its transcript is gone)", QUOTE_LIMIT, NULL);
+	if (json_object_get(info, "events"))
 		print_field("cause", cause);
 }
 
@@ -218,14 +218,14 @@ cmd_why(Cli *cli, GError **err)
 	if (!repo)
 		return false;
 
-	g_autoptr(json_t) deeds = file_exists(cli->root, path)
+	g_autoptr(json_t) infos = file_exists(cli->root, path)
 	    ? blame(cli, repo, path, line, err)
 	    : find_removal(cli, repo, path, err);
-	if (deeds && json)
-		cli_print_json(deeds);
-	for (size_t i = 0; !json && i < json_array_size(deeds); i++) {
+	if (infos && json)
+		cli_print_json(infos);
+	for (size_t i = 0; !json && i < json_array_size(infos); i++) {
 		fputs(i ? "\n" : "", stdout);
-		print_deed(path, json_array_get(deeds, i));
+		print_commit(path, json_array_get(infos, i));
 	}
-	return deeds;
+	return infos;
 }

@@ -47,7 +47,7 @@ download_cancel(Download *download)
 }
 
 static bool
-aim(Download *download, const char *url, GError **err)
+set_url(Download *download, const char *url, GError **err)
 {
 	if (strlen(url) > MAX_URL)
 		return fail(err, EX_DATAERR, "a URL may have at most %d bytes", MAX_URL);
@@ -78,7 +78,7 @@ open_socket(void *data, G_GNUC_UNUSED curlsocktype purpose, struct curl_sockaddr
 }
 
 static void
-guard(CURL *easy, void *download)
+restrict_transfer(CURL *easy, void *download)
 {
 	curl_easy_setopt(easy, CURLOPT_OPENSOCKETFUNCTION, open_socket);
 	curl_easy_setopt(easy, CURLOPT_OPENSOCKETDATA, download);
@@ -105,7 +105,7 @@ follow(Download *download, const char *url, GError **err)
 	if (++download->redirects > MAX_REDIRECTS)
 		return fail(
 		    err, EX_DATAERR, "it redirects more than %d times", MAX_REDIRECTS);
-	if (!aim(download, url, err)) {
+	if (!set_url(download, url, err)) {
 		g_prefix_error(err, "it redirects, but ");
 		return false;
 	}
@@ -118,7 +118,7 @@ follow(Download *download, const char *url, GError **err)
 }
 
 static void
-pause_over(void *data)
+on_retry(void *data)
 {
 	Download *download = data;
 	download->pause = 0;
@@ -139,12 +139,12 @@ try_later(Download *download, const char *why, GTimeSpan asked, GError **err)
 	GTimeSpan pause =
 	    asked ?: backoff(download->failures, FIRST_PAUSE, LONGEST_PAUSE);
 	download->pause =
-	    g_timeout_add_once(pause / G_TIME_SPAN_MILLISECOND, pause_over, download);
+	    g_timeout_add_once(pause / G_TIME_SPAN_MILLISECOND, on_retry, download);
 	return true;
 }
 
 static bool
-may_pass(CURLcode code)
+is_transient(CURLcode code)
 {
 	return code != CURLE_PEER_FAILED_VERIFICATION && code != CURLE_URL_MALFORMAT &&
 	    code != CURLE_BAD_CONTENT_ENCODING && code != CURLE_UNSUPPORTED_PROTOCOL;
@@ -152,14 +152,14 @@ may_pass(CURLcode code)
 
 /* Starts what must come next, if anything may. */
 static bool
-go_on(Download *download, const HttpResponse *response, GError **err)
+follow_or_retry(Download *download, const HttpResponse *response, GError **err)
 {
 	if (download->refused && !download->admitted)
 		return fail(err, EX_NOPERM,
 		    "%s is not a public address; the owner can list it under fetch.private",
 		    download->site->host);
 	if (response->error && !download->cut)
-		return may_pass(response->code)
+		return is_transient(response->code)
 		    ? try_later(download, curl_easy_strerror(response->code), 0, err)
 		    : fail(err, EX_PROTOCOL, "%s", response->error);
 
@@ -175,14 +175,14 @@ go_on(Download *download, const HttpResponse *response, GError **err)
 }
 
 static void
-answered(const HttpResponse *response, void *data)
+on_response(const HttpResponse *response, void *data)
 {
 	Download *download = data;
 	download->transfer = NULL;
 	bool complete =
 	    response->status / 100 == 2 && (!response->error || download->cut);
 	g_autoptr(GError) err = NULL;
-	if (!complete && go_on(download, response, &err))
+	if (!complete && follow_or_retry(download, response, &err))
 		return;
 
 	g_autofree char *type =
@@ -202,9 +202,9 @@ try_once(Download *download)
 	    &(HttpRequest){
 	        .url = download->url,
 	        .timeout = TIMEOUT,
-	        .setup = guard,
+	        .setup = restrict_transfer,
 	        .chunk = collect,
-	        .done = answered,
+	        .done = on_response,
 	        .data = download,
 	    });
 }
@@ -217,7 +217,7 @@ download_start(Http *http, const DownloadRequest *request, GError **err)
 	    (Download){ .http = http, .request = *request, .body = g_string_new(NULL) };
 	json_incref(request->private);
 	json_incref(request->only);
-	if (!aim(download, request->url, err)) {
+	if (!set_url(download, request->url, err)) {
 		download_cancel(download);
 		return NULL;
 	}

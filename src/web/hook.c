@@ -18,7 +18,7 @@ typedef struct {
 	const Incoming *incoming;
 	const json_t *payload; /* or NULL, if the body has no structure */
 	const char *body;
-} Piece;
+} HookItem;
 
 size_t
 hook_size_limit(const json_t *options)
@@ -40,55 +40,55 @@ is_within_rate(const Route *route, Time now, Time *booked)
 }
 
 static char *
-fill(const Piece *piece, const char *template)
+fill(const HookItem *item, const char *template)
 {
 	if (!template)
 		return NULL;
-	g_autofree char *prefix = g_strconcat(piece->route->name, ":", NULL);
-	g_autofree char *name = payload_fill(template, piece->payload, piece->incoming);
+	g_autofree char *prefix = g_strconcat(item->route->name, ":", NULL);
+	g_autofree char *name = payload_fill(template, item->payload, item->incoming);
 	if (!name || g_str_has_prefix(template, prefix))
 		return g_steal_pointer(&name);
 	return g_strconcat(prefix, name, NULL);
 }
 
 static char *
-id_of(const Piece *piece)
+id_of(const HookItem *item)
 {
-	const json_t *options = piece->route->options;
+	const json_t *options = item->route->options;
 	const Scheme *scheme = scheme_find(field_str(options, "scheme"));
 	const char *templates[] = { field_str(options, "id"),
-		field_str(piece->payload, "specversion") ? "{source} {id}" : NULL,
+		field_str(item->payload, "specversion") ? "{source} {id}" : NULL,
 		scheme->ids[0], scheme->ids[1], "{header.ce-source} {header.ce-id}" };
 	char *id = NULL;
 	for (size_t i = 0; !id && i < G_N_ELEMENTS(templates); i++)
-		id = fill(piece, templates[i]);
+		id = fill(item, templates[i]);
 	return id;
 }
 
 /* Some senders say only in a header what has happened. */
 static char *
-data_of(const Piece *piece)
+data_of(const HookItem *item)
 {
-	static const char *const telling[] = { "X-GitHub-Event", "ce-type", "ce-source",
-		"ce-subject", "ce-time" };
+	static const char *const event_headers[] = { "X-GitHub-Event", "ce-type",
+		"ce-source", "ce-subject", "ce-time" };
 	GString *data = g_string_new(NULL);
-	for (size_t i = 0; i < G_N_ELEMENTS(telling); i++)
-		if (incoming_header(piece->incoming, telling[i]))
-			g_string_append_printf(data, "%s: %s\n", telling[i],
-			    incoming_header(piece->incoming, telling[i]));
-	return g_string_free(g_string_append(data, piece->body), FALSE);
+	for (size_t i = 0; i < G_N_ELEMENTS(event_headers); i++)
+		if (incoming_header(item->incoming, event_headers[i]))
+			g_string_append_printf(data, "%s: %s\n", event_headers[i],
+			    incoming_header(item->incoming, event_headers[i]));
+	return g_string_free(g_string_append(data, item->body), FALSE);
 }
 
 static json_t *
-event_of(const Piece *piece, Time now)
+event_of(const HookItem *item, Time now)
 {
-	const json_t *options = piece->route->options;
-	g_autofree char *id = id_of(piece);
-	g_autofree char *thread = fill(piece, field_str(options, "thread"));
-	g_autofree char *key = fill(piece, field_str(options, "key"));
-	g_autofree char *data = data_of(piece);
-	g_autofree char *batch = g_strconcat(piece->route->name, ":batch", NULL);
-	Event event = { .source = piece->route->name,
+	const json_t *options = item->route->options;
+	g_autofree char *id = id_of(item);
+	g_autofree char *thread = fill(item, field_str(options, "thread"));
+	g_autofree char *key = fill(item, field_str(options, "key"));
+	g_autofree char *data = data_of(item);
+	g_autofree char *batch = g_strconcat(item->route->name, ":batch", NULL);
+	Event event = { .source = item->route->name,
 		.text = field_str(options, "text"),
 		.data = data,
 		.tainted = true,
@@ -128,7 +128,7 @@ read_payload(const Incoming *incoming, char **body)
 }
 
 static Answer
-add_events(const Piece *whole, Time now, json_t *events)
+add_events(const HookItem *whole, Time now, json_t *events)
 {
 	const json_t *batch = whole->payload;
 	if (!field_str(json_array_get(batch, 0), "specversion")) {
@@ -140,9 +140,9 @@ add_events(const Piece *whole, Time now, json_t *events)
 		    413, "a batch has at most %d CloudEvents", LARGEST_BATCH);
 	for (size_t i = 0; i < json_array_size(batch); i++) {
 		g_autofree char *body = json_to_text(json_array_get(batch, i));
-		Piece piece = { whole->route, whole->incoming, json_array_get(batch, i),
+		HookItem item = { whole->route, whole->incoming, json_array_get(batch, i),
 			body };
-		json_array_append_new(events, event_of(&piece, now));
+		json_array_append_new(events, event_of(&item, now));
 	}
 	return answer_text(200, "accepted");
 }
@@ -159,7 +159,7 @@ hook_receive(
 	if (!scheme_find(scheme)->verify(incoming, route->secret, now, &err))
 		return answer_text(401, "%s", err->message);
 
-	/* Only now: a stranger must not be able to use up the sender's rate. */
+	/* Check the rate after the signature, so that a stranger cannot use it up. */
 	if (!is_within_rate(route, now, booked))
 		return answer_with(
 		    answer_text(429, "too many deliveries; try again later"),
@@ -170,5 +170,5 @@ hook_receive(
 	if (g_str_equal(scheme, "slack") && field_is(payload, "type", "url_verification"))
 		return answer_new(200, "text/plain; charset=utf-8",
 		    g_strdup(field_str(payload, "challenge") ?: ""));
-	return add_events(&(Piece){ route, incoming, payload, body }, now, events);
+	return add_events(&(HookItem){ route, incoming, payload, body }, now, events);
 }

@@ -52,7 +52,7 @@ incoming_form(const Incoming *incoming)
 	return form;
 }
 
-/* Digests have one length, and a guess that is nearly right has no digest that is. */
+/* Compare digests in constant time, so that timing reveals neither length nor prefix. */
 bool
 matches_secret(const char *given, const char *secret)
 {

@@ -12,7 +12,7 @@
  *	requests       of approvals/pending.h, from the place "from", of "waiting" in all
  *	overview       of state/overview.h
  *	messages       [{id, thread, kind, time, priority, did, text, folder}]
- *	runs           deeds of history/commit_info.h; these two newest first
+ *	runs           of history/commit_info.h; these two newest first
  *	days           [{day, usd, tokens, runs}], oldest first
  *
  * or for a timeline

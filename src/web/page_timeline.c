@@ -78,7 +78,7 @@ add_state(Markup *html, const json_t *record)
 	markup_add(html, "</div>\n");
 }
 
-/* That a message was sent shows in the message. */
+/* The result of a successful send is hidden, since the message itself is shown. */
 static bool
 is_receipt(const json_t *record)
 {

@@ -38,7 +38,7 @@ quote_page(const char *asked, const char *text)
 
 /* Letters and digits alone, however often the text was escaped. */
 static char *
-skeleton(const char *text)
+alnum_only(const char *text)
 {
 	char *out = g_malloc0(strlen(text) + 1);
 	size_t size = 0;
@@ -72,8 +72,8 @@ quote_may_be_echo(const char *url, const char *asked)
 
 	const char *authority = strstr(asked, "://") + 3;
 	size_t size = strcspn(authority, "/?#");
-	g_autofree char *mentioned = skeleton(authority + size);
-	g_autofree char *host = skeleton(target->host);
+	g_autofree char *mentioned = alnum_only(authority + size);
+	g_autofree char *host = alnum_only(target->host);
 	return memchr(authority, '@', size) || strstr(mentioned, host);
 }
 

@@ -47,7 +47,7 @@ set_deadline(Exchange *exchange)
 }
 
 static void
-forget_request(Exchange *exchange)
+reset_request(Exchange *exchange)
 {
 	g_clear_pointer(&exchange->body, g_byte_array_unref);
 	answer_clear(&exchange->answer);
@@ -67,7 +67,7 @@ on_connection(void *data, struct MHD_Connection *connection, void **context,
 	}
 	Exchange *exchange = *context;
 	g_clear_handle_id(&exchange->deadline, g_source_remove);
-	forget_request(exchange);
+	reset_request(exchange);
 	g_free(exchange);
 	httpd_wake(((Server *)data)->httpd);
 }
@@ -87,7 +87,7 @@ send_answer(Exchange *exchange)
 	enum MHD_Result result =
 	    MHD_queue_response(exchange->connection, answer->status, response);
 	MHD_destroy_response(response);
-	forget_request(exchange);
+	reset_request(exchange);
 	set_deadline(exchange);
 	return result;
 }
@@ -115,7 +115,7 @@ suspend(Exchange *exchange)
 	MHD_suspend_connection(exchange->connection);
 }
 
-/* What is not UTF-8 is left out. */
+/* Adds a header, cookie or query value; one that is not UTF-8 is left out. */
 static enum MHD_Result
 add_value(void *object, enum MHD_ValueKind kind, const char *key, const char *value)
 {
@@ -135,7 +135,7 @@ values_of(const Exchange *exchange, enum MHD_ValueKind kind)
 }
 
 static void
-hand_over(Exchange *exchange, const char *method, const char *path)
+call_handler(Exchange *exchange, const char *method, const char *path)
 {
 	g_autoptr(json_t) query = values_of(exchange, MHD_GET_ARGUMENT_KIND);
 	g_autoptr(json_t) headers = values_of(exchange, MHD_HEADER_KIND);
@@ -182,10 +182,10 @@ begin(Exchange *exchange, const char *path)
 
 /* No answer can be sent within a body, so the rest of a large one is dropped. */
 static void
-take(Exchange *exchange, const char *bytes, size_t size)
+append_body(Exchange *exchange, const char *bytes, size_t size)
 {
 	if (exchange->body && exchange->body->len + size > exchange->limit) {
-		forget_request(exchange);
+		reset_request(exchange);
 		exchange->answer = too_large(exchange);
 	}
 	if (exchange->body)
@@ -207,14 +207,14 @@ on_request(void *data, struct MHD_Connection *connection, const char *path,
 		return begin(exchange, path);
 	}
 	if (*size) {
-		take(exchange, bytes, *size);
+		append_body(exchange, bytes, *size);
 		*size = 0;
 		return MHD_YES;
 	}
 	if (exchange->body && server->closing)
 		exchange->answer = server_stopping();
 	else if (exchange->body)
-		hand_over(exchange, method, path);
+		call_handler(exchange, method, path);
 	if (exchange->answer.status)
 		return send_answer(exchange);
 	suspend(exchange);

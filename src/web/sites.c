@@ -14,15 +14,15 @@ typedef struct {
 	char *name; /* NULL for a network */
 	Network network;
 	int port; /* 0 is any */
-} Entry;
+} SiteEntry;
 
 static void
-entry_clear(Entry *entry)
+entry_clear(SiteEntry *entry)
 {
 	g_free(entry->name);
 }
 
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Entry, entry_clear)
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(SiteEntry, entry_clear)
 
 static char *
 canonical_host(const char *typed)
@@ -76,7 +76,7 @@ site_free(Site *site)
 }
 
 static bool
-entry_parse(const json_t *item, Entry *entry)
+entry_parse(const json_t *item, SiteEntry *entry)
 {
 	g_autofree char *text = g_strstrip(g_strdup(json_string_value(item) ?: ""));
 	if (network_parse(text, &entry->network))
@@ -105,7 +105,7 @@ bool
 sites_check(const json_t *list, const char *path, GError **err)
 {
 	for (size_t i = 0; i < json_array_size(list); i++) {
-		g_auto(Entry) entry = { 0 };
+		g_auto(SiteEntry) entry = { 0 };
 		const json_t *item = json_array_get(list, i);
 		if (!entry_parse(item, &entry))
 			return fail(err, EX_CONFIG,
@@ -123,10 +123,10 @@ name_matches(const char *name, const char *host)
 }
 
 static bool
-have(const json_t *list, const char *host, const Address *address, int port)
+list_matches(const json_t *list, const char *host, const Address *address, int port)
 {
 	for (size_t i = 0; i < json_array_size(list); i++) {
-		g_auto(Entry) entry = { 0 };
+		g_auto(SiteEntry) entry = { 0 };
 		if (!entry_parse(json_array_get(list, i), &entry) ||
 		    (entry.port && entry.port != port))
 			continue;
@@ -142,12 +142,12 @@ sites_have(const json_t *list, const Site *site)
 {
 	Network literal;
 	return network_parse(site->host, &literal)
-	    ? have(list, NULL, &literal.start, site->port)
-	    : have(list, site->host, NULL, site->port);
+	    ? list_matches(list, NULL, &literal.start, site->port)
+	    : list_matches(list, site->host, NULL, site->port);
 }
 
 bool
 sites_have_address(const json_t *list, const Address *address, int port)
 {
-	return have(list, NULL, address, port);
+	return list_matches(list, NULL, address, port);
 }

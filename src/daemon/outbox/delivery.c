@@ -22,7 +22,7 @@ delivery_holds(const Desk *desk, const char *key)
 }
 
 static void
-hold_for_a_day(Desk *desk, const char *key)
+set_for_a_day(Desk *desk, const char *key)
 {
 	store_put(desk->store, key, json_integer(desk_now(desk) + G_TIME_SPAN_DAY));
 }
@@ -38,10 +38,10 @@ void
 delivery_heard(Desk *desk, const char *channel, const char *thread)
 {
 	g_autofree char *key = heard_key(channel, thread);
-	hold_for_a_day(desk, key);
+	set_for_a_day(desk, key);
 }
 
-/* Questions and limits are the owner's business; a call is also the approvers'. */
+/* Approvers are sent requests for calls only; questions and limits go to the owner. */
 static void
 add_approvers(Desk *desk, const Message *message, const char *chat, json_t *targets)
 {
@@ -154,14 +154,14 @@ delivery_is_repeat(const Desk *desk, const char *id)
 	return field_bool(row, "resumed");
 }
 
-/* Each such notice leaves out one more channel than the last, so they come to an end. */
+/* The notice skips every failing channel, so notices about notices cannot loop. */
 static void
-tell_of_failure(Desk *desk, const char *target, const char *reason)
+notify_failure(Desk *desk, const char *target, const char *reason)
 {
 	g_autofree char *key = id_key(BROKEN, target);
 	if (delivery_holds(desk, key))
 		return;
-	hold_for_a_day(desk, key);
+	set_for_a_day(desk, key);
 
 	g_autofree char *text = g_strdup_printf(
 	    "A message was not delivered to %s: %s\nIt is in " OUTBOX_DIR
@@ -169,19 +169,19 @@ tell_of_failure(Desk *desk, const char *target, const char *reason)
 	    target, reason);
 	Message notice = { .kind = MESSAGE_NOTICE, .text = text, .tainted = true };
 	g_autoptr(json_t) usual = rules_route(desk->config, &notice);
-	g_autoptr(json_t) sound = json_pack("[s]", FILE_CHANNEL);
+	g_autoptr(json_t) working = json_pack("[s]", FILE_CHANNEL);
 	for (size_t i = 0; i < json_array_size(usual); i++) {
 		const char *name = json_string_value(json_array_get(usual, i));
 		g_autofree char *broken = id_key(BROKEN, name);
 		if (!delivery_holds(desk, broken))
-			strings_add(sound, name);
+			strings_add(working, name);
 	}
-	notice.to = sound;
+	notice.to = working;
 	messages_send(desk, &notice);
 }
 
 static void
-bury(Desk *desk, const QueueFile *queued, json_t *row)
+put_dead(Desk *desk, const QueueFile *queued, json_t *row)
 {
 	g_autoptr(json_t) lines = json_array(), marks = json_object();
 	const char *target;
@@ -189,7 +189,7 @@ bury(Desk *desk, const QueueFile *queued, json_t *row)
 	json_object_foreach(json_object_get(row, "reasons"), target, reason) {
 		json_array_append_new(
 		    lines, json_sprintf("%s: %s", target, json_string_value(reason)));
-		tell_of_failure(desk, target, json_string_value(reason));
+		notify_failure(desk, target, json_string_value(reason));
 	}
 	if (json_array_size(json_object_get(row, "delivered")))
 		json_object_set(marks, "delivered", json_object_get(row, "delivered"));
@@ -201,7 +201,7 @@ bury(Desk *desk, const QueueFile *queued, json_t *row)
 
 /* Takes a target off those that are left, and says whether it was the last. */
 static bool
-strike(json_t *left, const char *target)
+remove_target(json_t *left, const char *target)
 {
 	for (size_t i = json_array_size(left); i-- > 0;)
 		if (g_str_equal(json_string_value(json_array_get(left, i)), target))
@@ -225,7 +225,7 @@ delivery_settle(
 	field_set_str(json_object_get(row, "reasons"), target, reason);
 	if (unsure)
 		json_object_set_new(row, "repeat", json_true());
-	if (!strike(json_object_get(row, "left"), target)) {
+	if (!remove_target(json_object_get(row, "left"), target)) {
 		store_put(desk->store, key, json_incref(row));
 		return;
 	}
@@ -235,7 +235,7 @@ delivery_settle(
 	if (!queued)
 		queue_file_reject(desk, name, err);
 	else if (json_object_size(json_object_get(row, "reasons")))
-		bury(desk, queued, row);
+		put_dead(desk, queued, row);
 	else
 		finish(desk, queued, delivered);
 }

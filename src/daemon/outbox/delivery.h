@@ -1,5 +1,5 @@
 /*
- * delivery.h - a message from its release until every target has had its say.
+ * delivery.h - a message from its release until every target has taken or refused it.
  *
  * It enters the sent log when the first of the owner's channels has taken it, and
  * never otherwise. If any target fails it ends in dead/, marked with those that did
@@ -21,7 +21,7 @@ bool delivery_holds(const Desk *desk, const char *key);
 
 /*
  * queued is the message's file in queue/, or NULL if it has none yet. An awaited
- * message answers the owner. Returns whether anything is left for the couriers.
+ * message answers the owner. Returns whether anything is left for the senders.
  */
 bool delivery_begin(
     Desk *desk, const Message *message, const QueueFile *queued, bool awaited);
@@ -31,7 +31,7 @@ bool delivery_is_under_way(const Desk *desk, const char *id);
 /* Whether an earlier delivery, which ended in dead/, may have left something there. */
 bool delivery_is_repeat(const Desk *desk, const char *id);
 
-/* A target's last word: reason is NULL if it took the message. */
+/* Records a target's final result: reason is NULL if it took the message. */
 void delivery_settle(
     Desk *desk, const char *id, const char *target, const char *reason, bool unsure);
 

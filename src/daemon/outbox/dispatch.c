@@ -21,7 +21,7 @@
 typedef struct Dispatch {
 	Senders *senders;
 	Arrivals *arrivals;
-	GQueue strangers; /* the names of files in queue/ that have no row */
+	GQueue untracked; /* the names of files in queue/ that have no row */
 	Alarm *alarm;
 	bool waking;
 	Time last_id;
@@ -32,14 +32,17 @@ static void wake(void *data);
 static void
 wake_soon(Desk *desk)
 {
-	/* A part that starts earlier, or stops later, may have something to say. */
+	/*
+	 * Other parts send messages before this one has started, and after it has
+	 * stopped.
+	 */
 	if (!desk->dispatch || desk->dispatch->waking)
 		return;
 	desk->dispatch->waking = true;
 	store_then(desk->store, wake, desk);
 }
 
-/* A request or a notice is as good as a reply, if it comes in place of one. */
+/* Whether the owner waits for the message: a reply, or what comes in place of one. */
 static bool
 is_awaited(const Desk *desk, const Message *message)
 {
@@ -49,7 +52,7 @@ is_awaited(const Desk *desk, const Message *message)
 }
 
 static bool
-waits_for_morning(const Desk *desk, const Message *message)
+waits_for_quiet_end(const Desk *desk, const Message *message)
 {
 	Time end = rules_quiet_until(desk->config, desk_now(desk));
 	g_autoptr(Request) request =
@@ -59,7 +62,7 @@ waits_for_morning(const Desk *desk, const Message *message)
 
 /* Counts an update against its topic and the day's cap, unless either forbids it. */
 static bool
-ration(Desk *desk, const Message *message)
+take_quota(Desk *desk, const Message *message)
 {
 	g_autofree char *folded = g_utf8_casefold(message->topic ?: "", -1);
 	g_autofree char *topic = *folded ? id_key(OUTBOX_UNTIL "topic/", folded) : NULL;
@@ -86,14 +89,15 @@ ration(Desk *desk, const Message *message)
 }
 
 static Dispatched
-judge(Desk *desk, const Message *message)
+classify(Desk *desk, const Message *message)
 {
 	bool update = message->kind == MESSAGE_UPDATE;
 	if (update && message->priority == PRIORITY_LOW)
 		return DISPATCH_IN_DIGEST;
-	if (message->priority != PRIORITY_HIGH && waits_for_morning(desk, message))
+	if (message->priority != PRIORITY_HIGH && waits_for_quiet_end(desk, message))
 		return DISPATCH_AFTER_QUIET;
-	return !update || ration(desk, message) ? DISPATCH_UNDER_WAY : DISPATCH_IN_DIGEST;
+	return !update || take_quota(desk, message) ? DISPATCH_UNDER_WAY
+	                                            : DISPATCH_IN_DIGEST;
 }
 
 /* queued is its file in queue/, or NULL. */
@@ -101,7 +105,7 @@ static Dispatched
 admit(Desk *desk, const Message *message, const QueueFile *queued)
 {
 	bool awaited = is_awaited(desk, message);
-	Dispatched verdict = awaited ? DISPATCH_UNDER_WAY : judge(desk, message);
+	Dispatched verdict = awaited ? DISPATCH_UNDER_WAY : classify(desk, message);
 	if (verdict != DISPATCH_UNDER_WAY) {
 		g_autofree char *key =
 		    id_key(verdict == DISPATCH_IN_DIGEST ? DIGEST : QUIET, message->id);
@@ -136,9 +140,9 @@ new_id(Desk *desk)
 	return id_new(desk->dispatch->last_id);
 }
 
-/* The message that waited under row; NULL if a person spoilt or withdrew it. */
+/* The message held under row; NULL if a person broke or deleted its file. */
 static QueueFile *
-take(Desk *desk, const Row *row)
+take_held(Desk *desk, const Row *row)
 {
 	g_autoptr(GError) err = NULL;
 	g_autofree char *name = g_strconcat(row->name, ".md", NULL);
@@ -154,7 +158,7 @@ end_quiet(Desk *desk)
 {
 	g_autoptr(GPtrArray) rows = table_rows(desk->table, QUIET, 0);
 	for (guint i = 0; i < rows->len; i++) {
-		g_autoptr(QueueFile) queued = take(desk, rows->pdata[i]);
+		g_autoptr(QueueFile) queued = take_held(desk, rows->pdata[i]);
 		if (queued)
 			admit(desk, &queued->message, queued);
 	}
@@ -195,7 +199,7 @@ send_digests(Desk *desk)
 	    g_ptr_array_new_with_free_func((GDestroyNotify)queue_file_free);
 	g_autoptr(GPtrArray) rows = table_rows(desk->table, DIGEST, 0);
 	for (guint i = 0; i < rows->len; i++) {
-		g_autoptr(QueueFile) queued = take(desk, rows->pdata[i]);
+		g_autoptr(QueueFile) queued = take_held(desk, rows->pdata[i]);
 		if (queued && queued->message.to) {
 			delivery_begin(desk, &queued->message, queued, false);
 		} else if (queued) {
@@ -236,7 +240,7 @@ release(Desk *desk)
 }
 
 static bool
-is_in_hand(const Desk *desk, const char *name)
+is_tracked(const Desk *desk, const char *name)
 {
 	if (strlen(name) < ID_LENGTH || !g_str_equal(name + ID_LENGTH, ".md"))
 		return false;
@@ -256,7 +260,10 @@ adopt(Desk *desk, const char *name)
 	if (!queued) {
 		queue_file_reject(desk, name, err);
 	} else if (queued->message.id) {
-		/* One of ours, sent back by a person who wants it now. */
+		/*
+		 * A message with our id was moved back by a person, so it skips all
+		 * holds.
+		 */
 		delivery_begin(desk, &queued->message, queued, false);
 	} else {
 		g_autofree char *id = new_id(desk);
@@ -272,21 +279,24 @@ wake(void *data)
 	Desk *desk = data;
 	Dispatch *dispatch = desk->dispatch;
 	dispatch->waking = false;
-	for (char *name; (name = g_queue_pop_head(&dispatch->strangers)); g_free(name))
-		if (!is_in_hand(desk, name) && !queue_file_drop_reason(desk, name))
+	for (char *name; (name = g_queue_pop_head(&dispatch->untracked)); g_free(name))
+		if (!is_tracked(desk, name) && !queue_file_drop_reason(desk, name))
 			adopt(desk, name);
 	alarm_set(dispatch->alarm, release(desk));
 	senders_wake(dispatch->senders);
 }
 
-/* It is read once the store has settled, which may just have moved one of its name. */
+/*
+ * Defer reading the file until the store has settled: a transaction may be about to move
+ * one of the same name.
+ */
 static void
-arrived(const char *name, void *data)
+on_arrival(const char *name, void *data)
 {
 	Desk *desk = data;
-	if (is_in_hand(desk, name))
+	if (is_tracked(desk, name))
 		return;
-	g_queue_push_tail(&desk->dispatch->strangers, g_strdup(name));
+	g_queue_push_tail(&desk->dispatch->untracked, g_strdup(name));
 	wake_soon(desk);
 }
 
@@ -303,7 +313,7 @@ start(Desk *desk, G_GNUC_UNUSED GError **err)
 	*desk->dispatch = (Dispatch){ .senders = senders_new(desk),
 		.alarm = alarm_new(wake, desk),
 		.arrivals = arrivals_new(
-		    desk->watch, desk->root, OUTBOX_DIR "/queue", arrived, desk) };
+		    desk->watch, desk->root, OUTBOX_DIR "/queue", on_arrival, desk) };
 	return true;
 }
 
@@ -320,7 +330,7 @@ stop(Desk *desk)
 	Dispatch *dispatch = desk->dispatch;
 	senders_free(dispatch->senders);
 	arrivals_free(dispatch->arrivals);
-	g_queue_clear_full(&dispatch->strangers, g_free);
+	g_queue_clear_full(&dispatch->untracked, g_free);
 	alarm_free(dispatch->alarm);
 	g_clear_pointer(&desk->dispatch, g_free);
 }

@@ -63,7 +63,10 @@ parse(Desk *desk, QueueFile *queued, GError **err)
 	message->id = is_named_for(queued->name, message->id) ? message->id : NULL;
 	message->thread = message->thread ?: "main";
 	message->time = message->time ?: desk_now(desk);
-	/* As in the inbox: it may be whatever curl printed. */
+	/*
+	 * A file that is not .md is outside content, as in the inbox: curl may have
+	 * written it.
+	 */
 	message->tainted |= !g_str_has_suffix(queued->name, ".md");
 	return true;
 }
@@ -161,7 +164,7 @@ queue_file_reject(Desk *desk, const char *name, const GError *err)
 {
 	if (error_is_missing(err))
 		return;
-	/* A name of its own: another of this name may be there, and a reason must fit. */
+	/* Prefix a new id: dead/ may have this name already, and NAME.reason must fit. */
 	g_autofree char *id = id_new(desk_now(desk)), *escaped = id_escape(name);
 	const char *rest = strchr(escaped, '.') == escaped + ID_LENGTH
 	    ? escaped + ID_LENGTH + 1

@@ -1,6 +1,6 @@
 /*
- * queue_file.h - a message's file in spool/outbox/queue/, which is the truth about its
- * words.
+ * queue_file.h - a message's file in spool/outbox/queue/, which is the only copy of its
+ * text.
  *
  * A person may add, edit or delete one at any time, and move a dead one back under
  * the same name. So a file leaves by being removed here and created there: unlike a
@@ -36,7 +36,7 @@ void queue_file_remove(Desk *desk, const QueueFile *queued);
 void queue_file_put_dead(
     Desk *desk, const QueueFile *queued, json_t *marks, const char *reason);
 
-/* For a file that could not be read: unless it is missing, buries it and says so. */
+/* For a file that could not be read: moves it to dead/, with a notice. */
 void queue_file_reject(Desk *desk, const char *name, const GError *err);
 
 /* Removes the reason that a file of this name had in dead/. */

@@ -10,7 +10,7 @@
 #include "sys/alarm.h"
 
 #define FIRST_WAIT G_TIME_SPAN_SECOND
-#define FAIR_TRIES 8
+#define MIN_TRIES 8
 #define LONGEST_WAIT (15 * G_TIME_SPAN_MINUTE)
 
 /* So many of a chat's messages are remembered; a new one takes the oldest's slot. */
@@ -26,7 +26,7 @@ struct Senders {
 typedef struct {
 	Senders *senders;
 	char *target;
-	Time rests_until; /* as its service has asked */
+	Time retry_after; /* as its service has asked */
 	/* Of the part in hand. */
 	char *thread, *request;
 	gint64 user;
@@ -59,7 +59,7 @@ end_message(Desk *desk, Lane *lane, const char *reason)
 }
 
 static void
-succeed(Sender *sender, Lane *lane, const Receipt *receipt)
+record_success(Sender *sender, Lane *lane, const Receipt *receipt)
 {
 	Desk *desk = sender->senders->desk;
 	if (receipt->number) {
@@ -79,24 +79,28 @@ succeed(Sender *sender, Lane *lane, const Receipt *receipt)
 	lane_save(desk->store, lane);
 }
 
-/* Time alone is not enough: the desk may have slept through it, and woken offline. */
+/*
+ * Giving up takes a number of tries as well as time: the desk may have slept through the
+ * time, and woken offline.
+ */
 static bool
-is_hopeless(const Desk *desk, const Lane *lane)
+should_give_up(const Desk *desk, const Lane *lane)
 {
-	GTimeSpan patience = rules_give_up(desk->config);
-	return desk_now(desk) - lane->since >= patience &&
-	    (lane->failures >= FAIR_TRIES || FIRST_WAIT << lane->failures >= patience);
+	GTimeSpan give_up_after = rules_give_up(desk->config);
+	return desk_now(desk) - lane->since >= give_up_after &&
+	    (lane->failures >= MIN_TRIES ||
+	        FIRST_WAIT << lane->failures >= give_up_after);
 }
 
 static void
-fall_short(Sender *sender, Lane *lane, const Receipt *receipt)
+record_failure(Sender *sender, Lane *lane, const Receipt *receipt)
 {
 	Desk *desk = sender->senders->desk;
 	Time now = desk_now(desk);
 	g_autofree char *reason = secrets_quote(desk->secrets, receipt->reason, 300);
 	lane->unsure = sender->repeat || receipt->status == SEND_UNKNOWN;
 	desk_count(desk, "delivery_failures", 1);
-	if (receipt->status == SEND_REFUSED || is_hopeless(desk, lane)) {
+	if (receipt->status == SEND_REFUSED || should_give_up(desk, lane)) {
 		report("message %s was not delivered to %s: %s", lane->id, lane->target,
 		    reason);
 		end_message(desk, lane, reason);
@@ -104,23 +108,23 @@ fall_short(Sender *sender, Lane *lane, const Receipt *receipt)
 	}
 	if (!lane->failures++)
 		report("message %s is delayed at %s: %s", lane->id, lane->target, reason);
-	sender->rests_until = now + receipt->wait;
+	sender->retry_after = now + receipt->wait;
 	lane->due =
 	    now + MAX(receipt->wait, backoff(lane->failures, FIRST_WAIT, LONGEST_WAIT));
 	lane_save(desk->store, lane);
 }
 
 static void
-sent(const Receipt *receipt, void *data)
+on_sent(const Receipt *receipt, void *data)
 {
 	Sender *sender = data;
 	Senders *senders = sender->senders;
 	g_autoptr(Lane) lane =
 	    lane_load(senders->desk->table, sender->target, sender->thread);
 	if (receipt->status == SEND_DELIVERED)
-		succeed(sender, lane, receipt);
+		record_success(sender, lane, receipt);
 	else
-		fall_short(sender, lane, receipt);
+		record_failure(sender, lane, receipt);
 	sender->sending = NULL;
 	g_clear_pointer(&sender->thread, g_free);
 	g_clear_pointer(&sender->request, g_free);
@@ -171,13 +175,13 @@ send_part(Sender *sender, const Lane *lane, GError **err)
 	        .desk = desk->path,
 	        .secrets = desk->secrets,
 	        .http = desk->http,
-	        .done = sent,
+	        .done = on_sent,
 	        .data = sender },
 	    err);
 }
 
 static void
-set_out(void *data)
+start_send(void *data)
 {
 	Sender *sender = data;
 	g_autoptr(Lane) lane =
@@ -185,7 +189,7 @@ set_out(void *data)
 	g_autoptr(GError) err = NULL;
 	sender->sending = send_part(sender, lane, &err);
 	if (!sender->sending)
-		sent(
+		on_sent(
 		    &(Receipt){ .status = SEND_REFUSED, .reason = err->message }, sender);
 }
 
@@ -196,7 +200,7 @@ take_next(Sender *sender)
 	g_autoptr(Lane) lane = lane_first(desk->table, sender->target);
 	/* A first try waits for nothing, even if the clock has been set back. */
 	Time now = desk_now(desk);
-	Time due = MAX(lane->failures ? lane->due : 0, sender->rests_until);
+	Time due = MAX(lane->failures ? lane->due : 0, sender->retry_after);
 	if (due > now && due - now <= G_TIME_SPAN_DAY) {
 		alarm_set_by(sender->senders->alarm, due);
 		return;
@@ -206,7 +210,7 @@ take_next(Sender *sender)
 	sender->repeat = lane->unsure;
 	lane->unsure = true;
 	lane_save(desk->store, lane);
-	store_then(desk->store, set_out, sender);
+	store_then(desk->store, start_send, sender);
 }
 
 void
@@ -237,7 +241,7 @@ senders_are_busy(const Senders *senders)
 }
 
 static void
-courier_free(void *data)
+sender_free(void *data)
 {
 	Sender *sender = data;
 	g_clear_pointer(&sender->sending, channel_cancel);
@@ -248,7 +252,7 @@ courier_free(void *data)
 }
 
 static void
-ring(void *senders)
+on_alarm(void *senders)
 {
 	senders_wake(senders);
 }
@@ -258,9 +262,9 @@ senders_new(Desk *desk)
 {
 	Senders *senders = g_new(Senders, 1);
 	*senders = (Senders){ .desk = desk,
-		.alarm = alarm_new(ring, senders),
+		.alarm = alarm_new(on_alarm, senders),
 		.by_target =
-		    g_hash_table_new_full(g_str_hash, g_str_equal, NULL, courier_free) };
+		    g_hash_table_new_full(g_str_hash, g_str_equal, NULL, sender_free) };
 	return senders;
 }
 

@@ -22,20 +22,20 @@
 typedef struct {
 	Exchange *exchange; /* NULL once its server is gone */
 	Answer answer;
-} Owed;
+} DeferredAnswer;
 
 typedef struct Listener {
 	char *address; /* as last configured */
 	Server *server;
 	guint retry;
-	GQueue owed; /* in the order in which store_then() fires */
+	GQueue deferred; /* in the order in which store_then() fires */
 	Webhooks *webhooks;
 } Listener;
 
 static void
-owed_free(void *data)
+deferred_free(void *data)
 {
-	answer_clear(&((Owed *)data)->answer);
+	answer_clear(&((DeferredAnswer *)data)->answer);
 	g_free(data);
 }
 
@@ -43,11 +43,11 @@ static void
 on_durable(void *data)
 {
 	Listener *listener = data;
-	g_autofree Owed *owed = g_queue_pop_head(&listener->owed);
-	if (owed->exchange)
-		exchange_answer(owed->exchange, owed->answer);
+	g_autofree DeferredAnswer *deferred = g_queue_pop_head(&listener->deferred);
+	if (deferred->exchange)
+		exchange_answer(deferred->exchange, deferred->answer);
 	else
-		answer_clear(&owed->answer);
+		answer_clear(&deferred->answer);
 }
 
 /* The route that a path names, or NULL. */
@@ -90,17 +90,18 @@ static void
 handle(Exchange *exchange, const Incoming *incoming, void *data)
 {
 	Desk *desk = data;
-	Owed owed = { exchange, answer_to(desk, incoming) };
-	if (owed.answer.status >= 400 || !g_str_equal(incoming->method, "POST") ||
+	DeferredAnswer deferred = { exchange, answer_to(desk, incoming) };
+	if (deferred.answer.status >= 400 || !g_str_equal(incoming->method, "POST") ||
 	    !store_is_busy(desk->store)) {
-		exchange_answer(exchange, owed.answer);
+		exchange_answer(exchange, deferred.answer);
 		return;
 	}
-	g_queue_push_tail(&desk->listener->owed, g_memdup2(&owed, sizeof owed));
+	g_queue_push_tail(
+	    &desk->listener->deferred, g_memdup2(&deferred, sizeof deferred));
 	store_then(desk->store, on_durable, desk->listener);
 }
 
-/* An address may come up after we do, and a port may come free; so this is repeated. */
+/* Listening is retried, since the address may come up, or the port come free, later. */
 static gboolean
 try_listening(void *data)
 {
@@ -127,8 +128,8 @@ try_listening(void *data)
 static void
 stop_listening(Listener *listener)
 {
-	for (const GList *each = listener->owed.head; each; each = each->next)
-		((Owed *)each->data)->exchange = NULL;
+	for (const GList *each = listener->deferred.head; each; each = each->next)
+		((DeferredAnswer *)each->data)->exchange = NULL;
 	g_clear_pointer(&listener->server, server_free);
 	g_clear_handle_id(&listener->retry, g_source_remove);
 	g_clear_pointer(&listener->address, g_free);
@@ -167,7 +168,7 @@ stop(Desk *desk)
 {
 	Listener *listener = desk->listener;
 	stop_listening(listener);
-	g_queue_clear_full(&listener->owed, owed_free);
+	g_queue_clear_full(&listener->deferred, deferred_free);
 	webhooks_free(listener->webhooks);
 	g_clear_pointer(&desk->listener, g_free);
 }

@@ -64,7 +64,7 @@ note_newest(const Desk *desk, const char *folder, GTree *names)
 	}
 }
 
-/* A request is shown as its card instead. */
+/* Messages of kind request are skipped: the request's card shows them. */
 static void
 add_message(const Desk *desk, const char *folder, const char *name, json_t *messages)
 {
@@ -105,11 +105,11 @@ read_runs(const Desk *desk)
 		return runs;
 	for (int i = 0; commit && i < COMMITS_SEARCHED && json_array_size(runs) < RUNS;
 	     i++, commit_info_step_back(&commit)) {
-		g_autoptr(json_t) deed = commit_info_read(commit, desk->config->zone);
+		g_autoptr(json_t) info = commit_info_read(commit, desk->config->zone);
 		g_autofree char *path =
-		    layout_transcript(field_str(deed, "thread") ?: "");
-		if (field_is(deed, "kind", "run") && file_exists(desk->root, path))
-			json_array_append(runs, deed);
+		    layout_transcript(field_str(info, "thread") ?: "");
+		if (field_is(info, "kind", "run") && file_exists(desk->root, path))
+			json_array_append(runs, info);
 	}
 	return runs;
 }
@@ -137,7 +137,10 @@ page_data_desk(Desk *desk, json_t *view)
 {
 	json_t *overview = overview_read(
 	    desk->root, desk->table, desk->config, desk_now(desk), THREADS_PER_STATE);
-	/* It is not shown, and would make the view differ every second. */
+	/*
+	 * Drop backlog_seconds: it is not shown, and would change the digest every
+	 * second.
+	 */
 	json_object_del(overview, "backlog_seconds");
 	json_object_update_new(view,
 	    json_pack("{so so so so}", "overview", overview, "messages",
@@ -148,13 +151,13 @@ bool
 page_data_thread(Desk *desk, json_t *view, const char *name)
 {
 	bool whole = true;
-	g_autoptr(ThreadRow) slot = thread_row_load(desk->table, name);
+	g_autoptr(ThreadRow) row = thread_row_load(desk->table, name);
 	json_t *records =
 	    transcript_tail(desk->root, name, TRANSCRIPT_TAIL, &whole, NULL);
-	if (!records && slot->state == STATE_NEW && !g_str_equal(name, "main"))
+	if (!records && row->state == STATE_NEW && !g_str_equal(name, "main"))
 		return false;
 	json_object_update_new(view,
-	    json_pack("{ss ss* so* sb}", "thread", name, "state", state_name(slot->state),
+	    json_pack("{ss ss* so* sb}", "thread", name, "state", state_name(row->state),
 	        "records", records, "whole", whole));
 	return true;
 }

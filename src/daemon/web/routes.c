@@ -25,25 +25,25 @@ typedef struct {
 	const char *approver; /* NULL for the owner's own token */
 	json_t *form;
 	json_t *view; /* empty until we know who it is */
-} Visit;
+} PageRequest;
 
 static Answer
-show(const Visit *visit, unsigned status, PagePart *part)
+show(const PageRequest *request, unsigned status, PagePart *part)
 {
-	const Desk *desk = visit->desk;
+	const Desk *desk = request->desk;
 	return answer_new(status, "text/html; charset=utf-8",
-	    page_render(part, visit->view, desk->config->zone, desk_now(desk)));
+	    page_render(part, request->view, desk->config->zone, desk_now(desk)));
 }
 
 static Answer
-refuse(const Visit *visit, unsigned status, const char *why)
+refuse(const PageRequest *request, unsigned status, const char *why)
 {
-	field_set_str(visit->view, "said", why);
-	return show(visit, status, page_notice);
+	field_set_str(request->view, "said", why);
+	return show(request, status, page_notice);
 }
 
 static Answer
-go_to(const char *place)
+redirect(const char *place)
 {
 	return answer_with(answer_text(303, "see %s", place), "Location", place);
 }
@@ -64,13 +64,16 @@ go_home_with_cookie(const Desk *desk, const char *token)
 	    g_strdup_printf("%s=%s; Max-Age=%d; HttpOnly; SameSite=Lax%s", name, token,
 	        *token ? COOKIE_SECONDS : 0,
 	        g_str_has_prefix(url, "https:") ? "; Secure" : "");
-	return answer_with(go_to("./"), "Set-Cookie", cookie);
+	return answer_with(redirect("./"), "Set-Cookie", cookie);
 }
 
 static Answer
-home(const Visit *visit)
+home(const PageRequest *request)
 {
-	/* Only our own words: a link must not be able to put others on the page. */
+	/*
+	 * The query picks one of these fixed texts, so a link cannot put words on the
+	 * page.
+	 */
 	static const char *const outcomes[][2] = {
 		{ "approved", "Approved." },
 		{ "rejected", "Rejected." },
@@ -78,102 +81,103 @@ home(const Visit *visit)
 		{ "counted",
 		    "Your approval is counted. It needs one from another person too." },
 	};
-	const json_t *query = visit->incoming->query;
+	const json_t *query = request->incoming->query;
 	for (size_t i = 0; i < G_N_ELEMENTS(outcomes); i++)
 		if (field_is(query, "done", outcomes[i][0]))
-			field_set_str(visit->view, "said", outcomes[i][1]);
-	page_data_requests(visit->desk, visit->view,
+			field_set_str(request->view, "said", outcomes[i][1]);
+	page_data_requests(request->desk, request->view,
 	    g_ascii_strtoull(field_str(query, "from") ?: "", NULL, 10));
-	if (field_bool(visit->view, "owner"))
-		page_data_desk(visit->desk, visit->view);
-	return show(visit, 200, page_home);
+	if (field_bool(request->view, "owner"))
+		page_data_desk(request->desk, request->view);
+	return show(request, 200, page_home);
 }
 
 static const char *
-thread_named(const Visit *visit)
+thread_named(const PageRequest *request)
 {
-	const char *name = field_str(visit->incoming->query, "name");
+	const char *name = field_str(request->incoming->query, "name");
 	return text_is_blank(name) ? "main" : name;
 }
 
 static Answer
-timeline(const Visit *visit)
+timeline(const PageRequest *request)
 {
-	return page_data_thread(visit->desk, visit->view, thread_named(visit))
-	    ? show(visit, 200, page_timeline)
-	    : refuse(visit, 404, "there is no such thread; it may be past its retention");
+	return page_data_thread(request->desk, request->view, thread_named(request))
+	    ? show(request, 200, page_timeline)
+	    : refuse(
+	          request, 404, "there is no such thread; it may be past its retention");
 }
 
 static Answer
-decide(const Visit *visit)
+decide(const PageRequest *request)
 {
-	const char *id = field_str(visit->form, "id");
-	bool approve = field_is(visit->form, "decision", "approve");
-	if (!id || !(approve || field_is(visit->form, "decision", "reject")))
+	const char *id = field_str(request->form, "id");
+	bool approve = field_is(request->form, "decision", "approve");
+	if (!id || !(approve || field_is(request->form, "decision", "reject")))
 		return refuse(
-		    visit, 400, "a decision needs an id, and approve or reject");
+		    request, 400, "a decision needs an id, and approve or reject");
 	g_autoptr(GError) err = NULL;
-	g_autofree char *words = requests_decide(visit->desk, id, approve,
-	    visit->approver, "the page", field_str(visit->form, "reply"), &err);
+	g_autofree char *words = requests_decide(request->desk, id, approve,
+	    request->approver, "the page", field_str(request->form, "reply"), &err);
 	if (!words)
-		return refuse(visit, 409, err->message);
+		return refuse(request, 409, err->message);
 	g_autofree char *place =
 	    g_strconcat("./?done=", g_ascii_isdigit(*words) ? "counted" : words, NULL);
-	return go_to(place);
+	return redirect(place);
 }
 
 static Answer
-write_to_thread(const Visit *visit)
+write_to_thread(const PageRequest *request)
 {
-	const char *text = field_str(visit->form, "text");
-	const char *nonce = field_str(visit->form, "nonce");
+	const char *text = field_str(request->form, "text");
+	const char *nonce = field_str(request->form, "nonce");
 	if (text_is_blank(text))
-		return refuse(visit, 400, "the message is empty");
+		return refuse(request, 400, "the message is empty");
 
 	/* A form that is sent twice is one message. */
-	g_autofree char *form = g_strjoin(" ", thread_named(visit), text, nonce, NULL);
+	g_autofree char *form = g_strjoin(" ", thread_named(request), text, nonce, NULL);
 	g_autofree char *digest = text_digest(form, strlen(form));
 	g_autofree char *id = nonce ? g_strconcat("page:", digest, NULL) : NULL;
-	events_accept(visit->desk,
+	events_accept(request->desk,
 	    &(Event){ .id = id,
-	        .thread = thread_named(visit),
+	        .thread = thread_named(request),
 	        .source = "page",
 	        .text = text,
 	        .message = true });
-	g_autofree char *name = g_uri_escape_string(thread_named(visit), NULL, FALSE);
+	g_autofree char *name = g_uri_escape_string(thread_named(request), NULL, FALSE);
 	g_autofree char *place = g_strconcat("thread?name=", name, "#end", NULL);
-	return go_to(place);
+	return redirect(place);
 }
 
 static Answer
-mark_read(const Visit *visit)
+mark_read(const PageRequest *request)
 {
-	g_auto(GStrv) ids = g_strsplit(field_str(visit->form, "ids") ?: "", " ", 100);
+	g_auto(GStrv) ids = g_strsplit(field_str(request->form, "ids") ?: "", " ", 100);
 	for (char **id = ids; *id; id++) {
 		g_autofree char *name = id_escape(*id);
 		g_autofree char *from =
 		    g_strconcat(OUTBOX_DIR "/new/", name, ".md", NULL);
 		g_autofree char *to = g_strconcat(OUTBOX_DIR "/cur/", name, ".md", NULL);
-		if (file_exists(visit->desk->root, from))
-			store_move(visit->desk->store, from, to);
+		if (file_exists(request->desk->root, from))
+			store_move(request->desk->store, from, to);
 	}
-	return go_to("./#messages");
+	return redirect("./#messages");
 }
 
 static Answer
-leave(const Visit *visit)
+leave(const PageRequest *request)
 {
-	return go_home_with_cookie(visit->desk, "");
+	return go_home_with_cookie(request->desk, "");
 }
 
 typedef struct {
 	const char *path;
 	const char *method;
 	bool owners; /* approvers see requests, and nothing else of the desk */
-	Answer (*answer)(const Visit *visit);
-} Place;
+	Answer (*answer)(const PageRequest *request);
+} PageRoute;
 
-static const Place places[] = {
+static const PageRoute routes[] = {
 	{ "/", "GET", false, home },
 	{ "/thread", "GET", true, timeline },
 	{ "/decide", "POST", false, decide },
@@ -183,15 +187,15 @@ static const Place places[] = {
 };
 
 static Answer
-enter(const Visit *visit, const Place *place)
+call_route(const PageRequest *request, const PageRoute *route)
 {
-	const Incoming *incoming = visit->incoming;
-	if (!g_str_equal(incoming->method, place->method))
+	const Incoming *incoming = request->incoming;
+	if (!g_str_equal(incoming->method, route->method))
 		return answer_with(
-		    refuse(visit, 405, "nothing was done"), "Allow", place->method);
-	if (place->owners && !field_bool(visit->view, "owner"))
-		return refuse(visit, 403, "only the owner may do that");
-	return place->answer(visit);
+		    refuse(request, 405, "nothing was done"), "Allow", route->method);
+	if (route->owners && !field_bool(request->view, "owner"))
+		return refuse(request, 403, "only the owner may do that");
+	return route->answer(request);
 }
 
 static bool
@@ -205,9 +209,9 @@ is_token_of(Desk *desk, const char *token, const char *approver)
 
 /* The token of someone who is no longer under approvers: is nobody's. */
 static bool
-identify(Visit *visit, const char *token)
+identify(PageRequest *request, const char *token)
 {
-	Desk *desk = visit->desk;
+	Desk *desk = request->desk;
 	g_autofree const char **names = json_keys(config_get(desk->config, "approvers"));
 	const char **name = names;
 	while (*name && !is_token_of(desk, token, *name))
@@ -215,10 +219,10 @@ identify(Visit *visit, const char *token)
 	if (!*name && !is_token_of(desk, token, NULL))
 		return false;
 
-	visit->approver = *name;
+	request->approver = *name;
 	bool owner = !*name || g_str_equal(approvers_person(desk->config, *name), OWNER);
 	g_autofree char *folder = g_filename_display_basename(desk->path);
-	json_object_update_new(visit->view,
+	json_object_update_new(request->view,
 	    json_pack("{ss ss sb}", "desk", folder, "person", *name ?: "the owner",
 	        "owner", owner));
 	return true;
@@ -226,38 +230,38 @@ identify(Visit *visit, const char *token)
 
 /* A browser adds its cookie to anyone's form, but never a bearer token. */
 static bool
-is_forged(const Visit *visit)
+is_forged(const PageRequest *request)
 {
-	const Incoming *incoming = visit->incoming;
+	const Incoming *incoming = request->incoming;
 	bool needs_origin =
 	    g_str_equal(incoming->method, "POST") && !incoming_bearer(incoming);
 	return (needs_origin || incoming_header(incoming, "Origin")) &&
-	    !access_is_own_origin(visit->desk->config, incoming);
+	    !access_is_own_origin(request->desk->config, incoming);
 }
 
 static Answer
-admit(Visit *visit)
+authorize_and_route(PageRequest *request)
 {
-	const Incoming *incoming = visit->incoming;
-	if (is_forged(visit))
-		return refuse(visit, 403,
+	const Incoming *incoming = request->incoming;
+	if (is_forged(request))
+		return refuse(request, 403,
 		    "that did not come from this page; behind a proxy, set page.url");
 
-	g_autofree char *cookie = cookie_name(visit->desk);
+	g_autofree char *cookie = cookie_name(request->desk);
 	const char *linked = field_str(incoming->query, "token");
 	const char *sent =
 	    incoming_bearer(incoming) ?: field_str(incoming->cookies, cookie);
-	if (!identify(visit, linked ?: sent))
+	if (!identify(request, linked ?: sent))
 		return answer_with(
-		    refuse(visit, 401, "open the link that 'nightdesk page' prints"),
+		    refuse(request, 401, "open the link that 'nightdesk page' prints"),
 		    "WWW-Authenticate", "Bearer");
 	if (linked)
-		return go_home_with_cookie(visit->desk, linked);
+		return go_home_with_cookie(request->desk, linked);
 
-	for (size_t i = 0; i < G_N_ELEMENTS(places); i++)
-		if (g_str_equal(incoming->path, places[i].path))
-			return enter(visit, &places[i]);
-	return refuse(visit, 404, "there is no such page");
+	for (size_t i = 0; i < G_N_ELEMENTS(routes); i++)
+		if (g_str_equal(incoming->path, routes[i].path))
+			return call_route(request, &routes[i]);
+	return refuse(request, 404, "there is no such page");
 }
 
 static Answer
@@ -286,7 +290,8 @@ routes_answer(Desk *desk, const Incoming *incoming)
 			return serve_file(files[i][0], files[i][1]);
 
 	g_autoptr(json_t) form = incoming_form(incoming), view = json_object();
-	Answer answer = admit(&(Visit){ desk, incoming, NULL, form, view });
+	Answer answer =
+	    authorize_and_route(&(PageRequest){ desk, incoming, NULL, form, view });
 	return answer_with(answer_with(answer, "Content-Security-Policy", POLICY),
 	    "Referrer-Policy", "same-origin");
 }
