@@ -12,6 +12,7 @@
 #include "daemon/history/mirror.h"
 #include "history/branch.h"
 #include "history/git_exec.h"
+#include "state/notice_row.h"
 #include "state/overview.h"
 #include "store/store.h"
 
@@ -69,7 +70,7 @@ check_index(Doctor *doctor, GError **err)
 	if (!branch_is_free(repo, &obstacle)) {
 		g_prefix_error(&obstacle, "history is paused: ");
 		found_error(doctor, EX_TEMPFAIL, obstacle, "see 'git status'");
-	} else if (table_has(doctor->table, "notice/history")) {
+	} else if (notice_row_has(doctor->table, "history")) {
 		found_warning(doctor, "history was paused when the daemon last looked");
 		remedy(doctor,
 		    "commit or unstage what 'git status' shows; the notice has the cause");

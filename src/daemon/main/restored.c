@@ -8,18 +8,7 @@
 #include "daemon/approvals/internal.h"
 #include "daemon/main/control.h"
 #include "daemon/outbox/send.h"
-
-static void
-mark_calls_uncertain(Desk *desk)
-{
-	g_autoptr(GPtrArray) rows = table_rows(desk->table, "call/", 0);
-	for (guint i = 0; i < rows->len; i++) {
-		const Row *row = rows->pdata[i];
-		json_object_set_new(row->value, "doubt", json_true());
-		json_object_set_new(row->value, "idempotent", json_false());
-		store_put(desk->store, row->key, json_incref(row->value));
-	}
-}
+#include "state/intent_row.h"
 
 /* Closes the old request first, or the new one would be merged into it. */
 static void
@@ -48,7 +37,7 @@ control_restored(Desk *desk, const json_t *order)
 	    "This desk was restored from a backup, and is paused. Events and timers that were "
 	    "handled after the backup may be handled again. See 'nightdesk status', then "
 	    "'nightdesk resume'.");
-	mark_calls_uncertain(desk);
+	intent_row_doubt_all(desk->store);
 
 	g_autoptr(GPtrArray) rows = table_rows(desk->table, "request/", 0);
 	for (guint i = 0; i < rows->len; i++) {

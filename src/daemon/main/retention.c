@@ -9,6 +9,7 @@
 #include "daemon/outbox/send.h"
 #include "forget/marker.h"
 #include "history/retention_scan.h"
+#include "state/event_row.h"
 #include "sys/alarm.h"
 #include "sys/job.h"
 
@@ -66,11 +67,13 @@ add_active(const Desk *desk, GHashTable *transcripts)
 		    layout_transcript(field_str(((Row *)rows->pdata[i])->value, "name")));
 }
 
-static bool
-add_event_text(G_GNUC_UNUSED const char *key, const char *value, size_t size, void *text)
+static void
+add_event_text(const Event *event, void *text)
 {
-	g_string_append_len(text, value, (gssize)size);
-	return true;
+	g_string_append_printf(text, "%s %s ", event->text ?: "", event->data ?: "");
+	for (size_t i = 0; i < json_array_size(event->media); i++)
+		g_string_append_printf(
+		    text, "%s ", field_str(json_array_get(event->media, i), "path"));
 }
 
 static void
@@ -119,7 +122,7 @@ scan_if_due(void *data)
 	retention->scan =
 	    retention_scan_new(desk->root, now, retention->threads, retention->files);
 	add_active(desk, retention->scan->active);
-	table_scan(desk->table, "event/", add_event_text, retention->scan->in_hand);
+	event_row_foreach(desk->table, add_event_text, retention->scan->in_hand);
 	retention->job = job_start(run_scan, on_scanned, desk);
 }
 

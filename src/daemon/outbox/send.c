@@ -4,6 +4,7 @@
 
 #include "base/id.h"
 #include "base/text.h"
+#include "state/notice_row.h"
 
 Dispatched
 messages_send(Desk *desk, const Message *given)
@@ -35,14 +36,8 @@ messages_notice(
 	g_autofree char *valid = g_utf8_make_valid(words, -1);
 	g_autofree char *text = secrets_redact(desk->secrets, valid);
 
-	if (cause) {
-		g_autofree char *key = id_key("notice/", cause),
-		                *digest = text_digest(text, strlen(text));
-		g_autoptr(json_t) said = table_get(desk->table, key);
-		if (g_strcmp0(json_string_value(said), digest) == 0)
-			return;
-		store_put(desk->store, key, json_string(digest));
-	}
+	if (cause && !notice_row_put(desk->store, cause, text))
+		return;
 	report("%s", text);
 	/* It may quote a file's name or a server's words. */
 	messages_send(desk,
@@ -55,13 +50,11 @@ messages_notice(
 void
 messages_all_clear(Desk *desk, const char *cause)
 {
-	g_autofree char *key = id_key("notice/", cause);
-	store_delete(desk->store, key);
+	notice_row_delete(desk->store, cause);
 }
 
 bool
 messages_has_told(const Desk *desk, const char *cause)
 {
-	g_autofree char *key = id_key("notice/", cause);
-	return table_has(desk->table, key);
+	return notice_row_has(desk->table, cause);
 }

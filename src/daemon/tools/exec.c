@@ -9,6 +9,7 @@
 #include "daemon/tools/mcp_call.h"
 #include "daemon/tools/output.h"
 #include "daemon/tools/shell_exec.h"
+#include "state/intent_row.h"
 #include "tools/launch.h"
 
 #define MAX_TRIES 3
@@ -38,28 +39,18 @@ typedef struct {
 
 static void advance(Exec *exec);
 
-static char *
-intent_key(const Call *call)
-{
-	return g_strconcat("call/", call->key, NULL);
-}
-
 bool
 exec_has_intent(const Call *call)
 {
-	g_autofree char *key = intent_key(call);
-	return table_has(call->desk->table, key);
+	return intent_row_get(call->desk->table, call->key, NULL);
 }
 
 static void
 save_intent(const Exec *exec, bool in_doubt)
 {
 	const Call *call = exec->call;
-	g_autofree char *key = intent_key(call);
-	store_put(call->desk->store, key,
-	    json_pack("{ss ss? sI sb sb}", "tool", call->tool, "thread", call->thread,
-	        "tries", (json_int_t)exec->tries, "idempotent", exec->idempotent, "doubt",
-	        in_doubt));
+	intent_row_put(call->desk->store, call->key, call->tool, call->thread,
+	    (Intent){ exec->tries, exec->idempotent, in_doubt });
 }
 
 /* Stops waiting for a server or a backoff, and uncounts a try that has not started. */
@@ -94,8 +85,7 @@ static void
 finish(Exec *exec, Outcome outcome)
 {
 	Call *call = exec->call;
-	g_autofree char *key = intent_key(call);
-	store_delete(call->desk->store, key);
+	intent_row_delete(call->desk->store, call->key);
 	outcome.ran = exec->tries > 0;
 	outcome.cost = exec->tool && outcome.ran ? exec->tool->cost : 0;
 	if (outcome.cost > 0)
@@ -357,16 +347,15 @@ advance(Exec *exec)
 static Exec *
 exec_new(Executor *executor, Call *call, Tool *tool)
 {
-	g_autofree char *key = intent_key(call);
-	g_autoptr(json_t) intent = table_get(call->desk->table, key);
+	Intent intent = { .idempotent = true };
+	intent_row_get(call->desk->table, call->key, &intent);
 	Exec *exec = g_new(Exec, 1);
 	*exec = (Exec){ .executor = executor,
 		.call = call,
 		.tool = tool ? tool_ref(tool) : NULL,
-		.tries = field_int(intent, "tries"),
-		.in_doubt = field_bool(intent, "doubt"),
-		.idempotent = tool && tool->idempotent &&
-		    (!intent || field_bool(intent, "idempotent")),
+		.tries = intent.tries,
+		.in_doubt = intent.doubt,
+		.idempotent = tool && tool->idempotent && intent.idempotent,
 		.failure = g_strdup("was interrupted when nightdesk stopped") };
 	g_hash_table_insert(executor->by_key, call->key, exec);
 	call->abandon = exec_free;

@@ -1,24 +1,13 @@
 #include "daemon/web/monitor.h"
 
 #include "approvals/pending.h"
+#include "state/counter_row.h"
 #include "state/overview.h"
 #include "web/access.h"
 #include "web/metrics.h"
 
 /* The overview judges the health of only the threads that it lists. */
 #define THREADS_JUDGED 10
-
-static json_t *
-read_counts(const Desk *desk)
-{
-	json_t *counts = json_object();
-	g_autoptr(GPtrArray) rows = table_rows(desk->table, "count/", 0);
-	for (guint i = 0; i < rows->len; i++) {
-		const Row *row = rows->pdata[i];
-		json_object_set(counts, row->name, row->value);
-	}
-	return counts;
-}
 
 static json_int_t
 oldest_request_seconds(const Desk *desk, Time now)
@@ -36,8 +25,8 @@ monitor_figures(const Desk *desk)
 	json_t *figures =
 	    overview_read(desk->root, desk->table, desk->config, now, THREADS_JUDGED);
 	json_object_update_new(figures,
-	    json_pack("{so sI}", "count", read_counts(desk), "oldest_request_seconds",
-	        oldest_request_seconds(desk, now)));
+	    json_pack("{so sI}", "count", counter_row_all(desk->table),
+	        "oldest_request_seconds", oldest_request_seconds(desk, now)));
 	return figures;
 }
 
