@@ -34,7 +34,8 @@ describe_target(const char *thread, const char *timer)
 
 /* Only an order that is easily undone applies to everything when nothing is named. */
 static bool
-steer(Cli *cli, const char *command, const char *done, bool needs_all, GError **err)
+send_control(
+    Cli *cli, const char *command, const char *done, bool needs_all, GError **err)
 {
 	g_autofree char *named_timer = NULL;
 	gboolean all = FALSE;
@@ -77,23 +78,23 @@ steer(Cli *cli, const char *command, const char *done, bool needs_all, GError **
 bool
 cmd_pause(Cli *cli, GError **err)
 {
-	return steer(cli, "pause", "Paused", false, err);
+	return send_control(cli, "pause", "Paused", false, err);
 }
 
 bool
 cmd_resume(Cli *cli, GError **err)
 {
-	return steer(cli, "resume", "Resumed", false, err);
+	return send_control(cli, "resume", "Resumed", false, err);
 }
 
 bool
 cmd_cancel(Cli *cli, GError **err)
 {
-	return steer(cli, "cancel", "Cancelled the work of", true, err);
+	return send_control(cli, "cancel", "Cancelled the work of", true, err);
 }
 
 bool
 cmd_retry(Cli *cli, GError **err)
 {
-	return steer(cli, "retry", "Retrying the work of", false, err);
+	return send_control(cli, "retry", "Retrying the work of", false, err);
 }

@@ -72,7 +72,7 @@ probed(const ModelResult *result, void *data)
 	remedy(probe->doctor, "%s", model_remedy(result->status));
 }
 
-/* With a tool on offer, since a server refuses one for a model that has none. */
+/* The probe offers a tool, so that a model without tool support fails here. */
 static void
 probe_model(Doctor *doctor, Model *model)
 {

@@ -54,7 +54,7 @@ explain_dead(Doctor *doctor, const char *box)
 typedef struct {
 	Doctor *doctor;
 	const char *thread, *name;
-} Case;
+} ThreadCase;
 
 static char *
 span_to(const Doctor *doctor, Time time)
@@ -63,7 +63,7 @@ span_to(const Doctor *doctor, Time time)
 }
 
 static void
-explain_requests(const Case *c, const char *age)
+explain_requests(const ThreadCase *c, const char *age)
 {
 	Doctor *doctor = c->doctor;
 	g_autofree char *prefix = request_thread_prefix(c->thread);
@@ -80,7 +80,7 @@ explain_requests(const Case *c, const char *age)
 }
 
 static void
-explain_wait(const Case *c, const ThreadRow *row)
+explain_wait(const ThreadCase *c, const ThreadRow *row)
 {
 	g_autofree char *left = span_to(c->doctor, row->until);
 	if (row->until) {
@@ -97,7 +97,7 @@ explain_wait(const Case *c, const ThreadRow *row)
 }
 
 static void
-explain_standstill(const Case *c)
+explain_state(const ThreadCase *c)
 {
 	Doctor *doctor = c->doctor;
 	g_autoptr(ThreadRow) row = thread_row_load(doctor->table, c->thread);
@@ -142,10 +142,10 @@ typedef struct {
 	int crashes, unknown, runs, wakes, events;
 	const char *source;  /* of the last event */
 	const char *failure; /* of the last run */
-} Tally;
+} TranscriptCounts;
 
 static void
-tally_calls(Tally *tally, const json_t *calls)
+count_calls(TranscriptCounts *counts, const json_t *calls)
 {
 	for (size_t i = 0; i < json_array_size(calls); i++) {
 		const json_t *call = json_array_get(calls, i);
@@ -153,37 +153,37 @@ tally_calls(Tally *tally, const json_t *calls)
 		g_autofree char *key =
 		    g_strconcat(field_str(call, "name"), " ", args, NULL);
 		json_object_set_new(
-		    tally->calls, key, json_integer(field_int(tally->calls, key) + 1));
+		    counts->calls, key, json_integer(field_int(counts->calls, key) + 1));
 	}
 }
 
 static void
-tally_events(Tally *tally, const json_t *events)
+count_events(TranscriptCounts *counts, const json_t *events)
 {
 	for (size_t i = 0; i < json_array_size(events); i++) {
 		const json_t *event = json_array_get(events, i);
 		if (field_is(event, "source", "wait")) {
-			tally->wakes++;
+			counts->wakes++;
 		} else if (!field_bool(event, "message")) {
-			tally->events++;
-			tally->source = field_str(event, "source");
+			counts->events++;
+			counts->source = field_str(event, "source");
 		}
 	}
 }
 
 static void
-tally_record(Tally *tally, const json_t *record)
+count_record(TranscriptCounts *counts, const json_t *record)
 {
-	tally->unknown += field_bool(record, "unknown");
-	tally->runs += field_is(record, "type", "end");
-	tally->crashes += field_is(record, "reason", "the daemon died");
+	counts->unknown += field_bool(record, "unknown");
+	counts->runs += field_is(record, "type", "end");
+	counts->crashes += field_is(record, "reason", "the daemon died");
 	if (field_is(record, "type", "state"))
-		tally->failure =
+		counts->failure =
 		    field_is(record, "to", "failed") ? field_str(record, "reason") : NULL;
 	else if (field_is(record, "type", "reply"))
-		tally_calls(tally, json_object_get(record, "calls"));
+		count_calls(counts, json_object_get(record, "calls"));
 	else if (field_is(record, "type", "input"))
-		tally_events(tally, json_object_get(record, "events"));
+		count_events(counts, json_object_get(record, "events"));
 }
 
 static const char *
@@ -198,22 +198,22 @@ commonest(json_t *counts)
 }
 
 static void
-explain_mishaps(const Case *c, const Tally *tally)
+explain_failures(const ThreadCase *c, const TranscriptCounts *counts)
 {
 	Doctor *doctor = c->doctor;
-	if (tally->failure && doctor->thread) {
+	if (counts->failure && doctor->thread) {
 		found_fault(
-		    doctor, EX_TEMPFAIL, "%s failed: %s", c->name, tally->failure);
+		    doctor, EX_TEMPFAIL, "%s failed: %s", c->name, counts->failure);
 		remedy(doctor, "mend the cause, then 'nightdesk retry %s'", c->name);
 	}
-	if (tally->crashes) {
+	if (counts->crashes) {
 		found_warning(doctor,
 		    "%s was taken up again after the daemon died (%dx), so the step under way may repeat",
-		    c->name, tally->crashes);
+		    c->name, counts->crashes);
 		remedy(doctor,
 		    "the daemon's stderr, or the kernel's log, says what ended it");
 	}
-	if (tally->unknown) {
+	if (counts->unknown) {
 		found_warning(doctor, "%s has a call whose outcome is unknown", c->name);
 		remedy(doctor, "find it in 'nightdesk show %s', and look where it acts",
 		    c->name);
@@ -221,13 +221,13 @@ explain_mishaps(const Case *c, const Tally *tally)
 }
 
 static void
-explain_repeats(const Case *c, const Tally *tally)
+explain_repeats(const ThreadCase *c, const TranscriptCounts *counts)
 {
 	Doctor *doctor = c->doctor;
 	/* A thread that runs often makes its routine calls often. */
-	const char *call = commonest(tally->calls);
-	gint64 times = field_int(tally->calls, call);
-	if (times >= OFTEN && (doctor->thread || times >= tally->runs + OFTEN)) {
+	const char *call = commonest(counts->calls);
+	gint64 times = field_int(counts->calls, call);
+	if (times >= OFTEN && (doctor->thread || times >= counts->runs + OFTEN)) {
 		g_autofree char *brief = text_line(call, 120);
 		found_warning(doctor,
 		    "%s made the same call %" G_GINT64_FORMAT " times: %s", c->name,
@@ -236,42 +236,42 @@ explain_repeats(const Case *c, const Tally *tally)
 		    "the model chose to; 'nightdesk show %s' has the results that did not satisfy it",
 		    c->name);
 	}
-	if (tally->wakes > OFTEN) {
+	if (counts->wakes > OFTEN) {
 		found_warning(doctor, "%s polls: its own wait woke it %d times", c->name,
-		    tally->wakes);
+		    counts->wakes);
 		remedy(doctor, "give it an event to wait for, or a timer with when:");
 	}
-	if (doctor->thread && tally->events >= OFTEN && tally->runs >= OFTEN) {
+	if (doctor->thread && counts->events >= OFTEN && counts->runs >= OFTEN) {
 		found_warning(doctor,
 		    "%s ran %d times, for %d events; the last came from %s", c->name,
-		    tally->runs, tally->events, tally->source ?: "the inbox");
+		    counts->runs, counts->events, counts->source ?: "the inbox");
 		remedy(doctor,
 		    "if those are repeats, give them an id, or a batch; see nightdesk-desk(5)");
 	}
 }
 
 static void
-explain_past(const Case *c)
+explain_past(const ThreadCase *c)
 {
 	Doctor *doctor = c->doctor;
 	g_autoptr(json_t) records = transcript_read(doctor->cli->root, c->thread, NULL);
 	g_autoptr(json_t) calls = json_object();
 	g_autofree char *since =
 	    time_format(doctor->thread ? 1 : doctor->cli->now - G_TIME_SPAN_DAY, NULL);
-	Tally tally = { .calls = calls };
+	TranscriptCounts counts = { .calls = calls };
 	for (size_t i = 0; i < json_array_size(records); i++)
 		if (g_strcmp0(field_str(json_array_get(records, i), "at"), since) >= 0)
-			tally_record(&tally, json_array_get(records, i));
-	explain_mishaps(c, &tally);
-	explain_repeats(c, &tally);
+			count_record(&counts, json_array_get(records, i));
+	explain_failures(c, &counts);
+	explain_repeats(c, &counts);
 }
 
 static void
 explain(Doctor *doctor, const char *thread)
 {
 	g_autofree char *name = cli_quote(thread);
-	Case c = { doctor, thread, name };
-	explain_standstill(&c);
+	ThreadCase c = { doctor, thread, name };
+	explain_state(&c);
 	explain_past(&c);
 }
 

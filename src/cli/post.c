@@ -18,7 +18,7 @@
 #include "state/blockers.h"
 
 /* A retry that is further off than this is not waited for. */
-#define PATIENCE (5 * G_TIME_SPAN_SECOND)
+#define LONGEST_RETRY_WAIT (5 * G_TIME_SPAN_SECOND)
 
 #define WAITING "waiting for the answer"
 
@@ -71,12 +71,12 @@ typedef struct {
 	char *path;
 	ino_t inode;
 	off_t offset;
-	int heard, printed; /* messages */
-	bool taken, ended;  /* our event, and its run */
+	int seen, printed; /* messages */
+	bool taken, ended; /* our event, and its run */
 	bool done;
 	GPid daemon; /* one that we started */
 	int starts;
-	int complaints; /* its stderr */
+	int daemon_stderr; /* its stderr */
 	Ticker *ticker;
 } ReplyWait;
 
@@ -119,14 +119,14 @@ print_message(ReplyWait *waiting, const json_t *record)
 }
 
 static bool
-heed(ReplyWait *waiting, const json_t *record, GError **err)
+handle_record(ReplyWait *waiting, const json_t *record, GError **err)
 {
 	const json_t *events = json_object_get(record, "events");
 	for (size_t i = 0; i < json_array_size(events); i++)
 		waiting->taken |= field_is(json_array_get(events, i), "id", waiting->id);
 	if (!waiting->taken)
 		return true;
-	if (field_is(record, "type", "message") && ++waiting->heard > waiting->printed) {
+	if (field_is(record, "type", "message") && ++waiting->seen > waiting->printed) {
 		print_message(waiting, record);
 		waiting->printed++;
 	}
@@ -148,17 +148,17 @@ takes_events(const char *line, size_t size)
 }
 
 static bool
-read_on(ReplyWait *waiting, GError **err)
+read_new_records(ReplyWait *waiting, GError **err)
 {
 	autoclose int fd =
 	    openat(waiting->cli->root, waiting->path, O_RDONLY | O_CLOEXEC);
 	struct stat status;
 	if (fd < 0 || fstat(fd, &status) < 0)
 		return true;
-	/* `forget` writes it anew. */
+	/* Start over if the transcript was replaced, as `forget` does. */
 	if (status.st_ino != waiting->inode || status.st_size < waiting->offset) {
 		waiting->inode = status.st_ino;
-		waiting->offset = waiting->heard = 0;
+		waiting->offset = waiting->seen = 0;
 		waiting->taken = waiting->ended = false;
 	}
 	lseek(fd, waiting->offset, SEEK_SET);
@@ -173,7 +173,7 @@ read_on(ReplyWait *waiting, GError **err)
 		bool matters = waiting->taken || takes_events(line, end - line);
 		g_autoptr(json_t) record =
 		    matters ? json_from_text(line, end - line, NULL) : NULL;
-		if (record && !heed(waiting, record, err))
+		if (record && !handle_record(waiting, record, err))
 			return false;
 	}
 	return true;
@@ -191,7 +191,10 @@ thread_holds_event(const ReplyWait *waiting, const Table *table)
 	return false;
 }
 
-/* Whether the desk is through with the event. It looks in the order of an event's way. */
+/*
+ * Whether the event has left the desk. The places are checked in the order in which an
+ * event passes them, so one in transit is not missed.
+ */
 static bool
 is_gone(const ReplyWait *waiting)
 {
@@ -225,7 +228,8 @@ obstacle(const ReplyWait *waiting, const Table *table)
 	if (blockers & BLOCKED_PAUSED)
 		return g_strdup("it is paused; see 'nightdesk resume'");
 	if (blockers & (BLOCKED_BY_MODEL | BLOCKED_BY_LIMIT) &&
-	    (row->hold.kind || row->not_before > g_get_real_time() + PATIENCE) &&
+	    (row->hold.kind ||
+	        row->not_before > g_get_real_time() + LONGEST_RETRY_WAIT) &&
 	    thread_holds_event(waiting, table))
 		return explain_hold(row);
 	if (blockers & BLOCKED_BY_DAY_BUDGET)
@@ -241,15 +245,16 @@ start_daemon(ReplyWait *waiting, GError **err)
 	waiting->starts++;
 	return g_spawn_async_with_fds(NULL, (char **)argv, NULL,
 	    G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_STDOUT_TO_DEV_NULL, NULL, NULL,
-	    &waiting->daemon, -1, -1, waiting->complaints, err);
+	    &waiting->daemon, -1, -1, waiting->daemon_stderr, err);
 }
 
-/* Only of a daemon that failed: a sound one's would repeat the messages that we print. */
+/* Called only if the daemon failed: otherwise its stderr would repeat our messages. */
 static void
-print_complaints(const ReplyWait *waiting)
+print_daemon_stderr(const ReplyWait *waiting)
 {
-	lseek(waiting->complaints, 0, SEEK_SET);
-	g_autoptr(GBytes) said = file_read_fd(waiting->complaints, "stderr", MIB, NULL);
+	lseek(waiting->daemon_stderr, 0, SEEK_SET);
+	g_autoptr(GBytes) said =
+	    file_read_fd(waiting->daemon_stderr, "stderr", MIB, NULL);
 	if (said)
 		fputs(g_bytes_get_data(said, NULL), stderr);
 }
@@ -265,12 +270,12 @@ reap_daemon(ReplyWait *waiting, int flags, GError **err)
 	waiting->starts -= code == EX_TEMPFAIL; /* another was quicker */
 	if (code == 0 || code == EX_TEMPFAIL)
 		return true;
-	print_complaints(waiting);
+	print_daemon_stderr(waiting);
 	return fail(err, code, "the event is kept, for when the desk can run");
 }
 
 static bool
-check_on_desk(ReplyWait *waiting, bool running, GError **err)
+check_progress(ReplyWait *waiting, bool running, GError **err)
 {
 	g_autoptr(Table) table = store_peek(waiting->cli->root, err);
 	if (!table)
@@ -285,7 +290,7 @@ check_on_desk(ReplyWait *waiting, bool running, GError **err)
 }
 
 static bool
-keep_vigil(ReplyWait *waiting, GError **err)
+wait_for_reply(ReplyWait *waiting, GError **err)
 {
 	for (gint64 checked = g_get_monotonic_time();; cli_wait()) {
 		if (!reap_daemon(waiting, WNOHANG, err))
@@ -295,7 +300,7 @@ keep_vigil(ReplyWait *waiting, GError **err)
 		    ? g_get_monotonic_time() - checked > 200 * G_TIME_SPAN_MILLISECOND
 		    : waiting->starts > 0;
 		bool gone = due && !waiting->taken && is_gone(waiting);
-		if (!read_on(waiting, err))
+		if (!read_new_records(waiting, err))
 			return false;
 		if (waiting->done)
 			return true;
@@ -305,7 +310,7 @@ keep_vigil(ReplyWait *waiting, GError **err)
 
 		if (due) {
 			checked = g_get_monotonic_time();
-			if (!check_on_desk(waiting, running, err))
+			if (!check_progress(waiting, running, err))
 				return false;
 		}
 		if (!running && !start_daemon(waiting, err))
@@ -315,7 +320,7 @@ keep_vigil(ReplyWait *waiting, GError **err)
 
 /* An event whose key is waited for goes to that thread, whichever it names. */
 static void
-settle_thread(const Cli *cli, json_t *fields)
+resolve_thread(const Cli *cli, json_t *fields)
 {
 	const char *key = field_str(fields, "key");
 	g_autoptr(Table) table = key ? store_peek(cli->root, NULL) : NULL;
@@ -337,13 +342,13 @@ post_and_wait(const Cli *cli, json_t *fields, const GPtrArray *parts, GError **e
 	g_autofree char *id =
 	    repeatable ? g_strdup(field_str(fields, "id")) : id_new(g_get_real_time());
 	field_set_str(fields, "id", id);
-	settle_thread(cli, fields);
+	resolve_thread(cli, fields);
 
 	g_autofree char *file = new_file_name(parts);
 	g_autofree char *path = layout_transcript(field_str(fields, "thread"));
-	autoclose int complaints = memfd_create("stderr", MFD_CLOEXEC);
+	autoclose int daemon_stderr = memfd_create("stderr", MFD_CLOEXEC);
 	ReplyWait waiting = { .cli = cli,
-		.complaints = complaints,
+		.daemon_stderr = daemon_stderr,
 		.thread = field_str(fields, "thread"),
 		.id = id,
 		.file = file,
@@ -356,8 +361,8 @@ post_and_wait(const Cli *cli, json_t *fields, const GPtrArray *parts, GError **e
 
 	g_autoptr(Watch) watch = cli_watch(cli, THREADS_DIR, err);
 	waiting.ticker = ticker_begin(WAITING);
-	bool answered =
-	    watch && post_as(cli, file, fields, parts, err) && keep_vigil(&waiting, err);
+	bool answered = watch && post_as(cli, file, fields, parts, err) &&
+	    wait_for_reply(&waiting, err);
 	ticker_end(waiting.ticker);
 	reap_daemon(&waiting, 0, NULL);
 	return answered;

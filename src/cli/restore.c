@@ -61,7 +61,10 @@ store_failed(const GError *problem, void *data)
 	*(GError **)data = g_error_copy(problem);
 }
 
-/* The backup's order does this too, once a daemon runs; status should say so at once. */
+/*
+ * Pauses the desk now, so that status shows it. The backup's control file does so too,
+ * but only once a daemon runs.
+ */
 static bool
 open_paused(const char *folder, Time now, GError **err)
 {
@@ -109,7 +112,7 @@ restore(const Cli *cli, int in, const char *identity, GError **err)
 	    mkdir(folder, 0700) < 0)
 		return fail_errno(err, "create %s", cli->path);
 	autoclose int root = open(cli->path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	/* age may be asking for a passphrase. */
+	/* No ticker with an identity: age may be asking for a passphrase. */
 	G_GNUC_UNUSED g_autoptr(Ticker) ticker =
 	    identity ? NULL : ticker_begin("restoring");
 	if (unpack(in, identity, folder, err) && open_paused(folder, cli->now, err))

@@ -2,7 +2,7 @@
  * timers.c - nightdesk timers: what fires next, and what became of past slots.
  *
  * It reads the files, so that an edit shows at once, and plans on its own copy of
- * the daemon's ledger, so that it says what the daemon would do.
+ * the daemon's rows, so that it says what the daemon would do.
  */
 #include <stdio.h>
 #include <sys/stat.h>
@@ -23,7 +23,7 @@ typedef struct {
 	Zones *zones;
 	Time from;    /* 0 unless it was given */
 	size_t times; /* how many of a timer's next are wanted */
-} View;
+} TimersView;
 
 static json_t *
 time_json(Time time, GTimeZone *zone)
@@ -33,7 +33,7 @@ time_json(Time time, GTimeZone *zone)
 }
 
 static json_t *
-next_times(const View *view, const Cursor *cursor)
+next_times(const TimersView *view, const Cursor *cursor)
 {
 	json_t *times = json_array();
 	Time slot = view->from ? view->from : MAX(view->cli->now, cursor->done);
@@ -56,10 +56,10 @@ add_slots(json_t *list, Slots slots, const char *thread, GTimeZone *zone)
 }
 
 static json_t *
-past_slots(const View *view, const char *name)
+past_slots(const TimersView *view, const char *name)
 {
-	g_autoptr(TimerRow) track = timer_row_get(view->table, name, view->zones);
-	GTimeZone *zone = track->cursor.schedule.zone;
+	g_autoptr(TimerRow) row = timer_row_get(view->table, name, view->zones);
+	GTimeZone *zone = row->cursor.schedule.zone;
 	g_autoptr(GPtrArray) records = timer_row_records(view->table, name);
 	json_t *list = json_array();
 	for (guint i = 0; i < records->len; i++) {
@@ -68,21 +68,20 @@ past_slots(const View *view, const char *name)
 		    list, slots_from_json(record), field_str(record, "thread"), zone);
 	}
 	/* The daemon does not wake for a timer that is off; it records these later. */
-	if (track->cursor.hold && track->cursor.hold != FATE_REMOVED) {
-		Plan plan =
-		    plan_due(&track->cursor, &(Circumstances){ 0 }, view->cli->now);
+	if (row->cursor.hold && row->cursor.hold != FATE_REMOVED) {
+		Plan plan = plan_due(&row->cursor, &(Circumstances){ 0 }, view->cli->now);
 		add_slots(list, plan.passed, NULL, zone);
 	}
 	return list;
 }
 
 static const char *
-state_of(const View *view, const TimerRow *track)
+state_of(const TimersView *view, const TimerRow *row)
 {
-	Time next = cursor_next(&track->cursor);
-	if (track->cursor.hold)
+	Time next = cursor_next(&row->cursor);
+	if (row->cursor.hold)
 		return "paused";
-	if (timer_row_is_running(view->table, track))
+	if (timer_row_is_running(view->table, row))
 		return "running";
 	if (!next)
 		return "done";
@@ -90,7 +89,7 @@ state_of(const View *view, const TimerRow *track)
 }
 
 static json_t *
-describe(const View *view, const char *name, GError **err)
+describe(const TimersView *view, const char *name, GError **err)
 {
 	Time now = view->cli->now;
 	g_autofree char *path = timer_path(name);
@@ -102,19 +101,19 @@ describe(const View *view, const char *name, GError **err)
 	if (!timer)
 		return NULL;
 
-	g_autoptr(TimerRow) track = timer_row_get(view->table, name, view->zones);
+	g_autoptr(TimerRow) row = timer_row_get(view->table, name, view->zones);
 	bool paused = field_bool(timer->fields, "paused") ||
 	    pause_is_set(view->table, PAUSE_TIMER, name);
 	struct stat status = { 0 };
 	fstatat(view->cli->root, path, &status, 0);
 	plan_reschedule(
-	    &track->cursor, &timer->schedule, status.st_mtime * G_TIME_SPAN_SECOND, now);
-	plan_hold(&track->cursor, paused ? FATE_PAUSED : FATE_NONE, now);
+	    &row->cursor, &timer->schedule, status.st_mtime * G_TIME_SPAN_SECOND, now);
+	plan_hold(&row->cursor, paused ? FATE_PAUSED : FATE_NONE, now);
 	g_autofree char *words = schedule_describe(&timer->schedule);
 	return json_pack("{ss ss ss ss so ss ss* ss}", "name", name, "state",
-	    state_of(view, track), "schedule", words, "timezone",
-	    zone_name(timer->schedule.zone), "next", next_times(view, &track->cursor),
-	    "by", timer_is_agents(timer->fields) ? "agent" : "owner", "trust",
+	    state_of(view, row), "schedule", words, "timezone",
+	    zone_name(timer->schedule.zone), "next", next_times(view, &row->cursor), "by",
+	    timer_is_agents(timer->fields) ? "agent" : "owner", "trust",
 	    field_str(timer->fields, "trust"), "text", field_str(timer->fields, "text"));
 }
 
@@ -130,7 +129,7 @@ describe_trouble(const char *name, const GError *err)
 }
 
 static json_t *
-describe_all(const View *view, size_t limit, size_t *total)
+describe_all(const TimersView *view, size_t limit, size_t *total)
 {
 	g_autoptr(GPtrArray) entries = file_list(view->cli->root, TIMERS_DIR);
 	json_t *list = json_array();
@@ -149,7 +148,7 @@ describe_all(const View *view, size_t limit, size_t *total)
 
 /* The operand may be a name, or the path that a shell completed. */
 static json_t *
-describe_one(const View *view, const char *operand, GError **err)
+describe_one(const TimersView *view, const char *operand, GError **err)
 {
 	g_autofree char *entry = g_path_get_basename(operand);
 	g_autofree char *stem = timer_name(entry, NULL);
@@ -184,7 +183,7 @@ schedule_with_zone(const json_t *item)
 }
 
 static char *
-wait_until(const View *view, const char *next)
+wait_until(const TimersView *view, const char *next)
 {
 	Time time = 0;
 	if (!next || !time_parse(next, NULL, &time, NULL))
@@ -193,7 +192,7 @@ wait_until(const View *view, const char *next)
 }
 
 static void
-print_all(const View *view, const json_t *list)
+print_all(const TimersView *view, const json_t *list)
 {
 	g_autoptr(json_t) rows = json_array();
 	for (size_t i = 0; i < json_array_size(list); i++) {
@@ -268,7 +267,7 @@ cmd_timers(Cli *cli, GError **err)
 	g_autoptr(GTimeZone) home = cli_zone(cli);
 	g_autoptr(Zones) zones = zones_new(home);
 	g_autoptr(Table) table = store_peek(cli->root, err);
-	View view = { cli, table, zones, 0, json || cli->argc ? NEXT_TIMES : 1 };
+	TimersView view = { cli, table, zones, 0, json || cli->argc ? NEXT_TIMES : 1 };
 	if (!table || (from && !time_parse(from, home, &view.from, err)))
 		return false;
 
