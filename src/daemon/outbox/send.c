@@ -20,9 +20,9 @@ messages_send(Desk *desk, const Message *given)
 	message.topic = topic;
 	message.thread = message.thread ? message.thread : "main";
 
-	Dispatched fate = dispatch_submit(desk, &message);
+	Dispatched dispatched = dispatch_submit(desk, &message);
 	desk_message_sent(desk, &message);
-	return fate;
+	return dispatched;
 }
 
 void
@@ -39,7 +39,7 @@ messages_notice(
 	if (cause && !notice_row_put(desk->store, cause, text))
 		return;
 	report("%s", text);
-	/* It may quote a file's name or a server's words. */
+	/* A notice is tainted, since it may quote a file's name or a server's words. */
 	messages_send(desk,
 	    &(Message){ .thread = thread,
 	        .kind = MESSAGE_NOTICE,

@@ -44,7 +44,7 @@ monitor_metrics(Desk *desk, const Incoming *incoming, json_t *webhooks)
 Answer
 monitor_health(Desk *desk, const Incoming *incoming)
 {
-	/* That the loop turns, and the store has not failed, is proved by any answer. */
+	/* Any answer proves that the main loop runs and that the store has not failed. */
 	if (!json_object_get(incoming->query, "strict"))
 		return answer_text(200, "ok");
 
