@@ -77,6 +77,15 @@ replace(json_t **own, json_t *value)
 }
 
 static void
+take_settings(Thread *thread, const json_t *record)
+{
+	ThreadSettings settings =
+	    thread_settings_from_json(json_object_get(record, "settings"));
+	thread_settings_free(thread->settings);
+	thread->settings = thread_settings_copy(&settings);
+}
+
+static void
 add_turn(Thread *thread, json_t *turn)
 {
 	size_t bytes = json_string_length(json_object_get(turn, "text"));
@@ -139,9 +148,8 @@ note_events(Thread *thread, const json_t *record)
 		thread->self_wakes =
 		    field_is(event, "source", "wait") ? thread->self_wakes + 1 : 0;
 	}
-	json_t *settings = json_object_get(record, "settings");
-	if (settings)
-		replace(&thread->settings, json_object_size(settings) ? settings : NULL);
+	if (json_object_get(record, "settings"))
+		take_settings(thread, record);
 }
 
 /* What a call did, whether it ran within a step or upon an approval. */
@@ -187,7 +195,7 @@ restore_past(Thread *thread, const json_t *past)
 	thread->spent = spend_from_json(past);
 	thread->wants_model = false;
 	replace(&thread->reply, reply);
-	replace(&thread->settings, json_object_get(past, "settings"));
+	take_settings(thread, past);
 	json_object_clear(thread->deferred);
 	json_object_update(thread->deferred, json_object_get(past, "requests"));
 	json_object_clear(thread->attempts);

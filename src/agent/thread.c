@@ -15,6 +15,7 @@ thread_new(const char *name)
 {
 	Thread *thread = g_new0(Thread, 1);
 	thread->name = g_strdup(name);
+	thread->settings = thread_settings_copy(NULL);
 	thread->unanswered = json_array();
 	thread->deferred = json_object();
 	thread->attempts = json_object();
@@ -28,7 +29,7 @@ thread_free(Thread *thread)
 {
 	session_clear(&thread->session);
 	progress_clear(&thread->run);
-	json_decref(thread->settings);
+	thread_settings_free(thread->settings);
 	json_decref(thread->reply);
 	json_decref(thread->unanswered);
 	json_decref(thread->deferred);
@@ -43,11 +44,11 @@ thread_past(const Thread *thread)
 {
 	if (!thread->session.prompt || json_array_size(thread->run.events))
 		return NULL;
-	json_t *past = json_pack("{sI sI sI sO* so so}", "active",
+	json_t *past = json_pack("{sI sI sI so* so so}", "active",
 	    (json_int_t)thread->active, "self_wakes", (json_int_t)thread->self_wakes,
 	    "step", (json_int_t)field_int(thread->reply, "step"), "settings",
-	    thread->settings, "requests", json_copy(thread->deferred), "attempts",
-	    json_copy(thread->attempts));
+	    thread_settings_to_json(thread->settings), "requests",
+	    json_copy(thread->deferred), "attempts", json_copy(thread->attempts));
 	spend_add_to_json(past, thread->spent);
 	return past;
 }

@@ -9,6 +9,7 @@
 
 #include "agent/deferral.h"
 #include "base/limits.h"
+#include "base/thread_settings.h"
 
 /* What the model has before it. Until an edit, each request extends the last. */
 typedef struct {
@@ -55,9 +56,9 @@ typedef struct {
 typedef struct Thread {
 	char *name;
 	State state;
-	Time active;      /* when its last run ended */
-	json_t *settings; /* as in Event, or NULL */
-	Spend spent;      /* in its life, since the last grant */
+	Time active;              /* when its last run ended */
+	ThreadSettings *settings; /* never NULL */
+	Spend spent;              /* in its life, since the last grant */
 	Session session;
 	Progress run;
 	json_t *reply;      /* the last one, or NULL */

@@ -50,10 +50,10 @@ append_section(GString *out, const char *heading, const char *text, size_t limit
 static void
 append_call(GString *out, const Request *request)
 {
-	static const char *const harms[] = { "it only reads", "it can be undone",
+	static const char *const risk_meanings[] = { "it only reads", "it can be undone",
 		"it reaches others", "it is dangerous" };
 	g_string_append_printf(out, "# Allow %s?\n\nRisk %s: %s.%s\n", request->tool,
-	    request->risk, harms[request->risk[1] - '0'],
+	    request->risk, risk_meanings[request->risk[1] - '0'],
 	    request->needs > 1 ? " It needs two people." : "");
 	if (request->tainted)
 		g_string_append(out,
@@ -179,7 +179,7 @@ form_add_reply(const char *text, const char *reply)
 
 /* Whether two texts differ only in these characters. */
 static bool
-equal_but_for(const char *a, const char *b, const char *ignored)
+equal_ignoring(const char *a, const char *b, const char *ignored)
 {
 	for (;; a++, b++) {
 		a += strspn(a, ignored);
@@ -242,7 +242,7 @@ form_compare(const Request *request, const char *text, const char *name, json_t 
 			return FORM_EDITED;
 		}
 	}
-	if (!*issued == !*returned && equal_but_for(ours, theirs, " \t\n"))
+	if (!*issued == !*returned && equal_ignoring(ours, theirs, " \t\n"))
 		return FORM_INTACT;
 	fail(err, EX_DATAERR, "%s was changed outside its %s", name,
 	    request->args ? "arguments and its reply" : "reply");
@@ -250,35 +250,33 @@ form_compare(const Request *request, const char *text, const char *name, json_t 
 }
 
 char *
-form_proof_path(const Request *request, const json_t *vote, const char *suffix)
+form_proof_path(const Request *request, const Vote *vote, const char *suffix)
 {
 	return g_strdup_printf("%s/%s.%s.%s%s", folder_path(FOLDER_CLOSED), request->id,
-	    field_str(vote, "approver"), field_bool(vote, "against") ? "no." : "",
-	    suffix);
+	    vote->approver, vote->against ? "no." : "", suffix);
 }
 
 static void
-append_vote(GString *out, const Request *request, const json_t *vote, GTimeZone *zone)
+append_vote(GString *out, const Request *request, const Vote *vote, GTimeZone *zone)
 {
-	g_autofree char *time = time_format(field_int(vote, "at"), zone);
+	g_autofree char *time = time_format(vote->at, zone);
 	g_string_append_printf(out, "\n%s by %s, through %s, at %s.\n",
-	    field_bool(vote, "against") ? "Rejected" : "Approved",
-	    field_str(vote, "name"), field_str(vote, "via"), time);
-	if (field_str(vote, "reply"))
-		append_quoted(out, field_str(vote, "reply"), REPLY_LIMIT);
+	    vote->against ? "Rejected" : "Approved", vote->name, vote->via, time);
+	if (vote->reply)
+		append_quoted(out, vote->reply, REPLY_LIMIT);
 
-	const json_t *proof = json_object_get(vote, "proof");
+	const json_t *proof = vote->proof;
 	if (!proof)
 		return;
 	g_autofree char *stem = form_proof_path(request, vote, "");
 	g_string_append_printf(out,
 	    "\nTo verify the signature:\n\n" INDENT
 	    "ssh-keygen -Y verify -I %s -n %s -f %ssigner -s %ssig < %ssigned\n",
-	    field_str(vote, "approver"), field_str(proof, "namespace"), stem, stem, stem);
+	    vote->approver, field_str(proof, "namespace"), stem, stem, stem);
 }
 
 char *
-form_close(const Request *request, const Ending *ending, GTimeZone *zone)
+form_close(const Request *request, const RequestEnd *ending, GTimeZone *zone)
 {
 	g_autoptr(json_t) front = front_matter(request, zone);
 	g_autofree char *time = time_format(ending->time, zone);
@@ -288,12 +286,14 @@ form_close(const Request *request, const Ending *ending, GTimeZone *zone)
 	field_set_str(front, "closed", time);
 	field_set_str(front, "outcome", ending->outcome);
 
-	g_autofree char *matter = body_before(request, DECIDING);
-	g_autoptr(GString) body = g_string_new(matter);
+	g_autofree char *original = body_before(request, DECIDING);
+	g_autoptr(GString) body = g_string_new(original);
 	g_string_append(
 	    body, json_array_size(request->votes) ? "\n\n## Decision\n" : "\n");
-	for (size_t i = 0; i < json_array_size(request->votes); i++)
-		append_vote(body, request, json_array_get(request->votes, i), zone);
+	for (size_t i = 0; i < json_array_size(request->votes); i++) {
+		Vote vote = request_vote(request, i);
+		append_vote(body, request, &vote, zone);
+	}
 	append_section(body, REPLY, ending->reply, REPLY_LIMIT);
 	append_section(body, "## Outcome", ending->remark, MAX_LINE);
 	return note_render(front, body->str);

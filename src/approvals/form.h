@@ -51,10 +51,10 @@ typedef struct {
 	const char *remark;
 	const char *reply; /* what the owner wrote in its file */
 	Time time;
-} Ending;
+} RequestEnd;
 
 /* The file for closed/. */
-char *form_close(const Request *request, const Ending *ending, GTimeZone *zone);
+char *form_close(const Request *request, const RequestEnd *ending, GTimeZone *zone);
 
 /* Where a vote's proof is kept. suffix is "sig", "signed" or "signer". */
-char *form_proof_path(const Request *request, const json_t *vote, const char *suffix);
+char *form_proof_path(const Request *request, const Vote *vote, const char *suffix);

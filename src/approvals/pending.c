@@ -28,13 +28,13 @@ typedef struct {
 	GHashTable *names; /* in pending/ */
 	Time now;
 	GPtrArray *ids;
-} Scan;
+} PendingScan;
 
 static bool
 add_if_waiting(
     const char *key, const char *expires, G_GNUC_UNUSED size_t size, void *data)
 {
-	Scan *scan = data;
+	PendingScan *scan = data;
 	const char *id = strrchr(key, '/') + 1;
 	g_autofree char *name = g_strconcat(id, ".md", NULL);
 	if (g_hash_table_contains(scan->names, name) &&
@@ -50,7 +50,7 @@ waiting_ids(int root, const Table *table, Time now)
 	g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);
 	for (guint i = 0; i < files->len; i++)
 		g_hash_table_add(names, files->pdata[i]);
-	Scan scan = { names, now, g_ptr_array_new_with_free_func(g_free) };
+	PendingScan scan = { names, now, g_ptr_array_new_with_free_func(g_free) };
 	table_scan(table, "request-open/", add_if_waiting, &scan);
 	return scan.ids;
 }

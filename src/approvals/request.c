@@ -7,6 +7,64 @@
 
 #define MAX_SUMMARY 200
 
+Waiter
+waiter_from_json(const json_t *json)
+{
+	return (Waiter){
+		.thread = field_str(json, "thread"),
+		.request = field_str(json, "request"),
+		.call = field_str(json, "call"),
+		.key = field_str(json, "key"),
+		.tainted = field_bool(json, "tainted"),
+		.settings = thread_settings_from_json(json_object_get(json, "settings")),
+	};
+}
+
+json_t *
+waiter_to_json(const Waiter *w)
+{
+	return json_pack("{ss ss* ss* ss sb so*}", "thread", w->thread, "request",
+	    w->request, "call", w->call, "key", w->key, "tainted", w->tainted, "settings",
+	    thread_settings_to_json(&w->settings));
+}
+
+Vote
+vote_from_json(const json_t *json)
+{
+	return (Vote){
+		.against = field_bool(json, "against"),
+		.pushed = field_bool(json, "pushed"),
+		.approver = field_str(json, "approver"),
+		.name = field_str(json, "name"),
+		.via = field_str(json, "via"),
+		.reply = field_str(json, "reply"),
+		.proof = json_object_get(json, "proof"),
+		.person = field_str(json, "person"),
+		.at = field_int(json, "at"),
+	};
+}
+
+json_t *
+vote_to_json(const Vote *v)
+{
+	return json_pack("{ss* ss* ss* ss so* sb so* ss* sO*}", "person", v->person,
+	    "approver", v->approver, "name", v->name, "via", v->via, "at",
+	    v->at ? json_integer(v->at) : NULL, "against", v->against, "pushed",
+	    v->pushed ? json_true() : NULL, "reply", v->reply, "proof", v->proof);
+}
+
+Waiter
+request_waiter(const Request *request, size_t index)
+{
+	return waiter_from_json(json_array_get(request->waiters, index));
+}
+
+Vote
+request_vote(const Request *request, size_t index)
+{
+	return vote_from_json(json_array_get(request->votes, index));
+}
+
 char *
 request_key(const char *id)
 {
@@ -125,11 +183,9 @@ request_rows(const Request *request)
 	}
 
 	for (size_t i = 0; i < json_array_size(request->waiters); i++) {
-		const json_t *waiter = json_array_get(request->waiters, i);
-		g_autofree char *prefix =
-		    request_thread_prefix(field_str(waiter, "thread"));
-		add_row(rows, g_strconcat(prefix, field_str(waiter, "request"), NULL),
-		    json_string(id));
+		Waiter waiter = request_waiter(request, i);
+		g_autofree char *prefix = request_thread_prefix(waiter.thread);
+		add_row(rows, g_strconcat(prefix, waiter.request, NULL), json_string(id));
 	}
 	return rows;
 }
@@ -160,8 +216,7 @@ request_voters(const Request *request)
 {
 	json_t *names = json_array();
 	for (size_t i = 0; i < json_array_size(request->votes); i++)
-		json_array_append(
-		    names, json_object_get(json_array_get(request->votes, i), "name"));
+		json_array_append_new(names, json_string(request_vote(request, i).name));
 	return names;
 }
 

@@ -16,6 +16,7 @@
 #pragma once
 
 #include "base/clock.h"
+#include "base/thread_settings.h"
 #include "store/table.h"
 
 #define APPROVALS_DIR "approvals"
@@ -43,6 +44,37 @@ typedef enum {
 	FOLDER_CLOSED,
 } Folder;
 
+/* A thread that waits for a request. Everything is borrowed. */
+typedef struct {
+	const char *thread;
+	const char *request; /* the id that the thread was told; it outlives a reissue */
+	const char *call;    /* the model's id for its call */
+	const char *key;     /* the call's idempotency key */
+	bool tainted;
+	ThreadSettings settings;
+} Waiter;
+
+Waiter waiter_from_json(const json_t *json);
+json_t *waiter_to_json(const Waiter *waiter);
+
+/* One person's decision. Everything is borrowed, and all but via may be left out. */
+typedef struct {
+	bool against;
+	bool pushed; /* it came by git push, so whoever can push may have cast it */
+	const char *approver; /* a name under approvers:; else it is the owner's vote */
+	const char *name;     /* to record, if the voter goes by another */
+	const char *via;
+	const char *reply;
+	json_t *proof; /* {namespace, key, signature, payload} */
+
+	/* Set when it is counted. */
+	const char *person; /* as approvers_person() gives it */
+	Time at;
+} Vote;
+
+Vote vote_from_json(const json_t *json);
+json_t *vote_to_json(const Vote *vote);
+
 /* Everything is borrowed: from row if it was loaded, else from whoever set it. */
 typedef struct {
 	const char *id;
@@ -62,8 +94,8 @@ typedef struct {
 	bool edited;        /* a person chose its arguments */
 	Time created, reminds, expires;
 	const char *text; /* its file, as issued */
-	json_t *waiters;  /* [{thread, request: FIRST, call, key, tainted, settings}] */
-	json_t *votes;    /* [{person, approver, name, via, at, against, reply, proof}] */
+	json_t *waiters;  /* of Waiter; see request_waiter() */
+	json_t *votes;    /* of Vote; see request_vote() */
 	json_t *edit;     /* {args, approve, reply, fault}, once edited */
 	json_t *runner;   /* the waiter in whose name it was started */
 
@@ -88,7 +120,11 @@ char *request_like_key(const Request *request);
 /* "request-of/THREAD/". */
 char *request_thread_prefix(const char *thread);
 
-/* The place of a thread among its waiters, or -1. */
+/* These borrow from the request. Past the last one, every member is zero. */
+Waiter request_waiter(const Request *request, size_t index);
+Vote request_vote(const Request *request, size_t index);
+
+/* The index of a thread among its waiters, or -1. */
 int request_find_waiter(const Request *request, const char *thread);
 
 bool request_has_vote(const Request *request, const char *person);

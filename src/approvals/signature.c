@@ -9,26 +9,26 @@
 typedef struct {
 	const guchar *bytes;
 	size_t size;
-} Span;
+} ByteSpan;
 
 /* The string that starts a span: a length of four bytes, then as many bytes. */
-static Span
-first_string(Span span)
+static ByteSpan
+first_string(ByteSpan span)
 {
 	guint32 length = 0;
 	if (span.size < sizeof length)
-		return (Span){ 0 };
+		return (ByteSpan){ 0 };
 	memcpy(&length, span.bytes, sizeof length);
 	length = GUINT32_FROM_BE(length);
 	if (length > span.size - sizeof length)
-		return (Span){ 0 };
-	return (Span){ span.bytes + sizeof length, length };
+		return (ByteSpan){ 0 };
+	return (ByteSpan){ span.bytes + sizeof length, length };
 }
 
 static char *
-spell_key(Span blob)
+format_key(ByteSpan blob)
 {
-	Span type = first_string(blob);
+	ByteSpan type = first_string(blob);
 	if (!type.size)
 		return NULL;
 	g_autofree char *name = g_strndup((const char *)type.bytes, type.size);
@@ -47,7 +47,7 @@ signature_read_key(const char *line)
 	g_autofree char *word = g_strndup(base64 + 1, strcspn(base64 + 1, " \t\n"));
 	gsize size = 0;
 	g_autofree guchar *blob = g_base64_decode(word, &size);
-	return spell_key((Span){ blob, size });
+	return format_key((ByteSpan){ blob, size });
 }
 
 char *
@@ -60,5 +60,5 @@ signature_key(const char *armored)
 	size_t head = sizeof MAGIC - 1;
 	if (size < head || memcmp(bytes, MAGIC, head) != 0)
 		return NULL;
-	return spell_key(first_string((Span){ bytes + head, size - head }));
+	return format_key(first_string((ByteSpan){ bytes + head, size - head }));
 }

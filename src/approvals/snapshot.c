@@ -31,7 +31,7 @@ typedef struct {
 
 /* path's place in work/, or NULL. */
 static const char *
-place_of(const Snapshot *snapshot, const char *path)
+relative_path(const Snapshot *snapshot, const char *path)
 {
 	const char *rest = path_within(path, snapshot->work);
 	return rest && !*rest ? "." : rest;
@@ -44,10 +44,11 @@ sum_text(GChecksum *sum, const char *text)
 }
 
 static void
-sum_file(Snapshot *snapshot, GChecksum *sum, const char *place, const struct stat *status)
+sum_file(
+    Snapshot *snapshot, GChecksum *sum, const char *relative, const struct stat *status)
 {
 	g_autoptr(GBytes) bytes = file_read_beneath(
-	    snapshot->work_fd, place, MAX_HASHED - snapshot->hashed, NULL);
+	    snapshot->work_fd, relative, MAX_HASHED - snapshot->hashed, NULL);
 	g_autofree char *identity = bytes
 	    ? g_compute_checksum_for_bytes(G_CHECKSUM_SHA256, bytes)
 	    : g_strdup_printf("%ju %jd %jd.%ld", (uintmax_t)status->st_ino,
@@ -62,14 +63,14 @@ sum_path(Snapshot *snapshot, GChecksum *sum, const char *path)
 {
 	g_autofree char *real =
 	    ++snapshot->files <= MAX_FILES ? realpath(path, NULL) : NULL;
-	const char *place = real ? place_of(snapshot, real) : NULL;
-	sum_text(sum, place ? place : real ? real : "");
+	const char *relative = real ? relative_path(snapshot, real) : NULL;
+	sum_text(sum, relative ? relative : real ? real : "");
 	struct stat status;
-	if (!place || lstat(real, &status) < 0 ||
+	if (!relative || lstat(real, &status) < 0 ||
 	    !g_hash_table_add(snapshot->visited, g_strdup(real)))
 		return;
 	if (!S_ISDIR(status.st_mode)) {
-		sum_file(snapshot, sum, place, &status);
+		sum_file(snapshot, sum, relative, &status);
 		return;
 	}
 
@@ -93,13 +94,13 @@ add_path(Snapshot *snapshot, const char *base, const char *name, bool word)
 	if (!real)
 		return;
 	g_autofree char *spelled = g_canonicalize_filename(path, "/");
-	const char *place = place_of(snapshot, spelled);
-	if (!place && !(place = place_of(snapshot, real)))
+	const char *relative = relative_path(snapshot, spelled);
+	if (!relative && !(relative = relative_path(snapshot, real)))
 		return;
 
 	/* In prose "work" and "kept" are words, and those folders keep changing. */
-	g_autofree char *raw = g_strconcat("work/", place, NULL);
-	if (word && (g_str_equal(place, ".") || g_str_equal(raw, KEPT_DIR)))
+	g_autofree char *raw = g_strconcat("work/", relative, NULL);
+	if (word && (g_str_equal(relative, ".") || g_str_equal(raw, KEPT_DIR)))
 		return;
 
 	g_autoptr(GChecksum) sum = g_checksum_new(G_CHECKSUM_SHA256);

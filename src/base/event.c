@@ -55,15 +55,15 @@ json_t *
 event_to_json(const Event *event)
 {
 	return json_pack(
-	    "{ss* ss* ss* ss* ss* ss* ss* ss* so* so* so* ss* so* sI sO* sO* sO*}", "uid",
+	    "{ss* ss* ss* ss* ss* ss* ss* ss* so* so* so* ss* so* sI sO* so* sO*}", "uid",
 	    event->uid, "id", event->id, "thread", event->thread, "key", event->key,
 	    "source", event->source, "text", event->text, "data", event->data, "file",
 	    event->file, "message", event->message ? json_true() : NULL, "tainted",
 	    event->tainted ? json_true() : NULL, "own", event->own ? json_true() : NULL,
 	    "priority", event->priority ? priority_name(event->priority) : NULL, "batch",
 	    event->batch ? json_integer(event->batch) : NULL, "time",
-	    (json_int_t)event->time, "media", event->media, "settings", event->settings,
-	    "outcome", event->outcome);
+	    (json_int_t)event->time, "media", event->media, "settings",
+	    thread_settings_to_json(&event->settings), "outcome", event->outcome);
 }
 
 Event
@@ -85,7 +85,7 @@ event_from_json(const json_t *json)
 		.batch = field_int(json, "batch"),
 		.time = field_int(json, "time"),
 		.media = json_object_get(json, "media"),
-		.settings = json_object_get(json, "settings"),
+		.settings = thread_settings_from_json(json_object_get(json, "settings")),
 		.outcome = json_object_get(json, "outcome"),
 	};
 }

@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "base/json.h"
+#include "base/thread_settings.h"
 
 typedef enum {
 	PRIORITY_NORMAL,
@@ -45,9 +46,9 @@ typedef struct {
 	Priority priority;
 	GTimeSpan batch;
 	Time time;
-	json_t *media;    /* [{type, path}]: images and PDFs for the model */
-	json_t *settings; /* its thread's; see state/README.md. Never from a file */
-	json_t *outcome;  /* how a deferred call ended; see state/README.md */
+	json_t *media; /* [{type, path}]: images and PDFs for the model */
+	ThreadSettings settings;
+	json_t *outcome; /* how a deferred call ended; see state/README.md */
 } Event;
 
 /* Sets what a checked mapping of EVENT_PROPERTIES has, and leaves the rest. */

@@ -67,8 +67,7 @@ people_for(const Cli *cli, const Config *config, const Request *request)
 {
 	json_t *people = json_array();
 	for (size_t i = 0; i < json_array_size(request->votes); i++)
-		strings_add(
-		    people, field_str(json_array_get(request->votes, i), "person"));
+		strings_add(people, request_vote(request, i).person);
 	g_autofree char *moved = request_path(request->id, FOLDER_APPROVED);
 	if (file_exists(cli->root, moved))
 		strings_add(people, OWNER);

@@ -1,5 +1,5 @@
 /*
- * The edit is made on the text, so that comments stay. It is then read back,
+ * The config is edited as text, so that comments stay. The result is read back,
  * and stands only if it means what it should and nothing else has changed.
  */
 #include "gate/always.h"
@@ -16,7 +16,7 @@ typedef struct {
 	GString *text;
 	const char *name; /* the tool, as the policy spells it */
 	json_t *policy;   /* as it is to be */
-} Edit;
+} PolicyEdit;
 
 static int
 indent_of(const char *line)
@@ -26,7 +26,7 @@ indent_of(const char *line)
 
 /* The first line from here that is neither blank nor a comment. */
 static const char *
-skip_remarks(const char *line)
+skip_comments(const char *line)
 {
 	while (*line && strchr("#\n", line[strspn(line, " \t")]))
 		line = lines_next(line);
@@ -37,8 +37,8 @@ skip_remarks(const char *line)
 static const char *
 find_key(const char *line, int depth, const char *key)
 {
-	for (line = skip_remarks(line); *line && indent_of(line) >= depth;
-	     line = skip_remarks(lines_next(line))) {
+	for (line = skip_comments(line); *line && indent_of(line) >= depth;
+	     line = skip_comments(lines_next(line))) {
 		const char *word =
 		    line + depth + (line[depth] == '"' || line[depth] == '\'');
 		if (g_ascii_strncasecmp(word, key, strlen(key)) == 0 &&
@@ -53,9 +53,9 @@ static const char *
 end_of_value(const char *key)
 {
 	const char *end = lines_next(key);
-	for (const char *line = skip_remarks(end);
+	for (const char *line = skip_comments(end);
 	     *line && (indent_of(line) > indent_of(key) || line[indent_of(line)] == '}');
-	     line = skip_remarks(end))
+	     line = skip_comments(end))
 		end = lines_next(line);
 	return end;
 }
@@ -98,18 +98,18 @@ append_entry(GString *out, int depth, const char *name, json_t *rules)
 }
 
 static void
-splice(Edit *edit, const char *from, const char *to, const GString *lines)
+splice(PolicyEdit *edit, const char *from, const char *to, const GString *lines)
 {
 	gssize at = from - edit->text->str;
 	g_string_insert(g_string_erase(edit->text, at, to - from), at, lines->str);
 }
 
 static void
-edit_block(Edit *edit, const char *first)
+edit_block(PolicyEdit *edit, const char *first)
 {
 	json_t *rules = json_object_get(edit->policy, edit->name);
 	const char *key = find_key(first, indent_of(first), edit->name);
-	const char *item = key && opens_block(key) ? skip_remarks(lines_next(key)) : "";
+	const char *item = key && opens_block(key) ? skip_comments(lines_next(key)) : "";
 	g_autoptr(GString) lines = g_string_new(NULL);
 	if (key && item[indent_of(item)] == '-') {
 		append_rule(lines, indent_of(item), json_array_get(rules, 0));
@@ -126,12 +126,12 @@ edit_block(Edit *edit, const char *first)
 }
 
 static void
-edit_text(Edit *edit)
+edit_text(PolicyEdit *edit)
 {
 	if (!g_str_has_suffix(edit->text->str, "\n"))
 		g_string_append_c(edit->text, '\n');
 	const char *key = find_key(edit->text->str, 0, "policy");
-	const char *first = key && opens_block(key) ? skip_remarks(lines_next(key)) : "";
+	const char *first = key && opens_block(key) ? skip_comments(lines_next(key)) : "";
 	if (indent_of(first) > 0 && first[indent_of(first)] != '{') {
 		edit_block(edit, first);
 		return;
@@ -175,7 +175,7 @@ always_add(GBytes *config, const char *tool, json_t *args, GError **err)
 	if (!wanted)
 		return NULL;
 	g_autoptr(GString) out = g_string_new(text);
-	Edit edit = { .text = out, .name = add_to_tree(wanted, tool, args) };
+	PolicyEdit edit = { .text = out, .name = add_to_tree(wanted, tool, args) };
 	edit.policy = config_get(wanted, "policy");
 	edit_text(&edit);
 

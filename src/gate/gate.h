@@ -18,15 +18,16 @@ typedef struct {
 	bool two_people;     /* whether the desk has a second approver */
 	Time now;
 	const Table *table; /* for the rows "rate/COUNTER" */
-} Case;
+} GateInput;
 
 typedef struct {
 	Action action;
 	const char *reason; /* a constant or the concern; NULL if a rule says so */
-	const Rule *rated;  /* the rule whose rate the call uses, if it goes through */
-} Verdict;
+	const PolicyRule
+	    *rated; /* the rule whose rate the call uses, if it goes through */
+} GateVerdict;
 
-Verdict gate_judge(const Policy *policy, const Case *c);
+GateVerdict gate_judge(const Policy *policy, const GateInput *input);
 
 /* The row that counts the call against a rule's rate. The caller stores it. */
-Row gate_count(const Rule *rule, const Case *c);
+Row gate_count(const PolicyRule *rule, const GateInput *input);

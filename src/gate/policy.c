@@ -62,7 +62,7 @@ policy_exempts(const char *tool)
 static void
 rule_free(void *data)
 {
-	Rule *rule = data;
+	PolicyRule *rule = data;
 	g_hash_table_unref(rule->patterns);
 	json_decref(rule->args);
 	json_decref(rule->exactly);
@@ -71,7 +71,7 @@ rule_free(void *data)
 }
 
 static bool
-read_action(Rule *rule, const char *word, GError **err)
+read_action(PolicyRule *rule, const char *word, GError **err)
 {
 	for (size_t i = 0; actions[i]; i++)
 		if (g_ascii_strcasecmp(word, actions[i]) == 0) {
@@ -84,19 +84,19 @@ read_action(Rule *rule, const char *word, GError **err)
 
 /* "3/day", "10 per 15m", "3 a day". */
 static bool
-read_rate(Rule *rule, const char *text, GError **err)
+read_rate(PolicyRule *rule, const char *text, GError **err)
 {
 	if (!text)
 		return true;
 	g_auto(GStrv) parts = g_regex_split_simple(
 	    "\\s*/\\s*|\\s+(?:per|an?|every)\\s+", text, G_REGEX_CASELESS, 0);
-	guint64 most = 0;
+	guint64 rate_limit = 0;
 	if (g_strv_length(parts) == 2 &&
-	    g_ascii_string_to_unsigned(parts[0], 10, 1, MAX_RATE, &most, NULL)) {
+	    g_ascii_string_to_unsigned(parts[0], 10, 1, MAX_RATE, &rate_limit, NULL)) {
 		g_autofree char *period =
 		    g_strconcat(g_ascii_isdigit(*parts[1]) ? "" : "1", parts[1], NULL);
 		if (duration_parse(period, &rule->period, NULL) && rule->period > 0) {
-			rule->most = most;
+			rule->rate_limit = rate_limit;
 			return true;
 		}
 	}
@@ -107,7 +107,7 @@ read_rate(Rule *rule, const char *text, GError **err)
 
 /* "5%" or 0.05. */
 static bool
-read_sample(Rule *rule, const char *text, GError **err)
+read_sample(PolicyRule *rule, const char *text, GError **err)
 {
 	if (!text)
 		return true;
@@ -122,15 +122,16 @@ read_sample(Rule *rule, const char *text, GError **err)
 	return true;
 }
 
-/* Whether it holds calls back. Such a rule is read widely, and any other narrowly. */
+/* Whether a rule holds calls back. In doubt such a rule matches, and any other does not.
+ */
 static bool
-is_strict(const Rule *rule)
+is_strict(const PolicyRule *rule)
 {
 	return rule->action > ACTION_AUTO;
 }
 
 static bool
-read_patterns(Rule *rule, GError **err)
+read_patterns(PolicyRule *rule, GError **err)
 {
 	const char *name;
 	json_t *condition;
@@ -151,7 +152,7 @@ read_patterns(Rule *rule, GError **err)
 }
 
 static char *
-name_counter(const Rule *rule, const char *name)
+counter_name(const PolicyRule *rule, const char *name)
 {
 	g_autoptr(json_t) identity = json_pack(
 	    "[sO?O?I]", name, rule->args, rule->exactly, (json_int_t)rule->period);
@@ -160,7 +161,7 @@ name_counter(const Rule *rule, const char *name)
 }
 
 static bool
-read_rule(Rule *rule, const char *name, const json_t *fields, GError **err)
+read_rule(PolicyRule *rule, const char *name, const json_t *fields, GError **err)
 {
 	rule->patterns = g_hash_table_new_full(
 	    g_str_hash, g_str_equal, NULL, (GDestroyNotify)g_regex_unref);
@@ -174,12 +175,12 @@ read_rule(Rule *rule, const char *name, const json_t *fields, GError **err)
 	    !read_patterns(rule, err))
 		return false;
 
-	if ((rule->most || rule->sample > 0) && is_strict(rule))
+	if ((rule->rate_limit || rule->sample > 0) && is_strict(rule))
 		return fail(err, EX_CONFIG, "rate and sample go with allow or auto");
-	if (policy_exempts(name) && (rule->action != ACTION_ALLOW || rule->most))
+	if (policy_exempts(name) && (rule->action != ACTION_ALLOW || rule->rate_limit))
 		return fail(err, EX_CONFIG,
 		    "%s reaches no one but you, and is always allowed", name);
-	rule->counter = name_counter(rule, name);
+	rule->counter = counter_name(rule, name);
 	return true;
 }
 
@@ -195,7 +196,7 @@ read_rules(Policy *policy, const char *key, const json_t *list, GError **err)
 	GPtrArray *rules = g_ptr_array_new_with_free_func(rule_free);
 	g_hash_table_insert(policy->rules, g_strdup(name), rules);
 	for (size_t i = 0; i < json_array_size(list); i++) {
-		g_ptr_array_add(rules, g_new0(Rule, 1));
+		g_ptr_array_add(rules, g_new0(PolicyRule, 1));
 		if (!read_rule(rules->pdata[i], name, json_array_get(list, i), err)) {
 			g_prefix_error(err, "policy.%s.%zu: ", key, i);
 			return false;
@@ -277,7 +278,7 @@ fits_range(const json_t *condition, const json_t *value, bool unsure)
 }
 
 static bool
-meets(const Rule *rule, const char *name, const json_t *value)
+meets_condition(const PolicyRule *rule, const char *name, const json_t *value)
 {
 	const json_t *condition = json_object_get(rule->args, name);
 	for (size_t i = 0; i < json_array_size(condition); i++)
@@ -293,19 +294,19 @@ meets(const Rule *rule, const char *name, const json_t *value)
 
 /* A list of recipients is allowed only if all are, and is caught if any is. */
 static bool
-argument_matches(const Rule *rule, const char *name, const json_t *value)
+argument_matches(const PolicyRule *rule, const char *name, const json_t *value)
 {
 	if (!json_is_array(value))
-		return value && meets(rule, name, value);
+		return value && meets_condition(rule, name, value);
 
 	size_t met = 0;
 	for (size_t i = 0; i < json_array_size(value); i++)
-		met += meets(rule, name, json_array_get(value, i));
+		met += meets_condition(rule, name, json_array_get(value, i));
 	return met > 0 && (is_strict(rule) || met == json_array_size(value));
 }
 
 bool
-rule_matches(const Rule *rule, const json_t *args)
+rule_matches(const PolicyRule *rule, const json_t *args)
 {
 	const char *name;
 	G_GNUC_UNUSED json_t *condition;

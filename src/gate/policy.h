@@ -23,14 +23,14 @@ typedef enum {
 
 typedef struct {
 	Action action;
-	double sample; /* the share of its calls that are asked about all the same */
-	size_t most;   /* calls in any span of period; 0 if it has no rate */
+	double sample;     /* the share of its calls that are asked about all the same */
+	size_t rate_limit; /* calls in any span of period; 0 if it has no rate */
 	GTimeSpan period;
 	char *counter;        /* names its rate; edits to other rules leave it as it is */
 	json_t *args;         /* conditions on some arguments, or NULL */
 	json_t *exactly;      /* all the arguments, or NULL */
 	GHashTable *patterns; /* argument to GRegex */
-} Rule;
+} PolicyRule;
 
 typedef struct Policy Policy;
 
@@ -41,7 +41,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Policy, policy_free)
 /* The Rules of a tool or a level, in order; NULL if it has none. */
 const GPtrArray *policy_rules(const Policy *policy, const char *name);
 
-bool rule_matches(const Rule *rule, const json_t *args);
+bool rule_matches(const PolicyRule *rule, const json_t *args);
 
 /* Whether a tool reaches no one but the owner. To ask about it would be to ask twice. */
 bool policy_exempts(const char *tool);

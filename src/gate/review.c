@@ -17,20 +17,20 @@ const char review_system[] =
 json_t *
 review_turns(const json_t *owner_words, const char *tool, const json_t *args)
 {
-	g_autoptr(json_t) matter = json_pack("{sO? s{ss sO}}", "owner_said", owner_words,
+	g_autoptr(json_t) input = json_pack("{sO? s{ss sO}}", "owner_said", owner_words,
 	    "call", "tool", tool, "arguments", args);
-	g_autofree char *text = json_to_text(matter);
+	g_autofree char *text = json_to_text(input);
 	return json_pack("[{ss ss}]", "type", "input", "text", text);
 }
 
 Action
 review_read(const char *answer, char **reason)
 {
-	g_autoptr(GRegex) form = g_regex_new(
+	g_autoptr(GRegex) pattern = g_regex_new(
 	    "\\A[\\s*`]*(allow|block|ask)[*`]*[ \\t]*(?:[:.\\n][\\s*]*(.*))?\\z",
 	    G_REGEX_CASELESS | G_REGEX_DOTALL, 0, NULL);
 	g_autoptr(GMatchInfo) match = NULL;
-	if (!answer || !g_regex_match(form, answer, 0, &match)) {
+	if (!answer || !g_regex_match(pattern, answer, 0, &match)) {
 		*reason = g_strdup("its answer made no sense");
 		return ACTION_ASK;
 	}

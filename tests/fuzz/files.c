@@ -166,7 +166,8 @@ check_drop_as(const char *name, GBytes *input)
 	assert_text(drop->data->str);
 	bool owners = g_str_has_suffix(name, ".md") || g_str_has_suffix(name, ".parcel");
 	g_assert_true(owners || !event->text || event->tainted);
-	g_assert_true(!event->own && !event->settings && !event->outcome);
+	g_assert_true(!event->own && thread_settings_are_empty(&event->settings) &&
+	    !event->outcome);
 	const char *meant = NULL;
 	g_assert_true(!drop_slip(drop, &meant) == !meant);
 	g_autoptr(json_t) row = event_to_json(event);

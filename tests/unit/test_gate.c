@@ -14,7 +14,7 @@ read_policy(const char *text, GError **err)
 }
 
 static Action
-judge(const char *text, Case c, const char *args)
+judge(const char *text, GateInput c, const char *args)
 {
 	g_autoptr(GError) err = NULL;
 	g_autoptr(Policy) policy = read_policy(text, &err);
@@ -29,27 +29,31 @@ judge(const char *text, Case c, const char *args)
 
 TEST(gate_has_a_default_for_each_level)
 {
-	assert_int_equal(judge("", (Case){ .risk = RISK_READ }, "{}"), ACTION_ALLOW);
+	assert_int_equal(judge("", (GateInput){ .risk = RISK_READ }, "{}"), ACTION_ALLOW);
 	assert_int_equal(
-	    judge("policy:", (Case){ .risk = RISK_REVERSIBLE }, "{}"), ACTION_ALLOW);
-	assert_int_equal(judge("", (Case){ .risk = RISK_OUTWARD }, "{}"), ACTION_ASK);
-	assert_int_equal(judge("", (Case){ .risk = RISK_DANGEROUS }, "{}"), ACTION_DENY);
+	    judge("policy:", (GateInput){ .risk = RISK_REVERSIBLE }, "{}"), ACTION_ALLOW);
 	assert_int_equal(
-	    judge("", (Case){ .risk = RISK_DANGEROUS, .two_people = true }, "{}"),
+	    judge("", (GateInput){ .risk = RISK_OUTWARD }, "{}"), ACTION_ASK);
+	assert_int_equal(
+	    judge("", (GateInput){ .risk = RISK_DANGEROUS }, "{}"), ACTION_DENY);
+	assert_int_equal(
+	    judge("", (GateInput){ .risk = RISK_DANGEROUS, .two_people = true }, "{}"),
 	    ACTION_TWO);
 }
 
 TEST(gate_puts_a_tools_rule_before_its_levels_in_any_letter_case)
 {
 	const char *text = "policy: {l2: Deny, T: ALLOW}";
-	assert_int_equal(judge(text, (Case){ .risk = RISK_OUTWARD }, "{}"), ACTION_ALLOW);
 	assert_int_equal(
-	    judge(text, (Case){ .tool = "u", .risk = RISK_OUTWARD }, "{}"), ACTION_DENY);
+	    judge(text, (GateInput){ .risk = RISK_OUTWARD }, "{}"), ACTION_ALLOW);
+	assert_int_equal(
+	    judge(text, (GateInput){ .tool = "u", .risk = RISK_OUTWARD }, "{}"),
+	    ACTION_DENY);
 }
 
 TEST(gate_asks_about_a_concern_but_never_loosens_for_one)
 {
-	Case worried = { .concern = "tainted", .two_people = true };
+	GateInput worried = { .concern = "tainted", .two_people = true };
 	assert_int_equal(judge("policy: {t: allow}", worried, "{}"), ACTION_ASK);
 	assert_int_equal(judge("policy: {t: auto}", worried, "{}"), ACTION_ASK);
 	assert_int_equal(judge("policy: {t: two}", worried, "{}"), ACTION_TWO);
@@ -59,16 +63,18 @@ TEST(gate_asks_about_a_concern_but_never_loosens_for_one)
 TEST(gate_never_lets_a_model_decide_l3)
 {
 	const char *text = "policy: {t: auto}";
-	assert_int_equal(judge(text, (Case){ .risk = RISK_OUTWARD }, "{}"), ACTION_AUTO);
-	assert_int_equal(judge(text, (Case){ .risk = RISK_DANGEROUS }, "{}"), ACTION_ASK);
+	assert_int_equal(
+	    judge(text, (GateInput){ .risk = RISK_OUTWARD }, "{}"), ACTION_AUTO);
+	assert_int_equal(
+	    judge(text, (GateInput){ .risk = RISK_DANGEROUS }, "{}"), ACTION_ASK);
 }
 
 TEST(gate_never_holds_what_reaches_only_the_owner)
 {
+	assert_int_equal(judge("policy: {L0: deny}", (GateInput){ .tool = "send" }, "{}"),
+	    ACTION_ALLOW);
 	assert_int_equal(
-	    judge("policy: {L0: deny}", (Case){ .tool = "send" }, "{}"), ACTION_ALLOW);
-	assert_int_equal(
-	    judge("policy: {L0: ask}", (Case){ .tool = "ask" }, "{}"), ACTION_ALLOW);
+	    judge("policy: {L0: ask}", (GateInput){ .tool = "ask" }, "{}"), ACTION_ALLOW);
 }
 
 TEST(gate_matches_arguments_whole)
@@ -99,7 +105,7 @@ TEST(gate_matches_arguments_whole)
 	for (size_t i = 0; i < G_N_ELEMENTS(rows); i++) {
 		g_autofree char *text = g_strdup_printf(
 		    "policy: {t: {action: allow, %s}}", rows[i].conditions);
-		if ((judge(text, (Case){ .risk = RISK_OUTWARD }, rows[i].args) ==
+		if ((judge(text, (GateInput){ .risk = RISK_OUTWARD }, rows[i].args) ==
 		        ACTION_ALLOW) != rows[i].allowed)
 			fail_msg("%s on %s", rows[i].conditions, rows[i].args);
 	}
@@ -108,7 +114,7 @@ TEST(gate_matches_arguments_whole)
 TEST(gate_denies_a_list_for_one_member)
 {
 	assert_int_equal(judge("policy: {t: {action: deny, args: {to: boss}}}",
-	                     (Case){ 0 }, "{'to': ['ann', 'boss']}"),
+	                     (GateInput){ 0 }, "{'to': ['ann', 'boss']}"),
 	    ACTION_DENY);
 }
 
@@ -129,7 +135,8 @@ TEST(gate_denies_what_a_denying_rule_cannot_rule_out)
 		g_autofree char *text = g_strdup_printf(
 		    "policy: {t: {action: deny, args: {a: %s}}}", rows[i].condition);
 		g_autofree char *args = g_strdup_printf("{'a': %s}", rows[i].value);
-		if ((judge(text, (Case){ 0 }, args) == ACTION_DENY) != rows[i].denied)
+		if ((judge(text, (GateInput){ 0 }, args) == ACTION_DENY) !=
+		    rows[i].denied)
 			fail_msg("%s on %s", rows[i].condition, args);
 	}
 }
@@ -140,16 +147,16 @@ TEST(gate_denies_a_text_on_which_the_matcher_gives_up)
 	g_autofree char *args = g_strdup_printf("{'a': '%s!b'}", padding);
 	const char *text =
 	    "policy: {t: {action: deny, args: {a: {matches: '(a|aa)+b|.*!b'}}}}";
-	assert_int_equal(judge(text, (Case){ 0 }, args), ACTION_DENY);
+	assert_int_equal(judge(text, (GateInput){ 0 }, args), ACTION_DENY);
 }
 
 static Action
 use(const Policy *policy, Table *table, const char *key, int hour)
 {
-	Case c = {
+	GateInput c = {
 		.tool = "t", .key = key, .now = hour * G_TIME_SPAN_HOUR, .table = table
 	};
-	Verdict verdict = gate_judge(policy, &c);
+	GateVerdict verdict = gate_judge(policy, &c);
 	if (verdict.rated) {
 		Row row = gate_count(verdict.rated, &c);
 		g_autofree char *text = json_to_text(row.value);

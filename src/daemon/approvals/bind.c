@@ -1,4 +1,6 @@
 /*
+ * bind.c - tie an approval to what the call would act on.
+ *
  * An approval is for what the person saw: the arguments, the tool's files, its
  * preview, and the files in work/ that the arguments name. That binding is taken
  * when the request is made and again just before the call.
@@ -32,7 +34,7 @@ requests_bind(const Call *call, const char *preview, GError **err)
 }
 
 Request
-requests_draft(const Call *call, const Verdict *verdict, json_t *bound)
+requests_draft(const Call *call, const GateVerdict *verdict, json_t *bound)
 {
 	return (Request){
 		.kind = REQUEST_CALL,
@@ -71,7 +73,7 @@ submit(G_GNUC_UNUSED Call *copy, const char *preview, const char *error, void *d
 	g_autoptr(GError) err = NULL;
 	g_autoptr(json_t) bound = error ? NULL : requests_bind(call, preview, &err);
 	if (bound) {
-		Verdict verdict = authorize_judge(call);
+		GateVerdict verdict = authorize_judge(call);
 		Request draft = requests_draft(call, &verdict, bound);
 		draft.reason = submission->reason;
 		requests_defer(call, &draft);

@@ -6,36 +6,39 @@
 #include "daemon/run/budget.h"
 
 static bool
-is_approved(const Ending *ending)
+is_approved(const RequestEnd *ending)
 {
 	return g_str_equal(ending->decision, "approved");
 }
 
-/* What the owner wrote goes to own as well. */
+/* Appends the voters' replies to text, and the owner's to owner_reply as well. */
 static void
-append_replies(GString *text, GString *own, const Request *request, const Ending *ending)
+append_replies(
+    GString *text, GString *owner_reply, const Request *request, const RequestEnd *ending)
 {
 	for (size_t i = 0; i < json_array_size(request->votes); i++) {
-		const json_t *vote = json_array_get(request->votes, i);
-		const char *reply = field_str(vote, "reply");
+		Vote vote = request_vote(request, i);
+		const char *reply = vote.reply;
 		if (!reply || g_strcmp0(reply, ending->reply) == 0)
 			continue;
-		if (field_is(vote, "person", OWNER))
-			g_string_append_printf(own, "%s%s", own->len ? "\n" : "", reply);
+		if (g_str_equal(vote.person, OWNER))
+			g_string_append_printf(
+			    owner_reply, "%s%s", owner_reply->len ? "\n" : "", reply);
 		else
-			g_string_append_printf(text, "\nThe approver %s wrote: %s",
-			    field_str(vote, "person"), reply);
+			g_string_append_printf(
+			    text, "\nThe approver %s wrote: %s", vote.person, reply);
 	}
 	if (ending->reply)
-		g_string_append_printf(own, "%s%s", own->len ? "\n" : "", ending->reply);
-	if (own->len)
-		g_string_append_printf(text, "\nThe owner wrote: %s", own->str);
+		g_string_append_printf(
+		    owner_reply, "%s%s", owner_reply->len ? "\n" : "", ending->reply);
+	if (owner_reply->len)
+		g_string_append_printf(text, "\nThe owner wrote: %s", owner_reply->str);
 }
 
 /* What follows "Request ID " for the model. */
 static char *
-describe_ending(
-    const Request *request, const Ending *ending, const Outcome *outcome, GString *own)
+describe_end(const Request *request, const RequestEnd *ending, const Outcome *outcome,
+    GString *owner_reply)
 {
 	g_autofree char *summary = request_summary(request);
 	GString *text = g_string_new(NULL);
@@ -50,7 +53,7 @@ describe_ending(
 		    g_string_append(text, " The owner changed its arguments to:\n"), "  ",
 		    args);
 	}
-	append_replies(text, own, request, ending);
+	append_replies(text, owner_reply, request, ending);
 	if (outcome)
 		g_string_append_printf(text, "\n%s:\n%s",
 		    outcome->error ? "The call's error" : "The call's result",
@@ -59,40 +62,41 @@ describe_ending(
 }
 
 static void
-tell_waiter(Desk *desk, const Request *request, const json_t *waiter,
-    const Ending *ending, const Outcome *outcome)
+notify_waiter(Desk *desk, const Request *request, size_t index, const RequestEnd *ending,
+    const Outcome *outcome)
 {
 	const Outcome *result = outcome ? outcome : &(Outcome){ 0 };
-	const char *id = field_str(waiter, "request");
+	Waiter waiter = request_waiter(request, index);
+	const char *id = waiter.request;
 	bool withdrawn = g_str_equal(ending->decision, "withdrawn");
-	bool first = json_array_get(request->waiters, 0) == waiter;
+	bool first = index == 0;
 	bool error =
 	    outcome ? outcome->error : !g_str_equal(ending->decision, "answered");
 
-	g_autoptr(GString) own = g_string_new(NULL);
-	g_autofree char *rest = describe_ending(request, ending, outcome, own);
+	g_autoptr(GString) owner_reply = g_string_new(NULL);
+	g_autofree char *rest = describe_end(request, ending, outcome, owner_reply);
 	g_autofree char *text = g_strdup_printf("Request %s %s", id, rest);
 	g_autofree char *source = g_strconcat("request:", id, NULL);
-	g_autoptr(json_t) fields =
-	    json_pack("{ss ss* ss sb sb sb sO* sO* sf ss* sb}", "request", id, "call",
-	        field_str(waiter, "call"), "tool", request->tool, "ran", result->ran,
-	        "error", error, "approved", is_approved(ending), "changed",
-	        result->changed, "seen", result->seen, "cost", first ? result->cost : 0.0,
-	        "reply", own->len ? own->str : NULL, "quiet", withdrawn);
+	g_autoptr(json_t) fields = json_pack("{ss ss* ss sb sb sb sO* sO* sf ss* sb}",
+	    "request", id, "call", waiter.call, "tool", request->tool, "ran", result->ran,
+	    "error", error, "approved", is_approved(ending), "changed", result->changed,
+	    "seen", result->seen, "cost", first ? result->cost : 0.0, "reply",
+	    owner_reply->len ? owner_reply->str : NULL, "quiet", withdrawn);
 	events_accept(desk,
-	    &(Event){ .thread = field_str(waiter, "thread"),
+	    &(Event){ .thread = waiter.thread,
 	        .source = source,
 	        .own = true,
 	        .text = text,
 	        .data = result->external ? result->text : NULL,
-	        /* It repeats the call, perhaps to a session that is new. */
-	        .tainted = field_bool(waiter, "tainted"),
+	        /* The text repeats the call's arguments, perhaps to a new session. */
+	        .tainted = waiter.tainted,
 	        .media = result->media,
 	        .outcome = fields });
 }
 
 void
-requests_close(Desk *desk, const Request *request, Ending ending, const Outcome *outcome)
+requests_close(
+    Desk *desk, const Request *request, RequestEnd ending, const Outcome *outcome)
 {
 	g_autofree char *reply = folder_watch_reply(desk, request);
 	ending.reply = reply;
@@ -113,23 +117,23 @@ requests_close(Desk *desk, const Request *request, Ending ending, const Outcome 
 	if (g_str_equal(ending.decision, "reissued"))
 		return;
 	for (size_t i = 0; i < json_array_size(request->waiters); i++)
-		tell_waiter(
-		    desk, request, json_array_get(request->waiters, i), &ending, outcome);
+		notify_waiter(desk, request, i, &ending, outcome);
 	if (request->kind == REQUEST_LIMIT && !g_str_equal(ending.decision, "withdrawn"))
 		budget_decided(desk, hold_from_text(request->tool), is_approved(&ending));
 }
 
 static void
-drop_waiter(Desk *desk, Request *request, int place)
+drop_waiter(Desk *desk, Request *request, int index)
 {
-	json_array_remove(request->waiters, place);
+	json_array_remove(request->waiters, index);
 	if (json_array_size(request->waiters) == 0 && request->stage != STAGE_STARTED) {
-		requests_close(desk, request, (Ending){ .decision = "withdrawn" }, NULL);
+		requests_close(
+		    desk, request, (RequestEnd){ .decision = "withdrawn" }, NULL);
 		return;
 	}
 	requests_save(desk, request);
 
-	/* Work that has not started is in the name of a waiter, perhaps of this one. */
+	/* Stop an execution that has not started: it may be in this waiter's name. */
 	if (request->stage != STAGE_STARTED || json_array_size(request->waiters) == 0)
 		execute_stop(desk, request);
 }
@@ -142,16 +146,16 @@ requests_withdraw(Desk *desk, const char *thread, const char *id, GError **err)
 	g_autoptr(json_t) current = table_get(desk->table, key);
 	g_autoptr(Request) request =
 	    request_load(desk->table, current ? json_string_value(current) : id);
-	int place = request ? request_find_waiter(request, thread) : -1;
-	if (place < 0)
+	int index = request ? request_find_waiter(request, thread) : -1;
+	if (index < 0)
 		return fail(err, EX_NOINPUT, "This thread waits for no such request.");
 	if (request->stage == STAGE_STARTED)
 		return fail(
 		    err, EX_TEMPFAIL, "Too late: it was approved, and has started.");
 
-	tell_waiter(desk, request, json_array_get(request->waiters, place),
-	    &(Ending){ .decision = "withdrawn" }, NULL);
-	drop_waiter(desk, request, place);
+	notify_waiter(
+	    desk, request, index, &(RequestEnd){ .decision = "withdrawn" }, NULL);
+	drop_waiter(desk, request, index);
 	return true;
 }
 

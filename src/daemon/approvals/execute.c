@@ -1,5 +1,7 @@
 /*
- * An errand checks an approved or edited call once more, and then runs it,
+ * execute.c - run a call that people have approved.
+ *
+ * An execution checks an approved or edited call once more, and then runs it,
  * issues it anew or gives it up. The preview is the only slow check, so it comes
  * first, and the rest shares the call's transaction.
  */
@@ -30,7 +32,7 @@ execution_free(void *data)
 }
 
 static void
-errand_end(Execution *execution)
+execution_end(Execution *execution)
 {
 	execute_wake(execution->desk);
 	g_hash_table_remove(execution->desk->requests->executions, execution->id);
@@ -44,11 +46,11 @@ execute_stop(Desk *desk, const Request *request)
 	if (execution && request->stage == STAGE_STARTED)
 		calls_cancel(execution->call);
 	else if (execution)
-		errand_end(execution);
+		execution_end(execution);
 }
 
 static void
-finished(G_GNUC_UNUSED const Call *call, const Outcome *outcome, void *data)
+on_call_done(G_GNUC_UNUSED const Call *call, const Outcome *outcome, void *data)
 {
 	Execution *execution = data;
 	execution->call = NULL;
@@ -58,11 +60,11 @@ finished(G_GNUC_UNUSED const Call *call, const Outcome *outcome, void *data)
 	    : outcome->ran                  ? "failed"
 	                                    : "not run";
 	requests_close(execution->desk, request,
-	    (Ending){ .decision = "approved",
+	    (RequestEnd){ .decision = "approved",
 	        .outcome = word,
 	        .remark = outcome->error ? outcome->text : NULL },
 	    outcome);
-	errand_end(execution);
+	execution_end(execution);
 }
 
 static char *
@@ -97,25 +99,30 @@ describe_change(const Request *request, const Request *draft)
 	return g_string_free(out, FALSE);
 }
 
-/* Other arguments are another call, which a remote side must not take for a repeat. */
-static void
-renew_keys(const json_t *waiters, const char *salt)
+/*
+ * The waiters of an edited request, with new idempotency keys: other arguments make
+ * another call, which a remote side must not take for a repeat.
+ */
+static json_t *
+rekeyed_waiters(const Request *request)
 {
-	for (size_t i = 0; i < json_array_size(waiters); i++) {
-		json_t *waiter = json_array_get(waiters, i);
-		g_autofree char *seed = g_strconcat(field_str(waiter, "key"), salt, NULL);
+	json_t *waiters = json_array();
+	for (size_t i = 0; i < json_array_size(request->waiters); i++) {
+		Waiter waiter = request_waiter(request, i);
+		g_autofree char *seed = g_strconcat(waiter.key, request->nonce, NULL);
 		g_autofree char *key = text_digest(seed, strlen(seed));
-		field_set_str(waiter, "key", key);
+		waiter.key = key;
+		json_array_append_new(waiters, waiter_to_json(&waiter));
 	}
+	return waiters;
 }
 
 static void
 reissue(Desk *desk, const Request *request, Request draft)
 {
 	bool edited = !json_equal(request->args, draft.args);
-	g_autoptr(json_t) waiters = json_deep_copy(request->waiters);
-	if (edited)
-		renew_keys(waiters, request->nonce);
+	g_autoptr(json_t) waiters =
+	    edited ? rekeyed_waiters(request) : json_incref(request->waiters);
 	g_autofree char *change = describe_change(request, &draft);
 	g_autofree char *reply = folder_watch_reply(desk, request);
 	draft.thread = request->thread;
@@ -125,7 +132,7 @@ reissue(Desk *desk, const Request *request, Request draft)
 	draft.waiters = waiters;
 	draft.change = change;
 
-	/* One who edits and approves has seen new arguments, but no new tool. */
+	/* approve --edit covers the new arguments, but not a tool that has changed. */
 	bool approve = field_bool(request->edit, "approve") &&
 	    field_is(request->bound, "tool", field_str(draft.bound, "tool"));
 	draft.preapproved = approve && draft.needs == 1;
@@ -136,14 +143,15 @@ reissue(Desk *desk, const Request *request, Request draft)
 	if (successor)
 		votes_post(desk, successor, &(Vote){ .via = "approve --edit" });
 
-	/* Last, since this frees the call from which the draft borrows. */
-	requests_close(
-	    desk, request, (Ending){ .decision = "reissued", .remark = remark }, NULL);
+	/* Close the old request last, since that frees the call from which the draft
+	 * borrows. */
+	requests_close(desk, request,
+	    (RequestEnd){ .decision = "reissued", .remark = remark }, NULL);
 }
 
-/* The call cannot be made. If that is the fault of an edit, only the edit is dropped. */
+/* Ends a call that cannot be made. If an edit is at fault, only the edit is dropped. */
 static void
-give_up(Execution *execution, Request *request, const char *why, bool external)
+abort_execution(Execution *execution, Request *request, const char *why, bool external)
 {
 	if (json_object_get(request->edit, "args")) {
 		votes_amend(execution->desk, request, NULL, why);
@@ -151,43 +159,44 @@ give_up(Execution *execution, Request *request, const char *why, bool external)
 	}
 	g_autofree char *text = g_strconcat("Not run: ", why, NULL);
 	requests_close(execution->desk, request,
-	    (Ending){ .decision = request->stage == STAGE_EDITED ? "voided" : "approved",
+	    (RequestEnd){
+	        .decision = request->stage == STAGE_EDITED ? "voided" : "approved",
 	        .outcome = "not run",
 	        .remark = why },
 	    &(Outcome){ .text = text, .error = true, .external = external });
-	errand_end(execution);
+	execution_end(execution);
 }
 
 static bool
 is_held(Desk *desk, const Request *request)
 {
-	const json_t *waiter = json_array_get(request->waiters, 0);
+	Waiter waiter = request_waiter(request, 0);
 	return history_is_frozen(desk) ||
-	    (request->stage != STAGE_EDITED &&
-	        desk_is_paused(desk, field_str(waiter, "thread"))) ||
-	    !folder_watch_agree(desk, request);
+	    (request->stage != STAGE_EDITED && desk_is_paused(desk, waiter.thread)) ||
+	    !folder_watch_is_unchanged(desk, request);
 }
 
 static void
-checked(Call *call, const char *preview, const char *error, void *data)
+on_previewed(Call *call, const char *preview, const char *error, void *data)
 {
 	Execution *execution = data;
 	Desk *desk = execution->desk;
 	g_autoptr(Request) request = request_load(desk->table, execution->id);
 	g_autoptr(GError) err = NULL;
 	g_autoptr(json_t) bound = error ? NULL : requests_bind(call, preview, &err);
-	Verdict verdict = bound ? authorize_judge(call) : (Verdict){ 0 };
+	GateVerdict verdict = bound ? authorize_judge(call) : (GateVerdict){ 0 };
 	votes_prune(desk, request);
 
 	if (is_held(desk, request)) {
-		errand_end(execution);
+		execution_end(execution);
 	} else if (desk_now(desk) >= request->expires) {
-		requests_close(desk, request, (Ending){ .decision = "expired" }, NULL);
+		requests_close(
+		    desk, request, (RequestEnd){ .decision = "expired" }, NULL);
 	} else if (!bound) {
-		give_up(execution, request, error ? error : err->message,
+		abort_execution(execution, request, error ? error : err->message,
 		    error && !builtin_find(call->desk->builtins, call->tool));
 	} else if (verdict.action == ACTION_DENY) {
-		give_up(
+		abort_execution(
 		    execution, request, "the owner's policy now denies this call", false);
 	} else if (request->stage == STAGE_EDITED || !json_equal(bound, request->bound) ||
 	    json_array_size(request->votes) < (verdict.action == ACTION_TWO ? 2U : 1U)) {
@@ -202,10 +211,10 @@ checked(Call *call, const char *preview, const char *error, void *data)
 
 /*
  * After a crash the call may have had its effect, and so have changed its own
- * preview. It is taken up again if the rest still holds, else only asked after.
+ * preview. Resume it if the rest of the binding still holds; else only run its check.
  */
 static void
-take_up(Call *call, const Request *request)
+resume_after_crash(Call *call, const Request *request)
 {
 	g_autoptr(json_t) bound =
 	    requests_bind(call, field_str(request->bound, "preview"), NULL);
@@ -218,50 +227,50 @@ take_up(Call *call, const Request *request)
 }
 
 static void
-errand_start(Desk *desk, Request *request)
+execution_start(Desk *desk, Request *request)
 {
 	Execution *execution = g_new0(Execution, 1);
-	const json_t *waiter =
-	    request->runner ? request->runner : json_array_get(request->waiters, 0);
+	Waiter waiter = request->runner ? waiter_from_json(request->runner)
+	                                : request_waiter(request, 0);
 	json_t *edited = json_object_get(request->edit, "args");
 	g_autofree char *owner = request_key(request->id);
 	execution->desk = desk;
 	execution->id = g_strdup(request->id);
 	execution->call = call_new(&(Call){ .desk = desk,
-	                               .thread = (char *)field_str(waiter, "thread"),
-	                               .id = (char *)field_str(waiter, "call"),
-	                               .key = (char *)field_str(waiter, "key"),
+	                               .thread = (char *)waiter.thread,
+	                               .id = (char *)waiter.call,
+	                               .key = (char *)waiter.key,
 	                               .tool = (char *)request->tool,
 	                               .args = edited ? edited : request->args,
 	                               .why = (char *)request->why,
 	                               .owner = owner,
 	                               .approval = execution->id,
 	                               .tainted = request->tainted,
-	                               .settings = json_object_get(waiter, "settings"),
-	                               .done = finished,
+	                               .settings = &waiter.settings,
+	                               .done = on_call_done,
 	                               .data = execution },
 	    0);
 	g_hash_table_insert(desk->requests->executions, execution->id, execution);
 
 	g_autoptr(GError) err = NULL;
 	if (request->stage == STAGE_STARTED)
-		take_up(execution->call, request);
+		resume_after_crash(execution->call, request);
 	else if (calls_check(execution->call, &err))
-		calls_preview(execution->call, checked, execution);
+		calls_preview(execution->call, on_previewed, execution);
 	else
-		give_up(execution, request, err->message, false);
+		abort_execution(execution, request, err->message, false);
 }
 
 typedef struct {
 	Desk *desk;
 	Request *found;
-} Search;
+} WorkSearch;
 
 static bool
 find_work(const char *key, G_GNUC_UNUSED const char *value, G_GNUC_UNUSED size_t size,
     void *data)
 {
-	Search *search = data;
+	WorkSearch *search = data;
 	const char *id = strrchr(key, '/') + 1;
 	if (g_hash_table_contains(search->desk->requests->executions, id))
 		return true;
@@ -275,21 +284,21 @@ static gboolean
 start_next(void *data)
 {
 	Desk *desk = data;
-	Search search = { .desk = desk };
+	WorkSearch search = { .desk = desk };
 	if (g_hash_table_size(desk->requests->executions) < (guint)desk->config->workers)
 		table_scan(desk->table, "request-work/", find_work, &search);
 	g_autoptr(Request) request = search.found;
 	if (request)
-		errand_start(desk, request);
+		execution_start(desk, request);
 	else
-		desk->requests->starter = 0;
+		desk->requests->start_source = 0;
 	return request != NULL;
 }
 
 void
 execute_wake(Desk *desk)
 {
-	if (!desk->requests->starter)
-		desk->requests->starter =
+	if (!desk->requests->start_source)
+		desk->requests->start_source =
 		    g_idle_add_full(G_PRIORITY_DEFAULT, start_next, desk, NULL);
 }

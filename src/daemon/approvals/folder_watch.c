@@ -1,8 +1,10 @@
 /*
- * A request's file is evidence of what a person did, and only once it is still:
+ * folder_watch.c - turn what a person does under approvals/ into votes and edits.
+ *
+ * A request's file shows what a person did only once it has stopped changing:
  * a move is two events, a move between disks leaves two files for a moment, and
  * an editor's save leaves none. So only a clean move counts at once. Whatever
- * else is seen is looked at again when it has settled.
+ * else is seen is debounced.
  */
 #include <string.h>
 
@@ -12,12 +14,12 @@
 #include "daemon/approvals/internal.h"
 #include "daemon/outbox/send.h"
 
-#define SETTLE_MS 500
+#define DEBOUNCE_MS 500
 
 /* Where a request's file is, and what it says. */
 typedef struct {
 	int copies;
-	Folder folder; /* of the one in pending/, else of the one that refuses most */
+	Folder folder; /* of the first copy in pending/, rejected/ or approved/ */
 	FormState state;
 	char *text;
 	json_t *args;
@@ -25,40 +27,40 @@ typedef struct {
 } FileState;
 
 static void
-sighting_clear(FileState *seen)
+file_state_clear(FileState *file)
 {
-	g_free(seen->text);
-	json_decref(seen->args);
-	g_clear_error(&seen->fault);
+	g_free(file->text);
+	json_decref(file->args);
+	g_clear_error(&file->fault);
 }
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(FileState, sighting_clear)
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(FileState, file_state_clear)
 
 static FileState
-sight(Desk *desk, const Request *request)
+read_file_state(Desk *desk, const Request *request)
 {
 	static const Folder order[] = { FOLDER_PENDING, FOLDER_REJECTED,
 		FOLDER_APPROVED };
-	FileState seen = { .folder = FOLDER_REJECTED };
+	FileState file = { .folder = FOLDER_REJECTED };
 	for (size_t i = 0; i < G_N_ELEMENTS(order); i++) {
 		g_autofree char *path = request_path(request->id, order[i]);
 		g_autoptr(GError) err = NULL;
 		g_autoptr(GBytes) bytes = store_read(desk->store, path, FORM_LIMIT, &err);
-		if ((!bytes && error_is_missing(err)) || seen.copies++ > 0)
+		if ((!bytes && error_is_missing(err)) || file.copies++ > 0)
 			continue;
-		seen.folder = order[i];
-		seen.text = bytes ? text_decode_bytes(bytes, NULL) : g_strdup("");
-		seen.state =
-		    form_compare(request, seen.text, path, &seen.args, &seen.fault);
+		file.folder = order[i];
+		file.text = bytes ? text_decode_bytes(bytes, NULL) : g_strdup("");
+		file.state =
+		    form_compare(request, file.text, path, &file.args, &file.fault);
 	}
-	return seen;
+	return file;
 }
 
 char *
 folder_watch_reply(Desk *desk, const Request *request)
 {
-	g_auto(FileState) seen = sight(desk, request);
+	g_auto(FileState) file = read_file_state(desk, request);
 	g_autofree char *reply =
-	    seen.text && seen.state != FORM_FOREIGN ? form_reply(seen.text) : NULL;
+	    file.text && file.state != FORM_FOREIGN ? form_reply(file.text) : NULL;
 	return reply ? secrets_redact(desk->secrets, reply) : NULL;
 }
 
@@ -77,13 +79,14 @@ void
 folder_watch_put(Desk *desk, const Request *request, Folder folder, const char *text)
 {
 	g_autofree char *owner = request_key(request->id);
-	g_auto(FileState) seen = sight(desk, request);
-	if (seen.state == FORM_DAMAGED ||
-	    (seen.state == FORM_EDITED && request->stage != STAGE_EDITED))
-		keep_ignored(desk, owner, request->id, seen.text);
+	g_auto(FileState) file = read_file_state(desk, request);
+	if (file.state == FORM_DAMAGED ||
+	    (file.state == FORM_EDITED && request->stage != STAGE_EDITED))
+		keep_ignored(desk, owner, request->id, file.text);
 
 	for (Folder each = FOLDER_PENDING; each <= MAX(folder, FOLDER_REJECTED); each++) {
-		/* Whoever is asked needs somewhere to move the file to. */
+		/* Make approved/ and rejected/ too, so that the owner can move the file
+		 * there. */
 		if (folder == FOLDER_PENDING)
 			file_make_dirs(desk->root, folder_path(each), NULL);
 		g_autofree char *path = request_path(request->id, each);
@@ -108,7 +111,7 @@ folder_watch_restore(Desk *desk, const Request *request)
 
 /* Moves a file that decides nothing to closed/, under a name that says so. */
 static void
-set_aside(Desk *desk, Folder folder, const char *name, const char *why)
+discard_stray(Desk *desk, Folder folder, const char *name, const char *why)
 {
 	g_autofree char *path = g_build_filename(folder_path(folder), name, NULL);
 	g_autofree char *shown = text_line(path, 200);
@@ -124,9 +127,10 @@ set_aside(Desk *desk, Folder folder, const char *name, const char *why)
 
 	/* A record taken out of closed/, in the hope of a late approval, goes back. */
 	g_autofree char *text = text_decode_bytes(bytes, NULL);
-	g_autofree char *place = g_build_filename(folder_path(FOLDER_CLOSED), name, NULL);
-	if (strstr(text, "\ndecision: ") && !file_exists(desk->root, place))
-		history_write(desk, "approvals", place, NULL, bytes);
+	g_autofree char *closed_path =
+	    g_build_filename(folder_path(FOLDER_CLOSED), name, NULL);
+	if (strstr(text, "\ndecision: ") && !file_exists(desk->root, closed_path))
+		history_write(desk, "approvals", closed_path, NULL, bytes);
 	else
 		keep_ignored(desk, "approvals", name, text);
 	g_autofree char *subject = g_strconcat("Set aside ", shown, NULL);
@@ -139,14 +143,14 @@ set_aside(Desk *desk, Folder folder, const char *name, const char *why)
 }
 
 static void
-take_signature(Desk *desk, Folder folder, const char *name)
+read_signature_file(Desk *desk, Folder folder, const char *name)
 {
 	g_autofree char *path = g_build_filename(folder_path(folder), name, NULL);
 	g_autoptr(GBytes) bytes = store_read(desk->store, path, SIGNATURE_LIMIT, NULL);
 	g_autofree char *id = request_id_from(name);
 	g_autoptr(Request) request = request_load(desk->table, id);
 	if (!bytes || !request) {
-		set_aside(
+		discard_stray(
 		    desk, folder, name, "it is not a signature for an open request");
 		return;
 	}
@@ -168,75 +172,78 @@ take_signature(Desk *desk, Folder folder, const char *name)
 	        payloads))
 		store_replace(desk->store, path, bytes, NULL);
 	else
-		set_aside(
+		discard_stray(
 		    desk, folder, name, "it is not signed with a key under approvers:");
 }
 
-static gboolean settle(void *data);
+static gboolean on_debounce_timeout(void *data);
 
 static void
-look_again_later(Desk *desk, const char *name)
+debounce(Desk *desk, const char *name)
 {
 	Requests *requests = desk->requests;
-	gint64 when = g_get_monotonic_time() + SETTLE_MS * G_TIME_SPAN_MILLISECOND;
+	gint64 when = g_get_monotonic_time() + DEBOUNCE_MS * G_TIME_SPAN_MILLISECOND;
 	g_hash_table_insert(
-	    requests->unsettled, g_strdup(name), g_memdup2(&when, sizeof when));
-	if (!requests->settler)
-		requests->settler = g_timeout_add(SETTLE_MS / 5, settle, desk);
+	    requests->debouncing, g_strdup(name), g_memdup2(&when, sizeof when));
+	if (!requests->debounce_source)
+		requests->debounce_source =
+		    g_timeout_add(DEBOUNCE_MS / 5, on_debounce_timeout, desk);
 }
 
 static bool
-is_at_rest(const Request *request, const FileState *seen)
+is_unchanged(const Request *request, const FileState *file)
 {
 	if (request->stage == STAGE_APPROVED)
-		return seen->copies == 1 && seen->folder == FOLDER_APPROVED &&
-		    seen->state == FORM_INTACT;
+		return file->copies == 1 && file->folder == FOLDER_APPROVED &&
+		    file->state == FORM_INTACT;
 	return request->stage != STAGE_OPEN ||
-	    (seen->copies == 1 && seen->folder == FOLDER_PENDING &&
-	        seen->state != FORM_EDITED);
+	    (file->copies == 1 && file->folder == FOLDER_PENDING &&
+	        file->state != FORM_EDITED);
 }
 
 bool
-folder_watch_agree(Desk *desk, const Request *request)
+folder_watch_is_unchanged(Desk *desk, const Request *request)
 {
-	g_auto(FileState) seen = sight(desk, request);
-	return is_at_rest(request, &seen);
+	g_auto(FileState) file = read_file_state(desk, request);
+	return is_unchanged(request, &file);
 }
 
 static bool
-is_clean_move(const FileState *seen)
+is_clean_move(const FileState *file)
 {
-	return seen->copies == 1 && seen->folder != FOLDER_PENDING &&
-	    seen->state == FORM_INTACT;
+	return file->copies == 1 && file->folder != FOLDER_PENDING &&
+	    file->state == FORM_INTACT;
 }
 
 /* Acts on a file that is not where, or not as, the daemon left it. */
 static void
-act(Desk *desk, Request *request, const FileState *seen, const GitDecision *decision)
+handle_change(
+    Desk *desk, Request *request, const FileState *file, const GitDecision *decision)
 {
 	g_autofree char *name = g_strconcat(request->id, ".md", NULL);
-	bool against = seen->folder == FOLDER_REJECTED;
-	if (seen->copies > 1 && !against) {
-		set_aside(
+	bool against = file->folder == FOLDER_REJECTED;
+	if (file->copies > 1 && !against) {
+		discard_stray(
 		    desk, FOLDER_APPROVED, name, "it is a copy; move the file itself");
-		set_aside(
+		discard_stray(
 		    desk, FOLDER_REJECTED, name, "it is a copy; move the file itself");
-	} else if (!against && seen->state == FORM_FOREIGN) {
-		set_aside(desk, seen->folder, name, "it is not the file that was issued");
+	} else if (!against && file->state == FORM_FOREIGN) {
+		discard_stray(
+		    desk, file->folder, name, "it is not the file that was issued");
 		folder_watch_restore(desk, request);
 		requests_commit(desk, request, "Restore", NULL, NULL);
-	} else if (!against && seen->state == FORM_DAMAGED &&
+	} else if (!against && file->state == FORM_DAMAGED &&
 	    request->kind != REQUEST_CALL) {
 		messages_notice(desk, request->thread, NULL,
 		    "%s, so it is back in %s/; write under ## Reply",
-		    seen->fault->message, folder_path(FOLDER_PENDING));
+		    file->fault->message, folder_path(FOLDER_PENDING));
 		folder_watch_restore(desk, request);
 		requests_commit(desk, request, "Restore", NULL, NULL);
-	} else if (!against && seen->state != FORM_INTACT) {
+	} else if (!against && file->state != FORM_INTACT) {
 		votes_amend(
-		    desk, request, seen->args, seen->fault ? seen->fault->message : NULL);
-	} else if (seen->folder == FOLDER_PENDING) {
-		/* It was approved, has not started, and was moved back. */
+		    desk, request, file->args, file->fault ? file->fault->message : NULL);
+	} else if (file->folder == FOLDER_PENDING) {
+		/* An approved request that has not started was moved back: reopen it. */
 		execute_stop(desk, request);
 		json_array_clear(request->votes);
 		request->stage = STAGE_OPEN;
@@ -248,39 +255,39 @@ act(Desk *desk, Request *request, const FileState *seen, const GitDecision *deci
 	} else {
 		votes_post(desk, request,
 		    &(Vote){ .against = against,
-		        .via = seen->copies ? "a move" : "a deletion" });
+		        .via = file->copies ? "a move" : "a deletion" });
 	}
 }
 
 static void
-traced(Desk *desk, const char *id, const GitDecision *decision)
+on_traced(Desk *desk, const char *id, const GitDecision *decision)
 {
 	g_autoptr(Request) request = request_load(desk->table, id);
 	if (!request || history_is_frozen(desk) || signed_votes_pending(desk, id))
 		return;
-	g_auto(FileState) seen = sight(desk, request);
+	g_auto(FileState) file = read_file_state(desk, request);
 	g_autofree char *name = g_strconcat(id, ".md", NULL);
-	if (!is_at_rest(request, &seen) &&
-	    (is_clean_move(&seen) ||
-	        !g_hash_table_contains(desk->requests->unsettled, name)))
-		act(desk, request, &seen, decision);
+	if (!is_unchanged(request, &file) &&
+	    (is_clean_move(&file) ||
+	        !g_hash_table_contains(desk->requests->debouncing, name)))
+		handle_change(desk, request, &file, decision);
 }
 
 static void
-look_at_request(Desk *desk, Request *request, const char *name, bool settled)
+check_request(Desk *desk, Request *request, const char *name, bool settled)
 {
-	g_auto(FileState) seen = sight(desk, request);
+	g_auto(FileState) file = read_file_state(desk, request);
 	if (request->stage == STAGE_APPROVED)
 		execute_wake(desk);
-	if (is_at_rest(request, &seen))
-		g_hash_table_remove(desk->requests->unsettled, name);
+	if (is_unchanged(request, &file))
+		g_hash_table_remove(desk->requests->debouncing, name);
 	else if (signed_votes_pending(desk, request->id) ||
-	    !(settled || is_clean_move(&seen)))
-		look_again_later(desk, name);
+	    !(settled || is_clean_move(&file)))
+		debounce(desk, name);
 	else if (request->stage == STAGE_OPEN)
-		history_trace(desk, request->id, traced);
+		history_trace(desk, request->id, on_traced);
 	else
-		act(desk, request, &seen, NULL);
+		handle_change(desk, request, &file, NULL);
 }
 
 static bool
@@ -295,7 +302,7 @@ is_anywhere(Desk *desk, const char *name)
 }
 
 void
-folder_watch_look(Desk *desk, const char *name, bool settled)
+folder_watch_check(Desk *desk, const char *name, bool settled)
 {
 	bool signature = g_str_has_suffix(name, ".sig");
 	if (file_is_temporary(name) || !(signature || g_str_has_suffix(name, ".md")) ||
@@ -304,22 +311,22 @@ folder_watch_look(Desk *desk, const char *name, bool settled)
 	g_autofree char *id = g_strndup(name, strlen(name) - strlen(".md"));
 	g_autoptr(Request) request = signature ? NULL : request_load(desk->table, id);
 	if (request) {
-		look_at_request(desk, request, name, settled);
+		check_request(desk, request, name, settled);
 	} else if (!is_anywhere(desk, name)) {
-		g_hash_table_remove(desk->requests->unsettled, name);
+		g_hash_table_remove(desk->requests->debouncing, name);
 	} else if (!settled) {
-		look_again_later(desk, name);
+		debounce(desk, name);
 	} else if (signature) {
-		take_signature(desk, FOLDER_REJECTED, name);
-		take_signature(desk, FOLDER_APPROVED, name);
+		read_signature_file(desk, FOLDER_REJECTED, name);
+		read_signature_file(desk, FOLDER_APPROVED, name);
 	} else {
 		for (Folder folder = FOLDER_PENDING; folder < FOLDER_CLOSED; folder++)
-			set_aside(desk, folder, name, "no such request is open");
+			discard_stray(desk, folder, name, "no such request is open");
 	}
 }
 
 static gboolean
-settle(void *data)
+on_debounce_timeout(void *data)
 {
 	Desk *desk = data;
 	Requests *requests = desk->requests;
@@ -328,56 +335,57 @@ settle(void *data)
 	g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
 	GHashTableIter iter;
 	void *name, *when;
-	g_hash_table_iter_init(&iter, requests->unsettled);
+	g_hash_table_iter_init(&iter, requests->debouncing);
 	while (g_hash_table_iter_next(&iter, &name, &when))
 		if (*(gint64 *)when <= g_get_monotonic_time()) {
 			g_ptr_array_add(names, g_strdup(name));
 			g_hash_table_iter_remove(&iter);
 		}
 	for (guint i = 0; i < names->len; i++)
-		folder_watch_look(desk, names->pdata[i], true);
+		folder_watch_check(desk, names->pdata[i], true);
 
-	if (g_hash_table_size(requests->unsettled) == 0)
-		requests->settler = 0;
-	return requests->settler != 0;
+	if (g_hash_table_size(requests->debouncing) == 0)
+		requests->debounce_source = 0;
+	return requests->debounce_source != 0;
 }
 
 static void
-heard(const char *path, guint32 mask, void *data)
+on_change(const char *path, guint32 mask, void *data)
 {
 	if (!path) {
 		folder_watch_rescan(data);
 		return;
 	}
-	/* A signature that is moved in is whole. */
+	/* A signature that is renamed in is complete, and needs no debounce. */
 	const char *name = strrchr(path, '/') + 1;
-	folder_watch_look(
+	folder_watch_check(
 	    data, name, (mask & IN_MOVED_TO) && g_str_has_suffix(name, ".sig"));
 }
 
 void
 folder_watch_start(Desk *desk)
 {
-	desk->requests->unsettled =
+	desk->requests->debouncing =
 	    g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
 	for (Folder folder = FOLDER_PENDING; folder < FOLDER_CLOSED; folder++) {
 		file_make_dirs(desk->root, folder_path(folder), NULL);
-		watch_add(desk->watch, folder_path(folder), false, heard, desk);
+		watch_add(desk->watch, folder_path(folder), false, on_change, desk);
 	}
 }
 
 bool
 folder_watch_busy(Desk *desk)
 {
-	return desk->requests->sweeper || g_hash_table_size(desk->requests->unsettled);
+	return desk->requests->rescan_source ||
+	    g_hash_table_size(desk->requests->debouncing);
 }
 
 void
 folder_watch_stop(Desk *desk)
 {
 	Requests *requests = desk->requests;
-	g_clear_handle_id(&requests->settler, g_source_remove);
-	g_clear_handle_id(&requests->sweeper, g_source_remove);
-	g_clear_pointer(&requests->unswept, g_ptr_array_unref);
-	g_hash_table_unref(requests->unsettled);
+	g_clear_handle_id(&requests->debounce_source, g_source_remove);
+	g_clear_handle_id(&requests->rescan_source, g_source_remove);
+	g_clear_pointer(&requests->to_rescan, g_ptr_array_unref);
+	g_hash_table_unref(requests->debouncing);
 }

@@ -1,14 +1,14 @@
 /*
  * internal.h - what the files of the requests part share.
  *
- *	requests.c           issues a request, and keeps its time
- *	close.c    closes it, and tells the threads that wait
- *	folder_watch.c   sees what a person did under approvals/
- *	rescan.c     finds what they did unheard
- *	votes.c     counts decisions, however they were made
+ *	requests.c           issues a request, reminds of it and expires it
+ *	close.c              closes it, and tells the threads that wait
+ *	folder_watch.c       sees what a person does under approvals/
+ *	rescan.c             finds what they did while nothing was watching
+ *	votes.c              counts decisions, however they were made
  *	verify_signature.c   verifies the signed ones
- *	bind.c     binds a call to what it would act on
- *	execute.c   runs it, once it is approved
+ *	bind.c               binds a call to what it would act on
+ *	execute.c            runs it, once it is approved
  *
  * All that changes a request is part of the caller's transaction.
  */
@@ -24,17 +24,18 @@
 typedef struct Requests {
 	Alarm *alarm;
 
-	GHashTable *unsettled; /* a file's name to when it may be believed */
-	guint settler;
-	GPtrArray *unswept; /* names */
-	gint64 swept, newest;
-	guint sweeper;
+	GHashTable *debouncing; /* a file's name to the time at which to check it again */
+	guint debounce_source;
+	GPtrArray *to_rescan; /* the names in pending/ that the rescan has yet to check */
+	gint64 rescanned,
+	    newest; /* change times: the latest of the last rescan, and of this one */
+	guint rescan_source;
 
-	char *ballot; /* the key of the one being verified */
+	char *ballot; /* the row key of the signed vote that is being verified */
 	Child *verifier;
 
 	GHashTable *executions; /* by id */
-	guint starter;
+	guint start_source;
 } Requests;
 
 /* requests.c */
@@ -58,7 +59,7 @@ void requests_commit(Desk *desk, const Request *request, const char *verb,
 
 /* Ends it and, unless it is reissued, tells whoever waits. outcome is its call's. */
 void requests_close(
-    Desk *desk, const Request *request, Ending ending, const Outcome *outcome);
+    Desk *desk, const Request *request, RequestEnd ending, const Outcome *outcome);
 
 /* Takes a thread off the request that it knows by this id. */
 bool requests_withdraw(Desk *desk, const char *thread, const char *id, GError **err);
@@ -69,11 +70,12 @@ void folder_watch_start(Desk *desk);
 void folder_watch_stop(Desk *desk);
 bool folder_watch_busy(Desk *desk);
 
-/* Acts on the files of this name: now if they are settled or clear, else later. */
-void folder_watch_look(Desk *desk, const char *name, bool settled);
+/* Acts on the files of this name: now if settled or cleanly moved, else after a debounce.
+ */
+void folder_watch_check(Desk *desk, const char *name, bool settled);
 
 /* Whether its file is where and as the daemon left it, as far as that matters. */
-bool folder_watch_agree(Desk *desk, const Request *request);
+bool folder_watch_is_unchanged(Desk *desk, const Request *request);
 
 /* What the owner has written in its file, wherever that is; or NULL. */
 char *folder_watch_reply(Desk *desk, const Request *request);
@@ -91,18 +93,8 @@ void folder_watch_rescan(Desk *desk);
 
 /* votes.c */
 
-/* Everything is borrowed, and all but via may be left out. */
-typedef struct {
-	bool against;
-	bool pushed;          /* so any approver who can push may have cast it */
-	const char *approver; /* a name under approvers:; else it is the owner's vote */
-	const char *name;     /* to record, if the voter goes by another */
-	const char *via;
-	const char *reply;
-	json_t *proof; /* {namespace, key, signature, payload} */
-} Vote;
-
-/* For a voter who is not there to be answered: a vote that does not count is a notice. */
+/* Casts a vote whose voter waits for no answer. If it does not count, a notice says why.
+ */
 void votes_post(Desk *desk, Request *request, const Vote *vote);
 
 /* Forgets the votes of those who are approvers no longer. */
@@ -138,11 +130,11 @@ void signed_votes_keep(Desk *desk, const Request *request, const char *owner);
 json_t *requests_bind(const Call *call, const char *preview, GError **err);
 
 /* A request for the call, which borrows from it. */
-Request requests_draft(const Call *call, const Verdict *verdict, json_t *bound);
+Request requests_draft(const Call *call, const GateVerdict *verdict, json_t *bound);
 
 /* execute.c */
 
-/* Soon starts on the requests that wait for the daemon. */
+/* Starts on the approved and edited requests, from the next turn of the loop. */
 void execute_wake(Desk *desk);
 
 /* Stops the work on a request. A call that has started is cancelled, and closes it. */

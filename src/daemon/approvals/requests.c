@@ -77,13 +77,12 @@ requests_commit(Desk *desk, const Request *request, const char *verb,
 	    request->id, "Thread", request->thread, "Tool",
 	    request->kind == REQUEST_LIMIT ? NULL : request->tool, "Approval",
 	    decision ? request->id : NULL, "Decision", decision, "Cost", cost);
-	const json_t *vote =
-	    json_array_get(request->votes, json_array_size(request->votes) - 1);
+	Vote last = request_vote(request, json_array_size(request->votes) - 1);
 	bool voted = decision && !outcome && !g_str_equal(decision, "expired") &&
 	    !g_str_equal(decision, "withdrawn");
 	history_commit(desk, owner,
 	    &(Commit){ .subject = subject,
-	        .author = voted ? field_str(vote, "name") : NULL,
+	        .author = voted ? last.name : NULL,
 	        .trailers = trailers,
 	        .urgent = request->stage == STAGE_OPEN });
 }
@@ -113,14 +112,15 @@ announce(Desk *desk, const Request *request, const char *preface)
 }
 
 static Request *
-find_like(Desk *desk, const Request *draft)
+find_identical(Desk *desk, const Request *draft)
 {
 	g_autofree char *key = request_like_key(draft);
 	g_autoptr(json_t) id = table_get(desk->table, key);
 	return id ? request_load(desk->table, json_string_value(id)) : NULL;
 }
 
-/* Never one that closed/ has, so that an old file cannot pass for a new request's. */
+/* An id that closed/ does not have, so that an old file cannot pass for a new request's.
+ */
 static char *
 fresh_id(Desk *desk)
 {
@@ -137,10 +137,9 @@ static void
 add_waiters(Request *request, const json_t *waiters)
 {
 	for (size_t i = 0; i < json_array_size(waiters); i++) {
-		json_t *waiter = json_deep_copy(json_array_get(waiters, i));
-		if (!field_str(waiter, "request"))
-			field_set_str(waiter, "request", request->id);
-		json_array_append_new(request->waiters, waiter);
+		Waiter waiter = waiter_from_json(json_array_get(waiters, i));
+		waiter.request = waiter.request ?: request->id;
+		json_array_append_new(request->waiters, waiter_to_json(&waiter));
 	}
 }
 
@@ -187,17 +186,18 @@ issue_new(Desk *desk, Request request, const char *reply)
 char *
 requests_issue(Desk *desk, const Request *draft, const char *reply)
 {
-	g_autoptr(Request) like =
-	    reply || draft->edited || draft->preapproved ? NULL : find_like(desk, draft);
-	if (!like || desk_now(desk) >= like->expires ||
-	    json_array_size(like->waiters) >= MAX_WAITERS)
+	g_autoptr(Request) identical = reply || draft->edited || draft->preapproved
+	    ? NULL
+	    : find_identical(desk, draft);
+	if (!identical || desk_now(desk) >= identical->expires ||
+	    json_array_size(identical->waiters) >= MAX_WAITERS)
 		return issue_new(desk, *draft, reply);
 	if (draft->kind != REQUEST_LIMIT) {
-		like->tainted |= draft->tainted;
-		add_waiters(like, draft->waiters);
-		requests_save(desk, like);
+		identical->tainted |= draft->tainted;
+		add_waiters(identical, draft->waiters);
+		requests_save(desk, identical);
 	}
-	return g_strdup(like->id);
+	return g_strdup(identical->id);
 }
 
 void
@@ -206,18 +206,21 @@ requests_defer(Call *call, Request *draft)
 	draft->thread = call->thread;
 	draft->tool = call->tool;
 	draft->tainted = call->tainted;
-	g_autoptr(Request) like = find_like(call->desk, draft);
-	int place = like ? request_find_waiter(like, call->thread) : -1;
-	if (place >= 0) {
+	g_autoptr(Request) identical = find_identical(call->desk, draft);
+	int index = identical ? request_find_waiter(identical, call->thread) : -1;
+	if (index >= 0) {
 		call_fail(call,
 		    "Not made again: the same call already waits as request %s.",
-		    field_str(json_array_get(like->waiters, place), "request"));
+		    request_waiter(identical, index).request);
 		return;
 	}
 
-	g_autoptr(json_t) waiters =
-	    json_pack("[{ss ss* ss sb sO*}]", "thread", call->thread, "call", call->id,
-	        "key", call->key, "tainted", call->tainted, "settings", call->settings);
+	g_autoptr(json_t) waiters = json_pack("[o]",
+	    waiter_to_json(&(Waiter){ .thread = call->thread,
+	        .call = call->id,
+	        .key = call->key,
+	        .tainted = call->tainted,
+	        .settings = *call->settings }));
 	draft->waiters = waiters;
 	g_autofree char *id = requests_issue(call->desk, draft, NULL);
 	g_autofree char *text =
@@ -245,10 +248,11 @@ void
 requests_withdraw_limit(Desk *desk, Hold hold)
 {
 	g_autofree char *name = hold_to_text(hold);
-	g_autoptr(Request) request = find_like(
+	g_autoptr(Request) request = find_identical(
 	    desk, &(Request){ .kind = REQUEST_LIMIT, .tool = name, .needs = 1 });
 	if (request)
-		requests_close(desk, request, (Ending){ .decision = "withdrawn" }, NULL);
+		requests_close(
+		    desk, request, (RequestEnd){ .decision = "withdrawn" }, NULL);
 }
 
 static void
@@ -262,7 +266,7 @@ remind(Desk *desk, Request *request)
 }
 
 static void
-ring(void *data)
+on_alarm(void *data)
 {
 	Desk *desk = data;
 	for (int i = 0; i < DUE_AT_ONCE; i++) {
@@ -274,7 +278,7 @@ ring(void *data)
 			remind(desk, request);
 		else
 			requests_close(
-			    desk, request, (Ending){ .decision = "expired" }, NULL);
+			    desk, request, (RequestEnd){ .decision = "expired" }, NULL);
 	}
 	alarm_set(desk->requests->alarm, next_due(desk, NULL));
 }
@@ -300,7 +304,7 @@ static bool
 start(Desk *desk, G_GNUC_UNUSED GError **err)
 {
 	desk->requests = g_new0(Requests, 1);
-	desk->requests->alarm = alarm_new(ring, desk);
+	desk->requests->alarm = alarm_new(on_alarm, desk);
 	desk->requests->executions =
 	    g_hash_table_new_full(g_str_hash, g_str_equal, NULL, execution_free);
 	folder_watch_start(desk);
@@ -311,7 +315,7 @@ start(Desk *desk, G_GNUC_UNUSED GError **err)
 static void
 resume(Desk *desk)
 {
-	ring(desk);
+	on_alarm(desk);
 	folder_watch_rescan(desk);
 	signed_votes_next(desk);
 	execute_wake(desk);
@@ -322,7 +326,7 @@ busy(Desk *desk)
 {
 	const Requests *requests = desk->requests;
 	Time due = next_due(desk, NULL);
-	return (due && due <= desk_now(desk)) || requests->starter ||
+	return (due && due <= desk_now(desk)) || requests->start_source ||
 	    g_hash_table_size(requests->executions) || requests->ballot ||
 	    folder_watch_busy(desk);
 }
@@ -333,7 +337,7 @@ stop(Desk *desk)
 	Requests *requests = desk->requests;
 	folder_watch_stop(desk);
 	g_clear_pointer(&requests->verifier, spawn_cancel);
-	g_clear_handle_id(&requests->starter, g_source_remove);
+	g_clear_handle_id(&requests->start_source, g_source_remove);
 	g_hash_table_unref(requests->executions);
 	alarm_free(requests->alarm);
 	g_free(requests->ballot);

@@ -15,7 +15,7 @@
  * them for commands. Beside those:
  *
  *	request-ballot/ID/UID   a signed vote, until its signature is verified
- *	request-swept           the newest change in pending/ that a sweep has seen
+ *	request-swept           the newest change in pending/ that a rescan has seen
  */
 #pragma once
 

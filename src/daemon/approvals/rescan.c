@@ -1,4 +1,6 @@
 /*
+ * rescan.c - find what changed under approvals/ while nothing was watching.
+ *
  * What was moved to approved/ or rejected/ is looked at straight away. pending/
  * may be large, so it is gone through in slices, when there is nothing else to do.
  */
@@ -8,11 +10,11 @@
 
 #include "daemon/approvals/internal.h"
 
-#define SWEEP_AT_ONCE 200
+#define RESCAN_AT_ONCE 200
 
-/* Of many waiting requests few were touched, and a file's change time tells which. */
+/* Reads a pending file only if its change time is later than the last rescan's. */
 static void
-sweep_one(Desk *desk, const char *name)
+rescan_one(Desk *desk, const char *name)
 {
 	Requests *requests = desk->requests;
 	g_autofree char *path = g_build_filename(folder_path(FOLDER_PENDING), name, NULL);
@@ -20,8 +22,8 @@ sweep_one(Desk *desk, const char *name)
 	bool there = fstatat(desk->root, path, &status, AT_SYMLINK_NOFOLLOW) == 0;
 	gint64 changed = there ? time_from_timespec(status.st_ctim) : 0;
 	requests->newest = MAX(requests->newest, changed);
-	if (!there || changed > requests->swept)
-		folder_watch_look(desk, name, false);
+	if (!there || changed > requests->rescanned)
+		folder_watch_check(desk, name, false);
 }
 
 static bool
@@ -34,11 +36,11 @@ add_file_name(const char *key, G_GNUC_UNUSED const char *value, G_GNUC_UNUSED si
 
 /* Looks at the strays in pending/, and returns the names of the requests' files. */
 static GPtrArray *
-begin_sweep(Desk *desk)
+begin_rescan(Desk *desk)
 {
 	Requests *requests = desk->requests;
-	g_autoptr(json_t) swept = table_get(desk->table, "request-swept");
-	requests->newest = requests->swept = json_integer_value(swept);
+	g_autoptr(json_t) rescanned = table_get(desk->table, "request-swept");
+	requests->newest = requests->rescanned = json_integer_value(rescanned);
 	GPtrArray *open = g_ptr_array_new_with_free_func(g_free);
 	table_scan(desk->table, "request/", add_file_name, open);
 
@@ -48,29 +50,29 @@ begin_sweep(Desk *desk)
 	g_autoptr(GPtrArray) names = file_list(desk->root, folder_path(FOLDER_PENDING));
 	for (guint i = 0; i < names->len; i++)
 		if (!g_hash_table_contains(known, names->pdata[i]))
-			folder_watch_look(desk, names->pdata[i], false);
+			folder_watch_check(desk, names->pdata[i], false);
 	return open;
 }
 
 static gboolean
-sweep(void *data)
+rescan_some(void *data)
 {
 	Desk *desk = data;
 	Requests *requests = desk->requests;
-	if (!requests->unswept)
-		requests->unswept = begin_sweep(desk);
-	GPtrArray *names = requests->unswept;
-	for (int i = 0; i < SWEEP_AT_ONCE && names->len; i++) {
+	if (!requests->to_rescan)
+		requests->to_rescan = begin_rescan(desk);
+	GPtrArray *names = requests->to_rescan;
+	for (int i = 0; i < RESCAN_AT_ONCE && names->len; i++) {
 		g_autofree char *name = g_ptr_array_steal_index(names, names->len - 1);
-		sweep_one(desk, name);
+		rescan_one(desk, name);
 	}
 	if (names->len)
 		return G_SOURCE_CONTINUE;
 
-	if (requests->newest > requests->swept && !history_is_frozen(desk))
+	if (requests->newest > requests->rescanned && !history_is_frozen(desk))
 		store_put(desk->store, "request-swept", json_integer(requests->newest));
-	g_clear_pointer(&requests->unswept, g_ptr_array_unref);
-	requests->sweeper = 0;
+	g_clear_pointer(&requests->to_rescan, g_ptr_array_unref);
+	requests->rescan_source = 0;
 	return G_SOURCE_REMOVE;
 }
 
@@ -80,10 +82,11 @@ folder_watch_rescan(Desk *desk)
 	for (Folder folder = FOLDER_APPROVED; folder < FOLDER_CLOSED; folder++) {
 		g_autoptr(GPtrArray) names = file_list(desk->root, folder_path(folder));
 		for (guint i = 0; i < names->len; i++)
-			folder_watch_look(desk, names->pdata[i], false);
+			folder_watch_check(desk, names->pdata[i], false);
 	}
 	Requests *requests = desk->requests;
-	g_clear_pointer(&requests->unswept, g_ptr_array_unref);
-	if (!requests->sweeper)
-		requests->sweeper = g_idle_add_full(G_PRIORITY_LOW, sweep, desk, NULL);
+	g_clear_pointer(&requests->to_rescan, g_ptr_array_unref);
+	if (!requests->rescan_source)
+		requests->rescan_source =
+		    g_idle_add_full(G_PRIORITY_LOW, rescan_some, desk, NULL);
 }

@@ -1,6 +1,8 @@
 /*
- * A ballot is a row, so that a vote outlives a crash while ssh-keygen looks at
- * it. They are verified one at a time, each against its payloads in turn.
+ * verify_signature.c - count a signed vote once ssh-keygen has verified it.
+ *
+ * Until then the vote is a row, a ballot, so that it outlives a crash.
+ * Ballots are verified one at a time, each against its payloads in turn.
  */
 #include "approvals/approvers.h"
 #include "approvals/signature.h"
@@ -23,12 +25,15 @@ signed_votes_add(Desk *desk, const Request *request, const Vote *vote,
 		return false;
 	g_autofree char *uid = id_new(desk_now(desk));
 	g_autofree char *row = g_strdup_printf("request-ballot/%s/%s", request->id, uid);
-	store_put(desk->store, row,
-	    json_pack("{ss sb sb ss ss* ss ss* sO s{ss ss ss}}", "request", request->id,
-	        "against", vote->against, "pushed", vote->pushed, "approver", approver,
-	        "name", vote->name, "via", vote->via, "reply", vote->reply, "payloads",
-	        payloads, "proof", "namespace", namespace, "key", key, "signature",
-	        signature));
+	g_autoptr(json_t) proof = json_pack(
+	    "{ss ss ss}", "namespace", namespace, "key", key, "signature", signature);
+	Vote claimed = *vote;
+	claimed.approver = approver;
+	claimed.proof = proof;
+	json_t *ballot = vote_to_json(&claimed);
+	field_set_str(ballot, "request", request->id);
+	json_object_set(ballot, "payloads", payloads);
+	store_put(desk->store, row, ballot);
 	signed_votes_next(desk);
 	return true;
 }
@@ -50,51 +55,46 @@ payload_bytes(const json_t *base64)
 
 /* A file of allowed signers, with the one who signed a vote or a ballot. */
 static GBytes *
-signer_bytes(const json_t *vote)
+signer_bytes(const Vote *vote)
 {
-	return bytes_take_text(g_strdup_printf("%s %s\n", field_str(vote, "approver"),
-	    field_str(json_object_get(vote, "proof"), "key")));
+	return bytes_take_text(
+	    g_strdup_printf("%s %s\n", vote->approver, field_str(vote->proof, "key")));
 }
 
 static GBytes *
-signature_bytes(const json_t *vote)
+signature_bytes(const Vote *vote)
 {
-	return bytes_take_text(
-	    g_strdup(field_str(json_object_get(vote, "proof"), "signature")));
+	return bytes_take_text(g_strdup(field_str(vote->proof, "signature")));
 }
 
 static void
-count(Desk *desk, const json_t *ballot, const SpawnResult *result)
+count_ballot(Desk *desk, const json_t *ballot, const SpawnResult *result)
 {
 	g_autoptr(Request) request =
 	    request_load(desk->table, field_str(ballot, "request"));
 	if (!request)
 		return;
-	json_t *proof = json_object_get(ballot, "proof");
-	Vote vote = { .against = field_bool(ballot, "against"),
-		.pushed = field_bool(ballot, "pushed"),
-		.name = field_str(ballot, "name"),
-		.via = field_str(ballot, "via"),
-		.reply = field_str(ballot, "reply") };
+	Vote vote = vote_from_json(ballot);
+	json_t *proof = vote.proof;
 	if (!result->error) {
 		json_object_set(proof, "payload",
 		    json_array_get(json_object_get(ballot, "payloads"), 0));
-		vote.approver = field_str(ballot, "approver");
-		vote.proof = proof;
 	} else {
 		g_autofree char *why = spawn_explain(result, NULL);
 		messages_notice(desk, request->thread, NULL,
 		    "a signature in the name of %s does not fit request %s as it was issued: ssh-keygen %s",
-		    field_str(ballot, "approver"), request->id, why);
+		    vote.approver, request->id, why);
+		vote.approver = NULL;
+		vote.proof = NULL;
 	}
 
-	/* A commit is a decision even without its signature: the owner's. */
+	/* A commit with a bad signature still counts, as the owner's unsigned vote. */
 	if (vote.proof || field_is(proof, "namespace", NAMESPACE_GIT))
 		votes_post(desk, request, &vote);
 }
 
 static void
-verified(const SpawnResult *result, void *data)
+on_verified(const SpawnResult *result, void *data)
 {
 	Desk *desk = data;
 	Requests *requests = desk->requests;
@@ -107,7 +107,7 @@ verified(const SpawnResult *result, void *data)
 		store_put(desk->store, key, json_incref(ballot));
 	} else {
 		store_delete(desk->store, key);
-		count(desk, ballot, result);
+		count_ballot(desk, ballot, result);
 	}
 	signed_votes_next(desk);
 }
@@ -119,16 +119,17 @@ verify(void *data)
 	g_autoptr(json_t) ballot = table_get(desk->table, desk->requests->ballot);
 	g_autoptr(GBytes) payload =
 	    payload_bytes(json_array_get(json_object_get(ballot, "payloads"), 0));
+	Vote vote = vote_from_json(ballot);
 	const char *signer = SIGNER_FILE, *signature = SIGNATURE_FILE;
 	const char *argv[] = { "ssh-keygen", "-Y", "verify", "-f", signer, "-s",
-		signature, "-I", field_str(ballot, "approver"), "-n",
-		field_str(json_object_get(ballot, "proof"), "namespace"), NULL };
+		signature, "-I", vote.approver, "-n", field_str(vote.proof, "namespace"),
+		NULL };
 	desk->requests->verifier = spawn_start(&(SpawnRequest){ .argv = argv,
 	    .unconfined = true,
 	    .dir = desk->path,
 	    .input = payload,
 	    .timeout = TIMEOUT,
-	    .done = verified,
+	    .done = on_verified,
 	    .data = desk });
 }
 
@@ -139,8 +140,9 @@ signed_votes_next(Desk *desk)
 	if (desk->requests->ballot || rows->len == 0)
 		return;
 	const Row *row = rows->pdata[0];
-	g_autoptr(GBytes) signature = signature_bytes(row->value);
-	g_autoptr(GBytes) signer = signer_bytes(row->value);
+	Vote vote = vote_from_json(row->value);
+	g_autoptr(GBytes) signature = signature_bytes(&vote);
+	g_autoptr(GBytes) signer = signer_bytes(&vote);
 	desk->requests->ballot = g_strdup(row->key);
 	store_create(desk->store, SIGNATURE_FILE, signature);
 	store_create(desk->store, SIGNER_FILE, signer);
@@ -151,21 +153,21 @@ void
 signed_votes_keep(Desk *desk, const Request *request, const char *owner)
 {
 	for (size_t i = 0; i < json_array_size(request->votes); i++) {
-		const json_t *vote = json_array_get(request->votes, i);
-		const json_t *proof = json_object_get(vote, "proof");
-		if (!proof)
+		Vote vote = request_vote(request, i);
+		if (!vote.proof)
 			continue;
 		const struct {
 			const char *suffix;
 			GBytes *bytes;
 		} files[] = {
-			{ "sig", signature_bytes(vote) },
-			{ "signed", payload_bytes(json_object_get(proof, "payload")) },
-			{ "signer", signer_bytes(vote) },
+			{ "sig", signature_bytes(&vote) },
+			{ "signed",
+			    payload_bytes(json_object_get(vote.proof, "payload")) },
+			{ "signer", signer_bytes(&vote) },
 		};
 		for (size_t f = 0; f < G_N_ELEMENTS(files); f++) {
 			g_autofree char *path =
-			    form_proof_path(request, vote, files[f].suffix);
+			    form_proof_path(request, &vote, files[f].suffix);
 			g_autoptr(GBytes) before =
 			    store_read(desk->store, path, FORM_LIMIT, NULL);
 			history_write(desk, owner, path, before, files[f].bytes);

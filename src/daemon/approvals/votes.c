@@ -13,10 +13,10 @@ void
 votes_prune(Desk *desk, Request *request)
 {
 	for (size_t i = json_array_size(request->votes); i-- > 0;) {
-		const json_t *vote = json_array_get(request->votes, i);
-		const char *approver = field_str(vote, "approver");
-		if (approver &&
-		    !field_is(vote, "person", approvers_person(desk->config, approver)))
+		Vote vote = request_vote(request, i);
+		if (vote.approver &&
+		    g_strcmp0(
+		        vote.person, approvers_person(desk->config, vote.approver)) != 0)
 			json_array_remove(request->votes, i);
 	}
 }
@@ -30,10 +30,14 @@ record(Desk *desk, Request *request, const Vote *vote, const char *person)
 	g_autofree char *reply =
 	    text_is_blank(whole) ? NULL : text_clip(whole, REPLY_LIMIT, NULL);
 	json_array_append_new(request->votes,
-	    json_pack("{ss ss* ss ss sI sb ss* sO*}", "person", person, "approver",
-	        vote->approver, "name", name, "via", via, "at",
-	        (json_int_t)desk_now(desk), "against", vote->against, "reply", reply,
-	        "proof", vote->proof));
+	    vote_to_json(&(Vote){ .person = person,
+	        .approver = vote->approver,
+	        .name = name,
+	        .via = via,
+	        .at = desk_now(desk),
+	        .against = vote->against,
+	        .reply = reply,
+	        .proof = vote->proof }));
 }
 
 static char *
@@ -48,7 +52,7 @@ conclude(Desk *desk, Request *request, bool against)
 	    : request->kind == REQUEST_QUESTION ? "answered"
 	                                        : "approved";
 	if (against || request->kind != REQUEST_CALL) {
-		requests_close(desk, request, (Ending){ .decision = decision }, NULL);
+		requests_close(desk, request, (RequestEnd){ .decision = decision }, NULL);
 		return g_strdup(decision);
 	}
 	request->stage = STAGE_APPROVED;
@@ -104,8 +108,7 @@ cast(Desk *desk, Request *request, const Vote *vote, GError **err)
 	requests_commit(desk, request, "Vote for", tally, NULL);
 	messages_notice(desk, request->thread, NULL,
 	    "request %s (%s) has %s approvals, from %s; it waits in %s/ for another person",
-	    request->id, request->tool, tally,
-	    field_str(json_array_get(request->votes, count - 1), "name"),
+	    request->id, request->tool, tally, request_vote(request, count - 1).name,
 	    folder_path(FOLDER_PENDING));
 	return tally;
 }
@@ -142,7 +145,8 @@ votes_amend(Desk *desk, Request *request, json_t *args, const char *fault)
 	amend(desk, request, edit);
 }
 
-/* Whether the commit's file is the request as issued. If not, it deals with that. */
+/* Whether the commit's file is the request as issued. If not, amends it or sends a
+ * notice. */
 static bool
 check_committed(
     Desk *desk, Request *request, const char *text, const GitDecision *decision)
@@ -181,7 +185,8 @@ votes_from_git(
 		.via = plain_via,
 		.reply = reply };
 
-	/* A signature vouches for its commit, from which the work tree may differ. */
+	/* Check the commit's copy of the file: that is what was signed, not the work
+	 * tree's. */
 	if (decision->signature &&
 	    (vote.against ||
 	        form_compare(request, text, path, &args, NULL) == FORM_INTACT)) {

@@ -38,7 +38,7 @@ typedef struct {
 	Download *download;
 	Extraction *extraction;
 	char *remark; /* on what became of the request, before the text */
-} Fetching;
+} FetchCall;
 
 static json_t *
 host_list(const Config *config, const char *key)
@@ -54,7 +54,7 @@ seen_name(const char *text)
 	return g_strconcat("fetched/", digest, NULL);
 }
 
-/* The whole of a long page lies in work/, and counts until a tool changes it. */
+/* A long page is kept whole in work/. Its links count until a tool changes that file. */
 static bool
 is_in_kept_page(const Call *call, const char *url, const char *result)
 {
@@ -90,7 +90,7 @@ is_quoted(const Call *call, const char *url)
 
 /* Whether the model may have put something of its own into the URL. */
 static bool
-is_suspect(const Call *call)
+may_carry_data(const Call *call)
 {
 	return call->tainted &&
 	    !(call->context && is_quoted(call, field_str(call->args, "url")));
@@ -99,67 +99,67 @@ is_suspect(const Call *call)
 static void
 assess(const Call *call, Assessment *assessment)
 {
-	/* What is no URL fails by itself, and nobody need be asked about it. */
+	/* A malformed URL fails when it runs, so nobody is asked about it. */
 	g_autoptr(Site) site = site_of_url(field_str(call->args, "url"), NULL);
 	if (site && !sites_have(host_list(call->desk->config, "allow"), site) &&
-	    is_suspect(call))
+	    may_carry_data(call))
 		assessment->concern =
 		    "this thread has read outside content, and the URL "
 		    "came neither from you nor from a page that it fetched";
 }
 
 static void
-fetching_free(void *data)
+fetch_call_free(void *data)
 {
-	Fetching *fetching = data;
-	g_clear_pointer(&fetching->download, download_cancel);
-	g_clear_pointer(&fetching->extraction, extract_cancel);
-	g_free(fetching->remark);
-	g_free(fetching);
+	FetchCall *fetch = data;
+	g_clear_pointer(&fetch->download, download_cancel);
+	g_clear_pointer(&fetch->extraction, extract_cancel);
+	g_free(fetch->remark);
+	g_free(fetch);
 }
 
 static void
-finish(Fetching *fetching, const Outcome *outcome)
+finish(FetchCall *fetch, const Outcome *outcome)
 {
-	Call *call = fetching->call;
+	Call *call = fetch->call;
 	call->abandon = NULL;
 	call->work = NULL;
-	fetching_free(fetching);
+	fetch_call_free(fetch);
 	call_finish(call, outcome);
 }
 
 static void
-give_up(Fetching *fetching, const char *why, bool external)
+fail_fetch(FetchCall *fetch, const char *why, bool external)
 {
 	g_autofree char *text = g_strconcat("Cannot fetch it: ", why, NULL);
-	finish(fetching, &(Outcome){ .text = text, .error = true, .external = external });
+	finish(fetch, &(Outcome){ .text = text, .error = true, .external = external });
 }
 
 static void
-show(Fetching *fetching, const char *text, json_t *media)
+show(FetchCall *fetch, const char *text, json_t *media)
 {
-	Desk *desk = fetching->call->desk;
+	Desk *desk = fetch->call->desk;
 	g_autofree char *redacted = secrets_redact(desk->secrets, text);
 	g_autofree char *kept = spill_text(desk, redacted);
 	g_autofree char *body = g_strconcat(
-	    fetching->remark, text_is_blank(kept) ? "[It has no text.]" : kept, NULL);
-	const char *asked = field_str(fetching->call->args, "url");
+	    fetch->remark, text_is_blank(kept) ? "[It has no text.]" : kept, NULL);
+	const char *asked = field_str(fetch->call->args, "url");
 	g_autofree char *page = quote_page(asked, body);
 	g_autofree char *name = g_str_equal(kept, redacted) ? NULL : seen_name(redacted);
 	g_autoptr(json_t) seen = name ? json_pack("{ss}", name, asked) : NULL;
-	finish(fetching,
+	finish(fetch,
 	    &(Outcome){ .text = page, .external = true, .media = media, .seen = seen });
 }
 
 static void
-page_read(const char *text, const GError *err, void *data)
+on_extracted(const char *text, const GError *err, void *data)
 {
-	Fetching *fetching = data;
-	fetching->extraction = NULL;
+	FetchCall *fetch = data;
+	fetch->extraction = NULL;
 	if (err)
-		give_up(fetching, err->message, true);
+		fail_fetch(fetch, err->message, true);
 	else
-		show(fetching, text, NULL);
+		show(fetch, text, NULL);
 }
 
 static bool
@@ -177,18 +177,18 @@ is_text(const Document *document)
 }
 
 static void
-show_file(Fetching *fetching, const Document *document)
+show_file(FetchCall *fetch, const Document *document)
 {
 	if (document->cut) {
-		give_up(fetching, "it is no text, and larger than 10 MiB", false);
+		fail_fetch(fetch, "it is no text, and larger than 10 MiB", false);
 		return;
 	}
 	g_autofree char *path = g_strndup(document->url, strcspn(document->url, "?#"));
 	g_autofree char *name = g_path_get_basename(path);
 	g_autoptr(json_t) media = json_array();
 	g_autofree char *line =
-	    spill_file(fetching->call->desk, name, document->body, media);
-	show(fetching, line, media);
+	    spill_file(fetch->call->desk, name, document->body, media);
+	show(fetch, line, media);
 }
 
 /* The owner hears of a source that is down once, until it has been up again. */
@@ -207,54 +207,56 @@ tell_owner(const Call *call, const GError *err)
 }
 
 static void
-downloaded(const Document *document, const GError *err, void *data)
+on_downloaded(const Document *document, const GError *err, void *data)
 {
-	Fetching *fetching = data;
-	fetching->download = NULL;
-	tell_owner(fetching->call, err);
+	FetchCall *fetch = data;
+	fetch->download = NULL;
+	tell_owner(fetch->call, err);
 	if (err) {
-		/* After a redirect, the words may name a stranger's host. */
-		give_up(fetching, err->message, true);
+		/* The error is external: after a redirect it may name a stranger's host.
+		 */
+		fail_fetch(fetch, err->message, true);
 		return;
 	}
 
 	GString *remark = g_string_new(NULL);
-	if (!field_is(fetching->call->args, "url", document->url))
+	if (!field_is(fetch->call->args, "url", document->url))
 		g_string_append_printf(remark, "[Redirected to <%s>]\n", document->url);
 	if (document->cut)
 		g_string_append(remark, "[Only the first 10 MiB were read.]\n");
-	fetching->remark = g_string_free(remark, FALSE);
+	fetch->remark = g_string_free(remark, FALSE);
 
 	if (is_text(document))
-		fetching->extraction = extract_page(fetching->call->desk->path,
-		    document->body, document->type, document->url, page_read, fetching);
+		fetch->extraction = extract_page(fetch->call->desk->path, document->body,
+		    document->type, document->url, on_extracted, fetch);
 	else
-		show_file(fetching, document);
+		show_file(fetch, document);
 }
 
 static void
 run(Call *call)
 {
 	const Config *config = call->desk->config;
-	Fetching *fetching = g_new0(Fetching, 1);
-	fetching->call = call;
-	call->work = fetching;
-	call->abandon = fetching_free;
+	FetchCall *fetch = g_new0(FetchCall, 1);
+	fetch->call = call;
+	call->work = fetch;
+	call->abandon = fetch_call_free;
 
-	/* Else an open redirect on an allowed host would take a made-up URL anywhere. */
-	bool confined = !call->approval && is_suspect(call);
+	/* Confine redirects to fetch.allow, or an open redirect would take a made-up URL
+	 * anywhere. */
+	bool confined = !call->approval && may_carry_data(call);
 	g_autoptr(GError) err = NULL;
-	fetching->download = download_start(call->desk->http,
+	fetch->download = download_start(call->desk->http,
 	    &(DownloadRequest){
 	        .url = field_str(call->args, "url"),
 	        .private = host_list(config, "private"),
 	        .only = confined ? host_list(config, "allow") : NULL,
-	        .done = downloaded,
-	        .data = fetching,
+	        .done = on_downloaded,
+	        .data = fetch,
 	    },
 	    &err);
 	if (err)
-		give_up(fetching, err->message, false);
+		fail_fetch(fetch, err->message, false);
 }
 
 const Builtin fetch_builtin = {

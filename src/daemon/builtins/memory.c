@@ -92,7 +92,7 @@ preview_change(GString *out, const MemoryChange *change)
 	g_string_append_printf(out, "%s\n", clipped);
 }
 
-/* A request is committed with its arguments. */
+/* Refuses to ask about a private note, since a request's arguments are committed. */
 static bool
 check_fit_for_git(const MemoryPlan *plan, const Call *call, GError **err)
 {
@@ -140,7 +140,7 @@ memory_write(Call *call, GError **err)
 		context_changed(call->desk, change->path);
 		strings_add(changed, change->path);
 
-		/* To move a file is not to have read it. */
+		/* A renamed file is not marked as seen: the model has not read it. */
 		g_autofree char *digest = memory_digest(change->after);
 		if (!change->after || !field_is(call->args, "command", "rename"))
 			field_set_str(seen, change->path, digest);

@@ -145,9 +145,9 @@ add_remarks(MemoryPlan *plan, const Call *call, const char *path, const char *as
 	if (!g_str_equal(asked, text))
 		g_string_append(plan->result,
 		    "\nIts status, source and trust are set for you, in its front matter.");
-	g_autofree char *likeness = context_compare(call->desk, path, text);
-	if (likeness)
-		g_string_append_printf(plan->result, "\n%s", likeness);
+	g_autofree char *similar = context_compare(call->desk, path, text);
+	if (similar)
+		g_string_append_printf(plan->result, "\n%s", similar);
 }
 
 /* The file as the call would have it. before is NULL only for create. */
@@ -288,7 +288,7 @@ plan_rename(MemoryPlan *plan, const Call *call, const char *from, GError **err)
 	if (path_within(to, from))
 		return refuse(err, from, "cannot be moved into itself.");
 
-	/* Elsewhere the same bytes would be trusted otherwise, or be committed. */
+	/* Refuse a move between areas: it would change the note's trust, or commit it. */
 	if (place_area(from) != place_area(to) &&
 	    !(place_area(from) == AREA_NOTES && place_area(to) == AREA_PRIVATE))
 		return refuse(err, from,

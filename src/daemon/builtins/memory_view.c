@@ -82,7 +82,7 @@ view_file(Call *call, const char *path, GBytes *bytes, GError **err)
 	return true;
 }
 
-/* To have seen that a file is gone is what lets the model write it anew. */
+/* Marks a missing file as seen, so that the model may write it anew. */
 static void
 view_nothing(Call *call, const char *path, const GError *cause)
 {

@@ -45,38 +45,35 @@ is_recurring(const json_t *args)
 }
 
 /* The caller's settings, with the tools that it asks for if they are among its own. */
-static json_t *
-inherit(const Call *call, GError **err)
+static bool
+inherit(const Call *call, ThreadSettings *settings, GError **err)
 {
-	const json_t *have = json_object_get(call->settings, "tools");
+	const json_t *have = call->settings->tools;
 	json_t *wanted = json_object_get(call->args, "tools");
 	for (size_t i = 0; have && i < json_array_size(wanted); i++) {
 		const char *tool = json_string_value(json_array_get(wanted, i));
-		if (!strings_have(have, tool)) {
-			fail(err, EX_NOPERM, "tools: this thread has no '%s' to pass on",
-			    tool);
-			return NULL;
-		}
+		if (!strings_have(have, tool))
+			return fail(err, EX_NOPERM,
+			    "tools: this thread has no '%s' to pass on", tool);
 	}
-	json_t *settings = call->settings ? json_copy(call->settings) : json_object();
+	*settings = *call->settings;
 	if (json_array_size(wanted))
-		json_object_set(settings, "tools", wanted);
-	return settings;
+		settings->tools = wanted;
+	return true;
 }
 
 static char *
-start_thread(const Call *call, json_t *settings, GError **err)
+start_thread(const Call *call, ThreadSettings settings, GError **err)
 {
-	gint64 depth = field_int(settings, "depth") + 1;
-	if (depth > MAX_DEPTH || !wake_quota_take(call, "threads", DAILY_THREADS)) {
+	if (++settings.depth > MAX_DEPTH ||
+	    !wake_quota_take(call, "threads", DAILY_THREADS)) {
 		fail(err, EX_TEMPFAIL,
 		    "no more threads can be started from here (%d deep, %d a day); do it yourself",
 		    MAX_DEPTH, DAILY_THREADS);
 		return NULL;
 	}
-	json_object_update_new(settings,
-	    json_pack("{ss ss sI}", "parent", call->thread, "origin",
-	        wake_quota_origin(call), "depth", (json_int_t)depth));
+	settings.parent = call->thread;
+	settings.origin = wake_quota_origin(call);
 	Time now = desk_now(call->desk);
 	g_autofree char *uid = id_new(now);
 	events_accept(call->desk,
@@ -157,32 +154,29 @@ own_timers(Desk *desk)
 	return timers;
 }
 
+/* What an owner may want to edit gets keys of its own; the rest goes under inherited:. */
 static GBytes *
-render(const Call *call, json_t *fields, json_t *settings)
+render(const Call *call, json_t *fields, ThreadSettings settings)
 {
-	static const char *const visible[] = { "tools", "model", "limits" };
 	field_set_str(fields, "by", "agent");
 	field_set_str(fields, "trust", call->tainted ? "external" : NULL);
 	if (is_recurring(fields)) {
-		json_object_del(settings, "parent");
-		field_set_str(settings, "origin", wake_quota_origin(call));
+		settings.parent = NULL;
+		settings.origin = wake_quota_origin(call);
 	} else {
 		field_set_str(fields, "thread", call->thread);
 	}
-	for (size_t i = 0; i < G_N_ELEMENTS(visible); i++) {
-		json_object_set(
-		    fields, visible[i], json_object_get(settings, visible[i]));
-		json_object_del(settings, visible[i]);
-	}
-	if (json_object_size(settings))
-		json_object_set(fields, "inherited", settings);
+	json_object_set(fields, "tools", g_steal_pointer(&settings.tools));
+	field_set_str(fields, "model", g_steal_pointer(&settings.model));
+	json_object_set(fields, "limits", g_steal_pointer(&settings.limits));
+	json_object_set_new(fields, "inherited", thread_settings_to_json(&settings));
 	g_autofree char *text =
 	    secrets_redact(call->desk->secrets, argument(call->args, "text"));
 	return bytes_take_text(note_render(fields, text));
 }
 
 static char *
-set_timer(const Call *call, json_t *settings, json_t *changed, GError **err)
+set_timer(const Call *call, ThreadSettings settings, json_t *changed, GError **err)
 {
 	Desk *desk = call->desk;
 	g_autoptr(json_t) own = own_timers(desk);
@@ -220,8 +214,8 @@ add(const Call *call, json_t *changed, GError **err)
 		    TIMER_MAX_SIZE / 2);
 		return NULL;
 	}
-	g_autoptr(json_t) settings = inherit(call, err);
-	if (!settings)
+	ThreadSettings settings = { 0 };
+	if (!inherit(call, &settings, err))
 		return NULL;
 	if (is_recurring(call->args) || argument(call->args, "at"))
 		return set_timer(call, settings, changed, err);
@@ -262,12 +256,12 @@ list(Desk *desk, bool *stamped)
 	const char *name;
 	json_t *fields;
 	json_object_foreach(own, name, fields) {
-		g_autoptr(TimerRow) track =
+		g_autoptr(TimerRow) row =
 		    timer_row_get(desk->table, name, timers_zones(desk));
-		g_autofree char *words = schedule_describe(&track->cursor.schedule);
+		g_autofree char *words = schedule_describe(&row->cursor.schedule);
 		g_autofree char *text = text_line(field_str(fields, "text"), 200);
 		g_string_append_printf(out, "%s (%s%s): %s\n", name, words,
-		    track->cursor.hold ? "; paused by the owner" : "", text);
+		    row->cursor.hold ? "; paused by the owner" : "", text);
 		*stamped |= field_is(fields, "trust", "external");
 	}
 	return g_string_free(out, FALSE);

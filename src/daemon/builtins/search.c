@@ -1,5 +1,5 @@
 /*
- * The search builtin.
+ * search.c - the tool that searches memory and past threads.
  *
  * Showing outside content taints a thread for good, which is too high a price for
  * a stray hit. So a clean thread sees it only when it asks to, or when that is
@@ -23,27 +23,27 @@ typedef struct {
 	Time since;
 	gint64 after_id;
 	Scope scope;
-	bool cautious; /* the scope is left to us */
+	bool automatic_scope; /* the model chose no scope, and its thread is clean */
 	guint withheld;
 	SearchResults *found;
-} Asking;
+} SearchCall;
 
 static void
-asking_free(void *data)
+search_call_free(void *data)
 {
-	Asking *asking = data;
-	if (asking->call)
-		asking->call->abandon = NULL;
-	g_clear_pointer(&asking->found, search_results_free);
-	g_free(asking->query);
-	g_free(asking->asker);
-	g_free(asking);
+	SearchCall *search = data;
+	if (search->call)
+		search->call->abandon = NULL;
+	g_clear_pointer(&search->found, search_results_free);
+	g_free(search->query);
+	g_free(search->asker);
+	g_free(search);
 }
 
 static void
 abandon(void *data)
 {
-	((Asking *)data)->call = NULL;
+	((SearchCall *)data)->call = NULL;
 }
 
 static guint
@@ -56,34 +56,34 @@ count_external(const GPtrArray *hits)
 }
 
 static bool
-look(Lookup *lookup, void *data, GError **err)
+run_query(Lookup *lookup, void *data, GError **err)
 {
-	Asking *asking = data;
+	SearchCall *search = data;
 	Lookup own = *lookup;
-	own.query = asking->query;
-	own.asker = asking->asker;
-	own.since = asking->since;
-	own.after_id = asking->after_id;
-	own.scope = asking->scope;
-	own.limit = asking->query ? HITS : PAGE_STRETCHES + 1;
-	if (!(asking->found = search_find(&own, err)))
+	own.query = search->query;
+	own.asker = search->asker;
+	own.since = search->since;
+	own.after_id = search->after_id;
+	own.scope = search->scope;
+	own.limit = search->query ? HITS : PAGE_STRETCHES + 1;
+	if (!(search->found = search_find(&own, err)))
 		return false;
 
-	const GPtrArray *hits = asking->found->hits;
-	if (!asking->cautious || !count_external(hits))
+	const GPtrArray *hits = search->found->hits;
+	if (!search->automatic_scope || !count_external(hits))
 		return true;
 	const Hit *best = hits->pdata[0];
 	if (best->trust == TRUST_EXTERNAL && best->firm)
 		return true;
-	asking->withheld = count_external(hits);
-	search_results_free(asking->found);
+	search->withheld = count_external(hits);
+	search_results_free(search->found);
 	char *nothing[] = { NULL };
 	own.changed = nothing;
 	own.scope = SCOPE_CLEAN;
-	return (asking->found = search_find(&own, err));
+	return (search->found = search_find(&own, err));
 }
 
-/* Its text is indented, so that none of it can pass for the heading of another. */
+/* A hit's text is indented, so that none of it can pass for another hit's heading. */
 static void
 append_hit(GString *out, const Hit *hit, GTimeZone *zone)
 {
@@ -101,19 +101,19 @@ append_hit(GString *out, const Hit *hit, GTimeZone *zone)
 }
 
 static char *
-describe(const Asking *asking, GTimeZone *zone)
+describe(const SearchCall *search, GTimeZone *zone)
 {
 	GString *out = g_string_new(NULL);
-	const GPtrArray *hits = asking->found->hits;
+	const GPtrArray *hits = search->found->hits;
 	guint shown = 0;
 	while (shown < MIN(hits->len, PAGE_STRETCHES) &&
-	    (!shown || asking->query ||
+	    (!shown || search->query ||
 	        out->len + strlen(((const Hit *)hits->pdata[shown])->text) < PAGE_SIZE))
 		append_hit(out, hits->pdata[shown++], zone);
 
 	if (!shown)
 		g_string_append(
-		    out, asking->query ? "Nothing found.\n" : "Nothing since then.\n");
+		    out, search->query ? "Nothing found.\n" : "Nothing since then.\n");
 	if (shown < hits->len) {
 		const Hit *last = hits->pdata[shown - 1];
 		g_autofree char *time = time_format(last->date, NULL);
@@ -121,14 +121,14 @@ describe(const Asking *asking, GTimeZone *zone)
 		    "For more, pass since: \"%s#%" G_GINT64_FORMAT "\"\n", time,
 		    last->id);
 	}
-	if (asking->withheld)
+	if (search->withheld)
 		g_string_append_printf(out,
 		    "%u weaker match%s in outside content not shown; pass external: true if you need it.\n",
-		    asking->withheld, asking->withheld == 1 ? "" : "es");
+		    search->withheld, search->withheld == 1 ? "" : "es");
 	return g_strchomp(g_string_free(out, FALSE));
 }
 
-/* A passage is not the whole of a note, so it is only the folder that has been seen. */
+/* A private hit marks only its folder as seen, since a passage is not the whole note. */
 static json_t *
 seen_in(const GPtrArray *hits)
 {
@@ -140,10 +140,10 @@ seen_in(const GPtrArray *hits)
 }
 
 static void
-answer(const GError *err, void *data)
+on_found(const GError *err, void *data)
 {
-	Asking *asking = data;
-	Call *call = g_steal_pointer(&asking->call);
+	SearchCall *search = data;
+	Call *call = g_steal_pointer(&search->call);
 	if (!call)
 		return;
 	call->abandon = NULL;
@@ -151,38 +151,38 @@ answer(const GError *err, void *data)
 		call_fail(call, "cannot search: %s", err->message);
 		return;
 	}
-	g_autofree char *text = describe(asking, call->desk->config->zone);
-	g_autoptr(json_t) seen = seen_in(asking->found->hits);
+	g_autofree char *text = describe(search, call->desk->config->zone);
+	g_autoptr(json_t) seen = seen_in(search->found->hits);
 	call_finish(call,
 	    &(Outcome){ .text = text,
 	        .seen = seen,
-	        .external = count_external(asking->found->hits) > 0 });
+	        .external = count_external(search->found->hits) > 0 });
 }
 
 /* A duration, a time, or the "TIME#ID" with which a page ended. */
 static bool
-read_since(Asking *asking, const char *since, Desk *desk, GError **err)
+read_since(SearchCall *search, const char *since, Desk *desk, GError **err)
 {
 	g_auto(GStrv) parts = g_strsplit(since, "#", 2);
 	GTimeSpan span = 0;
 	if (parts[1])
-		asking->after_id = g_ascii_strtoll(parts[1], NULL, 10);
+		search->after_id = g_ascii_strtoll(parts[1], NULL, 10);
 	if (!duration_parse(parts[0], &span, NULL))
-		return time_parse(parts[0], desk->config->zone, &asking->since, err);
-	asking->since = desk_now(desk) - span;
+		return time_parse(parts[0], desk->config->zone, &search->since, err);
+	search->since = desk_now(desk) - span;
 	return true;
 }
 
 static void
-choose_scope(Asking *asking, const Call *call)
+choose_scope(SearchCall *search, const Call *call)
 {
 	const json_t *external = json_object_get(call->args, "external");
-	if (!asking->query)
-		asking->scope = json_is_true(external) ? SCOPE_EXTERNAL : SCOPE_CLEAN;
+	if (!search->query)
+		search->scope = json_is_true(external) ? SCOPE_EXTERNAL : SCOPE_CLEAN;
 	else if (json_is_false(external))
-		asking->scope = SCOPE_CLEAN;
+		search->scope = SCOPE_CLEAN;
 	else
-		asking->cautious = !json_is_true(external) && !call->tainted;
+		search->automatic_scope = !json_is_true(external) && !call->tainted;
 }
 
 static void
@@ -190,23 +190,24 @@ run(Call *call)
 {
 	const char *query = field_str(call->args, "query");
 	const char *since = field_str(call->args, "since");
-	g_autofree Asking *asking = g_new0(Asking, 1);
+	g_autofree SearchCall *search = g_new0(SearchCall, 1);
 	g_autoptr(GError) err = NULL;
 	if (text_is_blank(query) && text_is_blank(since)) {
 		call_fail(call, "give a query, or since");
 		return;
 	}
-	if (!text_is_blank(since) && !read_since(asking, since, call->desk, &err)) {
+	if (!text_is_blank(since) && !read_since(search, since, call->desk, &err)) {
 		call_fail(call, "since: %s", err->message);
 		return;
 	}
-	asking->call = call;
-	asking->query = text_is_blank(query) ? NULL : g_strdup(query);
-	asking->asker = layout_transcript(call->thread);
-	choose_scope(asking, call);
+	search->call = call;
+	search->query = text_is_blank(query) ? NULL : g_strdup(query);
+	search->asker = layout_transcript(call->thread);
+	choose_scope(search, call);
 	call->abandon = abandon;
-	call->work = asking;
-	search_submit(call->desk, look, answer, g_steal_pointer(&asking), asking_free);
+	call->work = search;
+	search_submit(
+	    call->desk, run_query, on_found, g_steal_pointer(&search), search_call_free);
 }
 
 const Builtin search_builtin = {

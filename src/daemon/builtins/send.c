@@ -22,11 +22,11 @@ run_send(Call *call)
 		return;
 	}
 	g_autofree char *brief = text_is_blank(topic) ? NULL : text_line(topic, 60);
-	Dispatched fate = run_send_message(call->desk, call->context,
+	Dispatched status = run_send_message(call->desk, call->context,
 	    &(Message){ .text = text,
 	        .topic = brief,
 	        .priority = priority_from_name(field_str(call->args, "priority")) });
-	call_finish(call, &(Outcome){ .text = results[fate] });
+	call_finish(call, &(Outcome){ .text = results[status] });
 }
 
 /* clang-format off */

@@ -27,17 +27,17 @@ read_time(const Desk *desk, const char *text, Time *until, GError **err)
 }
 
 static bool
-plan(const Call *call, ThreadRow *slot, GError **err)
+plan(const Call *call, ThreadRow *row, GError **err)
 {
 	const char *until = field_str(call->args, "until"),
 	           *key = field_str(call->args, "key");
 	if (text_is_blank(until) && text_is_blank(key))
 		return fail(err, EX_DATAERR, "give until, key or both");
-	slot->until = 0;
-	thread_row_set_text(&slot->key, text_is_blank(key) ? NULL : key);
+	row->until = 0;
+	thread_row_set_text(&row->key, text_is_blank(key) ? NULL : key);
 	if (text_is_blank(until))
 		return true;
-	if (!read_time(call->desk, until, &slot->until, err))
+	if (!read_time(call->desk, until, &row->until, err))
 		return false;
 
 	gint64 waits = call->context->self_wakes;
@@ -47,7 +47,7 @@ plan(const Call *call, ThreadRow *slot, GError **err)
 		    MOST_WAITS);
 	GTimeSpan least =
 	    MIN(SELF_WAKE_FLOOR << MAX(waits - FREE_WAITS, 0), G_TIME_SPAN_HOUR);
-	slot->until = MAX(slot->until, desk_now(call->desk) + least);
+	row->until = MAX(row->until, desk_now(call->desk) + least);
 	return true;
 }
 
@@ -67,25 +67,25 @@ run_wait(Call *call)
 {
 	Desk *desk = call->desk;
 	g_autoptr(GError) err = NULL;
-	g_autoptr(ThreadRow) slot = thread_row_load(desk->table, call->thread);
+	g_autoptr(ThreadRow) row = thread_row_load(desk->table, call->thread);
 	g_autoptr(ThreadRow) before = thread_row_load(desk->table, call->thread);
-	if (!call->context || !plan(call, slot, &err)) {
+	if (!call->context || !plan(call, row, &err)) {
 		call_fail(
 		    call, "Not waiting: %s.", err ? err->message : "the run is over");
 		return;
 	}
-	scheduler_place(desk, slot);
-	g_autofree char *when = slot->until
-	    ? time_format_as(slot->until, desk->config->zone, " until %a %F %R %Z")
+	scheduler_place(desk, row);
+	g_autofree char *when = row->until
+	    ? time_format_as(row->until, desk->config->zone, " until %a %F %R %Z")
 	    : NULL;
-	g_autofree char *earlier = displaced(desk, before, slot);
+	g_autofree char *earlier = displaced(desk, before, row);
 	g_autofree char *warning = earlier
 	    ? g_strdup_printf(
 	          " This thread no longer waits for %s. To wait for several things, start a thread for each.",
 	          earlier)
 	    : NULL;
 	g_autofree char *text = g_strconcat("Waiting", when ? when : "",
-	    slot->key ? (when ? ", or for the key." : " for the key.") : ".", warning,
+	    row->key ? (when ? ", or for the key." : " for the key.") : ".", warning,
 	    NULL);
 	call_finish(call, &(Outcome){ .text = text });
 }

@@ -146,10 +146,9 @@ dead_requeue(Desk *desk, const char *thread, const char *timer)
 	g_autoptr(GPtrArray) rows = table_rows(desk->table, "dead/", 0);
 	for (guint i = 0; i < rows->len; i++) {
 		const json_t *row = ((const Row *)rows->pdata[i])->value;
-		const json_t *event = json_object_get(row, "event");
-		if ((thread && !field_is(event, "thread", thread)) ||
-		    (timer &&
-		        !field_is(json_object_get(event, "settings"), "timer", timer)))
+		Event event = event_from_json(json_object_get(row, "event"));
+		if ((thread && g_strcmp0(event.thread, thread) != 0) ||
+		    (timer && g_strcmp0(event.settings.timer, timer) != 0))
 			continue;
 		g_autofree char *from =
 		    g_strconcat(DEAD_DIR, field_str(row, "file"), NULL);

@@ -87,7 +87,7 @@ queue_for_waiters(Desk *desk, Event event, const json_t *waiters)
 	bool message = event.message;
 	for (size_t i = 0; i < json_array_size(waiters); i++) {
 		event.thread = json_string_value(json_array_get(waiters, i));
-		event.settings = NULL;
+		event.settings = (ThreadSettings){ 0 };
 		event.batch = 0;
 		event.message = scheduler_end_wait(desk, event.thread) || message;
 		events_queue(desk, &event);

@@ -23,7 +23,7 @@ ask_again(Desk *desk, const Request *request)
 	draft.change = change;
 	draft.edit = NULL;
 	requests_close(desk, request,
-	    (Ending){ .decision = "reissued",
+	    (RequestEnd){ .decision = "reissued",
 	        .remark = "The desk was restored from a backup, and asks again." },
 	    NULL);
 	g_free(requests_issue(desk, &draft, NULL));

@@ -44,16 +44,16 @@ budget_next_day(const Desk *desk)
 }
 
 Limits
-budget_limits(const Desk *desk, const json_t *settings)
+budget_limits(const Desk *desk, const ThreadSettings *settings)
 {
 	return limits_read(
-	    config_get(desk->config, "limits"), json_object_get(settings, "limits"));
+	    config_get(desk->config, "limits"), settings ? settings->limits : NULL);
 }
 
 static const char *
-payer(const json_t *settings)
+payer(const ThreadSettings *settings)
 {
-	return field_str(settings, field_str(settings, "timer") ? "timer" : "source");
+	return settings ? settings->timer ?: settings->source : NULL;
 }
 
 static json_t *
@@ -80,7 +80,7 @@ save_today(Desk *desk)
 }
 
 static void
-book(Desk *desk, const json_t *settings, Spend amount)
+book(Desk *desk, const ThreadSettings *settings, Spend amount)
 {
 	spend_add_to_json(budget_of(desk)->today, amount);
 	save_today(desk);
@@ -98,20 +98,20 @@ minus(Spend a, Spend b)
 }
 
 void
-budget_count_run(Desk *desk, const json_t *settings)
+budget_count_run(Desk *desk, const ThreadSettings *settings)
 {
 	book(desk, settings, (Spend){ .runs = 1 });
 }
 
 void
-budget_charge(Desk *desk, const json_t *settings, double usd)
+budget_charge(Desk *desk, const ThreadSettings *settings, double usd)
 {
 	book(desk, settings, (Spend){ .usd = usd });
 	desk_count(desk, "usd", usd);
 }
 
 Reservation
-budget_reserve(Desk *desk, const json_t *settings, Spend amount)
+budget_reserve(Desk *desk, const ThreadSettings *settings, Spend amount)
 {
 	Reservation reservation = { amount, "" };
 	book(desk, settings, amount);
@@ -133,7 +133,7 @@ count_usage(Desk *desk, const Usage *usage, double usd)
 }
 
 void
-budget_settle(Desk *desk, const json_t *settings, const Reservation *reservation,
+budget_settle(Desk *desk, const ThreadSettings *settings, const Reservation *reservation,
     const Usage *usage, double usd)
 {
 	Budget *budget = budget_of(desk);
@@ -239,7 +239,7 @@ budget_day_allows(Desk *desk, bool new_run)
 }
 
 Hold
-budget_timer_hold(Desk *desk, const json_t *settings, bool new_run)
+budget_timer_hold(Desk *desk, const ThreadSettings *settings, bool new_run)
 {
 	if (!payer(settings))
 		return NO_HOLD;

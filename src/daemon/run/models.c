@@ -18,7 +18,8 @@ typedef struct Models {
 
 struct ModelQuery {
 	Desk *desk;
-	json_t *settings, *turns;
+	ThreadSettings *settings;
+	json_t *turns;
 	Prompt *prompt;
 	json_t *chain; /* the names of the models to try */
 	size_t at;
@@ -56,9 +57,9 @@ model_named(const Desk *desk, const char *name)
 }
 
 const Model *
-models_first(const Desk *desk, const json_t *settings)
+models_first(const Desk *desk, const ThreadSettings *settings)
 {
-	return model_named(desk, field_str(settings, "model"));
+	return model_named(desk, settings ? settings->model : NULL);
 }
 
 static const char *
@@ -141,7 +142,7 @@ query_free(void *data)
 {
 	ModelQuery *query = data;
 	g_clear_pointer(&query->call, model_cancel);
-	json_decref(query->settings);
+	thread_settings_free(query->settings);
 	json_decref(query->turns);
 	json_decref(query->chain);
 	prompt_unref(query->prompt);
@@ -316,18 +317,18 @@ try_next(ModelQuery *query)
 }
 
 ModelQuery *
-models_ask(Desk *desk, const json_t *settings, Prompt *prompt, const json_t *turns,
-    Answered *answered, void *data)
+models_ask(Desk *desk, const ThreadSettings *settings, Prompt *prompt,
+    const json_t *turns, Answered *answered, void *data)
 {
 	ModelQuery *query = g_new(ModelQuery, 1);
 	*query = (ModelQuery){ .desk = desk,
-		.settings = json_incref((json_t *)settings),
+		.settings = thread_settings_copy(settings),
 		.turns = json_copy((json_t *)turns),
 		.prompt = prompt_ref(prompt),
 		.chain = json_array(),
 		.answered = answered,
 		.data = data };
-	const char *first = name_in(desk->config, field_str(settings, "model"));
+	const char *first = name_in(desk->config, settings ? settings->model : NULL);
 	strings_add(query->chain, first ? first : "");
 	const json_t *fallback = config_get(desk->config, "fallback");
 	for (size_t i = 0; i < json_array_size(fallback); i++)

@@ -3,6 +3,7 @@
  */
 #pragma once
 
+#include "base/thread_settings.h"
 #include "daemon/desk/desk.h"
 #include "model/model.h"
 
@@ -11,8 +12,8 @@ typedef struct ModelQuery ModelQuery;
 /* Called once, never from within models_ask(). cost is in USD. */
 typedef void Answered(const ModelResult *result, double cost, void *data);
 
-/* settings, as in Event, may name the model and the timer that pays; it may be NULL. */
-ModelQuery *models_ask(Desk *desk, const json_t *settings, Prompt *prompt,
+/* settings may name the model and the timer that pays; it may be NULL. */
+ModelQuery *models_ask(Desk *desk, const ThreadSettings *settings, Prompt *prompt,
     const json_t *turns, Answered *answered, void *data);
 
 /* answered is not called. */
@@ -22,7 +23,7 @@ void models_cancel(ModelQuery *query);
 bool models_has(const Config *config, const char *name);
 
 /* The model that is asked first. */
-const Model *models_first(const Desk *desk, const json_t *settings);
+const Model *models_first(const Desk *desk, const ThreadSettings *settings);
 
 /*
  * A model whose key or account was refused is left alone but for a rare probe:

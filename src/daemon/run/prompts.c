@@ -86,12 +86,12 @@ prompts_instructions_digest(Desk *desk)
 }
 
 const CachedPrompt *
-prompts_current(Desk *desk, bool tainted, const json_t *settings)
+prompts_current(Desk *desk, bool tainted, const ThreadSettings *settings)
 {
 	Prompts *prompts = refreshed(desk);
 	g_autoptr(GString) key = g_string_new(tainted ? "tainted" : "clean");
-	if (json_object_get(settings, "tools"))
-		json_append_text(key, json_object_get(settings, "tools"));
+	if (settings->tools)
+		json_append_text(key, settings->tools);
 	CachedPrompt *frozen = g_hash_table_lookup(prompts->current, key->str);
 	if (frozen)
 		return frozen;

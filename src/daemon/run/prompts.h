@@ -6,6 +6,7 @@
  */
 #pragma once
 
+#include "base/thread_settings.h"
 #include "daemon/desk/desk.h"
 #include "model/model.h"
 
@@ -18,7 +19,8 @@ typedef struct {
 } CachedPrompt;
 
 /* These are valid until the next call. The first is what a new session would get. */
-const CachedPrompt *prompts_current(Desk *desk, bool tainted, const json_t *settings);
+const CachedPrompt *prompts_current(
+    Desk *desk, bool tainted, const ThreadSettings *settings);
 const CachedPrompt *prompts_find(Desk *desk, const char *digest);
 
 /* Makes sure of its file, as part of the caller's transaction. */

@@ -77,10 +77,11 @@ void run_close_calls(Run *run);
 void run_take_events(Run *run);
 
 /* Starts a session; or if compacted, goes on with this one from no turns. */
-void run_open_session(Run *run, bool tainted, const json_t *settings, bool compacted);
+void run_open_session(
+    Run *run, bool tainted, const ThreadSettings *settings, bool compacted);
 
 /* Goes on under the prompt that a new session would get. */
-void run_renew_prompt(Run *run, bool tainted, const json_t *settings);
+void run_renew_prompt(Run *run, bool tainted, const ThreadSettings *settings);
 
 void run_ask(Run *run);
 void run_restart(Run *run);

@@ -86,7 +86,7 @@ static void
 report_to_parent(const Run *run, State state, const char *reason)
 {
 	const Thread *thread = run->thread;
-	const char *parent = field_str(thread->settings, "parent"),
+	const char *parent = thread->settings->parent,
 	           *closing = thread_closing_text(thread);
 	if (!parent || !state_is_final(state))
 		return;
@@ -119,7 +119,7 @@ end(Run *run, ThreadRow *row, State state, const char *reason, bool broken)
 	Time now = desk_now(desk);
 	if (state != STATE_CANCELLED || json_array_size(thread->run.events))
 		commit(run, state);
-	if (thread->run.steps && !field_bool(thread->settings, "review"))
+	if (thread->run.steps && !thread->settings->review)
 		desk_count(
 		    desk, thread->session.tainted ? "runs_tainted" : "runs_clean", 1);
 	report_to_parent(run, state, reason);

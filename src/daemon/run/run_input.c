@@ -21,7 +21,7 @@
 
 typedef struct {
 	GArray *events;
-	json_t *settings;
+	ThreadSettings *settings;
 	bool tainted;
 } Batch;
 
@@ -34,23 +34,17 @@ is_open(const Thread *thread)
 /*
  * A thread keeps its timer's settings for that timer's work, not for what the owner asks.
  */
-static json_t *
+static const ThreadSettings *
 settings_for(const Run *run, const Event *event)
 {
 	const Thread *thread = run->thread;
-	if (event->settings)
-		return event->settings;
+	if (!thread_settings_are_empty(&event->settings))
+		return &event->settings;
 	bool goes_on = is_open(thread) || event->outcome ||
 	    (!state_is_final(run->woke_from) && !event_is_owners(event));
 	bool dedicated =
 	    !g_str_equal(thread->name, "main") && !event_is_owners_message(event);
 	return goes_on || dedicated ? thread->settings : NULL;
-}
-
-static bool
-are_same(const json_t *a, const json_t *b)
-{
-	return a == b || json_equal(a, b);
 }
 
 static size_t
@@ -64,17 +58,18 @@ static Batch
 gather(const Run *run, const GPtrArray *rows)
 {
 	const Thread *thread = run->thread;
-	Batch batch = { g_array_new(FALSE, FALSE, sizeof(Event)), thread->settings,
-		false };
+	Batch batch = { g_array_new(FALSE, FALSE, sizeof(Event)), NULL, false };
 	g_autoptr(GHashTable) bodies = g_hash_table_new(g_str_hash, g_str_equal);
 	size_t bytes = 0;
 	for (guint i = 0; i < rows->len && bytes < MOST_BYTES; i++) {
 		Event event = event_from_json(((const Row *)rows->pdata[i])->value);
 		if (strings_have(thread->run.events, event.uid))
 			continue;
-		if (!batch.events->len && !is_open(thread))
-			batch.settings = settings_for(run, &event);
-		else if (!are_same(settings_for(run, &event), batch.settings))
+		if (!batch.settings)
+			batch.settings = thread_settings_copy(is_open(thread)
+			        ? thread->settings
+			        : settings_for(run, &event));
+		if (!thread_settings_equal(settings_for(run, &event), batch.settings))
 			break;
 		g_array_append_val(batch.events, event);
 		/* A quiet outcome is never shown, so it would taint the prompt alone. */
@@ -87,7 +82,7 @@ gather(const Run *run, const GPtrArray *rows)
 
 /* The members by which a record takes events into the run. */
 static json_t *
-taking(const Run *run, const Event *events, size_t count, json_t *settings)
+taking(const Run *run, const Event *events, size_t count, const ThreadSettings *settings)
 {
 	json_t *list = json_array();
 	for (size_t i = 0; i < count; i++)
@@ -95,14 +90,14 @@ taking(const Run *run, const Event *events, size_t count, json_t *settings)
 		    json_pack("{ss ss* ss* sb}", "uid", events[i].uid, "id", events[i].id,
 		        "source", events[i].source, "message", events[i].message));
 	json_t *fields = json_pack("{so}", "events", list);
-	if (!are_same(settings, run->thread->settings))
-		json_object_set_new(
-		    fields, "settings", settings ? json_incref(settings) : json_object());
+	if (!thread_settings_equal(settings, run->thread->settings))
+		json_object_set_new(fields, "settings",
+		    thread_settings_to_json(settings) ?: json_object());
 	return fields;
 }
 
 static json_t *
-prompt_fields(Run *run, bool tainted, const json_t *settings)
+prompt_fields(Run *run, bool tainted, const ThreadSettings *settings)
 {
 	const CachedPrompt *cached = prompts_current(run->desk, tainted, settings);
 	prompts_save(run->desk, cached->digest);
@@ -111,7 +106,7 @@ prompt_fields(Run *run, bool tainted, const json_t *settings)
 }
 
 void
-run_open_session(Run *run, bool tainted, const json_t *settings, bool compacted)
+run_open_session(Run *run, bool tainted, const ThreadSettings *settings, bool compacted)
 {
 	json_t *fields = prompt_fields(run, tainted, settings);
 	json_t *past = compacted ? NULL : thread_past(run->thread);
@@ -123,7 +118,7 @@ run_open_session(Run *run, bool tainted, const json_t *settings, bool compacted)
 }
 
 void
-run_renew_prompt(Run *run, bool tainted, const json_t *settings)
+run_renew_prompt(Run *run, bool tainted, const ThreadSettings *settings)
 {
 	run_record(run, "prompt", prompt_fields(run, tainted, settings));
 }
@@ -232,7 +227,7 @@ record_input(Run *run, const GArray *events, json_t *fields)
  * Records how a request ended. False if the model has gone on since, and needs an input.
  */
 static bool
-record_outcome(Run *run, const Event *event, json_t *settings)
+record_outcome(Run *run, const Event *event, const ThreadSettings *settings)
 {
 	json_t *fields = taking(run, event, 1, settings);
 	json_object_update_missing(fields, event->outcome);
@@ -300,7 +295,7 @@ run_take_events(Run *run)
 	g_autoptr(GPtrArray) rows = events_of(run->desk, thread->name, MOST_EVENTS);
 	Batch batch = gather(run, rows);
 	g_autoptr(GArray) events = batch.events;
-	G_GNUC_UNUSED g_autoptr(json_t) kept_alive = json_incref(batch.settings);
+	G_GNUC_UNUSED g_autoptr(ThreadSettings) settings = batch.settings;
 
 	run->took_events = true;
 	if (!was_open && resume_parked(run, &batch)) {

@@ -194,7 +194,7 @@ queue_for(Desk *desk, ThreadRow *row, const Event *event)
 	    row, STATE_QUEUED, desk_now(desk), window ? "gathering a batch" : NULL);
 	row->not_before = window;
 	if (!row->timer)
-		row->timer = g_strdup(field_str(event->settings, "timer"));
+		row->timer = g_strdup(event->settings.timer);
 	return true;
 }
 

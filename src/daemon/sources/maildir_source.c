@@ -52,7 +52,7 @@ accept_mail(MaildirSource *source, const MailMessage *parsed)
 {
 	Desk *desk = source->desk;
 	const json_t *options = source->options;
-	g_autoptr(json_t) settings = source_settings(source->name, options);
+	ThreadSettings settings = source_settings(source->name, options);
 	Event event = {
 		.source = source->name, .time = desk_now(desk), .settings = settings
 	};

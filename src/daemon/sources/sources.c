@@ -17,10 +17,11 @@ source_check(const Config *config, const char *section, const char *name, GError
 	return true;
 }
 
-json_t *
+ThreadSettings
 source_settings(const char *name, const json_t *options)
 {
-	return json_pack("{ss sO* sO* sO*}", "source", name, "tools",
-	    json_object_get(options, "tools"), "model", json_object_get(options, "model"),
-	    "limits", json_object_get(options, "limits"));
+	return (ThreadSettings){ .source = name,
+		.tools = json_object_get(options, "tools"),
+		.model = field_str(options, "model"),
+		.limits = json_object_get(options, "limits") };
 }

@@ -20,5 +20,5 @@
 bool source_check(
     const Config *config, const char *section, const char *name, GError **err);
 
-/* The settings of a source's events. */
-json_t *source_settings(const char *name, const json_t *options);
+/* The settings of a source's events. They borrow from name and options. */
+ThreadSettings source_settings(const char *name, const json_t *options);

@@ -107,7 +107,7 @@ held_prefix(const char *route)
 static void
 accept_event(Desk *desk, const char *route, const json_t *options, const json_t *json)
 {
-	g_autoptr(json_t) settings = source_settings(route, options);
+	ThreadSettings settings = source_settings(route, options);
 	Event event = event_from_json(json);
 	event.settings = settings;
 	events_accept(desk, &event);

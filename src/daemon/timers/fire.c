@@ -29,23 +29,20 @@ find_obstacle(Desk *desk, const TimerRow *track, const json_t *fields)
 	return FATE_NONE;
 }
 
-/* NULL if there are none. */
-static json_t *
+/* The settings borrow from name and fields. */
+static ThreadSettings
 settings_of(const char *name, const json_t *fields)
 {
-	static const char *const keys[] = { "tools", "model", "limits" };
-	g_autoptr(json_t) settings = json_object();
+	ThreadSettings settings =
+	    thread_settings_from_json(json_object_get(fields, "inherited"));
 	/* A follow-up goes on with its thread's work, and has no budget of its own. */
-	if (!timer_is_agents(fields) || !field_str(fields, "at"))
-		field_set_str(settings, "timer", name);
-	if (field_str(fields, "review"))
-		json_object_set_new(settings, "review", json_true());
-	json_object_update(settings, json_object_get(fields, "inherited"));
-	for (size_t i = 0; i < G_N_ELEMENTS(keys); i++)
-		if (json_object_get(fields, keys[i]))
-			json_object_set(
-			    settings, keys[i], json_object_get(fields, keys[i]));
-	return json_object_size(settings) ? g_steal_pointer(&settings) : NULL;
+	if (!settings.timer && (!timer_is_agents(fields) || !field_str(fields, "at")))
+		settings.timer = name;
+	settings.review |= field_str(fields, "review") != NULL;
+	settings.tools = json_object_get(fields, "tools") ?: settings.tools;
+	settings.model = field_str(fields, "model") ?: settings.model;
+	settings.limits = json_object_get(fields, "limits") ?: settings.limits;
+	return settings;
 }
 
 static char *
@@ -64,7 +61,6 @@ fire(Desk *desk, TimerRow *track, const json_t *fields, Slots *slot, const char 
 	g_autofree char *uid = id_new(now);
 	g_autofree char *source = g_strconcat("timer:", track->name, NULL);
 	g_autofree char *text = text_of(track, fields);
-	g_autoptr(json_t) settings = settings_of(track->name, fields);
 	Event event = {
 		.uid = uid,
 		.id = source,
@@ -74,7 +70,7 @@ fire(Desk *desk, TimerRow *track, const json_t *fields, Slots *slot, const char 
 		.tainted = field_is(fields, "review", "tainted"),
 		.own = timer_is_agents(fields),
 		.time = now,
-		.settings = settings,
+		.settings = settings_of(track->name, fields),
 	};
 	event_set_fields(&event, fields);
 	g_autofree char *due = time_format(slot->first, NULL);

@@ -8,8 +8,7 @@
 const char *
 wake_quota_origin(const Call *call)
 {
-	const char *origin = field_str(call->settings, "origin");
-	return origin ? origin : call->thread;
+	return call->settings->origin ?: call->thread;
 }
 
 /* Changes whenever the owner speaks; NULL if the caller is no origin or heard none. */

@@ -12,11 +12,11 @@ typedef struct Authorizer {
 	bool two_people;
 } Authorizer;
 
-static Case
-case_of(const Call *call)
+static GateInput
+gate_input(const Call *call)
 {
 	Assessment assessment = calls_assess(call);
-	return (Case){
+	return (GateInput){
 		.tool = call->tool,
 		.args = call->args,
 		.key = call->key,
@@ -28,19 +28,19 @@ case_of(const Call *call)
 	};
 }
 
-Verdict
+GateVerdict
 authorize_judge(const Call *call)
 {
-	Case c = case_of(call);
-	return gate_judge(call->desk->authorizer->policy, &c);
+	GateInput input = gate_input(call);
+	return gate_judge(call->desk->authorizer->policy, &input);
 }
 
 static void
-execute_allowed(Call *call, const Verdict *verdict)
+execute_allowed(Call *call, const GateVerdict *verdict)
 {
 	if (verdict->rated) {
-		Case c = case_of(call);
-		Row row = gate_count(verdict->rated, &c);
+		GateInput input = gate_input(call);
+		Row row = gate_count(verdict->rated, &input);
 		store_put(call->desk->store, row.key, row.value);
 		g_free(row.key);
 	}
@@ -49,7 +49,7 @@ execute_allowed(Call *call, const Verdict *verdict)
 
 /* Acts on a verdict other than ACTION_AUTO. */
 static void
-apply_verdict(Call *call, const Verdict *verdict)
+apply_verdict(Call *call, const GateVerdict *verdict)
 {
 	if (verdict->action == ACTION_ALLOW)
 		execute_allowed(call, verdict);
@@ -69,7 +69,7 @@ on_reviewed(const ModelResult *result, G_GNUC_UNUSED double cost, void *data)
 
 	/* Judge again: during the review the policy may have changed, or a rate run out.
 	 */
-	Verdict verdict = authorize_judge(call);
+	GateVerdict verdict = authorize_judge(call);
 	if (verdict.action != ACTION_AUTO) {
 		apply_verdict(call, &verdict);
 		return;
@@ -96,20 +96,19 @@ static void
 review(Call *call)
 {
 	Desk *desk = call->desk;
-	g_autoptr(json_t) settings =
-	    json_pack("{ss* ss*}", "timer", field_str(call->settings, "timer"), "model",
-	        field_str(config_get(desk->config, "approvals"), "reviewer"));
+	ThreadSettings settings = { .timer = call->settings->timer,
+		.model = field_str(config_get(desk->config, "approvals"), "reviewer") };
 	g_autoptr(json_t) turns =
 	    review_turns(thread_owner_words(call->context), call->tool, call->args);
 	call->work = models_ask(
-	    desk, settings, desk->authorizer->reviewer, turns, on_reviewed, call);
+	    desk, &settings, desk->authorizer->reviewer, turns, on_reviewed, call);
 	call->abandon = (GDestroyNotify)models_cancel;
 }
 
 void
 authorize_call(Call *call)
 {
-	Verdict verdict = authorize_judge(call);
+	GateVerdict verdict = authorize_judge(call);
 	if (verdict.action == ACTION_AUTO)
 		review(call);
 	else

@@ -12,4 +12,4 @@
 void authorize_call(Call *call);
 
 /* What the policy says of a call now. */
-Verdict authorize_judge(const Call *call);
+GateVerdict authorize_judge(const Call *call);

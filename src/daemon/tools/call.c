@@ -27,7 +27,7 @@ call_new(const Call *fields, gint64 step)
 		.owner = g_strdup(fields->owner),
 		.approval = g_strdup(fields->approval),
 		.tainted = fields->tainted,
-		.settings = json_incref(fields->settings),
+		.settings = thread_settings_copy(fields->settings),
 		.context = fields->context,
 		.done = fields->done,
 		.data = fields->data,
@@ -46,7 +46,7 @@ call_free(Call *call)
 	g_free(call->why);
 	g_free(call->owner);
 	g_free(call->approval);
-	json_decref(call->settings);
+	thread_settings_free(call->settings);
 	g_free(call);
 }
 

@@ -46,8 +46,8 @@ struct Call {
 	char *owner;    /* of its changes, for history_write() */
 	char *approval; /* the request that let it run, or NULL */
 	bool tainted;
-	json_t *settings;      /* the thread's, as in Event, or NULL */
-	const Thread *context; /* NULL for an approved call, which outlives its run */
+	ThreadSettings *settings; /* the thread's; never NULL after call_new() */
+	const Thread *context;    /* NULL for an approved call, which outlives its run */
 	CallDone *done;
 	void *data;
 

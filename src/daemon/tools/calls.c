@@ -50,15 +50,15 @@ all_offers(const Desk *desk)
 }
 
 static bool
-is_granted(const json_t *settings, const char *name)
+is_granted(const ThreadSettings *settings, const char *name)
 {
-	const json_t *granted = json_object_get(settings, "tools");
+	const json_t *granted = settings->tools;
 	return !json_is_array(granted) || strings_have(granted, name) ||
 	    g_str_equal(name, "send") || g_str_equal(name, "silent");
 }
 
 json_t *
-calls_offer(Desk *desk, const json_t *settings)
+calls_offer(Desk *desk, const ThreadSettings *settings)
 {
 	json_t *offers = all_offers(desk), *granted = json_array(), *offer;
 	const char *name;

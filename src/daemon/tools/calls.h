@@ -6,7 +6,7 @@
 #include "daemon/tools/call.h"
 
 /* The {name, description, parameters} of each tool that these settings grant. */
-json_t *calls_offer(Desk *desk, const json_t *settings);
+json_t *calls_offer(Desk *desk, const ThreadSettings *settings);
 
 /* Changes whenever the offer would. */
 guint calls_version(Desk *desk);
