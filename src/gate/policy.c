@@ -122,8 +122,7 @@ read_sample(PolicyRule *rule, const char *text, GError **err)
 	return true;
 }
 
-/* Whether a rule holds calls back. In doubt such a rule matches, and any other does not.
- */
+/* Whether a rule holds calls back. In doubt, only such a rule matches. */
 static bool
 is_strict(const PolicyRule *rule)
 {

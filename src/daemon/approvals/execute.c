@@ -143,8 +143,7 @@ reissue(Desk *desk, const Request *request, Request draft)
 	if (successor)
 		votes_post(desk, successor, &(Vote){ .via = "approve --edit" });
 
-	/* Close the old request last, since that frees the call from which the draft
-	 * borrows. */
+	/* Close the old request last: that frees the call from which draft borrows. */
 	requests_close(desk, request,
 	    (RequestEnd){ .decision = "reissued", .remark = remark }, NULL);
 }

@@ -85,8 +85,7 @@ folder_watch_put(Desk *desk, const Request *request, Folder folder, const char *
 		keep_ignored(desk, owner, request->id, file.text);
 
 	for (Folder each = FOLDER_PENDING; each <= MAX(folder, FOLDER_REJECTED); each++) {
-		/* Make approved/ and rejected/ too, so that the owner can move the file
-		 * there. */
+		/* Make approved/ and rejected/ too, for the owner to move it to. */
 		if (folder == FOLDER_PENDING)
 			file_make_dirs(desk->root, folder_path(each), NULL);
 		g_autofree char *path = request_path(request->id, each);

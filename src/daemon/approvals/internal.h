@@ -70,8 +70,7 @@ void folder_watch_start(Desk *desk);
 void folder_watch_stop(Desk *desk);
 bool folder_watch_busy(Desk *desk);
 
-/* Acts on the files of this name: now if settled or cleanly moved, else after a debounce.
- */
+/* Acts on the files of this name: now if settled or cleanly moved, else debounced. */
 void folder_watch_check(Desk *desk, const char *name, bool settled);
 
 /* Whether its file is where and as the daemon left it, as far as that matters. */
@@ -93,8 +92,7 @@ void folder_watch_rescan(Desk *desk);
 
 /* votes.c */
 
-/* Casts a vote whose voter waits for no answer. If it does not count, a notice says why.
- */
+/* Casts a vote. Nobody waits for an answer, so a refusal becomes a notice. */
 void votes_post(Desk *desk, Request *request, const Vote *vote);
 
 /* Forgets the votes of those who are approvers no longer. */

@@ -119,8 +119,7 @@ find_identical(Desk *desk, const Request *draft)
 	return id ? request_load(desk->table, json_string_value(id)) : NULL;
 }
 
-/* An id that closed/ does not have, so that an old file cannot pass for a new request's.
- */
+/* An id that closed/ does not have, so that an old file cannot pass for a new one. */
 static char *
 fresh_id(Desk *desk)
 {

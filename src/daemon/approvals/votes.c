@@ -145,8 +145,7 @@ votes_amend(Desk *desk, Request *request, json_t *args, const char *fault)
 	amend(desk, request, edit);
 }
 
-/* Whether the commit's file is the request as issued. If not, amends it or sends a
- * notice. */
+/* Whether the commit's file is as issued. If not, amends the request or says so. */
 static bool
 check_committed(
     Desk *desk, Request *request, const char *text, const GitDecision *decision)
@@ -185,8 +184,7 @@ votes_from_git(
 		.via = plain_via,
 		.reply = reply };
 
-	/* Check the commit's copy of the file: that is what was signed, not the work
-	 * tree's. */
+	/* A signature covers the commit's copy of the file, not the work tree's. */
 	if (decision->signature &&
 	    (vote.against ||
 	        form_compare(request, text, path, &args, NULL) == FORM_INTACT)) {

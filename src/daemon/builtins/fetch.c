@@ -213,8 +213,7 @@ on_downloaded(const Document *document, const GError *err, void *data)
 	fetch->download = NULL;
 	tell_owner(fetch->call, err);
 	if (err) {
-		/* The error is external: after a redirect it may name a stranger's host.
-		 */
+		/* The error is external: it may name a host that a redirect chose. */
 		fail_fetch(fetch, err->message, true);
 		return;
 	}
@@ -242,8 +241,7 @@ run(Call *call)
 	call->work = fetch;
 	call->abandon = fetch_call_free;
 
-	/* Confine redirects to fetch.allow, or an open redirect would take a made-up URL
-	 * anywhere. */
+	/* Confine redirects to fetch.allow, or an open redirect could lead anywhere. */
 	bool confined = !call->approval && may_carry_data(call);
 	g_autoptr(GError) err = NULL;
 	fetch->download = download_start(call->desk->http,
