@@ -4,14 +4,14 @@
 
 #define BYTES_PER_TOKEN 3
 
-/* Beyond this, a larger window only makes each step dearer. */
-#define ROOMIEST 200000
+/* A context of more tokens than this only makes each step cost more. */
+#define MAX_WINDOW 200000
 
 bool
 compact_is_due(const Thread *thread, gint64 window)
 {
 	const Session *session = &thread->session;
-	gint64 room = MIN(window, ROOMIEST);
+	gint64 room = MIN(window, MAX_WINDOW);
 	gint64 tokens = session->tokens + (gint64)session->unsent / BYTES_PER_TOKEN;
 
 	/* Where the prompt alone fills the window, compacting the few turns gains

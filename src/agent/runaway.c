@@ -1,7 +1,7 @@
 #include "agent/runaway.h"
 
 /* A run is going in circles when this many calls in a row repeat with a short period. */
-#define CIRCLE 9
+#define LOOP_LENGTH 9
 #define LONGEST_PERIOD 3
 
 void
@@ -11,7 +11,7 @@ runaway_count(Progress *run, const json_t *call)
 	json_object_set_new(
 	    run->calls, tool, json_integer(field_int(run->calls, tool) + 1));
 	json_array_append(run->recent, (json_t *)call);
-	if (json_array_size(run->recent) >= CIRCLE)
+	if (json_array_size(run->recent) >= LOOP_LENGTH)
 		json_array_remove(run->recent, 0);
 }
 
@@ -23,10 +23,10 @@ is_same(const json_t *a, const json_t *b)
 }
 
 static bool
-closes_circle(const json_t *recent, const json_t *call, size_t period)
+closes_loop(const json_t *recent, const json_t *call, size_t period)
 {
 	size_t count = json_array_size(recent);
-	if (count < CIRCLE - 1)
+	if (count < LOOP_LENGTH - 1)
 		return false;
 	for (size_t i = period; i <= count; i++)
 		if (!is_same(i < count ? json_array_get(recent, i) : call,
@@ -41,7 +41,7 @@ runaway_call(const Progress *run, const json_t *call, const Limits *limits)
 	if (run->tripped)
 		return g_strdup(run->tripped);
 	for (size_t period = 1; period <= LONGEST_PERIOD; period++)
-		if (closes_circle(run->recent, call, period))
+		if (closes_loop(run->recent, call, period))
 			return g_strdup("it keeps repeating the same calls");
 	if (field_int(run->calls, field_str(call, "name")) >= limits->calls)
 		return g_strdup_printf("it has called one tool %" G_GINT64_FORMAT

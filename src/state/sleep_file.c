@@ -10,12 +10,12 @@
 #include "base/layout.h"
 #include "state/watched_dirs.h"
 
-#define LARGEST_WORD (32 * KIB)
+#define MAX_SIZE (32 * KIB)
 
 static json_t *
-read_word(int root, const char *path)
+read_json(int root, const char *path)
 {
-	g_autoptr(GBytes) bytes = file_read_beneath(root, path, LARGEST_WORD, NULL);
+	g_autoptr(GBytes) bytes = file_read_beneath(root, path, MAX_SIZE, NULL);
 	return bytes
 	    ? json_from_text(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes), NULL)
 	    : NULL;
@@ -24,34 +24,34 @@ read_word(int root, const char *path)
 SleepFile
 sleep_file_read(int root)
 {
-	g_autoptr(json_t) word = read_word(root, ASLEEP_FILE);
-	bool asleep = json_is_object(word);
-	if (!word)
-		word = read_word(root, AWAKE_FILE);
-	return (SleepFile){ asleep, field_int(word, "due"), field_int(word, "ran"),
-		field_int(word, "print"), json_incref(json_object_get(word, "figures")) };
+	g_autoptr(json_t) json = read_json(root, ASLEEP_FILE);
+	bool asleep = json_is_object(json);
+	if (!json)
+		json = read_json(root, AWAKE_FILE);
+	return (SleepFile){ asleep, field_int(json, "due"), field_int(json, "ran"),
+		field_int(json, "print"), json_incref(json_object_get(json, "figures")) };
 }
 
 void
-sleep_file_clear(SleepFile *wakeup)
+sleep_file_clear(SleepFile *file)
 {
-	g_clear_pointer(&wakeup->figures, json_decref);
+	g_clear_pointer(&file->figures, json_decref);
 }
 
 bool
-sleep_file_is_due(const SleepFile *wakeup, int root, Time now)
+sleep_file_is_due(const SleepFile *file, int root, Time now)
 {
-	return !wakeup->asleep || (wakeup->due && wakeup->due <= now) ||
-	    wakeup->print != watched_dirs_fingerprint(root);
+	return !file->asleep || (file->due && file->due <= now) ||
+	    file->fingerprint != watched_dirs_fingerprint(root);
 }
 
 bool
-sleep_file_leave(const SleepFile *wakeup, int root, GError **err)
+sleep_file_leave(const SleepFile *file, int root, GError **err)
 {
-	g_autoptr(json_t) word = json_pack("{sI sI sI sO}", "due",
-	    (json_int_t)wakeup->due, "ran", (json_int_t)wakeup->ran, "print",
-	    (json_int_t)wakeup->print, "figures", wakeup->figures);
-	g_autofree char *text = json_to_text(word);
+	g_autoptr(json_t) json = json_pack("{sI sI sI sO}", "due", (json_int_t)file->due,
+	    "ran", (json_int_t)file->ran, "print", (json_int_t)file->fingerprint,
+	    "figures", file->figures);
+	g_autofree char *text = json_to_text(json);
 	autoclose int fd =
 	    file_open_beneath(root, AWAKE_FILE, O_WRONLY | O_CREAT | O_TRUNC);
 	return (fd >= 0 && file_write_all(fd, text, strlen(text)) &&

@@ -110,12 +110,12 @@ typedef struct {
 	const size_t *few;
 	size_t *counts;
 	GPtrArray *rows;
-} Census;
+} RowCensus;
 
 static bool
 count_row(G_GNUC_UNUSED const char *key, const char *value, size_t size, void *data)
 {
-	Census *census = data;
+	RowCensus *census = data;
 	State state = STATE_QUEUED;
 	while (state < STATE_COUNT &&
 	    !json_leads_with(value, size, "state", state_name(state)))
@@ -132,7 +132,7 @@ GPtrArray *
 thread_row_census(
     const Table *table, const size_t few[STATE_COUNT], size_t counts[STATE_COUNT])
 {
-	Census census = { few, counts,
+	RowCensus census = { few, counts,
 		g_ptr_array_new_with_free_func((GDestroyNotify)thread_row_free) };
 	memset(counts, 0, STATE_COUNT * sizeof *counts);
 	table_scan(table, "thread/", count_row, &census);

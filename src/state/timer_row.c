@@ -3,7 +3,7 @@
 #include "base/id.h"
 #include "state/pause.h"
 
-#define TRACKS "timer/"
+#define TIMER_ROWS "timer/"
 
 static const char *const queue_prefixes[] = {
 	[QUEUE_DUE] = "timer-queue/due/",
@@ -38,46 +38,46 @@ run_key(const char *thread, const char *name)
 TimerRow *
 timer_row_get(const Table *table, const char *name, Zones *zones)
 {
-	g_autofree char *key = id_key(TRACKS, name);
-	g_autoptr(json_t) row = table_get(table, key);
-	TimerRow *track = g_new(TimerRow, 1);
-	*track = (TimerRow){
+	g_autofree char *key = id_key(TIMER_ROWS, name);
+	g_autoptr(json_t) json = table_get(table, key);
+	TimerRow *row = g_new(TimerRow, 1);
+	*row = (TimerRow){
 		.name = g_strdup(name),
 		.cursor.schedule =
-		    schedule_from_json(json_object_get(row, "schedule"), zones),
-		.cursor.done = field_int(row, "done"),
-		.cursor.ahead = field_int(row, "ahead"),
-		.cursor.hold = fate_from_name(field_str(row, "hold")),
-		.fired = field_int(row, "fired"),
-		.thread = g_strdup(field_str(row, "thread")),
-		.runs = field_int(row, "runs"),
-		.records = field_int(row, "records"),
-		.place = g_strdup(field_str(row, "place")),
+		    schedule_from_json(json_object_get(json, "schedule"), zones),
+		.cursor.done = field_int(json, "done"),
+		.cursor.ahead = field_int(json, "ahead"),
+		.cursor.hold = fate_from_name(field_str(json, "hold")),
+		.fired = field_int(json, "fired"),
+		.thread = g_strdup(field_str(json, "thread")),
+		.runs = field_int(json, "runs"),
+		.records = field_int(json, "records"),
+		.place = g_strdup(field_str(json, "place")),
 	};
-	return track;
+	return row;
 }
 
 void
-timer_row_free(TimerRow *track)
+timer_row_free(TimerRow *row)
 {
-	g_free(track->name);
-	g_free(track->thread);
-	g_free(track->place);
-	g_free(track);
+	g_free(row->name);
+	g_free(row->thread);
+	g_free(row->place);
+	g_free(row);
 }
 
 bool
 timer_row_has(const Table *table, const char *name)
 {
-	g_autofree char *key = id_key(TRACKS, name);
+	g_autofree char *key = id_key(TIMER_ROWS, name);
 	return table_has(table, key);
 }
 
 static bool
 add_name(G_GNUC_UNUSED const char *key, const char *value, size_t size, void *names)
 {
-	g_autoptr(json_t) row = json_from_text(value, size, NULL);
-	g_ptr_array_add(names, g_strdup(field_str(row, "name")));
+	g_autoptr(json_t) json = json_from_text(value, size, NULL);
+	g_ptr_array_add(names, g_strdup(field_str(json, "name")));
 	return true;
 }
 
@@ -85,49 +85,49 @@ GPtrArray *
 timer_row_names(const Table *table)
 {
 	GPtrArray *names = g_ptr_array_new_with_free_func(g_free);
-	table_scan(table, TRACKS, add_name, names);
+	table_scan(table, TIMER_ROWS, add_name, names);
 	return names;
 }
 
 static void
-enqueue(Store *store, TimerRow *track, Queue queue, Time time)
+enqueue(Store *store, TimerRow *row, Queue queue, Time time)
 {
-	if (track->place)
-		store_delete(store, track->place);
-	g_clear_pointer(&track->place, g_free);
+	if (row->place)
+		store_delete(store, row->place);
+	g_clear_pointer(&row->place, g_free);
 	if (queue == QUEUE_NONE)
 		return;
 	g_autofree char *prefix =
 	    g_strdup_printf("%s%018" G_GINT64_FORMAT "/", queue_prefixes[queue], time);
-	track->place = id_key(prefix, track->name);
-	store_put(store, track->place,
-	    json_pack("{ss sI}", "name", track->name, "time", (json_int_t)time));
+	row->place = id_key(prefix, row->name);
+	store_put(store, row->place,
+	    json_pack("{ss sI}", "name", row->name, "time", (json_int_t)time));
 }
 
 void
-timer_row_put(Store *store, TimerRow *track, Queue queue, Time time)
+timer_row_put(Store *store, TimerRow *row, Queue queue, Time time)
 {
-	enqueue(store, track, queue, time);
-	const Cursor *cursor = &track->cursor;
-	g_autofree char *key = id_key(TRACKS, track->name);
+	enqueue(store, row, queue, time);
+	const Cursor *cursor = &row->cursor;
+	g_autofree char *key = id_key(TIMER_ROWS, row->name);
 	store_put(store, key,
-	    json_pack("{ss so sI sI ss sI ss* sI sI ss*}", "name", track->name,
-	        "schedule", schedule_to_json(&cursor->schedule), "done",
-	        (json_int_t)cursor->done, "ahead", (json_int_t)cursor->ahead, "hold",
-	        fate_name(cursor->hold), "fired", (json_int_t)track->fired, "thread",
-	        track->thread, "runs", (json_int_t)track->runs, "records",
-	        (json_int_t)track->records, "place", track->place));
+	    json_pack("{ss so sI sI ss sI ss* sI sI ss*}", "name", row->name, "schedule",
+	        schedule_to_json(&cursor->schedule), "done", (json_int_t)cursor->done,
+	        "ahead", (json_int_t)cursor->ahead, "hold", fate_name(cursor->hold),
+	        "fired", (json_int_t)row->fired, "thread", row->thread, "runs",
+	        (json_int_t)row->runs, "records", (json_int_t)row->records, "place",
+	        row->place));
 }
 
 void
-timer_row_forget(Store *store, const TimerRow *track)
+timer_row_forget(Store *store, const TimerRow *row)
 {
-	g_autoptr(GPtrArray) records = timer_row_records(store_table(store), track->name);
+	g_autoptr(GPtrArray) records = timer_row_records(store_table(store), row->name);
 	for (guint i = 0; i < records->len; i++)
 		store_delete(store, ((Row *)records->pdata[i])->key);
-	if (track->place)
-		store_delete(store, track->place);
-	g_autofree char *key = id_key(TRACKS, track->name);
+	if (row->place)
+		store_delete(store, row->place);
+	g_autofree char *key = id_key(TIMER_ROWS, row->name);
 	store_delete(store, key);
 }
 
@@ -145,11 +145,11 @@ timer_row_upcoming(const Table *table, size_t limit)
 	g_autoptr(GPtrArray) rows = timer_row_queue(table, QUEUE_DUE, limit + paused);
 	json_t *upcoming = json_array();
 	for (guint i = 0; i < rows->len && json_array_size(upcoming) < limit; i++) {
-		const json_t *row = ((Row *)rows->pdata[i])->value;
-		if (!pause_is_set(table, PAUSE_TIMER, field_str(row, "name")))
+		const json_t *json = ((Row *)rows->pdata[i])->value;
+		if (!pause_is_set(table, PAUSE_TIMER, field_str(json, "name")))
 			json_array_append_new(upcoming,
-			    json_pack("{ss sI}", "name", field_str(row, "name"), "next",
-			        (json_int_t)field_int(row, "time")));
+			    json_pack("{ss sI}", "name", field_str(json, "name"), "next",
+			        (json_int_t)field_int(json, "time")));
 	}
 	return upcoming;
 }
@@ -174,9 +174,9 @@ slots_from_json(const json_t *record)
 }
 
 static bool
-extend_last_record(Store *store, const TimerRow *track, const Slots *slots)
+extend_last_record(Store *store, const TimerRow *row, const Slots *slots)
 {
-	g_autofree char *key = record_key(track->name, track->records);
+	g_autofree char *key = record_key(row->name, row->records);
 	g_autoptr(json_t) record = table_get(store_table(store), key);
 	Slots joined = slots_from_json(record);
 	if (joined.fate != slots->fate || joined.last >= slots->first)
@@ -188,29 +188,29 @@ extend_last_record(Store *store, const TimerRow *track, const Slots *slots)
 }
 
 void
-timer_row_record(Store *store, TimerRow *track, const Slots *slots, const char *thread)
+timer_row_record(Store *store, TimerRow *row, const Slots *slots, const char *thread)
 {
-	if (!slots->count || (!thread && extend_last_record(store, track, slots)))
+	if (!slots->count || (!thread && extend_last_record(store, row, slots)))
 		return;
-	g_autofree char *key = record_key(track->name, ++track->records);
+	g_autofree char *key = record_key(row->name, ++row->records);
 	store_put(store, key, slots_to_json(slots, thread));
-	if (track->records > LEDGER_RECORDS) {
+	if (row->records > LEDGER_RECORDS) {
 		g_autofree char *oldest =
-		    record_key(track->name, track->records - LEDGER_RECORDS);
+		    record_key(row->name, row->records - LEDGER_RECORDS);
 		store_delete(store, oldest);
 	}
 	if (thread) {
-		g_autofree char *run = run_key(thread, track->name);
+		g_autofree char *run = run_key(thread, row->name);
 		store_put(store, run, json_pack("{ss}", "record", key));
-		g_free(track->thread);
-		track->thread = g_strdup(thread);
+		g_free(row->thread);
+		row->thread = g_strdup(thread);
 	}
 }
 
 bool
-timer_row_is_running(const Table *table, const TimerRow *track)
+timer_row_is_running(const Table *table, const TimerRow *row)
 {
-	g_autofree char *key = track->thread ? run_key(track->thread, track->name) : NULL;
+	g_autofree char *key = row->thread ? run_key(row->thread, row->name) : NULL;
 	return key && table_has(table, key);
 }
 

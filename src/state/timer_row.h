@@ -36,7 +36,7 @@ typedef struct {
 
 /* A timer that is not known has an empty row. */
 TimerRow *timer_row_get(const Table *table, const char *name, Zones *zones);
-void timer_row_free(TimerRow *track);
+void timer_row_free(TimerRow *row);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(TimerRow, timer_row_free)
 
 bool timer_row_has(const Table *table, const char *name);
@@ -45,10 +45,10 @@ bool timer_row_has(const Table *table, const char *name);
 GPtrArray *timer_row_names(const Table *table);
 
 /* Stores a row, and moves it to a queue; time is its place in an ordered one. */
-void timer_row_put(Store *store, TimerRow *track, Queue queue, Time time);
+void timer_row_put(Store *store, TimerRow *row, Queue queue, Time time);
 
 /* Removes every trace of a timer. */
-void timer_row_forget(Store *store, const TimerRow *track);
+void timer_row_forget(Store *store, const TimerRow *row);
 
 /* The first limit (0 is all) Rows of a queue, each {name, time}. */
 GPtrArray *timer_row_queue(const Table *table, Queue queue, size_t limit);
@@ -61,10 +61,10 @@ json_t *timer_row_upcoming(const Table *table, size_t limit);
  * The row is then to be put.
  */
 void timer_row_record(
-    Store *store, TimerRow *track, const Slots *slots, const char *thread);
+    Store *store, TimerRow *row, const Slots *slots, const char *thread);
 
 /* Whether the timer's last firing is still FATE_FIRED. */
-bool timer_row_is_running(const Table *table, const TimerRow *track);
+bool timer_row_is_running(const Table *table, const TimerRow *row);
 
 /* Gives the firings that are still running in a thread their final fate. */
 void timer_row_close(Store *store, const char *thread, Fate fate);

@@ -16,55 +16,57 @@ const char *const watched_dirs[WATCHED_DIR_COUNT] = { INBOX_DIR "/new", CONTROL_
 	".git/refs/heads/decide" };
 
 static guint64
-mix(guint64 print, guint64 value)
+mix(guint64 hash, guint64 value)
 {
-	print = (print ^ value) * G_GUINT64_CONSTANT(0x9e3779b97f4a7c15);
-	return print ^ print >> 32;
+	hash = (hash ^ value) * G_GUINT64_CONSTANT(0x9e3779b97f4a7c15);
+	return hash ^ hash >> 32;
 }
 
 static guint64
-mix_changes(guint64 print, const struct stat *status)
+mix_changes(guint64 hash, const struct stat *status)
 {
-	return mix(mix(mix(print, status->st_size), status->st_ctim.tv_sec),
+	return mix(mix(mix(hash, status->st_size), status->st_ctim.tv_sec),
 	    status->st_ctim.tv_nsec);
 }
 
-/* Of a folder, only that it is there: its insides are for another door, or none. */
+/* A subfolder counts only by its inode: its contents are watched apart, or not at all. */
 static guint64
-print_of(int dir, const char *name)
+hash_entry(int dir, const char *name)
 {
 	struct stat status = { 0 };
 	fstatat(dir, name, &status, AT_SYMLINK_NOFOLLOW);
-	guint64 print = mix(g_str_hash(name), status.st_ino);
-	return S_ISDIR(status.st_mode) ? print : mix_changes(print, &status);
+	guint64 hash = mix(g_str_hash(name), status.st_ino);
+	return S_ISDIR(status.st_mode) ? hash : mix_changes(hash, &status);
 }
 
 guint64
-watched_dir_fingerprint(int root, int door)
+watched_dir_fingerprint(int root, int index)
 {
-	int fd = file_open_beneath(root, watched_dirs[door], O_RDONLY | O_DIRECTORY);
+	int fd = file_open_beneath(root, watched_dirs[index], O_RDONLY | O_DIRECTORY);
 	DIR *dir = fd < 0 ? NULL : fdopendir(fd);
 	if (!dir)
 		return 0;
 
-	/* A sum, since the order of a listing may differ between replicas. */
+	/* Entries are summed, since the order of a listing may differ between replicas.
+	 */
 	guint64 sum = 0;
 	int seen = 0;
 	for (const struct dirent *entry; seen <= MOST_ENTRIES && (entry = readdir(dir));
 	     seen++)
-		sum += file_is_temporary(entry->d_name) ? 0 : print_of(fd, entry->d_name);
+		sum +=
+		    file_is_temporary(entry->d_name) ? 0 : hash_entry(fd, entry->d_name);
 	struct stat status;
 	if (seen > MOST_ENTRIES && fstat(fd, &status) == 0)
 		sum = mix_changes(0, &status);
 	closedir(dir);
-	return mix(sum, door);
+	return mix(sum, index);
 }
 
 guint64
 watched_dirs_fingerprint(int root)
 {
 	guint64 sum = 0;
-	for (int door = 0; door < WATCHED_DIR_COUNT; door++)
-		sum += watched_dir_fingerprint(root, door);
+	for (int index = 0; index < WATCHED_DIR_COUNT; index++)
+		sum += watched_dir_fingerprint(root, index);
 	return sum;
 }

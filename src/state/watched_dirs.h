@@ -1,9 +1,9 @@
 /*
  * watched_dirs.h - the folders through which work reaches a desk.
  *
- * A door's print changes when what lies in it does. Prints compare across processes
- * and machines, and need no clock. Taking one follows no symlink and costs little,
- * whatever the desk holds, so root may do it in another's desk.
+ * A folder's fingerprint changes when what lies in it does. Fingerprints compare across
+ * processes and machines, and need no clock. Taking one follows no symlink and costs
+ * little, whatever the desk holds, so root may do it in another user's desk.
  */
 #pragma once
 
@@ -13,12 +13,12 @@
 
 #define WATCHED_DIR_COUNT 12
 
-/* So many, from the first, are those behind which someone waits for an answer. */
-#define FRONT_DOORS 3
+/* The first few are those in which someone waits for an answer. */
+#define URGENT_DIR_COUNT 3
 
 extern const char *const watched_dirs[WATCHED_DIR_COUNT];
 
-guint64 watched_dir_fingerprint(int root, int door);
+guint64 watched_dir_fingerprint(int root, int index);
 
-/* The sum of them all. */
+/* The sum of all their fingerprints. */
 guint64 watched_dirs_fingerprint(int root);

@@ -60,7 +60,7 @@ cursor_next(const Cursor *cursor)
 static Slots
 advance(Cursor *cursor, Fate fate, Time now)
 {
-	/* The clock is back where it was before a rewind, so it was right then. */
+	/* Undo a rewind once the clock is back where it was: it was right after all. */
 	if (cursor->ahead && now >= cursor->ahead) {
 		cursor->done = MAX(cursor->done, cursor->ahead);
 		cursor->ahead = 0;

@@ -25,7 +25,8 @@ gint64
 schedule_count(const Schedule *schedule, Time after, Time until, Time *last)
 {
 	Time first = schedule_next(schedule, after);
-	/* Even intervals show their rate at once, so their count is exact. */
+	/* For every:, two slots give the exact rate; a cron is sampled, then
+	 * extrapolated. */
 	gint64 sample = schedule->kind == SCHEDULE_EVERY ? 2 : MAX_COUNTED;
 	gint64 count = 0;
 	for (Time slot = first; slot && slot <= until;

@@ -9,7 +9,8 @@
 #include "daemon/events/events.h"
 #include "daemon/outbox/send.h"
 
-/* Of unreadable files in an hour: a broken script can drop thousands. */
+/* The most notices about unreadable files in an hour: a broken script can drop thousands.
+ */
 #define MOST_NOTICES 20
 
 #define DEAD_DIR INBOX_DIR "/dead/"
@@ -106,7 +107,7 @@ dead_put(Desk *desk, const Event *event, const char *reason)
 }
 
 static void
-forget(Desk *desk, const char *key, const json_t *row)
+delete_row(Desk *desk, const char *key, const json_t *row)
 {
 	g_autofree char *reason =
 	    g_strconcat(DEAD_DIR, field_str(row, "file"), DEAD_REASON, NULL);
@@ -115,7 +116,7 @@ forget(Desk *desk, const char *key, const json_t *row)
 }
 
 static bool
-has_grave(const Desk *desk, const char *name)
+has_dead_row(const Desk *desk, const char *name)
 {
 	if (strlen(name) <= ID_LENGTH || name[ID_LENGTH] != '.')
 		return false;
@@ -126,17 +127,17 @@ has_grave(const Desk *desk, const char *name)
 const char *
 dead_own_name(const Desk *desk, const char *name)
 {
-	return has_grave(desk, name) ? name + ID_LENGTH + 1 : name;
+	return has_dead_row(desk, name) ? name + ID_LENGTH + 1 : name;
 }
 
 json_t *
 dead_take(Desk *desk, const char *name)
 {
-	if (!has_grave(desk, name))
+	if (!has_dead_row(desk, name))
 		return NULL;
 	g_autofree char *key = row_key(name);
 	json_t *row = table_get(desk->table, key);
-	forget(desk, key, row);
+	delete_row(desk, key, row);
 	return row;
 }
 
@@ -166,10 +167,10 @@ dead_sweep(Desk *desk)
 		const Row *row = rows->pdata[i];
 		g_autofree char *path =
 		    g_strconcat(DEAD_DIR, field_str(row->value, "file"), NULL);
-		/* It may only be away, on its way back to new/. */
+		/* A missing file may be on its way back to new/, so wait a week. */
 		bool old =
 		    desk_now(desk) - field_int(row->value, "time") > 7 * G_TIME_SPAN_DAY;
 		if (old && !file_exists(desk->root, path))
-			forget(desk, row->key, row->value);
+			delete_row(desk, row->key, row->value);
 	}
 }

@@ -20,11 +20,11 @@ void dead_put(Desk *desk, const Event *event, const char *reason);
 /* If name is that of a file from dead/, takes its row. */
 json_t *dead_take(Desk *desk, const char *name);
 
-/* The end of name: what the file was called before it was buried, if it was. */
+/* The end of name: what the file was called before it went to dead/, if it did. */
 const char *dead_own_name(const Desk *desk, const char *name);
 
 /* Moves a thread's dead events, a timer's or, with neither, all of them back to new/. */
 void dead_requeue(Desk *desk, const char *thread, const char *timer);
 
-/* Forgets those whose files a person has deleted. */
+/* Deletes the rows whose files a person has deleted. */
 void dead_sweep(Desk *desk);

@@ -11,7 +11,7 @@
 
 #define LARGE (12 * KIB)
 
-/* The APIs take less than this, once it is encoded. */
+/* Model APIs refuse an image or PDF larger than this, once it is encoded. */
 #define LARGEST_MEDIA (20 * MIB)
 
 /* The same bytes get the same name. A digest of all of them would stall the loop. */
@@ -29,11 +29,11 @@ fingerprint(GBytes *bytes)
 static char *
 keep(Desk *desk, const char *name, GBytes *bytes)
 {
-	g_autofree char *mark = fingerprint(bytes);
+	g_autofree char *digest = fingerprint(bytes);
 	g_autofree char *safe =
 	    g_strcanon(g_strdup(name + strlen(name) - MIN(strlen(name), 60)),
 	        G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS ".-", '_');
-	char *path = g_strdup_printf(KEPT_DIR "/%s-%s", mark, safe);
+	char *path = g_strdup_printf(KEPT_DIR "/%s-%s", digest, safe);
 	store_create(desk->store, path, bytes);
 	return path;
 }
@@ -41,7 +41,7 @@ keep(Desk *desk, const char *name, GBytes *bytes)
 char *
 spill_text(Desk *desk, const char *text)
 {
-	/* With room for the remark, so that what was cut once is not cut again. */
+	/* Leave room for the remark, so that what was cut once is not cut again. */
 	if (strlen(text) <= LARGE + 512)
 		return g_strdup(text);
 	g_autoptr(GBytes) bytes = g_bytes_new(text, strlen(text));
@@ -65,10 +65,10 @@ spill_file(Desk *desk, const char *name, GBytes *bytes, json_t *media)
 	const char *type = media_type(start, size);
 	if (type && media && size <= LARGEST_MEDIA) {
 		g_autofree char *digest = text_digest(start, size);
-		g_autofree char *frozen = g_build_filename(MEDIA_DIR, digest, NULL);
-		store_create(desk->store, frozen, bytes);
+		g_autofree char *snapshot = g_build_filename(MEDIA_DIR, digest, NULL);
+		store_create(desk->store, snapshot, bytes);
 		json_array_append_new(
-		    media, json_pack("{ss ss}", "type", type, "path", frozen));
+		    media, json_pack("{ss ss}", "type", type, "path", snapshot));
 	}
 	g_autofree char *path = keep(desk, name, bytes), *amount = g_format_size(size);
 	return g_strdup_printf("[Attachment %s, %s, kept as %s]", title, amount, path);

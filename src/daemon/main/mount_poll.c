@@ -48,9 +48,10 @@ on_tick(void *data)
 	gint64 start = g_get_monotonic_time();
 	if (!store_confirm(desk->store))
 		return G_SOURCE_CONTINUE;
-	for (int dir = 0; dir < FRONT_DOORS; dir++)
+	for (int dir = 0; dir < URGENT_DIR_COUNT; dir++)
 		poll_dir(desk, dir);
-	poll_dir(desk, FRONT_DOORS + (int)(ticks % (WATCHED_DIR_COUNT - FRONT_DOORS)));
+	poll_dir(desk,
+	    URGENT_DIR_COUNT + (int)(ticks % (WATCHED_DIR_COUNT - URGENT_DIR_COUNT)));
 	if (ticks % TICKS_TO_RESCAN == 0)
 		watch_rescan(desk->watch, NULL);
 

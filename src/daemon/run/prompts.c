@@ -19,15 +19,15 @@ typedef struct Prompts {
 } Prompts;
 
 static void
-frozen_free(void *data)
+cached_free(void *data)
 {
-	CachedPrompt *frozen = data;
-	prompt_unref(frozen->prompt);
-	g_bytes_unref(frozen->file);
-	g_free(frozen->digest);
-	g_free(frozen->tools_digest);
-	g_free(frozen->system);
-	g_free(frozen);
+	CachedPrompt *cached = data;
+	prompt_unref(cached->prompt);
+	g_bytes_unref(cached->file);
+	g_free(cached->digest);
+	g_free(cached->tools_digest);
+	g_free(cached->system);
+	g_free(cached);
 }
 
 static char *
@@ -36,9 +36,9 @@ path_of(const char *digest)
 	return g_strdup_printf(PROMPTS_DIR "/%s.json", digest);
 }
 
-/* digest is NULL for a new one. */
+/* digest is NULL for a prompt that has no file yet. */
 static CachedPrompt *
-freeze(Prompts *prompts, const json_t *content, const char *digest)
+cache_prompt(Prompts *prompts, const json_t *content, const char *digest)
 {
 	if (g_hash_table_size(prompts->by_digest) >= MOST_KEPT) {
 		g_hash_table_remove_all(prompts->current);
@@ -48,18 +48,18 @@ freeze(Prompts *prompts, const json_t *content, const char *digest)
 	                *tools = json_to_text(json_object_get(content, "tools"));
 	g_autofree char *name =
 	    digest ? g_strdup(digest) : text_digest(text, strlen(text));
-	CachedPrompt *frozen = g_hash_table_lookup(prompts->by_digest, name);
-	if (frozen)
-		return frozen;
+	CachedPrompt *cached = g_hash_table_lookup(prompts->by_digest, name);
+	if (cached)
+		return cached;
 
-	frozen = g_new0(CachedPrompt, 1);
-	frozen->digest = g_steal_pointer(&name);
-	frozen->tools_digest = text_digest(tools, strlen(tools));
-	frozen->system = g_strdup(field_str(content, "system"));
-	frozen->prompt = prompt_new(frozen->system, json_object_get(content, "tools"));
-	frozen->file = bytes_take_text(g_steal_pointer(&text));
-	g_hash_table_insert(prompts->by_digest, frozen->digest, frozen);
-	return frozen;
+	cached = g_new0(CachedPrompt, 1);
+	cached->digest = g_steal_pointer(&name);
+	cached->tools_digest = text_digest(tools, strlen(tools));
+	cached->system = g_strdup(field_str(content, "system"));
+	cached->prompt = prompt_new(cached->system, json_object_get(content, "tools"));
+	cached->file = bytes_take_text(g_steal_pointer(&text));
+	g_hash_table_insert(prompts->by_digest, cached->digest, cached);
+	return cached;
 }
 
 static Prompts *
@@ -92,48 +92,48 @@ prompts_current(Desk *desk, bool tainted, const ThreadSettings *settings)
 	g_autoptr(GString) key = g_string_new(tainted ? "tainted" : "clean");
 	if (settings->tools)
 		json_append_text(key, settings->tools);
-	CachedPrompt *frozen = g_hash_table_lookup(prompts->current, key->str);
-	if (frozen)
-		return frozen;
+	CachedPrompt *cached = g_hash_table_lookup(prompts->current, key->str);
+	if (cached)
+		return cached;
 
 	g_autofree char *system = prompt_text_system(
 	    context_instructions(desk), context_indexes(desk, tainted));
 	g_autoptr(json_t) content =
 	    json_pack("{ss so*}", "system", system, "tools", calls_offer(desk, settings));
 	secrets_redact_json(desk->secrets, content);
-	frozen = freeze(prompts, content, NULL);
-	g_hash_table_insert(prompts->current, g_strdup(key->str), frozen);
-	return frozen;
+	cached = cache_prompt(prompts, content, NULL);
+	g_hash_table_insert(prompts->current, g_strdup(key->str), cached);
+	return cached;
 }
 
 const CachedPrompt *
 prompts_find(Desk *desk, const char *digest)
 {
-	const CachedPrompt *frozen =
+	const CachedPrompt *cached =
 	    g_hash_table_lookup(desk->prompts->by_digest, digest);
-	if (frozen)
-		return frozen;
+	if (cached)
+		return cached;
 	g_autofree char *path = path_of(digest);
 	g_autoptr(GBytes) bytes = store_read(desk->store, path, 64 * MIB, NULL);
 	g_autoptr(json_t) content = bytes
 	    ? json_from_text(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes), NULL)
 	    : NULL;
-	return field_str(content, "system") ? freeze(desk->prompts, content, digest)
+	return field_str(content, "system") ? cache_prompt(desk->prompts, content, digest)
 	                                    : NULL;
 }
 
 void
 prompts_save(Desk *desk, const char *digest)
 {
-	/* Looked for now and then, since retention removes those that no transcript
-	 * names. */
-	CachedPrompt *frozen = g_hash_table_lookup(desk->prompts->by_digest, digest);
-	if (ABS(desk_now(desk) - frozen->saved) < G_TIME_SPAN_SECOND)
+	/* Check for the file once a second: retention removes those no transcript names.
+	 */
+	CachedPrompt *cached = g_hash_table_lookup(desk->prompts->by_digest, digest);
+	if (ABS(desk_now(desk) - cached->saved) < G_TIME_SPAN_SECOND)
 		return;
-	frozen->saved = desk_now(desk);
+	cached->saved = desk_now(desk);
 	g_autofree char *path = path_of(digest);
 	if (!file_exists(desk->root, path))
-		store_create(desk->store, path, frozen->file);
+		store_create(desk->store, path, cached->file);
 }
 
 static bool
@@ -141,7 +141,7 @@ start(Desk *desk, G_GNUC_UNUSED GError **err)
 {
 	desk->prompts = g_new0(Prompts, 1);
 	desk->prompts->by_digest =
-	    g_hash_table_new_full(g_str_hash, g_str_equal, NULL, frozen_free);
+	    g_hash_table_new_full(g_str_hash, g_str_equal, NULL, cached_free);
 	desk->prompts->current =
 	    g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	return true;

@@ -18,12 +18,12 @@ typedef struct {
 	Time saved;
 } CachedPrompt;
 
-/* These are valid until the next call. The first is what a new session would get. */
+/* What a new session would get, and a saved prompt. Valid until the next call. */
 const CachedPrompt *prompts_current(
     Desk *desk, bool tainted, const ThreadSettings *settings);
 const CachedPrompt *prompts_find(Desk *desk, const char *digest);
 
-/* Makes sure of its file, as part of the caller's transaction. */
+/* Writes the prompt's file if it is missing, as part of the caller's transaction. */
 void prompts_save(Desk *desk, const char *digest);
 
 /* The digest of the owner's instructions as they are now. */

@@ -17,4 +17,4 @@ typedef struct {
 } WhenResult;
 
 /* Without a verdict, a slot that needs one is left as it is, in QUEUE_CHECK. */
-void timer_fire(Desk *desk, TimerRow *track, const WhenResult *when);
+void timer_fire(Desk *desk, TimerRow *timer_row, const WhenResult *when);

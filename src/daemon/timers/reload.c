@@ -47,30 +47,32 @@ timer_files_select(Desk *desk, const char *prefix)
 }
 
 void
-timer_files_hold(Desk *desk, TimerRow *track)
+timer_files_hold(Desk *desk, TimerRow *timer_row)
 {
-	g_autoptr(json_t) row = file_row(desk, track->name);
+	g_autoptr(json_t) row = file_row(desk, timer_row->name);
 	const json_t *fields = json_object_get(row, "fields");
 	Fate hold = FATE_NONE;
 	if (!fields)
 		hold = row ? FATE_BROKEN : FATE_REMOVED;
 	else if (field_bool(fields, "paused") ||
-	    pause_is_set(desk->table, PAUSE_TIMER, track->name))
+	    pause_is_set(desk->table, PAUSE_TIMER, timer_row->name))
 		hold = FATE_PAUSED;
-	Slots slots = plan_hold(&track->cursor, hold, desk_now(desk));
-	timer_row_record(desk->store, track, &slots, NULL);
+	Slots slots = plan_hold(&timer_row->cursor, hold, desk_now(desk));
+	timer_row_record(desk->store, timer_row, &slots, NULL);
 }
 
 void
-timer_files_put(Desk *desk, TimerRow *track)
+timer_files_put(Desk *desk, TimerRow *timer_row)
 {
-	Time next = track->cursor.hold ? 0 : cursor_next(&track->cursor);
-	if (track->cursor.hold == FATE_REMOVED)
-		timer_row_put(desk->store, track, QUEUE_GONE, desk_now(desk) + KEEP_GONE);
-	else if (pause_is_set(desk->table, PAUSE_TIMER, track->name))
-		timer_row_put(desk->store, track, QUEUE_PAUSED, 0);
+	Time next = timer_row->cursor.hold ? 0 : cursor_next(&timer_row->cursor);
+	if (timer_row->cursor.hold == FATE_REMOVED)
+		timer_row_put(
+		    desk->store, timer_row, QUEUE_GONE, desk_now(desk) + KEEP_GONE);
+	else if (pause_is_set(desk->table, PAUSE_TIMER, timer_row->name))
+		timer_row_put(desk->store, timer_row, QUEUE_PAUSED, 0);
 	else
-		timer_row_put(desk->store, track, next ? QUEUE_DUE : QUEUE_NONE, next);
+		timer_row_put(
+		    desk->store, timer_row, next ? QUEUE_DUE : QUEUE_NONE, next);
 }
 
 typedef struct {
@@ -183,28 +185,28 @@ keep(Desk *desk, const char *name, const Timer *timer, const struct stat *status
 }
 
 static void
-drop(Desk *desk, TimerRow *track)
+drop(Desk *desk, TimerRow *timer_row)
 {
-	g_autofree char *key = id_key(FILES, track->name);
+	g_autofree char *key = id_key(FILES, timer_row->name);
 	if (!table_has(desk->table, key))
 		return;
 	store_delete(desk->store, key);
-	timer_files_hold(desk, track);
-	timer_files_put(desk, track);
+	timer_files_hold(desk, timer_row);
+	timer_files_put(desk, timer_row);
 }
 
 static void
 reschedule(
-    Desk *desk, TimerRow *track, const Schedule *schedule, const struct stat *status)
+    Desk *desk, TimerRow *timer_row, const Schedule *schedule, const struct stat *status)
 {
 	Time now = desk_now(desk);
 	Time written =
 	    status->st_mode ? status->st_mtim.tv_sec * G_TIME_SPAN_SECOND : now;
-	Plan plan = plan_reschedule(&track->cursor, schedule, written, now);
-	timer_row_record(desk->store, track, &plan.passed, NULL);
-	timer_row_record(desk->store, track, &plan.latest, NULL);
+	Plan plan = plan_reschedule(&timer_row->cursor, schedule, written, now);
+	timer_row_record(desk->store, timer_row, &plan.passed, NULL);
+	timer_row_record(desk->store, timer_row, &plan.latest, NULL);
 	if (plan.latest.count) {
-		g_autofree char *path = timer_path(track->name);
+		g_autofree char *path = timer_path(timer_row->name);
 		g_autofree char *time = time_format(schedule->at, schedule->zone);
 		messages_notice(desk, NULL, NULL,
 		    "%s: %s was already past when the file was written, so it does not fire.",
@@ -213,40 +215,41 @@ reschedule(
 }
 
 static void
-retire(Desk *desk, TimerRow *track, const char *path, GBytes *bytes)
+retire(Desk *desk, TimerRow *timer_row, const char *path, GBytes *bytes)
 {
-	g_autofree char *owner = id_key("timer/", track->name);
+	g_autofree char *owner = id_key("timer/", timer_row->name);
 	g_autofree char *subject =
 	    g_strdup_printf("Remove %s, whose time has come", path);
 	history_write(desk, owner, path, bytes, NULL);
 	history_commit(desk, owner, &(Commit){ .subject = subject });
-	drop(desk, track);
+	drop(desk, timer_row);
 }
 
 static bool
 read_timer(Desk *desk, const char *name, const struct stat *status, GError **err)
 {
 	g_autofree char *path = timer_path(name);
-	g_autoptr(TimerRow) track = timer_row_get(desk->table, name, timers_zones(desk));
+	g_autoptr(TimerRow) timer_row =
+	    timer_row_get(desk->table, name, timers_zones(desk));
 	g_autoptr(GBytes) bytes = store_read(desk->store, path, TIMER_MAX_SIZE, err);
 	if (!bytes && error_is_missing(*err)) {
 		g_clear_error(err);
-		drop(desk, track);
+		drop(desk, timer_row);
 		return true;
 	}
 
 	g_autoptr(Timer) timer = bytes ? parse(desk, bytes, path, err) : NULL;
 	bool changed = keep(desk, name, timer, status);
-	if (timer && !schedule_equal(&track->cursor.schedule, &timer->schedule)) {
-		reschedule(desk, track, &timer->schedule, status);
+	if (timer && !schedule_equal(&timer_row->cursor.schedule, &timer->schedule)) {
+		reschedule(desk, timer_row, &timer->schedule, status);
 		changed = true;
 	}
 	if (changed) {
-		timer_files_hold(desk, track);
-		timer_files_put(desk, track);
+		timer_files_hold(desk, timer_row);
+		timer_files_put(desk, timer_row);
 	}
-	if (timer && timer_is_agents(timer->fields) && !cursor_next(&track->cursor))
-		retire(desk, track, path, bytes);
+	if (timer && timer_is_agents(timer->fields) && !cursor_next(&timer_row->cursor))
+		retire(desk, timer_row, path, bytes);
 	return timer != NULL;
 }
 

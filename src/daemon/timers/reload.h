@@ -28,7 +28,7 @@ json_t *timer_files_fields(Desk *desk, const char *name);
 json_t *timer_files_select(Desk *desk, const char *prefix);
 
 /* Turns a timer off or on, as its file and the owner's commands say. */
-void timer_files_hold(Desk *desk, TimerRow *track);
+void timer_files_hold(Desk *desk, TimerRow *timer_row);
 
 /* Stores a row, in the queue of what it now waits for. */
-void timer_files_put(Desk *desk, TimerRow *track);
+void timer_files_put(Desk *desk, TimerRow *timer_row);

@@ -11,7 +11,7 @@ wake_quota_origin(const Call *call)
 	return call->settings->origin ?: call->thread;
 }
 
-/* Changes whenever the owner speaks; NULL if the caller is no origin or heard none. */
+/* NULL if the calling thread is no origin, or the owner has not spoken in it. */
 static char *
 digest_of_owner_words(const Call *call)
 {
@@ -42,11 +42,11 @@ wake_quota_take(const Call *call, const char *what, gint64 limit)
 	    time_format_as(desk_now(desk), desk->config->zone, "wakes/%F/");
 	forget_other_days(desk, today);
 	g_autofree char *key = id_key(today, wake_quota_origin(call));
-	g_autofree char *heard = digest_of_owner_words(call);
+	g_autofree char *words_digest = digest_of_owner_words(call);
 	g_autoptr(json_t) row = table_get(desk->table, key);
-	if (!row || (heard && !field_is(row, "heard", heard))) {
+	if (!row || (words_digest && !field_is(row, "heard", words_digest))) {
 		json_decref(row);
-		row = json_pack("{ss*}", "heard", heard);
+		row = json_pack("{ss*}", "heard", words_digest);
 	}
 	if (field_int(row, what) >= limit)
 		return false;

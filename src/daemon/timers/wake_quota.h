@@ -12,5 +12,5 @@
 
 const char *wake_quota_origin(const Call *call);
 
-/* Takes one from the origin's daily ration of what, unless limit are taken. */
+/* Takes one from the origin's daily quota of what, unless limit are taken. */
 bool wake_quota_take(const Call *call, const char *what, gint64 limit);
