@@ -60,11 +60,18 @@ spend_sum(Spend a, Spend b)
 	return (Spend){ a.usd + b.usd, a.tokens + b.tokens, a.runs + b.runs };
 }
 
+Spend
+spend_add(Spend total, Spend amount)
+{
+	Spend sum = spend_sum(total, amount);
+	return (Spend){ sum.usd < 1e-9 ? 0 : sum.usd, MAX(sum.tokens, 0), sum.runs };
+}
+
 void
 spend_add_to_json(json_t *json, Spend amount)
 {
-	Spend sum = spend_sum(spend_from_json(json), amount);
-	json_object_set_new(json, "usd", json_real(sum.usd < 1e-9 ? 0 : sum.usd));
-	json_object_set_new(json, "tokens", json_integer(MAX(sum.tokens, 0)));
+	Spend sum = spend_add(spend_from_json(json), amount);
+	json_object_set_new(json, "usd", json_real(sum.usd));
+	json_object_set_new(json, "tokens", json_integer(sum.tokens));
 	json_object_set_new(json, "runs", json_integer(sum.runs));
 }

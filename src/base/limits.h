@@ -56,3 +56,6 @@ Spend spend_from_json(const json_t *json);
 void spend_add_to_json(json_t *json, Spend amount);
 
 Spend spend_sum(Spend a, Spend b);
+
+/* The same for a total, which a refund does not take below zero. */
+Spend spend_add(Spend total, Spend amount);

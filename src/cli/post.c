@@ -16,6 +16,7 @@
 #include "cli/ticker.h"
 #include "inbox/drop.h"
 #include "state/blockers.h"
+#include "state/event_row.h"
 
 /* A retry that is further off than this is not waited for. */
 #define LONGEST_RETRY_WAIT (5 * G_TIME_SPAN_SECOND)
@@ -182,11 +183,10 @@ read_new_records(ReplyWait *waiting, GError **err)
 static bool
 thread_holds_event(const ReplyWait *waiting, const Table *table)
 {
-	g_autofree char *name = id_escape(waiting->thread);
-	g_autofree char *prefix = g_strconcat("event/", name, "/", NULL);
-	g_autoptr(GPtrArray) rows = table_rows(table, prefix, 0);
+	g_autoptr(GPtrArray) rows = event_rows(table, waiting->thread, 0);
 	for (guint i = 0; i < rows->len; i++)
-		if (field_is(((const Row *)rows->pdata[i])->value, "id", waiting->id))
+		if (g_strcmp0(event_from_json(((const Row *)rows->pdata[i])->value).id,
+		        waiting->id) == 0)
 			return true;
 	return false;
 }

@@ -11,7 +11,11 @@
 #include "base/text.h"
 #include "outbox/lane.h"
 #include "state/blockers.h"
+#include "state/event_row.h"
+#include "state/lockout_row.h"
+#include "state/notice_row.h"
 #include "state/pause.h"
+#include "state/spend_row.h"
 #include "state/timer_row.h"
 
 /* Work that has been due for this long is stuck. */
@@ -111,7 +115,7 @@ add_backlog(Overview *overview)
 			overview->oldest =
 			    MIN(overview->oldest, status.st_ctime * G_TIME_SPAN_SECOND);
 	}
-	set_count(overview, "backlog", waiting + table_count(overview->table, "event/"));
+	set_count(overview, "backlog", waiting + event_row_count(overview->table));
 	set_count(overview, "backlog_seconds",
 	    (overview->now - overview->oldest) / G_TIME_SPAN_SECOND);
 	if (overview->now - overview->oldest > STUCK) {
@@ -155,17 +159,14 @@ static void
 add_spend(const Overview *overview, const Config *config)
 {
 	g_autofree char *day = time_format_as(overview->now, overview->zone, "%F");
-	g_autofree char *key = g_strconcat("spend/", day, NULL);
-	g_autoptr(json_t) row = table_get(overview->table, key);
+	DaySpend today = spend_row_get(overview->table, NULL, day);
 
 	json_t *limit = json_object();
-	json_t *spend =
-	    json_pack("{sI sI so}", "input", (json_int_t)field_int(row, "input"),
-	        "cached", (json_int_t)field_int(row, "cached"), "limit", limit);
+	json_t *spend = json_pack("{sI sI so}", "input", (json_int_t)today.input,
+	    "cached", (json_int_t)today.cached, "limit", limit);
 	Limits limits = limits_read(config ? config_get(config, "limits") : NULL, NULL);
-	spend_add_to_json(spend, spend_from_json(row));
-	spend_add_to_json(
-	    limit, spend_sum(limits.day, spend_from_json(json_object_get(row, "base"))));
+	spend_add_to_json(spend, today.used);
+	spend_add_to_json(limit, spend_sum(limits.day, today.base));
 	json_object_set_new(overview->all, "spend", spend);
 	if (hold_was_asked(overview->table, (Hold){ .kind = HOLD_DAY }, day))
 		problem(overview, "today's budget is spent; see 'nightdesk pending'");
@@ -184,7 +185,7 @@ add_timers(const Overview *overview)
 static void
 add_faults(const Overview *overview, const Config *config)
 {
-	if (!config || table_has(overview->table, "notice/config"))
+	if (!config || notice_row_has(overview->table, "config"))
 		problem(overview, CONFIG_FILE " has a mistake");
 	g_autoptr(json_t) targets = lane_targets(overview->table);
 	for (size_t i = 0; i < json_array_size(targets); i++) {
@@ -192,10 +193,10 @@ add_faults(const Overview *overview, const Config *config)
 		if (lane_is_stuck(overview->table, target))
 			problem(overview, "the channel %s keeps failing", target);
 	}
-	g_autoptr(GPtrArray) lockouts = table_rows(overview->table, "lockout/", 0);
+	g_autoptr(GPtrArray) lockouts = lockout_rows(overview->table);
 	for (guint i = 0; i < lockouts->len; i++)
 		problem(overview, "a model cannot be used: %s",
-		    field_str(((const Row *)lockouts->pdata[i])->value, "error"));
+		    ((const Lockout *)lockouts->pdata[i])->error);
 }
 
 json_t *

@@ -1,5 +1,6 @@
 #include "daemon/desk/desk.h"
 
+#include "state/counter_row.h"
 #include "state/pause.h"
 
 Time
@@ -44,11 +45,7 @@ desk_is_paused(const Desk *desk, const char *thread)
 void
 desk_count(Desk *desk, const char *name, double amount)
 {
-	g_autofree char *key = g_strconcat("count/", name, NULL);
-	g_autoptr(json_t) old = table_get(desk->table, key);
-	double sum = json_number_value(old) + amount;
-	store_put(desk->store, key,
-	    sum == (double)(gint64)sum ? json_integer((gint64)sum) : json_real(sum));
+	counter_row_add(desk->store, name, amount);
 }
 
 void

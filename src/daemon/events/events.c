@@ -11,6 +11,7 @@
 #include "daemon/outbox/send.h"
 #include "daemon/run/budget.h"
 #include "daemon/run/scheduler.h"
+#include "state/event_row.h"
 
 typedef struct Events {
 	Time last_uid;
@@ -21,13 +22,6 @@ events_new_uid(Desk *desk)
 {
 	desk->events->last_uid = MAX(desk_now(desk), desk->events->last_uid + 1);
 	return id_new(desk->events->last_uid);
-}
-
-static char *
-row_key(const char *thread, const char *uid)
-{
-	g_autofree char *name = id_escape(thread);
-	return g_strconcat("event/", name, "/", uid, NULL);
 }
 
 static Time
@@ -74,8 +68,7 @@ clean_body(Desk *desk, const char *body)
 void
 events_queue(Desk *desk, const Event *event)
 {
-	g_autofree char *key = row_key(event->thread, event->uid);
-	store_put(desk->store, key, event_to_json(event));
+	event_row_put(desk->store, event);
 	scheduler_wake(desk, event);
 	if (event->priority == PRIORITY_HIGH && budget_is_day_spent(desk))
 		events_forward(desk, event, "today's budget is spent");
@@ -140,23 +133,20 @@ events_is_awaited(Desk *desk, const char *key)
 GPtrArray *
 events_of(const Desk *desk, const char *thread, size_t limit)
 {
-	g_autofree char *prefix = row_key(thread, "");
-	return table_rows(desk->table, prefix, limit);
+	return event_rows(desk->table, thread, limit);
 }
 
 json_t *
 events_get(const Desk *desk, const char *thread, const char *uid)
 {
-	g_autofree char *key = row_key(thread, uid);
-	return table_get(desk->table, key);
+	return event_row_get(desk->table, thread, uid);
 }
 
 void
 events_finish(Desk *desk, const Event *event)
 {
-	g_autofree char *key = row_key(event->thread, event->uid);
 	g_autofree char *forwarded = g_strconcat("forwarded/", event->uid, NULL);
-	store_delete(desk->store, key);
+	event_row_delete(desk->store, event);
 	if (event->priority == PRIORITY_HIGH)
 		store_delete(desk->store, forwarded);
 	if (event->file) {

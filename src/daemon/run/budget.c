@@ -2,17 +2,16 @@
 
 #include <string.h>
 
-#include "base/id.h"
 #include "daemon/approvals/requests.h"
 #include "daemon/events/events.h"
 #include "daemon/run/scheduler.h"
-
-#define PAYERS "spend-timer/"
+#include "state/event_row.h"
+#include "state/spend_row.h"
 
 typedef struct Budget {
-	char day[16], key[24];
+	char day[16];
 	Time day_start, day_end;
-	json_t *today;  /* its row */
+	DaySpend today; /* a copy of its row */
 	Spend reserved; /* by calls under way */
 } Budget;
 
@@ -21,7 +20,7 @@ budget_of(const Desk *desk)
 {
 	Budget *budget = desk->budget;
 	Time now = desk_now(desk);
-	if (budget->today && now >= budget->day_start && now < budget->day_end)
+	if (now >= budget->day_start && now < budget->day_end)
 		return budget;
 
 	GTimeZone *zone = desk->config->zone;
@@ -31,9 +30,7 @@ budget_of(const Desk *desk)
 	    time_format_as(budget->day_start + 36 * G_TIME_SPAN_HOUR, zone, "%F");
 	time_parse(next, zone, &budget->day_end, NULL);
 	g_strlcpy(budget->day, day, sizeof budget->day);
-	g_snprintf(budget->key, sizeof budget->key, "spend/%s", day);
-	json_decref(budget->today);
-	budget->today = table_get(desk->table, budget->key) ?: json_object();
+	budget->today = spend_row_get(desk->table, NULL, day);
 	return budget;
 }
 
@@ -56,39 +53,36 @@ payer(const ThreadSettings *settings)
 	return settings ? settings->timer ?: settings->source : NULL;
 }
 
-static json_t *
-timer_row(const Desk *desk, const char *timer)
+/* Today's spend of a timer or source, or with NULL of the desk. */
+static DaySpend
+spend_of(const Desk *desk, const char *name)
 {
-	g_autofree char *key = id_key(PAYERS, timer);
-	g_autoptr(json_t) row = table_get(desk->table, key);
-	const char *day = budget_of(desk)->day;
-	return field_is(row, "day", day) ? g_steal_pointer(&row)
-	                                 : json_pack("{ss}", "day", day);
+	const Budget *budget = budget_of(desk);
+	return name ? spend_row_get(desk->table, name, budget->day) : budget->today;
 }
 
 static void
-save_timer(Desk *desk, const char *timer, json_t *row)
+save(Desk *desk, const char *name, DaySpend spend)
 {
-	g_autofree char *key = id_key(PAYERS, timer);
-	store_put(desk->store, key, row);
+	if (!name)
+		desk->budget->today = spend;
+	spend_row_put(desk->store, name, desk->budget->day, spend);
 }
 
 static void
-save_today(Desk *desk)
+add_spend(Desk *desk, const char *name, Spend amount)
 {
-	store_put(desk->store, desk->budget->key, json_incref(desk->budget->today));
+	DaySpend spend = spend_of(desk, name);
+	spend.used = spend_add(spend.used, amount);
+	save(desk, name, spend);
 }
 
 static void
 book(Desk *desk, const ThreadSettings *settings, Spend amount)
 {
-	spend_add_to_json(budget_of(desk)->today, amount);
-	save_today(desk);
-	if (!payer(settings))
-		return;
-	json_t *row = timer_row(desk, payer(settings));
-	spend_add_to_json(row, amount);
-	save_timer(desk, payer(settings), row);
+	add_spend(desk, NULL, amount);
+	if (payer(settings))
+		add_spend(desk, payer(settings), amount);
 }
 
 static Spend
@@ -138,10 +132,8 @@ budget_settle(Desk *desk, const ThreadSettings *settings, const Reservation *res
 {
 	Budget *budget = budget_of(desk);
 	budget->reserved = minus(budget->reserved, reservation->amount);
-	json_object_set_new(budget->today, "input",
-	    json_integer(field_int(budget->today, "input") + usage->input));
-	json_object_set_new(budget->today, "cached",
-	    json_integer(field_int(budget->today, "cached") + usage->cache_read));
+	budget->today.input += usage->input;
+	budget->today.cached += usage->cache_read;
 	count_usage(desk, usage, usd);
 	Spend used = { usd, usage->input + usage->output, 0 };
 	book(desk, settings,
@@ -170,10 +162,9 @@ budget_question(const char *whose, Spend spent, Spend limit)
 /* What counts against a daily limit. A run that has begun is not stopped for their
  * number. */
 static Spend
-counted(const json_t *row, bool new_run)
+counted(DaySpend spend, bool new_run)
 {
-	Spend spent =
-	    minus(spend_from_json(row), spend_from_json(json_object_get(row, "base")));
+	Spend spent = minus(spend.used, spend.base);
 	spent.runs = new_run ? spent.runs : -1;
 	return spent;
 }
@@ -214,7 +205,7 @@ budget_is_day_spent(const Desk *desk)
 static void
 forward_urgent(Desk *desk)
 {
-	g_autoptr(GPtrArray) rows = table_rows(desk->table, "event/", 0);
+	g_autoptr(GPtrArray) rows = event_rows(desk->table, NULL, 0);
 	for (guint i = 0; i < rows->len; i++) {
 		Event event = event_from_json(((const Row *)rows->pdata[i])->value);
 		events_forward(desk, &event, "today's budget is spent");
@@ -243,24 +234,15 @@ budget_timer_hold(Desk *desk, const ThreadSettings *settings, bool new_run)
 {
 	if (!payer(settings))
 		return NO_HOLD;
-	g_autoptr(json_t) row = timer_row(desk, payer(settings));
 	g_autofree char *whose = g_strdup_printf("Today %s", payer(settings));
 	Hold hold = { HOLD_TIMER, payer(settings) };
-	Spend spent = counted(row, new_run);
+	Spend spent = counted(spend_of(desk, payer(settings)), new_run);
 	spent.runs--; /* the run that asks is counted already */
 	g_autofree char *question =
 	    budget_question(whose, spent, budget_limits(desk, settings).source);
 	if (question || new_run)
 		ask(desk, hold, question);
 	return question ? hold : NO_HOLD;
-}
-
-static void
-rebase(json_t *row)
-{
-	json_t *base = json_object();
-	spend_add_to_json(base, spend_from_json(row));
-	json_object_set_new(row, "base", base);
 }
 
 void
@@ -274,14 +256,9 @@ budget_decided(Desk *desk, Hold hold, bool approved)
 		return;
 
 	hold_set_asked(desk->store, hold, NULL);
-	if (hold.kind == HOLD_TIMER) {
-		json_t *row = timer_row(desk, hold.name);
-		rebase(row);
-		save_timer(desk, hold.name, row);
-	} else {
-		rebase(budget_of(desk)->today);
-		save_today(desk);
-	}
+	DaySpend spend = spend_of(desk, hold.name);
+	spend.base = spend.used;
+	save(desk, hold.name, spend);
 	scheduler_release(desk, hold);
 }
 
@@ -307,7 +284,6 @@ configure(Desk *desk)
 static void
 stop(Desk *desk)
 {
-	json_decref(desk->budget->today);
 	g_free(desk->budget);
 }
 

@@ -7,6 +7,7 @@
 #include "daemon/outbox/send.h"
 #include "daemon/run/budget.h"
 #include "daemon/run/scheduler.h"
+#include "state/lockout_row.h"
 
 #define FIRST_PROBE (10 * G_TIME_SPAN_MINUTE)
 #define RAREST_PROBE (2 * G_TIME_SPAN_HOUR)
@@ -85,19 +86,20 @@ static GTimeSpan
 lock_out(Desk *desk, const char *name, const char *error)
 {
 	const Model *model = model_named(desk, name);
-	g_autofree char *key = id_key("lockout/", name),
-	                *digest = fingerprint(desk, model);
-	g_autoptr(json_t) before = table_get(desk->table, key);
-	if (field_int(before, "until") > desk_now(desk))
-		return field_int(before, "until") - desk_now(desk);
+	g_autofree char *digest = fingerprint(desk, model);
+	g_autoptr(Lockout) before = lockout_row_get(desk->table, name);
+	if (before && before->until > desk_now(desk))
+		return before->until - desk_now(desk);
 
-	int failures = (int)field_int(before, "failures") + 1;
+	int failures = before ? before->failures + 1 : 1;
 	GTimeSpan pause = backoff(failures, FIRST_PROBE, RAREST_PROBE);
 	g_autofree char *redacted = secrets_redact(desk->secrets, error);
-	store_put(desk->store, key,
-	    json_pack("{sI si ss ss ss}", "until", (json_int_t)desk_now(desk) + pause,
-	        "failures", failures, "error", redacted, "fingerprint", digest, "name",
-	        name));
+	lockout_row_put(desk->store,
+	    &(Lockout){ .name = name,
+	        .error = redacted,
+	        .fingerprint = digest,
+	        .until = desk_now(desk) + pause,
+	        .failures = failures });
 	if (!before)
 		messages_notice(desk, NULL, NULL,
 		    "The model %s cannot be used: %s\nEvents are kept, and it is tried now and then. "
@@ -107,33 +109,33 @@ lock_out(Desk *desk, const char *name, const char *error)
 }
 
 static void
-end_lockout(Desk *desk, const char *key)
+end_lockout(Desk *desk, const char *name)
 {
-	store_delete(desk->store, key);
+	lockout_row_delete(desk->store, name);
 	scheduler_release(desk, (Hold){ .kind = HOLD_LOCKOUT });
 }
 
 void
 models_review(Desk *desk)
 {
-	g_autoptr(GPtrArray) rows = table_rows(desk->table, "lockout/", 0);
-	for (guint i = 0; i < rows->len; i++) {
-		const Row *row = rows->pdata[i];
+	g_autoptr(GPtrArray) lockouts = lockout_rows(desk->table);
+	for (guint i = 0; i < lockouts->len; i++) {
+		const Lockout *lockout = lockouts->pdata[i];
 		g_autofree char *digest =
-		    fingerprint(desk, model_named(desk, field_str(row->value, "name")));
-		if (!field_is(row->value, "fingerprint", digest))
-			end_lockout(desk, row->key);
+		    fingerprint(desk, model_named(desk, lockout->name));
+		if (!g_str_equal(lockout->fingerprint, digest))
+			end_lockout(desk, lockout->name);
 	}
 }
 
 void
 models_reset(Desk *desk)
 {
-	g_autoptr(GPtrArray) rows = table_rows(desk->table, "lockout/", 0);
-	for (guint i = 0; i < rows->len; i++) {
-		const Row *row = rows->pdata[i];
-		json_object_set_new(row->value, "until", json_integer(0));
-		store_put(desk->store, row->key, json_incref(row->value));
+	g_autoptr(GPtrArray) lockouts = lockout_rows(desk->table);
+	for (guint i = 0; i < lockouts->len; i++) {
+		Lockout *lockout = lockouts->pdata[i];
+		lockout->until = 0;
+		lockout_row_put(desk->store, lockout);
 	}
 }
 
@@ -205,9 +207,8 @@ on_done(const ModelResult *result, void *data)
 		try_next(query);
 		return;
 	}
-	g_autofree char *key = id_key("lockout/", current_name(query));
-	if (table_has(desk->table, key))
-		end_lockout(desk, key);
+	if (lockout_row_has(desk->table, current_name(query)))
+		end_lockout(desk, current_name(query));
 	answer(query, result);
 }
 
@@ -217,9 +218,8 @@ lockout_has_ended(const ModelQuery *query)
 {
 	for (size_t i = 0; query->failure.status == MODEL_LOCKED_OUT && i < query->at;
 	     i++) {
-		g_autofree char *key = id_key(
-		    "lockout/", json_string_value(json_array_get(query->chain, i)));
-		if (!table_has(query->desk->table, key))
+		const char *name = json_string_value(json_array_get(query->chain, i));
+		if (!lockout_row_has(query->desk->table, name))
 			return true;
 	}
 	return false;
@@ -259,13 +259,14 @@ static bool
 skips(ModelQuery *query)
 {
 	Desk *desk = query->desk;
-	g_autofree char *key = id_key("lockout/", current_name(query));
-	g_autoptr(json_t) lockout = table_get(desk->table, key);
-	GTimeSpan left = field_int(lockout, "until") - desk_now(desk);
+	g_autoptr(Lockout) lockout = lockout_row_get(desk->table, current_name(query));
+	if (!lockout)
+		return false;
+	GTimeSpan left = lockout->until - desk_now(desk);
 	if (left > 0)
-		note_failure(query, MODEL_LOCKED_OUT, field_str(lockout, "error"), left);
-	else if (lockout)
-		lock_out(desk, current_name(query), field_str(lockout, "error"));
+		note_failure(query, MODEL_LOCKED_OUT, lockout->error, left);
+	else
+		lock_out(desk, current_name(query), lockout->error);
 	return left > 0;
 }
 

@@ -4,6 +4,7 @@
 #include "daemon/events/events.h"
 #include "daemon/run/scheduler.h"
 #include "daemon/timers/reload.h"
+#include "state/counter_row.h"
 #include "timers/timer.h"
 
 /* How many runs there have been of the kind that the timer reviews. */
@@ -13,9 +14,8 @@ runs_to_review(Desk *desk, const json_t *fields)
 	const char *kind = field_str(fields, "review");
 	if (!kind)
 		return 0;
-	g_autofree char *key = g_strconcat("count/runs_", kind, NULL);
-	g_autoptr(json_t) count = table_get(desk->table, key);
-	return (gint64)json_number_value(count);
+	g_autofree char *counter = g_strconcat("runs_", kind, NULL);
+	return (gint64)counter_row_get(desk->table, counter);
 }
 
 static Fate

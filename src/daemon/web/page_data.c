@@ -9,6 +9,7 @@
 #include "base/transcript.h"
 #include "history/commit_info.h"
 #include "state/overview.h"
+#include "state/spend_row.h"
 #include "state/thread_row.h"
 
 #define REQUESTS 20
@@ -124,9 +125,8 @@ read_days(const Desk *desk)
 	for (int ago = DAYS - 1; ago >= 0; ago--) {
 		g_autoptr(GDateTime) date = g_date_time_add_days(today, -ago);
 		g_autofree char *day = g_date_time_format(date, "%F");
-		g_autofree char *key = g_strconcat("spend/", day, NULL);
-		json_t *row = table_get(desk->table, key) ?: json_object();
-		field_set_str(row, "day", day);
+		json_t *row = json_pack("{ss}", "day", day);
+		spend_add_to_json(row, spend_row_get(desk->table, NULL, day).used);
 		json_array_append_new(days, row);
 	}
 	return days;

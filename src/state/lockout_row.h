@@ -1,0 +1,28 @@
+/*
+ * lockout_row.h - the models whose key or account was refused.
+ */
+#pragma once
+
+#include "base/clock.h"
+#include "store/store.h"
+
+typedef struct {
+	const char *name; /* the model's, in the config */
+	const char *error;
+	const char *fingerprint; /* of its URL, name and key, to see that one changed */
+	Time until;              /* the next probe */
+	int failures;
+	json_t *row; /* which a loaded one borrows from */
+} Lockout;
+
+/* NULL if the model is not locked out. */
+Lockout *lockout_row_get(const Table *table, const char *name);
+void lockout_free(Lockout *lockout);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Lockout, lockout_free)
+
+/* Every Lockout. */
+GPtrArray *lockout_rows(const Table *table);
+
+bool lockout_row_has(const Table *table, const char *name);
+void lockout_row_put(Store *store, const Lockout *lockout);
+void lockout_row_delete(Store *store, const char *name);

@@ -1,0 +1,20 @@
+/*
+ * spend_row.h - what the desk, or one timer, webhook or source, has spent in a day.
+ *
+ * A day is written as %F, in the desk's zone. A payer has one row, for its latest day.
+ */
+#pragma once
+
+#include "base/limits.h"
+#include "store/store.h"
+
+typedef struct {
+	Spend used;    /* with what calls under way have reserved */
+	Spend base;    /* what had been used when the owner last raised the limit */
+	gint64 input;  /* of the tokens, those in prompts */
+	gint64 cached; /* of those, the ones that were read from a cache */
+} DaySpend;
+
+/* A NULL payer is the whole desk. All is 0 if nothing was spent on that day. */
+DaySpend spend_row_get(const Table *table, const char *payer, const char *day);
+void spend_row_put(Store *store, const char *payer, const char *day, DaySpend spend);
