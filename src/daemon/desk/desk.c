@@ -10,6 +10,24 @@ desk_now(G_GNUC_UNUSED const Desk *desk)
 }
 
 void
+desk_enter(Desk *desk, Phase phase)
+{
+	desk->phase = MAX(desk->phase, phase);
+}
+
+bool
+desk_is_finishing(const Desk *desk)
+{
+	return desk->phase >= PHASE_FINISHING;
+}
+
+bool
+desk_is_leaving(const Desk *desk)
+{
+	return desk->phase >= PHASE_YIELDING;
+}
+
+void
 desk_resume(Desk *desk)
 {
 	for (const Part *const *part = desk->parts; *part; part++)

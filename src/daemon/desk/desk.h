@@ -15,11 +15,21 @@
 #include "sys/http.h"
 #include "sys/watch.h"
 
+/* The daemon's life. It only moves down this list, and may skip phases. */
+typedef enum {
+	PHASE_RUNNING,
+	PHASE_FINISHING,  /* do what is due, then exit: `run --once`, or an idle worker */
+	PHASE_YIELDING,   /* nothing new starts, but runs under way may take their time */
+	PHASE_RESTARTING, /* runs are interrupted; once tools end, the desk is reopened */
+	PHASE_STOPPING,   /* runs are interrupted; tools have a grace period */
+	PHASE_STOPPED,    /* the loop ends now */
+} Phase;
+
 typedef struct Desk {
 	char *path; /* absolute */
 	int root;
-	bool once;      /* do what is due, then exit */
-	GTimeSpan idle; /* unless 0, once becomes true after so long without work */
+	Phase phase;
+	GTimeSpan idle; /* unless 0, it finishes after so long without work */
 	Store *store;
 	const Table *table;
 	Config *config; /* an edit replaces it: keep no pointer past configure() */
@@ -55,9 +65,6 @@ typedef struct Desk {
 	struct Telegram *telegram;
 	struct Timers *timers;
 
-	bool leaving;  /* nothing new starts; the loop ends once the rest settles */
-	bool again;    /* after leaving, open the desk afresh */
-	bool yielding; /* it is leaving, but runs under way may take their time */
 	GError *error;
 } Desk;
 
@@ -94,6 +101,15 @@ typedef struct Part {
 } Part;
 
 Time desk_now(const Desk *desk);
+
+/* Moves on to phase, unless the desk is past it. */
+void desk_enter(Desk *desk, Phase phase);
+
+/* Whether it will exit once nothing is due, or sooner. */
+bool desk_is_finishing(const Desk *desk);
+
+/* Whether nothing new may start. */
+bool desk_is_leaving(const Desk *desk);
 
 /* Calls every part's resume(). */
 void desk_resume(Desk *desk);

@@ -159,7 +159,7 @@ notice_time(const Committer *committer, bool person)
 	GTimeSpan delay = person ? LONG_PAUSE : LONG_FAILURE;
 	if (!desk->idle && !committer->has_worked && !messages_has_told(desk, "history"))
 		delay = PAUSE_AT_START;
-	if (!desk->idle && desk->once && !desk->leaving)
+	if (!desk->idle && desk_is_finishing(desk) && !desk_is_leaving(desk))
 		delay = 0;
 	Time when = desk_now(desk) + delay;
 	g_autoptr(json_t) planned = table_get(desk->table, TELL_AT);

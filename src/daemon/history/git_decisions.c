@@ -201,7 +201,7 @@ git_decisions_notify(GitDecisions *watcher, bool pushed)
 		return;
 	watcher->dirty = true;
 	if (!watcher->job)
-		wake_in(watcher, watcher->desk->once ? 0 : DEBOUNCE_MS);
+		wake_in(watcher, desk_is_finishing(watcher->desk) ? 0 : DEBOUNCE_MS);
 }
 
 void
@@ -224,7 +224,8 @@ git_decisions_trace(GitDecisions *watcher, const char *request, DecisionTraced *
 	DecisionTrace *trace = g_new0(DecisionTrace, 1);
 	trace->request = g_strdup(request);
 	trace->traced = traced;
-	trace->deadline = watcher->desk->once ? 0 : g_get_monotonic_time() + COMMIT_WAIT;
+	trace->deadline =
+	    desk_is_finishing(watcher->desk) ? 0 : g_get_monotonic_time() + COMMIT_WAIT;
 	g_ptr_array_add(watcher->traces, trace);
 	git_decisions_notify(watcher, false);
 }

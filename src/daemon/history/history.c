@@ -155,7 +155,7 @@ start(Desk *desk, G_GNUC_UNUSED GError **err)
 	history->committer = committer_new(desk, history->backlog);
 	history->decisions = git_decisions_new(desk);
 	history->watched = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-	if (!desk->once) {
+	if (!desk_is_finishing(desk)) {
 		watch_add(desk->watch, ".git", false, on_git_change, desk);
 		watch_add(desk->watch, ".git/refs/heads", true, on_git_change, desk);
 	}
@@ -191,7 +191,7 @@ busy(Desk *desk)
 	if (git_decisions_is_busy(history->decisions) || history->thaw_timer)
 		return true;
 	if (!others_are_busy(desk)) {
-		if (!desk->leaving && backlog_cut(history->backlog))
+		if (!desk_is_leaving(desk) && backlog_cut(history->backlog))
 			committer_wake(history->committer, true);
 		committer_hurry(history->committer);
 	}

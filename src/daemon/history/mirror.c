@@ -93,7 +93,7 @@ push_after(Desk *desk, GTimeSpan delay)
 static void
 push_soon(Desk *desk)
 {
-	push_after(desk, desk->once ? 0 : DEBOUNCE);
+	push_after(desk, desk_is_finishing(desk) ? 0 : DEBOUNCE);
 }
 
 static void
@@ -126,7 +126,7 @@ push(void *data)
 	Desk *desk = data;
 	Mirror *mirror = desk->mirror;
 	mirror->planned = false;
-	if (desk->leaving || desk_is_paused(desk, NULL))
+	if (desk_is_leaving(desk) || desk_is_paused(desk, NULL))
 		return;
 	mirror->pushing = mirror_owed(desk->path, desk->table, mirror->to);
 	if (mirror->pushing)
@@ -187,7 +187,8 @@ static bool
 busy(Desk *desk)
 {
 	const Mirror *mirror = desk->mirror;
-	return !desk->leaving && (mirror->push || (mirror->planned && !mirror->failures));
+	return !desk_is_leaving(desk) &&
+	    (mirror->push || (mirror->planned && !mirror->failures));
 }
 
 static void

@@ -74,7 +74,7 @@ control_retry(Desk *desk, const json_t *order)
 void
 control_step_aside(Desk *desk, G_GNUC_UNUSED const json_t *order)
 {
-	desk->again = desk->leaving = true;
+	desk_enter(desk, PHASE_RESTARTING);
 }
 
 static void

@@ -38,7 +38,7 @@ typedef struct IdleExit {
 void
 idle_exit_prepare(Desk *desk)
 {
-	if (!desk->idle_exit || desk->leaving)
+	if (!desk->idle_exit || desk_is_leaving(desk))
 		return;
 	/* Checkpoint first: no recovery will come soon to redo what a power cut undoes.
 	 */
@@ -86,7 +86,7 @@ last_run(const Desk *desk, const json_t *figures)
 static Time
 next_due(const Desk *desk, Time ran)
 {
-	Time now = desk_now(desk), due = desk->leaving ? now : alarm_earliest();
+	Time now = desk_now(desk), due = desk_is_leaving(desk) ? now : alarm_earliest();
 	if (!is_listening(desk) && !has_unfinished_files(desk))
 		return due;
 	Time poll_time =
@@ -97,7 +97,8 @@ next_due(const Desk *desk, Time ran)
 void
 idle_exit_begin(Desk *desk)
 {
-	if (!desk->idle_exit || desk->again || !store_confirm(desk->store))
+	if (!desk->idle_exit || desk->phase == PHASE_RESTARTING ||
+	    !store_confirm(desk->store))
 		return;
 	json_t *figures = monitor_figures(desk);
 	json_object_del(figures, "threads");
@@ -127,15 +128,15 @@ on_tick(void *data)
 		idle_exit->worked = now;
 	idle_exit->cycles = store_cycles(desk->store);
 
-	desk->once |= now - idle_exit->worked >= desk->idle;
+	if (now - idle_exit->worked >= desk->idle)
+		desk_enter(desk, PHASE_FINISHING);
 	/*
 	 * Yield only in the midst of runs and events. A desk that yields is due again at
 	 * once, so one whose upkeep outlasts a time slice would never sleep.
 	 */
-	if (idle_exit->contended && !desk->leaving &&
-	    now - idle_exit->ready >= TIME_SLICE &&
+	if (idle_exit->contended && now - idle_exit->ready >= TIME_SLICE &&
 	    (scheduler_part.busy(desk) || inbox_part.busy(desk)))
-		desk->once = desk->leaving = desk->yielding = true;
+		desk_enter(desk, PHASE_YIELDING);
 	return G_SOURCE_CONTINUE;
 }
 
@@ -143,7 +144,8 @@ static gboolean
 on_contended(G_GNUC_UNUSED int fd, G_GNUC_UNUSED GIOCondition condition, void *data)
 {
 	Desk *desk = data;
-	desk->idle_exit->contended = desk->once = true;
+	desk->idle_exit->contended = true;
+	desk_enter(desk, PHASE_FINISHING);
 	desk->idle_exit->listening = 0;
 	return G_SOURCE_REMOVE;
 }

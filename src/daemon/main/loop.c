@@ -22,19 +22,20 @@
 /* How long a tool that is running may hold up an exit. */
 #define GRACE_MS 10000
 
-/* After this long without work the desk is tidied, and then sleeps. */
+/* Debounce: after this long without work, the log and the heap are trimmed. */
 #define QUIET_MS 1000
 
-#define REGAIN_PAUSE (100 * G_TIME_SPAN_MILLISECOND)
+#define REOPEN_PAUSE (100 * G_TIME_SPAN_MILLISECOND)
 
 /* A log shorter than this is replayed in a millisecond, so it may stay. */
-#define TRIFLING_LOG (128 * KIB)
+#define SMALL_LOG (128 * KIB)
 
 typedef struct {
 	Desk desk;
 	size_t started; /* parts */
 	guint terminate, interrupt, watchdog, grace, quiet;
-	bool returning, worked, signalled, out_of_patience;
+	bool reopening; /* after PHASE_RESTARTING */
+	bool worked;    /* since the quiet timer last fired */
 } Daemon;
 
 static void
@@ -51,25 +52,26 @@ static gboolean
 on_grace_over(void *data)
 {
 	Daemon *daemon = data;
-	/* To step aside is no reason to leave a call's outcome unknown. */
-	daemon->out_of_patience = daemon->signalled || !daemon->desk.again;
+	/* A restart waits on: it is no reason to leave a call's outcome unknown. */
+	if (daemon->desk.phase == PHASE_STOPPING)
+		desk_enter(&daemon->desk, PHASE_STOPPED);
 	return G_SOURCE_CONTINUE;
 }
 
+/* A second signal cuts the grace period short. */
 static gboolean
 on_signal(void *data)
 {
 	Daemon *daemon = data;
-	daemon->out_of_patience = daemon->signalled;
-	daemon->signalled = daemon->desk.leaving = true;
-	daemon->desk.yielding = false;
+	Desk *desk = &daemon->desk;
+	desk_enter(desk, desk->phase < PHASE_STOPPING ? PHASE_STOPPING : PHASE_STOPPED);
 	return G_SOURCE_CONTINUE;
 }
 
 static void
-fold_log(Desk *desk)
+checkpoint_if_large(Desk *desk)
 {
-	if (!store_is_busy(desk->store) && store_log_size(desk->store) > TRIFLING_LOG)
+	if (!store_is_busy(desk->store) && store_log_size(desk->store) > SMALL_LOG)
 		store_checkpoint(desk->store);
 }
 
@@ -81,7 +83,7 @@ on_quiet(void *data)
 		daemon->worked = false;
 		return G_SOURCE_CONTINUE;
 	}
-	fold_log(&daemon->desk);
+	checkpoint_if_large(&daemon->desk);
 	events_sweep(&daemon->desk);
 	shrink_heap();
 	daemon->quiet = 0;
@@ -92,14 +94,13 @@ static bool
 is_done(Daemon *daemon)
 {
 	Desk *desk = &daemon->desk;
-	if (desk->leaving && !desk->yielding && !daemon->grace) {
+	if (desk->phase >= PHASE_RESTARTING && !daemon->grace) {
 		daemon->grace = g_timeout_add(GRACE_MS, on_grace_over, daemon);
-		desk->once = true;
 		scheduler_interrupt(desk);
 	}
-	if (desk->error || daemon->out_of_patience)
+	if (desk->error || desk->phase == PHASE_STOPPED)
 		return true;
-	if (!desk->once || !desk_is_at_rest(desk))
+	if (!desk_is_finishing(desk) || !desk_is_at_rest(desk))
 		return false;
 	idle_exit_prepare(desk);
 	watch_drain(desk->watch);
@@ -117,7 +118,7 @@ loop(Daemon *daemon)
 		g_main_context_iteration(NULL, TRUE);
 	}
 	if (!desk->error) {
-		fold_log(desk);
+		checkpoint_if_large(desk);
 		events_sweep(desk);
 		idle_exit_begin(desk);
 	}
@@ -127,24 +128,25 @@ loop(Daemon *daemon)
 static Store *
 open_store(Desk *desk, GError **err)
 {
-	autoclose int door = openat(desk->root, FORMAT_FILE, O_RDONLY | O_CLOEXEC);
-	if (door >= 0)
-		flock(door, LOCK_SH);
+	autoclose int lock = openat(desk->root, FORMAT_FILE, O_RDONLY | O_CLOEXEC);
+	if (lock >= 0)
+		flock(lock, LOCK_SH);
 	return store_open(desk->root, &real_disk, on_store_failed, desk, err);
 }
 
-/* A `run --once` may slip in while a daemon is aside. That must not be its end. */
+/* Waits for the lease, since a `run --once` may take it while the daemon restarts. */
 static Store *
-regain_store(Daemon *daemon, GError **err)
+reopen_store(Daemon *daemon, GError **err)
 {
 	for (bool told = false;; told = true) {
 		Store *store = open_store(&daemon->desk, err);
-		if (store || daemon->signalled || error_status(*err) != EX_TEMPFAIL)
+		if (store || daemon->desk.phase >= PHASE_STOPPING ||
+		    error_status(*err) != EX_TEMPFAIL)
 			return store;
 		if (!told)
 			report("%s; waiting for it to leave", (*err)->message);
 		g_clear_error(err);
-		g_usleep(REGAIN_PAUSE);
+		g_usleep(REOPEN_PAUSE);
 		g_main_context_iteration(NULL, FALSE);
 	}
 }
@@ -158,7 +160,7 @@ open_desk(Daemon *daemon, GError **err)
 	    !layout_make_dirs(desk->root, err))
 		return false;
 	desk->store =
-	    daemon->returning ? regain_store(daemon, err) : open_store(desk, err);
+	    daemon->reopening ? reopen_store(daemon, err) : open_store(desk, err);
 	if (!desk->store || !(desk->watch = watch_new(desk->path, err)))
 		return false;
 	desk->table = store_table(desk->store);
@@ -198,13 +200,13 @@ desk_run(const char *path, bool once, GTimeSpan idle, GError **err)
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGIO, SIG_IGN);
 	shrink_prepare();
-	for (bool returning = false;; returning = !once && !idle) {
-		Daemon daemon = { .returning = returning,
+	for (bool reopening = false;; reopening = !once && !idle) {
+		Daemon daemon = { .reopening = reopening,
 			.desk = { .path = g_strdup(path),
 			    .root = -1,
 			    .parts = parts,
 			    .builtins = builtins,
-			    .once = once,
+			    .phase = once ? PHASE_FINISHING : PHASE_RUNNING,
 			    .idle = idle } };
 		Desk *desk = &daemon.desk;
 		daemon.terminate = g_unix_signal_add(SIGTERM, on_signal, &daemon);
@@ -220,7 +222,7 @@ desk_run(const char *path, bool once, GTimeSpan idle, GError **err)
 			g_propagate_error(err, desk->error);
 			return false;
 		}
-		if (!desk->again || daemon.signalled)
+		if (desk->phase != PHASE_RESTARTING)
 			return true;
 	}
 }

@@ -297,7 +297,8 @@ static bool
 context_busy(Desk *desk)
 {
 	return desk->context->scan_job ||
-	    (desk->once && !desk_is_working(desk) && sent_log_flush(desk->context->sent));
+	    (desk_is_finishing(desk) && !desk_is_working(desk) &&
+	        sent_log_flush(desk->context->sent));
 }
 
 static void

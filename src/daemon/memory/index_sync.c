@@ -119,7 +119,7 @@ static void
 await_quiet(Search *search)
 {
 	search->dirty = true;
-	if (!search->quiet && !search->desk->once)
+	if (!search->quiet && !desk_is_finishing(search->desk))
 		search->quiet = g_timeout_add(QUIET_MS, on_quiet, search);
 }
 

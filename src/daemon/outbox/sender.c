@@ -217,7 +217,7 @@ void
 senders_wake(Senders *senders)
 {
 	alarm_set(senders->alarm, 0);
-	if (senders->desk->leaving || desk_is_paused(senders->desk, NULL))
+	if (desk_is_leaving(senders->desk) || desk_is_paused(senders->desk, NULL))
 		return;
 	g_autoptr(json_t) targets = lane_targets(senders->desk->table);
 	for (size_t i = 0; i < json_array_size(targets); i++) {

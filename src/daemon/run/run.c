@@ -226,7 +226,8 @@ take_step(Run *run)
 		run_end_cancelled(run);
 	else if (run->stop == STOP_SUSPEND)
 		run_stall(run, STATE_QUEUED,
-		    run->desk->leaving ? "the daemon stopped" : "paused", NO_HOLD, 0);
+		    desk_is_leaving(run->desk) ? "the daemon stopped" : "paused", NO_HOLD,
+		    0);
 	else if (!run->took_events && !mid_step)
 		run_take_events(run);
 	else if (next == NEXT_CALL)

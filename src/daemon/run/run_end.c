@@ -75,7 +75,7 @@ commit(const Run *run, State state)
 	g_autofree char *owner = g_strconcat("thread/", thread->name, NULL);
 	history_commit(
 	    run->desk, owner, &(Commit){ .subject = subject, .trailers = trailers });
-	if (!run->desk->once || run->desk->idle)
+	if (!desk_is_finishing(run->desk) || run->desk->idle)
 		report("run thread=%s state=%s events=%zu steps=%" G_GINT64_FORMAT
 		       " tokens=%s usd=%s",
 		    title, state_name(state), json_array_size(progress->events),

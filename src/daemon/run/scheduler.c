@@ -107,7 +107,7 @@ on_kick(void *data)
 {
 	Desk *desk = data;
 	desk->scheduler->kick = 0;
-	while (!desk->leaving && !desk_is_paused(desk, NULL) && start_next(desk))
+	while (!desk_is_leaving(desk) && !desk_is_paused(desk, NULL) && start_next(desk))
 		continue;
 	return G_SOURCE_REMOVE;
 }
@@ -288,7 +288,7 @@ scheduler_interrupt(Desk *desk)
 		Run *run = item->data;
 		g_autoptr(ThreadRow) row =
 		    thread_row_load(desk->table, run->thread->name);
-		if (run->has_worker && (desk->leaving || is_paused(desk, row)))
+		if (run->has_worker && (desk_is_leaving(desk) || is_paused(desk, row)))
 			run_suspend(run);
 	}
 }
@@ -425,7 +425,7 @@ busy(Desk *desk)
 {
 	const Scheduler *scheduler = desk->scheduler;
 	return scheduler->working || scheduler->kick ||
-	    (!desk->leaving && scheduler->linger);
+	    (!desk_is_leaving(desk) && scheduler->linger);
 }
 
 static void

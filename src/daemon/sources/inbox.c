@@ -259,7 +259,7 @@ static void
 on_arrival(const char *name, void *data)
 {
 	Desk *desk = data;
-	if (desk->leaving)
+	if (desk_is_leaving(desk))
 		return;
 	g_autofree char *file = claimed_name(desk, name);
 	g_autofree char *from = g_build_filename(NEW_DIR, name, NULL),
@@ -330,7 +330,7 @@ static bool
 busy(Desk *desk)
 {
 	return desk->inbox->large ||
-	    (!desk->leaving && arrivals_are_due(desk->inbox->arrivals));
+	    (!desk_is_leaving(desk) && arrivals_are_due(desk->inbox->arrivals));
 }
 
 static void

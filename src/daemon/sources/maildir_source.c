@@ -120,7 +120,7 @@ read_soon(MaildirSource *source)
 {
 	if (!source->reading && !source->idle && g_tree_nnodes(source->queue) &&
 	    !maildir_is_scanning(source->maildir) &&
-	    !field_bool(source->options, "paused") && !source->desk->leaving)
+	    !field_bool(source->options, "paused") && !desk_is_leaving(source->desk))
 		source->idle = g_timeout_add_once(0, read_next, source);
 }
 

@@ -97,7 +97,7 @@ on_retry(void *data)
 static void
 poll_after(Desk *desk, GTimeSpan wait)
 {
-	if (!desk->once)
+	if (!desk_is_finishing(desk))
 		desk->telegram->retry_source =
 		    g_timeout_add(MAX(wait, 0) / G_TIME_SPAN_MILLISECOND, on_retry, desk);
 }
@@ -192,7 +192,7 @@ poll_if_idle(Desk *desk)
 {
 	Telegram *telegram = desk->telegram;
 	if (!telegram->settings || telegram->poll || telegram->retry_source ||
-	    telegram->storing || desk->leaving || desk_is_paused(desk, NULL))
+	    telegram->storing || desk_is_leaving(desk) || desk_is_paused(desk, NULL))
 		return;
 	/* A token starts with its bot's id, which outlives it. */
 	const char *token =
@@ -202,7 +202,8 @@ poll_if_idle(Desk *desk)
 	telegram->bot = text_digest(token, strcspn(token, ":"));
 
 	/* A worker's first poll does not wait: it may have been woken only to fetch. */
-	telegram->draining = desk->once || (desk->idle && !telegram->polled_at);
+	telegram->draining =
+	    desk_is_finishing(desk) || (desk->idle && !telegram->polled_at);
 	telegram->polled_at = g_get_monotonic_time();
 	int seconds = telegram->draining ? 0 : POLL_SECONDS;
 	g_autoptr(json_t) body =
@@ -257,7 +258,8 @@ static bool
 busy(Desk *desk)
 {
 	const Telegram *telegram = desk->telegram;
-	return telegram->call || (telegram->poll && telegram->draining && !desk->leaving);
+	return telegram->call ||
+	    (telegram->poll && telegram->draining && !desk_is_leaving(desk));
 }
 
 static bool

@@ -256,9 +256,9 @@ start(Desk *desk, G_GNUC_UNUSED GError **err)
 static bool
 busy(Desk *desk)
 {
-	if (desk->once && desk->mcp->servers->len)
+	if (desk_is_finishing(desk) && desk->mcp->servers->len)
 		reap_idle(desk);
-	return desk->once && desk->mcp->servers->len;
+	return desk_is_finishing(desk) && desk->mcp->servers->len;
 }
 
 static void

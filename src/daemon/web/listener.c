@@ -75,7 +75,7 @@ answer_to(Desk *desk, const Incoming *incoming)
 {
 	Webhooks *webhooks = desk->listener->webhooks;
 	g_autofree char *route = route_of(incoming->path);
-	if (desk->leaving)
+	if (desk_is_leaving(desk))
 		return server_stopping();
 	if (route)
 		return webhooks_receive(webhooks, route, incoming);
@@ -155,7 +155,8 @@ configure(Desk *desk)
 	Listener *listener = desk->listener;
 	webhooks_configure(listener->webhooks);
 	const char *address = field_str(desk->config->yaml->root, "listen");
-	if (desk->once || desk->idle || g_strcmp0(address, listener->address) == 0)
+	if (desk_is_finishing(desk) || desk->idle ||
+	    g_strcmp0(address, listener->address) == 0)
 		return;
 	stop_listening(listener);
 	listener->address = g_strdup(address);
