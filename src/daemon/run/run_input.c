@@ -23,7 +23,7 @@ typedef struct {
 	GArray *events;
 	ThreadSettings *settings;
 	bool tainted;
-} Batch;
+} EventBatch;
 
 static bool
 is_open(const Thread *thread)
@@ -54,11 +54,11 @@ novel_size(GHashTable *bodies, const char *body)
 }
 
 /* Events under other settings are left for a run of their own. */
-static Batch
+static EventBatch
 gather(const Run *run, const GPtrArray *rows)
 {
 	const Thread *thread = run->thread;
-	Batch batch = { g_array_new(FALSE, FALSE, sizeof(Event)), NULL, false };
+	EventBatch batch = { g_array_new(FALSE, FALSE, sizeof(Event)), NULL, false };
 	g_autoptr(GHashTable) bodies = g_hash_table_new(g_str_hash, g_str_equal);
 	size_t bytes = 0;
 	for (guint i = 0; i < rows->len && bytes < MOST_BYTES; i++) {
@@ -82,7 +82,8 @@ gather(const Run *run, const GPtrArray *rows)
 
 /* The members by which a record takes events into the run. */
 static json_t *
-taking(const Run *run, const Event *events, size_t count, const ThreadSettings *settings)
+taken_events(
+    const Run *run, const Event *events, size_t count, const ThreadSettings *settings)
 {
 	json_t *list = json_array();
 	for (size_t i = 0; i < count; i++)
@@ -124,7 +125,7 @@ run_renew_prompt(Run *run, bool tainted, const ThreadSettings *settings)
 }
 
 static void
-choose_session(Run *run, const Batch *batch)
+choose_session(Run *run, const EventBatch *batch)
 {
 	const Thread *thread = run->thread;
 	const Session *session = &thread->session;
@@ -229,7 +230,7 @@ record_input(Run *run, const GArray *events, json_t *fields)
 static bool
 record_outcome(Run *run, const Event *event, const ThreadSettings *settings)
 {
-	json_t *fields = taking(run, event, 1, settings);
+	json_t *fields = taken_events(run, event, 1, settings);
 	json_object_update_missing(fields, event->outcome);
 	run_record(run, "decision", fields);
 
@@ -253,7 +254,7 @@ record_outcome(Run *run, const Event *event, const ThreadSettings *settings)
 
 /* Events that come back from dead/ take their run up where it failed. */
 static bool
-resume_parked(Run *run, const Batch *batch)
+resume_parked(Run *run, const EventBatch *batch)
 {
 	const Event *events = (const Event *)batch->events->data;
 	size_t count = 0;
@@ -261,12 +262,13 @@ resume_parked(Run *run, const Batch *batch)
 	    strings_have(run->thread->parked, events[count].uid))
 		count++;
 	if (count)
-		run_record(run, "resume", taking(run, events, count, batch->settings));
+		run_record(
+		    run, "resume", taken_events(run, events, count, batch->settings));
 	return count > 0;
 }
 
 static void
-record_batch(Run *run, const Batch *batch, bool whole)
+record_batch(Run *run, const EventBatch *batch, bool whole)
 {
 	g_autoptr(GArray) told = g_array_new(FALSE, FALSE, sizeof(Event));
 	g_autoptr(GArray) fresh = g_array_new(FALSE, FALSE, sizeof(Event));
@@ -281,7 +283,8 @@ record_batch(Run *run, const Batch *batch, bool whole)
 	}
 	if (told->len)
 		record_input(run, told,
-		    taking(run, (const Event *)fresh->data, fresh->len, batch->settings));
+		    taken_events(
+		        run, (const Event *)fresh->data, fresh->len, batch->settings));
 	/* Open no window while events are left over: they have waited once already. */
 	if (window && whole)
 		events_open_window(run->desk, run->thread->name, window);
@@ -293,7 +296,7 @@ run_take_events(Run *run)
 	Thread *thread = run->thread;
 	bool was_open = is_open(thread);
 	g_autoptr(GPtrArray) rows = events_of(run->desk, thread->name, MOST_EVENTS);
-	Batch batch = gather(run, rows);
+	EventBatch batch = gather(run, rows);
 	g_autoptr(GArray) events = batch.events;
 	G_GNUC_UNUSED g_autoptr(ThreadSettings) settings = batch.settings;
 

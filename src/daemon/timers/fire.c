@@ -19,12 +19,14 @@ runs_to_review(Desk *desk, const json_t *fields)
 }
 
 static Fate
-find_obstacle(Desk *desk, const TimerRow *track, const json_t *fields)
+find_obstacle(Desk *desk, const TimerRow *timer_row, const json_t *fields)
 {
-	if (!field_bool(fields, "overlap") && timer_row_is_running(desk->table, track) &&
-	    scheduler_is_active(desk, track->thread))
+	if (!field_bool(fields, "overlap") &&
+	    timer_row_is_running(desk->table, timer_row) &&
+	    scheduler_is_active(desk, timer_row->thread))
 		return FATE_OVERLAP;
-	if (field_str(fields, "review") && runs_to_review(desk, fields) == track->runs)
+	if (field_str(fields, "review") &&
+	    runs_to_review(desk, fields) == timer_row->runs)
 		return FATE_NOTHING_NEW;
 	return FATE_NONE;
 }
@@ -46,21 +48,22 @@ settings_of(const char *name, const json_t *fields)
 }
 
 static char *
-text_of(const TimerRow *track, const json_t *fields)
+text_of(const TimerRow *timer_row, const json_t *fields)
 {
-	if (!field_str(fields, "review") || !track->fired)
+	if (!field_str(fields, "review") || !timer_row->fired)
 		return g_strdup(field_str(fields, "text"));
-	g_autofree char *last = time_format(track->fired, track->cursor.schedule.zone);
+	g_autofree char *last =
+	    time_format(timer_row->fired, timer_row->cursor.schedule.zone);
 	return g_strdup_printf("%s\n\nLast review: %s", field_str(fields, "text"), last);
 }
 
 static void
-fire(Desk *desk, TimerRow *track, const json_t *fields, Slots *slot, const char *data)
+fire(Desk *desk, TimerRow *timer_row, const json_t *fields, Slots *slot, const char *data)
 {
 	Time now = desk_now(desk);
 	g_autofree char *uid = id_new(now);
-	g_autofree char *source = g_strconcat("timer:", track->name, NULL);
-	g_autofree char *text = text_of(track, fields);
+	g_autofree char *source = g_strconcat("timer:", timer_row->name, NULL);
+	g_autofree char *text = text_of(timer_row, fields);
 	Event event = {
 		.uid = uid,
 		.id = source,
@@ -70,7 +73,7 @@ fire(Desk *desk, TimerRow *track, const json_t *fields, Slots *slot, const char 
 		.tainted = field_is(fields, "review", "tainted"),
 		.own = timer_is_agents(fields),
 		.time = now,
-		.settings = settings_of(track->name, fields),
+		.settings = settings_of(timer_row->name, fields),
 	};
 	event_set_fields(&event, fields);
 	g_autofree char *due = time_format(slot->first, NULL);
@@ -79,11 +82,11 @@ fire(Desk *desk, TimerRow *track, const json_t *fields, Slots *slot, const char 
 
 	if (!events_accept(desk, &event)) {
 		slot->fate = FATE_REPEAT;
-		timer_row_record(desk->store, track, slot, NULL);
+		timer_row_record(desk->store, timer_row, slot, NULL);
 		return;
 	}
-	track->fired = now;
-	track->runs = runs_to_review(desk, fields);
+	timer_row->fired = now;
+	timer_row->runs = runs_to_review(desk, fields);
 	const char *thread = event.thread ? event.thread : uid;
 	/* The event's key may have routed it to another thread, whose end we cannot
 	 * follow. */
@@ -91,32 +94,33 @@ fire(Desk *desk, TimerRow *track, const json_t *fields, Slots *slot, const char 
 		slot->fate = FATE_RAN;
 		thread = NULL;
 	}
-	timer_row_record(desk->store, track, slot, thread);
+	timer_row_record(desk->store, timer_row, slot, thread);
 }
 
 void
-timer_fire(Desk *desk, TimerRow *track, const WhenResult *when)
+timer_fire(Desk *desk, TimerRow *timer_row, const WhenResult *when)
 {
-	timer_files_hold(desk, track);
-	g_autoptr(json_t) fields = timer_files_fields(desk, track->name);
+	timer_files_hold(desk, timer_row);
+	g_autoptr(json_t) fields = timer_files_fields(desk, timer_row->name);
 	Circumstances circumstances = {
 		.catch_up = !json_is_false(json_object_get(fields, "catch_up")),
-		.obstacle = when ? when->obstacle : find_obstacle(desk, track, fields),
+		.obstacle =
+		    when ? when->obstacle : find_obstacle(desk, timer_row, fields),
 	};
-	Cursor cursor = track->cursor;
+	Cursor cursor = timer_row->cursor;
 	Plan plan =
 	    plan_due(&cursor, &circumstances, when ? when->asked : desk_now(desk));
 	bool fires = plan.latest.fate == FATE_FIRED;
 	if (fires && !when && field_str(fields, "when")) {
-		timer_row_put(desk->store, track, QUEUE_CHECK, plan.latest.first);
+		timer_row_put(desk->store, timer_row, QUEUE_CHECK, plan.latest.first);
 		return;
 	}
 
-	track->cursor = cursor;
-	timer_row_record(desk->store, track, &plan.passed, NULL);
+	timer_row->cursor = cursor;
+	timer_row_record(desk->store, timer_row, &plan.passed, NULL);
 	if (fires)
-		fire(desk, track, fields, &plan.latest, when ? when->output : NULL);
+		fire(desk, timer_row, fields, &plan.latest, when ? when->output : NULL);
 	else
-		timer_row_record(desk->store, track, &plan.latest, NULL);
-	timer_files_put(desk, track);
+		timer_row_record(desk->store, timer_row, &plan.latest, NULL);
+	timer_files_put(desk, timer_row);
 }

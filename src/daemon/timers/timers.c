@@ -51,7 +51,7 @@ wake(Timers *timers)
 }
 
 static TimerRow *
-track_in(Timers *timers, const Row *row)
+timer_row_in(Timers *timers, const Row *row)
 {
 	return timer_row_get(
 	    timers->desk->table, field_str(row->value, "name"), timers->zones);
@@ -75,21 +75,21 @@ check_clock(Timers *timers)
 		return;
 	g_autoptr(GPtrArray) names = timer_row_names(desk->table);
 	for (guint i = 0; i < names->len; i++) {
-		g_autoptr(TimerRow) track =
+		g_autoptr(TimerRow) timer_row =
 		    timer_row_get(desk->table, names->pdata[i], timers->zones);
-		if (cursor_rewind(&track->cursor, now))
-			timer_files_put(desk, track);
+		if (cursor_rewind(&timer_row->cursor, now))
+			timer_files_put(desk, timer_row);
 	}
 }
 
 static void
-act(Timers *timers, TimerRow *track, const WhenResult *when)
+act(Timers *timers, TimerRow *timer_row, const WhenResult *when)
 {
-	timer_fire(timers->desk, track, when);
+	timer_fire(timers->desk, timer_row, when);
 	/* Reread a timer with no next slot: the agent's is removed, a lost zone reported.
 	 */
-	if (!cursor_next(&track->cursor))
-		g_ptr_array_add(timers->touched, timer_entry(track->name));
+	if (!cursor_next(&timer_row->cursor))
+		g_ptr_array_add(timers->touched, timer_entry(timer_row->name));
 }
 
 static void
@@ -133,9 +133,9 @@ on_checked(const SpawnResult *result, void *data)
 	if (field_is(fields, "when", check->command)) {
 		g_autofree char *output =
 		    text_decode(result->out->str, result->out->len, NULL);
-		g_autoptr(TimerRow) track =
+		g_autoptr(TimerRow) timer_row =
 		    timer_row_get(desk->table, check->name, timers->zones);
-		act(timers, track,
+		act(timers, timer_row,
 		    &(WhenResult){ check->asked, judge(check, result),
 		        text_is_blank(output) ? NULL : output });
 	}
@@ -189,15 +189,15 @@ read_files(Timers *timers)
 
 /* The time of a queue's first timer, unless it is past until. track may be NULL. */
 static Time
-first_in(Timers *timers, Queue queue, Time until, TimerRow **track)
+first_in(Timers *timers, Queue queue, Time until, TimerRow **timer_row)
 {
 	g_autoptr(GPtrArray) rows = timer_row_queue(timers->desk->table, queue, 1);
 	const Row *row = rows->len ? rows->pdata[0] : NULL;
 	Time time = row ? field_int(row->value, "time") : 0;
 	if (!time || time > until)
 		return 0;
-	if (track)
-		*track = track_in(timers, row);
+	if (timer_row)
+		*timer_row = timer_row_in(timers, row);
 	return time;
 }
 
@@ -206,11 +206,11 @@ fire_due(Timers *timers)
 {
 	Time now = MIN(desk_now(timers->desk), timers->horizon);
 	for (int i = 0; i < BATCH; i++) {
-		g_autoptr(TimerRow) track = NULL;
-		if (first_in(timers, QUEUE_DUE, now, &track))
-			act(timers, track, NULL);
-		else if (first_in(timers, QUEUE_GONE, now, &track))
-			timer_row_forget(timers->desk->store, track);
+		g_autoptr(TimerRow) timer_row = NULL;
+		if (first_in(timers, QUEUE_DUE, now, &timer_row))
+			act(timers, timer_row, NULL);
+		else if (first_in(timers, QUEUE_GONE, now, &timer_row))
+			timer_row_forget(timers->desk->store, timer_row);
 		else
 			break;
 	}
@@ -315,10 +315,10 @@ resume(Desk *desk)
 	Timers *timers = desk->timers;
 	g_autoptr(GPtrArray) rows = timer_row_queue(desk->table, QUEUE_PAUSED, 0);
 	for (guint i = 0; i < rows->len; i++) {
-		g_autoptr(TimerRow) track = track_in(timers, rows->pdata[i]);
-		if (!pause_is_set(desk->table, PAUSE_TIMER, track->name)) {
-			timer_files_hold(desk, track);
-			timer_files_put(desk, track);
+		g_autoptr(TimerRow) timer_row = timer_row_in(timers, rows->pdata[i]);
+		if (!pause_is_set(desk->table, PAUSE_TIMER, timer_row->name)) {
+			timer_files_hold(desk, timer_row);
+			timer_files_put(desk, timer_row);
 		}
 	}
 	timers->must_scan = true;
