@@ -87,6 +87,11 @@ $B/preload/%.so: tests/preload/%.c
 
 testable: all $(UNITS) $(PRELOADS)
 
+# A unit test that starts a tool looks for the shim beside itself.
+$(UNITS): | $B/unit/nightdesk-shim
+$B/unit/nightdesk-shim: | $B/nightdesk-shim
+	@mkdir -p $(@D) && ln -sf ../nightdesk-shim $@
+
 # A unit test's output is shown only if it fails.
 units: $(UNITS)
 	@printf '%s\n' $(UNITS) | xargs -P$(JOBS) -I{} sh -c '{} >{}.log 2>&1 || ! cat {}.log'
@@ -97,17 +102,17 @@ TRIALS = tests/e2e/test_proof.py
 QUIETLY = $(MAKE) -s $(if $(findstring jobserver,$(MAKEFLAGS)),,-j$(JOBS))
 
 test:
-	@$(QUIETLY) testable && $(QUIETLY) units
+	@+$(QUIETLY) testable && $(QUIETLY) units
 	@$(PYTEST) tests/e2e --ignore $(TRIALS)
 
 test-all: test
 	@$(PYTEST) $(TRIALS)
-	@$(QUIETLY) test B=$B/sanitized CFLAGS='-O1 -g' \
+	@+$(QUIETLY) test B=$B/sanitized CFLAGS='-O1 -g' \
 	    SANITIZE='-fsanitize=address,undefined -fno-sanitize-recover=all'
 
 coverage:
 	@rm -rf $B/coverage
-	@$(QUIETLY) test B=$B/coverage CFLAGS='-O0 -g' SANITIZE=--coverage
+	@+$(QUIETLY) test B=$B/coverage CFLAGS='-O0 -g' SANITIZE=--coverage
 	@scripts/coverage $B/coverage
 
 fuzz:

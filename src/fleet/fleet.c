@@ -117,7 +117,8 @@ fleet_new(const FleetOptions *options, GError **err)
 	    g_hash_table_new_full(g_str_hash, g_str_equal, NULL, tenant_free);
 	fleet->schedule = g_sequence_new(NULL);
 	fleet->queue = worker_queue_new(options->workers, tenant_take_turn);
-	fleet->alarm = alarm_new(on_alarm, fleet);
+	fleet->clock = wall_clock_new();
+	fleet->alarm = alarm_new(fleet->clock, on_alarm, fleet);
 	if (!open_dir(fleet, err) || !(fleet->cluster = cluster_join(fleet->dir, err)))
 		return NULL;
 	fleet->watches = watches_new(options->dir,
@@ -138,6 +139,7 @@ fleet_free(Fleet *fleet)
 	g_clear_pointer(&fleet->watches, watches_free);
 	g_clear_pointer(&fleet->cluster, cluster_leave);
 	alarm_free(fleet->alarm);
+	wall_clock_free(fleet->clock);
 	close_fdp(&fleet->dir);
 	g_free(fleet);
 }

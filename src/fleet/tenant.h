@@ -37,6 +37,7 @@ struct Fleet {
 	GHashTable *tenants; /* by name */
 	GSequence *schedule; /* those to look at, by when */
 	Alarm *alarm;        /* for the first of them */
+	WallClock *clock;
 	Watches *watches;
 	Cluster *cluster;
 	WorkerQueue *queue;

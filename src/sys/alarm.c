@@ -4,22 +4,71 @@
 #include <sys/timerfd.h>
 #include <unistd.h>
 
-/* The alarms form a circle, and the main loop can find one of them. */
+struct WallClock {
+	Time manual; /* 0 for the system's */
+	GSList *alarms;
+};
+
 struct Alarm {
 	GSource source;
-	Alarm *next;
+	WallClock *clock;
 	int fd;
 	Time when;
 	AlarmRing *ring;
 	void *data;
 };
 
+WallClock *
+wall_clock_new(void)
+{
+	return g_new0(WallClock, 1);
+}
+
+WallClock *
+wall_clock_new_manual(Time now)
+{
+	return g_memdup2(&(WallClock){ .manual = now }, sizeof(WallClock));
+}
+
+void
+wall_clock_set(WallClock *clock, Time now)
+{
+	clock->manual = now;
+	for (GSList *item = clock->alarms; item; item = item->next)
+		alarm_set(item->data, ((Alarm *)item->data)->when);
+}
+
+void
+wall_clock_free(WallClock *clock)
+{
+	g_free(clock);
+}
+
+Time
+wall_clock_now(const WallClock *clock)
+{
+	return clock->manual ? clock->manual : g_get_real_time();
+}
+
+Time
+wall_clock_next_alarm(const WallClock *clock)
+{
+	Time earliest = 0;
+	for (GSList *item = clock->alarms; item; item = item->next) {
+		const Alarm *alarm = item->data;
+		if (alarm->when && (!earliest || alarm->when < earliest))
+			earliest = alarm->when;
+	}
+	return earliest;
+}
+
 static gboolean
 dispatch(GSource *source, G_GNUC_UNUSED GSourceFunc callback, G_GNUC_UNUSED void *data)
 {
 	Alarm *alarm = (Alarm *)source;
 	guint64 count = 0;
-	bool rang = read(alarm->fd, &count, sizeof count) > 0 || errno == ECANCELED;
+	bool rang = alarm->clock->manual || read(alarm->fd, &count, sizeof count) > 0 ||
+	    errno == ECANCELED;
 	if (rang && alarm->when) {
 		alarm_set(alarm, 0);
 		alarm->ring(alarm->data);
@@ -29,29 +78,19 @@ dispatch(GSource *source, G_GNUC_UNUSED GSourceFunc callback, G_GNUC_UNUSED void
 
 static const GSourceFuncs functions = { .dispatch = dispatch };
 
-static Alarm *
-any_alarm(void)
-{
-	return (Alarm *)g_main_context_find_source_by_funcs_user_data(
-	    NULL, (GSourceFuncs *)&functions, NULL);
-}
-
 Alarm *
-alarm_new(AlarmRing *ring, void *data)
+alarm_new(WallClock *clock, AlarmRing *ring, void *data)
 {
 	Alarm *alarm = (Alarm *)g_source_new((GSourceFuncs *)&functions, sizeof(Alarm));
+	alarm->clock = clock;
 	alarm->ring = ring;
 	alarm->data = data;
 	alarm->fd = timerfd_create(CLOCK_REALTIME, TFD_NONBLOCK | TFD_CLOEXEC);
 	if (alarm->fd < 0)
 		g_error("create a timer: %s", g_strerror(errno));
 
-	Alarm *other = any_alarm();
-	alarm->next = other ? other->next : alarm;
-	if (other)
-		other->next = alarm;
+	clock->alarms = g_slist_prepend(clock->alarms, alarm);
 	g_source_add_unix_fd(&alarm->source, alarm->fd, G_IO_IN);
-	g_source_set_callback(&alarm->source, NULL, NULL, NULL);
 	g_source_attach(&alarm->source, NULL);
 	return alarm;
 }
@@ -59,10 +98,7 @@ alarm_new(AlarmRing *ring, void *data)
 void
 alarm_free(Alarm *alarm)
 {
-	Alarm *before = alarm;
-	while (before->next != alarm)
-		before = before->next;
-	before->next = alarm->next;
+	alarm->clock->alarms = g_slist_remove(alarm->clock->alarms, alarm);
 	g_source_destroy(&alarm->source);
 	close(alarm->fd);
 	g_source_unref(&alarm->source);
@@ -72,6 +108,11 @@ void
 alarm_set(Alarm *alarm, Time when)
 {
 	alarm->when = when;
+	Time manual = alarm->clock->manual;
+	if (manual) {
+		g_source_set_ready_time(&alarm->source, when && when <= manual ? 0 : -1);
+		return;
+	}
 	struct itimerspec setting = {
 		.it_value = { when / G_TIME_SPAN_SECOND,
 		    when % G_TIME_SPAN_SECOND * 1000 },
@@ -85,15 +126,4 @@ alarm_set_by(Alarm *alarm, Time when)
 {
 	if (when && (!alarm->when || when < alarm->when))
 		alarm_set(alarm, when);
-}
-
-Time
-alarm_earliest(void)
-{
-	const Alarm *first = any_alarm();
-	Time earliest = first ? first->when : 0;
-	for (const Alarm *alarm = first; alarm && (alarm = alarm->next) != first;)
-		if (alarm->when && (!earliest || alarm->when < earliest))
-			earliest = alarm->when;
-	return earliest;
 }

@@ -303,7 +303,7 @@ static bool
 start(Desk *desk, G_GNUC_UNUSED GError **err)
 {
 	desk->requests = g_new0(Requests, 1);
-	desk->requests->alarm = alarm_new(on_alarm, desk);
+	desk->requests->alarm = alarm_new(desk->clock, on_alarm, desk);
 	desk->requests->executions =
 	    g_hash_table_new_full(g_str_hash, g_str_equal, NULL, execution_free);
 	folder_watch_start(desk);

@@ -4,9 +4,9 @@
 #include "state/pause.h"
 
 Time
-desk_now(G_GNUC_UNUSED const Desk *desk)
+desk_now(const Desk *desk)
 {
-	return g_get_real_time();
+	return wall_clock_now(desk->clock);
 }
 
 void

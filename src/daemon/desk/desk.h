@@ -12,6 +12,7 @@
 #include "base/message.h"
 #include "base/secrets.h"
 #include "store/store.h"
+#include "sys/alarm.h"
 #include "sys/http.h"
 #include "sys/watch.h"
 
@@ -30,6 +31,7 @@ typedef struct Desk {
 	int root;
 	Phase phase;
 	GTimeSpan idle; /* unless 0, it finishes after so long without work */
+	WallClock *clock;
 	Store *store;
 	const Table *table;
 	Config *config; /* an edit replaces it: keep no pointer past configure() */
@@ -37,6 +39,7 @@ typedef struct Desk {
 	Watch *watch; /* relative to path */
 	Http *http;
 	const struct Part *const *parts; /* in the order of their start; ends in NULL */
+	size_t started;                  /* how many of them */
 	const struct Builtin *const *builtins; /* ends in NULL */
 
 	/* Each part's own state. */

@@ -290,7 +290,7 @@ committer_new(Desk *desk, Backlog *backlog)
 		.debounce_at = NEVER,
 		.quiet_at = NEVER,
 		.changed_since = NEVER,
-		.reminder = alarm_new(remind, committer),
+		.reminder = alarm_new(desk->clock, remind, committer),
 		.pack_limit = SPARE_PACKS,
 	};
 	committer->next->suspect_all = true;

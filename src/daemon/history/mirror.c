@@ -159,7 +159,7 @@ static bool
 start(Desk *desk, G_GNUC_UNUSED GError **err)
 {
 	desk->mirror = g_new0(Mirror, 1);
-	desk->mirror->alarm = alarm_new(push, desk);
+	desk->mirror->alarm = alarm_new(desk->clock, push, desk);
 	watch_add(desk->watch, ".git/refs/heads", false, on_branch_change, desk);
 	return true;
 }

@@ -86,7 +86,8 @@ last_run(const Desk *desk, const json_t *figures)
 static Time
 next_due(const Desk *desk, Time ran)
 {
-	Time now = desk_now(desk), due = desk_is_leaving(desk) ? now : alarm_earliest();
+	Time now = desk_now(desk),
+	     due = desk_is_leaving(desk) ? now : wall_clock_next_alarm(desk->clock);
 	if (!is_listening(desk) && !has_unfinished_files(desk))
 		return due;
 	Time poll_time =

@@ -130,7 +130,7 @@ static bool
 start(Desk *desk, G_GNUC_UNUSED GError **err)
 {
 	desk->retention = g_new0(Retention, 1);
-	desk->retention->alarm = alarm_new(scan_if_due, desk);
+	desk->retention->alarm = alarm_new(desk->clock, scan_if_due, desk);
 	return true;
 }
 

@@ -311,7 +311,7 @@ start(Desk *desk, G_GNUC_UNUSED GError **err)
 {
 	desk->dispatch = g_new(Dispatch, 1);
 	*desk->dispatch = (Dispatch){ .senders = senders_new(desk),
-		.alarm = alarm_new(wake, desk),
+		.alarm = alarm_new(desk->clock, wake, desk),
 		.arrivals = arrivals_new(
 		    desk->watch, desk->root, OUTBOX_DIR "/queue", on_arrival, desk) };
 	return true;

@@ -262,7 +262,7 @@ senders_new(Desk *desk)
 {
 	Senders *senders = g_new(Senders, 1);
 	*senders = (Senders){ .desk = desk,
-		.alarm = alarm_new(on_alarm, senders),
+		.alarm = alarm_new(desk->clock, on_alarm, senders),
 		.by_target =
 		    g_hash_table_new_full(g_str_hash, g_str_equal, NULL, sender_free) };
 	return senders;

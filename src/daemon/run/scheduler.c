@@ -416,7 +416,7 @@ start(Desk *desk, G_GNUC_UNUSED GError **err)
 	desk->scheduler = g_new0(Scheduler, 1);
 	desk->scheduler->runs = g_hash_table_new_full(
 	    g_str_hash, g_str_equal, NULL, (GDestroyNotify)run_free);
-	desk->scheduler->alarm = alarm_new(on_alarm, desk);
+	desk->scheduler->alarm = alarm_new(desk->clock, on_alarm, desk);
 	return true;
 }
 

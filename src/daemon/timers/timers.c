@@ -288,7 +288,7 @@ start(Desk *desk, G_GNUC_UNUSED GError **err)
 	Timers *timers = desk->timers = g_new(Timers, 1);
 	*timers = (Timers){
 		.desk = desk,
-		.alarm = alarm_new(on_alarm, timers),
+		.alarm = alarm_new(desk->clock, on_alarm, timers),
 		.horizon = desk_is_finishing(desk) ? desk_now(desk) : G_MAXINT64,
 		.listed = g_ptr_array_new_with_free_func(g_free),
 		.touched = g_ptr_array_new_with_free_func(g_free),
