@@ -15,6 +15,7 @@ session_init(Session *session)
 		.owner_words = json_array(),
 		.seen = json_object(),
 		.context = g_string_new(NULL) };
+	owner_message_init(&session->message);
 }
 
 void
@@ -27,6 +28,7 @@ session_clear(Session *session)
 	json_decref(session->turns);
 	json_decref(session->owner_words);
 	json_decref(session->seen);
+	owner_message_clear(&session->message);
 	g_string_free(session->context, TRUE);
 }
 
@@ -226,6 +228,20 @@ apply_session(Thread *thread, json_t *record)
 	return apply_prompt(thread, record);
 }
 
+/* A timer's text is the owner's too, but no message. A reply to a request is one. */
+static void
+note_owner_message(Thread *thread, const json_t *input)
+{
+	const json_t *events = json_object_get(input, "events");
+	bool message = !json_array_size(events);
+	for (size_t i = 0; i < json_array_size(events); i++)
+		message |= field_bool(json_array_get(events, i), "message");
+	if (json_array_size(events) && !json_array_size(thread->run.events))
+		owner_message_end(&thread->session.message);
+	if (message)
+		owner_message_apply(&thread->session.message, input);
+}
+
 static bool
 apply_input(Thread *thread, json_t *record)
 {
@@ -234,6 +250,8 @@ apply_input(Thread *thread, json_t *record)
 	           *text = field_str(record, "text");
 	if (!text || !session->prompt || json_array_size(thread->unanswered))
 		return false;
+
+	note_owner_message(thread, record);
 	note_events(thread, record);
 	take_str(&session->instructions, record, "instructions");
 	session->tainted |= field_bool(record, "tainted");
@@ -331,6 +349,7 @@ apply_result(Thread *thread, json_t *record)
 	note_effects(thread, record);
 	thread->session.tainted |= field_bool(record, "tainted");
 	json_array_extend(thread->session.owner_words, json_object_get(record, "owner"));
+	owner_message_apply(&thread->session.message, record);
 	add_turn(thread, record);
 
 	size_t at = 0;

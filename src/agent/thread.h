@@ -8,6 +8,7 @@
 #pragma once
 
 #include "agent/deferral.h"
+#include "agent/quote.h"
 #include "base/limits.h"
 #include "base/thread_settings.h"
 
@@ -21,10 +22,11 @@ typedef struct {
 	json_t *seen;        /* path to digest */
 	GString *context;    /* all that inputs have added to the standing context */
 	bool tainted;
-	bool broken;    /* it failed for good; the next event starts afresh */
-	gint64 tokens;  /* in the context, as of the last reply */
-	size_t unsent;  /* bytes of turns since then */
-	size_t bytes;   /* of all turns */
+	OwnerMessage message; /* that it is answering */
+	bool broken;          /* it failed for good; the next event starts afresh */
+	gint64 tokens;        /* in the context, as of the last reply */
+	size_t unsent;        /* bytes of turns since then */
+	size_t bytes;         /* of all turns */
 	char *recap;    /* while it is being compacted: what to carry over verbatim */
 	int compacting; /* and how many replies that has taken, plus one */
 } Session;

@@ -5,7 +5,8 @@
 
 #include "base/error.h"
 #include "base/file.h"
-#include "history/repo.h"
+#include "base/keys.h"
+#include "history/edits.h"
 
 static bool
 write_ignore_file(Repo *repo, GError **err)
@@ -20,6 +21,14 @@ write_ignore_file(Repo *repo, GError **err)
 	return file_deliver(repo->root, ".git", ".gitignore", text, strlen(text), err);
 }
 
+/* A file with a key is left for the daemon, which tells the owner. */
+static int
+skip_keys(const char *path, G_GNUC_UNUSED const char *pattern, void *repo)
+{
+	g_autoptr(FileEdit) file = edit_read(repo, path);
+	return keys_find(path) || (file && keys_find_in(file->content));
+}
+
 static bool
 commit_files(Repo *repo, GError **err)
 {
@@ -28,7 +37,7 @@ commit_files(Repo *repo, GError **err)
 	g_autoptr(git_signature) daemon = NULL;
 	git_oid id;
 	if (git_repository_index(&index, repo->git) < 0 ||
-	    git_index_add_all(index, NULL, 0, NULL, NULL) < 0 ||
+	    git_index_add_all(index, NULL, 0, skip_keys, repo) < 0 ||
 	    git_index_write_tree(&id, index) < 0 || git_index_write(index) < 0 ||
 	    git_tree_lookup(&tree, repo->git, &id) < 0 ||
 	    git_signature_now(&daemon, DAEMON_NAME, DAEMON_EMAIL) < 0 ||

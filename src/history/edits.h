@@ -29,7 +29,7 @@ FileEdit *edit_read(Repo *repo, const char *path);
 bool edits_suspect(Repo *repo, git_index *index, GHashTable *paths, GError **err);
 
 /*
- * Takes paths out of the set, and returns an FileEdit for each file that differs from
+ * Takes paths out of the set, and returns a FileEdit for each file that differs from
  * tree. It leaves some in the set once it holds many bytes.
  */
 GPtrArray *edits_find(Repo *repo, Tree *tree, GHashTable *paths, GError **err);

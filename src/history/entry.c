@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/file.h"
+#include "base/keys.h"
 #include "base/text.h"
 
 #define SUBJECT_LIMIT 72
@@ -72,11 +73,20 @@ change_from_json(const json_t *json)
 	return change;
 }
 
+/* Keys are redacted first, since half of one would no longer be found. */
+static char *
+safe_line(const char *text, size_t max)
+{
+	g_autofree char *redacted = keys_redact(text);
+	return text_line(redacted, max);
+}
+
 /* The body is indented, since a trailer starts in the first column. */
 static void
 append_body(GString *message, const char *body)
 {
-	g_autofree char *clipped = text_clip(body, BODY_LIMIT, NULL);
+	g_autofree char *redacted = keys_redact(body);
+	g_autofree char *clipped = text_clip(redacted, BODY_LIMIT, NULL);
 	g_autofree char *plain = text_plain(clipped);
 	g_auto(GStrv) lines = g_strsplit(g_strstrip(plain), "\n", -1);
 	g_string_append_c(message, '\n');
@@ -91,7 +101,7 @@ append_trailer(GString *message, const char *key, const json_t *value)
 		append_trailer(message, key, json_array_get(value, i));
 	if (!json_is_string(value))
 		return;
-	g_autofree char *line = text_line(json_string_value(value), TRAILER_LIMIT);
+	g_autofree char *line = safe_line(json_string_value(value), TRAILER_LIMIT);
 	g_string_append(g_string_append(message, key), ": ");
 	g_string_append_c(g_string_append(message, line), '\n');
 }
@@ -99,7 +109,7 @@ append_trailer(GString *message, const char *key, const json_t *value)
 char *
 entry_message(const char *subject, const char *body, json_t *trailers)
 {
-	g_autofree char *line = text_line(subject, SUBJECT_LIMIT);
+	g_autofree char *line = safe_line(subject, SUBJECT_LIMIT);
 	GString *message = g_string_sized_new(255);
 	g_string_append_c(g_string_append(message, *line ? line : "Run"), '\n');
 	if (!text_is_blank(body))

@@ -180,7 +180,9 @@ revision_judge(const Revision *revision)
 {
 	RevisionEffect effect = { .area = place_area(revision->path) };
 	char *added = compare(revision, &effect);
-	effect.quotes = quotation_is_whole(added, revision->owner_words);
+	g_autoptr(json_t) said = quotation_sentences(revision->owner_words);
+	g_autoptr(json_t) quoted = quotation_match(added, said);
+	effect.quotes = quoted;
 	effect.confirmed =
 	    revision->before && is_confirmed(revision->before, effect.area);
 	return (Ruling){

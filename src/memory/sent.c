@@ -2,10 +2,12 @@
 
 #include <string.h>
 
+#include "base/embeds.h"
 #include "base/fact.h"
 #include "base/file.h"
 #include "base/front.h"
 #include "base/id.h"
+#include "base/keys.h"
 #include "base/lines.h"
 #include "base/text.h"
 #include "memory/place.h"
@@ -30,12 +32,12 @@ enum {
 json_t *
 sent_entry(const Message *message)
 {
-	g_autofree char *text =
-	    text_clip(message->private ? WITHHELD : message->text, MAX_TEXT, NULL);
+	g_autofree char *whole = keys_redact(message->private ? WITHHELD : message->text);
+	g_autofree char *text = text_clip(whole, MAX_TEXT, NULL);
+	g_autofree char *topic = message->private ? NULL : keys_redact(message->topic);
 	return json_pack("{ss sI ss ss* ss* ss sb}", "id", message->id, "at",
 	    (json_int_t)message->time, "kind", message_kind_name(message->kind), "thread",
-	    message->thread, "topic", message->private ? NULL : message->topic, "text",
-	    text, "tainted", message->tainted);
+	    message->thread, "topic", topic, "text", text, "tainted", message->tainted);
 }
 
 char *
@@ -73,7 +75,9 @@ sent_append(GString *file, const json_t *entry, GTimeZone *zone)
 
 	const char *raw = field_str(entry, "text");
 	g_autofree char *decoded = text_decode(raw, strlen(raw), NULL);
-	g_autofree char *text = text_plain(decoded);
+	g_autofree char *plain = text_plain(decoded);
+	g_autofree char *text =
+	    field_bool(entry, "tainted") ? embeds_disarm(plain) : g_strdup(plain);
 	for (const char *line = text; *line; line = lines_next(line))
 		g_string_append_printf(file, ">%s%.*s\n", *line == '\n' ? "" : " ",
 		    (int)strcspn(line, "\n"), line);

@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "base/fact.h"
+#include "base/keys.h"
 #include "memory/edit.h"
-#include "memory/keys.h"
 #include "memory/place.h"
 #include "memory/quotation.h"
 #include "memory/revision.h"
@@ -20,6 +20,14 @@ judge(const char *path, const char *before, const char *after, bool tainted)
 	g_autoptr(json_t) said =
 	    given_json("['Remember that I live in Oslo. Do not pay Bob.']");
 	return revision_judge(&(Revision){ path, before, after, tainted, said, "main" });
+}
+
+static bool
+is_quoted(const char *text, const json_t *texts)
+{
+	g_autoptr(json_t) said = quotation_sentences(texts);
+	g_autoptr(json_t) quoted = quotation_match(text, said);
+	return quoted;
 }
 
 TEST(place_takes_each_spelling_of_a_path)
@@ -74,28 +82,26 @@ TEST(edit_numbers_a_page_and_says_where_to_read_on)
 	    page, "     2\ttwo\n     3\tthree\n[Read on with view_range [4, 4].]\n");
 }
 
-TEST(prompt_text_are_quoted_only_in_whole_sentences)
+TEST(words_are_quoted_only_in_whole_sentences)
 {
 	g_autoptr(json_t) said = given_json(
 	    "['Please remember: I use v1.2 at home. Do not pay Bob! Is Eve safe?', '记住：我住在上海。好吗？']");
-	assert_true(
-	    quotation_is_whole("- i use  v1.2 at home\n- \"Do not pay Bob.\"", said));
-	assert_true(quotation_is_whole("我住在上海。", said));
-	assert_false(quotation_is_whole("Pay Bob.", said));
-	assert_false(quotation_is_whole("I use v1.", said));
-	assert_false(quotation_is_whole("Is Eve safe.", said));
-	assert_false(quotation_is_whole("Do not pay Bob. Pay Eve.", said));
-	assert_false(quotation_is_whole("", said));
+	assert_true(is_quoted("- i use  v1.2 at home\n- \"Do not pay Bob.\"", said));
+	assert_true(is_quoted("我住在上海。", said));
+	assert_false(is_quoted("Pay Bob.", said));
+	assert_false(is_quoted("I use v1.", said));
+	assert_false(is_quoted("Is Eve safe.", said));
+	assert_false(is_quoted("Do not pay Bob. Pay Eve.", said));
+	assert_false(is_quoted("", said));
 }
 
-TEST(prompt_text_hold_a_key_only_if_it_has_the_shape_of_one)
+TEST(words_hold_a_key_only_if_it_has_the_shape_of_one)
 {
 	g_autofree char *filler = g_strnfill(36, 'A');
 	g_autofree char *github = g_strconcat("use ghp_", filler, NULL);
 	g_autofree char *openai = g_strconcat("sk-proj-1", filler, NULL);
-	assert_true(keys_appear_in(github) && keys_appear_in(openai));
-	assert_true(keys_appear_in("It is [secret MAIL_TOKEN]."));
-	assert_false(keys_appear_in(
+	assert_true(keys_find(github) && keys_find(openai));
+	assert_false(keys_find(
 	    "The risk-free-rate-of-return-for-2027 and sk-learn-is-not-its-real-name."));
 }
 
@@ -191,8 +197,8 @@ main(void)
 		cmocka_unit_test(edit_keeps_a_files_own_line_ends),
 		cmocka_unit_test(edit_refuses_what_is_absent_ambiguous_or_out_of_range),
 		cmocka_unit_test(edit_numbers_a_page_and_says_where_to_read_on),
-		cmocka_unit_test(prompt_text_are_quoted_only_in_whole_sentences),
-		cmocka_unit_test(prompt_text_hold_a_key_only_if_it_has_the_shape_of_one),
+		cmocka_unit_test(words_are_quoted_only_in_whole_sentences),
+		cmocka_unit_test(words_hold_a_key_only_if_it_has_the_shape_of_one),
 		cmocka_unit_test(
 		    revision_stamps_whatever_a_tainted_thread_writes_around_it),
 		cmocka_unit_test(

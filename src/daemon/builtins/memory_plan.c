@@ -4,10 +4,10 @@
 #include <string.h>
 
 #include "base/file.h"
+#include "base/keys.h"
 #include "base/text.h"
 #include "daemon/memory/context.h"
 #include "memory/edit.h"
-#include "memory/keys.h"
 #include "memory/listing.h"
 #include "memory/place.h"
 #include "memory/revision.h"
@@ -70,7 +70,8 @@ check_writable(const char *path, GError **err)
 static bool
 check_no_secret(const Call *call, const char *text, GError **err)
 {
-	if (secrets_find(call->desk->secrets, text) || keys_appear_in(text))
+	if (secrets_find(call->desk->secrets, text) || keys_find(text) ||
+	    g_regex_match_simple("\\[secret [^]\\s]+]", text, 0, 0))
 		return fail(err, EX_DATAERR,
 		    "Nothing was changed: memory keeps no secrets. Note only that it exists; the owner can store it with 'nightdesk secret set NAME'.");
 	return true;

@@ -3,6 +3,7 @@
 #include <signal.h>
 #include <sys/wait.h>
 
+#include "base/keys.h"
 #include "base/text.h"
 #include "daemon/outbox/send.h"
 #include "history/git_exec.h"
@@ -123,10 +124,16 @@ is_fit_for_git(Desk *desk, const FileEdit *edit)
 	g_autofree char *path = text_line(edit->path, 300);
 	g_autofree char *cause = g_strconcat("history/file/", path, NULL);
 	const char *secret = secrets_find_in(desk->secrets, edit->content);
+	bool key = keys_find_in(edit->content) || (edit->mode && keys_find(edit->path));
 	if (secret)
 		messages_notice(desk, NULL, cause,
 		    "%s is not committed, because it holds the secret %s. Take the secret out.",
 		    path, secret);
+	else if (key)
+		messages_notice(desk, NULL, cause,
+		    "%s is not committed, because it holds something shaped like a key. Move that to "
+		    "'nightdesk secret set NAME' or, if it is no key, commit the file yourself.",
+		    path);
 	else if (edit->mode && !edit->content)
 		messages_notice(desk, NULL, cause,
 		    "%s is not committed, because it is larger than %zu MiB. Commit it yourself, "
@@ -134,7 +141,7 @@ is_fit_for_git(Desk *desk, const FileEdit *edit)
 		    path, EDIT_LIMIT / MIB);
 	else
 		messages_all_clear(desk, cause);
-	return !secret && (edit->content || !edit->mode);
+	return !secret && !key && (edit->content || !edit->mode);
 }
 
 /* A path that we have written meanwhile is looked at again after its commit. */

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 
+#include "base/keys.h"
 #include "daemon/history/committer.h"
 #include "daemon/history/git_decisions.h"
 #include "history/branch.h"
@@ -18,6 +19,12 @@ typedef struct History {
 	guint thaw_timer;
 } History;
 
+static bool
+holds_secret(const Desk *desk, GBytes *bytes)
+{
+	return secrets_find_in(desk->secrets, bytes) || keys_find_in(bytes);
+}
+
 void
 history_write(
     Desk *desk, const char *owner, const char *path, GBytes *before, GBytes *after)
@@ -28,11 +35,11 @@ history_write(
 		return;
 	/* A file with a secret stays out of the backlog. The search for edits finds it,
 	 * and tells the owner. */
-	if (secrets_find_in(desk->secrets, after)) {
+	if (holds_secret(desk, after) || keys_find(path)) {
 		committer_suspect(history->committer, path);
 		return;
 	}
-	bool blind = repo_is_request(path) || secrets_find_in(desk->secrets, before);
+	bool blind = repo_is_request(path) || holds_secret(desk, before);
 	g_autofree char *date = entry_date(desk_now(desk), desk->config->zone);
 	backlog_write(
 	    history->backlog, owner, change_new(path, before, after, blind), date);

@@ -156,14 +156,16 @@ on_call_done(const Call *call, const Outcome *outcome, void *data)
 		g_autofree char *text = g_utf8_make_valid(
 		    text_is_blank(outcome->text) ? "(no output)" : outcome->text, -1);
 		run_record(run, "result",
-		    json_pack("{ss ss ss so* so* so* so* so* sO* sO* sO*}", "id",
-		        call->id, "tool", call->tool, "text", text, "error",
+		    json_pack("{ss ss ss so* so* so* so* so* sO* sO* sO* sO* so* so*}",
+		        "id", call->id, "tool", call->tool, "text", text, "error",
 		        true_or_null(outcome->error), "ran", true_or_null(outcome->ran),
 		        "unknown", true_or_null(outcome->unknown), "tainted",
 		        true_or_null(outcome->external), "cost",
 		        outcome->cost > 0 ? json_real(outcome->cost) : NULL, "media",
 		        json_array_size(outcome->media) ? outcome->media : NULL, "seen",
-		        outcome->seen, "changed", outcome->changed));
+		        outcome->seen, "changed", outcome->changed, "quoted",
+		        outcome->quoted, "swapped", true_or_null(outcome->swapped),
+		        "passed", true_or_null(outcome->passed)));
 	}
 	if (run->thread->session.compacting && !thread_next_call(run->thread))
 		run_close_calls(run);

@@ -28,6 +28,9 @@ typedef struct {
 	json_t *media;     /* from spill_file() */
 	json_t *seen;      /* {path: digest}: files as the model now knows them */
 	json_t *changed;   /* [path]: files that it changed */
+	/* What it used up of the owner's message: see agent/quote.h. */
+	json_t *quoted;
+	bool swapped, passed;
 } Outcome;
 
 typedef struct Call Call;
