@@ -15,7 +15,7 @@ PYTHON ?= /usr/bin/python3
 FUZZ_SECONDS ?= 60
 JOBS := $(shell nproc)
 
-BASE_LIBS = glib-2.0 jansson yaml-0.1 zlib
+BASE_LIBS = glib-2.0 jansson md4c yaml-0.1 zlib
 DAEMON_LIBS = $(BASE_LIBS) libcurl libgit2 sqlite3 libmicrohttpd
 EXTRACT_LIBS = $(BASE_LIBS) gmime-3.0 libxml-2.0
 libs = $(LDLIBS) $(shell pkg-config --libs $1) -lm
@@ -72,7 +72,7 @@ $B/unit/%: $B/obj/tests/unit/%.o $(call objects,$(UNIT_HELPERS)) $B/libnightdesk
 	$(LINK) -o $@ $^ $(call libs,$(DAEMON_LIBS) $(EXTRACT_LIBS) cmocka)
 
 FUZZ_TARGETS := $(filter-out %/guided.c %/seeded.c,$(wildcard tests/fuzz/*.c))
-FUZZED = base store sys agent approvals extract inbox mcp model outbox timers tools web \
+FUZZED = base store sys agent approvals extract inbox markdown mcp model outbox timers tools web \
 	daemon/outbox
 FUZZ_STAND_INS = spawn_write spawn_cancel spawn_stop http_start http_cancel http_header \
 	g_timeout_add_once events_accept requests_decide messages_send delivery_heard senders_withdraw

@@ -100,6 +100,17 @@ text_line(const char *text, size_t max)
 	return cut;
 }
 
+size_t
+text_width(const char *text)
+{
+	size_t width = 0;
+	for (; *text; text = g_utf8_next_char(text)) {
+		gunichar c = g_utf8_get_char(text);
+		width += g_unichar_iszerowidth(c) ? 0 : g_unichar_iswide(c) ? 2 : 1;
+	}
+	return width;
+}
+
 char *
 text_clip(const char *text, size_t max, const char *path)
 {

@@ -28,6 +28,9 @@ char *text_plain(const char *text);
 /* Plain text on one line, of at most max characters. */
 char *text_line(const char *text, size_t max);
 
+/* The columns that one line of text takes in a terminal. */
+size_t text_width(const char *text);
+
 /* About max bytes of text: its head, its tail, and a remark that names path, if any. */
 char *text_clip(const char *text, size_t max, const char *path);
 

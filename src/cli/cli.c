@@ -172,17 +172,6 @@ cli_print_json(const json_t *value)
 	putchar('\n');
 }
 
-static size_t
-width_of(const char *text)
-{
-	size_t width = 0;
-	for (; *text; text = g_utf8_next_char(text)) {
-		gunichar c = g_utf8_get_char(text);
-		width += g_unichar_iszerowidth(c) ? 0 : g_unichar_iswide(c) ? 2 : 1;
-	}
-	return width;
-}
-
 void
 cli_print_columns(const char *const *heading, const json_t *rows)
 {
@@ -199,12 +188,13 @@ cli_print_columns(const char *const *heading, const json_t *rows)
 
 	g_autofree size_t *widths = g_new0(size_t, columns);
 	for (guint i = 0; columns && i < cells->len; i++)
-		widths[i % columns] = MAX(widths[i % columns], width_of(cells->pdata[i]));
+		widths[i % columns] =
+		    MAX(widths[i % columns], text_width(cells->pdata[i]));
 	g_autoptr(GString) line = g_string_new(NULL);
 	for (guint i = 0; columns && i < cells->len; i++) {
 		const char *cell = cells->pdata[i];
 		g_string_append_printf(line, "%s%*s", cell,
-		    (int)(widths[i % columns] - width_of(cell) + 2), "");
+		    (int)(widths[i % columns] - text_width(cell) + 2), "");
 		if ((i + 1) % columns == 0) {
 			puts(g_strchomp(line->str));
 			g_string_truncate(line, 0);
