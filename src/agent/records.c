@@ -4,6 +4,7 @@
 
 #include "agent/compact.h"
 #include "agent/runaway.h"
+#include "base/layout.h"
 #include "base/text.h"
 
 #define ATTEMPT_BUDGET 4000
@@ -14,6 +15,8 @@ session_init(Session *session)
 	*session = (Session){ .turns = json_array(),
 		.owner_words = json_array(),
 		.seen = json_object(),
+		.urls = json_array(),
+		.links = json_object(),
 		.context = g_string_new(NULL) };
 	owner_message_init(&session->message);
 }
@@ -28,6 +31,8 @@ session_clear(Session *session)
 	json_decref(session->turns);
 	json_decref(session->owner_words);
 	json_decref(session->seen);
+	json_decref(session->urls);
+	json_decref(session->links);
 	owner_message_clear(&session->message);
 	g_string_free(session->context, TRUE);
 }
@@ -154,6 +159,25 @@ note_events(Thread *thread, const json_t *record)
 		take_settings(thread, record);
 }
 
+/* Labels are only ever added to a session, by what it reads. */
+static void
+note_labels(Session *session, const json_t *record)
+{
+	session->tainted |= field_bool(record, "tainted");
+	session->private |= field_bool(record, "private");
+	session->personal |= field_bool(record, "personal");
+	strings_add_all(session->urls, json_object_get(record, "urls"));
+
+	const json_t *links = json_object_get(record, "links");
+	for (size_t i = 0; i < json_array_size(links); i++)
+		json_object_set(session->links,
+		    json_string_value(json_array_get(links, i)), json_true());
+	const char *path;
+	G_GNUC_UNUSED json_t *digest;
+	json_object_foreach(json_object_get(record, "seen"), path, digest)
+		session->private |= g_str_has_prefix(path, MEMORY_DIR "/private/");
+}
+
 /* What a call did, whether it ran within a step or upon an approval. */
 static void
 note_effects(Thread *thread, const json_t *record)
@@ -165,6 +189,8 @@ note_effects(Thread *thread, const json_t *record)
 		strings_add(
 		    thread->run.changed, json_string_value(json_array_get(changed, i)));
 	json_object_update(thread->session.seen, json_object_get(record, "seen"));
+	note_labels(&thread->session, record);
+	observed_add(&thread->observed, record);
 	pay(thread, record);
 }
 
@@ -206,7 +232,7 @@ restore_past(Thread *thread, const json_t *past)
 	progress_init(&thread->run);
 }
 
-/* A compacted session goes on with its taint and with what the owner said. */
+/* A compacted session goes on with its labels and with what the owner said. */
 static bool
 apply_session(Thread *thread, json_t *record)
 {
@@ -224,6 +250,7 @@ apply_session(Thread *thread, json_t *record)
 	} else {
 		session_clear(session);
 		session_init(session);
+		observed_reset(&thread->observed, true);
 	}
 	return apply_prompt(thread, record);
 }
@@ -254,7 +281,7 @@ apply_input(Thread *thread, json_t *record)
 	note_owner_message(thread, record);
 	note_events(thread, record);
 	take_str(&session->instructions, record, "instructions");
-	session->tainted |= field_bool(record, "tainted");
+	note_labels(session, record);
 	json_t *words = json_object_get(record, "owner");
 	json_array_extend(session->owner_words, words);
 	if (json_array_size(words))
@@ -347,7 +374,7 @@ apply_result(Thread *thread, json_t *record)
 	take_str(&run->tripped, record, "limit");
 	runaway_count(run, call);
 	note_effects(thread, record);
-	thread->session.tainted |= field_bool(record, "tainted");
+
 	json_array_extend(thread->session.owner_words, json_object_get(record, "owner"));
 	owner_message_apply(&thread->session.message, record);
 	add_turn(thread, record);
@@ -415,6 +442,20 @@ apply_resume(Thread *thread, json_t *record)
 	return true;
 }
 
+/* {text, tainted, private, personal}: an earlier recap, or NULL, and more from session.
+ */
+static json_t *
+extend_recap(const json_t *earlier, const char *text, const Session *session)
+{
+	json_t *recap = json_pack("{ss+ sb}", "text", field_str(earlier, "text") ?: "",
+	    text, "tainted", session->tainted || field_bool(earlier, "tainted"));
+	field_set_flag(
+	    recap, "private", session->private || field_bool(earlier, "private"));
+	field_set_flag(
+	    recap, "personal", session->personal || field_bool(earlier, "personal"));
+	return recap;
+}
+
 /* The session may be gone when the events come back, and nothing must be done twice. */
 static void
 note_attempt(Thread *thread)
@@ -428,16 +469,10 @@ note_attempt(Thread *thread)
 	g_autofree char *recap = session->recap
 	    ? text_clip(session->recap, ATTEMPT_BUDGET, NULL)
 	    : compact_recap(session->turns, run->first_turn + asked, ATTEMPT_BUDGET);
-	g_autoptr(json_t) first =
-	    json_pack("{ss sb}", "text", recap, "tainted", session->tainted);
 	for (size_t i = 0; i < json_array_size(run->events); i++) {
 		const char *uid = json_string_value(json_array_get(run->events, i));
-		const json_t *earlier = json_object_get(thread->attempts, uid);
 		json_object_set_new(thread->attempts, uid,
-		    !earlier ? json_incref(first)
-		             : json_pack("{ss+ sb}", "text", field_str(earlier, "text"),
-		                   recap, "tainted",
-		                   session->tainted || field_bool(earlier, "tainted")));
+		    extend_recap(json_object_get(thread->attempts, uid), recap, session));
 	}
 }
 
@@ -447,6 +482,8 @@ apply_end(Thread *thread, json_t *record)
 	Progress *run = &thread->run;
 	State state = state_from_name(field_str(record, "state"));
 	thread->active = field_int(record, "time");
+	if (run->sent || state_is_final(state))
+		observed_reset(&thread->observed, run->sent);
 	thread->session.broken |= field_bool(record, "broken");
 	if (state == STATE_FAILED)
 		note_attempt(thread);

@@ -21,6 +21,7 @@ thread_new(const char *name)
 	thread->attempts = json_object();
 	session_init(&thread->session);
 	progress_init(&thread->run);
+	observed_init(&thread->observed);
 	return thread;
 }
 
@@ -29,6 +30,7 @@ thread_free(Thread *thread)
 {
 	session_clear(&thread->session);
 	progress_clear(&thread->run);
+	observed_clear(&thread->observed);
 	thread_settings_free(thread->settings);
 	json_decref(thread->reply);
 	json_decref(thread->unanswered);
@@ -189,15 +191,4 @@ const char *
 thread_seen(const Thread *thread, const char *path)
 {
 	return field_str(thread->session.seen, path);
-}
-
-bool
-thread_has_seen_within(const Thread *thread, const char *prefix)
-{
-	const char *path;
-	json_t *digest;
-	json_object_foreach(thread->session.seen, path, digest)
-		if (g_str_has_prefix(path, prefix))
-			return true;
-	return false;
 }

@@ -8,6 +8,7 @@
 #pragma once
 
 #include "agent/deferral.h"
+#include "agent/observed.h"
 #include "agent/quote.h"
 #include "base/limits.h"
 #include "base/thread_settings.h"
@@ -21,7 +22,11 @@ typedef struct {
 	json_t *owner_words; /* strings */
 	json_t *seen;        /* path to digest */
 	GString *context;    /* all that inputs have added to the standing context */
-	bool tainted;
+	json_t *urls; /* that the owner typed or approved, besides those in owner_words */
+	json_t *links; /* {url: true}: what tools with links: true have returned */
+	bool tainted;  /* it has read outside content */
+	bool private;  /* it has read private text */
+	bool personal; /* it has read mail, or the output of an L0 tool without links */
 	OwnerMessage message; /* that it is answering */
 	bool broken;          /* it failed for good; the next event starts afresh */
 	gint64 tokens;        /* in the context, as of the last reply */
@@ -63,12 +68,13 @@ typedef struct Thread {
 	Spend spent;              /* in its life, since the last grant */
 	Session session;
 	Progress run;
+	Observed observed;  /* since the owner was last told */
 	json_t *reply;      /* the last one, or NULL */
 	json_t *unanswered; /* its calls that have no result yet */
 	json_t *deferred;   /* by the call's id: its Deferral, and "answering" */
 	json_t *parked;     /* the uids of a failed run, which may come back from dead/ */
 	size_t parked_turn; /* its task_turn */
-	json_t *attempts; /* by uid, {text, tainted}: what failed runs did for an event */
+	json_t *attempts;  /* by uid, {text, labels}: what failed runs did for an event */
 	gint64 self_wakes; /* runs in a row that only its own `wait` began */
 	bool wants_model;  /* there are turns that the model has not answered */
 } Thread;
@@ -125,6 +131,3 @@ json_t *thread_results_of(const Thread *thread, const char *tool);
 
 /* The digest that an outcome's "seen" last gave for path in this session, or NULL. */
 const char *thread_seen(const Thread *thread, const char *path);
-
-/* Whether it has been given for any path that starts like this. */
-bool thread_has_seen_within(const Thread *thread, const char *prefix);

@@ -16,6 +16,8 @@ waiter_from_json(const json_t *json)
 		.call = field_str(json, "call"),
 		.key = field_str(json, "key"),
 		.tainted = field_bool(json, "tainted"),
+		.private = field_bool(json, "private"),
+		.personal = field_bool(json, "personal"),
 		.settings = thread_settings_from_json(json_object_get(json, "settings")),
 	};
 }
@@ -23,8 +25,9 @@ waiter_from_json(const json_t *json)
 json_t *
 waiter_to_json(const Waiter *w)
 {
-	return json_pack("{ss ss* ss* ss sb so*}", "thread", w->thread, "request",
-	    w->request, "call", w->call, "key", w->key, "tainted", w->tainted, "settings",
+	return json_pack("{ss ss* ss* ss sb sb sb so*}", "thread", w->thread, "request",
+	    w->request, "call", w->call, "key", w->key, "tainted", w->tainted, "private",
+	    w->private, "personal", w->personal, "settings",
 	    thread_settings_to_json(&w->settings));
 }
 
@@ -90,6 +93,7 @@ request_load(const Table *table, const char *id)
 		.risk = field_str(row, "risk"),
 		.needs = (int)field_int(row, "needs"),
 		.tainted = field_bool(row, "tainted"),
+		.private = field_bool(row, "private"),
 		.args = json_object_get(row, "args"),
 		.bound = json_object_get(row, "bound"),
 		.change = field_str(row, "change"),
@@ -117,15 +121,15 @@ request_free(Request *request)
 static json_t *
 to_json(const Request *r)
 {
-	return json_pack("{ss ss si si ss* ss ss* ss* ss* si sb sO* sO* ss* sb"
+	return json_pack("{ss ss si si ss* ss ss* ss* ss* si sb sb sO* sO* ss* sb"
 	                 " sI sI sI ss sO sO sO* sO*}",
 	    "id", r->id, "nonce", r->nonce, "kind", r->kind, "stage", r->stage, "thread",
 	    r->thread, "tool", r->tool, "why", r->why, "reason", r->reason, "risk",
-	    r->risk, "needs", r->needs, "tainted", r->tainted, "args", r->args, "bound",
-	    r->bound, "change", r->change, "edited", r->edited, "created",
-	    (json_int_t)r->created, "reminds", (json_int_t)r->reminds, "expires",
-	    (json_int_t)r->expires, "text", r->text, "waiters", r->waiters, "votes",
-	    r->votes, "edit", r->edit, "runner", r->runner);
+	    r->risk, "needs", r->needs, "tainted", r->tainted, "private", r->private,
+	    "args", r->args, "bound", r->bound, "change", r->change, "edited", r->edited,
+	    "created", (json_int_t)r->created, "reminds", (json_int_t)r->reminds,
+	    "expires", (json_int_t)r->expires, "text", r->text, "waiters", r->waiters,
+	    "votes", r->votes, "edit", r->edit, "runner", r->runner);
 }
 
 char *
@@ -135,6 +139,8 @@ request_like_key(const Request *request)
 	    json_pack("[is i s? O? O?]", request->kind, request->tool, request->needs,
 	        request->kind == REQUEST_QUESTION ? request->why : NULL, request->args,
 	        request->bound);
+	if (request->private)
+		json_array_append_new(identity, json_true());
 	g_autofree char *text =
 	    json_dumps(identity, JSON_COMPACT | JSON_SORT_KEYS | JSON_REAL_PRECISION(15));
 	g_autofree char *digest = text_digest(text, strlen(text));

@@ -50,7 +50,7 @@ typedef struct {
 	const char *request; /* the id that the thread was told; it outlives a reissue */
 	const char *call;    /* the model's id for its call */
 	const char *key;     /* the call's idempotency key */
-	bool tainted;
+	bool tainted, private, personal; /* as in Session */
 	ThreadSettings settings;
 } Waiter;
 
@@ -88,6 +88,7 @@ typedef struct {
 	const char *risk;
 	int needs; /* people */
 	bool tainted;
+	bool private; /* its words stay out of git */
 	json_t *args;
 	json_t *bound;      /* {tool: digest, preview: text, files: {path: digest}} */
 	const char *change; /* how it differs from the request that it replaces */

@@ -54,7 +54,7 @@ event_taints(const Event *event)
 json_t *
 event_to_json(const Event *event)
 {
-	return json_pack(
+	json_t *json = json_pack(
 	    "{ss* ss* ss* ss* ss* ss* ss* ss* so* so* so* ss* so* sI sO* so* sO*}", "uid",
 	    event->uid, "id", event->id, "thread", event->thread, "key", event->key,
 	    "source", event->source, "text", event->text, "data", event->data, "file",
@@ -64,6 +64,10 @@ event_to_json(const Event *event)
 	    event->batch ? json_integer(event->batch) : NULL, "time",
 	    (json_int_t)event->time, "media", event->media, "settings",
 	    thread_settings_to_json(&event->settings), "outcome", event->outcome);
+	field_set_flag(json, "private", event->private);
+	field_set_flag(json, "personal", event->personal);
+	field_set_array(json, "urls", event->urls);
+	return json;
 }
 
 Event
@@ -80,6 +84,9 @@ event_from_json(const json_t *json)
 		.file = field_str(json, "file"),
 		.message = field_bool(json, "message"),
 		.tainted = field_bool(json, "tainted"),
+		.private = field_bool(json, "private"),
+		.personal = field_bool(json, "personal"),
+		.urls = json_object_get(json, "urls"),
 		.own = field_bool(json, "own"),
 		.priority = priority_from_name(field_str(json, "priority")),
 		.batch = field_int(json, "batch"),

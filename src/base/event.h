@@ -42,11 +42,14 @@ typedef struct {
 	const char *file;   /* its name in spool/inbox/cur/, if it came as a file */
 	bool message;       /* a reply is expected */
 	bool tainted;       /* text may not be the owner's */
-	bool own;           /* text is the agent's or the daemon's, not the owner's */
+	bool private;       /* it may hold private text, which stays out of git */
+	bool personal; /* it may hold the owner's mail, or what an L0 tool has read */
+	bool own;      /* text is the agent's or the daemon's, not the owner's */
 	Priority priority;
 	GTimeSpan batch;
 	Time time;
 	json_t *media; /* [{type, path}]: images and PDFs for the model */
+	json_t *urls;  /* that its thread may fetch unasked */
 	ThreadSettings settings;
 	json_t *outcome; /* how a deferred call ended; see state/README.md */
 } Event;

@@ -142,3 +142,25 @@ json_keys(json_t *object)
 		keys[count++] = json_object_iter_key(at);
 	return keys;
 }
+
+void
+field_set_flag(json_t *object, const char *key, bool flag)
+{
+	if (flag)
+		json_object_set_new(object, key, json_true());
+}
+
+void
+field_set_array(json_t *object, const char *key, json_t *array)
+{
+	if (json_array_size(array))
+		json_object_set(object, key, array);
+}
+
+void
+strings_add_all(json_t *array, const json_t *more)
+{
+	for (size_t i = 0; i < json_array_size(more); i++)
+		if (json_is_string(json_array_get(more, i)))
+			strings_add(array, json_string_value(json_array_get(more, i)));
+}

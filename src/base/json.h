@@ -49,9 +49,16 @@ bool field_is(const json_t *object, const char *key, const char *text);
 /* Sets the field, unless text is NULL. */
 void field_set_str(json_t *object, const char *key, const char *text);
 
+/* Sets the field to true if flag is, and else leaves it out. */
+void field_set_flag(json_t *object, const char *key, bool flag);
+
+/* Sets the field, unless the array is NULL or empty. */
+void field_set_array(json_t *object, const char *key, json_t *array);
+
 /* An array of strings, used as an ordered set. */
 bool strings_have(const json_t *array, const char *text);
 void strings_add(json_t *array, const char *text);
+void strings_add_all(json_t *array, const json_t *more);
 char *strings_join(const json_t *array, const char *separator);
 
 /* A copy that ends in NULL, as programs take their arguments. array may be NULL. */

@@ -17,14 +17,14 @@ char *
 message_render(const Message *message, GTimeZone *zone)
 {
 	g_autofree char *time = time_format(message->time, zone);
-	g_autoptr(json_t) fields = json_pack("{ss ss* ss ss ss* ss* ss* ss* so* sO* sO*}",
-	    "id", message->id, "thread", message->thread, "kind",
-	    kind_names[message->kind], "time", time, "priority",
+	g_autoptr(json_t) fields = json_pack(
+	    "{ss ss* ss ss ss* ss* ss* ss* so* sO* sO* sO*}", "id", message->id, "thread",
+	    message->thread, "kind", kind_names[message->kind], "time", time, "priority",
 	    message->priority ? priority_name(message->priority) : NULL, "topic",
 	    message->topic, "request", message->request, "trust",
 	    message->tainted ? "external" : NULL, "private",
-	    message->private ? json_true() : NULL, "did", message->did, "to",
-	    message->to);
+	    message->private ? json_true() : NULL, "did", message->did, "saw",
+	    message->saw, "to", message->to);
 	return note_render(fields, message->text);
 }
 
@@ -43,6 +43,7 @@ message_from_note(const Note *note)
 		.tainted = field_is(fields, "trust", "external"),
 		.private = field_bool(fields, "private"),
 		.did = json_object_get(fields, "did"),
+		.saw = json_object_get(fields, "saw"),
 		.to = json_object_get(fields, "to"),
 	};
 	for (size_t kind = 0; kind < G_N_ELEMENTS(kind_names); kind++)

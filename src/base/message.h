@@ -29,6 +29,7 @@ typedef struct {
 	bool private; /* it may quote a private note, so its words stay out of git */
 	Time time;
 	json_t *did; /* the tools that ran and the notes that changed */
+	json_t *saw; /* lines in the daemon's words: see agent/observed.h */
 	json_t *to;  /* channels, in place of its route */
 } Message;
 

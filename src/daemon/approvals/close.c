@@ -82,6 +82,10 @@ notify_waiter(Desk *desk, const Request *request, size_t index, const RequestEnd
 	    "error", error, "approved", is_approved(ending), "changed", result->changed,
 	    "seen", result->seen, "cost", first ? result->cost : 0.0, "reply",
 	    owner_reply->len ? owner_reply->str : NULL, "quiet", withdrawn);
+	field_set_flag(fields, "unknown", result->unknown);
+	field_set_array(fields, "saw", result->saw);
+	field_set_array(fields, "urls", result->urls);
+	field_set_array(fields, "links", result->links);
 	events_accept(desk,
 	    &(Event){ .thread = waiter.thread,
 	        .source = source,
@@ -90,6 +94,8 @@ notify_waiter(Desk *desk, const Request *request, size_t index, const RequestEnd
 	        .data = result->external ? result->text : NULL,
 	        /* The text repeats the call's arguments, perhaps to a new session. */
 	        .tainted = waiter.tainted,
+	        .private = waiter.private || result->private,
+	        .personal = waiter.personal || result->personal,
 	        .media = result->media,
 	        .outcome = fields });
 }

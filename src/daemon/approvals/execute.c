@@ -128,6 +128,7 @@ reissue(Desk *desk, const Request *request, Request draft)
 	draft.thread = request->thread;
 	draft.reason = request->reason;
 	draft.tainted = request->tainted;
+	draft.private |= request->private;
 	draft.edited = request->edited || edited;
 	draft.waiters = waiters;
 	draft.change = change;
@@ -245,6 +246,8 @@ execution_start(Desk *desk, Request *request)
 	                               .owner = owner,
 	                               .approval = execution->id,
 	                               .tainted = request->tainted,
+	                               .private = waiter.private,
+	                               .personal = waiter.personal,
 	                               .settings = &waiter.settings,
 	                               .done = on_call_done,
 	                               .data = execution },

@@ -108,7 +108,8 @@ announce(Desk *desk, const Request *request, const char *preface)
 	        .request = request->id,
 	        .topic = topic,
 	        .text = text,
-	        .tainted = quotes_outside(request) });
+	        .tainted = quotes_outside(request),
+	        .private = request->private });
 }
 
 static Request *
@@ -205,6 +206,7 @@ requests_defer(Call *call, Request *draft)
 	draft->thread = call->thread;
 	draft->tool = call->tool;
 	draft->tainted = call->tainted;
+	draft->private |= call->private;
 	g_autoptr(Request) identical = find_identical(call->desk, draft);
 	int index = identical ? request_find_waiter(identical, call->thread) : -1;
 	if (index >= 0) {
@@ -219,6 +221,8 @@ requests_defer(Call *call, Request *draft)
 	        .call = call->id,
 	        .key = call->key,
 	        .tainted = call->tainted,
+	        .private = draft->private,
+	        .personal = call->personal,
 	        .settings = *call->settings }));
 	draft->waiters = waiters;
 	g_autofree char *id = requests_issue(call->desk, draft, NULL);

@@ -83,6 +83,8 @@ start_thread(const Call *call, ThreadSettings settings, GError **err)
 	        .text = argument(call->args, "text"),
 	        .own = true,
 	        .tainted = call->tainted,
+	        .private = call->private,
+	        .personal = call->personal,
 	        .time = now,
 	        .settings = settings });
 	return g_strdup_printf(

@@ -175,7 +175,8 @@ events_forward(Desk *desk, const Event *event, const char *why)
 	        .kind = MESSAGE_NOTICE,
 	        .priority = PRIORITY_HIGH,
 	        .text = text,
-	        .tainted = event_taints(event) });
+	        .tainted = event_taints(event),
+	        .private = event->private });
 }
 
 void

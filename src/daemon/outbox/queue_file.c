@@ -23,6 +23,7 @@ static const char schema[] = JSON_TEXT({
 		"trust": {"enum": ["external", "owner"]},
 		"private": {"type": "boolean"},
 		"did": {"type": "array", "items": {"type": "string"}},
+		"saw": {"type": "array", "items": {"type": "string"}},
 		"to": {"type": "array", "items": {"type": "string"}},
 		"delivered": {"type": "array", "items": {"type": "string"}},
 		"repeat": {"type": "boolean"}}});

@@ -155,7 +155,7 @@ on_call_done(const Call *call, const Outcome *outcome, void *data)
 	} else {
 		g_autofree char *text = g_utf8_make_valid(
 		    text_is_blank(outcome->text) ? "(no output)" : outcome->text, -1);
-		run_record(run, "result",
+		json_t *fields =
 		    json_pack("{ss ss ss so* so* so* so* so* sO* sO* sO* sO* so* so*}",
 		        "id", call->id, "tool", call->tool, "text", text, "error",
 		        true_or_null(outcome->error), "ran", true_or_null(outcome->ran),
@@ -165,7 +165,13 @@ on_call_done(const Call *call, const Outcome *outcome, void *data)
 		        json_array_size(outcome->media) ? outcome->media : NULL, "seen",
 		        outcome->seen, "changed", outcome->changed, "quoted",
 		        outcome->quoted, "swapped", true_or_null(outcome->swapped),
-		        "passed", true_or_null(outcome->passed)));
+		        "passed", true_or_null(outcome->passed));
+		field_set_flag(fields, "private", outcome->private);
+		field_set_flag(fields, "personal", outcome->personal);
+		field_set_array(fields, "saw", outcome->saw);
+		field_set_array(fields, "urls", outcome->urls);
+		field_set_array(fields, "links", outcome->links);
+		run_record(run, "result", fields);
 	}
 	if (run->thread->session.compacting && !thread_next_call(run->thread))
 		run_close_calls(run);
@@ -188,6 +194,8 @@ make_call(Run *run, const json_t *wanted)
 		.why = text_is_blank(why) ? NULL : (char *)why,
 		.owner = owner,
 		.tainted = thread->session.tainted,
+		.private = thread->session.private,
+		.personal = thread->session.personal,
 		.settings = thread->settings,
 		.context = thread,
 		.done = on_call_done,

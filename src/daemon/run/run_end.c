@@ -102,7 +102,9 @@ report_to_parent(const Run *run, State state, const char *reason)
 		        .source = "schedule",
 		        .text = text,
 		        .own = true,
-		        .tainted = thread->session.tainted });
+		        .tainted = thread->session.tainted,
+		        .private = thread->session.private,
+		        .personal = thread->session.personal });
 }
 
 static bool

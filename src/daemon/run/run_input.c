@@ -195,7 +195,7 @@ static void
 record_input(Run *run, const GArray *events, json_t *fields)
 {
 	g_autoptr(json_t) words = json_array(), media = json_array(),
-	                  attempts = json_array();
+	                  attempts = json_array(), urls = json_array();
 	bool tainted = false;
 	for (guint i = 0; i < events->len; i++) {
 		const Event *event = &g_array_index(events, Event, i);
@@ -204,11 +204,16 @@ record_input(Run *run, const GArray *events, json_t *fields)
 		if (field_str(event->outcome, "reply"))
 			strings_add(words, field_str(event->outcome, "reply"));
 		json_array_extend(media, event->media);
+		strings_add_all(urls, event->urls);
 		const json_t *attempt =
 		    json_object_get(run->thread->attempts, event->uid);
 		if (attempt)
 			strings_add(attempts, field_str(attempt, "text"));
 		tainted |= event_taints(event) || field_bool(attempt, "tainted");
+		field_set_flag(
+		    fields, "private", event->private || field_bool(attempt, "private"));
+		field_set_flag(fields, "personal",
+		    event->personal || field_bool(attempt, "personal"));
 	}
 	g_autofree char *text =
 	    add_attempts(prompt_text_events((const Event *)events->data, events->len,
@@ -219,6 +224,7 @@ record_input(Run *run, const GArray *events, json_t *fields)
 	        json_array_size(words) ? words : NULL, "media",
 	        json_array_size(media) ? media : NULL, "tainted",
 	        tainted ? json_true() : NULL));
+	field_set_array(fields, "urls", urls);
 	add_context(run, fields, tainted || run->thread->session.tainted);
 	run_close_calls(run);
 	run_record(run, "input", fields);
@@ -243,11 +249,12 @@ record_outcome(Run *run, const Event *event, const ThreadSettings *settings)
 		g_string_append_printf(text, "%s%s", text->len ? "\n" : "", event->data);
 	const char *reply = field_str(event->outcome, "reply");
 	run_record(run, "result",
-	    json_pack("{ss ss ss sb sb sO* so*}", "id", field_str(call, "id"), "tool",
-	        field_str(call, "name"), "text", text->len ? text->str : "(no output)",
-	        "error", field_bool(event->outcome, "error"), "tainted",
-	        event_taints(event), "media",
-	        json_array_size(event->media) ? event->media : NULL, "owner",
+	    json_pack("{ss ss ss sb sb sb sb sb sO* so*}", "id", field_str(call, "id"),
+	        "tool", field_str(call, "name"), "text",
+	        text->len ? text->str : "(no output)", "error",
+	        field_bool(event->outcome, "error"), "tainted", event_taints(event),
+	        "private", event->private, "personal", event->personal, "decided", true,
+	        "media", json_array_size(event->media) ? event->media : NULL, "owner",
 	        reply ? json_pack("[s]", reply) : NULL));
 	return true;
 }

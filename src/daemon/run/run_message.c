@@ -1,17 +1,18 @@
 #include "daemon/run/run_message.h"
 
 #include "daemon/outbox/send.h"
-#include "memory/place.h"
 
 Dispatched
 run_send_message(Desk *desk, const Thread *thread, const Message *words)
 {
-	g_autoptr(json_t) did = thread_did(thread);
+	g_autoptr(json_t) did = thread_did(thread),
+	                  saw = observed_lines(&thread->observed);
 	Message message = *words;
 	message.thread = thread->name;
 	message.kind = thread->run.answering ? MESSAGE_REPLY : MESSAGE_UPDATE;
 	message.tainted = thread->session.tainted;
-	message.private = thread_has_seen_within(thread, PRIVATE_DIR "/");
+	message.private = thread->session.private;
+	message.saw = saw;
 	message.did = did;
 	return messages_send(desk, &message);
 }

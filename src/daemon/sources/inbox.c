@@ -164,6 +164,9 @@ event_of(const Claim *claim, const char *uid, const Event *dead)
 		event.id = NULL;
 		event.thread = dead->thread;
 		event.settings = dead->settings;
+		event.private = dead->private;
+		event.personal = dead->personal;
+		event.urls = dead->urls;
 	}
 	return event;
 }

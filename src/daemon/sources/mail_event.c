@@ -112,6 +112,7 @@ mail_event_accept(
 	Event event = *base;
 	event.id = base->id ?: id;
 	event.data = data;
+	event.personal = true;
 	event.media = json_array_size(media) ? media : NULL;
 	event.message &= parsed->origin == ORIGIN_PERSON;
 	if (key) {

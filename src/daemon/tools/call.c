@@ -27,6 +27,8 @@ call_new(const Call *fields, gint64 step)
 		.owner = g_strdup(fields->owner),
 		.approval = g_strdup(fields->approval),
 		.tainted = fields->tainted,
+		.private = fields->private,
+		.personal = fields->personal,
 		.settings = thread_settings_copy(fields->settings),
 		.context = fields->context,
 		.done = fields->done,

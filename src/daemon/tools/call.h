@@ -23,11 +23,16 @@ typedef struct {
 	bool ran;          /* the tool was started; calls.c sets it */
 	bool unknown;      /* it may or may not have had its effect */
 	bool external;     /* text is outside content, and taints the thread */
+	bool private;      /* text is private, and makes the thread so */
+	bool personal;     /* as in Session */
 	Deferral deferral; /* there is no outcome yet, for this reason */
 	double cost;       /* USD */
 	json_t *media;     /* from spill_file() */
 	json_t *seen;      /* {path: digest}: files as the model now knows them */
 	json_t *changed;   /* [path]: files that it changed */
+	json_t *saw;  /* [line]: changes that the owner is shown, in the daemon's words */
+	json_t *urls; /* [url]: approved with the call, and not asked about again */
+	json_t *links; /* [url]: public addresses in text */
 	/* What it used up of the owner's message: see agent/quote.h. */
 	json_t *quoted;
 	bool swapped, passed;
@@ -45,12 +50,12 @@ struct Call {
 	char *key; /* for idempotency: from thread, step, tool and normalised arguments */
 	char *tool;
 	json_t *args;
-	char *why;      /* the model's words beside the call, or NULL */
-	char *owner;    /* of its changes, for history_write() */
-	char *approval; /* the request that let it run, or NULL */
-	bool tainted;
-	ThreadSettings *settings; /* the thread's; never NULL after call_new() */
-	const Thread *context;    /* NULL for an approved call, which outlives its run */
+	char *why;                       /* the model's words beside the call, or NULL */
+	char *owner;                     /* of its changes, for history_write() */
+	char *approval;                  /* the request that let it run, or NULL */
+	bool tainted, private, personal; /* the labels of the thread's session */
+	ThreadSettings *settings;        /* the thread's; never NULL after call_new() */
+	const Thread *context; /* NULL for an approved call, which outlives its run */
 	CallDone *done;
 	void *data;
 
@@ -78,6 +83,7 @@ void call_abandon(Call *call);
 typedef struct {
 	Risk risk;
 	const char *concern; /* a constant: why it must be asked about, or NULL */
+	bool private;        /* its arguments are private, even if its thread is not */
 } Assessment;
 
 typedef struct Builtin {

@@ -122,7 +122,8 @@ finish_unknown(Exec *exec)
 	    &(Message){ .kind = MESSAGE_NOTICE,
 	        .thread = call->thread,
 	        .text = text,
-	        .tainted = call->tainted });
+	        .tainted = call->tainted,
+	        .private = call->private });
 	finish_failed(exec,
 	    " The outcome is unknown: it may or may not have had its effect. Do not repeat it without finding out. The owner has been told.");
 }
