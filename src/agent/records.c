@@ -26,6 +26,7 @@ session_clear(Session *session)
 {
 	g_free(session->prompt);
 	g_free(session->tools);
+	g_free(session->folder);
 	g_free(session->instructions);
 	g_free(session->recap);
 	json_decref(session->turns);
@@ -250,6 +251,7 @@ apply_session(Thread *thread, json_t *record)
 	} else {
 		session_clear(session);
 		session_init(session);
+		take_str(&session->folder, record, "folder");
 		observed_reset(&thread->observed, true);
 	}
 	return apply_prompt(thread, record);

@@ -17,6 +17,7 @@
 typedef struct {
 	char *prompt; /* the digest of system prompt and tools; NULL before the first */
 	char *tools;  /* the digest of the tools alone */
+	char *folder; /* its name in work/, if that is a timer's; else NULL */
 	char *instructions;  /* the digest of the instructions that it last saw */
 	json_t *turns;       /* as model.h takes them */
 	json_t *owner_words; /* strings */

@@ -50,6 +50,7 @@ typedef struct {
 	const char *request; /* the id that the thread was told; it outlives a reissue */
 	const char *call;    /* the model's id for its call */
 	const char *key;     /* the call's idempotency key */
+	const char *folder;  /* the name of the call's, in work/ */
 	bool tainted, private, personal; /* as in Session */
 	ThreadSettings settings;
 } Waiter;

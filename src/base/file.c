@@ -26,15 +26,27 @@ close_fdp(const int *fd)
 	errno = saved;
 }
 
-int
-file_open_beneath(int dir, const char *path, int flags)
+static int
+open_resolving(int dir, const char *path, int flags, unsigned resolve)
 {
 	struct open_how how = {
 		.flags = flags | O_CLOEXEC,
 		.mode = flags & O_CREAT ? 0600 : 0,
-		.resolve = RESOLVE_BENEATH | RESOLVE_NO_SYMLINKS,
+		.resolve = resolve,
 	};
 	return (int)syscall(SYS_openat2, dir, path, &how, sizeof how);
+}
+
+int
+file_open_beneath(int dir, const char *path, int flags)
+{
+	return open_resolving(dir, path, flags, RESOLVE_BENEATH | RESOLVE_NO_SYMLINKS);
+}
+
+int
+file_open_real(const char *path, int flags)
+{
+	return open_resolving(AT_FDCWD, path, flags, RESOLVE_NO_SYMLINKS);
 }
 
 static GBytes *
@@ -102,6 +114,13 @@ GBytes *
 file_read_beneath(int dir, const char *path, size_t limit, GError **err)
 {
 	autoclose int fd = file_open_beneath(dir, path, READ_FLAGS);
+	return read_regular(fd, path, limit, err);
+}
+
+GBytes *
+file_read_real(const char *path, size_t limit, GError **err)
+{
+	autoclose int fd = file_open_real(path, READ_FLAGS);
 	return read_regular(fd, path, limit, err);
 }
 

@@ -24,6 +24,10 @@ GBytes *file_read_fd(int fd, const char *name, size_t limit, GError **err);
 GBytes *file_read(int dir, const char *path, size_t limit, GError **err);
 GBytes *file_read_beneath(int dir, const char *path, size_t limit, GError **err);
 
+/* Open and read by an absolute path, through no symlink. */
+int file_open_real(const char *path, int flags);
+GBytes *file_read_real(const char *path, size_t limit, GError **err);
+
 /* A file that must be UTF-8, as text_decode_strict() gives it. */
 char *file_read_text(int dir, const char *path, size_t limit, GError **err);
 

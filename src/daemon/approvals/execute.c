@@ -240,6 +240,7 @@ execution_start(Desk *desk, Request *request)
 	                               .thread = (char *)waiter.thread,
 	                               .id = (char *)waiter.call,
 	                               .key = (char *)waiter.key,
+	                               .folder = (char *)waiter.folder,
 	                               .tool = (char *)request->tool,
 	                               .args = edited ? edited : request->args,
 	                               .why = (char *)request->why,

@@ -49,6 +49,7 @@ typedef struct Desk {
 	struct Dispatch *dispatch;
 	struct IdleExit *idle_exit;
 	struct Events *events;
+	struct Folders *folders;
 	struct Inbox *inbox;
 	struct Listener *listener;
 	struct MountPoll *mount_poll;

@@ -7,7 +7,7 @@ const Part *const parts[] = {
 	/* What all the others use. */
 	&config_part, &history_part, &context_part, &search_part, &dispatch_part,
 	/* The agent. */
-	&budget_part, &models_part, &mcp_part, &fetch_part, &calls_part, &authorize_part,
+	&folders_part, &budget_part, &models_part, &mcp_part, &fetch_part, &calls_part, &authorize_part,
 	&prompts_part, &events_part, &scheduler_part, &requests_part,
 	/* What wakes it. */
 	&mail_part, &inbox_part, &timers_part, &listener_part, &telegram_part,

@@ -188,6 +188,7 @@ make_call(Run *run, const json_t *wanted)
 	Call fields = {
 		.desk = run->desk,
 		.thread = thread->name,
+		.folder = thread->session.folder,
 		.id = (char *)field_str(wanted, "id"),
 		.tool = (char *)field_str(wanted, "name"),
 		.args = json_object_get(wanted, "args"),

@@ -5,6 +5,7 @@
 
 #include "agent/prompt_text.h"
 #include "base/file.h"
+#include "base/workdir.h"
 #include "daemon/events/events.h"
 #include "daemon/memory/context.h"
 #include "daemon/run/budget.h"
@@ -115,6 +116,9 @@ run_open_session(Run *run, bool tainted, const ThreadSettings *settings, bool co
 		json_object_set_new(fields, "compacted", json_true());
 	else if (past)
 		json_object_set_new(fields, "past", past);
+	g_autofree char *folder = workdir_name(run->thread->name, settings);
+	if (!compacted && workdir_is_timers(folder))
+		field_set_str(fields, "folder", folder);
 	run_record(run, "session", fields);
 }
 

@@ -1,6 +1,7 @@
 #include "daemon/tools/call.h"
 
 #include "base/text.h"
+#include "base/workdir.h"
 
 /* Arguments are sorted, so a model that reorders them has not made a new call. */
 static char *
@@ -19,6 +20,8 @@ call_new(const Call *fields, gint64 step)
 	*call = (Call){
 		.desk = fields->desk,
 		.thread = g_strdup(fields->thread),
+		.folder = fields->folder ? g_strdup(fields->folder)
+		                         : workdir_name(fields->thread, NULL),
 		.id = g_strdup(fields->id),
 		.key = fields->key ? g_strdup(fields->key) : make_key(fields, step),
 		.tool = g_strdup(fields->tool),
@@ -40,7 +43,9 @@ call_new(const Call *fields, gint64 step)
 static void
 call_free(Call *call)
 {
+	g_clear_pointer(&call->lock, path_lock_free);
 	g_free(call->thread);
+	g_free(call->folder);
 	g_free(call->id);
 	g_free(call->key);
 	g_free(call->tool);

@@ -13,6 +13,7 @@
 #include "agent/thread.h"
 #include "base/risk.h"
 #include "daemon/desk/desk.h"
+#include "daemon/tools/path_lock.h"
 
 #define SHELL_TOOL "shell"
 
@@ -46,7 +47,8 @@ typedef void CallDone(const Call *call, const Outcome *outcome, void *data);
 struct Call {
 	Desk *desk;
 	char *thread;
-	char *id;  /* the model's */
+	char *folder; /* its name in work/; never NULL after call_new() */
+	char *id;     /* the model's */
 	char *key; /* for idempotency: from thread, step, tool and normalised arguments */
 	char *tool;
 	json_t *args;
@@ -63,6 +65,9 @@ struct Call {
 	 */
 	GDestroyNotify abandon;
 	void *work;
+
+	PathLock
+	    *lock; /* on the files that it writes or relies on, or NULL; ends with it */
 
 	bool ran; /* a built-in tool was started; copied to the outcome */
 };

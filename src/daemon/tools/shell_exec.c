@@ -40,14 +40,34 @@ shell_start(
 	});
 }
 
+static GTimeSpan
+time_limit(const Desk *desk)
+{
+	const char *timeout = field_str(config_get(desk->config, "sandbox"), "timeout");
+	return MAX(duration_or(timeout, 2 * G_TIME_SPAN_MINUTE), G_TIME_SPAN_MILLISECOND);
+}
+
 Tool *
 shell_tool(const Desk *desk)
 {
 	Tool *tool = tool_parse(desk->path, SHELL_TOOL, "", NULL);
-	const char *timeout = field_str(config_get(desk->config, "sandbox"), "timeout");
-	tool->timeout =
-	    MAX(duration_or(timeout, 2 * G_TIME_SPAN_MINUTE), G_TIME_SPAN_MILLISECOND);
+	tool->timeout = time_limit(desk);
 	return tool;
+}
+
+char *
+shell_describe(const Desk *desk, const char *work)
+{
+	g_autofree char *limit = duration_format(time_limit(desk));
+	GString *text = g_string_new(NULL);
+	g_string_printf(text, "shell stops after %s; shared reads %s", limit, work);
+	const json_t *read = json_object_get(config_get(desk->config, "sandbox"), "read");
+	for (size_t i = 0; i < json_array_size(read); i++) {
+		g_autofree char *path = sandbox_expand(
+		    desk->path, json_string_value(json_array_get(read, i)));
+		g_string_append_printf(text, ", %s", path);
+	}
+	return g_string_free(g_string_append_c(text, '.'), FALSE);
 }
 
 bool

@@ -14,6 +14,9 @@ Child *shell_start(
 /* Checks sandbox:, which widens what such commands see. */
 bool shell_check(Config *config, GError **err);
 
+/* For the model: the shell's time limit, and what it sees beyond its folder. */
+char *shell_describe(const Desk *desk, const char *work);
+
 /* The shell builtin, declared as any tool would be, so that it runs as one. */
 Tool *shell_tool(const Desk *desk);
 bool shell_is(const Tool *tool);
