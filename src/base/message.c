@@ -1,5 +1,7 @@
 #include "base/message.h"
 
+#include "base/text.h"
+
 static const char *const kind_names[] = {
 	[MESSAGE_REPLY] = "reply",
 	[MESSAGE_UPDATE] = "update",
@@ -52,4 +54,12 @@ message_from_note(const Note *note)
 	if (field_str(fields, "time"))
 		time_parse(field_str(fields, "time"), NULL, &message.time, NULL);
 	return message;
+}
+
+char *
+message_saw_line(const json_t *saw)
+{
+	g_autofree char *joined = strings_join(saw, "; ");
+	g_autofree char *line = text_line(joined, 2000);
+	return *line ? g_strconcat("[nightdesk] ", line, NULL) : NULL;
 }

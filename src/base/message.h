@@ -39,3 +39,6 @@ char *message_render(const Message *message, GTimeZone *zone);
 
 /* The message borrows from note. */
 Message message_from_note(const Note *note);
+
+/* A message's saw as the one line that goes under its text; NULL if there is none. */
+char *message_saw_line(const json_t *saw);

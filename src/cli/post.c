@@ -11,7 +11,7 @@
 #include "base/id.h"
 #include "base/json_lead.h"
 #include "base/layout.h"
-#include "base/note.h"
+#include "base/message.h"
 #include "base/text.h"
 #include "cli/ticker.h"
 #include "inbox/drop.h"
@@ -115,6 +115,11 @@ print_message(ReplyWait *waiting, const json_t *record)
 	ticker_end(waiting->ticker);
 	printf("%s\n", g_strchomp(text));
 	fflush(stdout);
+
+	/* The daemon's line goes to stderr, since scripts take stdout for the answer. */
+	g_autofree char *saw = message_saw_line(json_object_get(record, "saw"));
+	if (saw)
+		fprintf(stderr, "%s\n", saw);
 	waiting->ticker = ticker_begin(WAITING);
 	mark_read(waiting->cli->root, field_str(record, "id") ?: "");
 }

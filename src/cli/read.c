@@ -17,8 +17,9 @@ print_message(const Note *note, GTimeZone *zone, bool first)
 	g_autofree char *when = time_format_as(message.time, zone, "%a %F %R");
 	g_autofree char *thread = text_line(message.thread ? message.thread : "", 60);
 	g_autofree char *did = strings_join(message.did, ", ");
-	g_autofree char *rest =
-	    g_strdup_printf("%s%s%s", g_strchomp(note->body), *did ? "\ndid: " : "", did);
+	g_autofree char *saw = message_saw_line(message.saw);
+	g_autofree char *rest = g_strdup_printf("%s%s%s%s%s", g_strchomp(note->body),
+	    saw ? "\n" : "", saw ?: "", *did ? "\ndid: " : "", did);
 	g_autofree char *plain = text_plain(rest);
 	printf("%s%s%s  %s  %s%s%s\n%s\n", first ? "" : "\n", cli_style(STYLE_BOLD), when,
 	    message_kind_name(message.kind), thread,

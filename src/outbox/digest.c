@@ -24,14 +24,13 @@ digest_add(Digest *digest, const Message *message, GTimeZone *zone)
 		g_autofree char *topic = text_line(message->topic ?: "", 60);
 		g_autofree char *heading = g_strdup_printf(
 		    "%s, %s%sthread %s", time, topic, *topic ? ", " : "", thread);
-		entry = json_pack("{ss s[]}", "heading", heading, "did");
+		entry = json_pack("{ss s[] s[]}", "heading", heading, "did", "saw");
 		json_object_set_new(digest->entries, message->text, entry);
 		digest->size += strlen(heading) + strlen(message->text);
 	}
 	json_object_set_new(entry, "count", json_integer(field_int(entry, "count") + 1));
-	for (size_t i = 0; i < json_array_size(message->did); i++)
-		strings_add(json_object_get(entry, "did"),
-		    json_string_value(json_array_get(message->did, i)));
+	strings_add_all(json_object_get(entry, "did"), message->did);
+	strings_add_all(json_object_get(entry, "saw"), message->saw);
 }
 
 bool
@@ -54,6 +53,9 @@ digest_text(const Digest *digest)
 			g_string_append_printf(out, ", %" G_GINT64_FORMAT " times",
 			    field_int(entry, "count"));
 		g_string_append_printf(out, "%s%s\n%s", *did ? "; did: " : "", did, text);
+		g_autofree char *saw = message_saw_line(json_object_get(entry, "saw"));
+		if (saw)
+			g_string_append_printf(out, "\n%s", saw);
 	}
 	return g_string_free(out, FALSE);
 }

@@ -57,6 +57,13 @@ page_notice(Markup *html, const json_t *view)
 		markup_add(html, "<p><a href=\"./\">Back to the desk</a></p>\n");
 }
 
+void
+page_add_saw(Markup *html, const json_t *message)
+{
+	g_autofree char *saw = strings_join(json_object_get(message, "saw"), "; ");
+	markup_text(html, "p", "reason", saw);
+}
+
 static void
 add_message(Markup *html, const json_t *message)
 {
@@ -79,6 +86,7 @@ add_message(Markup *html, const json_t *message)
 	    text_clip(field_str(message, "text"), LONGEST_MESSAGE, NULL);
 	g_autofree char *did = strings_join(json_object_get(message, "did"), " · ");
 	markup_text(html, "p", "prose", text);
+	page_add_saw(html, message);
 	markup_add(html, "<details><summary><span>Reply</span>\n");
 	markup_text(html, "small", "did", did);
 	markup_add(html, "</summary>\n");

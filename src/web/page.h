@@ -35,3 +35,6 @@ PagePart page_notice;
 
 /* Sections of the home page. */
 PagePart page_requests, page_spend;
+
+/* The daemon's own lines under a message. */
+void page_add_saw(Markup *html, const json_t *message);

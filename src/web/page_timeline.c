@@ -99,6 +99,7 @@ add_record(Markup *html, const json_t *record, const json_t *next)
 			return;
 		open_entry(html, record, "said-by-desk", "Desk");
 		add_text(html, "p", field_str(record, "text"));
+		page_add_saw(html, record);
 	} else if (field_str(record, "text") && !is_receipt(record)) {
 		g_autofree char *title = g_strdup(field_str(record, "type"));
 		*title = g_ascii_toupper(*title);

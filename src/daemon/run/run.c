@@ -95,8 +95,9 @@ run_note_message(Desk *desk, const Message *message)
 	Run *run = scheduler_find(desk, message->thread);
 	if (run && run->has_worker)
 		run_record(run, "message",
-		    json_pack("{ss ss ss}", "id", message->id, "kind",
-		        message_kind_name(message->kind), "text", message->text));
+		    json_pack("{ss ss ss sO*}", "id", message->id, "kind",
+		        message_kind_name(message->kind), "text", message->text, "saw",
+		        message->saw));
 }
 
 void
