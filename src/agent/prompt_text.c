@@ -64,6 +64,8 @@ append_event(GString *out, const Event *event, size_t times, GTimeZone *zone)
 	if (event->priority)
 		g_string_append_printf(
 		    out, ", %s priority", priority_name(event->priority));
+	if (event->debt == DEBT_REPLY && !event->message)
+		g_string_append(out, ", the owner awaits your answer");
 	if (times > 1)
 		g_string_append_printf(out, ", %zu times", times);
 	g_string_append(out, "]\n");

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "agent/closing.h"
 #include "agent/compact.h"
 #include "agent/runaway.h"
 #include "base/layout.h"
@@ -42,6 +43,7 @@ void
 progress_init(Progress *run)
 {
 	*run = (Progress){ .events = json_array(),
+		.sends = json_array(),
 		.tools = json_array(),
 		.changed = json_array(),
 		.approvals = json_array(),
@@ -52,11 +54,12 @@ progress_init(Progress *run)
 void
 progress_clear(Progress *run)
 {
-	json_t *lists[] = { run->events, run->tools, run->changed, run->approvals,
-		run->calls, run->recent };
+	json_t *lists[] = { run->events, run->sends, run->tools, run->changed,
+		run->approvals, run->calls, run->recent };
 	for (size_t i = 0; i < G_N_ELEMENTS(lists); i++)
 		json_decref(lists[i]);
 	g_free(run->tripped);
+	g_free(run->bare_text);
 }
 
 static void
@@ -143,6 +146,13 @@ pay(Thread *thread, const json_t *record)
 }
 
 static void
+owe(Progress *run, Debt debt)
+{
+	run->debt = MAX(run->debt, debt);
+	run->answering = run->debt == DEBT_REPLY;
+}
+
+static void
 note_events(Thread *thread, const json_t *record)
 {
 	Progress *run = &thread->run;
@@ -152,7 +162,9 @@ note_events(Thread *thread, const json_t *record)
 	for (size_t i = 0; i < json_array_size(events); i++) {
 		const json_t *event = json_array_get(events, i);
 		json_array_append(run->events, json_object_get(event, "uid"));
-		run->answering |= field_bool(event, "message");
+		run->addressed |= field_bool(event, "message");
+		owe(run,
+		    field_bool(event, "message") ? DEBT_REPLY : debt_from_json(event));
 		thread->self_wakes =
 		    field_is(event, "source", "wait") ? thread->self_wakes + 1 : 0;
 	}
@@ -289,8 +301,11 @@ apply_input(Thread *thread, json_t *record)
 	if (json_array_size(words))
 		count_anew(&thread->run);
 	if (json_object_get(record, "events"))
-		thread->run.spoke = thread->run.ending = false;
-	thread->run.nudged |= field_bool(record, "nudge");
+		thread->run.spoke = thread->run.silenced = thread->run.ending = false;
+	if (field_bool(record, "nudge") && !thread->run.nudged) {
+		thread->run.nudged = true;
+		thread->run.bare_text = g_strdup(thread_closing_text(thread));
+	}
 
 	g_autofree char *whole = g_strconcat(context ? context : "", text, NULL);
 	g_autoptr(json_t) turn = json_pack("{ss ss sO*}", "type", "input", "text", whole,
@@ -324,6 +339,7 @@ apply_reply(Thread *thread, json_t *record)
 	thread->session.unsent = 0;
 	thread->run.steps++;
 	thread->run.bad_replies = 0;
+	thread->run.step_failed = false;
 	if (thread->session.compacting)
 		thread->session.compacting++;
 	else
@@ -341,7 +357,7 @@ apply_deferral(Thread *thread, json_t *record)
 	runaway_count(&thread->run, call);
 	if (deferral.reason == DEFERRAL_APPROVAL)
 		strings_add(thread->run.approvals, deferral.id);
-	json_t *entry = json_pack("{sb}", "answering", thread->run.answering);
+	json_t *entry = debt_add_to_json(json_object(), thread->run.debt);
 	deferral_add_to_json(entry, deferral);
 	json_object_set_new(thread->deferred, field_str(call, "id"), entry);
 	return true;
@@ -355,9 +371,11 @@ apply_decision(Thread *thread, json_t *record)
 	note_effects(thread, record);
 	if (field_str(record, "request"))
 		strings_add(thread->run.approvals, field_str(record, "request"));
-	if (id && !field_bool(record, "quiet"))
-		thread->run.answering |=
-		    field_bool(json_object_get(thread->deferred, id), "answering");
+	/* Older transcripts say "answering" for the debt of a reply. */
+	const json_t *entry = id ? json_object_get(thread->deferred, id) : NULL;
+	if (!field_bool(record, "quiet"))
+		owe(&thread->run,
+		    field_bool(entry, "answering") ? DEBT_REPLY : debt_from_json(entry));
 	if (id)
 		json_object_del(thread->deferred, id);
 	return true;
@@ -370,9 +388,7 @@ apply_result(Thread *thread, json_t *record)
 	if (!call || !field_str(record, "text"))
 		return false;
 	Progress *run = &thread->run;
-	bool ok = !field_bool(record, "error"), silent = field_is(call, "name", "silent");
-	run->spoke |= ok && (silent || field_is(call, "name", "send"));
-	run->ending |= ok && (silent || field_is(call, "name", "wait"));
+	closing_note_result(run, call, !field_bool(record, "error"));
 	take_str(&run->tripped, record, "limit");
 	runaway_count(run, call);
 	note_effects(thread, record);

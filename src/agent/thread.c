@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "agent/closing.h"
 #include "agent/records.h"
 #include "base/error.h"
 #include "base/json_lead.h"
@@ -142,9 +143,7 @@ thread_next(const Thread *thread)
 		return NEXT_END;
 	if (thread->wants_model)
 		return NEXT_ASK;
-	bool mute =
-	    run->steps && run->answering && !run->spoke && !thread_closing_text(thread);
-	return mute && !run->nudged ? NEXT_NUDGE : NEXT_END;
+	return closing_nudge(thread) ? NEXT_NUDGE : NEXT_END;
 }
 
 const char *

@@ -10,6 +10,7 @@
 #include "agent/deferral.h"
 #include "agent/observed.h"
 #include "agent/quote.h"
+#include "base/debt.h"
 #include "base/limits.h"
 #include "base/thread_settings.h"
 
@@ -42,10 +43,17 @@ typedef struct {
 	json_t *events; /* their uids */
 	size_t first_turn;
 	size_t task_turn;       /* the same, or that of the failed run which it resumes */
-	bool answering;         /* a reply is expected */
-	bool spoke;             /* send or silent was called */
+	Debt debt;              /* the greatest of its events' */
+	bool answering;         /* that debt is a reply */
+	bool addressed;         /* a message began it, and not just an older debt */
+	bool spoke;             /* send was called */
+	bool unreported;        /* it has done more work since */
+	bool silenced;          /* silent was called */
+	bool step_failed;       /* a call of the last reply failed */
+	json_t *sends;          /* the texts of its sends */
+	char *bare_text;        /* what it had closed with when it was nudged */
 	bool sent;              /* the agent has written to the owner */
-	bool nudged;            /* the model was asked again for a reply */
+	bool nudged;            /* the model stopped too soon, and was asked again */
 	bool ending;            /* silent or wait was called */
 	int bad_replies;        /* replies in a row that were of no use */
 	int failed_compactions; /* compactions in a row that still left too much */
@@ -102,7 +110,7 @@ bool thread_replay(Thread *thread, const char *lines, size_t size, GError **err)
 typedef enum {
 	NEXT_CALL,    /* run thread_next_call() */
 	NEXT_ASK,     /* ask the model */
-	NEXT_NUDGE,   /* it owes a reply and gave none: tell it so */
+	NEXT_NUDGE,   /* tell it closing_nudge() */
 	NEXT_RESTART, /* compaction is done: start the new session */
 	NEXT_END,
 } Next;

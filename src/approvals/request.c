@@ -15,6 +15,7 @@ waiter_from_json(const json_t *json)
 		.request = field_str(json, "request"),
 		.call = field_str(json, "call"),
 		.key = field_str(json, "key"),
+		.debt = debt_from_json(json),
 		.folder = field_str(json, "folder"),
 		.tainted = field_bool(json, "tainted"),
 		.private = field_bool(json, "private"),
@@ -26,10 +27,12 @@ waiter_from_json(const json_t *json)
 json_t *
 waiter_to_json(const Waiter *w)
 {
-	return json_pack("{ss ss* ss* ss ss* sb sb sb so*}", "thread", w->thread,
-	    "request", w->request, "call", w->call, "key", w->key, "folder", w->folder,
-	    "tainted", w->tainted, "private", w->private, "personal", w->personal,
-	    "settings", thread_settings_to_json(&w->settings));
+	return debt_add_to_json(
+	    json_pack("{ss ss* ss* ss ss* sb sb sb so*}", "thread", w->thread, "request",
+	        w->request, "call", w->call, "key", w->key, "folder", w->folder,
+	        "tainted", w->tainted, "private", w->private, "personal", w->personal,
+	        "settings", thread_settings_to_json(&w->settings)),
+	    w->debt);
 }
 
 Vote

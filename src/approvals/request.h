@@ -16,6 +16,7 @@
 #pragma once
 
 #include "base/clock.h"
+#include "base/debt.h"
 #include "base/thread_settings.h"
 #include "store/table.h"
 
@@ -52,6 +53,7 @@ typedef struct {
 	const char *key;     /* the call's idempotency key */
 	const char *folder;  /* the name of the call's, in work/ */
 	bool tainted, private, personal; /* as in Session */
+	Debt debt;
 	ThreadSettings settings;
 } Waiter;
 

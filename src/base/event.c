@@ -67,7 +67,7 @@ event_to_json(const Event *event)
 	field_set_flag(json, "private", event->private);
 	field_set_flag(json, "personal", event->personal);
 	field_set_array(json, "urls", event->urls);
-	return json;
+	return debt_add_to_json(json, event->debt);
 }
 
 Event
@@ -89,6 +89,7 @@ event_from_json(const json_t *json)
 		.urls = json_object_get(json, "urls"),
 		.own = field_bool(json, "own"),
 		.priority = priority_from_name(field_str(json, "priority")),
+		.debt = debt_from_json(json),
 		.batch = field_int(json, "batch"),
 		.time = field_int(json, "time"),
 		.media = json_object_get(json, "media"),

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "base/clock.h"
+#include "base/debt.h"
 #include "base/json.h"
 #include "base/thread_settings.h"
 
@@ -45,6 +46,7 @@ typedef struct {
 	bool private;       /* it may hold private text, which stays out of git */
 	bool personal; /* it may hold the owner's mail, or what an L0 tool has read */
 	bool own;      /* text is the agent's or the daemon's, not the owner's */
+	Debt debt;     /* what the owner is owed for it, if it is no message */
 	Priority priority;
 	GTimeSpan batch;
 	Time time;

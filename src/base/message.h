@@ -27,6 +27,7 @@ typedef struct {
 	Priority priority;
 	bool tainted;
 	bool private; /* it may quote a private note, so its words stay out of git */
+	bool timed;   /* the owner asked to get it now; not in its file */
 	Time time;
 	json_t *did; /* the tools that ran and the notes that changed */
 	json_t *saw; /* lines in the daemon's words: see agent/observed.h */

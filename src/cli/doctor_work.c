@@ -82,15 +82,15 @@ explain_requests(const ThreadCase *c, const char *age)
 static void
 explain_wait(const ThreadCase *c, const ThreadRow *row)
 {
-	g_autofree char *left = span_to(c->doctor, row->until);
-	if (row->until) {
+	g_autofree char *left = span_to(c->doctor, thread_row_until(row));
+	if (thread_row_until(row)) {
 		if (c->doctor->thread)
 			found_well(c->doctor, "%s chose to sleep, and is due in %s",
 			    c->name, left);
-	} else if (row->key) {
+	} else if (thread_row_key(row)) {
 		found_warning(c->doctor,
 		    "%s waits, with no deadline, for an event with the key %s", c->name,
-		    row->key);
+		    thread_row_key(row));
 		remedy(c->doctor,
 		    "if none will come, write to it, or 'nightdesk cancel %s'", c->name);
 	}

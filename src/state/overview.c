@@ -54,10 +54,16 @@ static json_t *
 describe_thread(const Overview *overview, const ThreadRow *row)
 {
 	json_t *thread = json_pack("{ss ss ss* ss*}", "name", row->name, "state",
-	    state_name(row->state), "reason", row->reason, "key", row->key);
+	    state_name(row->state), "reason", row->reason, "key", thread_row_key(row));
+	g_autoptr(json_t) waits = json_array();
+	for (size_t i = 0; i < json_array_size(row->waits); i++) {
+		Wait wait = waits_get(row->waits, i);
+		json_array_append_new(waits, json_pack("{ss*}", "key", wait.key));
+		set_time(overview, json_array_get(waits, i), "until", wait.until);
+	}
+	field_set_array(thread, "waits", waits);
 	set_time(overview, thread, "since", row->since);
-	set_time(
-	    overview, thread, "until", row->not_before ? row->not_before : row->until);
+	set_time(overview, thread, "until", row->not_before ?: thread_row_until(row));
 
 	unsigned blockers = thread_blockers(overview->table, row, NULL);
 	if (blockers & BLOCKED_BY_MODEL && row->failures > 5)

@@ -16,7 +16,7 @@ static const Member texts[] = {
 	{ "reason", offsetof(ThreadRow, reason) },
 	{ "timer", offsetof(ThreadRow, timer) },
 	{ "hold", offsetof(ThreadRow, hold_text) },
-	{ "key", offsetof(ThreadRow, key) },
+
 };
 static const Member numbers[] = {
 	{ "since", offsetof(ThreadRow, since) },
@@ -25,20 +25,59 @@ static const Member numbers[] = {
 	{ "failures", offsetof(ThreadRow, failures) },
 	{ "suspected", offsetof(ThreadRow, suspected) },
 	{ "crashes", offsetof(ThreadRow, crashes) },
-	{ "until", offsetof(ThreadRow, until) },
+
 };
 static const Member flags[] = {
 	{ "interrupted", offsetof(ThreadRow, interrupted) },
 	{ "granted", offsetof(ThreadRow, granted) },
-	{ "owes_reply", offsetof(ThreadRow, owes_reply) },
+
 };
+
+Time
+thread_row_until(const ThreadRow *row)
+{
+	int first = waits_first_due(row->waits);
+	return first < 0 ? 0 : waits_get(row->waits, first).until;
+}
+
+const char *
+thread_row_key(const ThreadRow *row)
+{
+	const char *key = NULL;
+	for (size_t i = 0; !key && i < json_array_size(row->waits); i++)
+		key = waits_get(row->waits, i).key;
+	return key;
+}
 
 static Time
 wake_time(const ThreadRow *row)
 {
-	if (row->not_before && row->until)
-		return MIN(row->not_before, row->until);
-	return MAX(row->not_before, row->until);
+	Time until = thread_row_until(row);
+	return row->not_before && until ? MIN(row->not_before, until)
+	                                : MAX(row->not_before, until);
+}
+
+static json_t *
+keys_of(const ThreadRow *row)
+{
+	json_t *keys = json_array();
+	for (size_t i = 0; i < json_array_size(row->waits); i++)
+		if (waits_get(row->waits, i).key)
+			strings_add(keys, waits_get(row->waits, i).key);
+	return keys;
+}
+
+/* An older row has its one wait in the members key, until and owes_reply. */
+static json_t *
+read_waits(const json_t *json)
+{
+	json_t *waits = json_incref(json_object_get(json, "waits")) ?: json_array();
+	Wait old = { .key = field_str(json, "key"),
+		.until = field_int(json, "until"),
+		.debt = field_bool(json, "owes_reply") ? DEBT_REPLY : DEBT_NONE };
+	if (old.key || old.until)
+		waits_put(waits, old);
+	return waits;
 }
 
 static ThreadRow *
@@ -56,8 +95,9 @@ thread_row_from_json(const json_t *json)
 		    field_bool(json, flags[i].key);
 	row->state = state_from_name(field_str(json, "state"));
 	row->hold = hold_from_text(row->hold_text);
+	row->waits = read_waits(json);
 	row->indexed_wake = wake_time(row);
-	row->indexed_key = g_strdup(row->key);
+	row->indexed_keys = keys_of(row);
 	return row;
 }
 
@@ -76,6 +116,7 @@ thread_row_to_json(ThreadRow *row)
 	for (size_t i = 0; i < G_N_ELEMENTS(flags); i++)
 		if (G_STRUCT_MEMBER(bool, row, flags[i].offset))
 			json_object_set_new(json, flags[i].key, json_true());
+	field_set_array(json, "waits", row->waits);
 	return json;
 }
 
@@ -95,7 +136,8 @@ thread_row_free(ThreadRow *row)
 {
 	for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
 		g_free(G_STRUCT_MEMBER(char *, row, texts[i].offset));
-	g_free(row->indexed_key);
+	json_decref(row->waits);
+	json_decref(row->indexed_keys);
 	g_free(row);
 }
 
@@ -184,6 +226,18 @@ wake_prefix(Time when)
 	return g_strdup_printf("wake/%018" G_GINT64_FORMAT "/", when);
 }
 
+/* Sets the index rows of the keys that are not among others. */
+static void
+index_keys(Store *store, const ThreadRow *row, const json_t *keys, const json_t *others,
+    bool present)
+{
+	for (size_t i = 0; i < json_array_size(keys); i++) {
+		const char *key = json_string_value(json_array_get(keys, i));
+		if (!strings_have(others, key))
+			index_row(store, thread_row_await_prefix(key), row, present);
+	}
+}
+
 static void
 update_indexes(Store *store, ThreadRow *row)
 {
@@ -195,14 +249,10 @@ update_indexes(Store *store, ThreadRow *row)
 			index_row(store, wake_prefix(wake), row, true);
 		row->indexed_wake = wake;
 	}
-	if (g_strcmp0(row->key, row->indexed_key) != 0) {
-		if (row->indexed_key)
-			index_row(
-			    store, thread_row_await_prefix(row->indexed_key), row, false);
-		if (row->key)
-			index_row(store, thread_row_await_prefix(row->key), row, true);
-		thread_row_set_text(&row->indexed_key, row->key);
-	}
+	g_autoptr(json_t) before = row->indexed_keys;
+	row->indexed_keys = keys_of(row);
+	index_keys(store, row, before, row->indexed_keys, false);
+	index_keys(store, row, row->indexed_keys, before, true);
 }
 
 void
@@ -210,8 +260,8 @@ thread_row_save(Store *store, ThreadRow *row)
 {
 	g_autofree char *key = id_key("thread/", row->name);
 	if (state_is_final(row->state)) {
-		row->until = row->not_before = 0;
-		thread_row_set_text(&row->key, NULL);
+		row->not_before = 0;
+		json_array_clear(row->waits);
 		store_delete(store, key);
 	} else {
 		store_put(store, key, thread_row_to_json(row));

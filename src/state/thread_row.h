@@ -10,6 +10,7 @@
 #include "agent/state.h"
 #include "base/clock.h"
 #include "state/hold.h"
+#include "state/wait.h"
 
 /* These numbers are on disk: never change or reuse one. */
 typedef enum {
@@ -38,14 +39,11 @@ typedef struct {
 	gint64 suspected; /* crashes that it was running in, since it last got further */
 	gint64 crashes;   /* those in which it ran alone */
 
-	/* What `wait` asked for. It outlasts runs for other events. */
-	Time until;
-	char *key;
-	bool owes_reply;
+	json_t *waits; /* see wait.h; never NULL */
 
 	/* As the indexes have it. */
 	Time indexed_wake;
-	char *indexed_key;
+	json_t *indexed_keys;
 } ThreadRow;
 
 /* In STATE_NEW if the thread has none. */
@@ -64,6 +62,10 @@ GPtrArray *thread_row_census(
     const Table *table, const size_t few[STATE_COUNT], size_t counts[STATE_COUNT]);
 
 bool thread_row_exists(const Table *table, const char *thread);
+
+/* When its first wait is due, or 0; and the first key that it waits for, or NULL. */
+Time thread_row_until(const ThreadRow *row);
+const char *thread_row_key(const ThreadRow *row);
 
 /* In a final state it is deleted. */
 void thread_row_save(Store *store, ThreadRow *row);

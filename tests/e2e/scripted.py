@@ -26,6 +26,9 @@ Each item of the script answers one request, in order:
     model.window        if set, a request of more tokens gets TooLong(), uses no item of the
                         script and does not count as rejected
     model.key           if set, a request without it gets a 401, likewise
+    model.nudges        the requests that ask again after an event ended in bare text. They are
+                        answered with `silent` and kept out of the script and of model.requests,
+                        unless this is set to None
 
 A token is four bytes of the request. When a request extends an earlier one, the earlier
 one's tokens are reported as cached, unless the reply gives its own usage.
@@ -45,6 +48,9 @@ from http import HTTPStatus
 from dialects import DIALECTS, Fail, Rejected, Usage
 
 __all__ = ["BadMedia", "Call", "Fail", "Raw", "Reply", "ScriptedModel", "Stall", "TooLong"]
+
+
+NUDGE = "Call `send` with what the owner should be told, or else `silent`."
 
 
 class Call:
@@ -141,6 +147,7 @@ class ScriptedModel:
     def __init__(self, host="127.0.0.1"):
         self.requests, self.rejected = [], []
         self.otherwise = "ok"
+        self.nudges = []
         self.window = self.key = None
         self.connections = 0
         self._script = deque()
@@ -220,6 +227,9 @@ class ScriptedModel:
             item = Fail(400, f"the request is not well formed: {error!r}")
 
         with self._lock:
+            if not item and self.nudges is not None and request.last.endswith(NUDGE):
+                self.nudges.append(request)
+                return Call("silent")
             self.requests.append(request)
             if item:
                 self.rejected.append(item.message)

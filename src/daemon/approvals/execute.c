@@ -249,6 +249,7 @@ execution_start(Desk *desk, Request *request)
 	                               .tainted = request->tainted,
 	                               .private = waiter.private,
 	                               .personal = waiter.personal,
+	                               .debt = waiter.debt,
 	                               .settings = &waiter.settings,
 	                               .done = on_call_done,
 	                               .data = execution },

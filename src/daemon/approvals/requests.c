@@ -220,6 +220,7 @@ requests_defer(Call *call, Request *draft)
 	    waiter_to_json(&(Waiter){ .thread = call->thread,
 	        .call = call->id,
 	        .key = call->key,
+	        .debt = call->debt,
 	        .folder = call->folder,
 	        .tainted = call->tainted,
 	        .private = draft->private,

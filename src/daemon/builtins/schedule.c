@@ -15,6 +15,7 @@
 #include "daemon/timers/timers.h"
 #include "daemon/timers/wake_quota.h"
 #include "daemon/tools/call.h"
+#include "state/subtask_row.h"
 #include "timers/describe.h"
 #include "timers/timer.h"
 
@@ -76,6 +77,7 @@ start_thread(const Call *call, ThreadSettings settings, GError **err)
 	settings.origin = wake_quota_origin(call);
 	Time now = desk_now(call->desk);
 	g_autofree char *uid = id_new(now);
+	subtask_row_put(call->desk->store, call->thread, uid, call->debt);
 	events_accept(call->desk,
 	    &(Event){ .uid = uid,
 	        .thread = uid,
@@ -161,6 +163,7 @@ static GBytes *
 render(const Call *call, json_t *fields, ThreadSettings settings)
 {
 	field_set_str(fields, "by", "agent");
+	field_set_str(fields, "kind", call->debt || call->approval ? NULL : "event");
 	field_set_str(fields, "trust", call->tainted ? "external" : NULL);
 	if (is_recurring(fields)) {
 		settings.parent = NULL;

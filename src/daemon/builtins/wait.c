@@ -5,61 +5,103 @@
  * long each time, and after a number of times may not at all.
  */
 #include "base/text.h"
-#include "daemon/run/scheduler.h"
-#include "daemon/tools/call.h"
+#include "base/when.h"
+#include "daemon/events/early_keys.h"
+#include "daemon/run/run.h"
 
-#define FREE_WAITS 3
-#define MOST_WAITS 20
+#define FREE_WAKES 3
+#define MOST_WAKES 20
+#define MOST_WAITS 50 /* of one thread, at once */
 #define LONGEST (366 * G_TIME_SPAN_DAY)
 
+/* The wait that the arguments name. */
 static bool
-read_time(const Desk *desk, const char *text, Time *until, GError **err)
+read_wait(const Call *call, Wait *wait, GError **err)
 {
-	GTimeSpan span = 0;
-	if (duration_parse(
-	        text + (g_str_has_prefix(text, "in ") ? 3 : *text == '+'), &span, NULL))
-		*until = desk_now(desk) + span;
-	else if (!time_parse(text, desk->config->zone, until, NULL))
-		return fail(err, EX_DATAERR,
-		    "until must be a duration like 2h, or a time like 2027-03-01 09:00");
-	return *until - desk_now(desk) <= LONGEST ||
+	const char *until = field_str(call->args, "until"),
+	           *key = field_str(call->args, "key");
+	*wait = (Wait){ .key = text_is_blank(key) ? NULL : key,
+		.debt = call->debt,
+		.tainted = call->tainted,
+		.private = call->private };
+	Time now = desk_now(call->desk);
+	if (text_is_blank(until))
+		return wait->key || field_bool(call->args, "cancel") ||
+		    fail(err, EX_DATAERR, "give until, key or both");
+	if (!when_parse(until, call->desk->config->zone, now, &wait->until, NULL, err))
+		return false;
+	g_autofree char *time = when_format(now, call->desk->config->zone);
+	if (wait->until < now - SELF_WAKE_FLOOR)
+		return fail(err, EX_DATAERR, "until is past; it is %s", time);
+	return wait->until - now <= LONGEST ||
 	    fail(err, EX_DATAERR, "until is more than a year away");
 }
 
 static bool
-plan(const Call *call, ThreadRow *row, GError **err)
+check(const Call *call, GError **err)
 {
-	const char *until = field_str(call->args, "until"),
-	           *key = field_str(call->args, "key");
-	if (text_is_blank(until) && text_is_blank(key))
-		return fail(err, EX_DATAERR, "give until, key or both");
-	row->until = 0;
-	thread_row_set_text(&row->key, text_is_blank(key) ? NULL : key);
-	if (text_is_blank(until))
-		return true;
-	if (!read_time(call->desk, until, &row->until, err))
-		return false;
+	Wait wait;
+	return read_wait(call, &wait, err);
+}
 
-	gint64 waits = call->context->self_wakes;
-	if (waits >= MOST_WAITS)
+static bool
+apply_limits(const Call *call, const ThreadRow *row, Wait *wait, GError **err)
+{
+	if (json_array_size(row->waits) >= MOST_WAITS && waits_find(row->waits, wait) < 0)
+		return fail(err, EX_DATAERR, "this thread has %d waits; cancel one first",
+		    MOST_WAITS);
+	if (!wait->until)
+		return true;
+	gint64 wakes = call->context->self_wakes;
+	if (wakes >= MOST_WAKES)
 		return fail(err, EX_DATAERR,
 		    "you have woken yourself %d times in a row; tell the owner how things stand, or wait for a key alone",
-		    MOST_WAITS);
+		    MOST_WAKES);
 	GTimeSpan least =
-	    MIN(SELF_WAKE_FLOOR << MAX(waits - FREE_WAITS, 0), G_TIME_SPAN_HOUR);
-	row->until = MAX(row->until, desk_now(call->desk) + least);
+	    MIN(SELF_WAKE_FLOOR << MAX(wakes - FREE_WAKES, 0), G_TIME_SPAN_HOUR);
+	wait->until = MAX(wait->until, desk_now(call->desk) + least);
 	return true;
 }
 
-/* What a new wait has put an end to, or NULL. */
-static char *
-displaced(const Desk *desk, const ThreadRow *old, const ThreadRow *new)
+/* Ends the wait for a key; else those that are due in a minute; else all. */
+static bool
+cancel(json_t *waits, const Wait *which, GError **err)
 {
-	if (old->key)
-		return g_strcmp0(old->key, new->key) != 0 ? g_strdup(old->key) : NULL;
-	return old->until && old->until != new->until
-	    ? time_format_as(old->until, desk->config->zone, "%a %F %R %Z")
-	    : NULL;
+	size_t before = json_array_size(waits);
+	for (size_t i = before; i-- > 0;) {
+		Wait wait = waits_get(waits, i);
+		if (which->key ? g_strcmp0(wait.key, which->key) == 0
+		               : !which->until ||
+		            wait.until / G_TIME_SPAN_MINUTE ==
+		                which->until / G_TIME_SPAN_MINUTE)
+			json_array_remove(waits, i);
+	}
+	return json_array_size(waits) < before ||
+	    fail(err, EX_NOINPUT, "this thread has no such wait");
+}
+
+/* A key that an earlier session chose is not shown to one without its labels. */
+static char *
+describe(const Call *call, const json_t *waits)
+{
+	GString *out =
+	    g_string_new(json_array_size(waits) ? "Waiting" : "No longer waiting");
+	for (size_t i = 0; i < json_array_size(waits); i++) {
+		Wait wait = waits_get(waits, i);
+		bool shown =
+		    wait.tainted <= call->tainted && wait.private <= call->private;
+		g_autofree char *key =
+		    wait.key && shown ? text_line(wait.key, 200) : NULL;
+		g_autofree char *time = when_format(wait.until, call->desk->config->zone);
+		g_string_append(out, i ? "; and" : "");
+		if (wait.until)
+			g_string_append_printf(
+			    out, " until %s%s", time, wait.key ? ", or" : "");
+		if (wait.key)
+			g_string_append_printf(
+			    out, " for %s%s", key ? "the key " : "a key", key ?: "");
+	}
+	return g_string_free(g_string_append_c(out, '.'), FALSE);
 }
 
 static void
@@ -68,35 +110,40 @@ run_wait(Call *call)
 	Desk *desk = call->desk;
 	g_autoptr(GError) err = NULL;
 	g_autoptr(ThreadRow) row = thread_row_load(desk->table, call->thread);
-	g_autoptr(ThreadRow) before = thread_row_load(desk->table, call->thread);
-	if (!call->context || !plan(call, row, &err)) {
-		call_fail(
-		    call, "Not waiting: %s.", err ? err->message : "the run is over");
+	bool cancels = field_bool(call->args, "cancel");
+	Wait wait;
+	if (!call->context || !read_wait(call, &wait, &err) ||
+	    !(cancels ? cancel(row->waits, &wait, &err)
+	              : apply_limits(call, row, &wait, &err))) {
+		call_fail(call, "%s: %s.", cancels ? "Not cancelled" : "Not waiting",
+		    err ? err->message : "the run is over");
 		return;
 	}
+	if (!cancels && wait.key && waits_find(row->waits, &wait) < 0 &&
+	    early_keys_claim(
+	        desk, call->thread, wait.key, call->context->run.events, wait.debt)) {
+		run_take_more(desk, call->thread);
+		call_finish(
+		    call, &(Outcome){ .text = "An event with this key has just come." });
+		return;
+	}
+	if (!cancels)
+		waits_put(row->waits, wait);
 	scheduler_place(desk, row);
-	g_autofree char *when = row->until
-	    ? time_format_as(row->until, desk->config->zone, " until %a %F %R %Z")
-	    : NULL;
-	g_autofree char *earlier = displaced(desk, before, row);
-	g_autofree char *warning = earlier
-	    ? g_strdup_printf(
-	          " This thread no longer waits for %s. To wait for several things, start a thread for each.",
-	          earlier)
-	    : NULL;
-	g_autofree char *text = g_strconcat("Waiting", when ? when : "",
-	    row->key ? (when ? ", or for the key." : " for the key.") : ".", warning,
-	    NULL);
+	g_autofree char *text = describe(call, row->waits);
 	call_finish(call, &(Outcome){ .text = text });
 }
 
 /* clang-format off */
 const Builtin wait_builtin = {
 	.name = "wait",
-	.description = "Sleep until a time (2h, 2027-03-01 09:00) or an event with this key, whichever is first.",
+	.description = "Sleep until a time (2h, 18:00, Friday 9am) or an event with this key, whichever is first. "
+	    "Waits add up; `cancel` ends one.",
 	.parameters = JSON_TEXT({"type": "object", "properties": {
 		"until": {"type": "string"},
-		"key": {"type": "string", "maxLength": 1000}}}),
+		"key": {"type": "string", "maxLength": 1000},
+		"cancel": {"type": "boolean"}}}),
+	.check = check,
 	.run = run_wait,
 };
 /* clang-format on */

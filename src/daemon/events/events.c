@@ -6,6 +6,7 @@
 #include "base/layout.h"
 #include "base/text.h"
 #include "daemon/events/dead_letter.h"
+#include "daemon/events/early_keys.h"
 #include "daemon/events/spill.h"
 #include "daemon/outbox/delivery.h"
 #include "daemon/outbox/send.h"
@@ -77,12 +78,13 @@ events_queue(Desk *desk, const Event *event)
 static void
 queue_for_waiters(Desk *desk, Event event, const json_t *waiters)
 {
-	bool message = event.message;
+	Debt debt = event.debt;
 	for (size_t i = 0; i < json_array_size(waiters); i++) {
 		event.thread = json_string_value(json_array_get(waiters, i));
 		event.settings = (ThreadSettings){ 0 };
 		event.batch = 0;
-		event.message = scheduler_end_wait(desk, event.thread) || message;
+		Debt owed = scheduler_end_wait(desk, event.thread, event.key);
+		event.debt = MAX(owed, debt);
 		events_queue(desk, &event);
 		event.file = NULL;
 	}
@@ -116,10 +118,13 @@ events_accept(Desk *desk, const Event *given)
 	    event.thread ? g_strdup(event.thread) : default_thread(&event);
 	g_autofree char *thread = secrets_redact(desk->secrets, named);
 	event.thread = thread;
-	if (json_array_size(waiters))
+	if (json_array_size(waiters)) {
 		queue_for_waiters(desk, event, waiters);
-	else
-		events_queue(desk, &event);
+		return true;
+	}
+	events_queue(desk, &event);
+	if (key)
+		early_keys_keep(desk, key, &event);
 	return true;
 }
 
@@ -220,6 +225,7 @@ events_sweep(Desk *desk)
 	for (guint i = 0; i < keys->len; i++)
 		store_delete(desk->store, keys->pdata[i]);
 	dead_sweep(desk);
+	early_keys_sweep(desk);
 	store_put(desk->store, "swept", json_integer(expired.now + G_TIME_SPAN_HOUR));
 }
 

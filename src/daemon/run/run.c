@@ -1,5 +1,6 @@
 #include "daemon/run/run.h"
 
+#include "agent/closing.h"
 #include "agent/compact.h"
 #include "agent/runaway.h"
 #include "base/file.h"
@@ -101,6 +102,12 @@ run_note_message(Desk *desk, const Message *message)
 }
 
 void
+run_take_more(Desk *desk, const char *thread)
+{
+	scheduler_find(desk, thread)->took_events = false;
+}
+
+void
 run_recover(Run *run)
 {
 	if (!run->has_failures)
@@ -199,6 +206,7 @@ make_call(Run *run, const json_t *wanted)
 		.private = thread->session.private,
 		.personal = thread->session.personal,
 		.settings = thread->settings,
+		.debt = thread->run.debt,
 		.context = thread,
 		.done = on_call_done,
 		.data = run,
@@ -250,9 +258,7 @@ take_step(Run *run)
 		run_restart(run);
 	else if (next == NEXT_NUDGE)
 		run_record(run, "input",
-		    json_pack("{ss sb}", "text",
-		        "[nightdesk] You gave no answer. Reply to the message now, in words.",
-		        "nudge", true));
+		    json_pack("{ss sb}", "text", closing_nudge(thread), "nudge", true));
 	else
 		run_finish(run);
 }

@@ -59,6 +59,9 @@ void run_fail(Run *run, const char *reason, bool broken);
 /* Puts a message on its thread's record, if that is running. */
 void run_note_message(Desk *desk, const Message *message);
 
+/* Has a running thread take the events that have come, once its step is over. */
+void run_take_more(Desk *desk, const char *thread);
+
 /* The rest is for the four files above. */
 
 /* Takes fields, which may be NULL. */

@@ -1,8 +1,10 @@
 /*
  * run_end.c - the ways in which a run stops.
  */
+#include "agent/closing.h"
 #include "base/layout.h"
 #include "base/text.h"
+#include "base/when.h"
 #include "daemon/approvals/requests.h"
 #include "daemon/events/dead_letter.h"
 #include "daemon/events/events.h"
@@ -10,6 +12,7 @@
 #include "daemon/outbox/send.h"
 #include "daemon/run/run.h"
 #include "daemon/run/run_message.h"
+#include "state/subtask_row.h"
 
 /* A stall that is over sooner than this is not worth forwarding urgent events for. */
 #define BRIEF (30 * G_TIME_SPAN_SECOND)
@@ -96,10 +99,14 @@ report_to_parent(const Run *run, State state, const char *reason)
 	        reason        ? reason
 	            : closing ? closing
 	                      : "it had nothing to say.");
-	if (state != STATE_CANCELLED || scheduler_is_active(run->desk, parent))
+	Debt debt;
+	bool awaited = subtask_row_take(run->desk->store, parent, thread->name, &debt);
+	if (state != STATE_CANCELLED ||
+	    (awaited && scheduler_is_active(run->desk, parent)))
 		events_accept(run->desk,
 		    &(Event){ .thread = parent,
 		        .source = "schedule",
+		        .debt = debt,
 		        .text = text,
 		        .own = true,
 		        .tainted = thread->session.tainted,
@@ -110,7 +117,7 @@ report_to_parent(const Run *run, State state, const char *reason)
 static bool
 row_waits(const ThreadRow *row)
 {
-	return row->until || row->key;
+	return json_array_size(row->waits) > 0;
 }
 
 static void
@@ -142,8 +149,7 @@ end(Run *run, ThreadRow *row, State state, const char *reason, bool broken)
 	row->failures = row->suspected = row->crashes = row->interrupted = row->granted =
 	    0;
 	if (state_is_final(state)) {
-		row->until = 0;
-		thread_row_set_text(&row->key, NULL);
+		json_array_clear(row->waits);
 		thread_row_set_text(&row->timer, NULL);
 	}
 	bool more = scheduler_requeue(desk, row);
@@ -162,8 +168,9 @@ release_events(Run *run, const char *reason)
 		g_autoptr(json_t) event_row = events_get(run->desk, run->thread->name,
 		    json_string_value(json_array_get(uids, i)));
 		Event event = event_from_json(event_row);
-		/* Mark the event as owed a reply: the request that said so is gone. */
-		event.message |= event.outcome && run->thread->run.answering;
+		/* The request that carried the debt is gone, so the event takes it over.
+		 */
+		event.debt = event.outcome ? run->thread->run.debt : event.debt;
 		if (event_row && reason)
 			dead_put(run->desk, &event, reason);
 		else if (event_row)
@@ -173,7 +180,7 @@ release_events(Run *run, const char *reason)
 
 /* The state in which a finished run leaves its thread. Sets *reason for a deferral. */
 static State
-resting_state(const Thread *thread, const ThreadRow *event_row, char **reason)
+resting_state(const Thread *thread, const ThreadRow *row, char **reason)
 {
 	for (DeferralReason why = DEFERRAL_NONE + 1; why < DEFERRAL_COUNT; why++) {
 		g_autoptr(json_t) ids = thread_deferred_ids(thread, why);
@@ -183,7 +190,33 @@ resting_state(const Thread *thread, const ThreadRow *event_row, char **reason)
 		*reason = g_strconcat(deferral_noun(why), " ", list, NULL);
 		return deferral_state(why);
 	}
-	return row_waits(event_row) ? STATE_WAITING_EVENT : STATE_COMPLETED;
+	return row_waits(row) ? STATE_WAITING_EVENT : STATE_COMPLETED;
+}
+
+/* The owner must not be left to wonder whether a message was heard. */
+static void
+explain_silence(const Run *run, const ThreadRow *row)
+{
+	const Thread *thread = run->thread;
+	const Progress *progress = &thread->run;
+	if (!progress->steps || progress->spoke || progress->silenced ||
+	    json_array_size(thread->unanswered))
+		return;
+	if (progress->ending && progress->addressed && row_waits(row)) {
+		Wait wait = waits_get(row->waits, json_array_size(row->waits) - 1);
+		g_autofree char *time = when_format(wait.until, run->desk->config->zone);
+		messages_notice(run->desk, thread->name, NULL,
+		    "The agent waits%s%s%s, and will answer then.",
+		    wait.key ? " for an event" : "",
+		    !wait.until    ? ""
+		        : wait.key ? ", at most until "
+		                   : " until ",
+		    wait.until ? time : "");
+	} else if (!progress->ending && progress->debt >= DEBT_REMINDER) {
+		messages_notice(run->desk, thread->name, NULL,
+		    "The model gave no answer to %s, though it was asked twice.",
+		    progress->answering ? "your message" : "a timer that was due");
+	}
 }
 
 void
@@ -192,17 +225,11 @@ run_finish(Run *run)
 	Desk *desk = run->desk;
 	Thread *thread = run->thread;
 	g_autoptr(ThreadRow) row = thread_row_load(desk->table, thread->name);
-	if (thread->run.answering && !thread->run.spoke && thread->run.steps &&
-	    !json_array_size(thread->unanswered)) {
-		if (thread_closing_text(thread))
-			run_send_message(desk, thread,
-			    &(Message){ .text = thread_closing_text(thread) });
-		else if (thread->run.ending)
-			row->owes_reply = true;
-		else
-			messages_notice(desk, thread->name, NULL,
-			    "The model gave no answer to your message, though it was asked twice.");
-	}
+	const char *closing = closing_text_owed(thread);
+	if (closing)
+		run_send_message(desk, thread, &(Message){ .text = closing });
+	else
+		explain_silence(run, row);
 	release_events(run, NULL);
 	if (thread->run.steps)
 		messages_all_clear(desk, "dead");

@@ -89,8 +89,10 @@ taken_events(
 	json_t *list = json_array();
 	for (size_t i = 0; i < count; i++)
 		json_array_append_new(list,
-		    json_pack("{ss ss* ss* sb}", "uid", events[i].uid, "id", events[i].id,
-		        "source", events[i].source, "message", events[i].message));
+		    debt_add_to_json(json_pack("{ss ss* ss* sb}", "uid", events[i].uid,
+		                         "id", events[i].id, "source", events[i].source,
+		                         "message", events[i].message),
+		        events[i].debt));
 	json_t *fields = json_pack("{so}", "events", list);
 	if (!thread_settings_equal(settings, run->thread->settings))
 		json_object_set_new(fields, "settings",

@@ -1,5 +1,6 @@
 #include "daemon/run/run_message.h"
 
+#include "agent/closing.h"
 #include "daemon/outbox/send.h"
 
 Dispatched
@@ -14,5 +15,6 @@ run_send_message(Desk *desk, const Thread *thread, const Message *words)
 	message.private = thread->session.private;
 	message.saw = saw;
 	message.did = did;
+	message.timed = closing_is_timed(thread);
 	return messages_send(desk, &message);
 }

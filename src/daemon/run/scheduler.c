@@ -1,10 +1,12 @@
 #include "daemon/run/scheduler.h"
 
+#include "base/when.h"
 #include "daemon/events/events.h"
 #include "daemon/run/budget.h"
 #include "daemon/run/models.h"
 #include "daemon/run/run.h"
 #include "state/blockers.h"
+#include "state/subtask_row.h"
 #include "sys/alarm.h"
 
 /*
@@ -171,7 +173,8 @@ rank_of(const Event *event)
 {
 	if (event_is_owners_message(event))
 		return RANK_OWNER;
-	if (event->priority == PRIORITY_HIGH || event->outcome)
+	if (event->priority == PRIORITY_HIGH || event->outcome ||
+	    event->debt == DEBT_REPLY)
 		return RANK_HIGH;
 	return event->priority == PRIORITY_LOW ? RANK_LOW : RANK_NORMAL;
 }
@@ -221,15 +224,15 @@ scheduler_requeue(Desk *desk, ThreadRow *row)
 	return events->len > 0;
 }
 
-bool
-scheduler_end_wait(Desk *desk, const char *thread)
+Debt
+scheduler_end_wait(Desk *desk, const char *thread, const char *key)
 {
 	g_autoptr(ThreadRow) row = thread_row_load(desk->table, thread);
-	bool owed = row->owes_reply;
-	row->until = row->owes_reply = 0;
-	thread_row_set_text(&row->key, NULL);
+	int index = waits_find(row->waits, &(Wait){ .key = key });
+	Debt debt = waits_get(row->waits, index).debt;
+	json_array_remove(row->waits, index);
 	thread_row_save(desk->store, row);
-	return owed;
+	return debt;
 }
 
 static void
@@ -239,25 +242,42 @@ unblock(Desk *desk, ThreadRow *row)
 	scheduler_place(desk, row);
 }
 
+static char *
+describe_timeout(const Desk *desk, const Wait *wait)
+{
+	if (wait->outage)
+		return g_strdup(
+		    "A source was down when you last tried it. Try it again now, and finish that work. "
+		    "Do not repeat what the owner has been told.");
+	if (wait->key)
+		return g_strdup_printf(
+		    "Your wait is over, and no event with the key %s came.", wait->key);
+	g_autofree char *time = when_format(wait->until, desk->config->zone);
+	return g_strdup_printf("Your wait is over: the one until %s.", time);
+}
+
 static void
 wake(Desk *desk, const char *thread)
 {
 	g_autoptr(ThreadRow) row = thread_row_load(desk->table, thread);
-	if (!row->until || row->until > desk_now(desk)) {
+	g_autoptr(json_t) waits = json_copy(row->waits);
+	int index = waits_first_due(waits);
+	Wait wait = waits_get(waits, index);
+	if (!wait.until || wait.until > desk_now(desk)) {
 		unblock(desk, row);
 		return;
 	}
-	g_autofree char *text = row->key
-	    ? g_strdup_printf(
-	          "Your wait is over, and no event with the key %s came.", row->key)
-	    : g_strdup("Your wait is over.");
-	bool owed = scheduler_end_wait(desk, thread);
+	json_array_remove(row->waits, index);
+	thread_row_save(desk->store, row);
+	g_autofree char *text = describe_timeout(desk, &wait);
 	events_accept(desk,
 	    &(Event){ .thread = thread,
 	        .source = "wait",
 	        .text = text,
 	        .own = true,
-	        .message = owed });
+	        .tainted = wait.key && wait.tainted,
+	        .private = wait.key && wait.private,
+	        .debt = wait.debt });
 }
 
 static void
@@ -335,12 +355,31 @@ select_rows(const Desk *desk, const char *thread, const char *timer)
 	return rows;
 }
 
+/* A sub-task whose row is gone sends no report of its cancellation. */
+static void
+cancel_with_subtasks(Desk *desk, const char *thread)
+{
+	g_autoptr(json_t) children = subtask_row_children(desk->table, thread);
+	for (size_t i = 0; i < json_array_size(children); i++) {
+		const char *child = json_string_value(json_array_get(children, i));
+		subtask_row_take(desk->store, thread, child, &(Debt){ DEBT_NONE });
+		cancel_with_subtasks(desk, child);
+	}
+	if (scheduler_is_active(desk, thread))
+		run_cancel(open_run(desk, thread));
+}
+
 void
 scheduler_cancel(Desk *desk, const char *thread, const char *timer)
 {
-	g_autoptr(GPtrArray) rows = select_rows(desk, thread, timer);
+	/* The thread itself may have ended its run, and so have no row. */
+	if (thread) {
+		cancel_with_subtasks(desk, thread);
+		return;
+	}
+	g_autoptr(GPtrArray) rows = select_rows(desk, NULL, timer);
 	for (guint i = 0; i < rows->len; i++)
-		run_cancel(open_run(desk, ((const ThreadRow *)rows->pdata[i])->name));
+		cancel_with_subtasks(desk, ((const ThreadRow *)rows->pdata[i])->name);
 }
 
 void

@@ -17,8 +17,8 @@ bool scheduler_is_active(Desk *desk, const char *thread);
 /* An event has been queued for its thread. */
 void scheduler_wake(Desk *desk, const Event *event);
 
-/* What a thread waited for has come. Returns whether it still owes the owner a reply. */
-bool scheduler_end_wait(Desk *desk, const char *thread);
+/* Ends a thread's wait for a key that has come, and returns the wait's debt. */
+Debt scheduler_end_wait(Desk *desk, const char *thread, const char *key);
 
 /* Starts what can start, once the current callback has returned. */
 void scheduler_kick(Desk *desk);
@@ -32,7 +32,8 @@ void scheduler_release(Desk *desk, Hold hold);
 /* The owner's answer about a limit of one thread. */
 void scheduler_verdict(Desk *desk, Hold hold, bool approved);
 
-/* For one thread, one timer's threads or, with neither, all. */
+/* For one thread, one timer's threads or, with neither, all. Sub-tasks are cancelled too.
+ */
 void scheduler_cancel(Desk *desk, const char *thread, const char *timer);
 void scheduler_retry(Desk *desk, const char *thread, const char *timer);
 

@@ -7,6 +7,8 @@
 #include "state/counter_row.h"
 #include "timers/timer.h"
 
+#define FREQUENT (4 * G_TIME_SPAN_HOUR)
+
 /* How many runs there have been of the kind that the timer reviews. */
 static gint64
 runs_to_review(Desk *desk, const json_t *fields)
@@ -47,6 +49,20 @@ settings_of(const char *name, const json_t *fields)
 	return settings;
 }
 
+static Debt
+debt_of(const TimerRow *timer_row, const json_t *fields, Time now)
+{
+	const Schedule *schedule = &timer_row->cursor.schedule;
+	if (field_is(fields, "kind", "event") || field_str(fields, "review"))
+		return DEBT_NONE;
+	if (field_str(fields, "when"))
+		return DEBT_FINDING;
+	return schedule->kind != SCHEDULE_AT &&
+	        schedule_shortest_gap(schedule, now) < FREQUENT
+	    ? DEBT_ROUND
+	    : DEBT_REMINDER;
+}
+
 static char *
 text_of(const TimerRow *timer_row, const json_t *fields)
 {
@@ -72,6 +88,7 @@ fire(Desk *desk, TimerRow *timer_row, const json_t *fields, Slots *slot, const c
 		.data = data,
 		.tainted = field_is(fields, "review", "tainted"),
 		.own = timer_is_agents(fields),
+		.debt = debt_of(timer_row, fields, now),
 		.time = now,
 		.settings = settings_of(timer_row->name, fields),
 	};

@@ -33,6 +33,7 @@ call_new(const Call *fields, gint64 step)
 		.private = fields->private,
 		.personal = fields->personal,
 		.settings = thread_settings_copy(fields->settings),
+		.debt = fields->debt,
 		.context = fields->context,
 		.done = fields->done,
 		.data = fields->data,

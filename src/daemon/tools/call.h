@@ -57,6 +57,7 @@ struct Call {
 	char *approval;                  /* the request that let it run, or NULL */
 	bool tainted, private, personal; /* the labels of the thread's session */
 	ThreadSettings *settings;        /* the thread's; never NULL after call_new() */
+	Debt debt;             /* the run's, for whatever goes on with its work */
 	const Thread *context; /* NULL for an approved call, which outlives its run */
 	CallDone *done;
 	void *data;
@@ -96,6 +97,8 @@ typedef struct Builtin {
 	const char *description;
 	const char *parameters; /* a schema, as text */
 	Risk risk;
+	/* Optional: refuses arguments that cannot work, before anyone is asked. */
+	bool (*check)(const Call *call, GError **err);
 	/* Optional: refines the assessment for these arguments. */
 	void (*assess)(const Call *call, Assessment *assessment);
 	/* Optional: what it would act on, to which an approval is bound; or NULL. */

@@ -99,10 +99,14 @@ calls_check(const Call *call, GError **err)
 	if (!offer || !is_granted(call->settings, call->tool))
 		return fail_absent(call, err);
 
-	const json_t *parameters = json_object_get(offer, "parameters");
+	json_t *parameters = json_object_get(offer, "parameters");
+	const Builtin *builtin = builtin_find(call->desk->builtins, call->tool);
+	/* Every built-in refuses unknown arguments; saying so would cost each prompt. */
+	g_autoptr(json_t) strict = builtin ? json_copy(parameters) : NULL;
+	json_object_set_new(strict, "additionalProperties", json_false());
 	g_autoptr(GError) wrong = NULL;
-	if (schema_check(parameters, call->args, "", &wrong))
-		return true;
+	if (schema_check(strict ?: parameters, call->args, "", &wrong))
+		return !builtin || !builtin->check || builtin->check(call, err);
 	g_autofree char *schema = json_to_text(parameters);
 	g_autofree char *clipped = text_clip(schema, 2 * KIB, NULL);
 	return fail(err, EX_DATAERR, "Bad arguments, so %s did not run: %s. It takes: %s",
