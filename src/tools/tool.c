@@ -33,6 +33,7 @@ static const char schema[] = JSON_TEXT({
 		"memory_mb": {"type": "integer", "minimum": 1, "maximum": 100000000},
 		"env": {"type": "object", "additionalProperties": {"type": "string"}},
 		"tainted": {"enum": ["ask", "allow"]},
+		"links": {"type": "boolean"},
 		"mcp": {"type": "object"},
 		"hosts": {"type": "object", "additionalProperties": {
 			"type": "object",
@@ -123,6 +124,7 @@ read_confinement(Tool *tool, GError **err)
 	tool->write = strings_to_vector(json_object_get(front, "write"));
 	tool->unconfined = field_is(front, "sandbox", "none");
 	tool->allows_taint = field_is(front, "tainted", "allow");
+	tool->links = field_bool(front, "links");
 	tool->hosts = hosts_parse(json_object_get(front, "hosts"), err);
 	if (!tool->hosts)
 		return false;

@@ -30,6 +30,8 @@ typedef struct {
 	bool unconfined;
 	bool networked;
 	bool allows_taint; /* a tainted thread may use its network unasked */
+	bool
+	    links; /* it returns public addresses, which count like the links in a page */
 } Tool;
 
 /* Whether every model API takes this as a tool's name. */

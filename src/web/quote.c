@@ -77,13 +77,41 @@ quote_may_be_echo(const char *url, const char *asked)
 	return memchr(authority, '@', size) || strstr(mentioned, host);
 }
 
+char *
+quote_page_url(const char *result)
+{
+	const char *end = strstr(result, "\n\n");
+	if (!g_str_has_prefix(result, HEADING) || !end)
+		return NULL;
+	return g_strndup(result + strlen(HEADING), end - result - strlen(HEADING));
+}
+
 bool
 quote_is_in_page(const char *url, const char *result)
 {
-	const char *text = strstr(result, "\n\n");
-	if (!g_str_has_prefix(result, HEADING) || !text || !quote_is_in_text(url, text))
-		return false;
-	const char *start = result + strlen(HEADING);
-	g_autofree char *asked = g_strndup(start, text - start);
-	return !quote_may_be_echo(url, asked);
+	g_autofree char *asked = quote_page_url(result);
+	return asked && quote_is_in_text(url, strstr(result, "\n\n")) &&
+	    !quote_may_be_echo(url, asked);
+}
+
+void
+quote_drop_echoes(json_t *urls, const char *asked, const char *earlier)
+{
+	g_autoptr(GRegex) filter =
+	    g_regex_new("(?<=[\" ])site:[A-Za-z0-9.-]+(?=[\" ])", 0, 0, NULL);
+	g_autofree char *query =
+	    g_regex_replace_literal(filter, asked, -1, 0, "", 0, NULL);
+	g_autofree char *mentioned = alnum_only(query ?: asked),
+	                *written = alnum_only(earlier);
+	for (size_t i = json_array_size(urls); i-- > 0;) {
+		const char *url = json_string_value(json_array_get(urls, i));
+		g_autoptr(Site) site = site_of_url(url, NULL);
+		g_autofree char *host = alnum_only(site ? site->host : "");
+		g_autofree char *whole = alnum_only(strchrnul(url, ':'));
+		/* The host may also be spelt otherwise than the parser gives it, as a
+		 * number or in Unicode. */
+		if (strstr(mentioned, host) || strstr(mentioned, whole) ||
+		    strstr(written, whole))
+			json_array_remove(urls, i);
+	}
 }

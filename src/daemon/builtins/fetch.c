@@ -2,15 +2,14 @@
  * fetch.c - the fetch tool: download, extract, and hand the text to the model.
  *
  * A URL is a way out for data. So a tainted thread goes unasked only to the hosts
- * of fetch.allow, and to URLs that it cannot have made up.
+ * of fetch.allow, and to the URLs of tools/urls.h.
  */
 #include <string.h>
 
-#include "base/layout.h"
 #include "base/text.h"
 #include "daemon/events/spill.h"
 #include "daemon/outbox/send.h"
-#include "daemon/tools/call.h"
+#include "daemon/tools/urls.h"
 #include "extract/extract.h"
 #include "web/download.h"
 #include "web/quote.h"
@@ -46,66 +45,21 @@ host_list(const Config *config, const char *key)
 	return json_object_get(config_get(config, "fetch"), key);
 }
 
-/* The name under which a thread knows the URL that this whole text came from. */
-static char *
-seen_name(const char *text)
-{
-	g_autofree char *digest = text_digest(text, strlen(text));
-	return g_strconcat("fetched/", digest, NULL);
-}
-
-/* A long page is kept whole in work/. Its links count until a tool changes that file. */
 static bool
-is_in_kept_page(const Call *call, const char *url, const char *result)
+is_allowed(const Call *call)
 {
-	const char *named = strstr(result, KEPT_DIR "/");
-	if (!named)
-		return false;
-	g_autofree char *path = g_strndup(named, strcspn(named, "] \n"));
-	g_autoptr(GBytes) bytes =
-	    store_read(call->desk->store, path, DOWNLOAD_LIMIT, NULL);
-	if (!bytes)
-		return false;
-	g_autofree char *text = text_decode_bytes(bytes, NULL);
-	g_autofree char *name = quote_is_in_text(url, text) ? seen_name(text) : NULL;
-	const char *asked = name ? thread_seen(call->context, name) : NULL;
-	return asked && !quote_may_be_echo(url, asked);
-}
-
-static bool
-is_quoted(const Call *call, const char *url)
-{
-	const json_t *words = thread_owner_words(call->context);
-	for (size_t i = 0; i < json_array_size(words); i++)
-		if (quote_is_in_text(url, json_string_value(json_array_get(words, i))))
-			return true;
-	g_autoptr(json_t) pages = thread_results_of(call->context, "fetch");
-	for (size_t i = json_array_size(pages); i-- > 0;) {
-		const char *result = json_string_value(json_array_get(pages, i));
-		if (quote_is_in_page(url, result) || is_in_kept_page(call, url, result))
-			return true;
-	}
-	return false;
-}
-
-/* Whether the model may have put something of its own into the URL. */
-static bool
-may_carry_data(const Call *call)
-{
-	return call->tainted &&
-	    !(call->context && is_quoted(call, field_str(call->args, "url")));
+	g_autoptr(Site) site = site_of_url(field_str(call->args, "url"), NULL);
+	return site && sites_have(host_list(call->desk->config, "allow"), site);
 }
 
 static void
 assess(const Call *call, Assessment *assessment)
 {
 	/* A malformed URL fails when it runs, so nobody is asked about it. */
-	g_autoptr(Site) site = site_of_url(field_str(call->args, "url"), NULL);
-	if (site && !sites_have(host_list(call->desk->config, "allow"), site) &&
-	    may_carry_data(call))
-		assessment->concern =
-		    "this thread has read outside content, and the URL "
-		    "came neither from you nor from a page that it fetched";
+	const char *url = field_str(call->args, "url");
+	g_autoptr(Site) site = site_of_url(url, NULL);
+	if (site && !is_allowed(call))
+		assessment->concern = urls_concern(call, url);
 }
 
 static void
@@ -125,7 +79,11 @@ finish(FetchCall *fetch, const Outcome *outcome)
 	call->abandon = NULL;
 	call->work = NULL;
 	fetch_call_free(fetch);
-	call_finish(call, outcome);
+	g_autoptr(json_t) approved =
+	    call->approval ? json_pack("[O]", json_object_get(call->args, "url")) : NULL;
+	Outcome whole = *outcome;
+	whole.urls = approved;
+	call_finish(call, &whole);
 }
 
 static void
@@ -145,7 +103,8 @@ show(FetchCall *fetch, const char *text, json_t *media)
 	    fetch->remark, text_is_blank(kept) ? "[It has no text.]" : kept, NULL);
 	const char *asked = field_str(fetch->call->args, "url");
 	g_autofree char *page = quote_page(asked, body);
-	g_autofree char *name = g_str_equal(kept, redacted) ? NULL : seen_name(redacted);
+	g_autofree char *name =
+	    g_str_equal(kept, redacted) ? NULL : urls_page_key(redacted);
 	g_autoptr(json_t) seen = name ? json_pack("{ss}", name, asked) : NULL;
 	finish(fetch,
 	    &(Outcome){ .text = page, .external = true, .media = media, .seen = seen });
@@ -242,7 +201,8 @@ run(Call *call)
 	call->abandon = fetch_call_free;
 
 	/* Confine redirects to fetch.allow, or an open redirect could lead anywhere. */
-	bool confined = !call->approval && may_carry_data(call);
+	bool confined = !call->approval && is_allowed(call) &&
+	    urls_concern(call, field_str(call->args, "url"));
 	g_autoptr(GError) err = NULL;
 	fetch->download = download_start(call->desk->http,
 	    &(DownloadRequest){

@@ -223,7 +223,13 @@ calls_assess(const Call *call)
 	}
 	const Tool *tool = catalog_find(call->desk->calls->catalog, call->tool);
 	Assessment assessment = { .risk = tool ? tool->risk : RISK_OUTWARD };
-	if (tool && tool->networked && call->tainted && !tool->allows_taint)
+	if (!tool || !tool->networked || !call->tainted)
+		return assessment;
+	/* A tool with links is a search, whose query others may come to see. */
+	if (call->private && (!tool->allows_taint || tool->links))
+		assessment.concern =
+		    "this thread has read both private text and outside content, and the tool uses the network";
+	else if (!tool->allows_taint)
 		assessment.concern =
 		    "this thread has read outside content, and the tool uses the network";
 	return assessment;

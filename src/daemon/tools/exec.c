@@ -9,6 +9,7 @@
 #include "daemon/tools/mcp_call.h"
 #include "daemon/tools/output.h"
 #include "daemon/tools/shell_exec.h"
+#include "daemon/tools/urls.h"
 #include "state/intent_row.h"
 #include "tools/launch.h"
 
@@ -88,6 +89,12 @@ finish(Exec *exec, Outcome outcome)
 	intent_row_delete(call->desk->store, call->key);
 	outcome.ran = exec->tries > 0;
 	outcome.cost = exec->tool && outcome.ran ? exec->tool->cost : 0;
+	bool has_links = exec->tool && exec->tool->links;
+	g_autoptr(json_t) links =
+	    has_links && !outcome.error ? urls_in_output(call, outcome.text) : NULL;
+	outcome.links = links;
+	outcome.personal |=
+	    outcome.external && exec->tool && exec->tool->risk == RISK_READ && !has_links;
 	if (outcome.cost > 0)
 		budget_charge(call->desk, call->settings, outcome.cost);
 	exec_free(exec);
