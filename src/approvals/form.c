@@ -71,6 +71,15 @@ append_call(GString *out, const Request *request)
 	    json_keys(json_object_get(request->bound, "files"));
 	g_autofree char *list = g_strjoinv("\n", (char **)files);
 	append_section(out, "## Files, which must stay as they are", list, MAX_WHY);
+
+	const char *path;
+	json_t *text;
+	json_object_foreach(request->texts, path, text) {
+		g_autofree char *name = text_line(path, MAX_LINE);
+		g_autofree char *titled =
+		    g_strdup_printf("%s:\n\n%s", name, json_string_value(text));
+		append_section(out, "## The text of a file", titled, MAX_PREVIEW);
+	}
 }
 
 static void

@@ -102,6 +102,7 @@ request_load(const Table *table, const char *id)
 		.bound = json_object_get(row, "bound"),
 		.change = field_str(row, "change"),
 		.edited = field_bool(row, "edited"),
+		.exclusive = field_bool(row, "exclusive"),
 		.created = field_int(row, "created"),
 		.reminds = field_int(row, "reminds"),
 		.expires = field_int(row, "expires"),
@@ -126,14 +127,15 @@ static json_t *
 to_json(const Request *r)
 {
 	return json_pack("{ss ss si si ss* ss ss* ss* ss* si sb sb sO* sO* ss* sb"
-	                 " sI sI sI ss sO sO sO* sO*}",
+	                 " sI sI sI ss sO sO sO* sO* sb}",
 	    "id", r->id, "nonce", r->nonce, "kind", r->kind, "stage", r->stage, "thread",
 	    r->thread, "tool", r->tool, "why", r->why, "reason", r->reason, "risk",
 	    r->risk, "needs", r->needs, "tainted", r->tainted, "private", r->private,
 	    "args", r->args, "bound", r->bound, "change", r->change, "edited", r->edited,
 	    "created", (json_int_t)r->created, "reminds", (json_int_t)r->reminds,
 	    "expires", (json_int_t)r->expires, "text", r->text, "waiters", r->waiters,
-	    "votes", r->votes, "edit", r->edit, "runner", r->runner);
+	    "votes", r->votes, "edit", r->edit, "runner", r->runner, "exclusive",
+	    r->exclusive);
 }
 
 char *
@@ -145,6 +147,8 @@ request_like_key(const Request *request)
 	        request->bound);
 	if (request->private)
 		json_array_append_new(identity, json_true());
+	if (request->exclusive)
+		json_array_append_new(identity, json_string(request->thread));
 	g_autofree char *text =
 	    json_dumps(identity, JSON_COMPACT | JSON_SORT_KEYS | JSON_REAL_PRECISION(15));
 	g_autofree char *digest = text_digest(text, strlen(text));

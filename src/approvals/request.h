@@ -93,7 +93,9 @@ typedef struct {
 	bool tainted;
 	bool private; /* its words stay out of git */
 	json_t *args;
-	json_t *bound;      /* {tool: digest, preview: text, files: {path: digest}} */
+	json_t *bound; /* {tool: digest, preview, files: {path: digest}, written} */
+	bool
+	    exclusive; /* no other thread may join it, since its call is not idempotent */
 	const char *change; /* how it differs from the request that it replaces */
 	bool edited;        /* a person chose its arguments */
 	Time created, reminds, expires;
@@ -104,6 +106,7 @@ typedef struct {
 	json_t *runner;   /* the waiter in whose name it was started */
 
 	bool preapproved; /* of a draft: the owner approves it at once, unprompted */
+	json_t *texts;    /* of a draft: {path: text} of the small files that it names */
 	json_t *row;
 } Request;
 

@@ -81,6 +81,13 @@ sandbox_expand(const char *desk, const char *path)
 	                 : g_canonicalize_filename(path, desk ? desk : "/");
 }
 
+char *
+sandbox_resolve(const char *desk, const char *path)
+{
+	g_autofree char *typed = sandbox_expand(desk, path);
+	return realpath(typed, NULL);
+}
+
 static bool
 check_place(const char *desk, const char *path, bool write, GError **err)
 {

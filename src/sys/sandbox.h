@@ -29,6 +29,9 @@ typedef struct {
 /* A path as it may be listed, made absolute. */
 char *sandbox_expand(const char *desk, const char *path);
 
+/* The same with its symlinks resolved; NULL if there is no such file. */
+char *sandbox_resolve(const char *desk, const char *path);
+
 /* Whether the desk's rules let this path be listed. It need not exist yet. */
 bool sandbox_check_path(const char *desk, const char *path, bool write, GError **err);
 

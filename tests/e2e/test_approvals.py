@@ -303,9 +303,9 @@ def test_an_approved_call_waits_out_a_pause_and_can_be_taken_back(desk, model, r
     assert len(desk.pending()) == (regret == "pending")
 
 
-def test_identical_requests_merge_and_every_thread_hears(desk, model):
-    request = ask_to_publish(desk, thread="one")
-    ask_to_publish(desk, thread="two")
+def test_identical_requests_of_an_idempotent_tool_merge_and_every_thread_hears(desk, model):
+    request = ask_to_publish(desk, thread="one", idempotent=True)
+    ask_to_publish(desk, thread="two", idempotent=True)
     assert desk.pending() == [request]
     desk.decide(request)
     desk.run()

@@ -129,10 +129,11 @@ notices(const char *args, const char *path)
 	g_autoptr(GString) text = g_string_new(args);
 	g_string_replace(text, "DESK", desk->path, 0);
 	g_autoptr(json_t) parsed = given_json(text->str);
-	g_autoptr(json_t) before = snapshot_take(desk->path, parsed, NULL);
+	SnapshotSpec spec = { desk->path, parsed, .commands = field_str(parsed, "sh") };
+	g_autoptr(Snapshot) before = snapshot_take(&spec, NULL);
 	given_file(desk, path, "2");
-	g_autoptr(json_t) after = snapshot_take(desk->path, parsed, NULL);
-	return !json_equal(before, after);
+	g_autoptr(Snapshot) after = snapshot_take(&spec, NULL);
+	return !json_equal(before->files, after->files);
 }
 
 TEST(snapshot_notices_a_change_in_whatever_is_named)
@@ -147,6 +148,12 @@ TEST(snapshot_notices_a_change_in_whatever_is_named)
 	assert_true(notices("{'f': '.'}", "work/real"));
 	assert_true(notices("{'f': 'later'}", "work/later"));
 	assert_true(notices("{'command': 'curl -d @./real; true'}", "work/real"));
+	assert_true(notices("{'sh': 'sh a\\\\ b.txt;true'}", "work/a b.txt"));
+	assert_true(notices("{'sh': 'sh ${PWD}/real'}", "work/real"));
+	assert_true(notices("{'sh': 'cat *.txt|sh'}", "work/a b.txt"));
+	assert_true(notices("{'sh': 'cat l*r'}", "work/later"));
+	assert_false(notices("{'sh': 'ls *'}", "work/threads/other/file"));
+	assert_false(notices("{'text': '2 * 3'}", "work/real"));
 	assert_false(notices("{'f': 'site'}", "work/real"));
 	assert_false(notices("{'text': 'good work . thanks', 'empty': ''}", "work/real"));
 	assert_false(notices("{'f': '../secrets/KEY'}", "secrets/KEY"));

@@ -2,7 +2,7 @@
  * execute.c - run a call that people have approved.
  *
  * An execution checks an approved or edited call once more, and then runs it,
- * issues it anew or gives it up. The preview is the only slow check, so it comes
+ * issues it anew or gives it up. The binding is the only slow check, so it comes
  * first, and the rest shares the call's transaction.
  */
 #include <string.h>
@@ -88,7 +88,8 @@ describe_change(const Request *request, const Request *draft)
 	}
 	if (!json_equal(json_object_get(request->bound, "files"),
 	        json_object_get(draft->bound, "files")))
-		g_string_append(out, "Files in work/ that it names have changed.\n");
+		g_string_append(
+		    out, "Files in work/ or elsewhere that it relies on have changed.\n");
 	const char *preview = field_str(request->bound, "preview");
 	if (preview && !field_is(draft->bound, "preview", preview)) {
 		g_autofree char *clipped = text_clip(preview, MAX_OLD_PREVIEW, NULL);
@@ -117,9 +118,29 @@ rekeyed_waiters(const Request *request)
 	return waiters;
 }
 
-static void
-reissue(Desk *desk, const Request *request, Request draft)
+/*
+ * approve --edit covers the new arguments, but no tool or file that has changed. Outside
+ * the sandbox it covers no further file either, since the owner has not seen its text.
+ */
+static bool
+is_as_seen(const Call *call, const Request *request, const Request *draft)
 {
+	g_autoptr(Tool) tool = calls_tool(call);
+	const json_t *seen = json_object_get(request->bound, "files");
+	const char *path;
+	json_t *digest;
+	json_object_foreach(json_object_get(draft->bound, "files"), path, digest)
+		if (json_object_get(seen, path)
+		        ? !json_equal(json_object_get(seen, path), digest)
+		        : tool && tool->unconfined)
+			return false;
+	return field_is(request->bound, "tool", field_str(draft->bound, "tool"));
+}
+
+static void
+reissue(const Call *call, const Request *request, Request draft)
+{
+	Desk *desk = call->desk;
 	bool edited = !json_equal(request->args, draft.args);
 	g_autoptr(json_t) waiters =
 	    edited ? rekeyed_waiters(request) : json_incref(request->waiters);
@@ -133,9 +154,8 @@ reissue(Desk *desk, const Request *request, Request draft)
 	draft.waiters = waiters;
 	draft.change = change;
 
-	/* approve --edit covers the new arguments, but not a tool that has changed. */
-	bool approve = field_bool(request->edit, "approve") &&
-	    field_is(request->bound, "tool", field_str(draft.bound, "tool"));
+	bool approve =
+	    field_bool(request->edit, "approve") && is_as_seen(call, request, &draft);
 	draft.preapproved = approve && draft.needs == 1;
 	const char *words = field_str(request->edit, "reply");
 	g_autofree char *id = requests_issue(desk, &draft, words ? words : reply);
@@ -177,13 +197,12 @@ is_held(Desk *desk, const Request *request)
 }
 
 static void
-on_previewed(Call *call, const char *preview, const char *error, void *data)
+on_bound(Call *call, const Binding *binding, void *data)
 {
 	Execution *execution = data;
 	Desk *desk = execution->desk;
 	g_autoptr(Request) request = request_load(desk->table, execution->id);
-	g_autoptr(GError) err = NULL;
-	g_autoptr(json_t) bound = error ? NULL : requests_bind(call, preview, &err);
+	json_t *bound = binding->bound;
 	GateVerdict verdict = bound ? authorize_judge(call) : (GateVerdict){ 0 };
 	votes_prune(desk, request);
 
@@ -193,14 +212,13 @@ on_previewed(Call *call, const char *preview, const char *error, void *data)
 		requests_close(
 		    desk, request, (RequestEnd){ .decision = "expired" }, NULL);
 	} else if (!bound) {
-		abort_execution(execution, request, error ? error : err->message,
-		    error && !builtin_find(call->desk->builtins, call->tool));
+		abort_execution(execution, request, binding->error, binding->external);
 	} else if (verdict.action == ACTION_DENY) {
 		abort_execution(
 		    execution, request, "the owner's policy now denies this call", false);
 	} else if (request->stage == STAGE_EDITED || !json_equal(bound, request->bound) ||
 	    json_array_size(request->votes) < (verdict.action == ACTION_TWO ? 2U : 1U)) {
-		reissue(desk, request, requests_draft(call, &verdict, bound));
+		reissue(call, request, requests_draft(call, &verdict, binding));
 	} else {
 		request->stage = STAGE_STARTED;
 		request->runner = json_array_get(request->waiters, 0);
@@ -214,11 +232,12 @@ on_previewed(Call *call, const char *preview, const char *error, void *data)
  * preview. Resume it if the rest of the binding still holds; else only run its check.
  */
 static void
-resume_after_crash(Call *call, const Request *request)
+resume_after_crash(Call *call, const Binding *binding, void *data)
 {
-	g_autoptr(json_t) bound =
-	    requests_bind(call, field_str(request->bound, "preview"), NULL);
-	if (json_equal(bound, request->bound) && json_array_size(request->waiters) &&
+	const Execution *execution = data;
+	g_autoptr(Request) request = request_load(call->desk->table, execution->id);
+	if (json_equal(binding->bound, request->bound) &&
+	    json_array_size(request->waiters) &&
 	    desk_now(call->desk) < request->expires &&
 	    authorize_judge(call).action != ACTION_DENY)
 		calls_execute(call);
@@ -258,9 +277,10 @@ execution_start(Desk *desk, Request *request)
 
 	g_autoptr(GError) err = NULL;
 	if (request->stage == STAGE_STARTED)
-		resume_after_crash(execution->call, request);
+		binding_hold(execution->call, request->bound, false, resume_after_crash,
+		    execution);
 	else if (calls_check(execution->call, &err))
-		calls_preview(execution->call, on_previewed, execution);
+		binding_hold(execution->call, request->bound, true, on_bound, execution);
 	else
 		abort_execution(execution, request, err->message, false);
 }
@@ -284,12 +304,26 @@ find_work(const char *key, G_GNUC_UNUSED const char *value, G_GNUC_UNUSED size_t
 	return !search->found;
 }
 
+/* An execution that waits for its files takes no worker's place. */
+static int
+count_working(const Desk *desk)
+{
+	int count = 0;
+	GHashTableIter each;
+	g_hash_table_iter_init(&each, desk->requests->executions);
+	for (void *value; g_hash_table_iter_next(&each, NULL, &value);) {
+		const Call *call = ((const Execution *)value)->call;
+		count += !call || !call->lock || path_lock_is_held(call->lock);
+	}
+	return count;
+}
+
 static gboolean
 start_next(void *data)
 {
 	Desk *desk = data;
 	WorkSearch search = { .desk = desk };
-	if (g_hash_table_size(desk->requests->executions) < (guint)desk->config->workers)
+	if (count_working(desk) < desk->config->workers)
 		table_scan(desk->table, "request-work/", find_work, &search);
 	g_autoptr(Request) request = search.found;
 	if (request)

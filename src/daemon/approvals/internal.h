@@ -15,6 +15,7 @@
 #pragma once
 
 #include "approvals/form.h"
+#include "daemon/approvals/binding.h"
 #include "daemon/approvals/requests.h"
 #include "daemon/history/history.h"
 #include "gate/gate.h"
@@ -124,11 +125,9 @@ void signed_votes_keep(Desk *desk, const Request *request, const char *owner);
 
 /* bind.c */
 
-/* What an approval of the call would be bound to now, as in Request. */
-json_t *requests_bind(const Call *call, const char *preview, GError **err);
-
 /* A request for the call, which borrows from it. */
-Request requests_draft(const Call *call, const GateVerdict *verdict, json_t *bound);
+Request requests_draft(
+    const Call *call, const GateVerdict *verdict, const Binding *binding);
 
 /* execute.c */
 

@@ -12,7 +12,10 @@ run(Call *call)
 		call_fail(call, "%s", err->message);
 	else if (!text_is_blank(question))
 		requests_defer(call,
-		    &(Request){ .kind = REQUEST_QUESTION, .why = question, .needs = 1 });
+		    &(Request){ .kind = REQUEST_QUESTION,
+		        .why = question,
+		        .needs = 1,
+		        .exclusive = true });
 	else if (id)
 		call_finish(call, &(Outcome){ .text = "Withdrawn." });
 	else

@@ -1,6 +1,7 @@
 #include "daemon/tools/calls.h"
 
 #include "base/file.h"
+#include "base/layout.h"
 #include "base/schema.h"
 #include "base/text.h"
 #include "daemon/tools/authorize.h"
@@ -122,8 +123,8 @@ store_only_builtin(const Call *call)
 	return builtin && builtin->run ? builtin : NULL;
 }
 
-static Tool *
-find_tool(const Call *call)
+Tool *
+calls_tool(const Call *call)
 {
 	if (g_str_equal(call->tool, SHELL_TOOL))
 		return shell_tool(call->desk);
@@ -188,7 +189,7 @@ calls_execute(Call *call)
 		builtin->run(call);
 		return;
 	}
-	g_autoptr(Tool) tool = find_tool(call);
+	g_autoptr(Tool) tool = calls_tool(call);
 	g_autoptr(GError) err = NULL;
 	if (tool || exec_has_intent(call) || fail_absent(call, &err))
 		exec_run(call->desk->calls->executor, call, tool);
@@ -203,7 +204,7 @@ calls_cancel(Call *call)
 	if (!exec_is_running(executor, call) && call->abandon)
 		call->abandon(call->work);
 	if (exec_has_intent(call)) {
-		g_autoptr(Tool) tool = find_tool(call);
+		g_autoptr(Tool) tool = calls_tool(call);
 		exec_cancel(executor, call, tool);
 	} else {
 		call_fail(
@@ -235,13 +236,25 @@ calls_assess(const Call *call)
 	return assessment;
 }
 
-char *
-calls_tool_digest(Desk *desk, const char *name)
+static void
+add_real(json_t *paths, const Desk *desk, const char *listed)
 {
-	if (builtin_find(desk->builtins, name))
-		return text_digest(name, strlen(name));
-	const Tool *tool = catalog_find(desk->calls->catalog, name);
-	return tool ? tool_digest(tool) : NULL;
+	g_autofree char *real = sandbox_resolve(desk->path, listed);
+	if (real)
+		strings_add(paths, real);
+}
+
+GStrv
+calls_writable_paths(Desk *desk)
+{
+	g_autoptr(json_t) paths = json_array();
+	add_real(paths, desk, MEMORY_DIR);
+	add_real(paths, desk, "timers");
+	const GPtrArray *tools = catalog_tools(desk->calls->catalog);
+	for (guint i = 0; i < tools->len; i++)
+		for (char **path = ((const Tool *)tools->pdata[i])->write; *path; path++)
+			add_real(paths, desk, *path);
+	return strings_to_vector(paths);
 }
 
 typedef struct {

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "daemon/tools/call.h"
+#include "tools/tool.h"
 
 /* The {name, description, parameters} of each tool that these settings grant. */
 json_t *calls_offer(Desk *desk, const ThreadSettings *settings);
@@ -32,8 +33,12 @@ void calls_cancel(Call *call);
 
 Assessment calls_assess(const Call *call);
 
-/* A digest of all that defines the tool, as it is on disk now; NULL if it is gone. */
-char *calls_tool_digest(Desk *desk, const char *tool);
+/* A reference to the call's tool; NULL if it is gone, or is built in and runs no program.
+ */
+Tool *calls_tool(const Call *call);
+
+/* The real paths outside work/ that the agent can write, itself or through a tool. */
+GStrv calls_writable_paths(Desk *desk);
 
 /* text is NULL if the tool has no preview; error is set if it has one that failed. */
 typedef void Previewed(Call *call, const char *text, const char *error, void *data);

@@ -1,0 +1,77 @@
+#include "sys/sandbox_work.h"
+
+#include "base/workdir.h"
+
+static void
+add_option(GPtrArray *argv, const char *option, const char *first, const char *second)
+{
+	g_ptr_array_add(argv, g_strdup(option));
+	g_ptr_array_add(argv, g_strdup(first));
+	if (second)
+		g_ptr_array_add(argv, g_strdup(second));
+}
+
+static void
+bind_part(GPtrArray *argv, const char *option, const char *work, const char *part)
+{
+	g_autofree char *path = g_build_filename(work, part, NULL);
+	add_option(argv, option, path, path);
+}
+
+static void
+bind_folder(GPtrArray *argv, const char *work, const WorkView *view)
+{
+	g_autofree char *path = workdir_path(work, view->folder),
+	                *real = workdir_real_path(work, view->folder);
+	add_option(argv, view->read_only ? "--ro-bind-try" : "--bind", real, real);
+	if (view->access == WORK_FOLDER && !g_str_equal(path, real))
+		add_option(argv, "--symlink", real, path);
+}
+
+static void
+bind_all(GPtrArray *argv, const char *work, const WorkView *view)
+{
+	bool common = view->access == WORK_COMMON;
+	add_option(argv, common ? "--bind" : "--ro-bind", work, work);
+	if (common) {
+		bind_part(argv, "--ro-bind", work, WORK_THREADS);
+		bind_part(argv, "--ro-bind", work, WORK_ASIDE);
+		bind_part(argv, "--ro-bind", work, WORK_KEPT);
+	}
+
+	g_autofree char *private = g_build_filename(work, WORK_PRIVATE, NULL);
+	add_option(argv, "--tmpfs", private, NULL);
+	if (view->private)
+		bind_part(argv, "--ro-bind", private, WORK_KEPT);
+	if (view->private && view->folder) {
+		g_autofree char *aside = g_build_filename(WORK_ASIDE, view->folder, NULL);
+		bind_part(argv, "--ro-bind-try", private, aside);
+	}
+	if (view->folder)
+		bind_folder(argv, work, view);
+	add_option(argv, "--remount-ro", private, NULL);
+}
+
+bool
+sandbox_work_arguments(
+    const char *desk, const WorkView *view, GPtrArray *argv, GError **err)
+{
+	if (view->access == WORK_NONE) {
+		add_option(argv, "--chdir", "/tmp", NULL);
+		return true;
+	}
+	g_autofree char *work = workdir_root(desk);
+	if (!(view->folder && !view->read_only
+	            ? workdir_make(work, view->folder, false, err)
+	            : workdir_prepare(work, err)))
+		return false;
+	if (view->access == WORK_FOLDER)
+		bind_folder(argv, work, view);
+	else
+		bind_all(argv, work, view);
+	g_autofree char *start = view->access == WORK_COMMON
+	    ? g_strdup(work)
+	    : workdir_path(work, view->folder);
+	add_option(argv, "--chdir", start, NULL);
+	return true;
+}
