@@ -241,6 +241,8 @@ restore_past(Thread *thread, const json_t *past)
 	json_object_update(thread->deferred, json_object_get(past, "requests"));
 	json_object_clear(thread->attempts);
 	json_object_update(thread->attempts, json_object_get(past, "attempts"));
+	replace(&thread->waited, json_object_get(past, "waited"));
+	thread->forgot_waits = thread->waited != NULL;
 	progress_clear(&thread->run);
 	progress_init(&thread->run);
 }
@@ -296,6 +298,7 @@ apply_input(Thread *thread, json_t *record)
 	note_events(thread, record);
 	take_str(&session->instructions, record, "instructions");
 	note_labels(session, record);
+	thread->forgot_waits &= !field_bool(record, "recalled");
 	json_t *words = json_object_get(record, "owner");
 	json_array_extend(session->owner_words, words);
 	if (json_array_size(words))
@@ -460,8 +463,7 @@ apply_resume(Thread *thread, json_t *record)
 	return true;
 }
 
-/* {text, tainted, private, personal}: an earlier recap, or NULL, and more from session.
- */
+/* {text, tainted, private, personal}: an earlier recap, if any, and more text. */
 static json_t *
 extend_recap(const json_t *earlier, const char *text, const Session *session)
 {
@@ -494,6 +496,32 @@ note_attempt(Thread *thread)
 	}
 }
 
+/* The session may be gone when a wait ends, and the thread must know what it was for. */
+static void
+note_waiting(Thread *thread, State state)
+{
+	const Session *session = &thread->session;
+	if (state == STATE_COMPLETED || state == STATE_CANCELLED) {
+		replace(&thread->waited, NULL);
+		thread->forgot_waits = false;
+	} else if (strings_have(thread->run.tools, "wait")) {
+		g_autofree char *run =
+		    compact_recap(session->turns, thread->run.task_turn, ATTEMPT_BUDGET);
+		g_autoptr(json_t) waited = extend_recap(thread->waited, run, session);
+		g_autofree char *text =
+		    text_clip(field_str(waited, "text"), 2 * ATTEMPT_BUDGET, NULL);
+		field_set_str(waited, "text", text);
+		replace(&thread->waited, waited);
+	}
+}
+
+static bool
+apply_new(Thread *thread, G_GNUC_UNUSED json_t *record)
+{
+	thread->session.dismissed = true;
+	return true;
+}
+
 static bool
 apply_end(Thread *thread, json_t *record)
 {
@@ -503,6 +531,7 @@ apply_end(Thread *thread, json_t *record)
 	if (run->sent || state_is_final(state))
 		observed_reset(&thread->observed, run->sent);
 	thread->session.broken |= field_bool(record, "broken");
+	note_waiting(thread, state);
 	if (state == STATE_FAILED)
 		note_attempt(thread);
 	else
@@ -539,6 +568,7 @@ static const struct {
 	{ "grant", apply_grant },
 	{ "resume", apply_resume },
 	{ "message", apply_message },
+	{ "new", apply_new },
 	{ "end", apply_end },
 };
 

@@ -38,6 +38,7 @@ thread_free(Thread *thread)
 	json_decref(thread->deferred);
 	json_decref(thread->parked);
 	json_decref(thread->attempts);
+	json_decref(thread->waited);
 	g_free(thread->name);
 	g_free(thread);
 }
@@ -53,6 +54,7 @@ thread_past(const Thread *thread)
 	    thread_settings_to_json(thread->settings), "requests",
 	    json_copy(thread->deferred), "attempts", json_copy(thread->attempts));
 	spend_add_to_json(past, thread->spent);
+	json_object_set(past, "waited", thread->waited);
 	return past;
 }
 

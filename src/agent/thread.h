@@ -31,6 +31,7 @@ typedef struct {
 	bool personal; /* it has read mail, or the output of an L0 tool without links */
 	OwnerMessage message; /* that it is answering */
 	bool broken;          /* it failed for good; the next event starts afresh */
+	bool dismissed;       /* the owner wants the next run to start afresh */
 	gint64 tokens;        /* in the context, as of the last reply */
 	size_t unsent;        /* bytes of turns since then */
 	size_t bytes;         /* of all turns */
@@ -84,6 +85,8 @@ typedef struct Thread {
 	json_t *parked;     /* the uids of a failed run, which may come back from dead/ */
 	size_t parked_turn; /* its task_turn */
 	json_t *attempts;  /* by uid, {text, labels}: what failed runs did for an event */
+	json_t *waited;    /* {text, labels}: the runs that began its waits; or NULL */
+	bool forgot_waits; /* some of those runs were in an earlier session */
 	gint64 self_wakes; /* runs in a row that only its own `wait` began */
 	bool wants_model;  /* there are turns that the model has not answered */
 } Thread;

@@ -47,6 +47,7 @@ typedef struct {
 	bool personal; /* it may hold the owner's mail, or what an L0 tool has read */
 	bool own;      /* text is the agent's or the daemon's, not the owner's */
 	Debt debt;     /* what the owner is owed for it, if it is no message */
+	bool awaited;  /* it ends a wait of its thread's */
 	Priority priority;
 	GTimeSpan batch;
 	Time time;

@@ -11,6 +11,7 @@ static const Runner runners[] = {
 	{ "cancel", cmd_cancel },
 	{ "chat", cmd_chat },
 	{ "confirm", cmd_confirm },
+	{ "new", cmd_new },
 	{ "pause", cmd_pause },
 	{ "pending", cmd_pending },
 	{ "read", cmd_read },

@@ -41,6 +41,7 @@ static const Command commands[] = {
 	    "df -h | nightdesk send --wait 'Is any disk filling up?'" },
 	{ "chat", "", "Talk with the agent, line by line",
 	    "nightdesk chat --thread trip" },
+	{ "new", "[THREAD]", "Start a fresh, clean session", "nightdesk new" },
 	{ "read", "", "Print the new messages, and mark them as read", "nightdesk read" },
 	{ .summary = "Decide" },
 	{ "pending", "[ID]", "List the requests that wait for a person",

@@ -10,8 +10,8 @@
 
 /* Light. */
 CommandRun cmd_answer, cmd_approve, cmd_backup, cmd_cancel, cmd_chat, cmd_confirm,
-    cmd_pause, cmd_pending, cmd_read, cmd_reject, cmd_restore, cmd_resume, cmd_retry,
-    cmd_secret, cmd_send, cmd_status, cmd_timers;
+    cmd_new, cmd_pause, cmd_pending, cmd_read, cmd_reject, cmd_restore, cmd_resume,
+    cmd_retry, cmd_secret, cmd_send, cmd_status, cmd_timers;
 
 /* Heavy. */
 CommandRun cmd_doctor, cmd_forget, cmd_hook, cmd_init, cmd_log, cmd_mcp, cmd_page,

@@ -1,5 +1,5 @@
 /*
- * control.c - `nightdesk pause`, `resume`, `cancel` and `retry`.
+ * control.c - `nightdesk pause`, `resume`, `cancel`, `retry` and `new`.
  */
 #include <stdio.h>
 
@@ -97,4 +97,23 @@ bool
 cmd_retry(Cli *cli, GError **err)
 {
 	return send_control(cli, "retry", "Retrying the work of", false, err);
+}
+
+bool
+cmd_new(Cli *cli, GError **err)
+{
+	if (!cli_open(cli, NULL, 0, 1, err))
+		return false;
+	const char *thread = cli->argc ? cli->argv[0] : "main";
+	g_autoptr(Table) table = store_peek(cli->root, err);
+	if (!table)
+		return false;
+	if (!has_thread(cli, table, thread))
+		return fail(
+		    err, EX_NOINPUT, "no thread '%s'; see 'nightdesk status'", thread);
+	if (!cli_order(
+	        cli, json_pack("{ss ss}", "command", "new", "thread", thread), err))
+		return false;
+	printf("Thread %s starts a fresh session with its next message.\n", thread);
+	return true;
 }

@@ -83,6 +83,7 @@ queue_for_waiters(Desk *desk, Event event, const json_t *waiters)
 		event.thread = json_string_value(json_array_get(waiters, i));
 		event.settings = (ThreadSettings){ 0 };
 		event.batch = 0;
+		event.awaited = true;
 		Debt owed = scheduler_end_wait(desk, event.thread, event.key);
 		event.debt = MAX(owed, debt);
 		events_queue(desk, &event);

@@ -21,6 +21,7 @@ static const struct {
 	{ "cancel", control_cancel },
 	{ "decide", control_decide },
 	{ "hook", control_hook },
+	{ "new", control_new },
 	{ "pause", control_pause },
 	{ "restored", control_restored },
 	{ "resume", control_resume },
@@ -58,6 +59,12 @@ void
 control_cancel(Desk *desk, const json_t *order)
 {
 	scheduler_cancel(desk, field_str(order, "thread"), field_str(order, "timer"));
+}
+
+void
+control_new(Desk *desk, const json_t *order)
+{
+	scheduler_renew(desk, field_str(order, "thread") ?: "main");
 }
 
 void

@@ -17,13 +17,14 @@
 #define MOST_EVENTS 2000
 #define MOST_BYTES (48 * KIB)
 
-/* A thread that has been finished for this long starts afresh from memory. */
+/* A thread that has been finished, or only waited, for this long starts afresh. */
 #define STALE (6 * G_TIME_SPAN_HOUR)
 
 typedef struct {
 	GArray *events;
 	ThreadSettings *settings;
 	bool tainted;
+	bool awaited; /* one of them ends a wait */
 } EventBatch;
 
 static bool
@@ -59,7 +60,7 @@ static EventBatch
 gather(const Run *run, const GPtrArray *rows)
 {
 	const Thread *thread = run->thread;
-	EventBatch batch = { g_array_new(FALSE, FALSE, sizeof(Event)), NULL, false };
+	EventBatch batch = { .events = g_array_new(FALSE, FALSE, sizeof(Event)) };
 	g_autoptr(GHashTable) bodies = g_hash_table_new(g_str_hash, g_str_equal);
 	size_t bytes = 0;
 	for (guint i = 0; i < rows->len && bytes < MOST_BYTES; i++) {
@@ -73,6 +74,7 @@ gather(const Run *run, const GPtrArray *rows)
 		if (!thread_settings_equal(settings_for(run, &event), batch.settings))
 			break;
 		g_array_append_val(batch.events, event);
+		batch.awaited |= event.awaited;
 		/* A quiet outcome is never shown, so it would taint the prompt alone. */
 		batch.tainted |=
 		    event_taints(&event) && !field_bool(event.outcome, "quiet");
@@ -135,9 +137,11 @@ choose_session(Run *run, const EventBatch *batch)
 {
 	const Thread *thread = run->thread;
 	const Session *session = &thread->session;
-	bool stale = state_is_final(run->woke_from) &&
-	    desk_now(run->desk) - thread->active > STALE;
-	if (!session->prompt || (!is_open(thread) && (stale || session->broken))) {
+	bool resting = state_is_final(run->woke_from) ||
+	    (run->woke_from == STATE_WAITING_EVENT && !batch->awaited);
+	bool stale = resting && desk_now(run->desk) - thread->active > STALE;
+	if (!session->prompt ||
+	    (!is_open(thread) && (stale || session->broken || session->dismissed))) {
 		/* Reset the thread's budget, or main would reach it however little is
 		 * asked. */
 		if (thread->spent.tokens &&
@@ -196,13 +200,26 @@ add_attempts(char *text, const json_t *attempts)
 	    done, NULL);
 }
 
+/* Takes text. Adds the runs that began the thread's waits, and their labels to input. */
+static char *
+add_waited(char *text, const json_t *waited, json_t *input)
+{
+	g_autofree char *events = text;
+	field_set_flag(input, "recalled", true);
+	field_set_flag(input, "private", field_bool(waited, "private"));
+	field_set_flag(input, "personal", field_bool(waited, "personal"));
+	return g_strconcat(events,
+	    "\n\n[nightdesk] You began to wait in an earlier session, which went like this:\n",
+	    field_str(waited, "text"), NULL);
+}
+
 /* Takes fields. */
 static void
 record_input(Run *run, const GArray *events, json_t *fields)
 {
 	g_autoptr(json_t) words = json_array(), media = json_array(),
 	                  attempts = json_array(), urls = json_array();
-	bool tainted = false;
+	bool tainted = false, awaited = false;
 	for (guint i = 0; i < events->len; i++) {
 		const Event *event = &g_array_index(events, Event, i);
 		if (event_is_owners(event))
@@ -211,6 +228,7 @@ record_input(Run *run, const GArray *events, json_t *fields)
 			strings_add(words, field_str(event->outcome, "reply"));
 		json_array_extend(media, event->media);
 		strings_add_all(urls, event->urls);
+		awaited |= event->awaited;
 		const json_t *attempt =
 		    json_object_get(run->thread->attempts, event->uid);
 		if (attempt)
@@ -225,6 +243,10 @@ record_input(Run *run, const GArray *events, json_t *fields)
 	    add_attempts(prompt_text_events((const Event *)events->data, events->len,
 	                     run->desk->config->zone),
 	        attempts);
+	if (awaited && run->thread->forgot_waits) {
+		text = add_waited(text, run->thread->waited, fields);
+		tainted |= field_bool(run->thread->waited, "tainted");
+	}
 	json_object_update_new(fields,
 	    json_pack("{ss sO* sO* so*}", "text", text, "owner",
 	        json_array_size(words) ? words : NULL, "media",
@@ -314,7 +336,7 @@ run_take_events(Run *run)
 	G_GNUC_UNUSED g_autoptr(ThreadSettings) settings = batch.settings;
 
 	run->took_events = true;
-	if (!was_open && resume_parked(run, &batch)) {
+	if (!was_open && !thread->session.dismissed && resume_parked(run, &batch)) {
 		run->took_events = false;
 	} else if (events->len) {
 		if (!was_open && thread_next_call(thread))

@@ -273,6 +273,7 @@ wake(Desk *desk, const char *thread)
 	events_accept(desk,
 	    &(Event){ .thread = thread,
 	        .source = "wait",
+	        .awaited = true,
 	        .text = text,
 	        .own = true,
 	        .tainted = wait.key && wait.tainted,
@@ -380,6 +381,16 @@ scheduler_cancel(Desk *desk, const char *thread, const char *timer)
 	g_autoptr(GPtrArray) rows = select_rows(desk, NULL, timer);
 	for (guint i = 0; i < rows->len; i++)
 		cancel_with_subtasks(desk, ((const ThreadRow *)rows->pdata[i])->name);
+}
+
+void
+scheduler_renew(Desk *desk, const char *thread)
+{
+	Run *run = open_run(desk, thread);
+	if (run->thread->session.prompt)
+		run_record(run, "new", NULL);
+	if (!run->has_worker)
+		scheduler_release_worker(run);
 }
 
 void

@@ -55,3 +55,6 @@ void scheduler_acquire_worker(Run *run);
  * The run has stopped: its worker is free, and it leaves memory once that is published.
  */
 void scheduler_release_worker(Run *run);
+
+/* Has a thread's next run start a fresh session. Its waits and requests stay. */
+void scheduler_renew(Desk *desk, const char *thread);
