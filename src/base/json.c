@@ -2,8 +2,6 @@
 
 #include "base/error.h"
 
-#define ONE_LINE (JSON_COMPACT | JSON_ENCODE_ANY | JSON_REAL_PRECISION(15))
-
 json_t *
 json_from_text(const char *text, size_t size, GError **err)
 {
@@ -27,24 +25,18 @@ json_constant(GOnce *once, const char *text)
 	return g_once(once, parse_constant, (char *)text);
 }
 
-static int
-append_chunk(const char *chunk, size_t size, void *out)
-{
-	g_string_append_len(out, chunk, (gssize)size);
-	return 0;
-}
-
 void
 json_append_text(GString *out, const json_t *value)
 {
-	json_dump_callback(value, append_chunk, out, ONE_LINE);
+	json_append_with(out, value, JSON_COMPACT);
 }
 
 char *
 json_to_text(const json_t *value)
 {
-	char *text = json_dumps(value, ONE_LINE);
-	return text ? text : g_strdup("");
+	GString *out = g_string_new(NULL);
+	json_append_text(out, value);
+	return g_string_free(out, FALSE);
 }
 
 const char *

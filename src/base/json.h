@@ -25,10 +25,19 @@ bool json_fits(const char *text, size_t size);
 
 /*
  * For what other programs wrote, within the limit above. Of what JSON allows and
- * jansson cannot hold, a NUL or half a surrogate pair becomes U+FFFD, and an integer
- * beyond 64 bits a string of its digits.
+ * jansson cannot hold, a NUL or half a surrogate pair becomes U+FFFD, and a whole
+ * number that would lose digits a string of them.
  */
 json_t *json_from_outside(const char *text, size_t size, GError **err);
+
+/* The same for what must not change, such as a call's arguments: those are errors. */
+json_t *json_from_exact(const char *text, size_t size, GError **err);
+
+/* What the escape \uXXXX at p stands for, or -1 if none is there. */
+int json_escaped_unit(const char *p, const char *end);
+
+/* With jansson's flags. Numbers are as number.h writes them. */
+void json_append_with(GString *out, const json_t *value, size_t flags);
 
 /* Compact, on one line. */
 char *json_to_text(const json_t *value);

@@ -1,11 +1,11 @@
 #include "base/yaml.h"
 
-#include <math.h>
 #include <string.h>
 
 #include <yaml.h>
 
 #include "base/error.h"
+#include "base/number.h"
 #include "base/schema.h"
 #include "base/text.h"
 
@@ -67,15 +67,7 @@ yaml_scalar(const char *text)
 		return json_null();
 	if (text_is_among(text, "true false"))
 		return json_boolean(g_ascii_tolower(*text) == 't');
-	if (text[strspn(text, "0123456789+-.eE")])
-		return json_string(text);
-
-	gint64 whole = 0;
-	if (g_ascii_string_to_signed(text, 10, G_MININT64, G_MAXINT64, &whole, NULL))
-		return json_integer(whole);
-	char *end = NULL;
-	double real = g_ascii_strtod(text, &end);
-	return *end || !isfinite(real) ? json_string(text) : json_real(real);
+	return number_from_text(text) ?: json_string(text);
 }
 
 static json_t *

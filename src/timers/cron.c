@@ -4,6 +4,7 @@
 #include <time.h>
 
 #include "base/error.h"
+#include "base/text.h"
 
 #define MINUTE ((gint64)60)
 #define HOUR (60 * MINUTE)
@@ -88,7 +89,8 @@ read_value(CronField field, const char *word, int *value, GError **err)
 		}
 	}
 	gint64 number = 0;
-	if (!g_ascii_string_to_signed(
+	if (!g_ascii_isdigit(*word) ||
+	    !g_ascii_string_to_signed(
 	        word, 10, cron_first(field), last_typed(field), &number, NULL))
 		return fail(err, EX_DATAERR, "%s %s is not in %d-%d", fields[field].name,
 		    *word ? word : "''", cron_first(field), last_typed(field));
@@ -137,20 +139,67 @@ read_item(CronField field, char *item, guint64 *values, GError **err)
 	return true;
 }
 
+/* A weekday in one week of the month: 1#2, or 5L. */
+static bool
+read_weekday_in_week(char *item, guint64 *values, GError **err)
+{
+	const char *number = cut(item, '#');
+	guint64 week = CRON_LAST_WEEK;
+	if (!number)
+		item[strlen(item) - 1] = '\0';
+	else if (!g_ascii_string_to_unsigned(number, 10, 1, 5, &week, NULL))
+		return fail(err, EX_DATAERR,
+		    "weekday %s#%s: the week after # is not in 1-5; a comment needs a space before its #",
+		    item, number);
+	int weekday = 0;
+	if (!read_value(CRON_WEEKDAY, item, &weekday, err)) {
+		g_prefix_error(err,
+		    "%s follows one weekday, as in %s: ", number ? "#" : "L",
+		    number ? "1#2" : "5L");
+		return false;
+	}
+	*values |= (guint64)1 << CRON_IN_WEEK(weekday % 7, week);
+	return true;
+}
+
+static bool
+read_any_item(CronField field, char *item, guint64 *values, GError **err)
+{
+	if (field == CRON_DAY && text_is_among(item, "L LW")) {
+		*values |= (guint64)1 << (item[1] ? CRON_LAST_WORKDAY : CRON_LAST_DAY);
+		return true;
+	}
+	bool in_week = strchr(item, '#') ||
+	    (*item && g_ascii_toupper(item[strlen(item) - 1]) == 'L');
+	return field == CRON_WEEKDAY && in_week ? read_weekday_in_week(item, values, err)
+	                                        : read_item(field, item, values, err);
+}
+
 static bool
 read_field(CronField field, const char *text, guint64 *values, GError **err)
 {
 	g_auto(GStrv) items = g_strsplit(text, ",", -1);
 	for (char **item = items; *item; item++)
-		if (!read_item(field, *item, values, err))
+		if (!read_any_item(field, *item, values, err))
 			return false;
 	return true;
+}
+
+/* A comment starts a word. "1 #2" is no comment: it is a mistyped 1#2. */
+static size_t
+length_before_comment(const char *text)
+{
+	for (const char *at = text; (at = strchr(at, '#')); at++)
+		if ((at == text || g_ascii_isspace(at[-1])) &&
+		    !(g_ascii_isdigit(at[1]) && text_is_blank(at + 2)))
+			return at - text;
+	return strlen(text);
 }
 
 bool
 cron_parse(const char *text, Cron *cron, GError **err)
 {
-	g_autofree char *line = g_strstrip(g_strndup(text, strcspn(text, "#")));
+	g_autofree char *line = g_strstrip(g_strndup(text, length_before_comment(text)));
 	for (size_t i = 0; i < G_N_ELEMENTS(nicknames); i++)
 		if (g_ascii_strcasecmp(line, nicknames[i].name) == 0)
 			return cron_parse(nicknames[i].meaning, cron, err);
@@ -184,11 +233,26 @@ cron_parse(const char *text, Cron *cron, GError **err)
  * shows, counted as if that were UTC.
  */
 
+/* How many days of the month follow this one. */
+static int
+days_left(const struct tm *date)
+{
+	return g_date_get_days_in_month(date->tm_mon + 1, date->tm_year + 1900) -
+	    date->tm_mday;
+}
+
 static bool
 matches_day(const Cron *cron, const struct tm *date)
 {
-	bool day = cron_has(cron, CRON_DAY, date->tm_mday);
-	bool weekday = cron_has(cron, CRON_WEEKDAY, date->tm_wday);
+	int left = days_left(date), wday = date->tm_wday;
+	bool last_workday = wday == 5 ? left <= 2 : wday >= 1 && wday <= 4 && left == 0;
+	bool day = cron_has(cron, CRON_DAY, date->tm_mday) ||
+	    (left == 0 && cron_has(cron, CRON_DAY, CRON_LAST_DAY)) ||
+	    (last_workday && cron_has(cron, CRON_DAY, CRON_LAST_WORKDAY));
+	bool weekday = cron_has(cron, CRON_WEEKDAY, wday) ||
+	    cron_has(cron, CRON_WEEKDAY, CRON_IN_WEEK(wday, (date->tm_mday + 6) / 7)) ||
+	    (left < 7 &&
+	        cron_has(cron, CRON_WEEKDAY, CRON_IN_WEEK(wday, CRON_LAST_WEEK)));
 	return cron_has(cron, CRON_MONTH, date->tm_mon + 1) &&
 	    (cron->either ? day || weekday : day && weekday);
 }
@@ -197,12 +261,13 @@ matches_day(const Cron *cron, const struct tm *date)
 static int
 days_to_skip(const Cron *cron, const struct tm *date)
 {
-	int rest = g_date_get_days_in_month(date->tm_mon + 1, date->tm_year + 1900) -
-	    date->tm_mday + 1;
+	int rest = days_left(date) + 1;
 	guint64 later = cron->values[CRON_DAY] >> date->tm_mday >> 1;
 	if (!cron_has(cron, CRON_MONTH, date->tm_mon + 1))
 		return rest;
-	return cron->either ? 1 : later ? MIN(__builtin_ctzll(later) + 1, rest) : rest;
+	if (cron->either || cron->values[CRON_DAY] >> CRON_LAST_DAY)
+		return 1;
+	return later ? MIN(__builtin_ctzll(later) + 1, rest) : rest;
 }
 
 /* The first matching wall time from wall on, or else one that is past end. */

@@ -5,6 +5,9 @@
  * either field starts with a star; then both must match. A job at a fixed minute
  * and hour runs once across a clock change: right after the gap if its time was
  * skipped, and the first time if it is repeated. Any other follows the clock.
+ *
+ * As in cronsim, a day may be L or LW, the month's last day or last working day, and a
+ * weekday may be 1#2 or 5L, the month's second Monday or last Friday.
  */
 #pragma once
 
@@ -18,6 +21,13 @@ typedef enum {
 	CRON_WEEKDAY, /* Sunday is 0 */
 	CRON_FIELDS,
 } CronField;
+
+/* Further values of CRON_DAY and CRON_WEEKDAY. These numbers are on disk. */
+#define CRON_LAST_DAY 40
+#define CRON_LAST_WORKDAY 41
+#define CRON_LAST_WEEK 6
+#define CRON_IN_WEEK(weekday, week) (8 * (week) + (weekday)) /* week is 1 to 5, or last  \
+	                                                      */
 
 typedef struct {
 	guint64 values[CRON_FIELDS]; /* a bit for each */

@@ -5,7 +5,8 @@
 static int
 count_of(const Cron *cron, CronField field)
 {
-	return __builtin_popcountll(cron->values[field]);
+	guint64 plain = ((guint64)2 << cron_last(field)) - 1;
+	return __builtin_popcountll(cron->values[field] & plain);
 }
 
 static bool
@@ -44,6 +45,24 @@ value_in_words(CronField field, int value)
 	return name ? g_strdup(name) : g_strdup_printf("%d", value);
 }
 
+/* The days that are counted within a month: "the last day", "the second Monday". */
+static void
+add_counted_days(GPtrArray *items, const Cron *cron, CronField field)
+{
+	static const char *const weeks[] = { NULL, "first", "second", "third", "fourth",
+		"fifth", "last" };
+	if (field == CRON_DAY && cron_has(cron, field, CRON_LAST_WORKDAY))
+		g_ptr_array_add(items, g_strdup("the last working day"));
+	if (field == CRON_DAY && cron_has(cron, field, CRON_LAST_DAY))
+		g_ptr_array_add(items, g_strdup("the last day"));
+	for (int week = 1; field == CRON_WEEKDAY && week <= CRON_LAST_WEEK; week++)
+		for (int weekday = 0; weekday < 7; weekday++)
+			if (cron_has(cron, field, CRON_IN_WEEK(weekday, week)))
+				g_ptr_array_add(items,
+				    g_strdup_printf("the %s %s", weeks[week],
+				        cron_name(field, weekday)));
+}
+
 /* Three or more values in a row are said as a range. */
 static void
 append_values(GString *out, const char *lead, const Cron *cron, CronField field)
@@ -62,6 +81,7 @@ append_values(GString *out, const char *lead, const Cron *cron, CronField field)
 		    items, g_strconcat(from, range ? " to " : NULL, to, NULL));
 		value = range ? end : value;
 	}
+	add_counted_days(items, cron, field);
 	append_list(g_string_append(out, lead), items);
 }
 
@@ -108,15 +128,23 @@ append_days(GString *out, const Cron *cron)
 	bool days = !is_full(cron, CRON_DAY), weekdays = !is_full(cron, CRON_WEEKDAY);
 	if (cron->either && !(days && weekdays))
 		days = weekdays = false;
+	int numbered = count_of(cron, CRON_DAY);
 	if (days)
 		append_values(out,
-		    count_of(cron, CRON_DAY) > 1 ? " on days " : " on day ", cron,
-		    CRON_DAY);
+		    numbered > 1   ? " on days "
+		        : numbered ? " on day "
+		                   : " on ",
+		    cron, CRON_DAY);
 	if (days && (weekdays || is_full(cron, CRON_MONTH)))
 		g_string_append(out, " of the month");
 	if (weekdays) {
-		const char *joint = cron->either ? " and on " : " if it is a ";
+		const char *joint = cron->either   ? " and on "
+		    : count_of(cron, CRON_WEEKDAY) ? " if it is a "
+		                                   : " if it is ";
 		append_values(out, days ? joint : " on ", cron, CRON_WEEKDAY);
+		if (!days && cron->values[CRON_WEEKDAY] >> CRON_IN_WEEK(0, 1) &&
+		    is_full(cron, CRON_MONTH))
+			g_string_append(out, " of the month");
 	}
 	if (!is_full(cron, CRON_MONTH))
 		append_values(out, days && !weekdays ? " of " : " in ", cron, CRON_MONTH);

@@ -69,6 +69,18 @@ TEST(cron_takes_day_or_weekday_unless_one_has_a_star)
 	    "0 0 29 feb */7", "UTC", "2089-01-01 00:00Z", "2128-02-29 00:00+0000");
 }
 
+TEST(cron_counts_days_within_the_month)
+{
+	assert_slots("0 9 * * 1#2", "UTC", "2027-01-12 00:00Z",
+	    "2027-02-08 09:00+0000, 2027-03-08 09:00+0000, 2027-04-12 09:00+0000");
+	assert_slots("0 18 L * *", "UTC", "2028-01-01 00:00Z",
+	    "2028-01-31 18:00+0000, 2028-02-29 18:00+0000");
+	assert_slots("0 18 15,lw * *", "UTC", "2027-01-01 00:00Z",
+	    "2027-01-15 18:00+0000, 2027-01-29 18:00+0000, 2027-02-15 18:00+0000, 2027-02-26 18:00+0000");
+	assert_slots("0 0 * * 5L,sun#5 # rare", "UTC", "2027-01-01 00:00Z",
+	    "2027-01-29 00:00+0000, 2027-01-31 00:00+0000, 2027-02-26 00:00+0000");
+}
+
 TEST(cron_reads_every_spelling_alike)
 {
 	static const char *const pairs[][2] = {
@@ -100,6 +112,15 @@ TEST(cron_says_what_is_wrong)
 		{ "0,,5 * * * *", "minute ''" },
 		{ "0 8 * * funday", "weekday funday" },
 		{ "@reboot", "@daily" },
+		{ "0 9 * * 1#6", "not in 1-5" },
+		{ "0 9 * * 1#work", "a comment needs a space" },
+		{ "0 9 * * 1 #2", "not 6" },
+		{ "0 9 * * 1-5#2", "# follows one weekday" },
+		{ "0 9 * * L", "L follows one weekday" },
+		{ "0 9 1#2 * *", "day 1#2" },
+		{ "0 9 15W * *", "day 15W" },
+		{ "0 9 L-2 * *", "day L" },
+		{ "0 9 ? * mon", "day ?" },
 	};
 	for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
 		g_autoptr(GError) err = NULL;
@@ -124,6 +145,11 @@ TEST(cron_is_said_in_words)
 		{ "0 9 1-7 * */7",
 		    "at 09:00 on days 1 to 7 of the month if it is a Sunday" },
 		{ "0 9 1-31 * mon", "at 09:00 every day" },
+		{ "0 9 * * 1#2", "at 09:00 on the second Monday of the month" },
+		{ "0 9 * dec 5L", "at 09:00 on the last Friday in December" },
+		{ "0 9 L * *", "at 09:00 on the last day of the month" },
+		{ "0 9 15,LW * *",
+		    "at 09:00 on day 15 and the last working day of the month" },
 	};
 	for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
 		Schedule schedule = given_cron(cases[i][0], NULL);
@@ -244,6 +270,7 @@ main(void)
 		cmocka_unit_test(cron_runs_the_first_of_a_repeated_time),
 		cmocka_unit_test(cron_with_a_star_follows_the_clock),
 		cmocka_unit_test(cron_takes_day_or_weekday_unless_one_has_a_star),
+		cmocka_unit_test(cron_counts_days_within_the_month),
 		cmocka_unit_test(cron_reads_every_spelling_alike),
 		cmocka_unit_test(cron_says_what_is_wrong),
 		cmocka_unit_test(cron_is_said_in_words),
