@@ -1,4 +1,5 @@
 #include "agent/runaway.h"
+#include "base/number.h"
 
 /* A run is going in circles when this many calls in a row repeat with a short period. */
 #define LOOP_LENGTH 9
@@ -19,7 +20,7 @@ static bool
 is_same(const json_t *a, const json_t *b)
 {
 	return field_is(a, "name", field_str(b, "name")) &&
-	    json_equal(json_object_get(a, "args"), json_object_get(b, "args"));
+	    json_same(json_object_get(a, "args"), json_object_get(b, "args"));
 }
 
 static bool

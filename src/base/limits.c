@@ -1,4 +1,5 @@
 #include "base/limits.h"
+#include "base/number.h"
 
 static void
 read_count(const json_t *fields, const char *key, gint64 *count)
@@ -64,7 +65,8 @@ Spend
 spend_add(Spend total, Spend amount)
 {
 	Spend sum = spend_sum(total, amount);
-	return (Spend){ sum.usd < 1e-9 ? 0 : sum.usd, MAX(sum.tokens, 0), sum.runs };
+	return (Spend){ sum.usd < 1e-9 ? 0 : money_round(sum.usd), MAX(sum.tokens, 0),
+		sum.runs };
 }
 
 void

@@ -167,9 +167,9 @@ cli_minute(const char *time)
 void
 cli_print_json(const json_t *value)
 {
-	json_dumpf(
-	    value, stdout, JSON_INDENT(2) | JSON_ENCODE_ANY | JSON_REAL_PRECISION(15));
-	putchar('\n');
+	g_autoptr(GString) text = g_string_new(NULL);
+	json_append_with(text, value, JSON_INDENT(2));
+	puts(text->str);
 }
 
 void

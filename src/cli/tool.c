@@ -144,14 +144,22 @@ try_tool(ToolRun *run, Secrets *secrets, Launch *launch, GError **err)
 		    run->name);
 
 	g_autoptr(Tool) tool = tool_load(cli->path, run->name, err);
-	if (!tool || !check_arguments(tool->parameters, launch->args, err))
+	if (!tool)
+		return false;
+	g_autofree char *unchecked = schema_unchecked(tool->parameters);
+	if (unchecked)
+		report("not all of its parameters are checked: %s", unchecked);
+	g_autoptr(json_t) args = schema_coerce(tool->parameters, (json_t *)launch->args);
+	Launch coerced = *launch;
+	coerced.args = args;
+	if (!check_arguments(tool->parameters, args, err))
 		return false;
 	if (tool->mcp && g_str_equal(launch->program, "run"))
-		return cli_try_mcp(run->cli, tool, launch->args, err);
+		return cli_try_mcp(run->cli, tool, args, err);
 	if (!tool_has(tool, launch->program))
 		return fail(err, EX_NOINPUT, "%s has no %s", tool->name, launch->program);
 	g_autoptr(Http) http = http_new();
-	return tool_launch(tool, secrets, http, launch, err) && await(run);
+	return tool_launch(tool, secrets, http, &coerced, err) && await(run);
 }
 
 bool
@@ -175,7 +183,7 @@ cmd_tool(Cli *cli, GError **err)
 		return list(cli, as_json);
 
 	const char *text = cli->argc > 1 ? cli->argv[1] : "{}";
-	g_autoptr(json_t) args = json_from_text(text, strlen(text), err);
+	g_autoptr(json_t) args = json_from_exact(text, strlen(text), err);
 	if (!args) {
 		g_prefix_error(
 		    err, "the arguments are not JSON, as in '{\"text\": \"hi\"}': ");

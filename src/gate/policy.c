@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "base/number.h"
 #include "base/text.h"
 
 #define MAX_RATE 10000
@@ -242,12 +243,8 @@ policy_rules(const Policy *policy, const char *name)
 static bool
 is_same(const json_t *wanted, const json_t *value)
 {
-	if (json_is_number(wanted) && json_is_number(value))
-		return json_equal(wanted, value) ||
-		    (json_typeof(wanted) != json_typeof(value) &&
-		        json_number_value(wanted) == json_number_value(value));
 	if (json_is_string(wanted) == json_is_string(value))
-		return json_equal(wanted, value);
+		return json_same(wanted, value);
 	g_autofree char *spelled = json_to_text(json_is_string(value) ? wanted : value);
 	return g_str_equal(
 	    spelled, json_string_value(value) ?: json_string_value(wanted));
@@ -272,8 +269,8 @@ fits_range(const json_t *condition, const json_t *value, bool unsure)
 	const json_t *max = json_object_get(condition, "max");
 	if ((min || max) && !json_is_number(value))
 		return unsure;
-	return (!min || json_number_value(value) >= json_number_value(min)) &&
-	    (!max || json_number_value(value) <= json_number_value(max));
+	return (!min || number_value(value) >= number_value(min)) &&
+	    (!max || number_value(value) <= number_value(max));
 }
 
 static bool
@@ -312,5 +309,5 @@ rule_matches(const PolicyRule *rule, const json_t *args)
 	json_object_foreach(rule->args, name, condition)
 		if (!argument_matches(rule, name, json_object_get(args, name)))
 			return false;
-	return !rule->exactly || json_equal(rule->exactly, args);
+	return !rule->exactly || json_same(rule->exactly, args);
 }

@@ -1,4 +1,5 @@
 #include "state/counter_row.h"
+#include "base/number.h"
 
 #define PREFIX "count/"
 
@@ -16,7 +17,8 @@ counter_row_add(Store *store, const char *name, double amount)
 	g_autofree char *key = g_strconcat(PREFIX, name, NULL);
 	double sum = counter_row_get(store_table(store), name) + amount;
 	store_put(store, key,
-	    sum == (double)(gint64)sum ? json_integer((gint64)sum) : json_real(sum));
+	    sum == (double)(gint64)sum ? json_integer((gint64)sum)
+	                               : json_real(money_round(sum)));
 }
 
 json_t *

@@ -26,8 +26,9 @@ typedef enum {
 #define CRON_LAST_DAY 40
 #define CRON_LAST_WORKDAY 41
 #define CRON_LAST_WEEK 6
-#define CRON_IN_WEEK(weekday, week) (8 * (week) + (weekday)) /* week is 1 to 5, or last  \
-	                                                      */
+
+/* week is 1 to 5, or CRON_LAST_WEEK. */
+#define CRON_IN_WEEK(weekday, week) (8 * (week) + (weekday))
 
 typedef struct {
 	guint64 values[CRON_FIELDS]; /* a bit for each */

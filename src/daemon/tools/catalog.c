@@ -1,5 +1,6 @@
 #include "daemon/tools/catalog.h"
 
+#include "base/schema.h"
 #include "daemon/history/history.h"
 #include "daemon/outbox/send.h"
 #include "daemon/tools/calls.h"
@@ -121,7 +122,13 @@ catalog_report_faults(Catalog *catalog)
 	for (guint i = 0; i < catalog->tools->len; i++) {
 		const Tool *tool = catalog->tools->pdata[i];
 		g_autofree char *cause = g_strconcat("tool/", tool->name, NULL);
-		messages_all_clear(desk, cause);
+		g_autofree char *unchecked = schema_unchecked(tool->parameters);
+		if (unchecked)
+			messages_notice(desk, NULL, cause,
+			    "Not all of the parameters of the tool %s are checked: %s",
+			    tool->name, unchecked);
+		else
+			messages_all_clear(desk, cause);
 	}
 	GHashTableIter faults;
 	g_hash_table_iter_init(&faults, catalog->faults);
