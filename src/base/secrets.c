@@ -226,3 +226,25 @@ secrets_redact_json(const Secrets *secrets, json_t *value)
 			secrets_redact_json(secrets, member);
 	}
 }
+
+char *
+secrets_fill(Secrets *secrets, const char *text, GError **err)
+{
+	g_autoptr(GString) filled = g_string_new(NULL);
+	while (*text) {
+		size_t length = *text == '{'
+		    ? strspn(text + 1, G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "_-.")
+		    : 0;
+		if (!length || text[length + 1] != '}') {
+			g_string_append_c(filled, *text++);
+			continue;
+		}
+		g_autofree char *name = g_strndup(text + 1, length);
+		const char *secret = secrets_get(secrets, name, err);
+		if (!secret)
+			return NULL;
+		g_string_append(filled, secret);
+		text += length + 2;
+	}
+	return g_string_free(g_steal_pointer(&filled), FALSE);
+}

@@ -24,6 +24,9 @@ bool secrets_save(int root, const char *name, const char *value, GError **err);
 /* Valid as long as secrets. The error says how to set a missing one. */
 const char *secrets_get(Secrets *secrets, const char *name, GError **err);
 
+/* text with the secret in place of each {NAME}. */
+char *secrets_fill(Secrets *secrets, const char *text, GError **err);
+
 /* The name of a secret that text holds, or NULL. */
 const char *secrets_find(const Secrets *secrets, const char *text);
 

@@ -178,7 +178,7 @@ check_tool(Doctor *doctor, const char *name)
 	    json_object_get(tool->front, "hosts"), json_object_get(tool->front, "env"),
 	    json_object_get(tool->mcp, "url"), json_object_get(tool->mcp, "header"));
 	g_autofree char *text = json_to_text(templates);
-	g_free(credentials_fill(doctor->secrets, text, &err));
+	g_free(secrets_fill(doctor->secrets, text, &err));
 	g_prefix_error(&err, "%s: ", name);
 	if (err)
 		found_error(doctor, EX_CONFIG, err, "set it");

@@ -17,7 +17,7 @@ check_secrets(const Tool *tool, Secrets *secrets, GError **err)
 	for (guint i = 0; i < tool->hosts->len; i++) {
 		const Host *host = tool->hosts->pdata[i];
 		g_autofree char *headers = g_strjoinv("\n", host->headers);
-		g_autofree char *filled = credentials_fill(secrets, headers, err);
+		g_autofree char *filled = secrets_fill(secrets, headers, err);
 		if (!filled)
 			return false;
 	}
@@ -32,7 +32,7 @@ environment(const Tool *tool, Secrets *secrets, const char *const *more, GError 
 	json_t *value;
 	json_object_foreach(json_object_get(tool->front, "env"), name, value) {
 		const char *typed = json_string_value(value);
-		g_autofree char *filled = credentials_fill(secrets, typed, err);
+		g_autofree char *filled = secrets_fill(secrets, typed, err);
 		if (!filled)
 			return NULL;
 		/* $HOME is /tmp in the sandbox, so the tool cannot expand ~. */

@@ -142,7 +142,7 @@ forward(ProxyRequest *request, const char *method)
 	    request->connection, MHD_HEADER_KIND, copy_header, request);
 	for (char **header = request->host->headers; *header; header++) {
 		g_autoptr(GError) err = NULL;
-		g_autofree char *line = credentials_fill(proxy->secrets, *header, &err);
+		g_autofree char *line = secrets_fill(proxy->secrets, *header, &err);
 		if (!line)
 			return refuse(request, MHD_HTTP_BAD_GATEWAY, err->message);
 		g_ptr_array_add(request->headers, http_header_line("", line));

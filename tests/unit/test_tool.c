@@ -117,7 +117,7 @@ TEST(credentials_go_into_text_and_come_out_of_binary)
 	g_autoptr(Scratch) desk = scratch_new();
 	given_file(desk, "secrets/TOKEN", "hunter22\n");
 	g_autoptr(Secrets) secrets = secrets_load(desk->fd);
-	g_autofree char *filled = credentials_fill(secrets, "{ {TOKEN}} {}", NULL);
+	g_autofree char *filled = secrets_fill(secrets, "{ {TOKEN}} {}", NULL);
 	assert_string_equal(filled, "{ hunter22} {}");
 
 	static const char given[] = "\0a\0\0hunter22\xff\0",

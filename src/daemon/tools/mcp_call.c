@@ -66,13 +66,13 @@ mcp_peer_new(Tool *tool, Secrets *secrets, Http *http, GError **err)
 	if (!check_pin(tool, err))
 		return NULL;
 	const char *typed = field_str(tool->mcp, "url");
-	g_autofree char *url = typed ? credentials_fill(secrets, typed, err) : NULL;
+	g_autofree char *url = typed ? secrets_fill(secrets, typed, err) : NULL;
 	if (typed && !url)
 		return NULL;
 	const json_t *list = json_object_get(tool->mcp, "header");
 	g_auto(GStrv) headers = g_new0(char *, json_array_size(list) + 1);
 	for (size_t i = 0; i < json_array_size(list); i++) {
-		g_autofree char *line = credentials_fill(
+		g_autofree char *line = secrets_fill(
 		    secrets, json_string_value(json_array_get(list, i)), err);
 		if (!line)
 			return NULL;
