@@ -72,8 +72,8 @@ $B/unit/%: $B/obj/tests/unit/%.o $(call objects,$(UNIT_HELPERS)) $B/libnightdesk
 	$(LINK) -o $@ $^ $(call libs,$(DAEMON_LIBS) $(EXTRACT_LIBS) cmocka)
 
 FUZZ_TARGETS := $(filter-out %/guided.c %/seeded.c,$(wildcard tests/fuzz/*.c))
-FUZZED = base store sys agent approvals extract inbox markdown mcp model outbox timers tools web \
-	daemon/outbox
+FUZZED = base store sys agent approvals extract inbox markdown mcp memory model outbox timers \
+	tools web daemon/outbox
 FUZZ_STAND_INS = spawn_write spawn_cancel spawn_stop http_start http_cancel http_header \
 	g_timeout_add_once events_accept requests_decide messages_send delivery_heard senders_withdraw
 

@@ -7,6 +7,8 @@
 
 #define MAX_DESCRIPTION 1024
 #define MAX_CONFIDENCE 12
+#define MAX_SUBJECT 100
+#define MAX_TYPE 24
 
 static bool
 value_is_one_of(const char *text, const char *key, const char *words)
@@ -58,6 +60,9 @@ fact_read(const char *text, GTimeZone *zone)
 	Fact fact = {
 		.description = description ? description : first_line(front_body(text)),
 		.confidence = front_value(text, "confidence", MAX_CONFIDENCE),
+		.subject = front_value(text, "subject", MAX_SUBJECT),
+		.type = front_value(text, "type", MAX_TYPE),
+		.pinned = value_is_one_of(text, "pin", "true yes on"),
 		.inferred = value_is_one_of(text, "status", "inferred"),
 		.stamped = fact_is_stamped(text),
 		.closed =
@@ -96,6 +101,8 @@ fact_clear(Fact *fact)
 {
 	g_free(fact->description);
 	g_free(fact->confidence);
+	g_free(fact->subject);
+	g_free(fact->type);
 	g_free(fact->fault);
 	*fact = (Fact){ 0 };
 }

@@ -11,14 +11,16 @@
 #define FACT_STAMP "trust: external\n"
 
 typedef struct {
-	char *description; /* one plain line; without that key, the body's first */
-	char *confidence;  /* as written ("low", "0.8"), or NULL */
-	bool inferred;     /* else it is confirmed, as all that a person wrote is */
-	bool stamped;      /* it may hold outside content, and reading it taints */
-	bool closed;       /* as a task, it is done or dropped */
-	Time valid_from;   /* 0 if not given, or no date */
-	Time expires;      /* a day without an hour lasts to its end */
-	char *fault;       /* what could not be read, for the owner; it quotes nothing */
+	char *description;    /* one plain line; without that key, the body's first */
+	char *confidence;     /* as written ("low", "0.8"), or NULL */
+	char *subject, *type; /* what it is about, and what kind of note it is; or NULL */
+	bool pinned;          /* it asks to be in every run */
+	bool inferred;        /* else it is confirmed, as all that a person wrote is */
+	bool stamped;         /* it may hold outside content, and reading it taints */
+	bool closed;          /* as a task, it is done or dropped */
+	Time valid_from;      /* 0 if not given, or no date */
+	Time expires;         /* a day without an hour lasts to its end */
+	char *fault; /* what could not be read, for the owner; it quotes nothing */
 } Fact;
 
 /* Dates without an offset are zone's (NULL is UTC). Safe on any thread. */

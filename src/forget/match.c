@@ -6,6 +6,7 @@
 #include "base/file.h"
 #include "base/front.h"
 #include "base/text.h"
+#include "search/tokenizer.h"
 
 /* Words in a row. A long text needs more, or its commonplaces would match everywhere. */
 #define SHORT_RUN 4
@@ -33,6 +34,7 @@ typedef struct {
 struct Matcher {
 	GHashTable *firsts; /* the hashes of words that begin a phrase */
 	GHashTable *known;  /* and of the phrases */
+	GHashTable *topics; /* and of the words that say what the text is about */
 };
 
 Matcher *
@@ -42,6 +44,8 @@ matcher_new(void)
 	matcher->firsts =
 	    g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
 	matcher->known = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
+	matcher->topics =
+	    g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
 	return matcher;
 }
 
@@ -50,6 +54,7 @@ matcher_free(Matcher *matcher)
 {
 	g_hash_table_unref(matcher->firsts);
 	g_hash_table_unref(matcher->known);
+	g_hash_table_unref(matcher->topics);
 	g_free(matcher);
 }
 
@@ -151,6 +156,37 @@ learn_codes(Matcher *matcher, const char *line)
 	}
 }
 
+/* Its words, but for the common ones and those within a number or an address. */
+static void
+learn_topics(Matcher *matcher, const char *text)
+{
+	g_autoptr(GRegex) codes = g_regex_new(
+	    "(?<![\\w.@-])[a-zA-Z_.-]*+[\\d@][\\w@.-]*", G_REGEX_RAW, 0, NULL);
+	g_autofree char *prose =
+	    g_regex_replace_literal(codes, text, -1, 0, " ", 0, NULL);
+	g_autoptr(GArray) words = split_words(prose ?: "", prose ? strlen(prose) : 0);
+	for (guint i = 0; i < words->len; i++) {
+		const HashedWord *word = &g_array_index(words, HashedWord, i);
+		Word plain = { 0 };
+		memcpy(plain.plain, prose + word->start,
+		    MIN(word->end - word->start, TERM_SIZE - 1));
+		if (!word_is_common(&plain))
+			g_hash_table_add(
+			    matcher->topics, g_memdup2(&word->hash, sizeof word->hash));
+	}
+}
+
+bool
+matcher_is_related(const Matcher *matcher, const char *text)
+{
+	g_autoptr(GArray) words = split_words(text, strlen(text));
+	for (guint i = 0; i < words->len; i++)
+		if (g_hash_table_contains(
+		        matcher->topics, &g_array_index(words, HashedWord, i).hash))
+			return true;
+	return !g_hash_table_size(matcher->topics);
+}
+
 void
 matcher_learn(Matcher *matcher, const char *text)
 {
@@ -163,6 +199,7 @@ matcher_learn(Matcher *matcher, const char *text)
 		    common ? 2 * LEAST_RUN : LEAST_LINE);
 	}
 	learn_codes(matcher, text);
+	learn_topics(matcher, text);
 }
 
 static char *
@@ -187,6 +224,7 @@ learn_field(Matcher *matcher, const char *line)
 	learn_runs(matcher, line, SHORT_RUN, LEAST_LINE);
 	learn_runs(matcher, value, SHORT_RUN, LEAST_RUN);
 	learn_codes(matcher, value);
+	learn_topics(matcher, value);
 }
 
 void
@@ -223,8 +261,8 @@ save_hashes(GHashTable *hashes)
 json_t *
 matcher_save(const Matcher *matcher)
 {
-	return json_pack(
-	    "[oo]", save_hashes(matcher->firsts), save_hashes(matcher->known));
+	return json_pack("[ooo]", save_hashes(matcher->firsts),
+	    save_hashes(matcher->known), save_hashes(matcher->topics));
 }
 
 static void
@@ -241,6 +279,7 @@ matcher_load(Matcher *matcher, const json_t *saved)
 {
 	load_hashes(matcher->firsts, json_array_get(saved, 0));
 	load_hashes(matcher->known, json_array_get(saved, 1));
+	load_hashes(matcher->topics, json_array_get(saved, 2));
 }
 
 static bool

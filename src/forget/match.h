@@ -23,6 +23,12 @@ void matcher_learn(Matcher *matcher, const char *text);
 /* A note's body, and what its front matter says in words. */
 void matcher_learn_note(Matcher *matcher, GBytes *note);
 
+/*
+ * Whether text has any word that says what the learnt text is about. If not, it can
+ * share no more than a number or an address, perhaps by chance.
+ */
+bool matcher_is_related(const Matcher *matcher, const char *text);
+
 /* What has been learnt, as hashes. A guess can be tested against them. */
 json_t *matcher_save(const Matcher *matcher);
 void matcher_load(Matcher *matcher, const json_t *saved);

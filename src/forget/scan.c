@@ -6,7 +6,10 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "base/front.h"
 #include "base/layout.h"
+#include "base/text.h"
+#include "memory/place.h"
 
 /* As much as the store will compare before it replaces a file. */
 #define FILE_LIMIT (256 * MIB)
@@ -59,6 +62,10 @@ learn_transcript(Matcher *matcher, GBytes *transcript)
 	matcher_learn(matcher, text);
 }
 
+static void walk(
+    ForgetScan *scan, const char *folder, FileVisitor *visit, const char *except);
+static void take_version(ForgetScan *scan, const char *path, GBytes *bytes);
+
 ForgetScan *
 forget_scan_new(int root, const char *path, GError **err)
 {
@@ -72,11 +79,15 @@ forget_scan_new(int root, const char *path, GError **err)
 	*scan = (ForgetScan){ root, g_strdup(path), content, matcher_new(),
 		g_ptr_array_new_with_free_func(redaction_free),
 		g_ptr_array_new_with_free_func(g_free),
-		g_ptr_array_new_with_free_func(g_free) };
+		g_ptr_array_new_with_free_func(g_free),
+		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL) };
 	if (content && g_str_has_prefix(path, THREADS_DIR "/"))
 		learn_transcript(scan->matcher, content);
 	else if (content)
 		matcher_learn_note(scan->matcher, content);
+	g_autofree char *versions = place_versions(path);
+	if (versions)
+		walk(scan, versions, take_version, NULL);
 	return scan;
 }
 
@@ -89,6 +100,7 @@ forget_scan_free(ForgetScan *scan)
 	g_ptr_array_unref(scan->found);
 	g_ptr_array_unref(scan->elsewhere);
 	g_ptr_array_unref(scan->requests);
+	g_hash_table_unref(scan->unrelated);
 	g_free(scan);
 }
 
@@ -139,6 +151,15 @@ add_redaction(ForgetScan *scan, const char *path, GBytes *before, GBytes *after)
 	g_ptr_array_add(scan->found, g_memdup2(&redaction, sizeof redaction));
 }
 
+static void
+take_version(ForgetScan *scan, const char *path, GBytes *bytes)
+{
+	matcher_learn_note(scan->matcher, bytes);
+	add_redaction(scan, path, bytes, NULL);
+}
+
+static void name_file(ForgetScan *scan, const char *path, GBytes *bytes);
+
 static bool
 is_whole(const ForgetScan *scan, GBytes *bytes)
 {
@@ -153,7 +174,7 @@ redact_file(ForgetScan *scan, const char *path, GBytes *bytes)
 	    ? json_from_text(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes), NULL)
 	    : NULL;
 	GBytes *after = NULL;
-	if (is_whole(scan, bytes) && !g_str_has_prefix(path, INBOX_DIR "/cur/"))
+	if (is_whole(scan, bytes))
 		add_redaction(scan, path, bytes, NULL);
 	else if (g_str_has_prefix(path, PROMPTS_DIR "/") && json)
 		after = matcher_redact_json(scan->matcher, json)
@@ -165,6 +186,99 @@ redact_file(ForgetScan *scan, const char *path, GBytes *bytes)
 		add_redaction(scan, path, bytes, after);
 }
 
+/* A bare answer, such as a number, is related if its thread is. transcript may be NULL.
+ */
+static bool
+is_related(const ForgetScan *scan, const char *text, const char *transcript)
+{
+	return matcher_is_related(scan->matcher, text) ||
+	    (transcript && !g_hash_table_contains(scan->unrelated, transcript));
+}
+
+static void
+redact_if_related(ForgetScan *scan, const char *path, GBytes *bytes)
+{
+	const char *text = g_bytes_get_data(bytes, NULL);
+	g_autofree char *thread = front_value(text, "thread", 1000);
+	g_autofree char *transcript = thread ? layout_transcript(thread) : NULL;
+	if (is_whole(scan, bytes) || is_related(scan, text, transcript))
+		redact_file(scan, path, bytes);
+	else
+		name_file(scan, path, bytes);
+}
+
+/* An entry's heading is "TIME KIND ID THREAD", as memory/sent.c writes it. */
+static void
+redact_sent_log(ForgetScan *scan, const char *path, GBytes *bytes)
+{
+	g_auto(GStrv) entries = g_strsplit(g_bytes_get_data(bytes, NULL), "\n## ", -1);
+	bool changed = false, left = false;
+	for (char **entry = entries; *entry; entry++) {
+		g_auto(GStrv) head =
+		    g_strsplit_set(*entry + strspn(*entry, "# "), " \n", 5);
+		g_autofree char *transcript = g_strdup_printf(
+		    THREADS_DIR "/%s.jsonl", g_strv_length(head) > 3 ? head[3] : "");
+		g_autoptr(GBytes) text = bytes_take_text(g_strdup(*entry));
+		g_autoptr(GBytes) redacted = matcher_redact(scan->matcher, text);
+		if (redacted && is_related(scan, *entry, transcript)) {
+			g_free(*entry);
+			*entry = g_strdup(g_bytes_get_data(redacted, NULL));
+			changed = true;
+		} else if (redacted) {
+			left = true;
+		}
+	}
+	if (changed)
+		add_redaction(
+		    scan, path, bytes, bytes_take_text(g_strjoinv("\n## ", entries)));
+	if (left)
+		g_ptr_array_add(scan->elsewhere, g_strdup(path));
+}
+
+/* What the daemon adds as context is no sign of what a thread is about. */
+static bool
+record_is_related(const ForgetScan *scan, const char *line, const json_t *record)
+{
+	if (!field_is(record, "type", "input"))
+		return json_object_get(json_object_get(record, "seen"), scan->path) ||
+		    matcher_is_related(scan->matcher, line);
+	return matcher_is_related(scan->matcher, field_str(record, "text") ?: "");
+}
+
+/*
+ * The line from which a transcript is left alone: 0 if all of it is on another matter,
+ * else the start of an unfinished run that is.
+ */
+static size_t
+first_unrelated(const ForgetScan *scan, char **lines)
+{
+	size_t count = 0, run = 0, related = 0;
+	bool finished = true;
+	for (; lines[count]; count++) {
+		g_autoptr(json_t) record = record_of(lines[count]);
+		if (field_is(record, "type", "input") &&
+		    json_object_get(record, "events"))
+			run = count;
+		if (field_is(record, "type", "state"))
+			finished = text_is_among(
+			    field_str(record, "to") ?: "", "completed failed cancelled");
+		else if (record_is_related(scan, lines[count], record))
+			related = count + 1;
+	}
+	return !related ? 0 : !finished && related <= run ? run : count;
+}
+
+/* Sets *left if the record has a match that stays. */
+static bool
+redact_context(const ForgetScan *scan, json_t *record, bool *left)
+{
+	g_autoptr(json_t) context = json_pack("[O*]", json_object_get(record, "context"));
+	bool changed = matcher_redact_json(scan->matcher, context);
+	g_autoptr(json_t) rest = json_deep_copy(record);
+	*left |= matcher_redact_json(scan->matcher, rest);
+	return changed;
+}
+
 static bool
 prompt_changes(const ForgetScan *scan, const char *digest)
 {
@@ -172,7 +286,7 @@ prompt_changes(const ForgetScan *scan, const char *digest)
 	    digest ? g_strdup_printf(PROMPTS_DIR "/%s.json", digest) : NULL;
 	for (guint i = 0; path && i < scan->found->len; i++) {
 		const Redaction *redaction = scan->found->pdata[i];
-		if (!g_str_has_prefix(redaction->path, PROMPTS_DIR "/"))
+		if (g_str_has_prefix(redaction->path, THREADS_DIR "/"))
 			break;
 		if (g_str_equal(redaction->path, path))
 			return true;
@@ -188,13 +302,16 @@ static void
 redact_transcript(ForgetScan *scan, const char *path, GBytes *bytes)
 {
 	g_auto(GStrv) lines = lines_of(bytes);
-	bool changed = false;
+	bool changed = false, left = false;
+	char **unrelated = lines + first_unrelated(scan, lines);
 	for (char **line = lines; *line; line++) {
 		g_autoptr(json_t) record = record_of(*line);
 		g_autoptr(GBytes) text = bytes_take_text(g_steal_pointer(line));
 		if (record) {
-			changed |= matcher_redact_json(scan->matcher, record) ||
-			    prompt_changes(scan, field_str(record, "prompt"));
+			changed |= line < unrelated
+			    ? matcher_redact_json(scan->matcher, record)
+			    : redact_context(scan, record, &left);
+			changed |= prompt_changes(scan, field_str(record, "prompt"));
 			json_object_del(record, "raw");
 			*line = json_to_text(record);
 		} else {
@@ -207,6 +324,10 @@ redact_transcript(ForgetScan *scan, const char *path, GBytes *bytes)
 	if (changed)
 		add_redaction(
 		    scan, path, bytes, bytes_take_text(g_strjoinv("\n", lines)));
+	if (unrelated == lines || left)
+		g_hash_table_add(scan->unrelated, g_strdup(path));
+	if (left)
+		g_ptr_array_add(scan->elsewhere, g_strdup(path));
 }
 
 static bool
@@ -226,14 +347,17 @@ name_file(ForgetScan *scan, const char *path, GBytes *bytes)
 static void
 name_request(ForgetScan *scan, const char *path, GBytes *bytes)
 {
+	bool related = matcher_is_related(scan->matcher, g_bytes_get_data(bytes, NULL));
 	if (quotes(scan, bytes))
-		g_ptr_array_add(scan->requests, g_strdup(path));
+		g_ptr_array_add(
+		    related ? scan->requests : scan->elsewhere, g_strdup(path));
 }
 
 void
 forget_scan_search(ForgetScan *scan)
 {
-	static const struct {
+	g_autofree char *versions = place_versions(scan->path);
+	const struct {
 		const char *folder;
 		FileVisitor *visit;
 		const char *except;
@@ -242,12 +366,13 @@ forget_scan_search(ForgetScan *scan)
 		{ PROMPTS_DIR, redact_file, NULL }, /* first, for prompt_changes() */
 		{ THREADS_DIR, redact_transcript, NULL },
 		{ MEDIA_DIR, redact_file, NULL },
-		{ OUTBOX_DIR, redact_file, NULL },
-		{ INBOX_DIR "/cur", redact_file, NULL },
-		{ INBOX_DIR "/dead", redact_file, NULL },
-		{ KEPT_DIR, redact_file, NULL },
-		{ "memory/sent", redact_file, NULL },
-		{ "approvals/closed", redact_file, NULL },
+		{ OUTBOX_DIR, redact_if_related, NULL },
+		{ INBOX_DIR "/cur", name_file, NULL },
+		{ INBOX_DIR "/dead", redact_if_related, NULL },
+		{ KEPT_DIR, redact_if_related, NULL },
+		{ "memory/sent", redact_sent_log, NULL },
+		{ "approvals/closed", redact_if_related, NULL },
+		{ VERSIONS_DIR, redact_if_related, versions },
 		{ "approvals", name_request, "approvals/closed" },
 		{ "memory", name_file, "memory/sent" },
 		{ "timers", name_file, NULL },

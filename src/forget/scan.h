@@ -2,7 +2,8 @@
  * scan.h - find a file's text in the rest of the desk.
  *
  * What the daemon wrote about it can be redacted. Another note, a timer or a
- * tool's file that says the same is someone's own, and is only named.
+ * tool's file that says the same is someone's own, and is only named. So is work
+ * that waits in the inbox, and a thread or file that shares no more than a number.
  * Nothing here changes the desk.
  */
 #pragma once
@@ -20,12 +21,14 @@ typedef struct {
 	char *path;
 	GBytes *content; /* NULL if the file is gone */
 	Matcher *matcher;
-	GPtrArray *found;     /* Redactions */
-	GPtrArray *elsewhere; /* paths that are left alone */
-	GPtrArray *requests;  /* paths of open requests, which must not change */
+	GPtrArray *found;      /* Redactions */
+	GPtrArray *elsewhere;  /* paths that are left alone */
+	GPtrArray *requests;   /* paths of open requests, which must not change */
+	GHashTable *unrelated; /* the transcripts that are on another matter */
 } ForgetScan;
 
-/* Learns the file's text. More, such as its earlier versions, may then be learnt. */
+/* Learns the file's text and, of a private note, its earlier versions, which are to go.
+ * More may then be learnt. */
 ForgetScan *forget_scan_new(int root, const char *path, GError **err);
 void forget_scan_free(ForgetScan *scan);
 

@@ -141,3 +141,9 @@ edit_insert(const char *text, gint64 line, const char *new, GError **err)
 	    *at ? "" : missing_line_end(text), new, missing_line_end(new), NULL);
 	return splice(text, at, at, lines);
 }
+
+char *
+edit_append(const char *text, const char *new)
+{
+	return edit_insert(text, count_lines(text), new, NULL);
+}

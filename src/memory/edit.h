@@ -20,3 +20,4 @@ char *edit_replace(const char *text, const char *old, const char *new, GError **
 
 /* new after that many lines; but never above the front matter, which would end it. */
 char *edit_insert(const char *text, gint64 line, const char *new, GError **err);
+char *edit_append(const char *text, const char *new);

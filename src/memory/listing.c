@@ -11,11 +11,14 @@
 
 #define MOST_LISTED 150
 #define MOST_LISTED_BELOW 30
+#define MOST_READS 600
 
 typedef struct {
 	GString *out;
-	guint room; /* lines */
-	bool external;
+	guint room;  /* lines */
+	guint reads; /* files that may yet be read for their stamps */
+	ListingLabels allowed, shown;
+	guint stamped, private; /* names that were left out */
 } FolderListing;
 
 /* Up to most names, sorted; and one more, if there are more. */
@@ -39,16 +42,53 @@ listing_open(int dir, const char *path)
 	return fd < 0 ? NULL : fdopendir(fd);
 }
 
-/* Whether a file's name may be outside content. A tainted thread can choose only short
- * names, but a web clipper any. */
 static bool
-name_is_external(int folder, const char *name, const char *path)
+is_stamped(int folder, const char *name)
 {
-	if (place_is_short(path) || !place_is_note(path))
-		return false;
 	g_autoptr(GBytes) bytes = file_read_beneath(folder, name, MIB, NULL);
-	g_auto(Fact) fact = bytes ? fact_read_file(bytes, NULL) : (Fact){ 0 };
+	g_auto(Fact) fact =
+	    bytes ? fact_read_file(bytes, NULL) : (Fact){ .stamped = true };
 	return fact.stamped;
+}
+
+/* Whether outside content may have chosen a name: a folder's, unless a clean file is in
+ * it. */
+static bool
+name_is_external(FolderListing *listing, int parent, const char *name)
+{
+	if (!listing->reads)
+		return true;
+	listing->reads--;
+	autoclose int folder = file_open_beneath(parent, name, O_PATH | O_DIRECTORY);
+	if (folder < 0)
+		return is_stamped(parent, name);
+	g_autoptr(GPtrArray) names = some_names(folder, MOST_LISTED_BELOW);
+	for (guint i = 0; i < names->len; i++)
+		if (!name_is_external(listing, folder, names->pdata[i]))
+			return false;
+	return true;
+}
+
+/* Whether a name may be shown. Counts it if not, and sets the labels that it brings. */
+static bool
+admit(FolderListing *listing, int folder, const char *name, const char *path)
+{
+	if (place_is_fixed(path) || place_is_external(path) ||
+	    place_area(path) == AREA_SENT)
+		return true;
+	bool private = place_area(path) == AREA_PRIVATE;
+	if (private && !listing->allowed.private) {
+		listing->private ++;
+		return false;
+	}
+	bool external = name_is_external(listing, folder, name);
+	if (external && !listing->allowed.external) {
+		listing->stamped++;
+		return false;
+	}
+	listing->shown.external |= external;
+	listing->shown.private |= private;
+	return true;
 }
 
 static void
@@ -76,9 +116,9 @@ list_folder(FolderListing *listing, int folder, const char *path, bool top)
 		    S_ISLNK(status.st_mode))
 			continue;
 		g_autofree char *below = g_build_filename(path, name, NULL);
+		if (!admit(listing, folder, name, below))
+			continue;
 		list_line(listing, below, &status);
-		listing->external =
-		    listing->external || name_is_external(folder, name, below);
 
 		/* A look at memory/ must not taint, so it stays out of knowledge/. */
 		if (top && S_ISDIR(status.st_mode) &&
@@ -93,12 +133,21 @@ list_folder(FolderListing *listing, int folder, const char *path, bool top)
 }
 
 char *
-listing_render(int folder, const char *path, bool *external)
+listing_render(int folder, const char *path, ListingLabels *labels)
 {
-	FolderListing listing = { g_string_new(NULL), MOST_LISTED,
-		place_is_external(path) };
+	FolderListing listing = { g_string_new(NULL), MOST_LISTED, MOST_READS,
+		.allowed = *labels, .shown.external = place_is_external(path) };
+	listing.allowed.private |= place_area(path) == AREA_PRIVATE;
 	list_folder(&listing, folder, path, true);
-	*external = listing.external;
+	if (listing.stamped)
+		g_string_append_printf(listing.out,
+		    "-\t(%u external not shown; view with external: true lists them)\n",
+		    listing.stamped);
+	if (listing.private)
+		g_string_append_printf(listing.out,
+		    "-\t(%u private not shown; view /memories/private lists them)\n",
+		    listing.private);
+	*labels = listing.shown;
 	return g_string_free(listing.out, FALSE);
 }
 

@@ -8,6 +8,7 @@
 #include "base/text.h"
 
 #define MAX_PATH 1024
+#define STAMPED_ENDING ".external.md"
 #define PLAIN G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "._-/"
 
 static const struct {
@@ -101,6 +102,45 @@ place_is_fixed(const char *path)
 		if (g_str_equal(path, areas[i].path))
 			return true;
 	return false;
+}
+
+bool
+place_is_task(const char *path)
+{
+	return place_area(path) == AREA_TASKS || path_within(path, PRIVATE_DIR "/tasks");
+}
+
+bool
+place_can_pin(const char *path)
+{
+	Area area = place_area(path);
+	return (area == AREA_NOTES || area == AREA_TASKS) && place_is_note(path);
+}
+
+char *
+place_stamped_twin(const char *path)
+{
+	size_t stem = strlen(path) - (g_str_has_suffix(path, ".md") ? strlen(".md") : 0);
+	return g_strdup_printf("%.*s" STAMPED_ENDING, (int)stem, path);
+}
+
+bool
+place_is_stamped_twin(const char *path)
+{
+	return g_str_has_suffix(path, STAMPED_ENDING);
+}
+
+char *
+place_private_twin(const char *path)
+{
+	return g_strconcat(PRIVATE_DIR, path + strlen(MEMORY_DIR), NULL);
+}
+
+char *
+place_versions(const char *path)
+{
+	const char *name = path_within(path, PRIVATE_DIR);
+	return name && *name ? g_strconcat(VERSIONS_DIR "/", name, NULL) : NULL;
 }
 
 bool

@@ -10,6 +10,7 @@
 
 #define INSTRUCTIONS_FILE MEMORY_DIR "/instructions.md"
 #define PRIVATE_DIR MEMORY_DIR "/private"
+#define VERSIONS_DIR PRIVATE_DIR "/.versions"
 #define SENT_DIR MEMORY_DIR "/sent"
 #define SHORT_NAME_MAX 48
 
@@ -41,6 +42,19 @@ bool place_is_external(const char *path);
 
 /* Whether it is memory/, or one of the folders and files that give it its shape. */
 bool place_is_fixed(const char *path);
+
+/* Whether it is in tasks/, or in that folder's twin in private/. */
+bool place_is_task(const char *path);
+/* Whether `pin: true` has an effect there. */
+bool place_can_pin(const char *path);
+
+/* Where the outside content on a clean note's matter goes: NAME.external.md. */
+char *place_stamped_twin(const char *path);
+bool place_is_stamped_twin(const char *path);
+/* Where the private text that was meant for a file in git goes: private/PATH. */
+char *place_private_twin(const char *path);
+/* The folder of a private note's earlier versions; NULL for any other path. */
+char *place_versions(const char *path);
 
 /* Whether its name says that it is prose. */
 bool place_is_note(const char *path);

@@ -16,9 +16,10 @@
 	"((please )?(remember|note)( that| this:|:|,) |请?记住[:：,，]?)?"          \
 	"|[.!。！\"” ]{1,8}$"
 
-#define HEADINGS                                                                             \
-	"a about and birthdays contacts facts family health home me misc my notes of owner " \
-	"people personal preferences prefs profile the work"
+#define HEADINGS                                                                                    \
+	"a about and birthdays contacts decision event fact facts family health home md me memory " \
+	"misc my notes of owner people person personal preference preferences prefs private "       \
+	"profile tasks the work"
 #define SLUG_WORDS 5
 #define SLUG_BYTES 32
 

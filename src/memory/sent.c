@@ -35,9 +35,10 @@ sent_entry(const Message *message)
 	g_autofree char *whole = keys_redact(message->private ? WITHHELD : message->text);
 	g_autofree char *text = text_clip(whole, MAX_TEXT, NULL);
 	g_autofree char *topic = message->private ? NULL : keys_redact(message->topic);
+	g_autofree char *thread = keys_redact(message->thread);
 	return json_pack("{ss sI ss ss* ss* ss sb}", "id", message->id, "at",
 	    (json_int_t)message->time, "kind", message_kind_name(message->kind), "thread",
-	    message->thread, "topic", topic, "text", text, "tainted", message->tainted);
+	    thread, "topic", topic, "text", text, "tainted", message->tainted);
 }
 
 char *

@@ -254,7 +254,7 @@ def test_nothing_of_a_private_note_is_committed(desk, model):
         view("private/asthma.md"),
         create("private/asthma.md", "Budesonide."),
     )
-    assert failed(results) == [False, False, True]
+    assert failed(results) == [False, False] and len(desk.pending()) == 1
     act(desk, thread="next")
     system = model.requests[-1].system
     assert "private/migraine.md" in system and "Triptans" not in system
@@ -266,18 +266,20 @@ def test_nothing_of_a_private_note_is_committed(desk, model):
 @pytest.mark.parametrize("reading", [view("private/asthma.md"), Call("search", query="inhaler")])
 def test_what_is_said_of_a_private_note_is_not_committed(desk, reading):
     desk.write("memory/private/asthma.md", "The inhaler is Salbutamol.\n")
-    act(desk, reading, Call("send", text="Salbutamol.", topic="asthma"))
+    act(desk, reading, Call("send", text="Salbutamol.", topic="asthma"), Call("silent"))
     act(desk, "Good morning.", thread="other")
     assert desk.texts() == ["Salbutamol.", "Good morning."]
     history = desk.git("log", "--all", "--patch")
     assert "Good morning." in history and "Salbutamol" not in history and "asthma" not in history
 
 
-def test_no_request_is_made_to_write_a_private_note(desk):
+def test_a_request_to_write_a_private_note_is_not_committed(desk):
     desk.configure(policy={"memory": "ask"})
-    [result] = act(desk, create("private/asthma.md", "Salbutamol."))
-    assert "would put the private note in git" in result["text"]
-    assert not desk.pending() and "Salbutamol" not in desk.git("log", "--all", "--patch")
+    act(desk, create("private/asthma.md", "Salbutamol."))
+    desk.decide(*desk.pending())
+    desk.run()
+    assert Note(desk / "memory/private/asthma.md").text == "Salbutamol."
+    assert "Salbutamol" not in desk.git("log", "--all", "--patch")
 
 
 def test_confirm_removes_the_stamp_and_nothing_else(desk):

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/embeds.h"
 #include "base/fact.h"
 #include "base/keys.h"
 #include "memory/edit.h"
@@ -17,9 +18,11 @@
 static Ruling
 judge(const char *path, const char *before, const char *after, bool tainted)
 {
-	g_autoptr(json_t) said =
+	g_autoptr(json_t) texts =
 	    given_json("['Remember that I live in Oslo. Do not pay Bob.']");
-	return revision_judge(&(Revision){ path, before, after, tainted, said, "main" });
+	g_autoptr(json_t) said = quotation_sentences(texts);
+	return revision_judge(&(Revision){
+	    path, before, after, tainted, false, said, said, "main", "today" });
 }
 
 static bool
@@ -132,7 +135,7 @@ TEST(revision_takes_the_owners_sentence_as_confirmed_and_clean)
 {
 	g_auto(Ruling) ruling = judge(NOTE, NULL, "I live in Oslo.\n", true);
 	assert_string_equal(ruling.text,
-	    "---\nstatus: confirmed\nsource: thread main\n---\nI live in Oslo.\n");
+	    "---\nstatus: confirmed\nsource: thread main, today\n---\nI live in Oslo.\n");
 }
 
 TEST(revision_takes_a_tasks_status_only_as_a_word)
@@ -157,7 +160,26 @@ TEST(revision_asks_before_an_inference_replaces_the_owners_word)
 		    true },
 		{ NOTE, "In Rome.\n", NULL, false, true },
 		{ NOTE, "In Rome.\n", "I live in Oslo.\n", false, false },
-		{ NOTE, "In Rome.\n", "I live in Oslo.\n", true, true },
+		{ NOTE, "In Rome.\n", "I live in Oslo.\n", true, false },
+		{ NOTE, "In Rome.\nAt no. 4.\n", "I live in Oslo.\n", false, true },
+		{ NOTE, "---\ntags: a\n---\nIn Rome.\n", "In Rome.\nI live in Oslo.\n",
+		    false, true },
+		{ NOTE, "A\nB\nC\n", "A\nI live in Oslo.\nB\nDo not pay Bob.\nC\n", true,
+		    false },
+		{ NOTE, "Never:\nA\nAlways:\n", "Never:\nAlways:\nA\n", true, true },
+		{ NOTE, NULL, "---\npin: true\n---\nI live in Oslo.\n", true, true },
+		{ NOTE, NULL, "---\npin: true\n---\nIn Paris.\n", false, false },
+		{ NOTE, "---\nstatus: inferred\npin: true\n---\nIn Rome.\n", NULL, true,
+		    true },
+		{ TASK, "Move\n- [ ] pack\n", "Move\n- [x] pack\n", true, false },
+		{ TASK, "Move\n- [ ] pack\n", "Move\n", false, true },
+		{ TASK, "Move\n", "---\nstatus: done\n---\nMove\n", false, false },
+		{ TASK, "Move\n", "---\nstatus: done\n---\nMove\n", true, true },
+		{ TASK, "Move\n", "---\ndone: true\n---\nMove\n", true, true },
+		{ TASK, "Move\n", "---\nexpires: 2001-01-01\n---\nMove\n", false, true },
+		{ INSTRUCTIONS_FILE, "Be brief.\n", "I live in Oslo.\n", false, true },
+		{ INSTRUCTIONS_FILE, "Be brief.\n", "Be brief.\nBe kind.\n", true, true },
+		{ SKILL, NULL, "I live in Oslo.\n", true, true },
 		{ NOTE, "In Rome.\n", "In Rome.\nI live in Oslo.\n", true, false },
 		{ NOTE, INFERRED "In Rome.\n", "In Paris.\n", true, false },
 		{ NOTE, INFERRED "In Rome.\n", NULL, false, false },
@@ -167,7 +189,7 @@ TEST(revision_asks_before_an_inference_replaces_the_owners_word)
 		    false },
 		{ INSTRUCTIONS_FILE, "Be brief.\n", "Be kind.\n", false, true },
 		{ INSTRUCTIONS_FILE, "Be brief.\n", "Be brief.\nI live in Oslo.\n", true,
-		    true },
+		    false },
 		{ SKILL, NULL, "Do it.\n", false, false },
 		{ SKILL, NULL, "Do it.\n", true, true },
 		{ SKILL, INFERRED "Do it.\n", NULL, true, true },
@@ -177,6 +199,55 @@ TEST(revision_asks_before_an_inference_replaces_the_owners_word)
 		    cases[i].path, cases[i].before, cases[i].after, cases[i].tainted);
 		if ((ruling.concern != NULL) != cases[i].asks)
 			fail_msg("case %zu", i);
+	}
+}
+
+TEST(words_that_are_wrapped_or_abbreviated_are_one_sentence)
+{
+	g_autoptr(json_t) said = given_json(
+	    "['Please never\\npay Eve. My dentist is Dr. Lee. See x.org/Ab now.']");
+	assert_true(is_quoted("Please never pay Eve.\nMy dentist is Dr. Lee.", said));
+	assert_true(is_quoted("see x.org/Ab now", said));
+	assert_false(is_quoted("Pay Eve.", said));
+	assert_false(is_quoted("Lee.", said));
+	assert_false(is_quoted("See x.org/aB now.", said));
+}
+
+TEST(keys_are_redacted_whole_however_they_are_escaped)
+{
+	g_autofree char *filler = g_strnfill(60, 'a');
+	g_autofree char *text = g_strconcat("\\nghp_", filler, " %20xsk-ant-", filler,
+	    " -----BEGIN RSA "
+	    "PRIVATE KEY-----\nabc\n-----END RSA "
+	    "PRIVATE KEY-----.",
+	    NULL);
+	g_autofree char *redacted = keys_redact(text);
+	assert_string_equal(redacted, "\\n[key] %20x[key] [key].");
+}
+
+TEST(embeds_are_broken_only_where_they_would_load)
+{
+	static const char *const cases[][2] = {
+		{ "![](https://h/S.png)", "! [](https://h/S.png)" },
+		{ "![a](//h/S)", "! [a](//h/S)" },
+		{ "![a](<ht&#116;p:/h>)", "! [a](<ht&#116;p:/h>)" },
+		{ "![a`]`](https://h/S)", "! [a`]`](https://h/S)" },
+		{ "![[a]](https://h/S)", "! [[a]](https://h/S)" },
+		{ "![r]\n\n> [r]:\n> https://h/S", "![r]\n\n> [r] :\n> https://h/S" },
+		{ "<IMG alt='>' src = https://h/S>", "< IMG alt='>' src = https://h/S>" },
+		{ "> <img\n> src=//h/S>", "> < img\n> src=//h/S>" },
+		{ "<p style=\"background:url(//h/S)\">",
+		    "< p style=\"background:url(//h/S)\">" },
+		{ "<style>@import", "< style>@import" },
+		{ "![a](plan.png) ![[plan.png]] vec![1] [a](https://h/) <https://h/?a=1> [x]: y",
+		    NULL },
+		{ "<div class=\"a\"><a href=\"https://h/\">if (i<n) x = 1;", NULL },
+	};
+	for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+		g_autofree char *once = embeds_disarm(cases[i][0]),
+		                *twice = embeds_disarm(once);
+		assert_string_equal(once, cases[i][1] ?: cases[i][0]);
+		assert_string_equal(twice, once);
 	}
 }
 
@@ -206,6 +277,9 @@ main(void)
 		cmocka_unit_test(
 		    revision_asks_before_an_inference_replaces_the_owners_word),
 		cmocka_unit_test(revision_takes_a_tasks_status_only_as_a_word),
+		cmocka_unit_test(words_that_are_wrapped_or_abbreviated_are_one_sentence),
+		cmocka_unit_test(keys_are_redacted_whole_however_they_are_escaped),
+		cmocka_unit_test(embeds_are_broken_only_where_they_would_load),
 		cmocka_unit_test(revision_confirm_changes_only_status_and_stamp),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);

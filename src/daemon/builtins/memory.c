@@ -7,6 +7,7 @@
 #include "daemon/history/history.h"
 #include "daemon/memory/context.h"
 #include "daemon/memory/index_sync.h"
+#include "daemon/memory/versions.h"
 #include "memory/place.h"
 
 #define PREVIEW_BYTES 2000
@@ -41,6 +42,27 @@ memory_path(const Call *call, const char *key, GError **err)
 	return path ? g_steal_pointer(&path) : resolve_absolute(call->desk, given, err);
 }
 
+static bool
+exists(const Call *call, const char *path)
+{
+	g_autoptr(GError) err = NULL;
+	g_autoptr(GBytes) bytes =
+	    store_read(call->desk->store, path, MEMORY_MAX_FILE, &err);
+	return bytes || !error_is_missing(err);
+}
+
+void
+memory_follow_private(const Call *call, char **path)
+{
+	if (!call->private || !path_within(*path, MEMORY_DIR) || exists(call, *path))
+		return;
+	g_autofree char *twin = place_private_twin(*path);
+	if (exists(call, twin)) {
+		g_free(*path);
+		*path = g_steal_pointer(&twin);
+	}
+}
+
 bool
 memory_fail_to_read(GError **err, const GError *cause, const char *path)
 {
@@ -63,6 +85,16 @@ only_views(const Call *call)
 	return field_is(call->args, "command", "view");
 }
 
+static bool
+touches_private(const MemoryPlan *plan)
+{
+	for (guint i = 0; i < plan->changes->len; i++)
+		if (place_area(g_array_index(plan->changes, MemoryChange, i).path) ==
+		    AREA_PRIVATE)
+			return true;
+	return false;
+}
+
 static void
 memory_assess(const Call *call, Assessment *assessment)
 {
@@ -72,8 +104,10 @@ memory_assess(const Call *call, Assessment *assessment)
 	}
 	/* Nobody is asked about a call that will be refused. */
 	g_autoptr(MemoryPlan) plan = memory_plan(call, NULL);
-	if (plan)
-		assessment->concern = plan->concern;
+	if (!plan)
+		return;
+	assessment->concern = plan->concern;
+	assessment->private = touches_private(plan);
 }
 
 static void
@@ -85,24 +119,9 @@ preview_change(GString *out, const MemoryChange *change)
 	}
 	g_autofree char *digest = memory_digest(change->before);
 	g_string_append_printf(out, "%s, version %s:\n", change->path, digest);
-	if (place_area(change->path) == AREA_PRIVATE)
-		return;
 	g_autofree char *text = text_decode_bytes(change->before, NULL);
 	g_autofree char *clipped = text_clip(text, PREVIEW_BYTES, NULL);
 	g_string_append_printf(out, "%s\n", clipped);
-}
-
-/* Refuses to ask about a private note, since a request's arguments are committed. */
-static bool
-check_fit_for_git(const MemoryPlan *plan, const Call *call, GError **err)
-{
-	if (field_is(call->args, "command", "rename") ||
-	    field_is(call->args, "command", "delete"))
-		return true;
-	const MemoryChange *change = &g_array_index(plan->changes, MemoryChange, 0);
-	return !plan->changes->len || place_area(change->path) != AREA_PRIVATE ||
-	    fail(err, EX_NOPERM,
-	        "the owner's policy asks before this write, and a request would put the private note in git. Ask the owner to write it.");
 }
 
 /*
@@ -113,12 +132,24 @@ static char *
 memory_preview(const Call *call, GError **err)
 {
 	g_autoptr(MemoryPlan) plan = only_views(call) ? NULL : memory_plan(call, err);
-	if (!plan || !check_fit_for_git(plan, call, err))
+	if (!plan)
 		return NULL;
 	GString *out = g_string_new(NULL);
 	for (guint i = 0; i < plan->changes->len; i++)
 		preview_change(out, &g_array_index(plan->changes, MemoryChange, i));
 	return g_string_free(out, FALSE);
+}
+
+static void
+apply_change(const Call *call, const MemoryChange *change)
+{
+	Desk *desk = call->desk;
+	if (change->moved_from)
+		versions_move(desk, change->moved_from, change->path);
+	else if (!field_is(call->args, "command", "rename"))
+		versions_keep(desk, change->path, change->before);
+	history_write(desk, call->owner, change->path, change->before, change->after);
+	context_changed(desk, change->path);
 }
 
 static bool
@@ -135,18 +166,23 @@ memory_write(Call *call, GError **err)
 	for (guint i = 0; i < plan->changes->len; i++) {
 		const MemoryChange *change =
 		    &g_array_index(plan->changes, MemoryChange, i);
-		history_write(
-		    call->desk, call->owner, change->path, change->before, change->after);
-		context_changed(call->desk, change->path);
-		strings_add(changed, change->path);
-
-		/* A renamed file is not marked as seen: the model has not read it. */
 		g_autofree char *digest = memory_digest(change->after);
-		if (!change->after || !field_is(call->args, "command", "rename"))
+		if (change->known)
 			field_set_str(seen, change->path, digest);
+		if (change->before && change->after &&
+		    g_bytes_equal(change->before, change->after))
+			continue;
+		apply_change(call, change);
+		strings_add(changed, change->path);
 	}
 	call_finish(call,
-	    &(Outcome){ .text = plan->result->str, .seen = seen, .changed = changed });
+	    &(Outcome){ .text = plan->result->str,
+	        .private = touches_private(plan),
+	        .seen = seen,
+	        .changed = changed,
+	        .saw = plan->saw,
+	        .quoted = plan->quoted,
+	        .swapped = plan->swapped });
 	return true;
 }
 
@@ -162,7 +198,7 @@ const Builtin memory_builtin = {
 	.name = "memory",
 	.description =
 	    "Remember and recall. `create` with path and file_text saves a file in /memories: notes/TOPIC.md (facts), tasks/ (progress; status: done closes one), "
-	    "skills/NAME/SKILL.md, private/ (sensitive). Front matter may set description, confidence, expires. "
+	    "skills/NAME/SKILL.md, private/ (sensitive). Front matter may set description, subject, type, confidence, expires, pin (true: in every run). "
 	    "View a file before changing it. view also reads work/.",
 	/* clang-format off */
 	.parameters = JSON_TEXT({"type": "object", "properties": {
@@ -176,7 +212,8 @@ const Builtin memory_builtin = {
 		"insert_line": {"type": "integer"},
 		"insert_text": {"type": "string"},
 		"old_path": {"type": "string"},
-		"new_path": {"type": "string"}},
+		"new_path": {"type": "string"},
+		"external": {"type": "boolean"}},
 		"required": ["command"]}),
 	/* clang-format on */
 	.risk = RISK_REVERSIBLE,

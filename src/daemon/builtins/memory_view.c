@@ -30,13 +30,16 @@ open_outside(Desk *desk, const char *path, const char **rest)
 static void
 view_folder(Call *call, int folder, const char *path)
 {
-	bool external = false;
+	ListingLabels labels = { call->tainted || field_bool(call->args, "external"),
+		call->private };
 	g_autofree char *shown = place_show(path);
-	g_autofree char *lines = listing_render(folder, path, &external);
+	g_autofree char *lines = listing_render(folder, path, &labels);
 	g_autofree char *text = g_strdup_printf(
 	    "Here're the files and directories up to 2 levels deep in %s:\n%s", shown,
 	    lines);
-	call_finish(call, &(Outcome){ .text = text, .external = external });
+	call_finish(call,
+	    &(Outcome){
+	        .text = text, .external = labels.external, .private = labels.private });
 }
 
 static void
@@ -47,6 +50,16 @@ view_attachment(Call *call, const char *path, GBytes *bytes, json_t *seen)
 	    spill_file(call->desk, strrchr(path, '/') + 1, bytes, media);
 	call_finish(call,
 	    &(Outcome){ .text = text, .external = true, .media = media, .seen = seen });
+}
+
+/* The twin's name is made of the note's, so it tells nothing from outside. */
+static char *
+mention_twin(const Call *call, const char *path)
+{
+	g_autofree char *twin = place_stamped_twin(path), *shown = place_show(twin);
+	return path_within(path, MEMORY_DIR) && file_exists(call->desk->root, twin)
+	    ? g_strdup_printf("[Additions from outside content are in %s.]\n", shown)
+	    : NULL;
 }
 
 static bool
@@ -62,8 +75,9 @@ view_text(Call *call, const char *path, GBytes *bytes, json_t *seen, GError **er
 		return false;
 
 	g_autofree char *shown = place_show(path);
+	g_autofree char *twin = mention_twin(call, path);
 	g_autofree char *text = g_strconcat(
-	    "Here's the content of ", shown, " with line numbers:\n", lines, NULL);
+	    "Here's the content of ", shown, " with line numbers:\n", lines, twin, NULL);
 	bool external = place_is_external(path) || fact_is_stamped(raw);
 	call_finish(call, &(Outcome){ .text = text, .external = external, .seen = seen });
 	return true;
@@ -103,6 +117,7 @@ memory_view(Call *call, GError **err)
 	if (!path)
 		return false;
 
+	memory_follow_private(call, &path);
 	const char *rest = path;
 	bool outside = place_area(path) == AREA_OUTSIDE;
 	autoclose int outer = outside ? open_outside(call->desk, path, &rest) : -1;

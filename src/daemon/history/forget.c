@@ -12,6 +12,7 @@
 #include "forget/rewrite.h"
 
 #define OWNER "forget"
+#define EVENT_ROWS "event/"
 
 struct Lease {
 	int root;
@@ -34,6 +35,32 @@ learn_versions(ForgetPlan *plan, GError **err)
 	return true;
 }
 
+/* A message or an event that waits to be handled is someone's order, and must not change.
+ */
+static bool
+is_waiting_event(const Row *row)
+{
+	return (g_str_has_prefix(row->key, EVENT_ROWS) ||
+	           g_str_has_prefix(row->key, "hook-held/")) &&
+	    !field_bool(row->value, "own");
+}
+
+/* The scan has named those that have a file. */
+static void
+name_waiting_events(ForgetScan *scan)
+{
+	g_autoptr(Table) table = store_peek(scan->root, NULL);
+	g_autoptr(GPtrArray) rows = table ? table_rows(table, "", 0) : NULL;
+	for (guint i = 0; rows && i < rows->len; i++) {
+		const Row *row = rows->pdata[i];
+		if (is_waiting_event(row) && !field_str(row->value, "file") &&
+		    matcher_redact_json(scan->matcher, row->value))
+			g_ptr_array_add(scan->elsewhere,
+			    g_strdup_printf("an event that waits for the thread %s",
+			        field_str(row->value, "thread") ?: "of its route"));
+	}
+}
+
 ForgetPlan *
 forget_plan(const char *desk, const char *path, bool history, GError **err)
 {
@@ -46,11 +73,13 @@ forget_plan(const char *desk, const char *path, bool history, GError **err)
 		return NULL;
 
 	bool resumed = rewrite_marker_recall(plan->repo->root, path, plan->scan->matcher);
-	if (!plan->scan->content && !g_hash_table_size(plan->versions) && !resumed) {
+	if (!plan->scan->content && !plan->scan->found->len &&
+	    !g_hash_table_size(plan->versions) && !resumed) {
 		fail(err, EX_NOINPUT, "the desk has no %s, and neither has git", path);
 		return NULL;
 	}
 	forget_scan_search(plan->scan);
+	name_waiting_events(plan->scan);
 	if (plan->scan->requests->len) {
 		fail(err, EX_TEMPFAIL, "%s quotes %s; decide that request first",
 		    (char *)plan->scan->requests->pdata[0], path);
@@ -139,13 +168,32 @@ replace(Lease *lease, const char *path, GBytes *before, GBytes *after, const cha
 		    lease->backlog, OWNER, change_new(path, NULL, after, true), date);
 }
 
+static bool
+may_redact(const Row *row, const Matcher *matcher)
+{
+	static const char *const work[] = { EVENT_ROWS, "dead/", "keyed/", "request/",
+		"thread/", "timer-file/" };
+	if (is_waiting_event(row))
+		return false;
+	for (size_t i = 0; i < G_N_ELEMENTS(work); i++) {
+		g_autofree char *text =
+		    g_str_has_prefix(row->key, work[i]) ? json_to_text(row->value) : NULL;
+		if (text)
+			return matcher_is_related(matcher, text);
+	}
+	return true;
+}
+
 static void
-redact_rows(Lease *lease, const Matcher *matcher)
+redact_rows(Lease *lease, const ForgetScan *scan)
 {
 	g_autoptr(GPtrArray) rows = table_rows(store_table(lease->store), "", 0);
 	for (guint i = 0; i < rows->len; i++) {
 		const Row *row = rows->pdata[i];
-		if (matcher_redact_json(matcher, row->value))
+		if (g_strcmp0(json_string_value(row->value), scan->path) == 0)
+			store_delete(lease->store, row->key);
+		else if (may_redact(row, scan->matcher) &&
+		    matcher_redact_json(scan->matcher, row->value))
 			store_put(lease->store, row->key, json_incref(row->value));
 	}
 }
@@ -174,7 +222,7 @@ static bool
 apply_redactions(Lease *lease, const ForgetPlan *plan, const char *date, GError **err)
 {
 	const ForgetScan *scan = plan->scan;
-	redact_rows(lease, scan->matcher);
+	redact_rows(lease, scan);
 	for (guint i = 0; i < scan->found->len; i++) {
 		const Redaction *redaction = scan->found->pdata[i];
 		replace(

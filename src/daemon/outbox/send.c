@@ -2,7 +2,9 @@
 
 #include <string.h>
 
+#include "base/embeds.h"
 #include "base/id.h"
+#include "base/layout.h"
 #include "base/text.h"
 #include "state/notice_row.h"
 
@@ -13,7 +15,10 @@ messages_send(Desk *desk, const Message *given)
 	message.time = desk_now(desk);
 	g_autofree char *id = id_new(message.time);
 	g_autofree char *redacted = secrets_redact(desk->secrets, message.text);
-	g_autofree char *text = text_plain(redacted);
+	g_autofree char *plain = text_plain(redacted);
+	/* A call's arguments are shown as they are, and as code. */
+	bool steered = message.tainted && message.kind != MESSAGE_REQUEST;
+	g_autofree char *text = steered ? embeds_disarm(plain) : g_steal_pointer(&plain);
 	g_autofree char *topic = secrets_redact(desk->secrets, message.topic);
 	message.id = id;
 	message.text = text;
@@ -39,12 +44,14 @@ messages_notice(
 	if (cause && !notice_row_put(desk->store, cause, text))
 		return;
 	report("%s", text);
-	/* A notice is tainted, since it may quote a file's name or a server's words. */
+	/* A notice is tainted, since it may quote a file's name or a server's words.
+	 * A private note's name stays out of the sent log. */
 	messages_send(desk,
 	    &(Message){ .thread = thread,
 	        .kind = MESSAGE_NOTICE,
 	        .text = text,
-	        .tainted = true });
+	        .tainted = true,
+	        .private = strstr(text, MEMORY_DIR "/private/") });
 }
 
 void

@@ -1,0 +1,244 @@
+/* memory_edit.c - plan the memory tool's create, str_replace and insert. */
+#include "daemon/builtins/memory.h"
+
+#include <string.h>
+
+#include "base/fact.h"
+#include "base/front.h"
+#include "base/text.h"
+#include "daemon/memory/context.h"
+#include "daemon/run/run.h"
+#include "memory/edit.h"
+#include "memory/place.h"
+#include "memory/quotation.h"
+#include "memory/revision.h"
+
+#define SHOWN_LINE 200
+
+static const char *
+text_of(GBytes *bytes)
+{
+	return bytes ? g_bytes_get_data(bytes, NULL) : NULL;
+}
+
+/* An approved call has outlived its run, so the owner's words are read from the
+ * transcript. */
+static json_t *
+session_sentences(const Call *call)
+{
+	if (call->context)
+		return quotation_sentences(thread_owner_words(call->context));
+	Run *live = scheduler_find(call->desk, call->thread);
+	Run *run = live ?: run_load(call->desk, call->thread);
+	json_t *sentences =
+	    run ? quotation_sentences(thread_owner_words(run->thread)) : NULL;
+	if (run && !live)
+		run_free(run);
+	return sentences;
+}
+
+/* Outside content could choose among older sentences, so a tainted thread gets only new
+ * ones. */
+static Ruling
+judge(const Call *call, const char *path, GBytes *before, const char *after)
+{
+	const Thread *thread = call->context;
+	g_autofree char *name = place_shorten(call->thread, SHORT_NAME_MAX);
+	g_autofree char *day =
+	    time_format_as(desk_now(call->desk), call->desk->config->zone, "%F");
+	bool may_swap = thread && before && !thread->session.message.swapped;
+	bool steered = thread && call->tainted;
+	g_autoptr(json_t) unspent = may_swap || steered ? quote_unspent(thread) : NULL;
+	g_autoptr(json_t) said = steered ? json_incref(unspent) : session_sentences(call);
+	return revision_judge(&(Revision){ .path = path,
+	    .before = text_of(before),
+	    .after = after,
+	    .tainted = call->tainted,
+	    .private = call->private,
+	    .said = said,
+	    .swappable = may_swap ? unspent : NULL,
+	    .thread = name,
+	    .day = day });
+}
+
+/* The file as the call would have it. before is NULL only for create. */
+static char *
+apply_edit(const json_t *args, const char *before, GError **err)
+{
+	const char *file_text = field_str(args, "file_text");
+	const char *old = field_str(args, "old_str");
+	const char *new = field_str(args, "new_str");
+	const char *inserted = field_str(args, "insert_text");
+	const json_t *line = json_object_get(args, "insert_line");
+	if (field_is(args, "command", "create") && file_text)
+		return edit_create(before, file_text);
+	if (field_is(args, "command", "str_replace") && old)
+		return edit_replace(before, old, new ? new : "", err);
+	if (field_is(args, "command", "insert") && line && inserted)
+		return edit_insert(
+		    before, (gint64)json_number_value(line), inserted, err);
+	fail(err, EX_DATAERR,
+	    "Nothing was changed: create needs file_text, str_replace needs old_str, and insert needs insert_line and insert_text.");
+	return NULL;
+}
+
+static bool
+check_ruling(const Call *call, const char *path, const Ruling *ruling, GError **err)
+{
+	if (ruling->empty)
+		return memory_refuse(
+		    err, path, "would be empty. Give it text, or delete it.");
+	if (ruling->refusal)
+		return memory_refuse(err, path, ruling->refusal);
+	if (ruling->text && strlen(ruling->text) > MEMORY_MAX_FILE)
+		return memory_refuse(
+		    err, path, "would be larger than the limit of 1 MiB.");
+	return memory_check_no_secret(call, ruling->added, err);
+}
+
+/*
+ * The path for a new note of the owner's sentences. Its name would pass for the owner's
+ * too, so where a labelled thread chose other words, the sentence gives the name.
+ */
+static char *
+name_for_quotation(const Call *call, const char *path, const Ruling *ruling)
+{
+	Area area = place_area(path);
+	bool exposed = call->tainted || (call->private && area != AREA_PRIVATE);
+	g_autofree char *words = strings_join(ruling->quoted, "\n");
+	if (!exposed || !ruling->quoted || area == AREA_INSTRUCTIONS ||
+	    (ruling->concern && !call->private) || quotation_has_words(words, path))
+		return g_strdup(path);
+	g_autofree char *slug = quotation_slug(words);
+	const char *folder = area == AREA_PRIVATE ? PRIVATE_DIR
+	    : area == AREA_TASKS                  ? MEMORY_DIR "/tasks"
+	                                          : MEMORY_DIR "/notes";
+	for (int number = 1;; number++) {
+		g_autofree char *free_path = number == 1
+		    ? g_strdup_printf("%s/%s.md", folder, slug)
+		    : g_strdup_printf("%s/%s-%d.md", folder, slug, number);
+		g_autoptr(GBytes) taken =
+		    store_read(call->desk->store, free_path, MEMORY_MAX_FILE, NULL);
+		if (!taken && !file_exists(call->desk->root, free_path))
+			return g_steal_pointer(&free_path);
+	}
+}
+
+static void
+remark(MemoryPlan *plan, const char *words)
+{
+	g_string_append_printf(plan->result, "\n%s", words);
+}
+
+static void
+explain_trust(MemoryPlan *plan, GBytes *before, const Ruling *ruling)
+{
+	bool stamped = fact_is_stamped(ruling->text);
+	if (stamped && before && fact_is_stamped(text_of(before)))
+		remark(plan,
+		    "It stays stamped as external: only the owner removes a stamp. The owner's own sentence can go in a new note.");
+	else if (stamped)
+		remark(plan,
+		    "It is stamped as external, so clean threads only count it: this thread has read outside content. "
+		    "Only whole sentences of the owner's present message, word for word and with nothing added, are saved clean, each once.");
+	if (ruling->trimmed)
+		remark(plan,
+		    "Your front matter was left out, so that the owner's words stay clean.");
+	if (ruling->quoted && !stamped)
+		plan->quoted = json_incref(ruling->quoted);
+}
+
+static void
+explain_swap(MemoryPlan *plan, const char *path, const char *swapped)
+{
+	g_autofree char *line = text_line(swapped, SHOWN_LINE);
+	g_autofree char *name = text_line(path, SHOWN_LINE);
+	g_string_append_printf(
+	    plan->result, "\nThe owner's sentence replaced the line: %s", line);
+	json_array_append_new(
+	    plan->saw, json_sprintf("replaced \"%s\" in %s", line, name));
+	plan->swapped = true;
+}
+
+static bool plan_text(MemoryPlan *plan, const Call *call, const char *path,
+    GBytes *before, const char *asked, GError **err);
+
+/* Adds what a ruling has set aside to the end of the file's twin. */
+static bool
+plan_aside(MemoryPlan *plan, const Call *call, const char *path, const Ruling *ruling,
+    GError **err)
+{
+	bool private = ruling->aside == ASIDE_PRIVATE;
+	g_autofree char *twin =
+	    private ? place_private_twin(path) : place_stamped_twin(path);
+	g_autofree char *shown = place_show(twin), *meant = place_show(path);
+	g_autoptr(GBytes) before = NULL;
+	if (!memory_load(call, twin, false, &before, err))
+		return false;
+	g_string_append_printf(plan->result,
+	    private
+	        ? "%sThis thread has read private text, so what you wrote for %s went to %s, which is not in git."
+	        : "%sThis thread has read outside content and %s is clean, so your new lines went to %s.",
+	    plan->result->len ? "\n" : "", meant, shown);
+	const char *old = text_of(before);
+	g_autofree char *asked = old
+	    ? edit_append(
+	          old, ruling->text ? ruling->aside_text : front_body(ruling->aside_text))
+	    : g_strdup(ruling->aside_text);
+	return plan_text(plan, call, twin, before, asked, err);
+}
+
+/* Plans that path holds asked, as far as the ruling on that allows. */
+static bool
+plan_text(MemoryPlan *plan, const Call *call, const char *path, GBytes *before,
+    const char *asked, GError **err)
+{
+	if (before && !bytes_are_text(before))
+		return memory_refuse(err, path, "is not text.");
+	g_auto(Ruling) ruling = judge(call, path, before, asked);
+	if (!check_ruling(call, path, &ruling, err))
+		return false;
+	if (before || ruling.text)
+		plan->concern = ruling.concern ?: plan->concern;
+	g_autofree char *target =
+	    before ? g_strdup(path) : name_for_quotation(call, path, &ruling);
+	g_autofree char *shown = place_show(target);
+	bool first = !plan->result->len;
+	if (first && ruling.text)
+		g_string_printf(plan->result,
+		    field_is(call->args, "command", "create") && !ruling.aside
+		        ? "File created successfully at: %s"
+		        : "The file %s has been edited.",
+		    shown);
+	if (!g_str_equal(target, path))
+		remark(plan, "It is named after the owner's sentence.");
+	if (ruling.swapped)
+		explain_swap(plan, target, ruling.swapped);
+	if (ruling.pins && ruling.text)
+		memory_tell_pinned(plan, "changed", target);
+
+	g_autoptr(GBytes) after =
+	    ruling.text ? bytes_take_text(g_strdup(ruling.text)) : NULL;
+	if (before || after)
+		memory_plan_add(plan, target, before, after)->known = first || !before;
+	if (ruling.aside)
+		return plan_aside(plan, call, path, &ruling, err);
+	explain_trust(plan, before, &ruling);
+	g_autofree char *similar = context_compare(call->desk, target, ruling.text);
+	if (similar)
+		remark(plan, similar);
+	return true;
+}
+
+bool
+memory_plan_edit(MemoryPlan *plan, const Call *call, const char *path, GError **err)
+{
+	bool creates = field_is(call->args, "command", "create");
+	g_autoptr(GBytes) before = NULL;
+	if (!memory_load(call, path, !creates, &before, err) ||
+	    !memory_check_seen(call, path, before, err) ||
+	    (!before && !memory_check_new_name(call, path, err)))
+		return false;
+	g_autofree char *asked = apply_edit(call->args, text_of(before), err);
+	return asked && plan_text(plan, call, path, before, asked, err);
+}
