@@ -13,12 +13,24 @@ spend_row_get(const Table *table, const char *payer, const char *day)
 {
 	g_autofree char *key = row_key(payer, day);
 	g_autoptr(json_t) row = table_get(table, key);
+	Spend earlier = spend_from_json(json_object_get(row, "earlier"));
 	if (payer && !field_is(row, "day", day))
-		return (DaySpend){ 0 };
+		return (DaySpend){ .earlier = spend_sum(earlier, spend_from_json(row)) };
 	return (DaySpend){ .used = spend_from_json(row),
+		.earlier = earlier,
 		.base = spend_from_json(json_object_get(row, "base")),
 		.input = field_int(row, "input"),
 		.cached = field_int(row, "cached") };
+}
+
+static void
+set_unless_zero(json_t *row, const char *key, Spend amount)
+{
+	if (amount.usd <= 0 && !amount.tokens && !amount.runs)
+		return;
+	json_t *json = json_object();
+	spend_add_to_json(json, amount);
+	json_object_set_new(row, key, json);
 }
 
 void
@@ -28,11 +40,8 @@ spend_row_put(Store *store, const char *payer, const char *day, DaySpend spend)
 	                    : json_pack("{sI sI}", "input", (json_int_t)spend.input,
 	                          "cached", (json_int_t)spend.cached);
 	spend_add_to_json(row, spend.used);
-	if (spend.base.usd > 0 || spend.base.tokens || spend.base.runs) {
-		json_t *base = json_object();
-		spend_add_to_json(base, spend.base);
-		json_object_set_new(row, "base", base);
-	}
+	set_unless_zero(row, "base", spend.base);
+	set_unless_zero(row, "earlier", spend.earlier);
 	g_autofree char *key = row_key(payer, day);
 	store_put(store, key, row);
 }

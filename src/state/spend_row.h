@@ -13,8 +13,10 @@ typedef struct {
 	Spend base;    /* what had been used when the owner last raised the limit */
 	gint64 input;  /* of the tokens, those in prompts */
 	gint64 cached; /* of those, the ones that were read from a cache */
+	Spend earlier; /* of a payer: what it used on all other days */
 } DaySpend;
 
-/* A NULL payer is the whole desk. All is 0 if nothing was spent on that day. */
+/* A NULL payer is the whole desk. All but earlier is 0 if nothing was spent on that day.
+ */
 DaySpend spend_row_get(const Table *table, const char *payer, const char *day);
 void spend_row_put(Store *store, const char *payer, const char *day, DaySpend spend);

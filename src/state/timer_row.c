@@ -53,6 +53,8 @@ timer_row_get(const Table *table, const char *name, Zones *zones)
 		.runs = field_int(json, "runs"),
 		.records = field_int(json, "records"),
 		.place = g_strdup(field_str(json, "place")),
+		.extra = (ExtraFiring)field_int(json, "extra"),
+		.extra_slot = field_int(json, "extra_slot"),
 	};
 	return row;
 }
@@ -111,12 +113,14 @@ timer_row_put(Store *store, TimerRow *row, Queue queue, Time time)
 	const Cursor *cursor = &row->cursor;
 	g_autofree char *key = id_key(TIMER_ROWS, row->name);
 	store_put(store, key,
-	    json_pack("{ss so sI sI ss sI ss* sI sI ss*}", "name", row->name, "schedule",
-	        schedule_to_json(&cursor->schedule), "done", (json_int_t)cursor->done,
-	        "ahead", (json_int_t)cursor->ahead, "hold", fate_name(cursor->hold),
-	        "fired", (json_int_t)row->fired, "thread", row->thread, "runs",
-	        (json_int_t)row->runs, "records", (json_int_t)row->records, "place",
-	        row->place));
+	    json_pack("{ss so sI sI ss sI ss* sI sI ss* so* so*}", "name", row->name,
+	        "schedule", schedule_to_json(&cursor->schedule), "done",
+	        (json_int_t)cursor->done, "ahead", (json_int_t)cursor->ahead, "hold",
+	        fate_name(cursor->hold), "fired", (json_int_t)row->fired, "thread",
+	        row->thread, "runs", (json_int_t)row->runs, "records",
+	        (json_int_t)row->records, "place", row->place, "extra",
+	        row->extra ? json_integer(row->extra) : NULL, "extra_slot",
+	        row->extra ? json_integer(row->extra_slot) : NULL));
 }
 
 void
@@ -207,6 +211,40 @@ timer_row_record(Store *store, TimerRow *row, const Slots *slots, const char *th
 	}
 }
 
+void
+timer_row_explain(Store *store, const TimerRow *row, int status, const char *errors)
+{
+	g_autofree char *key = record_key(row->name, row->records);
+	json_t *record = table_get(store_table(store), key);
+	json_object_set_new(record, "status", json_integer(status));
+	field_set_str(record, "stderr", errors);
+	store_put(store, key, record);
+}
+
+void
+timer_row_postpone(Store *store, TimerRow *row, Time slot)
+{
+	row->extra = EXTRA_POSTPONED;
+	row->extra_slot = slot;
+	g_autofree char *key = run_key(row->thread, row->name);
+	json_t *run = table_get(store_table(store), key);
+	field_set_str(run, "postponed", row->name);
+	store_put(store, key, run);
+}
+
+Time
+timer_row_next(const Table *table, const char *name)
+{
+	g_autofree char *key = id_key(TIMER_ROWS, name);
+	g_autoptr(json_t) row = table_get(table, key);
+	const char *place = field_str(row, "place");
+	g_autoptr(json_t) entry =
+	    place && g_str_has_prefix(place, queue_prefixes[QUEUE_DUE])
+	    ? table_get(table, place)
+	    : NULL;
+	return field_int(entry, "time");
+}
+
 bool
 timer_row_is_running(const Table *table, const TimerRow *row)
 {
@@ -214,9 +252,10 @@ timer_row_is_running(const Table *table, const TimerRow *row)
 	return key && table_has(table, key);
 }
 
-void
+json_t *
 timer_row_close(Store *store, const char *thread, Fate fate)
 {
+	json_t *postponed = json_array();
 	g_autofree char *prefix = run_key(thread, "");
 	g_autoptr(GPtrArray) runs = table_rows(store_table(store), prefix, 0);
 	for (guint i = 0; i < runs->len; i++) {
@@ -227,8 +266,10 @@ timer_row_close(Store *store, const char *thread, Fate fate)
 			field_set_str(record, "fate", fate_name(fate));
 			store_put(store, key, record);
 		}
+		json_array_append(postponed, json_object_get(run->value, "postponed"));
 		store_delete(store, run->key);
 	}
+	return postponed;
 }
 
 GPtrArray *

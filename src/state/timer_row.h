@@ -24,6 +24,14 @@ typedef enum {
 	QUEUE_GONE,   /* in order of when they may be forgotten */
 } Queue;
 
+/* A firing apart from the schedule. These numbers are on disk. */
+typedef enum {
+	EXTRA_NONE = 0,
+	EXTRA_POSTPONED = 1, /* a slot that waits for the previous thread to end */
+	EXTRA_LATE = 2,      /* the same, once it has */
+	EXTRA_BY_COMMAND = 3,
+} ExtraFiring;
+
 typedef struct {
 	char *name;
 	Cursor cursor;
@@ -32,6 +40,8 @@ typedef struct {
 	gint64 runs;    /* the count that review: saw then */
 	gint64 records; /* how many it ever had */
 	char *place;    /* its key in a queue, or NULL */
+	ExtraFiring extra;
+	Time extra_slot;
 } TimerRow;
 
 /* A timer that is not known has an empty row. */
@@ -63,11 +73,23 @@ json_t *timer_row_upcoming(const Table *table, size_t limit);
 void timer_row_record(
     Store *store, TimerRow *row, const Slots *slots, const char *thread);
 
+/* Adds the exit status and stderr of a when: to the last record. */
+void timer_row_explain(Store *store, const TimerRow *row, int status, const char *errors);
+
+/* Notes a slot that is to fire once the timer's running thread has ended. */
+void timer_row_postpone(Store *store, TimerRow *row, Time slot);
+
+/* When a timer is next due, or 0. */
+Time timer_row_next(const Table *table, const char *name);
+
 /* Whether the timer's last firing is still FATE_FIRED. */
 bool timer_row_is_running(const Table *table, const TimerRow *row);
 
-/* Gives the firings that are still running in a thread their final fate. */
-void timer_row_close(Store *store, const char *thread, Fate fate);
+/*
+ * Gives the firings that are still running in a thread their final fate. Returns the
+ * names of the timers that have postponed a slot for it.
+ */
+json_t *timer_row_close(Store *store, const char *thread, Fate fate);
 
 /* A timer's records, oldest first, as Rows. */
 GPtrArray *timer_row_records(const Table *table, const char *name);

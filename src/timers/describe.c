@@ -177,6 +177,12 @@ schedule_describe(const Schedule *schedule)
 	if (schedule->kind == SCHEDULE_AT)
 		return time_format_as(
 		    schedule->at, schedule->zone, "once, at %H:%M on %-d %B %Y");
-	g_autofree char *span = duration_format(schedule->every);
-	return g_strconcat("every ", span, NULL);
+	g_autofree char *span = schedule->months
+	    ? g_strdup_printf(
+	          "%d month%s", schedule->months, schedule->months > 1 ? "s" : "")
+	    : duration_format(schedule->every);
+	g_autofree char *start = schedule->has_start
+	    ? time_format_as(schedule->at, schedule->zone, ", from %H:%M on %A %-d %B %Y")
+	    : NULL;
+	return g_strconcat("every ", span, start, NULL);
 }

@@ -17,6 +17,8 @@ static const struct {
 	[FATE_RESCHEDULED] = { "rescheduled", "skipped", "its schedule changed" },
 	[FATE_PAST] = { "past", "skipped", "already past when it was written" },
 	[FATE_OVERLAP] = { "overlap", "skipped", "the previous run had not ended" },
+	[FATE_POSTPONED] = { "postponed", "skipped",
+	    "the previous run was held up; it runs when that ends" },
 	[FATE_NOTHING_NEW] = { "nothing_new", "skipped", "nothing new to review" },
 	[FATE_UNMET] = { "unmet", "skipped", "when: did not succeed" },
 	[FATE_WHEN_FAILED] = { "when_failed", "failed", "when: could not be run" },

@@ -2,7 +2,30 @@
 
 #include <string.h>
 
+#include "base/when.h"
+
 #define MAX_COUNTED 50000
+
+/* Months, and whole days from a start, keep their time of day when the clocks change. */
+static bool
+follows_calendar(const Schedule *schedule)
+{
+	return schedule->months ||
+	    (schedule->has_start && schedule->every % G_TIME_SPAN_DAY == 0);
+}
+
+static Time
+next_by_calendar(const Schedule *schedule, Time after)
+{
+	int days = schedule->months ? 0 : (int)(schedule->every / G_TIME_SPAN_DAY);
+	GTimeSpan longest = (schedule->months * 31 + days) * G_TIME_SPAN_DAY;
+	for (int count = (int)MAX((after - schedule->at) / longest - 1, 1);; count++) {
+		Time slot = when_add(
+		    schedule->at, schedule->zone, count * schedule->months, count * days);
+		if (!slot || slot > after)
+			return slot;
+	}
+}
 
 Time
 schedule_next(const Schedule *schedule, Time after)
@@ -11,6 +34,10 @@ schedule_next(const Schedule *schedule, Time after)
 	case SCHEDULE_CRON:
 		return cron_next(&schedule->cron, schedule->zone, after);
 	case SCHEDULE_EVERY: {
+		if (schedule->has_start && after < schedule->at)
+			return schedule->at;
+		if (follows_calendar(schedule))
+			return next_by_calendar(schedule, after);
 		GTimeSpan past = (after - schedule->at) % schedule->every;
 		return after - past + (past < 0 ? 0 : schedule->every);
 	}
@@ -27,7 +54,9 @@ schedule_count(const Schedule *schedule, Time after, Time until, Time *last)
 	Time first = schedule_next(schedule, after);
 	/* For every:, two slots give the exact rate; a cron is sampled, then
 	 * extrapolated. */
-	gint64 sample = schedule->kind == SCHEDULE_EVERY ? 2 : MAX_COUNTED;
+	gint64 sample = schedule->kind == SCHEDULE_EVERY && !follows_calendar(schedule)
+	    ? 2
+	    : MAX_COUNTED;
 	gint64 count = 0;
 	for (Time slot = first; slot && slot <= until;
 	     slot = schedule_next(schedule, slot)) {
@@ -60,12 +89,13 @@ schedule_shortest_gap(const Schedule *schedule, Time now)
 bool
 schedule_equal(const Schedule *a, const Schedule *b)
 {
-	if (a->kind != b->kind)
+	if (a->kind != b->kind || a->every != b->every || a->months != b->months ||
+	    a->has_start != b->has_start)
 		return false;
-	if (a->kind == SCHEDULE_EVERY)
-		return a->every == b->every;
+	if (a->kind == SCHEDULE_EVERY && !a->has_start)
+		return true;
 	if (a->kind != SCHEDULE_CRON)
-		return a->at == b->at;
+		return a->at == b->at || (a->spelling && a->spelling == b->spelling);
 	return memcmp(a->cron.values, b->cron.values, sizeof a->cron.values) == 0 &&
 	    a->cron.fixed == b->cron.fixed && a->cron.either == b->cron.either &&
 	    g_str_equal(
@@ -80,6 +110,11 @@ schedule_to_json(const Schedule *schedule)
 	json_t *json =
 	    json_pack("{ss sI sI}", "zone", g_time_zone_get_identifier(schedule->zone),
 	        "every", (json_int_t)schedule->every, "at", (json_int_t)schedule->at);
+	field_set_flag(json, "has_start", schedule->has_start);
+	if (schedule->months)
+		json_object_set_new(json, "months", json_integer(schedule->months));
+	if (schedule->spelling)
+		json_object_set_new(json, "spelling", json_integer(schedule->spelling));
 	if (schedule->kind == SCHEDULE_CRON) {
 		json_t *values = json_array();
 		for (CronField field = 0; field < CRON_FIELDS; field++)
@@ -109,6 +144,9 @@ schedule_from_json(const json_t *json, Zones *zones)
 		.cron.fixed = field_bool(json, "fixed"),
 		.cron.either = field_bool(json, "either"),
 		.every = every,
+		.months = (int)field_int(json, "months"),
+		.has_start = field_bool(json, "has_start"),
+		.spelling = (guint)field_int(json, "spelling"),
 		.at = field_int(json, "at"),
 		.zone = zone,
 	};

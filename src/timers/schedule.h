@@ -19,7 +19,11 @@ typedef struct {
 	ScheduleKind kind;
 	Cron cron;
 	GTimeSpan every;
-	Time at; /* with every: the time from which it counts */
+	int months;     /* with every: a number of calendar months, which every only
+	                   approximates */
+	bool has_start; /* with every: at is the first slot */
+	Time at;        /* with every: the time from which it counts */
+	guint spelling; /* if at was read from words like "tomorrow": their hash */
 	GTimeZone *zone;
 } Schedule;
 

@@ -7,6 +7,7 @@
 #include "base/limits.h"
 #include "base/note.h"
 #include "base/text.h"
+#include "base/when.h"
 
 #define SUFFIX ".md"
 
@@ -14,8 +15,9 @@
 static const char schema[] = "{" JSON_TEXT(
 	"type": "object", "additionalProperties": false, "properties":) "{" JSON_TEXT(
 	"cron": {"type": "string", "maxLength": 1000},
-	"every": {"type": "string", "format": "x-duration"},
+	"every": {"type": "string", "maxLength": 100},
 	"at": {"type": "string", "maxLength": 100},
+	"start": {"type": "string", "maxLength": 100},
 	"timezone": {"type": "string", "minLength": 1, "maxLength": 100},
 	"catch_up": {"type": "boolean"},
 	"overlap": {"type": "boolean"},
@@ -47,7 +49,9 @@ read_every(const char *text, Time now, Schedule *schedule, GError **err)
 {
 	schedule->kind = SCHEDULE_EVERY;
 	schedule->at = now - now % G_TIME_SPAN_SECOND;
-	if (!duration_parse(text, &schedule->every, err))
+	schedule->months = when_months(text);
+	schedule->every = schedule->months * (30 * G_TIME_SPAN_DAY);
+	if (!schedule->months && !duration_parse(text, &schedule->every, err))
 		return false;
 	if (schedule->every < G_TIME_SPAN_SECOND)
 		return fail(err, EX_DATAERR, "'%s' is less than a second", text);
@@ -55,18 +59,30 @@ read_every(const char *text, Time now, Schedule *schedule, GError **err)
 }
 
 static bool
-read_at(const char *text, G_GNUC_UNUSED Time now, Schedule *schedule, GError **err)
+read_at(const char *text, Time now, Schedule *schedule, GError **err)
 {
-	schedule->kind = SCHEDULE_AT;
-	if (!time_parse(text, schedule->zone, &schedule->at, err))
+	schedule->has_start = schedule->kind == SCHEDULE_EVERY;
+	schedule->kind = schedule->has_start ? SCHEDULE_EVERY : SCHEDULE_AT;
+	bool relative = false;
+	if (!when_parse(text, schedule->zone, now, &schedule->at, &relative, err))
 		return false;
+	schedule->spelling = relative ? g_str_hash(text) | 1 : 0;
 	return schedule->at > 0 || fail(err, EX_DATAERR, "'%s' is before 1970", text);
+}
+
+static bool
+read_start(const char *text, Time now, Schedule *schedule, GError **err)
+{
+	if (schedule->kind != SCHEDULE_EVERY || schedule->has_start)
+		return fail(err, EX_DATAERR, "it goes with every, and without at");
+	return read_at(text, now, schedule, err);
 }
 
 static const struct {
 	const char *key;
 	bool (*read)(const char *text, Time now, Schedule *schedule, GError **err);
-} kinds[] = { { "cron", read_cron }, { "every", read_every }, { "at", read_at } };
+} kinds[] = { { "cron", read_cron }, { "every", read_every }, { "at", read_at },
+	{ "start", read_start } };
 
 bool
 timer_read_schedule(
@@ -79,7 +95,7 @@ timer_read_schedule(
 	}
 	for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++) {
 		const char *text = field_str(fields, kinds[i].key);
-		if (text && read.kind)
+		if (text && read.kind == SCHEDULE_CRON)
 			return fail(err, EX_DATAERR,
 			    "%s: give only one of cron, every and at", kinds[i].key);
 		if (text && !kinds[i].read(text, now, &read, err)) {
@@ -122,7 +138,20 @@ timer_parse(GBytes *bytes, const char *path, Zones *zones, Time now, GError **er
 		return NULL;
 	timer->fields = note->front->root;
 	field_set_str(timer->fields, "text", g_strchomp(note->body));
+	/* "18:00" with new words is a new reminder. */
+	if (timer->schedule.spelling && timer->schedule.kind == SCHEDULE_AT)
+		timer->schedule.spelling ^= g_str_hash(note->body) << 1;
 	return g_steal_pointer(&timer);
+}
+
+void
+timer_count_from(Timer *timer, Time written)
+{
+	Schedule *schedule = &timer->schedule;
+	if (schedule->spelling)
+		when_parse(
+		    field_str(timer->fields, "at") ?: field_str(timer->fields, "start"),
+		    schedule->zone, written, &schedule->at, NULL, NULL);
 }
 
 void

@@ -21,6 +21,9 @@ Timer *timer_parse(GBytes *bytes, const char *path, Zones *zones, Time now, GErr
 void timer_free(Timer *timer);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Timer, timer_free)
 
+/* Reads an at: such as "tomorrow 9am" anew, as it was meant when the file was saved. */
+void timer_count_from(Timer *timer, Time written);
+
 /* Reads the cron, every or at of fields, in their timezone. Errors start "KEY: ". */
 bool timer_read_schedule(
     const json_t *fields, Zones *zones, Time now, Schedule *schedule, GError **err);

@@ -23,6 +23,7 @@ early_keys_keep(Desk *desk, const char *key, const Event *event)
 	copy.key = key;
 	copy.id = copy.file = NULL;
 	copy.message = false;
+	copy.awaited = true;
 	copy.batch = 0;
 	copy.settings = (ThreadSettings){ 0 };
 	g_autofree char *row = row_key(key);

@@ -8,6 +8,7 @@
 #include "daemon/events/dead_letter.h"
 #include "daemon/events/early_keys.h"
 #include "daemon/events/spill.h"
+#include "daemon/events/thread_names.h"
 #include "daemon/outbox/delivery.h"
 #include "daemon/outbox/send.h"
 #include "daemon/run/budget.h"
@@ -41,18 +42,6 @@ is_repeat(Desk *desk, const char *id)
 		return true;
 	store_put(desk->store, key, json_integer(desk_now(desk) + desk->config->dedupe));
 	return false;
-}
-
-/* Followers can only wait for the first event of a batch if they share its thread. */
-static char *
-default_thread(const Event *event)
-{
-	if (event_is_owners_message(event))
-		return g_strdup("main");
-	if (!event->batch)
-		return g_strdup(event->uid);
-	const char *name = event->key ? event->key : event->file ? NULL : event->source;
-	return g_strconcat("batch", name ? ":" : NULL, name, NULL);
 }
 
 static char *
@@ -116,7 +105,7 @@ events_accept(Desk *desk, const Event *given)
 
 	g_autoptr(json_t) waiters = key ? thread_row_waiters(desk->table, key) : NULL;
 	g_autofree char *named =
-	    event.thread ? g_strdup(event.thread) : default_thread(&event);
+	    event.thread ? g_strdup(event.thread) : thread_name_for(desk, &event);
 	g_autofree char *thread = secrets_redact(desk->secrets, named);
 	event.thread = thread;
 	if (json_array_size(waiters)) {

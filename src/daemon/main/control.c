@@ -12,6 +12,7 @@
 #include "daemon/run/models.h"
 #include "daemon/run/scheduler.h"
 #include "daemon/sources/webhooks.h"
+#include "daemon/timers/timers.h"
 #include "state/pause.h"
 
 static const struct {
@@ -26,6 +27,7 @@ static const struct {
 	{ "restored", control_restored },
 	{ "resume", control_resume },
 	{ "retry", control_retry },
+	{ "run-timer", control_run_timer },
 	{ "step-aside", control_step_aside },
 };
 
@@ -53,6 +55,13 @@ control_resume(Desk *desk, const json_t *order)
 	PauseScope scope = scope_of(order, &name);
 	pause_clear(desk->store, scope, name);
 	desk_resume(desk);
+}
+
+void
+control_run_timer(Desk *desk, const json_t *order)
+{
+	if (field_str(order, "timer"))
+		timers_run_now(desk, field_str(order, "timer"));
 }
 
 void

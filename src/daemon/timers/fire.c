@@ -2,9 +2,12 @@
 
 #include "base/id.h"
 #include "daemon/events/events.h"
+#include "daemon/events/thread_names.h"
+#include "daemon/outbox/send.h"
 #include "daemon/run/scheduler.h"
 #include "daemon/timers/reload.h"
 #include "state/counter_row.h"
+#include "state/event_row.h"
 #include "timers/timer.h"
 
 #define FREQUENT (4 * G_TIME_SPAN_HOUR)
@@ -20,13 +23,40 @@ runs_to_review(Desk *desk, const json_t *fields)
 	return (gint64)counter_row_get(desk->table, counter);
 }
 
+static bool
+has_event_in_hand(Desk *desk, const TimerRow *timer_row)
+{
+	g_autofree char *source = g_strconcat("timer:", timer_row->name, NULL);
+	g_autoptr(GPtrArray) rows = event_rows(desk->table, timer_row->thread, 0);
+	for (guint i = 0; i < rows->len; i++)
+		if (field_is(((const Row *)rows->pdata[i])->value, "source", source))
+			return true;
+	return false;
+}
+
+/* What the timer's previous firing means for this one. */
+static Fate
+find_overlap(Desk *desk, const TimerRow *timer_row)
+{
+	if (!timer_row_is_running(desk->table, timer_row))
+		return FATE_NONE;
+	/* What main waits for is seldom the timer's business. */
+	if (g_str_equal(timer_row->thread, "main"))
+		return has_event_in_hand(desk, timer_row) ? FATE_OVERLAP : FATE_NONE;
+	g_autoptr(ThreadRow) thread = thread_row_load(desk->table, timer_row->thread);
+	if (thread->state == STATE_WAITING_APPROVAL ||
+	    thread->state == STATE_RETRY_SCHEDULED)
+		return FATE_POSTPONED;
+	return state_is_final(thread->state) ? FATE_NONE : FATE_OVERLAP;
+}
+
 static Fate
 find_obstacle(Desk *desk, const TimerRow *timer_row, const json_t *fields)
 {
-	if (!field_bool(fields, "overlap") &&
-	    timer_row_is_running(desk->table, timer_row) &&
-	    scheduler_is_active(desk, timer_row->thread))
-		return FATE_OVERLAP;
+	Fate overlap =
+	    field_bool(fields, "overlap") ? FATE_NONE : find_overlap(desk, timer_row);
+	if (overlap)
+		return overlap;
 	if (field_str(fields, "review") &&
 	    runs_to_review(desk, fields) == timer_row->runs)
 		return FATE_NOTHING_NEW;
@@ -40,7 +70,9 @@ settings_of(const char *name, const json_t *fields)
 	ThreadSettings settings =
 	    thread_settings_from_json(json_object_get(fields, "inherited"));
 	/* A follow-up goes on with its thread's work, and has no budget of its own. */
-	if (!settings.timer && (!timer_is_agents(fields) || !field_str(fields, "at")))
+	if (!settings.timer &&
+	    (!timer_is_agents(fields) || field_str(fields, "cron") ||
+	        field_str(fields, "every")))
 		settings.timer = name;
 	settings.review |= field_str(fields, "review") != NULL;
 	settings.tools = json_object_get(fields, "tools") ?: settings.tools;
@@ -74,10 +106,11 @@ text_of(const TimerRow *timer_row, const json_t *fields)
 }
 
 static void
-fire(Desk *desk, TimerRow *timer_row, const json_t *fields, Slots *slot, const char *data)
+fire(Desk *desk, TimerRow *timer_row, const json_t *fields, Slots *slot, bool by_command,
+    const char *data)
 {
 	Time now = desk_now(desk);
-	g_autofree char *uid = id_new(now);
+	g_autofree char *uid = events_new_uid(desk);
 	g_autofree char *source = g_strconcat("timer:", timer_row->name, NULL);
 	g_autofree char *text = text_of(timer_row, fields);
 	Event event = {
@@ -94,8 +127,11 @@ fire(Desk *desk, TimerRow *timer_row, const json_t *fields, Slots *slot, const c
 	};
 	event_set_fields(&event, fields);
 	g_autofree char *due = time_format(slot->first, NULL);
-	g_autofree char *id = g_strconcat(event.id, "@", due, NULL);
+	g_autofree char *id =
+	    g_strconcat(event.id, "@", due, by_command ? "+" : NULL, uid, NULL);
 	event.id = id;
+	g_autofree char *own_thread = event.thread ? NULL : thread_name_for(desk, &event);
+	event.thread = event.thread ?: own_thread;
 
 	if (!events_accept(desk, &event)) {
 		slot->fate = FATE_REPEAT;
@@ -104,7 +140,7 @@ fire(Desk *desk, TimerRow *timer_row, const json_t *fields, Slots *slot, const c
 	}
 	timer_row->fired = now;
 	timer_row->runs = runs_to_review(desk, fields);
-	const char *thread = event.thread ? event.thread : uid;
+	const char *thread = event.thread;
 	/* The event's key may have routed it to another thread, whose end we cannot
 	 * follow. */
 	if (!scheduler_is_active(desk, thread)) {
@@ -112,6 +148,24 @@ fire(Desk *desk, TimerRow *timer_row, const json_t *fields, Slots *slot, const c
 		thread = NULL;
 	}
 	timer_row_record(desk->store, timer_row, slot, thread);
+}
+
+/* Records a slot that does not fire now. */
+static void
+skip(Desk *desk, TimerRow *timer_row, Slots slot, bool catch_up, const WhenResult *when)
+{
+	g_autofree char *cause = id_key("timer-skipped/", timer_row->name);
+	if (slot.fate == FATE_POSTPONED && catch_up) {
+		timer_row_postpone(desk->store, timer_row, slot.first);
+	} else if (slot.fate == FATE_POSTPONED) {
+		slot.fate = FATE_OVERLAP;
+		messages_notice(desk, NULL, cause,
+		    "The timer %s did not run: its previous run, the thread %s, is held up, and catch_up is off.",
+		    timer_row->name, timer_row->thread);
+	}
+	timer_row_record(desk->store, timer_row, &slot, NULL);
+	if (slot.count && when && when->obstacle)
+		timer_row_explain(desk->store, timer_row, when->status, when->errors);
 }
 
 void
@@ -127,6 +181,13 @@ timer_fire(Desk *desk, TimerRow *timer_row, const WhenResult *when)
 	Cursor cursor = timer_row->cursor;
 	Plan plan =
 	    plan_due(&cursor, &circumstances, when ? when->asked : desk_now(desk));
+	bool extra = !plan.latest.count && timer_row->extra >= EXTRA_LATE;
+	bool by_command = extra && timer_row->extra == EXTRA_BY_COMMAND;
+	if (extra) {
+		Fate obstacle = by_command && !when ? FATE_NONE : circumstances.obstacle;
+		plan.latest = (Slots){ obstacle ?: FATE_FIRED, timer_row->extra_slot,
+			timer_row->extra_slot, 1 };
+	}
 	bool fires = plan.latest.fate == FATE_FIRED;
 	if (fires && !when && field_str(fields, "when")) {
 		timer_row_put(desk->store, timer_row, QUEUE_CHECK, plan.latest.first);
@@ -134,10 +195,13 @@ timer_fire(Desk *desk, TimerRow *timer_row, const WhenResult *when)
 	}
 
 	timer_row->cursor = cursor;
+	if (fires || extra)
+		timer_row->extra = EXTRA_NONE;
 	timer_row_record(desk->store, timer_row, &plan.passed, NULL);
 	if (fires)
-		fire(desk, timer_row, fields, &plan.latest, when ? when->output : NULL);
+		fire(desk, timer_row, fields, &plan.latest, by_command,
+		    when ? when->output : NULL);
 	else
-		timer_row_record(desk->store, timer_row, &plan.latest, NULL);
+		skip(desk, timer_row, plan.latest, circumstances.catch_up, when);
 	timer_files_put(desk, timer_row);
 }

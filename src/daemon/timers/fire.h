@@ -14,6 +14,8 @@ typedef struct {
 	Time asked;
 	Fate obstacle;      /* FATE_NONE if it succeeded */
 	const char *output; /* or NULL */
+	int status;
+	const char *errors; /* the end of its stderr */
 } WhenResult;
 
 /* Without a verdict, a slot that needs one is left as it is, in QUEUE_CHECK. */

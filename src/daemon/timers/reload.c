@@ -13,6 +13,7 @@
 #include "timers/timer.h"
 
 #define FILES "timer-file/"
+#define AGENTS "timer-agent/"
 
 /* How long a removed timer's records are kept, and its slots known if it comes back. */
 #define KEEP_GONE (7 * G_TIME_SPAN_DAY)
@@ -31,11 +32,26 @@ timer_files_fields(Desk *desk, const char *name)
 	return json_incref(json_object_get(row, "fields"));
 }
 
-json_t *
-timer_files_select(Desk *desk, const char *prefix)
+size_t
+timer_files_count_agents(Desk *desk)
 {
-	g_autofree char *start = id_key(FILES, prefix);
-	g_autoptr(GPtrArray) rows = table_rows(desk->table, start, 0);
+	return table_count(desk->table, AGENTS);
+}
+
+static void
+index_agents(Desk *desk, const char *name, bool agents)
+{
+	g_autofree char *key = id_key(AGENTS, name);
+	if (agents && !table_has(desk->table, key))
+		store_put(desk->store, key, json_true());
+	else if (!agents && table_has(desk->table, key))
+		store_delete(desk->store, key);
+}
+
+json_t *
+timer_files_all(Desk *desk)
+{
+	g_autoptr(GPtrArray) rows = table_rows(desk->table, FILES, 0);
 	json_t *selected = json_object();
 	for (guint i = 0; i < rows->len; i++) {
 		const json_t *row = ((Row *)rows->pdata[i])->value;
@@ -65,7 +81,13 @@ void
 timer_files_put(Desk *desk, TimerRow *timer_row)
 {
 	Time next = timer_row->cursor.hold ? 0 : cursor_next(&timer_row->cursor);
-	if (timer_row->cursor.hold == FATE_REMOVED)
+	Fate hold = timer_row->cursor.hold;
+	/* A timer whose file says paused: may still be fired by command. */
+	if (hold && (hold != FATE_PAUSED || timer_row->extra != EXTRA_BY_COMMAND))
+		timer_row->extra = EXTRA_NONE;
+	if (timer_row->extra >= EXTRA_LATE)
+		next = next ? MIN(next, timer_row->extra_slot) : timer_row->extra_slot;
+	if (hold == FATE_REMOVED)
 		timer_row_put(
 		    desk->store, timer_row, QUEUE_GONE, desk_now(desk) + KEEP_GONE);
 	else if (pause_is_set(desk->table, PAUSE_TIMER, timer_row->name))
@@ -176,6 +198,7 @@ keep(Desk *desk, const char *name, const Timer *timer, const struct stat *status
 	if (fields)
 		secrets_redact_json(desk->secrets, fields);
 
+	index_agents(desk, name, timer_is_agents(fields));
 	g_autoptr(json_t) old = file_row(desk, name);
 	if (json_equal(old, row))
 		return false;
@@ -191,18 +214,26 @@ drop(Desk *desk, TimerRow *timer_row)
 	if (!table_has(desk->table, key))
 		return;
 	store_delete(desk->store, key);
+	index_agents(desk, timer_row->name, false);
+	timer_row->cursor.schedule.spelling = 0;
 	timer_files_hold(desk, timer_row);
 	timer_files_put(desk, timer_row);
+}
+
+static Time
+written_at(Desk *desk, const struct stat *status)
+{
+	Time now = desk_now(desk);
+	return status->st_mode ? MIN(status->st_mtim.tv_sec * G_TIME_SPAN_SECOND, now)
+	                       : now;
 }
 
 static void
 reschedule(
     Desk *desk, TimerRow *timer_row, const Schedule *schedule, const struct stat *status)
 {
-	Time now = desk_now(desk);
-	Time written =
-	    status->st_mode ? status->st_mtim.tv_sec * G_TIME_SPAN_SECOND : now;
-	Plan plan = plan_reschedule(&timer_row->cursor, schedule, written, now);
+	Plan plan = plan_reschedule(
+	    &timer_row->cursor, schedule, written_at(desk, status), desk_now(desk));
 	timer_row_record(desk->store, timer_row, &plan.passed, NULL);
 	timer_row_record(desk->store, timer_row, &plan.latest, NULL);
 	if (plan.latest.count) {
@@ -239,6 +270,8 @@ read_timer(Desk *desk, const char *name, const struct stat *status, GError **err
 	}
 
 	g_autoptr(Timer) timer = bytes ? parse(desk, bytes, path, err) : NULL;
+	if (timer)
+		timer_count_from(timer, written_at(desk, status));
 	bool changed = keep(desk, name, timer, status);
 	if (timer && !schedule_equal(&timer_row->cursor.schedule, &timer->schedule)) {
 		reschedule(desk, timer_row, &timer->schedule, status);

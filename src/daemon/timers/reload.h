@@ -24,8 +24,11 @@ void timer_files_read(Desk *desk, const char *entry);
 /* A timer's fields; NULL if its file is bad or gone. */
 json_t *timer_files_fields(Desk *desk, const char *name);
 
-/* {name: fields} for the good timers whose names start with prefix. */
-json_t *timer_files_select(Desk *desk, const char *prefix);
+/* {name: fields} for the good timers. */
+json_t *timer_files_all(Desk *desk);
+
+/* How many are the agent's. */
+size_t timer_files_count_agents(Desk *desk);
 
 /* Turns a timer off or on, as its file and the owner's commands say. */
 void timer_files_hold(Desk *desk, TimerRow *timer_row);

@@ -16,6 +16,7 @@
 #include "timers/timer.h"
 
 #define BATCH 64
+#define MOST_ERRORS 600 /* bytes of the stderr of a when: */
 #define MAX_CHECKS ((size_t)4)
 #define CHECK_TIMEOUT G_TIME_SPAN_MINUTE
 
@@ -122,6 +123,17 @@ judge(const Check *check, const SpawnResult *result)
 	return FATE_WHEN_FAILED;
 }
 
+/* Why a when: failed, in its own words or else in ours. */
+static char *
+errors_of(Desk *desk, const SpawnResult *result)
+{
+	g_autofree char *text = result->err->len
+	    ? text_decode(result->err->str, result->err->len, NULL)
+	    : g_strdup(result->end == SPAWN_EXITED ? "" : result->error);
+	g_autofree char *redacted = secrets_redact(desk->secrets, text);
+	return text_clip(g_strstrip(redacted), MOST_ERRORS, NULL);
+}
+
 static void
 on_checked(const SpawnResult *result, void *data)
 {
@@ -133,11 +145,12 @@ on_checked(const SpawnResult *result, void *data)
 	if (field_is(fields, "when", check->command)) {
 		g_autofree char *output =
 		    text_decode(result->out->str, result->out->len, NULL);
+		g_autofree char *errors = errors_of(desk, result);
 		g_autoptr(TimerRow) timer_row =
 		    timer_row_get(desk->table, check->name, timers->zones);
 		act(timers, timer_row,
 		    &(WhenResult){ check->asked, judge(check, result),
-		        text_is_blank(output) ? NULL : output });
+		        text_is_blank(output) ? NULL : output, result->status, errors });
 	}
 	g_hash_table_remove(timers->checks, check->name);
 	wake(timers);
@@ -187,7 +200,7 @@ read_files(Timers *timers)
 	}
 }
 
-/* The time of a queue's first timer, unless it is past until. track may be NULL. */
+/* The time of a queue's first timer, unless it is past until. timer_row may be NULL. */
 static Time
 first_in(Timers *timers, Queue queue, Time until, TimerRow **timer_row)
 {
@@ -264,8 +277,30 @@ on_change(const char *path, guint32 mask, void *data)
 static void
 thread_ended(Desk *desk, const char *thread, State state)
 {
-	timer_row_close(desk->store, thread,
+	g_autoptr(json_t) postponed = timer_row_close(desk->store, thread,
 	    state == STATE_COMPLETED ? FATE_RAN : fate_from_name(state_name(state)));
+	for (size_t i = 0; i < json_array_size(postponed); i++) {
+		g_autoptr(TimerRow) timer_row = timer_row_get(desk->table,
+		    json_string_value(json_array_get(postponed, i)), timers_zones(desk));
+		if (timer_row->extra != EXTRA_POSTPONED)
+			continue;
+		timer_row->extra = state == STATE_CANCELLED ? EXTRA_NONE : EXTRA_LATE;
+		timer_files_put(desk, timer_row);
+		wake(desk->timers);
+	}
+}
+
+void
+timers_run_now(Desk *desk, const char *name)
+{
+	timers_reread(desk, name);
+	if (!timer_row_has(desk->table, name))
+		return;
+	g_autoptr(TimerRow) timer_row =
+	    timer_row_get(desk->table, name, timers_zones(desk));
+	timer_row->extra = EXTRA_BY_COMMAND;
+	timer_row->extra_slot = MIN(desk_now(desk), desk->timers->horizon);
+	timer_files_put(desk, timer_row);
 }
 
 void
@@ -288,6 +323,7 @@ start(Desk *desk, G_GNUC_UNUSED GError **err)
 	Timers *timers = desk->timers = g_new(Timers, 1);
 	*timers = (Timers){
 		.desk = desk,
+		.zones = zones_new(desk->config->zone),
 		.alarm = alarm_new(desk->clock, on_alarm, timers),
 		.horizon = desk_is_finishing(desk) ? desk_now(desk) : G_MAXINT64,
 		.listed = g_ptr_array_new_with_free_func(g_free),

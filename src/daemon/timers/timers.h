@@ -16,5 +16,8 @@
 /* Takes in a timer's file that this transaction writes or removes. */
 void timers_reread(Desk *desk, const char *name);
 
+/* Fires a timer once, apart from its schedule. Its when: still decides. */
+void timers_run_now(Desk *desk, const char *name);
+
 /* Valid until the config changes. */
 Zones *timers_zones(Desk *desk);

@@ -1,0 +1,49 @@
+/*
+ * schedule.h - the parts of the tool `schedule`.
+ *
+ *	schedule.c         the tool, and sub-tasks
+ *	schedule_timer.c   setting, replacing and cancelling a timer
+ *	schedule_list.c    listing timers
+ *
+ * What it makes has its caller's settings and labels, so that it can do no more than
+ * the caller could. A function that returns text returns the call's result.
+ */
+#pragma once
+
+#include "daemon/tools/call.h"
+#include "timers/timer.h"
+
+/* NULL for a blank one: some models fill in every parameter. */
+const char *schedule_argument(const Call *call, const char *key);
+
+/* The caller's settings, with the tools that it asks for if they are among its own. */
+bool schedule_inherit(const Call *call, ThreadSettings *settings, GError **err);
+
+/* What to call the timer or thread that a call makes; NULL if its words may not say. */
+char *schedule_name_for(const Call *call);
+
+/* What a call would do to a timer. */
+typedef struct {
+	char *name;    /* of the old timer, if any */
+	GBytes *bytes; /* its file */
+	Timer *old;
+	json_t *fields; /* the new one's times; NULL if the call only cancels */
+	const char *text;
+	Schedule schedule;
+	ThreadSettings settings;
+} TimerChange;
+
+/* Checks all the arguments, and changes nothing. */
+bool timer_change_plan(TimerChange *change, const Call *call, GError **err);
+void timer_change_clear(TimerChange *change);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(TimerChange, timer_change_clear)
+
+/* Why the owner must be asked first, or NULL. */
+const char *timer_change_concern(const TimerChange *change, const Call *call);
+
+/* Adds the timer's path to changed. */
+char *timer_change_apply(
+    const TimerChange *change, const Call *call, json_t *changed, GError **err);
+
+/* Sets outcome's labels to those of the timers that it shows. */
+char *schedule_list(const Call *call, Outcome *outcome);

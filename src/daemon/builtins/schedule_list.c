@@ -1,0 +1,55 @@
+/*
+ * schedule_list.c - the desk's timers, as the model is shown them: its own first.
+ */
+#include "base/text.h"
+#include "base/when.h"
+#include "daemon/builtins/schedule.h"
+#include "daemon/timers/reload.h"
+#include "daemon/timers/timers.h"
+#include "timers/describe.h"
+
+#define MOST_LISTED 150
+
+static void
+append_timer(GString *out, Desk *desk, const char *name, const json_t *fields)
+{
+	g_autoptr(TimerRow) row = timer_row_get(desk->table, name, timers_zones(desk));
+	const Schedule *schedule = &row->cursor.schedule;
+	g_autofree char *words = schedule_describe(schedule),
+	                *title = text_line(name, 100);
+	g_autofree char *text = text_line(field_str(fields, "text"), 200);
+	Time next = cursor_next(&row->cursor);
+	g_autofree char *time = when_format(next, schedule->zone);
+	g_string_append_printf(out, "%s (%s", title, words);
+	if (row->cursor.hold)
+		g_string_append(out, "; paused by the owner");
+	else if (!next)
+		g_string_append(out, "; over");
+	else if (schedule->kind != SCHEDULE_AT)
+		g_string_append_printf(out, "; next %s", time);
+	g_string_append_printf(
+	    out, "%s): %s\n", timer_is_agents(fields) ? "" : "; the owner's", text);
+}
+
+char *
+schedule_list(const Call *call, Outcome *outcome)
+{
+	g_autoptr(json_t) timers = timer_files_all(call->desk);
+	GString *out =
+	    g_string_new(json_object_size(timers) ? "" : "There are no timers.");
+	size_t listed = 0;
+	for (int agents = 1; agents >= 0; agents--) {
+		const char *name;
+		json_t *fields;
+		json_object_foreach(timers, name, fields) {
+			if (timer_is_agents(fields) != agents || listed++ >= MOST_LISTED)
+				continue;
+			append_timer(out, call->desk, name, fields);
+			outcome->external |= field_is(fields, "trust", "external");
+		}
+	}
+	if (listed > MOST_LISTED)
+		g_string_append_printf(
+		    out, "The owner has %zu more.\n", listed - MOST_LISTED);
+	return g_string_free(out, FALSE);
+}
