@@ -274,3 +274,9 @@ backoff(int failures, GTimeSpan first, GTimeSpan longest)
 		span *= 2;
 	return (GTimeSpan)((double)MIN(span, longest) * g_random_double_range(0.75, 1));
 }
+
+Time
+time_shift(Time time, GTimeSpan step)
+{
+	return time ? MAX(time + step, 1) : 0;
+}

@@ -52,3 +52,6 @@ const char *zone_name(GTimeZone *zone);
 
 /* How long to wait after the given number of failures: doubling, capped, with jitter. */
 GTimeSpan backoff(int failures, GTimeSpan first, GTimeSpan longest);
+
+/* time + step; but "none" stays so, and nothing else becomes it. */
+Time time_shift(Time time, GTimeSpan step);

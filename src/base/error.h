@@ -23,3 +23,7 @@ int error_status(const GError *err);
 
 /* One line on stderr, for the top layers: libraries do not log. */
 void report(const char *format, ...) G_GNUC_PRINTF(1, 2);
+
+/* The same for a daemon, which must not wait for a reader: if none keeps up, it is lost.
+ */
+void report_or_drop(const char *format, ...) G_GNUC_PRINTF(1, 2);

@@ -12,6 +12,7 @@
 
 #include "base/error.h"
 #include "base/id.h"
+#include "base/litter.h"
 #include "base/text.h"
 
 /* O_NONBLOCK, or opening a FIFO would wait for its writer. */
@@ -174,7 +175,9 @@ file_is_temporary(const char *name)
 	bool sed =
 	    strlen(name) == 9 && g_str_has_prefix(name, "sed") && !strchr(name, '.');
 	bool vim_probe = g_str_equal(name, "4913");
-	return name[0] == '.' || emacs || sed || vim_probe;
+	g_autofree char *original = litter_original(name);
+	return name[0] == '.' || emacs || sed || vim_probe ||
+	    g_str_has_prefix(name, "~$") || original;
 }
 
 /* What root makes in a user's desk must not shut that user out. */

@@ -39,7 +39,7 @@ bool file_exists(int dir, const char *path);
 /* A directory's names, sorted, without dotfiles. Empty if it cannot be read. */
 GPtrArray *file_list(int dir, const char *path);
 
-/* Whether a name is a dotfile, or what editors and downloads write on the way. */
+/* Whether a name is a dotfile, a conflict copy, or a draft of an editor or a download. */
 bool file_is_temporary(const char *name);
 
 /* mkdir -p, private to the owner. Root's folder goes to the owner of its parent. */

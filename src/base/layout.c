@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/stat.h>
 
 #include "base/error.h"
 #include "base/file.h"
@@ -31,11 +32,49 @@ check_format(int root, const char *path, GError **err)
 	return true;
 }
 
+static bool
+refuse_links(int root, const char *const *folders, GError **err)
+{
+	struct stat status;
+	for (; *folders; folders++)
+		if (fstatat(root, *folders, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
+		    S_ISLNK(status.st_mode))
+			return fail(err, EX_CONFIG,
+			    "%s is a symbolic link, through which nightdesk writes nothing; "
+			    "put the folder itself there, and a link to it in the other place",
+			    *folders);
+	return true;
+}
+
+bool
+layout_check_spool(int root, GError **err)
+{
+	static const char *const folders[] = { INBOX_DIR, INBOX_DIR "/new",
+		INBOX_DIR "/cur", INBOX_DIR "/dead", OUTBOX_DIR, OUTBOX_DIR "/queue",
+		OUTBOX_DIR "/new", OUTBOX_DIR "/cur", OUTBOX_DIR "/dead", THREADS_DIR,
+		PROMPTS_DIR, MEDIA_DIR, CONTROL_DIR, STAGE_DIR, NULL };
+	return refuse_links(root, folders, err);
+}
+
+bool
+layout_check_links(int root, GError **err)
+{
+	static const char *const folders[] = { MEMORY_DIR, "memory/notes",
+		"memory/private", "memory/tasks", "memory/skills", "memory/sent",
+		"approvals", "approvals/pending", "approvals/approved",
+		"approvals/rejected", "approvals/closed", "timers", "work", KEPT_DIR,
+		NULL };
+	return layout_check_spool(root, err) && refuse_links(root, folders, err);
+}
+
 int
 layout_open(const char *path, GError **err)
 {
 	autoclose int root = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	return check_format(root, path, err) ? g_steal_fd(&root) : -1;
+	return check_format(root, path, err) &&
+	        refuse_links(root, (const char *[]){ "spool", NULL }, err)
+	    ? g_steal_fd(&root)
+	    : -1;
 }
 
 bool

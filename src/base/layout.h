@@ -37,6 +37,11 @@
 /* Opens the desk at path, if it is one whose format we know. */
 int layout_open(const char *path, GError **err);
 
+/* Both fail, and name it, if a folder is a symlink: one of the spool's; or any that is
+ * written. */
+bool layout_check_spool(int root, GError **err);
+bool layout_check_links(int root, GError **err);
+
 /* Makes the folders that git does not carry, where they are missing. */
 bool layout_make_dirs(int root, GError **err);
 

@@ -245,7 +245,7 @@ cli_wait(void)
 }
 
 bool
-cli_order(Cli *cli, json_t *order, GError **err)
+cli_order_within(Cli *cli, json_t *order, GTimeSpan patience, GError **err)
 {
 	g_autofree char *text = json_to_text(order);
 	json_decref(order);
@@ -255,7 +255,19 @@ cli_order(Cli *cli, json_t *order, GError **err)
 	if (!watch || !file_make_dirs(cli->root, CONTROL_DIR, err) ||
 	    !file_deliver(cli->root, CONTROL_DIR, path, text, strlen(text), err))
 		return false;
-	while (file_exists(cli->root, path) && store_is_leased(cli->root))
+	gint64 start = g_get_monotonic_time();
+	while (file_exists(cli->root, path) && store_is_leased(cli->root)) {
+		if (g_get_monotonic_time() - start > patience) {
+			unlinkat(cli->root, path, 0);
+			return fail(err, EX_TEMPFAIL, "the daemon does not answer");
+		}
 		cli_wait();
+	}
 	return true;
+}
+
+bool
+cli_order(Cli *cli, json_t *order, GError **err)
+{
+	return cli_order_within(cli, order, G_MAXINT64, err);
 }

@@ -86,6 +86,9 @@ GTimeZone *cli_zone(const Cli *cli);
 /* Takes an order to spool/control/. If a daemon runs, waits until it has obeyed. */
 bool cli_order(Cli *cli, json_t *order, GError **err);
 
+/* The same; but after patience the order is withdrawn, with EX_TEMPFAIL. */
+bool cli_order_within(Cli *cli, json_t *order, GTimeSpan patience, GError **err);
+
 /* While the Watch lives, a change in dir or the daemon's end ends a cli_wait(). */
 Watch *cli_watch(const Cli *cli, const char *dir, GError **err);
 void cli_wait(void);

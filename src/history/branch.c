@@ -160,7 +160,7 @@ open_index(Repo *repo, const char *name, GError **err)
 	if (git_index_open(&index, path) < 0 ||
 	    git_repository_set_index(repo->git, index) < 0 ||
 	    git_index_set_caps(index, GIT_INDEX_CAPABILITY_FROM_OWNER) < 0) {
-		fail_git(err, "read .git/index");
+		fail_index(repo, err);
 		return NULL;
 	}
 	return g_steal_pointer(&index);

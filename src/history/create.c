@@ -6,7 +6,9 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "base/keys.h"
+#include "base/litter.h"
 #include "history/edits.h"
+#include "history/nested_repo.h"
 
 static bool
 write_ignore_file(Repo *repo, GError **err)
@@ -16,17 +18,19 @@ write_ignore_file(Repo *repo, GError **err)
 	g_autofree char *never = repo_never_tracked();
 	g_autofree char *text = g_strconcat("# Never in git.\n", never,
 	    "\n# What editors leave behind.\n"
-	    "*~\n*.sw[a-px]\n.#*\n\\#*#\n.DS_Store\n.obsidian/\n.trash/\n__pycache__/\n",
+	    "*~\n*.sw[a-px]\n.#*\n\\#*#\n.DS_Store\n.obsidian/\n.trash/\n__pycache__/\n"
+	    "\n# And sync programs.\n.stfolder/\n.stversions/\n.stignore\n.dropbox\n.dropbox.*\n*.tmp\n",
 	    NULL);
 	return file_deliver(repo->root, ".git", ".gitignore", text, strlen(text), err);
 }
 
-/* A file with a key is left for the daemon, which tells the owner. */
+/* Skips litter; and a file with a key, of which the daemon tells the owner. */
 static int
-skip_keys(const char *path, G_GNUC_UNUSED const char *pattern, void *repo)
+skip_unfit(const char *path, G_GNUC_UNUSED const char *pattern, void *repo)
 {
 	g_autoptr(FileEdit) file = edit_read(repo, path);
-	return keys_find(path) || (file && keys_find_in(file->content));
+	return litter_is_in(path) || keys_find(path) ||
+	    (file && keys_find_in(file->content));
 }
 
 static bool
@@ -37,7 +41,7 @@ commit_files(Repo *repo, GError **err)
 	g_autoptr(git_signature) daemon = NULL;
 	git_oid id;
 	if (git_repository_index(&index, repo->git) < 0 ||
-	    git_index_add_all(index, NULL, 0, skip_keys, repo) < 0 ||
+	    git_index_add_all(index, NULL, 0, skip_unfit, repo) < 0 ||
 	    git_index_write_tree(&id, index) < 0 || git_index_write(index) < 0 ||
 	    git_tree_lookup(&tree, repo->git, &id) < 0 ||
 	    git_signature_now(&daemon, DAEMON_NAME, DAEMON_EMAIL) < 0 ||
@@ -51,6 +55,9 @@ bool
 history_create(const char *path, GError **err)
 {
 	g_autoptr(Repo) repo = repo_open(path, true, err);
-	return repo && write_ignore_file(repo, err) &&
-	    (git_repository_head_unborn(repo->git) != 1 || commit_files(repo, err));
+	if (!repo || !write_ignore_file(repo, err))
+		return false;
+	/* In an older desk the daemon makes them, once it has looked for losses. */
+	return git_repository_head_unborn(repo->git) != 1 ||
+	    (commit_files(repo, err) && nested_repos_make(repo->root, err));
 }

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/error.h"
+#include "base/litter.h"
 
 #define ENOUGH_BYTES (16 * MIB)
 #define ENOUGH_FILES 20000
@@ -15,6 +16,7 @@ void
 edit_free(FileEdit *edit)
 {
 	g_free(edit->path);
+	g_free(edit->original);
 	g_bytes_unref(edit->content);
 	g_free(edit);
 }
@@ -79,8 +81,21 @@ edits_suspect(Repo *repo, git_index *index, GHashTable *paths, GError **err)
 }
 
 static FileEdit *
+conflict_copy(Repo *repo, const char *path, const char *original)
+{
+	FileEdit *edit = g_new0(FileEdit, 1);
+	edit->path = g_strdup(path);
+	edit->original = g_strdup(original);
+	edit->mode = file_exists(repo->root, path) ? GIT_FILEMODE_BLOB : 0;
+	return edit;
+}
+
+static FileEdit *
 compare(Repo *repo, const char *path, const TreeFile *known)
 {
+	g_autofree char *original = known->mode ? NULL : litter_original(path);
+	if (original && !repo_never_tracks(path) && !litter_is_in(original))
+		return conflict_copy(repo, path, original);
 	if (known->mode == GIT_FILEMODE_COMMIT || repo_never_tracks(path) ||
 	    repo_is_request(path) || (!known->mode && !repo_would_add(repo, path)))
 		return NULL;

@@ -13,6 +13,7 @@
 
 typedef struct {
 	char *path;
+	char *original;      /* if it is a conflict copy, which is never read: of what */
 	git_oid before;      /* what git had */
 	git_filemode_t mode; /* 0 if the file is gone */
 	GBytes *content;     /* NULL if it is gone, or too large */

@@ -7,9 +7,10 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "base/litter.h"
 
-static const char *const never_tracked[] = { "memory/private", "secrets", "spool",
-	"work" };
+const char *const repo_untracked_folders[] = { "memory/private", "secrets", "spool",
+	"work", NULL };
 
 bool
 fail_git(GError **err, const char *format, ...)
@@ -21,6 +22,41 @@ fail_git(GError **err, const char *format, ...)
 
 	const git_error *cause = git_error_last();
 	return fail(err, EX_IOERR, "%s: %s", what, cause ? cause->message : "git failed");
+}
+
+/* Git's settings that make an index which libgit2 cannot read, and how to undo each. */
+static const struct {
+	const char *setting, *sign, *remedy;
+} index_settings[] = {
+	{ "core.splitIndex", "'link'",
+	    "git config core.splitIndex false && git update-index --no-split-index" },
+	{ "index.sparse", "'sdir'", "git sparse-checkout disable" },
+	{ "index.skipHash", NULL,
+	    "git config index.skipHash false && git update-index --force-write-index" },
+	{ "feature.manyFiles", NULL,
+	    "git config index.skipHash false && git update-index --force-write-index" },
+};
+
+bool
+fail_index(Repo *repo, GError **err)
+{
+	g_autofree char *cause =
+	    g_strdup(git_error_last() ? git_error_last()->message : "");
+	g_autoptr(git_config) config = NULL;
+	git_repository_config_snapshot(&config, repo->git);
+	for (size_t i = 0; i < G_N_ELEMENTS(index_settings); i++) {
+		const char *sign = index_settings[i].sign;
+		int set = 0;
+		if (config)
+			git_config_get_bool(&set, config, index_settings[i].setting);
+		if (set || (sign && strstr(cause, sign)))
+			return fail(err, EX_CONFIG,
+			    "git's setting %s makes an index that nightdesk cannot read; in the desk, run '%s'",
+			    index_settings[i].setting, index_settings[i].remedy);
+	}
+	return fail(err, EX_IOERR,
+	    "read .git/index: %s; in the desk, 'rm .git/index && git reset' makes a new one, and changes no file",
+	    cause);
 }
 
 /* Start libgit2 once and never shut it down: it parses every CA certificate as it starts.
@@ -179,8 +215,8 @@ repo_is_ours(const git_commit *commit)
 bool
 repo_never_tracks(const char *path)
 {
-	for (size_t i = 0; i < G_N_ELEMENTS(never_tracked); i++)
-		if (path_within(path, never_tracked[i]))
+	for (const char *const *folder = repo_untracked_folders; *folder; folder++)
+		if (path_within(path, *folder))
 			return true;
 	return false;
 }
@@ -189,8 +225,8 @@ char *
 repo_never_tracked(void)
 {
 	GString *rules = g_string_new(NULL);
-	for (size_t i = 0; i < G_N_ELEMENTS(never_tracked); i++)
-		g_string_append_printf(rules, "/%s\n", never_tracked[i]);
+	for (const char *const *folder = repo_untracked_folders; *folder; folder++)
+		g_string_append_printf(rules, "/%s\n", *folder);
 	return g_string_free(rules, FALSE);
 }
 
@@ -215,7 +251,8 @@ repo_would_add(Repo *repo, const char *path)
 		.path = path, .mode = GIT_FILEMODE_BLOB, .id = { { 1 } }
 	};
 	int ignored = 0;
-	return git_index_new(&trial) == 0 && git_index_add(trial, &entry) == 0 &&
+	return !litter_is_in(path) && git_index_new(&trial) == 0 &&
+	    git_index_add(trial, &entry) == 0 &&
 	    git_ignore_path_is_ignored(&ignored, repo->git, path) == 0 && !ignored &&
 	    !is_in_other_repository(repo, path);
 }

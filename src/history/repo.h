@@ -49,6 +49,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Repo, repo_free)
 /* Like fail_errno(), with libgit2's reason. */
 bool fail_git(GError **err, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
+/* The same for an index that cannot be read: it names the setting at fault, if one is. */
+bool fail_index(Repo *repo, GError **err);
+
 /* Puts a new file in .git in the place of any other, and syncs it but not its folder. */
 bool repo_draft(
     Repo *repo, const char *path, const void *bytes, size_t size, GError **err);
@@ -68,13 +71,14 @@ git_oid repo_blob_id(GBytes *bytes);
 /* Whether the daemon made the commit, though a person may have rebased it. */
 bool repo_is_ours(const git_commit *commit);
 
-/* Whether path is in one of the folders that are never in git. */
+/* The folders that are never in git, ending in NULL; and whether path is in one. */
+extern const char *const repo_untracked_folders[];
 bool repo_never_tracks(const char *path);
 
 /* The same folders, as lines for a .gitignore. */
 char *repo_never_tracked(void);
 
-/* Whether `git add` would take a file that is not yet tracked. */
+/* Whether `git add` would take a file that is not yet tracked, and it is no litter. */
 bool repo_would_add(Repo *repo, const char *path);
 
 /* Whether path is a request that is not closed, whose every change is a decision. */

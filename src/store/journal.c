@@ -250,19 +250,46 @@ journal_close(Journal *journal)
 {
 	close_fdp(&journal->log);
 	publisher_free(journal->publisher);
+	g_free(journal->home);
+	g_free(journal->log_path);
 }
 
-/* Fails if the log was unlinked: new frames would be lost, and its lock excludes no one.
- */
 static bool
-check_log_is_ours(const Journal *journal, GError **err)
+fail_moved(const Journal *journal, GError **err)
+{
+	g_autofree char *link = g_strdup_printf("/proc/self/fd/%d", journal->files.root);
+	g_autofree char *place = g_file_read_link(link, NULL);
+	return fail(err, EX_DATAERR,
+	    "the desk is no longer at %s: it was moved or replaced. Nothing is lost; start it where it is now, at %s",
+	    journal->home, place ? place : "its new place");
+}
+
+/* Frames in an unlinked log would be lost, and its lock excludes no one. */
+bool
+journal_check_place(const Journal *journal, GError **err)
 {
 	struct stat ours, named = { 0 };
-	if (fstat(journal->log, &ours) < 0 ||
-	    (fstatat(journal->files.root, LOG_FILE, &named, 0) < 0 && errno != ENOENT))
+	if (fstat(journal->log, &ours) < 0)
 		return fail_errno(err, "find " LOG_FILE);
-	return named.st_ino == ours.st_ino ||
-	    fail(err, EX_IOERR, LOG_FILE " was deleted or replaced");
+	if (journal->home && stat(journal->log_path, &named) == 0 &&
+	    named.st_ino == ours.st_ino && named.st_dev == ours.st_dev)
+		return true;
+
+	named = (struct stat){ 0 };
+	if (fstatat(journal->files.root, LOG_FILE, &named, 0) < 0 && errno != ENOENT)
+		return fail_errno(err, "find " LOG_FILE);
+	if (named.st_ino != ours.st_ino)
+		return fail(err, EX_DATAERR,
+		    LOG_FILE
+		    " was deleted or replaced, and held the desk's state. The next start says what is lost");
+	return !journal->home || fail_moved(journal, err);
+}
+
+void
+journal_set_home(Journal *journal, const char *path)
+{
+	journal->home = g_strdup(path);
+	journal->log_path = g_build_filename(path, LOG_FILE, NULL);
 }
 
 bool
@@ -348,7 +375,7 @@ bool
 journal_commit(Journal *journal, Cycle *cycle, GError **err)
 {
 	Replay publishing = { .publisher = journal->publisher };
-	return check_log_is_ours(journal, err) && prepare(journal, cycle, err) &&
+	return journal_check_place(journal, err) && prepare(journal, cycle, err) &&
 	    commit(journal, cycle->frame, err) &&
 	    frame_apply(cycle->frame->str, cycle->frame->len, apply, &publishing, err) &&
 	    publish_flush(journal->publisher, err) &&

@@ -25,6 +25,7 @@ typedef struct {
 	Files files;
 	Publisher *publisher;
 	int log;
+	char *home, *log_path;          /* absolute, or NULL */
 	size_t log_size, log_allocated; /* of its frames; with the blanks after them */
 	guint64 number;                 /* of the last frame */
 	guint32 holder_id;              /* random, on a shared mount */
@@ -46,6 +47,11 @@ void journal_close(Journal *journal);
 Table *journal_read(int root, GError **err);
 
 char *journal_stage_path(const Journal *journal, guint64 number, guint index);
+
+/* Whether the log still has its name and, if one is set, the desk its path. Any thread.
+ */
+bool journal_check_place(const Journal *journal, GError **err);
+void journal_set_home(Journal *journal, const char *path);
 
 /* As files_confirm(). */
 bool journal_confirm(const Journal *journal, GError **err);

@@ -151,7 +151,7 @@ dispatch(GSource *source, G_GNUC_UNUSED GSourceFunc callback, void *data)
 	}
 	if (committed && committed->cycle.snapshot)
 		map_snapshot(store);
-	/* The lease may have been lost while the files were published. */
+	/* The lease may have been lost, or the desk moved, since the commit. */
 	if (committed && committed->callbacks->len && !store_confirm(store))
 		return G_SOURCE_CONTINUE;
 	if (store->open)
@@ -241,11 +241,19 @@ store_is_attended(int root)
 	    (served && file_exists(root, ASLEEP_FILE));
 }
 
+void
+store_set_home(Store *store, const char *path)
+{
+	journal_set_home(&store->journal, path);
+}
+
 bool
 store_confirm(Store *store)
 {
 	g_autoptr(GError) err = NULL;
-	if (store->stopped || journal_confirm(&store->journal, &err))
+	if (store->stopped ||
+	    (journal_check_place(&store->journal, &err) &&
+	        journal_confirm(&store->journal, &err)))
 		return !store->stopped;
 	store->stopped = true;
 	store->failed(err, store->data);

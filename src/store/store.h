@@ -40,9 +40,12 @@ bool store_is_leased(int root);
 /* Whether it is leased, or is asleep under a supervisor that will wake it. */
 bool store_is_attended(int root);
 
+/* The store fails, with EX_DATAERR, once the desk is not at path. Call it first. */
+void store_set_home(Store *store, const char *path);
+
 /*
- * On a shared mount a lease can be lost, and only the log is fenced. So ask before
- * changing any other file; if it is lost, the store has failed.
+ * A desk can be moved, and on a shared mount a lease can be lost. So ask before changing
+ * a file other than through the store; if the answer is no, the store has failed.
  */
 bool store_confirm(Store *store);
 

@@ -47,7 +47,13 @@ wall_clock_free(WallClock *clock)
 Time
 wall_clock_now(const WallClock *clock)
 {
-	return clock->manual ? clock->manual : g_get_real_time();
+	return clock->manual ? clock->manual : MAX(g_get_real_time(), 1);
+}
+
+gint64
+wall_clock_awake(const WallClock *clock)
+{
+	return clock->manual ? clock->manual : g_get_monotonic_time();
 }
 
 Time
@@ -119,6 +125,12 @@ alarm_set(Alarm *alarm, Time when)
 	};
 	timerfd_settime(alarm->fd, when ? TFD_TIMER_ABSTIME | TFD_TIMER_CANCEL_ON_SET : 0,
 	    &setting, NULL);
+}
+
+void
+alarm_shift(Alarm *alarm, GTimeSpan step)
+{
+	alarm_set(alarm, time_shift(alarm->when, step));
 }
 
 void

@@ -22,6 +22,9 @@ void wall_clock_free(WallClock *clock);
 
 Time wall_clock_now(const WallClock *clock);
 
+/* A time that counts only while the machine is awake, and is never set. */
+gint64 wall_clock_awake(const WallClock *clock);
+
 /* The earliest time that any of its alarms is set to, or 0. */
 Time wall_clock_next_alarm(const WallClock *clock);
 
@@ -33,6 +36,9 @@ void alarm_free(Alarm *alarm);
 
 /* Replaces the time that was set; 0 is never. */
 void alarm_set(Alarm *alarm, Time when);
+
+/* Moves the time that is set, if any. */
+void alarm_shift(Alarm *alarm, GTimeSpan step);
 
 /* Sets it, unless it is set to ring earlier. */
 void alarm_set_by(Alarm *alarm, Time when);

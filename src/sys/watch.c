@@ -11,14 +11,29 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "sys/fingerprint.h"
 
 #define ENTRY_EVENTS (IN_CREATE | IN_CLOSE_WRITE | IN_MOVE | IN_DELETE | IN_ATTRIB)
+
+#define POLL_MS 250
+
+/* A folder is polled again after this many times what polling it took. */
+#define PAUSE_FACTOR 20
+
+/* How often inotify is asked again for what it refused. */
+#define RETRY (2 * G_TIME_SPAN_SECOND)
 
 typedef struct {
 	char *dir;
 	bool deep;
+	bool by_path;             /* from watch_add_path() */
 	WatchCallback *on_change; /* NULL once removed */
 	void *data;
+
+	bool refused; /* by inotify, in the last attach() */
+	bool polled;
+	guint64 fingerprint;
+	gint64 poll_at, retry_at; /* monotonic */
 } Subscriber;
 
 /* Why a subscriber needs one watched directory. */
@@ -34,7 +49,11 @@ struct Watch {
 	guint source;
 	GPtrArray *subscribers;
 	GHashTable *interests; /* watch descriptor to GPtrArray of Interest */
-	bool warned;
+
+	guint poller;        /* while any subscriber is polled */
+	const char *refusal; /* why inotify last refused */
+	WatchPolling *on_polling;
+	void *polling_data;
 };
 
 static void
@@ -77,19 +96,46 @@ absolute(const Watch *watch, const char *path)
 	                                : g_build_filename(watch->base, path, NULL);
 }
 
+static guint64
+fingerprint_of(const Watch *watch, const Subscriber *subscriber)
+{
+	int fd = openat(watch->root, subscriber->dir, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	return fingerprint_folder(fd, subscriber->deep, G_MAXUINT);
+}
+
+static gboolean on_poll(void *data);
+
+static void
+start_polling(Watch *watch, Subscriber *subscriber)
+{
+	subscriber->refused = true;
+	if (subscriber->polled)
+		return;
+	subscriber->polled = true;
+	subscriber->fingerprint =
+	    subscriber->by_path ? 0 : fingerprint_of(watch, subscriber);
+	subscriber->retry_at = g_get_monotonic_time() + RETRY;
+	if (!watch->poller)
+		watch->poller = g_timeout_add(POLL_MS, on_poll, watch);
+}
+
 static bool
 subscribe(Watch *watch, Subscriber *subscriber, const char *path, const char *awaited,
     guint32 flags)
 {
 	g_autofree char *full = absolute(watch, path);
-	guint32 events = awaited ? IN_CREATE | IN_MOVE | IN_DELETE : ENTRY_EVENTS;
+	guint32 events = subscriber->by_path ? IN_MOVE_SELF | IN_DELETE_SELF
+	    : awaited                        ? IN_CREATE | IN_MOVE | IN_DELETE
+	                                     : ENTRY_EVENTS;
 	int wd = inotify_add_watch(
 	    watch->fd, full, events | flags | IN_ONLYDIR | IN_MASK_ADD | IN_EXCL_UNLINK);
 	if (wd < 0) {
-		if (errno == ENOSPC && !watch->warned)
-			g_warning(
-			    "cannot watch %s; raise fs.inotify.max_user_watches", path);
-		watch->warned |= errno == ENOSPC;
+		if (watch->fd >= 0 && errno != ENOSPC && errno != ENOMEM)
+			return false;
+		if (watch->fd >= 0)
+			watch->refusal =
+			    "inotify has no watch left; raise fs.inotify.max_user_watches";
+		start_polling(watch, subscriber);
 		return false;
 	}
 
@@ -169,6 +215,12 @@ subscribe_above(Watch *watch, Subscriber *subscriber, const char *path, int leve
 static void
 attach(Watch *watch, Subscriber *subscriber)
 {
+	subscriber->refused = false;
+	if (subscriber->by_path) {
+		subscribe_above(watch, subscriber, subscriber->dir, -1);
+		subscribe(watch, subscriber, subscriber->dir, NULL, 0);
+		return;
+	}
 	/* Outside the base, higher folders such as /tmp would wake us for nothing. */
 	subscribe_above(watch, subscriber, subscriber->dir,
 	    g_path_is_absolute(subscriber->dir) ? 1 : -1);
@@ -191,6 +243,11 @@ notify(Watch *watch, const Interest *interest, const struct inotify_event *event
 	Subscriber *subscriber = interest->subscriber;
 	if (!subscriber->on_change)
 		return;
+	if (subscriber->by_path || !event->len) {
+		if (subscriber->by_path && !event->len)
+			subscriber->on_change(NULL, event->mask, subscriber->data);
+		return;
+	}
 	if (interest->awaited) {
 		if (g_str_equal(interest->awaited, event->name) &&
 		    event->mask & (IN_CREATE | IN_MOVE | IN_DELETE))
@@ -229,7 +286,7 @@ handle(Watch *watch, const struct inotify_event *event)
 
 	GPtrArray *current =
 	    g_hash_table_lookup(watch->interests, GINT_TO_POINTER(event->wd));
-	if (!current || !event->len)
+	if (!current)
 		return;
 	g_autoptr(GPtrArray) interests = g_ptr_array_copy(current, acquire, NULL);
 	for (guint i = 0; i < interests->len; i++)
@@ -250,13 +307,6 @@ read_events(Watch *watch)
 	return size > 0;
 }
 
-void
-watch_drain(Watch *watch)
-{
-	while (read_events(watch))
-		continue;
-}
-
 static gboolean
 on_readable(G_GNUC_UNUSED int fd, G_GNUC_UNUSED GIOCondition condition, void *watch)
 {
@@ -264,35 +314,110 @@ on_readable(G_GNUC_UNUSED int fd, G_GNUC_UNUSED GIOCondition condition, void *wa
 	return G_SOURCE_CONTINUE;
 }
 
+static void
+open_inotify(Watch *watch)
+{
+	watch->fd = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
+	if (watch->fd >= 0)
+		watch->source = g_unix_fd_add(watch->fd, G_IO_IN, on_readable, watch);
+	else
+		watch->refusal =
+		    "inotify cannot be started; raise fs.inotify.max_user_instances";
+}
+
+/* Takes the fingerprint after asking inotify again, so that no change falls between. */
+static void
+poll_subscriber(Watch *watch, Subscriber *subscriber)
+{
+	gint64 start = g_get_monotonic_time();
+	if (start >= subscriber->retry_at) {
+		if (watch->fd < 0)
+			open_inotify(watch);
+		unsubscribe(watch, subscriber, NULL);
+		attach(watch, subscriber);
+		subscriber->polled = subscriber->refused;
+		subscriber->retry_at = start + RETRY;
+	}
+	guint64 before = subscriber->fingerprint;
+	subscriber->fingerprint =
+	    subscriber->by_path ? 0 : fingerprint_of(watch, subscriber);
+	subscriber->poll_at = start + (g_get_monotonic_time() - start) * PAUSE_FACTOR;
+	if (subscriber->by_path || subscriber->fingerprint != before)
+		subscriber->on_change(NULL, 0, subscriber->data);
+}
+
+/* Polls those that are due by then. Returns whether any is still polled. */
+static bool
+poll_subscribers(Watch *watch, gint64 then)
+{
+	g_autoptr(GPtrArray) all = g_ptr_array_copy(watch->subscribers, acquire, NULL);
+	for (guint i = 0; i < all->len; i++) {
+		Subscriber *subscriber = all->pdata[i];
+		if (subscriber->on_change && subscriber->polled &&
+		    subscriber->poll_at <= then)
+			poll_subscriber(watch, subscriber);
+	}
+	for (guint i = 0; i < watch->subscribers->len; i++)
+		if (((Subscriber *)watch->subscribers->pdata[i])->polled)
+			return true;
+	return false;
+}
+
+static gboolean
+on_poll(void *data)
+{
+	Watch *watch = data;
+	bool polling = poll_subscribers(watch, g_get_monotonic_time());
+	if (!polling)
+		watch->poller = 0;
+	if (watch->on_polling)
+		watch->on_polling(polling ? watch->refusal : NULL, watch->polling_data);
+	return polling;
+}
+
+void
+watch_on_polling(Watch *watch, WatchPolling *on_polling, void *data)
+{
+	watch->on_polling = on_polling;
+	watch->polling_data = data;
+	on_polling(watch->poller ? watch->refusal : NULL, data);
+}
+
+/* Of the polled folders, only those that are quick to read are read out of turn. */
+void
+watch_drain(Watch *watch)
+{
+	while (read_events(watch))
+		continue;
+	if (watch->poller)
+		poll_subscribers(
+		    watch, g_get_monotonic_time() + POLL_MS * G_TIME_SPAN_MILLISECOND);
+}
+
 Watch *
 watch_new(const char *base, GError **err)
 {
-	autoclose int root = open(base, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	int root = open(base, O_PATH | O_DIRECTORY | O_CLOEXEC);
 	if (root < 0) {
 		fail_errno(err, "open %s", base);
 		return NULL;
 	}
-	int fd = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
-	if (fd < 0) {
-		fail_errno(err, "start inotify (see fs.inotify.max_user_instances)");
-		return NULL;
-	}
 	Watch *watch = g_new0(Watch, 1);
 	watch->base = g_strdup_printf("/proc/self/fd/%d", root);
-	watch->root = g_steal_fd(&root);
-	watch->fd = fd;
-	watch->source = g_unix_fd_add(fd, G_IO_IN, on_readable, watch);
+	watch->root = root;
 	watch->subscribers = g_ptr_array_new_with_free_func(subscriber_unref);
 	watch->interests =
 	    g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);
+	open_inotify(watch);
 	return watch;
 }
 
 void
 watch_free(Watch *watch)
 {
-	g_source_remove(watch->source);
-	close(watch->fd);
+	g_clear_handle_id(&watch->source, g_source_remove);
+	g_clear_handle_id(&watch->poller, g_source_remove);
+	close_fdp(&watch->fd);
 	close(watch->root);
 	g_hash_table_unref(watch->interests);
 	g_ptr_array_unref(watch->subscribers);
@@ -300,13 +425,32 @@ watch_free(Watch *watch)
 	g_free(watch);
 }
 
+static void
+add(Watch *watch, Subscriber fields)
+{
+	Subscriber *subscriber = g_rc_box_dup(sizeof fields, &fields);
+	g_ptr_array_add(watch->subscribers, subscriber);
+	attach(watch, subscriber);
+}
+
 void
 watch_add(Watch *watch, const char *dir, bool deep, WatchCallback *on_change, void *data)
 {
-	Subscriber *subscriber = g_rc_box_new(Subscriber);
-	*subscriber = (Subscriber){ g_strdup(dir), deep, on_change, data };
-	g_ptr_array_add(watch->subscribers, subscriber);
-	attach(watch, subscriber);
+	add(watch,
+	    (Subscriber){ .dir = g_strdup(dir),
+	        .deep = deep,
+	        .on_change = on_change,
+	        .data = data });
+}
+
+void
+watch_add_path(Watch *watch, const char *path, WatchCallback *on_change, void *data)
+{
+	add(watch,
+	    (Subscriber){ .dir = g_strdup(path),
+	        .by_path = true,
+	        .on_change = on_change,
+	        .data = data });
 }
 
 void

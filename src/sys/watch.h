@@ -4,6 +4,8 @@
  * An event is a hint; the directories are the truth. So a subscriber scans
  * once after it starts listening, and again whenever it is called with a NULL
  * path: events were lost, or its directory came, went or was replaced.
+ *
+ * What inotify refuses to watch is polled, until it is willing again.
  */
 #pragma once
 
@@ -30,6 +32,13 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Watch, watch_free)
  */
 void watch_add(
     Watch *watch, const char *dir, bool deep, WatchCallback *on_change, void *data);
+
+/* Reports, with a NULL path, that the folder at path or one above it may have moved. */
+void watch_add_path(Watch *watch, const char *path, WatchCallback *on_change, void *data);
+
+/* Hears, now and at each poll, why folders are polled; and NULL once none is. */
+typedef void WatchPolling(const char *why, void *data);
+void watch_on_polling(Watch *watch, WatchPolling *on_polling, void *data);
 
 /* Ends every subscriber that has this data. */
 void watch_remove(Watch *watch, void *data);

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "sys/fd_limit.h"
 #include "sys/httpd.h"
 
 /* Further clients wait in the kernel's queue. */
@@ -231,8 +232,8 @@ server_new(const Endpoint *endpoint, const Service *service, GError **err)
 	server->service = *service;
 	struct MHD_Daemon *daemon = MHD_start_daemon(HTTPD_FLAGS, 0, NULL, NULL,
 	    on_request, server, MHD_OPTION_LISTEN_SOCKET, fd, MHD_OPTION_CONNECTION_LIMIT,
-	    MAX_CONNECTIONS, MHD_OPTION_NOTIFY_CONNECTION, on_connection, server,
-	    MHD_OPTION_END);
+	    fd_limit_connections(MAX_CONNECTIONS), MHD_OPTION_NOTIFY_CONNECTION,
+	    on_connection, server, MHD_OPTION_END);
 	if (!daemon) {
 		fail_errno(err, "start the HTTP server");
 		return NULL;

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "daemon/outbox/send.h"
 #include "history/git_exec.h"
+#include "state/history_pause.h"
 #include "sys/alarm.h"
 #include "sys/job.h"
 
@@ -29,6 +30,9 @@
 /* The time of that notice. It is a row, since a pause may outlast many workers. */
 #define TELL_AT "audit/tell"
 
+/* How long after a pause what it held back may not yet have been looked at. */
+#define RECENT (5 * G_TIME_SPAN_SECOND)
+
 #define SPARE_PACKS 32
 
 struct Committer {
@@ -50,6 +54,9 @@ struct Committer {
 	bool has_worked;  /* a batch has got to its end */
 	Alarm *reminder;  /* of the pause; it also wakes a sleeping desk */
 	bool git_changed; /* since the batch began, so what it paused for may be over */
+
+	Time paused_at; /* when the last pause began; 0 if before the daemon did */
+	gint64 pause_recent_until;
 
 	guint pack_limit;
 	GPid repack;
@@ -95,7 +102,7 @@ repacked(G_GNUC_UNUSED GPid pid, int status, void *data)
 	committer->repack_watch = 0;
 	committer->pack_limit = pack_count(committer->desk->root) + SPARE_PACKS;
 	if (status != 0)
-		report("git repack failed; it will be tried again");
+		report_or_drop("git repack failed; it will be tried again");
 }
 
 /* A geometric repack leaves large packs alone, so its cost does not grow with history. */
@@ -144,6 +151,22 @@ is_fit_for_git(Desk *desk, const FileEdit *edit)
 	return !secret && !key && (edit->content || !edit->mode);
 }
 
+/* One notice serves for all the conflict copies of a file. */
+static void
+tell_conflict(Desk *desk, const FileEdit *copy)
+{
+	g_autofree char *path = text_line(copy->path, 300);
+	g_autofree char *original = text_line(copy->original, 300);
+	g_autofree char *cause = g_strconcat("history/conflict/", original, NULL);
+	if (!copy->mode)
+		messages_all_clear(desk, cause);
+	else if (!messages_has_told(desk, cause))
+		messages_notice(desk, NULL, cause,
+		    "%s is a sync program's conflict copy. Only %s counts, and no such copy is "
+		    "run or committed. Take from it what you want, and delete it.",
+		    path, original);
+}
+
 /* A path that we have written meanwhile is looked at again after its commit. */
 static void
 take_edits(Committer *committer, GPtrArray *found)
@@ -152,7 +175,9 @@ take_edits(Committer *committer, GPtrArray *found)
 	g_autofree FileEdit **edits = (FileEdit **)g_ptr_array_steal(found, &count);
 	for (gsize i = 0; i < count; i++) {
 		g_autoptr(FileEdit) edit = edits[i];
-		if (!backlog_holds(committer->backlog, edit->path) &&
+		if (edit->original)
+			tell_conflict(committer->desk, edit);
+		else if (!backlog_holds(committer->backlog, edit->path) &&
 		    is_fit_for_git(committer->desk, edit))
 			g_ptr_array_add(committer->next->edits, g_steal_pointer(&edit));
 	}
@@ -176,12 +201,21 @@ notice_time(const Committer *committer, bool person)
 	return when;
 }
 
+static bool
+was_just_paused(const Committer *committer)
+{
+	return g_get_monotonic_time() < committer->pause_recent_until;
+}
+
 static void
 pause_for(Committer *committer, const GError *problem)
 {
 	Desk *desk = committer->desk;
 	bool person = error_status(problem) == EX_TEMPFAIL;
-	committer->failures++;
+	if (!committer->failures++ && !was_just_paused(committer))
+		committer->paused_at = desk_now(desk);
+	g_autofree char *cause = secrets_redact(desk->secrets, problem->message);
+	history_pause_set(desk->store, cause);
 	committer->next->suspect_all = true;
 	Time notice_at = notice_time(committer, person), now = desk_now(desk);
 	if (now >= notice_at && !desk->error) {
@@ -213,8 +247,11 @@ remind(void *committer)
 static void
 on_batch_success(Committer *committer, const Batch *batch)
 {
+	if (committer->failures)
+		committer->pause_recent_until = g_get_monotonic_time() + RECENT;
 	committer->failures = 0;
 	if (batch->found) {
+		history_pause_set(committer->desk->store, NULL);
 		committer->has_worked = true;
 		alarm_set(committer->reminder, 0);
 		store_delete(committer->desk->store, TELL_AT);
@@ -300,6 +337,9 @@ committer_new(Desk *desk, Backlog *backlog)
 		.reminder = alarm_new(desk->clock, remind, committer),
 		.pack_limit = SPARE_PACKS,
 	};
+	g_autofree char *paused = history_pause_cause(desk->table);
+	if (paused)
+		committer->pause_recent_until = g_get_monotonic_time() + RECENT;
 	committer->next->suspect_all = true;
 	g_source_set_callback(committer->timer, NULL, committer, NULL);
 	g_source_attach(committer->timer, NULL);
@@ -362,6 +402,32 @@ committer_notify(Committer *committer)
 		run_within(committer, RETRY);
 	else if (committer->quiet_at == NEVER)
 		await_quiet(committer);
+}
+
+bool
+committer_held_back(const Committer *committer, Time written)
+{
+	/* A pause is found only by the batch that follows the write. */
+	return (committer->failures || was_just_paused(committer)) &&
+	    written + 2 * MAX_DELAY >= committer->paused_at;
+}
+
+bool
+committer_is_writing(const Committer *committer)
+{
+	return committer->running && committer->running->entries->len;
+}
+
+void
+committer_clock_stepped(Committer *committer, GTimeSpan step)
+{
+	Desk *desk = committer->desk;
+	g_autoptr(json_t) planned = table_get(desk->table, TELL_AT);
+	if (planned)
+		store_put(desk->store, TELL_AT,
+		    json_integer(time_shift(json_integer_value(planned), step)));
+	alarm_shift(committer->reminder, step);
+	committer->paused_at = time_shift(committer->paused_at, step);
 }
 
 bool

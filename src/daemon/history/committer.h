@@ -24,6 +24,14 @@ void committer_suspect(Committer *committer, const char *path);
 /* Something in .git has changed. */
 void committer_notify(Committer *committer);
 
+/* Whether a pause, now or just over, has kept a write of that time out of git. */
+bool committer_held_back(const Committer *committer, Time written);
+
+/* Whether entries of the backlog are on their way into git. */
+bool committer_is_writing(const Committer *committer);
+
+void committer_clock_stepped(Committer *committer, GTimeSpan step);
+
 /* Whether it has work that needs no person. */
 bool committer_is_busy(const Committer *committer);
 

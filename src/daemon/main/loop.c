@@ -11,6 +11,7 @@
 #include "daemon/main/idle_exit.h"
 #include "daemon/main/open.h"
 #include "daemon/run/scheduler.h"
+#include "sys/fd_limit.h"
 #include "sys/service.h"
 #include "sys/shrink.h"
 
@@ -121,6 +122,7 @@ desk_run(const char *path, bool once, GTimeSpan idle, GError **err)
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGIO, SIG_IGN);
 	shrink_prepare();
+	fd_limit_raise();
 	for (bool reopening = false;; reopening = !once && !idle) {
 		Daemon daemon = { .desk = { .path = g_strdup(path),
 			              .clock = wall_clock_new(),

@@ -16,10 +16,18 @@ static void
 on_store_failed(const GError *err, void *data)
 {
 	Desk *desk = data;
-	if (!desk->error)
+	if (desk->error)
+		return;
+	int status = error_status(err);
+	const char *remedy = status == EX_OSERR ? "with a higher limit on open files"
+	    : status == EX_NOPERM               ? "once its owner may write there"
+	                                        : "once the disk is sound";
+	if (status == EX_DATAERR)
+		fail(&desk->error, EX_IOERR, "stopping, since %s", err->message);
+	else
 		fail(&desk->error, EX_IOERR,
-		    "%s; stopping. Nothing that was acknowledged is lost: start again once the disk is sound",
-		    err->message);
+		    "%s; stopping. Nothing that was acknowledged is lost: start again %s",
+		    err->message, remedy);
 }
 
 /* A command that needs a still desk holds this lock; see cli/quiesce.h. */
@@ -56,11 +64,12 @@ desk_open(Desk *desk, bool reopening, GError **err)
 	desk->builtins = builtins;
 	desk->root = layout_open(desk->path, err);
 	if (desk->root < 0 || !mount_check(desk->path, err) ||
-	    !layout_make_dirs(desk->root, err))
+	    !layout_check_spool(desk->root, err) || !layout_make_dirs(desk->root, err))
 		return false;
 	desk->store = reopening ? reopen_store(desk, err) : open_store(desk, err);
 	if (!desk->store || !(desk->watch = watch_new(desk->path, err)))
 		return false;
+	store_set_home(desk->store, desk->path);
 	desk->table = store_table(desk->store);
 	desk->http = http_new();
 
