@@ -26,6 +26,9 @@ typedef struct {
 	Time date;
 	Time valid_from, expires; /* 0 for none */
 	Trust trust;
+	bool private; /* it is from a session that had read private text */
+	bool
+	    excerpt; /* only the owner's words, from a chunk that is tainted or private */
 } Chunk;
 
 /* The chunk is valid during the call. */
@@ -40,7 +43,7 @@ typedef struct {
 	gint64 offset;
 	gint64 lines;   /* before it */
 	gint64 session; /* the line on which the latest session starts */
-	bool tainted;
+	bool tainted, private;
 } Bookmark;
 
 /*

@@ -12,7 +12,7 @@
 #define INDEX_FILE CACHE_DIR "/search.db"
 
 /* Raise it when the schema, or the way text becomes terms or passages, changes. */
-#define INDEX_VERSION 1
+#define INDEX_VERSION 2
 
 /*
  * terms only says which chunks have a term: the few that are worth a closer look
@@ -22,7 +22,7 @@
 static const char schema[] =
     "CREATE TABLE settings (key TEXT PRIMARY KEY, value TEXT);"
     "CREATE TABLE files (path TEXT PRIMARY KEY, stamp, seam, offset, lines, session,"
-    "  tainted) WITHOUT ROWID;"
+    "  tainted, private) WITHOUT ROWID;"
     "CREATE TABLE chunks (id INTEGER PRIMARY KEY AUTOINCREMENT, path TEXT, line INT,"
     "  kind INT, trust INT, date INT, valid_from INT, expires INT, digest INT, text);"
     "CREATE INDEX chunks_by_path ON chunks (path, line);"

@@ -97,7 +97,8 @@ add_chunk(const Chunk *chunk, void *data)
 	Index *index = entry->index;
 	if (index->error || text_is_blank(chunk->text))
 		return;
-	SourceKind kind = source_kind(entry->path);
+	int kind = source_kind(entry->path) | (chunk->private ? SOURCE_PRIVATE : 0) |
+	    (chunk->excerpt ? SOURCE_EXCERPT : 0);
 	Trust trust = kind == SOURCE_KNOWLEDGE ? TRUST_EXTERNAL : chunk->trust;
 	g_autofree char *text = secrets_redact(entry->secrets, chunk->text);
 	g_autofree char *terms = term_list(index, entry->path, text);
@@ -172,15 +173,15 @@ static Bookmark
 bookmark_of(Index *index, const char *path, int fd, const struct stat *status)
 {
 	sqlite3_stmt *row = index_query(index,
-	    "SELECT seam, offset, lines, session, tainted FROM files WHERE path = ?", "s",
-	    path);
+	    "SELECT seam, offset, lines, session, tainted, private FROM files WHERE path = ?",
+	    "s", path);
 	Bookmark mark = { 0 };
 	if (index_step(index, row) &&
 	    sqlite3_column_int64(row, 0) ==
 	        seam_at(fd, status, sqlite3_column_int64(row, 1)))
 		mark = (Bookmark){ sqlite3_column_int64(row, 1),
 			sqlite3_column_int64(row, 2), sqlite3_column_int64(row, 3),
-			sqlite3_column_int(row, 4) };
+			sqlite3_column_int(row, 4), sqlite3_column_int(row, 5) };
 	sqlite3_reset(row);
 	return mark;
 }
@@ -207,7 +208,7 @@ indexer_update(Index *index, const Secrets *secrets, const char *path, gint64 st
 	/* Remove the old chunks last, so that text which is still there keeps its
 	 * vectors. */
 	remove_chunks(index, path, from.lines, last_old);
-	index_run(index, "REPLACE INTO files VALUES (?, ?, ?, ?, ?, ?, ?)", "siiiiii",
+	index_run(index, "REPLACE INTO files VALUES (?, ?, ?, ?, ?, ?, ?, ?)", "siiiiiii",
 	    path, stamp, seam, next.offset, next.lines, next.session,
-	    (gint64)next.tainted);
+	    (gint64)next.tainted, (gint64)next.private);
 }

@@ -21,9 +21,10 @@
 #define LEAST_COSINE 0.2
 #define LEAST_NEARNESS 0.5
 
-#define HIT_COLUMNS "id, path, line, date, trust, text"
-#define IN_SCOPE "(?1 = 0 OR (trust = 2) = (?1 = 2))"
+#define HIT_COLUMNS "id, path, line, date, trust, text, kind"
+#define IN_SCOPE "(?1 = 0 OR (trust = 2) = (?1 = 2)) AND (?1 = 1 OR kind & 16 = 0)"
 G_STATIC_ASSERT(SCOPE_ALL == 0 && SCOPE_EXTERNAL == 2 && TRUST_EXTERNAL == 2);
+G_STATIC_ASSERT(SCOPE_CLEAN == 1 && SOURCE_EXCERPT == 16);
 
 typedef struct {
 	gint64 id;
@@ -63,6 +64,8 @@ hit_from(Index *index, sqlite3_stmt *row)
 		.line = sqlite3_column_int64(row, 2),
 		.date = sqlite3_column_int64(row, 3),
 		.trust = sqlite3_column_int(row, 4),
+		.private = sqlite3_column_int(row, 6) & SOURCE_PRIVATE,
+		.excerpt = sqlite3_column_int(row, 6) & SOURCE_EXCERPT,
 		.text = g_strdup(column_utf8(index, row, 5)) };
 	return g_memdup2(&hit, sizeof hit);
 }
@@ -312,12 +315,14 @@ GPtrArray *
 rank_threads(Index *index, const Lookup *lookup)
 {
 	GPtrArray *hits = g_ptr_array_new_with_free_func(hit_free);
+	gint64 mask = SOURCE_THREAD | (lookup->privacy ? SOURCE_PRIVATE : 0);
+	gint64 wanted = lookup->privacy == PRIVACY_PRIVATE ? mask : SOURCE_THREAD;
 	sqlite3_stmt *row = index_query(index,
-	    "SELECT " HIT_COLUMNS " FROM chunks WHERE " IN_SCOPE " AND kind = ?2"
+	    "SELECT " HIT_COLUMNS " FROM chunks WHERE " IN_SCOPE " AND kind & ?7 = ?2"
 	    " AND date >= ?3 AND (date > ?3 OR id > ?4) AND (path IS NOT ?5 OR line <"
 	    " (SELECT session FROM files WHERE path = ?5)) ORDER BY date, id LIMIT ?6",
-	    "iiiisi", (gint64)lookup->scope, (gint64)SOURCE_THREAD, lookup->since,
-	    lookup->after_id, lookup->asker, (gint64)lookup->limit);
+	    "iiiisii", (gint64)lookup->scope, wanted, lookup->since, lookup->after_id,
+	    lookup->asker, (gint64)lookup->limit, mask);
 	while (index_step(index, row))
 		g_ptr_array_add(hits, hit_from(index, row));
 	return hits;

@@ -17,6 +17,7 @@ typedef struct {
 	char *text;
 	Time date;
 	Trust trust;
+	bool private, excerpt; /* as in Chunk; a note in private/ is private too */
 	double score;
 	bool firm; /* it has more than a third of the question's terms */
 	gint64 id;
@@ -28,6 +29,12 @@ typedef enum {
 	SCOPE_EXTERNAL
 } Scope;
 
+typedef enum {
+	PRIVACY_ANY,
+	PRIVACY_PUBLIC,
+	PRIVACY_PRIVATE
+} Privacy;
+
 typedef struct {
 	const Sources *sources;
 	char **changed;  /* the paths that may have, since the last call; NULL: any */
@@ -37,7 +44,8 @@ typedef struct {
 	const char *query; /* if NULL, the hits are stretches of threads, in order */
 	Time since;        /* nothing older */
 	gint64 after_id;   /* nor, at that very time, anything up to this Hit's id */
-	Scope scope;
+	Scope scope;       /* only SCOPE_CLEAN has excerpts */
+	Privacy privacy;   /* of the stretches, if there is no query */
 	guint limit;
 	const char *asker; /* optional: a transcript, whose last session is left out */
 } Lookup;

@@ -104,7 +104,8 @@ sources_new(const Config *config, int root, const char *path)
 	sources->embeddings = json_deep_copy(config_get(config, "embeddings"));
 	sources->embedded = SOURCE_NOTE | SOURCE_KNOWLEDGE |
 	    (field_bool(sources->embeddings, "private") ? SOURCE_PRIVATE : 0) |
-	    (field_bool(sources->embeddings, "threads") ? SOURCE_THREAD : 0);
+	    (field_bool(sources->embeddings, "threads") ? SOURCE_THREAD | SOURCE_EXCERPT
+	                                                : 0);
 	return sources;
 }
 

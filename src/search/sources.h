@@ -9,12 +9,13 @@
 #include "base/layout.h"
 #include "base/secrets.h"
 
-/* As bits, so that a set of them is one number. */
+/* As bits, so that a set of them is one number. A thread's chunk may have several. */
 typedef enum {
 	SOURCE_NOTE = 1,
 	SOURCE_KNOWLEDGE = 2,
 	SOURCE_PRIVATE = 4,
 	SOURCE_THREAD = 8,
+	SOURCE_EXCERPT = 16, /* as in Chunk */
 } SourceKind;
 
 typedef struct {

@@ -1,7 +1,8 @@
 /*
  * A transcript as chunks: a line of plain text for each record that says or does
  * something. A chunk never spans two sessions, a long pause, or the point at which
- * the thread became tainted.
+ * the thread became tainted or private. The owner's words carry neither label, so such
+ * a chunk has an excerpt beside it, with those alone.
  */
 #include <fcntl.h>
 #include <stdio.h>
@@ -9,6 +10,7 @@
 #include <string.h>
 
 #include "base/json.h"
+#include "base/layout.h"
 #include "base/text.h"
 #include "search/chunk.h"
 
@@ -19,9 +21,11 @@
 
 typedef struct {
 	Bookmark start, next;
-	GString *text;
+	GString *text, *excerpt; /* line for line */
 	Time date;
 	bool has_words;
+	bool
+	    wrote_private; /* so the owner's words here may be what was to stay private */
 	char *said;
 	ChunkFound *found;
 	void *data;
@@ -81,14 +85,63 @@ record_text(const json_t *record, const char *said)
 	return g_strdelimit(g_string_free(out, FALSE), "\r\n", ' ');
 }
 
+/* A timer's text is the owner's too, but says nothing new. */
+static void
+append_owner_words(GString *out, const json_t *record)
+{
+	const json_t *events = json_object_get(record, "events");
+	bool message = !json_array_size(events);
+	for (size_t i = 0; i < json_array_size(events); i++)
+		message |= field_bool(json_array_get(events, i), "message");
+	const json_t *owner = message ? json_object_get(record, "owner") : NULL;
+	g_autofree char *words = owner ? strings_join(owner, " ") : NULL;
+	if (words)
+		g_string_append_printf(
+		    out, "owner: %s", g_strdelimit(words, "\r\n", ' '));
+	g_string_append_c(out, '\n');
+}
+
+static bool
+is_private_path(const char *path)
+{
+	return path && g_str_has_prefix(path, MEMORY_DIR "/private/");
+}
+
+static bool
+reads_private(const json_t *record)
+{
+	const char *path;
+	G_GNUC_UNUSED json_t *digest;
+	json_object_foreach(json_object_get(record, "seen"), path, digest)
+		if (is_private_path(path))
+			return true;
+	return field_bool(record, "private");
+}
+
+static bool
+writes_private(const json_t *record)
+{
+	const json_t *changed = json_object_get(record, "changed");
+	return is_private_path(json_string_value(json_array_get(changed, 0)));
+}
+
 static void
 emit(const TranscriptReader *reader)
 {
 	Chunk chunk = { .text = reader->text->str,
 		.line = reader->start.lines + 1,
 		.date = reader->date,
-		.trust = reader->next.tainted ? TRUST_EXTERNAL : TRUST_INFERRED };
+		.trust = reader->next.tainted ? TRUST_EXTERNAL : TRUST_INFERRED,
+		.private = reader->next.private || reader->wrote_private };
 	if (reader->has_words)
+		reader->found(&chunk, reader->data);
+	if (reader->wrote_private && !reader->next.tainted)
+		return;
+	bool labelled = reader->next.tainted || chunk.private;
+	chunk = (Chunk){ reader->excerpt->str, chunk.line, chunk.date,
+		.trust = TRUST_CONFIRMED, .private = reader->wrote_private,
+		.excerpt = true };
+	if (labelled)
 		reader->found(&chunk, reader->data);
 }
 
@@ -110,19 +163,25 @@ read_record(TranscriptReader *reader, const char *line, size_t size)
 	/* A damaged line may have been the one that tainted the thread. */
 	bool tainted =
 	    !record || field_bool(record, "tainted") || (reader->next.tainted && !afresh);
+	bool private = reads_private(record) || (reader->next.private && !afresh);
+	reader->wrote_private |= writes_private(record);
 	if (session || tainted != reader->next.tainted ||
-	    reader->text->len >= CHUNK_SIZE || at - reader->date > LONG_PAUSE) {
+	    private != reader->next.private || reader->text->len >= CHUNK_SIZE ||
+	    at - reader->date > LONG_PAUSE) {
 		emit(reader);
 		reader->start = reader->next;
-		reader->has_words = false;
+		reader->has_words = reader->wrote_private = false;
+		g_string_truncate(reader->excerpt, 0);
 		g_string_truncate(reader->text, 0);
 	}
 	g_string_append_c(g_string_append(reader->text, text), '\n');
+	append_owner_words(reader->excerpt, record);
 	reader->has_words |= *text != '\0';
 	reader->date = at;
 	reader->next.offset += (gint64)size;
 	reader->next.lines++;
 	reader->next.tainted = tainted;
+	reader->next.private = private;
 	if (session)
 		reader->next.session = reader->next.lines;
 }
@@ -133,8 +192,9 @@ chunk_transcript(int fd, Bookmark *mark, ChunkFound *found, void *data)
 	FILE *file = fdopen(fcntl(fd, F_DUPFD_CLOEXEC, 0), "r");
 	if (!file)
 		return;
-	g_autoptr(GString) text = g_string_new(NULL);
-	TranscriptReader reader = { *mark, *mark, text, .found = found, .data = data };
+	g_autoptr(GString) text = g_string_new(NULL), excerpt = g_string_new(NULL);
+	TranscriptReader reader = { *mark, *mark, text, excerpt, .found = found,
+		.data = data };
 	char *line = NULL;
 	size_t room = 0;
 	fseeko(file, mark->offset, SEEK_SET);

@@ -24,7 +24,7 @@ list_missing(const Sources *sources, const int *stop)
 	}
 	GArray *digests = g_array_new(FALSE, FALSE, sizeof(gint64));
 	sqlite3_stmt *row = index_query(index,
-	    "SELECT digest FROM chunks WHERE kind & ? AND digest NOT IN"
+	    "SELECT digest FROM chunks WHERE kind & ~? = 0 AND digest NOT IN"
 	    " (SELECT digest FROM vectors) GROUP BY digest ORDER BY max(id)",
 	    "i", (gint64)sources->embedded);
 	while (index_step(index, row)) {
@@ -45,7 +45,7 @@ take_batch(const Sources *sources, const int *stop, GArray *missing, json_t *tex
 			                missing, gint64, missing->len - 1) };
 		g_array_set_size(missing, missing->len - 1);
 		sqlite3_stmt *row = index_query(index,
-		    "SELECT text FROM chunks WHERE digest = ? AND kind & ?", "ii",
+		    "SELECT text FROM chunks WHERE digest = ? AND kind & ~? = 0", "ii",
 		    part.digest, (gint64)sources->embedded);
 		if (!index_step(index, row))
 			continue;

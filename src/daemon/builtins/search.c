@@ -3,7 +3,8 @@
  *
  * Showing outside content taints a thread for good, which is too high a price for
  * a stray hit. So a clean thread sees it only when it asks to, or when that is
- * where the answer is; otherwise it learns only that there is some.
+ * where the answer is; otherwise it learns only that there is some. Private text
+ * would keep all that the thread writes out of git, so it is only named unless asked for.
  */
 #include <string.h>
 
@@ -11,7 +12,6 @@
 #include "base/text.h"
 #include "daemon/memory/index_sync.h"
 #include "daemon/tools/call.h"
-#include "memory/place.h"
 
 #define HITS 6
 #define PAGE_SIZE (12 * KIB)
@@ -25,6 +25,8 @@ typedef struct {
 	Scope scope;
 	bool automatic_scope; /* the model chose no scope, and its thread is clean */
 	guint withheld;
+	bool shows_private;
+	bool skipped_private; /* the replay leaves out private stretches */
 	SearchResults *found;
 } SearchCall;
 
@@ -56,6 +58,17 @@ count_external(const GPtrArray *hits)
 }
 
 static bool
+find_skipped(SearchCall *search, Lookup lookup, GError **err)
+{
+	lookup.changed = (char *[]){ NULL };
+	lookup.privacy = PRIVACY_PRIVATE;
+	lookup.limit = 1;
+	g_autoptr(SearchResults) found = search_find(&lookup, err);
+	search->skipped_private = found && found->hits->len;
+	return found;
+}
+
+static bool
 run_query(Lookup *lookup, void *data, GError **err)
 {
 	SearchCall *search = data;
@@ -65,9 +78,13 @@ run_query(Lookup *lookup, void *data, GError **err)
 	own.since = search->since;
 	own.after_id = search->after_id;
 	own.scope = search->scope;
+	own.privacy = search->shows_private ? PRIVACY_PRIVATE : PRIVACY_PUBLIC;
 	own.limit = search->query ? HITS : PAGE_STRETCHES + 1;
 	if (!(search->found = search_find(&own, err)))
 		return false;
+
+	if (!search->query && !search->shows_private)
+		return find_skipped(search, own, err);
 
 	const GPtrArray *hits = search->found->hits;
 	if (!search->automatic_scope || !count_external(hits))
@@ -85,15 +102,23 @@ run_query(Lookup *lookup, void *data, GError **err)
 
 /* A hit's text is indented, so that none of it can pass for another hit's heading. */
 static void
-append_hit(GString *out, const Hit *hit, GTimeZone *zone)
+append_hit(GString *out, const Hit *hit, bool shows_private, GTimeZone *zone)
 {
-	g_autofree char *valid = g_utf8_make_valid(hit->path, -1);
+	/* The name of an excerpt's thread may have come from outside. */
+	g_autofree char *valid =
+	    g_utf8_make_valid(hit->excerpt ? "a thread" : hit->path, -1);
 	g_autofree char *path = text_line(valid, 1024);
 	g_autofree char *date = time_format_as(hit->date, zone, "%F");
 	bool in_memory = g_str_has_prefix(path, MEMORY_DIR "/");
 	g_string_append_printf(out, "%s%s:%" G_GINT64_FORMAT " (%s, %s)\n",
 	    in_memory ? "/memories" : "", path + (in_memory ? strlen(MEMORY_DIR) : 0),
 	    hit->line, date, trust_name(hit->trust));
+	if (hit->private && !shows_private) {
+		g_string_append(out,
+		    in_memory ? "  (private: view it, if you need it)\n"
+		              : "  (private: pass private: true, if you need it)\n");
+		return;
+	}
 	g_auto(GStrv) lines = g_strsplit(hit->text, "\n", -1);
 	for (char **line = lines; *line; line++)
 		if (**line)
@@ -101,15 +126,22 @@ append_hit(GString *out, const Hit *hit, GTimeZone *zone)
 }
 
 static char *
-describe(const SearchCall *search, GTimeZone *zone)
+describe(const SearchCall *search, Outcome *labels, GTimeZone *zone)
 {
 	GString *out = g_string_new(NULL);
 	const GPtrArray *hits = search->found->hits;
 	guint shown = 0;
 	while (shown < MIN(hits->len, PAGE_STRETCHES) &&
 	    (!shown || search->query ||
-	        out->len + strlen(((const Hit *)hits->pdata[shown])->text) < PAGE_SIZE))
-		append_hit(out, hits->pdata[shown++], zone);
+	        out->len + strlen(((const Hit *)hits->pdata[shown])->text) < PAGE_SIZE)) {
+		const Hit *hit = hits->pdata[shown++];
+		append_hit(out, hit, search->shows_private, zone);
+		labels->private |= hit->private && search->shows_private;
+		labels->external |= hit->trust == TRUST_EXTERNAL;
+		/* A tainted stretch may hold mail, or what a tool has read. */
+		labels->personal |=
+		    hit->trust == TRUST_EXTERNAL && path_within(hit->path, THREADS_DIR);
+	}
 
 	if (!shown)
 		g_string_append(
@@ -121,22 +153,14 @@ describe(const SearchCall *search, GTimeZone *zone)
 		    "For more, pass since: \"%s#%" G_GINT64_FORMAT "\"\n", time,
 		    last->id);
 	}
+	if (search->skipped_private)
+		g_string_append(
+		    out, "Private stretches are left out; private: true replays them.\n");
 	if (search->withheld)
 		g_string_append_printf(out,
 		    "%u weaker match%s in outside content not shown; pass external: true if you need it.\n",
 		    search->withheld, search->withheld == 1 ? "" : "es");
 	return g_strchomp(g_string_free(out, FALSE));
-}
-
-/* A private hit marks only its folder as seen, since a passage is not the whole note. */
-static json_t *
-seen_in(const GPtrArray *hits)
-{
-	for (guint i = 0; i < hits->len; i++)
-		if (g_str_has_prefix(
-		        ((const Hit *)hits->pdata[i])->path, PRIVATE_DIR "/"))
-			return json_pack("{ss}", PRIVATE_DIR "/", "");
-	return NULL;
 }
 
 static void
@@ -151,12 +175,10 @@ on_found(const GError *err, void *data)
 		call_fail(call, "cannot search: %s", err->message);
 		return;
 	}
-	g_autofree char *text = describe(search, call->desk->config->zone);
-	g_autoptr(json_t) seen = seen_in(search->found->hits);
-	call_finish(call,
-	    &(Outcome){ .text = text,
-	        .seen = seen,
-	        .external = count_external(search->found->hits) > 0 });
+	Outcome outcome = { 0 };
+	g_autofree char *text = describe(search, &outcome, call->desk->config->zone);
+	outcome.text = text;
+	call_finish(call, &outcome);
 }
 
 /* A duration, a time, or the "TIME#ID" with which a page ended. */
@@ -203,6 +225,7 @@ run(Call *call)
 	search->call = call;
 	search->query = text_is_blank(query) ? NULL : g_strdup(query);
 	search->asker = layout_transcript(call->thread);
+	search->shows_private = field_bool(call->args, "private");
 	choose_scope(search, call);
 	call->abandon = abandon;
 	call->work = search;
@@ -213,12 +236,13 @@ run(Call *call)
 const Builtin search_builtin = {
 	.name = "search",
 	.description =
-	    "Search memory and past threads. since (24h or a time) alone replays threads. external: outside content.",
+	    "Search memory and past threads. since (24h or a time) alone replays threads. external, private: show such text.",
 	/* clang-format off */
 	.parameters = JSON_TEXT({"type": "object", "properties": {
 		"query": {"type": "string"},
 		"since": {"type": "string"},
-		"external": {"type": "boolean"}
+		"external": {"type": "boolean"},
+		"private": {"type": "boolean"}
 	}}),
 	/* clang-format on */
 	.risk = RISK_READ,
