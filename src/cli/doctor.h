@@ -2,7 +2,8 @@
  * doctor.h - what the checks of `nightdesk doctor` share.
  *
  *	doctor.c           the table of checks, and the report
- *	doctor_setup.c     config, models, sandbox, tools and timers
+ *	doctor_setup.c     config, sandbox, tools and timers
+ *	doctor_model.c     a round trip to each model
  *	doctor_reach.c     channels, webhooks and sources
  *	doctor_storage.c   repository, mirror and disk
  *	doctor_work.c      the daemon, and threads that are stuck or repeat themselves

@@ -8,13 +8,9 @@
 #include "daemon/tools/calls.h"
 #include "daemon/tools/catalog.h"
 #include "daemon/tools/shell_exec.h"
-#include "model/model.h"
 #include "state/timer_row.h"
 #include "timers/timer.h"
 #include "tools/credentials.h"
-
-#define PROBE_TOKENS 32
-#define PROBE_TIMEOUT (2 * G_TIME_SPAN_MINUTE)
 
 void
 check_config(Doctor *doctor)
@@ -36,93 +32,6 @@ check_config(Doctor *doctor)
 	}
 	if (found_nothing(doctor))
 		found_well(doctor, CONFIG_FILE " is sound, and the desk is private");
-}
-
-typedef struct {
-	Doctor *doctor;
-	const Model *model;
-	bool over;
-} Probe;
-
-static const char *
-model_remedy(ModelStatus status)
-{
-	switch (status) {
-	case MODEL_UNAVAILABLE:
-		return "start its server, or check its url and the network; events wait meanwhile";
-	case MODEL_LOCKED_OUT:
-		return "check its key, account, name and url; then 'nightdesk retry --all'";
-	default:
-		return "check its api and url, and that it can call tools; see nightdesk-models(7)";
-	}
-}
-
-static void
-probed(const ModelResult *result, void *data)
-{
-	Probe *probe = data;
-	const Model *model = probe->model;
-	probe->over = true;
-	if (result->status == MODEL_OK || result->status == MODEL_CUT_OFF) {
-		found_well(probe->doctor, "%s answers at %s", model->name, model->url);
-		return;
-	}
-	found_fault(probe->doctor, EX_UNAVAILABLE, "%s at %s: %s", model->name,
-	    model->url, result->error);
-	remedy(probe->doctor, "%s", model_remedy(result->status));
-}
-
-/* The probe offers a tool, so that a model without tool support fails here. */
-static void
-probe_model(Doctor *doctor, Model *model)
-{
-	g_autoptr(json_t) tools = json_pack("[{ss ss s{ss s{}}}]", "name", "nothing",
-	    "description", "Does nothing.", "parameters", "type", "object", "properties");
-	g_autoptr(json_t) turns =
-	    json_pack("[{ss ss}]", "type", "input", "text", "Say ok.");
-	g_autoptr(Prompt) prompt = prompt_new("This is a test of the connection.", tools);
-	model->max_tokens = PROBE_TOKENS;
-	model->timeout = MIN(model->timeout, PROBE_TIMEOUT);
-	g_autoptr(GBytes) body = model_request(model, prompt, turns, doctor->cli->root);
-
-	Http *http = http_new();
-	Probe probe = { doctor, model, false };
-	model_call(http, model,
-	    model->key ? secrets_get(doctor->secrets, model->key, NULL) : NULL, body,
-	    probed, &probe);
-	while (!probe.over)
-		g_main_context_iteration(NULL, TRUE);
-	http_free(http);
-}
-
-static void
-check_model(Doctor *doctor, json_t *options)
-{
-	g_autoptr(Model) model = model_new(options);
-	if (!needs_secret(doctor, model->name, model->key))
-		return;
-	if (doctor->offline)
-		found_well(doctor, "%s at %s was not asked", model->name, model->url);
-	else
-		probe_model(doctor, model);
-	if (model->key && !model->priced) {
-		found_warning(
-		    doctor, "%s has no price, so no limit in USD binds it", model->name);
-		remedy(doctor,
-		    "give it price: {input: N, output: N}, in USD per million tokens");
-	}
-}
-
-void
-check_models(Doctor *doctor)
-{
-	check_model(doctor, config_get(doctor->config, "model"));
-	const char *name;
-	json_t *options;
-	json_object_foreach(config_get(doctor->config, "models"), name, options)
-		check_model(doctor, options);
-	needs_secret(doctor, "embeddings",
-	    field_str(config_get(doctor->config, "embeddings"), "key"));
 }
 
 static void

@@ -13,6 +13,7 @@
 #include "base/file.h"
 #include "base/layout.h"
 #include "base/note.h"
+#include "base/prices.h"
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/example.h"
@@ -20,7 +21,7 @@
 #include "cli/unit.h"
 #include "history/create.h"
 #include "model/discover.h"
-#include "model/model.h"
+#include "model/provider.h"
 #include "tools/tool.h"
 
 #define DRAFT_DIR INBOX_DIR "/tmp"
@@ -29,9 +30,9 @@
 static bool
 check_vacant(const char *path, const char *example, GError **err)
 {
-	static const char *const ours[] = { CONFIG_FILE, "approvals", "memory", "secrets",
-		"spool", "timers", "tools", "work", ".git", ".gitignore", "lost+found",
-		NULL };
+	static const char *const ours[] = { CONFIG_FILE, PRICES_FILE, "approvals",
+		"memory", "secrets", "spool", "timers", "tools", "work", ".git",
+		".gitignore", "lost+found", NULL };
 	g_autoptr(GDir) dir = g_dir_open(path, 0, err);
 	if (!dir)
 		return false;
@@ -181,14 +182,21 @@ say_what_to_try(const Cli *cli)
 }
 
 static void
-say_chosen(json_t *options)
+say_chosen(const Model *model)
 {
-	g_autoptr(Model) model = model_new(options);
 	g_autofree char *name = text_line(model->name, 200);
 	printf("It uses %s at %s", name, model->url);
 	if (model->key)
 		printf(", with the key in secrets/%s", model->key);
-	puts(".");
+	puts(field_bool(model->options, "remote") ? ", which passes all on to its cloud."
+	                                          : ".");
+	g_autofree char *warning = model_price_warning(model);
+	if (warning)
+		printf("Note: %s.\n", warning);
+	if (model->window < SMALL_WINDOW)
+		printf("Warning: its window is only %" G_GINT64_FORMAT
+		       " tokens; " WINDOW_REMEDY ".\n",
+		    model->window);
 }
 
 static void
@@ -200,10 +208,11 @@ say_none(const Cli *cli, const GPtrArray *misses)
 		printf("  %s\n", miss);
 	}
 	g_autofree char *nightdesk = cli_invocation(cli);
-	printf(
-	    "Set ANTHROPIC_API_KEY or OPENAI_API_KEY, or start a server such as Ollama, and\n"
-	    "run '%s init' again.\n"
-	    "In the source tree, scripts/local-model starts a small model.\n",
+	puts("Set one of these, or start a server such as Ollama:");
+	for (const Provider *provider = providers; provider->key; provider++)
+		printf("  %s\n", provider->key);
+	printf("Then run '%s init' again.\n"
+	       "In the source tree, scripts/local-model starts a small model.\n",
 	    nightdesk);
 }
 
@@ -230,11 +239,11 @@ find_model(Cli *cli, const char *url, const char *name, GError **err)
 		say_none(cli, misses);
 		return true;
 	}
-	const char *key = field_str(options, "key");
-	if ((key && !keep_key(cli->root, secrets, key, err)) ||
+	g_autoptr(Model) model = model_new(options, cli->root);
+	if ((model->key && !keep_key(cli->root, secrets, model->key, err)) ||
 	    !append_model(cli->root, config, options, err))
 		return false;
-	say_chosen(options);
+	say_chosen(model);
 	say_what_to_try(cli);
 	return true;
 }

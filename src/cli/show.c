@@ -149,7 +149,7 @@ print_request(const Cli *cli, const char *name, const json_t *records, GError **
 	if (!config || !models_part.check(config, err))
 		return false;
 
-	g_autoptr(Model) model = model_new(model_options(config, model_name));
+	g_autoptr(Model) model = model_new(model_options(config, model_name), cli->root);
 	g_autoptr(Prompt) prompt =
 	    prompt_new(field_str(stored, "system"), json_object_get(stored, "tools"));
 	g_autoptr(GBytes) body =

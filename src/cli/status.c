@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "cli/commands.h"
+#include "model/configured.h"
 #include "state/overview.h"
 #include "store/store.h"
 
@@ -116,6 +117,9 @@ print_summary(const Cli *cli, const json_t *status)
 	    field_num(limit, "runs"), field_num(spend, "tokens"),
 	    field_num(limit, "tokens"),
 	    input > 0 ? 100 * field_num(spend, "cached") / input : 0);
+	const json_t *warnings = json_object_get(status, "price_warnings");
+	for (size_t i = 0; i < json_array_size(warnings); i++)
+		printf("Price     %s\n", json_string_value(json_array_get(warnings, i)));
 }
 
 static void
@@ -148,6 +152,9 @@ cmd_status(Cli *cli, GError **err)
 	g_autoptr(Config) config = config_load(cli->root, NULL);
 	g_autoptr(json_t) status =
 	    overview_read(cli->root, table, config, cli->now, all ? G_MAXSIZE : FEW);
+	if (!check)
+		json_object_set_new(status, "price_warnings",
+		    configured_price_warnings(config, cli->root));
 	const json_t *problems = json_object_get(status, "problems");
 	cli->status = check && json_array_size(problems) ? EX_UNAVAILABLE : 0;
 

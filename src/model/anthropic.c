@@ -7,12 +7,6 @@
 #include "base/text.h"
 #include "model/reader.h"
 
-static json_t *
-cache_mark(void)
-{
-	return json_pack("{ss}", "type", "ephemeral");
-}
-
 /* A mark at the top level moves with the last block, and so changes no earlier byte. */
 static json_t *
 settings(const Model *model, G_GNUC_UNUSED bool tools)
@@ -32,11 +26,9 @@ tool(const char *name, const char *description, json_t *parameters)
 
 /* The mark on the system prompt lets threads share it, and the tools before it. */
 static json_t *
-frame(const char *system, json_t *tools)
+frame(G_GNUC_UNUSED const Model *model, const char *system, json_t *tools)
 {
-	json_t *blocks = system ? json_pack("[{ss ss so}]", "type", "text", "text",
-	                              system, "cache_control", cache_mark())
-	                        : NULL;
+	json_t *blocks = system ? cached_system(system) : NULL;
 	return json_pack("{sO* so* s[]}", "tools", tools, "system", blocks, "messages");
 }
 
@@ -137,8 +129,13 @@ read_delta(ReplyReader *reader, gint64 index, const json_t *delta)
 }
 
 static void
-read_stop(ReplyReader *reader, const char *reason, const json_t *counts)
+read_stop(ReplyReader *reader, const json_t *ending, const json_t *counts)
 {
+	const char *reason = field_str(ending, "stop_reason");
+	const json_t *details = json_object_get(ending, "stop_details");
+	if (g_strcmp0(reason, "refusal") == 0)
+		reader_refuse(reader, field_str(details, "category"),
+		    field_str(details, "explanation"));
 	read_usage(reader, counts);
 	reader->usage.output = field_count(counts, "output_tokens");
 	reader_stop(reader, reason);
@@ -158,8 +155,7 @@ read_event(ReplyReader *reader, json_t *event)
 		read_usage(
 		    reader, json_object_get(json_object_get(event, "message"), "usage"));
 	} else if (field_is(event, "type", "message_delta")) {
-		read_stop(reader, field_str(delta, "stop_reason"),
-		    json_object_get(event, "usage"));
+		read_stop(reader, delta, json_object_get(event, "usage"));
 	} else if (field_is(event, "type", "message_stop")) {
 		reader->whole = reader->ended = true;
 	}
@@ -170,7 +166,7 @@ read_unstreamed(ReplyReader *reader, const json_t *body)
 {
 	reader->whole =
 	    json_array_extend(reader->items, json_object_get(body, "content")) == 0;
-	read_stop(reader, field_str(body, "stop_reason"), json_object_get(body, "usage"));
+	read_stop(reader, body, json_object_get(body, "usage"));
 }
 
 static void
@@ -211,12 +207,11 @@ finish(ReplyReader *reader)
 
 const ModelApi anthropic_api = {
 	.name = "anthropic",
-	.url = "https://api.anthropic.com/v1",
-	.key = "ANTHROPIC_API_KEY",
 	.path = "/messages",
 	.key_header = "x-api-key: ",
 	/* The version that compatible servers know too. */
 	.header = "anthropic-version: 2023-06-01",
+	.most_tools = G_MAXSIZE,
 	.settings = settings,
 	.tool = tool,
 	.frame = frame,

@@ -8,6 +8,9 @@
 
 #include "model/model.h"
 
+/* The length of the ids that we give calls. Mistral takes no other. */
+#define SHORT_ID 9
+
 typedef struct ReplyReader ReplyReader;
 
 /* An input or a result, ready for the wire. */
@@ -22,21 +25,22 @@ typedef struct {
 typedef struct {
 	const Model *model;
 	json_t *items;
-	json_t *held; /* what the results of a step leave for end_results */
+	json_t *held;     /* what the results of a step leave for end_results */
+	json_t *wire_ids; /* by id, of the calls that go by another on the wire */
+	size_t calls;     /* so far */
 } RequestItems;
 
 struct ModelApi {
 	const char *name;
-	const char *url;        /* the provider's own */
-	const char *key;        /* the secret's usual name there */
 	const char *path;       /* after the url */
 	const char *key_header; /* up to the key */
 	const char *header;     /* one more, or NULL */
+	size_t most_tools;
 
 	json_t *(*settings)(const Model *model, bool tools);
 	json_t *(*tool)(const char *name, const char *description, json_t *parameters);
 	/* Either may be NULL. The last member is the array that the items join. */
-	json_t *(*frame)(const char *system, json_t *tools);
+	json_t *(*frame)(const Model *model, const char *system, json_t *tools);
 	json_t *(*media)(const char *type, const char *name, const char *base64);
 	void (*input)(RequestItems *draft, const Content *input);
 	/* raw is NULL unless this model made the reply. */
@@ -58,8 +62,19 @@ struct ModelApi {
 
 extern const ModelApi anthropic_api, chat_api, responses_api;
 
-/* People paste a base with a final slash, or the whole endpoint. NULL is api's own. */
+/* People paste a base with a final slash, or the whole endpoint. */
 char *model_base_url(const char *typed, const ModelApi *api);
+
+/* A base and a path, with any query of the base, such as Azure's, at the end. */
+char *model_endpoint(const char *base, const char *path);
+
+bool model_check_headers(json_t *headers, const char *path, GError **err);
+
+/* The value of "cache_control". */
+json_t *cache_mark(void);
+
+/* A system prompt as one part that is marked for the cache, so threads share it. */
+json_t *cached_system(const char *system);
 
 /* The text alone; or, with media, a part of this type and then the media. */
 json_t *content_parts(const Content *content, const char *text_type);

@@ -88,6 +88,8 @@ static void
 apply_retry_headers(ModelResult *result, const HttpResponse *response)
 {
 	result->retry_after = http_retry_after(response);
+	if (result->status == MODEL_REFUSED || result->status == MODEL_OVER_LIMIT)
+		return;
 	const char *retry = http_header(response, "x-should-retry");
 	if (g_strcmp0(retry, "true") == 0 ||
 	    (response->status == 402 && result->retry_after))
@@ -109,7 +111,7 @@ on_done(const HttpResponse *response, void *data)
 }
 
 ModelCall *
-model_call(Http *http, const Model *model, const char *key, GBytes *body, ModelDone *done,
+model_call(Http *http, const Model *model, GStrv headers, GBytes *body, ModelDone *done,
     void *data)
 {
 	static const GSourceFuncs functions = { .dispatch = on_deadline };
@@ -124,15 +126,11 @@ model_call(Http *http, const Model *model, const char *key, GBytes *body, ModelD
 	g_source_set_ready_time(&call->deadline, due(call));
 	g_source_attach(&call->deadline, NULL);
 
-	const ModelApi *api = model->api;
-	g_autofree char *url = g_strconcat(model->url, api->path, NULL);
-	g_autofree char *key_header = key ? http_header_line(api->key_header, key) : NULL;
-	const char *headers[4] = { "Content-Type: application/json", api->header };
-	headers[api->header ? 2 : 1] = key_header;
+	g_autofree char *url = model_endpoint(model->url, model->api->path);
 	call->transfer = http_start(http,
 	    &(HttpRequest){
 	        .url = url,
-	        .headers = headers,
+	        .headers = (const char *const *)headers,
 	        .body = body,
 	        .timeout = model->timeout + LINGER,
 	        .chunk = on_chunk,

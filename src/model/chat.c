@@ -4,34 +4,32 @@
  * "raw" is the assistant's message, with the fields in which vendors keep a
  * model's reasoning: several refuse a conversation that comes back without them.
  */
-#include <string.h>
-
 #include "base/text.h"
+#include "model/provider.h"
 #include "model/reader.h"
 
-/* Whether a model takes tools on this API only with its reasoning off. */
-static bool
-needs_no_effort(const char *name)
-{
-	return g_str_has_prefix(name, "gpt-6-sol") ||
-	    g_str_has_prefix(name, "gpt-6-luna") ||
-	    (g_str_has_prefix(name, "gpt-5.") && name[strlen("gpt-5.")] >= '4');
-}
+/* What the assistant is made to say, where a template wants it between two others. */
+#define FILLER "Noted."
+
+#define XAI_TICKS_PER_USD 1e10
 
 static json_t *
 settings(const Model *model, bool tools)
 {
-	/* OpenAI refuses the old name, and Ollama silently ignores the new one. */
 	const char *limit = field_str(model->options, "max_tokens_field");
 	if (!limit)
-		limit = g_str_equal(model->url, chat_api.url) ? "max_completion_tokens"
-		                                              : "max_tokens";
+		limit = model->quirks & QUIRK_COMPLETION_TOKENS ? "max_completion_tokens"
+		                                                : "max_tokens";
 	const char *effort = field_str(model->options, "effort");
-	if (!effort && tools && needs_no_effort(model->name))
+	if (!effort && tools && model->quirks & QUIRK_TOOLS_WITHOUT_REASONING)
 		effort = "none";
-	return json_pack("{ss sI sb s{sb} ss*}", "model", model->name, limit,
+	return json_pack("{ss sI sb so* ss* so*}", "model", model->name, limit,
 	    (json_int_t)model->max_tokens, "stream", true, "stream_options",
-	    "include_usage", true, "reasoning_effort", effort);
+	    model->quirks & QUIRK_NO_STREAM_OPTIONS
+	        ? NULL
+	        : json_pack("{sb}", "include_usage", true),
+	    "reasoning_effort", effort, "cache_control",
+	    model->quirks & QUIRK_CACHE_MARKS ? cache_mark() : NULL);
 }
 
 static json_t *
@@ -42,10 +40,14 @@ tool(const char *name, const char *description, json_t *parameters)
 }
 
 static json_t *
-frame(const char *system, json_t *tools)
+frame(const Model *model, const char *system, json_t *tools)
 {
-	return json_pack("{sO* s[o*]}", "tools", tools, "messages",
-	    system ? json_pack("{ss ss}", "role", "system", "content", system) : NULL);
+	if (!system)
+		return json_pack("{sO* s[]}", "tools", tools, "messages");
+	return json_pack("{sO* s[{ss so}]}", "tools", tools, "messages", "role", "system",
+	    "content",
+	    model->quirks & QUIRK_CACHE_MARKS ? cached_system(system)
+	                                      : json_string(system));
 }
 
 static json_t *
@@ -56,14 +58,6 @@ media(const char *type, const char *name, const char *base64)
 		    data_url(type, base64));
 	return json_pack("{ss s{ss so}}", "type", "file", "file", "filename", name,
 	    "file_data", data_url(type, base64));
-}
-
-static void
-add_input(RequestItems *draft, const Content *input)
-{
-	json_array_append_new(draft->items,
-	    json_pack(
-	        "{ss so}", "role", "user", "content", content_parts(input, "text")));
 }
 
 static json_t *
@@ -78,9 +72,7 @@ plain_calls(const Model *model, const json_t *calls)
 		        "function", "function", "name", field_str(call, "name"),
 		        "arguments", json_as_string(json_object_get(call, "args"))));
 
-	/* Gemini wants its signature on a step's first call, or this stand-in. */
-	if (g_str_has_prefix(model->name, "gemini") ||
-	    g_str_has_prefix(model->name, "models/gemini"))
+	if (model->quirks & QUIRK_THOUGHT_SIGNATURE)
 		json_object_set_new(json_array_get(list, 0), "extra_content",
 		    json_pack("{s{ss}}", "google", "thought_signature",
 		        "skip_thought_signature_validator"));
@@ -101,11 +93,31 @@ static void
 add_reply(RequestItems *draft, const json_t *reply, json_t *raw)
 {
 	json_t *message = raw ? json_copy(raw) : plain_message(draft->model, reply);
-	/* DeepSeek wants the field in every reply, if only empty. */
-	if (strcasestr(draft->model->name, "deepseek") &&
+	if (draft->model->quirks & QUIRK_REASONING_CONTENT &&
 	    !field_str(message, "reasoning_content"))
 		field_set_str(message, "reasoning_content", "");
 	json_array_append_new(draft->items, message);
+}
+
+/* Takes content. */
+static void
+add_user_message(RequestItems *draft, json_t *content)
+{
+	const json_t *last =
+	    json_array_get(draft->items, json_array_size(draft->items) - 1);
+	if (draft->model->quirks & QUIRK_ALTERNATING_ROLES && last &&
+	    !field_is(last, "role", "assistant")) {
+		g_autoptr(json_t) filler = json_pack("{ss}", "text", FILLER);
+		add_reply(draft, filler, NULL);
+	}
+	json_array_append_new(
+	    draft->items, json_pack("{ss so}", "role", "user", "content", content));
+}
+
+static void
+add_input(RequestItems *draft, const Content *input)
+{
+	add_user_message(draft, content_parts(input, "text"));
 }
 
 /* A tool's message holds only text, so its media follow the step's last result. */
@@ -126,8 +138,7 @@ add_result(RequestItems *draft, const Content *result)
 static void
 end_results(RequestItems *draft)
 {
-	json_array_append_new(
-	    draft->items, json_pack("{ss sO}", "role", "user", "content", draft->held));
+	add_user_message(draft, json_incref(draft->held));
 }
 
 /*
@@ -209,18 +220,54 @@ read_delta(ReplyReader *reader, const json_t *delta)
 	for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
 		reader_join(
 		    reader, reader->rest, texts[i], json_object_get(delta, texts[i]));
-	if (!text_is_blank(field_str(delta, "refusal")))
-		reader_stop(reader, "refusal");
+	reader_join(reader, reader->rest, "refusal", json_object_get(delta, "refusal"));
 	if (json_is_object(json_object_get(delta, "extra_content")))
 		json_object_set(reader->rest, "extra_content",
 		    json_object_get(delta, "extra_content"));
 
 	size_t i;
 	json_t *fragment;
+	/* Mistral gives content as a list of parts, its thinking among them. */
+	json_array_foreach(json_object_get(delta, "content"), i, fragment) {
+		if (json_is_string(fragment) || field_is(fragment, "type", "text"))
+			reader_join(reader, reader->rest, "content",
+			    json_object_get(fragment, "text") ?: fragment);
+		else
+			reader->made += BYTES_PER_TOKEN;
+	}
 	json_array_foreach(json_object_get(delta, "reasoning_details"), i, fragment)
 		read_detail(reader, fragment);
 	json_array_foreach(json_object_get(delta, "tool_calls"), i, fragment)
 		read_call(reader, fragment);
+}
+
+/* With the owner's own key, OpenRouter's cost is only its fee. */
+static double
+stated_cost(const json_t *counts)
+{
+	double upstream = field_bool(counts, "is_byok")
+	    ? field_num(
+	          json_object_get(counts, "cost_details"), "upstream_inference_cost")
+	    : 0;
+	return field_num(counts, "cost") + upstream +
+	    field_num(counts, "cost_in_usd_ticks") / XAI_TICKS_PER_USD;
+}
+
+/* Gemini and xAI count thinking only in the total. */
+static Usage
+read_usage(const json_t *counts)
+{
+	const json_t *details = json_object_get(counts, "prompt_tokens_details");
+	gint64 input = field_count(counts, "prompt_tokens");
+	return (Usage){
+		.input = input,
+		.cache_read = field_count(details, "cached_tokens")
+		    ?: field_count(counts, "prompt_cache_hit_tokens"),
+		.cache_write = field_count(details, "cache_write_tokens"),
+		.output = MAX(field_count(counts, "completion_tokens"),
+		    input ? field_count(counts, "total_tokens") - input : 0),
+		.usd = stated_cost(counts),
+	};
 }
 
 /* Returns the member of the first choice that key names. */
@@ -232,18 +279,14 @@ read_choice(ReplyReader *reader, const json_t *event, const char *key)
 
 	/* finish_reason does not show if there are calls: Gemini says "stop". */
 	const char *reason = field_str(choice, "finish_reason");
+	if (g_strcmp0(reason, "stop") == 0) /* OpenRouter says so for many endings */
+		reader_stop(reader, field_str(choice, "native_finish_reason"));
 	reader_stop(reader, reason);
 	reader->whole = reader->whole || !text_is_blank(reason);
 
 	const json_t *counts = json_object_get(event, "usage");
-	const json_t *details = json_object_get(counts, "prompt_tokens_details");
 	if (json_is_object(counts))
-		reader->usage = (Usage){
-			.input = field_count(counts, "prompt_tokens"),
-			.cache_read = field_count(details, "cached_tokens"),
-			.cache_write = field_count(details, "cache_write_tokens"),
-			.output = field_count(counts, "completion_tokens"),
-		};
+		reader->usage = read_usage(counts);
 	return json_object_get(choice, key);
 }
 
@@ -271,6 +314,9 @@ finish(ReplyReader *reader)
 		    reader, call, "id", json_object_get(call, "function"));
 	}
 	reader_add_text(reader, field_str(reader->rest, "content"));
+	if (!text_is_blank(field_str(reader->rest, "refusal")))
+		reader_refuse(reader, NULL, field_str(reader->rest, "refusal"));
+	json_object_del(reader->rest, "refusal");
 
 	json_t *message = json_pack("{ss sn}", "role", "assistant", "content");
 	json_object_update(message, reader->rest);
@@ -281,10 +327,9 @@ finish(ReplyReader *reader)
 
 const ModelApi chat_api = {
 	.name = "openai",
-	.url = "https://api.openai.com/v1",
-	.key = "OPENAI_API_KEY",
 	.path = "/chat/completions",
 	.key_header = "Authorization: Bearer ",
+	.most_tools = 128,
 	.settings = settings,
 	.tool = tool,
 	.frame = frame,

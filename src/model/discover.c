@@ -6,9 +6,8 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "model/api.h"
+#include "model/provider.h"
 
-#define ANTHROPIC_MODEL "claude-sonnet-5-6"
-#define OPENAI_MODEL "gpt-6.2-sol"
 #define OLLAMA_PORT 11434
 #define OLLAMA_WINDOW 4096
 #define ASK_TIMEOUT (10 * G_TIME_SPAN_SECOND)
@@ -17,7 +16,7 @@
 typedef struct {
 	Http *http;
 	const char *url; /* up to /v1 */
-	const char *key_header;
+	const char *const *headers;
 } ModelServer;
 
 typedef struct {
@@ -46,7 +45,7 @@ static json_t *
 query_server(const ModelServer *server, const char *path, const char *model,
     GTimeSpan timeout, GError **err)
 {
-	g_autofree char *url = g_strconcat(server->url, path, NULL);
+	g_autofree char *url = model_endpoint(server->url, path);
 	g_autoptr(json_t) question = json_pack("{ss}", "model", model);
 	g_autoptr(GBytes) body =
 	    question ? bytes_take_text(json_to_text(question)) : NULL;
@@ -54,7 +53,7 @@ query_server(const ModelServer *server, const char *path, const char *model,
 	http_start(server->http,
 	    &(HttpRequest){
 	        .url = url,
-	        .headers = (const char *[]){ server->key_header, NULL },
+	        .headers = server->headers,
 	        .body = body,
 	        .timeout = timeout,
 	        .done = on_answer,
@@ -83,23 +82,55 @@ ollama_window(const ModelServer *server, const char *name)
 	return OLLAMA_WINDOW;
 }
 
-/* A mapping for a listed model, or NULL if it cannot call tools. */
+/* Only Ollama answers this. */
+static json_t *
+ollama_show(const ModelServer *server, const json_t *listed)
+{
+	g_autoptr(json_t) shown = query_server(
+	    server, "/../api/show", field_str(listed, "id"), ASK_TIMEOUT, NULL);
+	return json_object_get(shown, "capabilities") ? g_steal_pointer(&shown) : NULL;
+}
+
+/* As vLLM, OpenRouter, Groq, Mistral and llama.cpp list it, or as Ollama runs it; or 0.
+ */
+static gint64
+window_of(const ModelServer *server, const json_t *listed, const json_t *shown)
+{
+	static const char *const keys[] = { "max_model_len", "context_length",
+		"context_window", "max_context_length" };
+	if (shown && !field_str(shown, "remote_host"))
+		return ollama_window(server, field_str(listed, "id"));
+	for (size_t i = 0; i < G_N_ELEMENTS(keys); i++)
+		if (field_count(listed, keys[i]))
+			return field_count(listed, keys[i]);
+	return field_count(json_object_get(listed, "meta"), "n_ctx");
+}
+
+/* A mapping for a listed model, or NULL if it will not do. */
 static json_t *
 describe(const ModelServer *server, const json_t *listed, bool named)
 {
 	const char *name = field_str(listed, "id");
-	g_autoptr(json_t) shown =
-	    query_server(server, "/../api/show", name, ASK_TIMEOUT, NULL);
-	const json_t *abilities = json_object_get(shown, "capabilities");
-	if (abilities ? !strings_have(abilities, "tools")
-	              : !named && strcasestr(name, "embed"))
+	g_autoptr(json_t) shown = ollama_show(server, listed);
+	bool in_cloud = field_str(shown, "remote_host") != NULL;
+	if ((shown && !strings_have(json_object_get(shown, "capabilities"), "tools")) ||
+	    (!named && (in_cloud || (!shown && strcasestr(name, "embed")))))
 		return NULL;
 
-	gint64 window = abilities ? ollama_window(server, name)
-	                          : MAX(field_int(listed, "max_model_len"),
-	                                field_int(listed, "context_length"));
-	return json_pack("{ss ss ss so*}", "api", chat_api.name, "url", server->url,
-	    "name", name, "window", window > 0 ? json_integer(window) : NULL);
+	json_t *options = json_pack("{ss ss}", "url", server->url, "name", name);
+	gint64 window = window_of(server, listed, shown);
+	if (window > 0)
+		json_object_set_new(options, "window", json_integer(window));
+	if (in_cloud || (shown && !http_is_loopback(server->url)))
+		json_object_set_new(options, "remote", json_boolean(in_cloud));
+	return options;
+}
+
+static bool
+is_named(const json_t *listed, const char *name)
+{
+	g_autofree char *tagged = g_strconcat(name, ":latest", NULL);
+	return field_is(listed, "id", name) || field_is(listed, "id", tagged);
 }
 
 static json_t *
@@ -108,42 +139,62 @@ choose(const ModelServer *server, const char *name, GError **err)
 	g_autoptr(json_t) list = query_server(server, "/models", NULL, ASK_TIMEOUT, err);
 	if (!list)
 		return NULL;
-	g_autofree char *tagged = g_strconcat(name ? name : "", ":latest", NULL);
 	size_t i;
 	json_t *listed, *options;
-	json_array_foreach(json_object_get(list, "data"), i, listed) {
-		bool named = name &&
-		    (field_is(listed, "id", name) || field_is(listed, "id", tagged));
-		if (field_str(listed, "id") && (named || !name) &&
-		    (options = describe(server, listed, named)))
+	json_array_foreach(json_object_get(list, "data"), i, listed)
+		if (field_str(listed, "id") && (!name || is_named(listed, name)) &&
+		    (options = describe(server, listed, name != NULL)))
 			return options;
-	}
-	fail(err, EX_UNAVAILABLE, "it has no model %s%sthat can call tools",
-	    name ? name : "", name ? " " : "");
+	if (name)
+		fail(err, EX_UNAVAILABLE, "it has no model %s that can call tools", name);
+	else
+		fail(err, EX_UNAVAILABLE,
+		    "it has no model of its own that can call tools; a cloud model is taken only by --model");
 	return NULL;
 }
 
+gint64
+model_served_window(const Model *model, Secrets *secrets)
+{
+	if (model->provider && model->provider->key)
+		return 0;
+	g_autoptr(Http) http = http_new();
+	g_auto(GStrv) headers = model_headers(model, secrets, NULL);
+	ModelServer server = { http, model->url, (const char *const *)headers };
+	g_autoptr(json_t) list =
+	    query_server(&server, "/models", NULL, ASK_TIMEOUT, NULL);
+	const json_t *all = json_object_get(list, "data");
+	size_t i;
+	json_t *listed;
+	/* llama.cpp serves its one model under any name. */
+	json_array_foreach(all, i, listed)
+		if (field_str(listed, "id") &&
+		    (is_named(listed, model->name) ||
+		        (json_array_size(all) == 1 && json_object_get(listed, "meta")))) {
+			g_autoptr(json_t) shown = ollama_show(&server, listed);
+			return window_of(&server, listed, shown);
+		}
+	return 0;
+}
+
+/* key_name, which may be NULL, is a secret that is set. */
 static json_t *
-from_server(const char *url, const char *key, const char *name, GPtrArray *misses)
+from_server(const char *url, Secrets *secrets, const char *key_name, const char *name,
+    GPtrArray *misses)
 {
 	g_autoptr(Http) http = http_new();
 	g_autofree char *base = model_base_url(url, &chat_api);
-	g_autofree char *key_header =
-	    key ? http_header_line(chat_api.key_header, key) : NULL;
+	g_autofree char *key_header = key_name
+	    ? http_header_line(chat_api.key_header, secrets_get(secrets, key_name, NULL))
+	    : NULL;
 	g_autoptr(GError) err = NULL;
-	json_t *options = choose(&(ModelServer){ http, base, key_header }, name, &err);
+	json_t *options =
+	    choose(&(ModelServer){ http, base, (const char *[]){ key_header, NULL } },
+	        name, &err);
 	if (!options)
 		g_ptr_array_add(misses, g_strdup_printf("%s: %s", base, err->message));
-	else if (key)
-		field_set_str(options, "key", chat_api.key);
+	field_set_str(options, "key", key_name);
 	return options;
-}
-
-static json_t *
-from_key(const ModelApi *api, const char *url, const char *name)
-{
-	return json_pack("{ss ss* ss ss}", "api", api->name, "url", url, "name", name,
-	    "key", api->key);
 }
 
 static const char *
@@ -165,26 +216,62 @@ ollama_url(void)
 	return g_build_path("/", url, g_str_has_suffix(url, "/v1") ? NULL : "v1", NULL);
 }
 
+static json_t *
+from_key(const Provider *provider, const char *name)
+{
+	json_t *options = json_pack(
+	    "{ss ss}", "provider", provider->name, "name", name ?: provider->model);
+	if (provider->api != &anthropic_api)
+		return options;
+	const char *host = setting("ANTHROPIC_BASE_URL");
+	g_autofree char *base = host ? g_build_path("/", host, "v1", NULL) : NULL;
+	field_set_str(options, "url", base);
+	json_object_set_new(options, "headers",
+	    json_pack(
+	        "{ss}", "anthropic-workspace-id", setting("ANTHROPIC_WORKSPACE_ID")));
+	return options;
+}
+
+/* Whether a model's name suggests this provider. OpenRouter's and Groq's have a slash. */
+static bool
+may_serve(const Provider *provider, const char *name)
+{
+	const Provider *maker = provider_of_model(name);
+	if (strchr(name, '/') && !g_str_has_prefix(name, "models/"))
+		return strchr(provider->model, '/') != NULL;
+	/* A tag, as in deepseek-r1:8b, is Ollama's. */
+	return !strchr(name, ':') &&
+	    (maker ? maker == provider
+	           : provider->api == &responses_api && g_str_has_prefix(name, "gpt-"));
+}
+
+static bool
+has_key(Secrets *secrets, const Provider *provider)
+{
+	return secrets_get(secrets, provider->key, NULL) != NULL;
+}
+
 json_t *
 model_discover(Secrets *secrets, const char *url, const char *name, GPtrArray *misses)
 {
+	const Provider *at_url = provider_at(url);
+	if (at_url && g_str_has_prefix(url, at_url->url) && has_key(secrets, at_url))
+		return from_key(at_url, name);
 	if (url)
-		return from_server(url, NULL, name, misses);
+		return from_server(url, secrets, NULL, name, misses);
 
-	bool claude = !name || g_str_has_prefix(name, "claude");
-	if (claude && secrets_get(secrets, anthropic_api.key, NULL)) {
-		const char *host = setting("ANTHROPIC_BASE_URL");
-		g_autofree char *base = host ? g_build_path("/", host, "v1", NULL) : NULL;
-		return from_key(&anthropic_api, base, name ? name : ANTHROPIC_MODEL);
-	}
-
-	const char *key = secrets_get(secrets, responses_api.key, NULL);
+	const Provider *openai = provider_named("openai");
 	url = setting("OPENAI_BASE_URL");
-	bool elsewhere = url && !g_str_has_prefix(url, responses_api.url);
-	if (key && !elsewhere && (!name || g_str_has_prefix(name, "gpt-")))
-		return from_key(&responses_api, NULL, name ? name : OPENAI_MODEL);
+	bool elsewhere = url && !g_str_has_prefix(url, openai->url);
+	json_t *options = NULL;
+	for (const Provider *provider = providers; !options && provider->key; provider++)
+		if (provider == openai && elsewhere)
+			options = from_server(url, secrets,
+			    has_key(secrets, openai) ? openai->key : NULL, name, misses);
+		else if (has_key(secrets, provider) &&
+		    (!name || may_serve(provider, name)))
+			options = from_key(provider, name);
 
-	json_t *options = elsewhere ? from_server(url, key, name, misses) : NULL;
 	g_autofree char *ollama = ollama_url();
-	return options ? options : from_server(ollama, NULL, name, misses);
+	return options ?: from_server(ollama, secrets, NULL, name, misses);
 }

@@ -13,7 +13,18 @@
 const json_t *fault_find(const json_t *body);
 
 /* Its words, or NULL. */
-const char *fault_message(const json_t *error);
+char *fault_message(const json_t *error);
 
-/* error may be NULL. media says whether the request had any. */
-ModelStatus fault_status(long http_status, const json_t *error, bool media);
+typedef struct {
+	ModelStatus status;
+	const char *remedy; /* for the owner, or NULL */
+	char *tool;         /* the caller's. These three are as in ModelResult. */
+	gint64 room, window;
+} Fault;
+
+/* error may be NULL. request is the body that was sent. */
+Fault fault_read(long http_status, const json_t *error, GBytes *request);
+
+/* What a stop reason, in any API's words, means. Sets *words unless it is OK or REFUSED.
+ */
+ModelStatus fault_of_stop(const char *reason, const char **words);

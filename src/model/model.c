@@ -3,110 +3,125 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "base/error.h"
+#include "base/prices.h"
+#include "base/text.h"
 #include "model/api.h"
+#include "model/provider.h"
 
 #define DEFAULT_WINDOW 128000
-#define DEFAULT_MAX_TOKENS 16384
 #define DEFAULT_TIMEOUT (10 * G_TIME_SPAN_MINUTE)
 #define DEFAULT_IDLE_TIMEOUT (5 * G_TIME_SPAN_MINUTE)
 
-/* Anthropic's rates for caching and long prompts, as multiples of the usual price. */
-#define CACHE_READ_RATE 0.1
-#define CACHE_WRITE_RATE 1.25
-#define LONG_PROMPT_RATE 5
+/* Of max_tokens: what reasoning needs at least, the most by default, and when raised. */
+#define REASONING_TOKENS 4096
+#define DEFAULT_MAX_TOKENS 16384
+#define RAISED_MAX_TOKENS 65536
 
-/* GPT models take longer prompts than this, but at higher prices. */
-#define GPT_WINDOW 272000
+/* Room for the remark that follows a reply which was cut off. */
+#define REMARK_TOKENS 128
+
+/* For a remote model without a price: as dear as the dearest in common use. */
+#define CAUTIOUS_INPUT_PRICE 10
+#define CAUTIOUS_OUTPUT_PRICE 50
+
+/* Anthropic's and OpenAI's price of a cache write, as a multiple of the input price. */
+#define CACHE_WRITE_RATE 1.25
 
 /* clang-format off */
-const char model_schema[] = JSON_TEXT({
-	"type": "object",
-	"additionalProperties": false,
-	"required": ["name"],
-	"properties": {
+const char model_schema[] =
+	"{" JSON_TEXT("type": "object", "additionalProperties": false, "required": ["name"],)
+	"\"properties\": {\"price\": {"
+	JSON_TEXT("type": "object", "additionalProperties": false, "required": ["input", "output"],)
+	"\"properties\": {" PRICE_PROPERTIES "}},"
+	JSON_TEXT(
+		"provider": {"type": "string"},
 		"api": {"enum": ["anthropic", "openai", "responses"]},
 		"url": {"type": "string", "pattern": "^https?://[^/ ]+[^ ]*$"},
 		"name": {"type": "string", "minLength": 1},
 		"key": {"type": "string", "minLength": 1, "maxLength": 64},
-		"price": {
-			"type": "object",
-			"additionalProperties": false,
-			"required": ["input", "output"],
-			"properties": {
-				"input": {"type": "number", "minimum": 0},
-				"output": {"type": "number", "minimum": 0},
-				"cache_read": {"type": "number", "minimum": 0},
-				"cache_write": {"type": "number", "minimum": 0}
-			}
-		},
+		"headers": {"type": "object", "additionalProperties": {"type": "string"}},
+		"remote": {"type": "boolean"},
 		"window": {"type": "integer", "minimum": 256, "maximum": 1000000000},
 		"max_tokens": {"type": "integer", "minimum": 1, "maximum": 1000000000},
 		"max_tokens_field": {"enum": ["max_tokens", "max_completion_tokens"]},
 		"effort": {"enum": ["none", "minimal", "low", "medium", "high", "xhigh", "max"]},
 		"timeout": {"type": "string", "format": "x-duration"},
-		"idle_timeout": {"type": "string", "format": "x-duration"}
-	}
-});
+		"idle_timeout": {"type": "string", "format": "x-duration"})
+	"}}";
 /* clang-format on */
 
-typedef struct {
-	const char *name; /* a dated name starts with it */
-	gint64 window;
-	double input, output;
-	double cache_read_rate;
-	gint64 long_prompt;
-} KnownModel;
+static const ModelApi *const apis[] = { &anthropic_api, &chat_api, &responses_api };
 
-static const KnownModel known_models[] = {
-	{ "claude-fable-5-2", 1000000, 8, 40, CACHE_READ_RATE, 0 },
-	{ "claude-opus-5-6", 1000000, 4, 20, CACHE_READ_RATE, 0 },
-	{ "claude-opus-5-5", 1000000, 4, 20, 0.05, 0 },
-	{ "claude-sonnet-5-6", 1000000, 2, 10, CACHE_READ_RATE, 0 },
-	{ "claude-sonnet-5-5", 1000000, 2, 10, CACHE_READ_RATE, 0 },
-	{ "claude-haiku-5-5", 1000000, 0.1, 0.5, CACHE_READ_RATE, 100000 },
-	{ "claude-haiku-4-5", 200000, 1, 5, CACHE_READ_RATE, 0 },
-	{ "gpt-6.3-astra", GPT_WINDOW, 8, 40, 0.05, 0 },
-	{ "gpt-6.2-astra", GPT_WINDOW, 8, 40, 0.05, 0 },
-	{ "gpt-6.2-sol", GPT_WINDOW, 2, 10, 0.05, 0 },
-	{ "gpt-6.1-sol", GPT_WINDOW, 2, 10, 0.05, 0 },
-	{ "gpt-6.1-terra", GPT_WINDOW, 1, 5, 0.05, 0 },
-	{ "gpt-6-astra", GPT_WINDOW, 10, 50, CACHE_READ_RATE, 0 },
-	{ "gpt-6-sol", GPT_WINDOW, 2, 10, CACHE_READ_RATE, 0 },
-	{ "gpt-6-luna", GPT_WINDOW, 0.1, 0.5, CACHE_READ_RATE, 0 },
-};
-
-static const KnownModel *
-known_find(const char *name)
+bool
+model_check(const json_t *options, const char *path, GError **err)
 {
-	for (size_t i = 0; i < G_N_ELEMENTS(known_models); i++)
-		if (g_str_has_prefix(name, known_models[i].name))
-			return &known_models[i];
-	return NULL;
+	const char *provider = field_str(options, "provider");
+	if (provider && !provider_named(provider)) {
+		g_autoptr(json_t) names = json_array();
+		for (const Provider *row = providers; row->name; row++)
+			strings_add(names, row->name);
+		g_autofree char *list = strings_join(names, ", ");
+		return fail(err, EX_CONFIG,
+		    "%s.provider: expected one of %s; for any other, give its url", path,
+		    list);
+	}
+	return model_check_headers(json_object_get(options, "headers"), path, err);
+}
+
+/* The provider that is named; else the one at the url; else, with no url, a likely one.
+ */
+static const Provider *
+choose_provider(const json_t *options)
+{
+	if (field_str(options, "provider"))
+		return provider_named(field_str(options, "provider"));
+	if (field_str(options, "url"))
+		return provider_at(field_str(options, "url"));
+	if (field_str(options, "api"))
+		return provider_named(
+		    field_is(options, "api", "anthropic") ? "anthropic" : "openai");
+	return provider_of_model(field_str(options, "name")) ?: provider_named("openai");
+}
+
+/* The URL without its query and final slashes. */
+static char *
+url_path(const char *url)
+{
+	char *path = g_strndup(url, strcspn(url, "?"));
+	while (g_str_has_suffix(path, "/"))
+		path[strlen(path) - 1] = '\0';
+	return path;
 }
 
 static const ModelApi *
-choose_api(const json_t *options)
+choose_api(const Model *model)
 {
-	static const ModelApi *const apis[] = { &anthropic_api, &chat_api,
-		&responses_api };
+	g_autofree char *url = url_path(field_str(model->options, "url") ?: "");
+	const char *named = field_str(model->options, "api");
 	for (size_t i = 0; i < G_N_ELEMENTS(apis); i++)
-		if (field_is(options, "api", apis[i]->name))
+		if (named ? g_str_equal(named, apis[i]->name)
+		          : g_str_has_suffix(url, apis[i]->path))
 			return apis[i];
-	if (field_str(options, "url"))
-		return &chat_api;
-	return g_str_has_prefix(field_str(options, "name"), "claude") ? &anthropic_api
-	                                                              : &responses_api;
+	if (model->provider)
+		return model->provider->api;
+	return model->quirks & QUIRK_NEEDS_RESPONSES ? &responses_api : &chat_api;
 }
 
 char *
 model_base_url(const char *typed, const ModelApi *api)
 {
-	char *url = g_strdup(typed ? typed : api->url);
-	while (g_str_has_suffix(url, "/"))
-		url[strlen(url) - 1] = '\0';
+	g_autofree char *url = url_path(typed);
 	if (g_str_has_suffix(url, api->path))
 		url[strlen(url) - strlen(api->path)] = '\0';
-	return url;
+	return g_strconcat(url, strchr(typed, '?'), NULL);
+}
+
+char *
+model_endpoint(const char *base, const char *path)
+{
+	g_autofree char *url = url_path(base);
+	return g_strconcat(url, path, strchr(base, '?'), NULL);
 }
 
 static double
@@ -115,42 +130,73 @@ number_or(const json_t *object, const char *key, double fallback)
 	return json_object_get(object, key) ? field_num(object, key) : fallback;
 }
 
-static void
-set_prices(Model *model, const json_t *price, const KnownModel *known)
+/* A server on loopback that wants a key is most often a proxy for a hosted model. */
+static bool
+is_remote(const Model *model)
 {
-	model->priced = price || known;
-	model->input_price = number_or(price, "input", known ? known->input : 0);
-	model->output_price = number_or(price, "output", known ? known->output : 0);
-	model->long_prompt = known && !price ? known->long_prompt : 0;
+	const json_t *remote = json_object_get(model->options, "remote");
+	return remote ? json_is_true(remote)
+	              : !http_is_loopback(model->url) || model->key ||
+	        model->quirks & QUIRK_HOSTED_ONLY;
+}
+
+static void
+set_prices(Model *model, const json_t *listed)
+{
+	const json_t *own = json_object_get(model->options, "price");
+	const json_t *price = own ?: listed;
+	bool guess = model->price_is_guess = !price && is_remote(model);
+	model->input_price = number_or(price, "input", guess ? CAUTIOUS_INPUT_PRICE : 0);
+	model->output_price =
+	    number_or(price, "output", guess ? CAUTIOUS_OUTPUT_PRICE : 0);
+	model->long_prompt = field_int(price, "long_prompt");
+	model->long_rate = number_or(price, "long_rate", 1);
 
 	/* Where the discount is not known, a budget is safer without it. */
-	double read_rate = known ? known->cache_read_rate : 1;
+	double usual = field_num(listed, "input");
+	double read_rate = usual > 0 ? number_or(listed, "cache_read", usual) / usual : 1;
 	model->cache_read_price =
 	    number_or(price, "cache_read", model->input_price * read_rate);
 	model->cache_write_price =
 	    number_or(price, "cache_write", model->input_price * CACHE_WRITE_RATE);
 }
 
+/* Compaction leaves a quarter of the window free, so the default is no more than that. */
+static void
+set_window(Model *model, gint64 window)
+{
+	model->window = window;
+	model->max_tokens = (gint64)number_or(model->options, "max_tokens",
+	    CLAMP(window / 8, MIN(window / 4, REASONING_TOKENS), DEFAULT_MAX_TOKENS));
+}
+
 Model *
-model_new(json_t *options)
+model_new(json_t *options, int root)
 {
 	Model *model = g_new0(Model, 1);
+	const Provider *provider = model->provider = choose_provider(options);
 	model->options = json_incref(options);
-	model->api = choose_api(options);
 	model->name = g_strdup(field_str(options, "name"));
-	model->url = model_base_url(field_str(options, "url"), model->api);
+	model->quirks =
+	    (provider ? provider->quirks : 0) | provider_family_quirks(model->name);
+	model->api = choose_api(model);
+	model->url = model_base_url(field_str(options, "url")
+	        ?: provider ? provider->url
+	                    : "",
+	    model->api);
 
 	/* Unless it is named, a provider's key goes to that provider alone. */
 	model->key = g_strdup(field_str(options, "key"));
-	if (!model->key && g_str_equal(model->url, model->api->url))
-		model->key = g_strdup(model->api->key);
+	if (!model->key && provider &&
+	    (field_str(options, "provider") || g_str_equal(model->url, provider->url)))
+		model->key = g_strdup(provider->key);
 
-	const KnownModel *known = known_find(model->name);
-	set_prices(model, json_object_get(options, "price"), known);
-	model->window =
-	    number_or(options, "window", known ? known->window : DEFAULT_WINDOW);
-	model->max_tokens =
-	    number_or(options, "max_tokens", MIN(DEFAULT_MAX_TOKENS, model->window / 8));
+	g_autoptr(json_t) listed =
+	    prices_find(root, provider ? provider->name : NULL, model->name);
+	set_prices(model, listed);
+	set_window(model,
+	    (gint64)number_or(
+	        options, "window", number_or(listed, "window", DEFAULT_WINDOW)));
 	model->timeout = duration_or(field_str(options, "timeout"), DEFAULT_TIMEOUT);
 	model->idle_timeout =
 	    duration_or(field_str(options, "idle_timeout"), DEFAULT_IDLE_TIMEOUT);
@@ -170,10 +216,55 @@ model_free(Model *model)
 double
 model_cost(const Model *model, const Usage *usage)
 {
+	if (usage->usd > 0)
+		return usage->usd;
 	gint64 fresh = MAX(usage->input - usage->cache_read - usage->cache_write, 0);
 	double cost = fresh * model->input_price + usage->output * model->output_price +
 	    usage->cache_read * model->cache_read_price +
 	    usage->cache_write * model->cache_write_price;
 	bool is_long = model->long_prompt && usage->input > model->long_prompt;
-	return cost * (is_long ? LONG_PROMPT_RATE : 1) / 1e6;
+	return cost * (is_long ? model->long_rate : 1) / 1e6;
+}
+
+char *
+model_price_warning(const Model *model)
+{
+	if (!model->price_is_guess || model->quirks & QUIRK_STATES_COST)
+		return NULL;
+	g_autofree char *name = text_line(model->name, 200);
+	return g_strdup_printf(
+	    "%s has no known price, so a cautious one is booked: $%d in and $%d out per "
+	    "million tokens; give it price: {input: N, output: N}, or remote: false if it "
+	    "runs on your own machine",
+	    name, CAUTIOUS_INPUT_PRICE, CAUTIOUS_OUTPUT_PRICE);
+}
+
+bool
+model_adapt(Model *model, const ModelResult *result)
+{
+	switch (result->status) {
+	case MODEL_OVER_LIMIT:
+		/* Half the room, so that the next, longer prompt fits too. */
+		model->max_tokens = MIN(model->max_tokens,
+		    MAX(result->room / 2, MIN(result->room, REASONING_TOKENS / 4)));
+		return true;
+	case MODEL_BAD_ORDER:
+		model->quirks |= QUIRK_ALTERNATING_ROLES;
+		return true;
+	case MODEL_TOO_LONG:
+		if (result->window && result->window < model->window)
+			set_window(model, result->window);
+		return false;
+	default:
+		return false;
+	}
+}
+
+gint64
+model_raised_max_tokens(const Model *model, gint64 cut_at, const Usage *usage)
+{
+	if (json_object_get(model->options, "max_tokens"))
+		return model->max_tokens;
+	gint64 room = model->window - usage->input - REMARK_TOKENS;
+	return MAX(MIN(MIN(cut_at * 4, RAISED_MAX_TOKENS), room), cut_at);
 }

@@ -6,7 +6,8 @@
 #include "base/file.h"
 #include "base/id.h"
 #include "base/text.h"
-#include "model/fault.h"
+#include "model/markup.h"
+#include "model/provider.h"
 
 #define MAX_PARTS 1024
 #define MAX_OTHER (4 * MIB)
@@ -16,8 +17,8 @@
 #define MAX_NAME 64
 /* A shorter id is likely a counter, which starts again with each reply. */
 #define MIN_ID 12
-/* Mistral takes this length and no other. */
-#define OWN_ID 9
+/* A stated cost beyond this is nonsense, and the price is used. */
+#define LARGEST_COST 1e6
 
 typedef struct {
 	json_t *object;
@@ -53,50 +54,52 @@ request_has(const ReplyReader *reader, const char *text)
 	return size && memmem(bytes, size, text, strlen(text));
 }
 
-static ModelStatus
-classify(const ReplyReader *reader, long http_status, const json_t *error)
+/* Fails with a server's error, of which text is the words, and adds any remedy. */
+static void
+fail_with(ReplyReader *reader, long http_status, const json_t *error, const char *text)
 {
-	bool media = request_has(reader, "\"type\":\"base64\"") ||
-	    request_has(reader, "\":\"data:image/") ||
-	    request_has(reader, "\":\"data:application/pdf");
-	return fault_status(http_status, error, media);
+	if (reader->error)
+		return;
+	reader->fault = fault_read(http_status, error, reader->request);
+	const char *code = field_str(error, "code");
+	if (reader->fault.status == MODEL_REFUSED)
+		reader_refuse(reader, code, text);
+	reader_fail(reader, reader->fault.status, "%s", text);
+	if (!reader->fault.remedy)
+		return;
+	g_autofree char *said = reader->error;
+	reader->error = g_strconcat(said, "; ", reader->fault.remedy, NULL);
 }
 
 void
 reader_fault(ReplyReader *reader, const json_t *error)
 {
-	const char *message = fault_message(error);
-	reader_fail(reader, classify(reader, 200, error), "%s",
-	    message ? message : "the server reports an error");
+	g_autofree char *message = fault_message(error);
+	fail_with(reader, 200, error, message ?: "the server reports an error");
+}
+
+void
+reader_refuse(ReplyReader *reader, const char *category, const char *explanation)
+{
+	reader_fail(reader, MODEL_REFUSED, "the model declines to answer%s%s%s%s%s",
+	    category ? " (" : "", category ?: "", category ? ")" : "",
+	    explanation ? ": " : "", explanation ?: "");
 }
 
 void
 reader_stop(ReplyReader *reader, const char *reason)
 {
-	static const char cut_off[] = "the reply was cut off at max_tokens";
-	static const char refused[] = "the model declines to answer";
-	static const struct {
-		const char *reason;
-		ModelStatus status;
-		const char *words;
-	} failures[] = {
-		{ "max_tokens", MODEL_CUT_OFF, cut_off },
-		{ "max_output_tokens", MODEL_CUT_OFF, cut_off },
-		{ "length", MODEL_CUT_OFF, cut_off },
-		{ "refusal", MODEL_REFUSED, refused },
-		{ "content_filter", MODEL_REFUSED, refused },
-		{ "model_context_window_exceeded", MODEL_TOO_LONG,
-		    "the reply was cut off at the end of the model's window" },
-		{ "schema_enforcement_failed", MODEL_MALFORMED,
-		    "the reply does not follow the tools' schemas" },
-		{ "server_timeout", MODEL_UNAVAILABLE, "the server ran out of time" },
-		{ "insufficient_system_resource", MODEL_UNAVAILABLE,
-		    "the server is too busy" },
-		{ "error", MODEL_UNAVAILABLE, "the server failed during the reply" },
-	};
-	for (size_t i = 0; reason && i < G_N_ELEMENTS(failures); i++)
-		if (g_str_equal(failures[i].reason, reason))
-			reader_fail(reader, failures[i].status, "%s", failures[i].words);
+	if (text_is_blank(reason))
+		return;
+	g_free(reader->stop);
+	reader->stop = g_strdup(reason);
+	const char *words = NULL;
+	ModelStatus status = fault_of_stop(reason, &words);
+	if (status == MODEL_REFUSED)
+		reader_refuse(
+		    reader, g_str_equal(reason, "refusal") ? NULL : reason, NULL);
+	else if (status != MODEL_OK)
+		reader_fail(reader, status, "%s", words);
 }
 
 static GString *
@@ -133,6 +136,9 @@ join_clear(void *data)
 void
 reader_add_text(ReplyReader *reader, const char *text)
 {
+	if (text && !(text = markup_skip_reasoning(text)))
+		reader_fail(
+		    reader, MODEL_MALFORMED, "the reasoning never ended in an answer");
 	if (!text_is_blank(text))
 		g_string_append(
 		    g_string_append(reader->text, reader->text->len ? "\n\n" : ""), text);
@@ -150,6 +156,15 @@ id_is_usable(const ReplyReader *reader, const char *id)
 	return !request_has(reader, id);
 }
 
+/* Kimi stalls unless its ids, such as functions.send:0, come back as they were. */
+static bool
+id_must_return(const ReplyReader *reader, const char *id)
+{
+	return !text_is_blank(id) &&
+	    (reader->quirks & QUIRK_NUMBERED_IDS ||
+	        g_regex_match_simple("\\A[\\w.-]{1,80}:\\d+\\z", id, 0, 0));
+}
+
 static json_t *
 parse_arguments(json_t *arguments, GError **err)
 {
@@ -158,12 +173,8 @@ parse_arguments(json_t *arguments, GError **err)
 	if (!json_is_string(arguments))
 		return json_incref(arguments);
 	const char *text = json_string_value(arguments);
-	if (!json_fits(text, strlen(text))) {
-		fail(err, EX_DATAERR, "more than %d values", JSON_MOST_VALUES);
-		return NULL;
-	}
 	return text_is_blank(text) ? json_object()
-	                           : json_from_text(text, strlen(text), err);
+	                           : json_from_exact(text, strlen(text), err);
 }
 
 json_t *
@@ -185,13 +196,14 @@ reader_add_call(ReplyReader *reader, json_t *call, const char *id_key, json_t *f
 		    err ? ": " : "", err ? err->message : "");
 		return NULL;
 	}
-	if (!id_is_usable(reader, field_str(call, id_key))) {
-		g_autofree char *id = id_random(OWN_ID);
-		field_set_str(call, id_key, id);
-	}
+	const char *given = field_str(call, id_key);
+	g_autofree char *own = id_is_usable(reader, given) ? NULL : id_random(SHORT_ID);
+	const char *wire_id = own && id_must_return(reader, given) ? given : NULL;
 	json_array_append_new(reader->calls,
-	    json_pack(
-	        "{ss ss sO}", "id", field_str(call, id_key), "name", name, "args", args));
+	    json_pack("{ss ss sO ss*}", "id", own ?: given, "name", name, "args", args,
+	        "wire_id", wire_id));
+	if (!wire_id)
+		field_set_str(call, id_key, own);
 	return args;
 }
 
@@ -253,6 +265,7 @@ reader_new(const Model *model, GBytes *request)
 		.api = model->api,
 		.model = g_strdup(model->name),
 		.window = model->window,
+		.quirks = model->quirks,
 		.request = g_bytes_ref(request),
 		.sse = sse_new(on_event, reader),
 		.other = g_string_new(NULL),
@@ -278,6 +291,8 @@ reader_free(ReplyReader *reader)
 	json_decref(reader->calls);
 	json_decref(reader->reply);
 	g_free(reader->error);
+	g_free(reader->stop);
+	g_free(reader->fault.tool);
 	g_free(reader);
 }
 
@@ -298,10 +313,13 @@ read_other(ReplyReader *reader, long http_status)
 	g_autoptr(json_t) body = json_from_outside(other->str, other->len, NULL);
 	const json_t *error = fault_find(body);
 	if (http_status != 200) {
-		const char *message = fault_message(error ? error : body);
-		reader_fail(reader, classify(reader, http_status, error ? error : body),
-		    "HTTP %ld%s%s", http_status, other->len ? ": " : "",
-		    message ? message : other->str);
+		g_autofree char *message = fault_message(error ?: body);
+		g_autofree char *text = g_strdup_printf("HTTP %ld%s%s", http_status,
+		    other->len ? ": " : "", message ?: other->str);
+		g_autofree char *start =
+		    g_utf8_make_valid(text, (gssize)MIN(strlen(text), MAX_ERROR));
+		g_autoptr(json_t) plain = json_string(start);
+		fail_with(reader, http_status, error ?: body ?: plain, text);
 	} else if (error) {
 		reader_fault(reader, error);
 	} else if (body) {
@@ -312,6 +330,37 @@ read_other(ReplyReader *reader, long http_status)
 	}
 }
 
+static bool
+has_call_in_text(const ReplyReader *reader)
+{
+	if (markup_has_call(reader->text->str))
+		return request_has(reader, "\"tools\":[");
+	g_autofree char *name = markup_bare_call(reader->text->str);
+	g_autofree char *offer = g_strdup_printf("\"name\":\"%s\",", name ?: "");
+	return name && request_has(reader, offer);
+}
+
+/* Fails a reply that is whole, but would lose a call or pass a failure off as silence. */
+static void
+check_reply(ReplyReader *reader)
+{
+	bool called = json_array_size(reader->calls);
+	if (has_call_in_text(reader))
+		reader_fail(reader, MODEL_MALFORMED,
+		    "a tool call was written as text, and must be made as a real call");
+	else if (!called && reader->stop &&
+	    text_is_among(reader->stop, "tool_calls tool_use function_call") &&
+	    !reader->text->len)
+		reader_fail(
+		    reader, MODEL_MALFORMED, "the reply announced a call, and had none");
+	else if (!called && !reader->text->len &&
+	    !(reader->stop &&
+	        text_is_among(reader->stop,
+	            "stop end_turn stop_sequence completed pause_turn eos eos_token")))
+		reader_fail(reader, MODEL_MALFORMED,
+		    "the reply is empty, and ended with %s", reader->stop ?: "no reason");
+}
+
 static void
 make_reply(ReplyReader *reader)
 {
@@ -320,6 +369,7 @@ make_reply(ReplyReader *reader)
 		field_set_str(join->object, join->key, join->text->str);
 	}
 	g_autoptr(json_t) raw = reader->api->finish(reader);
+	check_reply(reader);
 	if (!reader->error)
 		reader->reply = json_pack("{ss ss sO ss ss sO so*}", "type", "reply",
 		    "text", reader->text->str, "calls", reader->calls, "api",
@@ -340,6 +390,7 @@ final_usage(const ReplyReader *reader)
 		usage.output = (reader->made + BYTES_PER_TOKEN - 1) / BYTES_PER_TOKEN;
 	usage.cache_read = CLAMP(usage.cache_read, 0, usage.input);
 	usage.cache_write = CLAMP(usage.cache_write, 0, usage.input - usage.cache_read);
+	usage.usd = usage.usd > 0 && usage.usd < LARGEST_COST ? usage.usd : 0;
 	return usage;
 }
 
@@ -361,6 +412,13 @@ reader_finish(ReplyReader *reader, long http_status, const char *broken)
 		    reader->other->str);
 	else
 		reader_fail(reader, MODEL_UNAVAILABLE, "the reply broke off");
+
+	/* Local servers also say "length" when the prompt has left the reply no room. */
+	const Usage *usage = &reader->usage;
+	if (reader->status == MODEL_CUT_OFF && usage->input > reader->window / 8 * 7 &&
+	    usage->input + usage->output >= reader->window - 1)
+		reader->status = MODEL_TOO_LONG;
 	return (ModelResult){ reader->status, reader->reply, reader->error,
-		.usage = final_usage(reader) };
+		.usage = final_usage(reader), .tool = reader->fault.tool,
+		.room = reader->fault.room, .window = reader->fault.window };
 }

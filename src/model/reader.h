@@ -7,6 +7,7 @@
 #pragma once
 
 #include "model/api.h"
+#include "model/fault.h"
 #include "sys/sse.h"
 
 #define BYTES_PER_TOKEN 4
@@ -24,6 +25,9 @@ struct ReplyReader {
 	const ModelApi *api;
 	char *model;
 	gint64 window;
+	unsigned quirks;
+	char *stop;  /* the last stop reason, or NULL */
+	Fault fault; /* of the server's own error */
 	GBytes *request;
 	Sse *sse;
 	GString *other; /* the start of a body that is no stream, so far */
@@ -51,6 +55,9 @@ void reader_fail(ReplyReader *reader, ModelStatus status, const char *format, ..
 
 /* Fails with a server's own error. */
 void reader_fault(ReplyReader *reader, const json_t *error);
+
+/* Fails as refused. Either may be NULL. */
+void reader_refuse(ReplyReader *reader, const char *category, const char *explanation);
 
 /* Fails if a stop reason, in any API's words, means that the reply is unfit. */
 void reader_stop(ReplyReader *reader, const char *reason);

@@ -33,7 +33,7 @@ message(const char *role, json_t *content)
 
 /* To OpenAI "system" and "developer" are alike, but Ollama silently drops the latter. */
 static json_t *
-frame(const char *system, json_t *tools)
+frame(G_GNUC_UNUSED const Model *model, const char *system, json_t *tools)
 {
 	return json_pack("{sO* s[o*]}", "tools", tools, "input",
 	    system ? message("system", json_string(system)) : NULL);
@@ -112,12 +112,14 @@ read_ending(ReplyReader *reader, const json_t *response)
 		.cache_read = field_count(details, "cached_tokens"),
 		.cache_write = field_count(details, "cache_write_tokens"),
 		.output = field_count(counts, "output_tokens"),
+		.usd = field_num(counts, "cost"),
 	};
 	if (!json_array_size(reader->items))
 		json_array_extend(reader->items, json_object_get(response, "output"));
 
-	reader_stop(
-	    reader, field_str(json_object_get(response, "incomplete_details"), "reason"));
+	reader_stop(reader,
+	    field_str(json_object_get(response, "incomplete_details"), "reason")
+	        ?: "completed");
 	reader->whole = reader->ended = true;
 }
 
@@ -159,9 +161,16 @@ finish_message(ReplyReader *reader, const json_t *item)
 	size_t i;
 	json_t *part;
 	json_array_foreach(json_object_get(item, "content"), i, part) {
-		reader_stop(reader, field_is(part, "type", "refusal") ? "refusal" : NULL);
+		if (field_is(part, "type", "refusal"))
+			reader_refuse(reader, NULL, field_str(part, "refusal"));
 		reader_add_text(reader, field_str(part, "text"));
 	}
+}
+
+static bool
+is_commentary(const json_t *item)
+{
+	return field_is(item, "phase", "commentary");
 }
 
 static json_t *
@@ -170,8 +179,13 @@ finish(ReplyReader *reader)
 	json_t *items = reader->items;
 	size_t i;
 	json_t *item;
+	/* Commentary is the reply's text only where there is no answer. */
+	bool answered = false;
+	json_array_foreach(items, i, item)
+		answered |= field_is(item, "type", "message") && !is_commentary(item);
 	json_array_foreach(items, i, item) {
-		if (field_is(item, "type", "message"))
+		if (field_is(item, "type", "message") &&
+		    !(answered && is_commentary(item)))
 			finish_message(reader, item);
 		else if (field_is(item, "type", "function_call"))
 			reader_add_written_call(reader, item, "call_id", item);
@@ -185,10 +199,9 @@ finish(ReplyReader *reader)
 
 const ModelApi responses_api = {
 	.name = "responses",
-	.url = "https://api.openai.com/v1",
-	.key = "OPENAI_API_KEY",
 	.path = "/responses",
 	.key_header = "Authorization: Bearer ",
+	.most_tools = 128,
 	.settings = settings,
 	.tool = tool,
 	.frame = frame,

@@ -12,6 +12,10 @@ from_json(json_t *row)
 		.fingerprint = field_str(row, "fingerprint"),
 		.until = field_int(row, "until"),
 		.failures = (int)field_int(row, "failures"),
+		.threads = json_object_get(row, "threads"),
+		.doubtful = field_bool(row, "doubtful"),
+		.others_wait = field_bool(row, "others_wait"),
+		.others_until = field_int(row, "others_until"),
 		.row = json_incref(row) };
 	return g_memdup2(&lockout, sizeof lockout);
 }
@@ -55,9 +59,12 @@ lockout_row_put(Store *store, const Lockout *lockout)
 {
 	g_autofree char *key = id_key(PREFIX, lockout->name);
 	store_put(store, key,
-	    json_pack("{sI si ss ss ss}", "until", (json_int_t)lockout->until, "failures",
-	        lockout->failures, "error", lockout->error, "fingerprint",
-	        lockout->fingerprint, "name", lockout->name));
+	    json_pack("{sI si ss ss ss sO* sb sb sI}", "until",
+	        (json_int_t)lockout->until, "failures", lockout->failures, "error",
+	        lockout->error, "fingerprint", lockout->fingerprint, "name",
+	        lockout->name, "threads", lockout->threads, "doubtful", lockout->doubtful,
+	        "others_wait", lockout->others_wait, "others_until",
+	        (json_int_t)lockout->others_until));
 }
 
 void

@@ -9,10 +9,15 @@
 typedef struct {
 	const char *name; /* the model's, in the config */
 	const char *error;
-	const char *fingerprint; /* of its URL, name and key, to see that one changed */
-	Time until;              /* the next probe */
+	const char
+	    *fingerprint; /* of its settings and secrets, to see that one changed */
+	Time until;       /* the next probe */
 	int failures;
-	json_t *row; /* which a loaded one borrows from */
+	json_t *threads;   /* the latest that were refused, or NULL */
+	bool doubtful;     /* a bare 403, which may be those threads' own fault */
+	bool others_wait;  /* another thread has been turned away since the last probe */
+	Time others_until; /* the probe is kept for such a thread until then, unless 0 */
+	json_t *row;       /* which a loaded one borrows from */
 } Lockout;
 
 /* NULL if the model is not locked out. */

@@ -6,6 +6,7 @@ whatever the real API rejects; stream() and error() give the answer in the API's
 
 import base64
 import hashlib
+import itertools
 import json
 import re
 from dataclasses import dataclass
@@ -68,6 +69,8 @@ class Dialect:
         require(self.request.headers["content-type"] == "application/json", "not JSON")
         require(body["stream"] is True, "stream: this server only streams")
         require(body.get("tools") != [], "tools: must not be empty")
+        most = 10_000 if self.api == "anthropic" else 128
+        require(len(body.get("tools", [])) <= most, "Invalid 'tools': array too long.")
         self.read_body(body)
         self.require_results()
         require(self.request.turns, "at least one message is required")
@@ -89,11 +92,28 @@ class Dialect:
             return
         require(not any(key.startswith("x-") for key in schema), f"{name}: unknown keyword")
         require(schema.get("type") != "array" or "items" in schema, f"{name}: array missing items")
-        for inner in [schema.get("items"), *schema.get("properties", {}).values()]:
+        properties = schema.get("properties", {})
+        for condition, fault in [
+            # Anthropic's rules, then OpenAI's, llama.cpp's and Gemini's
+            (all(re.fullmatch(r"[\w.-]{1,64}", key, re.ASCII) for key in properties), "a key"),
+            (all(abs(schema.get(key, 0)) < 2**53 for key in ("minimum", "maximum")), "a bound"),
+            ("nullable" not in schema, "nullable"),
+            (not re.search(r"\(\?<?[=!]|\\p\{", schema.get("pattern", "")), "pattern"),
+            (isinstance(schema.get("additionalProperties", {}), dict | bool), "not a schema"),
+            (max(schema.get("maxLength", 0), schema.get("maxItems", 0)) <= 2000, "repetitions"),
+            (set(schema.get("required", [])) <= properties.keys(), "property is not defined"),
+            (all(isinstance(choice, str) for choice in schema.get("enum", [])), "enum"),
+            (not schema.keys() & {"$ref", "$defs", "$schema", "const"}, "Unknown name"),
+        ]:
+            require(condition, f"Invalid schema for function '{name}': {fault}")
+        for inner in [schema.get("items"), *properties.values(), *schema.get("anyOf", [])]:
             self.check_schema(name, inner)
 
+    def id_form(self):
+        return r"[\w-]{1,64}"
+
     def add_call(self, call_id, name, arguments):
-        require(re.fullmatch(r"[\w-]{1,64}", call_id, re.ASCII), f"bad call id {call_id!r}")
+        require(re.fullmatch(self.id_form(), call_id, re.ASCII), f"bad call id {call_id!r}")
         require(re.fullmatch(r"[\w-]+", name, re.ASCII), f"bad tool name {name!r}")
         require(call_id not in self.call_ids, "`tool_use` ids must be unique")
         require(isinstance(json.loads(arguments), dict), "input: Input should be an object")
@@ -299,7 +319,31 @@ class OpenAI(Dialect):
 class Chat(OpenAI):
     api = "openai"
     fields = """model stream stream_options tools messages max_tokens max_completion_tokens
-        reasoning_effort""".split()
+        reasoning_effort cache_control""".split()
+
+    def is_mistral(self):
+        return "stral" in self.request.model
+
+    def id_form(self):
+        if "kimi" in self.request.model:
+            return r"functions\.[\w-]+:\d+"
+        return "[a-zA-Z0-9]{9}" if self.is_mistral() else super().id_form()
+
+    def call_id(self, prefix, n, name=None):
+        if "kimi" in self.request.model:
+            return f"functions.{name}:{len(self.call_ids) + n}"
+        return f"{self.serial:07}{n:02}" if self.is_mistral() else super().call_id(prefix, n)
+
+    def check_vendor(self, body):
+        model = self.request.model
+        require("cache_control" not in body or model.startswith("anthropic/"), "cache_control")
+        if model.startswith("gpt-6"):
+            require("max_tokens" not in body, "Use 'max_completion_tokens' instead.")
+            plain = body.get("reasoning_effort") == "none"
+            require(plain or "tools" not in body, "To use function tools, use /v1/responses")
+        roles = [message["role"] for message in body["messages"]]
+        after_tool = ("tool", "user") in itertools.pairwise(roles)
+        require(not (self.is_mistral() and after_tool), "Unexpected role 'user' after role 'tool'")
 
     def read_part(self, part):
         if part["type"] == "image_url":
@@ -311,6 +355,7 @@ class Chat(OpenAI):
         return part["text"]
 
     def read_body(self, body):
+        self.check_vendor(body)
         for tool in body.get("tools", []):
             require(tool["type"] == "function", "tools: unknown type")
             self.add_tool(tool["function"]["name"], tool["function"]["parameters"])
@@ -346,7 +391,7 @@ class Chat(OpenAI):
         for piece in halves(reply.text):
             yield self.chunk({"content": piece})
         for n, call in enumerate(reply.calls):
-            start = {"index": n, "id": self.call_id("call", n), "type": "function"}
+            start = {"index": n, "id": self.call_id("call", n, call.name), "type": "function"}
             function = {"name": call.name, "arguments": ""}
             yield self.chunk({"tool_calls": [start | {"function": function}]})
             for piece in halves(call.arguments):

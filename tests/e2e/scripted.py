@@ -17,7 +17,7 @@ Each item of the script answers one request, in order:
     Fail(429)                       takes message=, code=, retry_after= (seconds)
     TooLong(), BadMedia()           those errors, in the API's own words
     Stall(keepalive=False)          headers, then nothing, until the client leaves
-    Raw(b"data: ...")               a 200 with this body
+    Raw(b"data: ...")               this very body; vendors.py has the providers' real ones
 
     model.url           http://127.0.0.1:PORT/v1
     model.requests      a Request for each that came, rejected or not
@@ -26,6 +26,7 @@ Each item of the script answers one request, in order:
     model.window        if set, a request of more tokens gets TooLong(), uses no item of the
                         script and does not count as rejected
     model.key           if set, a request without it gets a 401, likewise
+    model.pages         JSON to serve at other paths, or functions of the JSON that is posted
     model.nudges        the requests that ask again after an event ended in bare text. They are
                         answered with `silent` and kept out of the script and of model.requests,
                         unless this is set to None
@@ -51,6 +52,8 @@ __all__ = ["BadMedia", "Call", "Fail", "Raw", "Reply", "ScriptedModel", "Stall",
 
 
 NUDGE = "Call `send` with what the owner should be told, or else `silent`."
+
+DOCTOR = "Use the search tool to search for: doctor"
 
 
 class Call:
@@ -88,6 +91,7 @@ class Stall:
 class Raw:
     body: bytes
     content_type: str = "text/event-stream"
+    status: int = 200
 
 
 class Request:
@@ -149,6 +153,7 @@ class ScriptedModel:
         self.otherwise = "ok"
         self.nudges = []
         self.window = self.key = None
+        self.pages = {}
         self.connections = 0
         self._script = deque()
         self._cache = {}
@@ -197,6 +202,9 @@ class ScriptedModel:
         self._clients.discard(client)
 
     def _route(self, client, method, path, headers, raw):
+        if page := self.pages.get(path):
+            body = page(json.loads(raw)) if callable(page) else page
+            return response(200, json.dumps(body).encode())
         if (method, path) == ("GET", "/v1/models"):
             listed = {"id": "scripted", "object": "model", "created": 0, "owned_by": "tests"}
             return response(200, json.dumps({"object": "list", "data": [listed]}).encode())
@@ -238,6 +246,8 @@ class ScriptedModel:
                 return Fail(401, "Incorrect API key provided", "invalid_api_key")
             if self.window and request.tokens > self.window:
                 return TooLong()
+            if not self._script and self.otherwise == "ok" and request.last == DOCTOR:
+                return Call("search", query="doctor")
             return self._script.popleft() if self._script else self.otherwise
 
     def _usage(self, request, reply):
@@ -250,7 +260,7 @@ class ScriptedModel:
 
     def _render(self, dialect, item):
         if isinstance(item, Raw):
-            return response(200, item.body, item.content_type)
+            return response(item.status, item.body, item.content_type)
         if isinstance(item, TooLong):
             item = dialect.too_long(self.window or dialect.request.tokens - 1)
         if isinstance(item, BadMedia):

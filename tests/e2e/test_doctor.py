@@ -20,14 +20,15 @@ def findings(desk, *args, status):
     return found
 
 
-def test_a_sound_desk_passes_with_one_small_request(desk, model, api):
+def test_a_sound_desk_passes_with_one_round_trip(desk, model, api):
     desk.start()
     lines = desk.cli("doctor").stdout.splitlines()
     assert {line.split()[0] for line in lines} == {"ok"}
     checks = "config model sandbox tools timers channels repository disk daemon threads"
     assert set(checks.split()) <= {line.split()[1] for line in lines}
     desk.cli("doctor", "--offline")
-    assert [len(request.raw) < 600 for request in model.requests] == [True]
+    assert [len(request.results) for request in model.requests] == [0, 1]
+    assert {"shell", "memory", "pin"} <= set(model.requests[0].tools)
     assert desk.git("status", "--porcelain") == ""
 
 

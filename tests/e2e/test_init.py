@@ -42,12 +42,14 @@ def test_a_clone_has_the_tracked_folders_and_no_secret(bare):
 
 
 @pytest.mark.parametrize(
-    "variable, wire", [("ANTHROPIC_API_KEY", "anthropic"), ("OPENAI_API_KEY", "responses")]
+    "provider", "anthropic openai openrouter gemini deepseek mistral groq xai moonshot".split()
 )
-def test_init_prefers_a_key_and_keeps_it_for_cron(bare, model, variable, wire):
+def test_init_prefers_a_key_and_keeps_it_for_cron(bare, model, provider):
+    variable = f"{provider.upper()}_API_KEY"
     bare.env[variable] = KEY
-    assert KEY not in bare.cli("init").stdout
-    assert (model_of(bare)["api"], model_of(bare)["key"]) == (wire, variable)
+    said = bare.cli("init").stdout
+    assert KEY not in said and f"secrets/{variable}" in said and "no known price" not in said
+    assert model_of(bare)["provider"] == provider
     assert (bare / "secrets" / variable).read_text() == KEY + "\n"
     assert model.connections == 0
 

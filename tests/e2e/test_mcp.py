@@ -120,7 +120,8 @@ def test_what_a_server_says_stays_text(desk, model, mock):
     assert all(pin["risk"] == "L2" and "\x1b" not in pin.text for pin in pins)
     results_of(desk, model)
     assert len([name for name in model.requests[0].tools if name.startswith("mock_")]) == 5
-    assert model.requests[0].schemas["mock_odd"]["properties"] == properties
+    assert Note(desk / "tools/mock_odd/tool.md")["parameters"]["properties"] == properties
+    assert model.requests[0].schemas["mock_odd"]["properties"]["when"]["enum"] == ["no", "007"]
 
 
 @pytest.mark.parametrize("manner", ["stateless", "sessions", "frail"])

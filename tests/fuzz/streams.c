@@ -94,7 +94,7 @@ check_api(const char *api, GBytes *input)
 {
 	g_autoptr(json_t) options = json_pack("{ss ss s{si si}}", "name", "m", "api", api,
 	    "price", "input", 1, "output", 2);
-	g_autoptr(Model) model = model_new(options);
+	g_autoptr(Model) model = model_new(options, -1);
 	g_assert_true(
 	    read_reply(model, input, SIZE_MAX, 200) == read_reply(model, input, 7, 200));
 	g_assert_true(read_reply(model, input, SIZE_MAX, 400) != MODEL_OK);

@@ -44,7 +44,7 @@ static Outcome
 read_response(const char *api, long status, const char *response)
 {
 	g_autoptr(json_t) options = json_pack("{ss ss}", "name", "m", "api", api);
-	g_autoptr(Model) model = model_new(options);
+	g_autoptr(Model) model = model_new(options, -1);
 	g_autoptr(GBytes) request =
 	    bytes_take_text(g_strdelimit(g_strdup(REQUEST), "'", '"'));
 	ReplyReader *reader = reader_new(model, request);
@@ -109,7 +109,7 @@ TEST(reader_counts_cached_tokens_as_part_of_the_prompt)
 	g_auto(Outcome) outcome = read_response("anthropic", 200,
 	    DATA("{'type':'message_start','message':{'usage':{'input_tokens':1,'output_tokens':1,"
 	         "'cache_read_input_tokens':20,'cache_creation_input_tokens':300}}}") STOP("end_turn"));
-	assert_memory_equal(&outcome.result.usage, (&(Usage){ 321, 20, 300, 7 }), sizeof(Usage));
+	assert_memory_equal(&outcome.result.usage, (&(Usage){ 321, 20, 300, 7, 0 }), sizeof(Usage));
 }
 
 TEST(reader_estimates_usage_only_for_work_that_was_done)
@@ -213,7 +213,7 @@ TEST(reader_joins_calls_by_index_or_else_by_order)
 
 TEST(reader_replaces_ids_that_are_missing_odd_or_repeated)
 {
-	const char *const ids[] = { "", "call_0", "functions.send:0", "call_seen_before" };
+	const char *const ids[] = { "", "call_0", "odd id with spaces", "call_seen_before" };
 	for (size_t i = 0; i < G_N_ELEMENTS(ids); i++) {
 		g_autofree char *stream =
 		    g_strdup_printf(CALL("'id':'%s','function':{'name':'t'}") FINISH("stop"), ids[i]);

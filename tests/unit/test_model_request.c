@@ -22,7 +22,7 @@ static Model *
 given_model(const char *options)
 {
 	g_autoptr(json_t) json = given_json(options);
-	return model_new(json);
+	return model_new(json, -1);
 }
 
 /* The body, with ' for ". */
@@ -54,7 +54,8 @@ static void
 assert_parameters(const char *schema_text, const char *expected)
 {
 	g_autoptr(json_t) schema = given_json(schema_text);
-	g_autoptr(json_t) wire = parameters_for_wire(schema);
+	g_autoptr(json_t) renamed = json_object();
+	g_autoptr(json_t) wire = parameters_for_wire(schema, renamed);
 	g_autofree char *text = json_to_text(wire);
 	assert_string_equal(g_strdelimit(text, "\"", '\''), expected);
 }
@@ -79,20 +80,31 @@ TEST(model_takes_a_pasted_endpoint_as_its_base)
 static void
 assert_costs(const char *options, Usage usage, double usd)
 {
-	g_autoptr(Model) model = given_model(options);
+	g_autoptr(Scratch) scratch = scratch_new();
+	given_file(scratch, "prices.yaml",
+	    "big-5.6: {input: 2, output: 10, cache_read: 0.1}\n"
+	    "groq/open: {input: 1, output: 1}\n"
+	    "small: {input: 0.1, output: 0.5, long_prompt: 100000, long_rate: 5}\n");
+	g_autoptr(json_t) json = given_json(options);
+	g_autoptr(Model) model = model_new(json, scratch->fd);
 	assert_float_equal(model_cost(model, &usage), usd, 1e-6);
 }
 
 TEST(model_prices_cached_tokens_and_long_prompts)
 {
-	Usage mixed = { 3000000, 1000000, 1000000, 1000000 };
-	assert_costs("{'name':'claude-sonnet-5-6-20261101'}", mixed, 2 + 0.2 + 2.5 + 10);
+	Usage mixed = { 3000000, 1000000, 1000000, 1000000, 0 };
+	assert_costs("{'name':'Big-5-6-20261101'}", mixed, 2 + 0.1 + 2.5 + 10);
+	assert_costs("{'name':'maker/big-5.6'}", mixed, 2 + 0.1 + 2.5 + 10);
 	assert_costs(
 	    "{'name':'m','price':{'input':1,'output':2}}", mixed, 1 + 1 + 1.25 + 2);
-	assert_costs("{'name':'m'}", mixed, 0);
-	assert_costs("{'name':'gpt-6.2-sol'}", mixed, 2 + 0.1 + 2.5 + 10);
-	assert_costs("{'name':'claude-haiku-5-5'}", (Usage){ .input = 100000 }, 0.01);
-	assert_costs("{'name':'claude-haiku-5-5'}", (Usage){ .input = 200000 }, 0.1);
+	assert_costs("{'name':'big-5.6-pro'}", mixed, 10 + 10 + 12.5 + 50);
+	assert_costs("{'name':'open','provider':'groq'}", mixed, 1 + 1 + 1.25 + 1);
+	assert_costs("{'name':'open','provider':'ollama'}", mixed, 0);
+	assert_costs("{'name':'open:cloud','provider':'ollama'}", mixed, 82.5);
+	assert_costs("{'name':'m','url':'http://h','remote':false}", mixed, 0);
+	assert_costs("{'name':'small'}", (Usage){ .input = 1, .usd = 6 }, 6);
+	assert_costs("{'name':'small'}", (Usage){ .input = 100000 }, 0.01);
+	assert_costs("{'name':'small'}", (Usage){ .input = 200000 }, 0.1);
 }
 
 TEST(request_only_grows_with_more_turns)
@@ -198,15 +210,49 @@ TEST(parameters_become_a_plain_object_at_the_root)
 	    "{'type':'object','properties':{'a':{},'b':{}}}");
 	assert_parameters(
 	    "{'$ref':'#/$defs/A','$defs':{'A':{'properties':{'a':{}},'required':['a']}}}",
-	    "{'$defs':{'A':{'properties':{'a':{}},'required':['a']}},"
-	    "'type':'object','properties':{'a':{}},'required':['a']}");
+	    "{'type':'object','properties':{'a':{}},'required':['a']}");
 }
 
 TEST(parameters_lose_private_keywords_but_no_property)
 {
 	assert_parameters(
 	    "{'properties':{'x-id':{'x-mcp-header':'Id','format':'x-duration'},'l':{'type':'array'}}}",
-	    "{'properties':{'x-id':{},'l':{'type':'array','items':{}}},'type':'object'}");
+	    "{'type':'object','properties':{'x-id':{},'l':{'type':'array','items':{}}}}");
+}
+
+TEST(parameters_keep_the_shape_and_hint_at_the_rest)
+{
+	static const char *const cases[][2] = {
+		{ "{'type':'string','pattern':'(?=a)','maxLength':9999,'nullable':true}",
+		    "{'type':'string'}" },
+		{ "{'type':'integer','minimum':1,'maximum':9223372036854775807}",
+		    "{'type':'integer','minimum':1}" },
+		{ "{'type':'object','additionalProperties':'object'}",
+		    "{'type':'object'}" },
+		{ "{'type':['array','null']}",
+		    "{'anyOf':[{'type':'array','items':{}},{'type':'null'}]}" },
+		{ "{'type':'str','const':'a'}", "{'type':'string','enum':['a']}" },
+		{ "{'enum':[1,2],'default':2}",
+		    "{'description':'(one of [1,2]) (default 2)'}" },
+		{ "{'oneOf':[{'type':'string'},true]}",
+		    "{'anyOf':[{'type':'string'},{}]}" },
+		{ "{'allOf':[{'type':'number'}],'description':'d'}",
+		    "{'description':'d','type':'number'}" },
+		{ "{'$ref':'#'}", "{}" },
+		{ "{'$ref':'https://elsewhere'}", "{}" },
+	};
+	for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+		g_autofree char *given =
+		    g_strdup_printf("{'properties':{'p':%s}}", cases[i][0]);
+		g_autofree char *sent = g_strdup_printf(
+		    "{'type':'object','properties':{'p':%s}}", cases[i][1]);
+		assert_parameters(given, sent);
+	}
+	assert_parameters("{'properties':{'$a':{},'_a':{}},'required':['$a']}",
+	    "{'type':'object','properties':{'_a_2':{},'_a':{}},'required':['_a_2']}");
+	assert_parameters(
+	    "{'oneOf':[{'properties':{'do':{'const':'a'}}},{'properties':{'do':{'const':'b'}}}]}",
+	    "{'type':'object','properties':{'do':{'type':'string','enum':['a','b']}}}");
 }
 
 int
@@ -228,6 +274,7 @@ main(void)
 		cmocka_unit_test(request_adds_what_some_vendors_insist_on),
 		cmocka_unit_test(parameters_become_a_plain_object_at_the_root),
 		cmocka_unit_test(parameters_lose_private_keywords_but_no_property),
+		cmocka_unit_test(parameters_keep_the_shape_and_hint_at_the_rest),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

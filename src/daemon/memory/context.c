@@ -287,7 +287,7 @@ static void
 context_configure(Desk *desk)
 {
 	json_t *options = config_get(desk->config, "model");
-	g_autoptr(Model) model = options ? model_new(options) : NULL;
+	g_autoptr(Model) model = options ? model_new(options, desk->root) : NULL;
 	desk->context->share = model ? (size_t)model->window : MAX_INSTRUCTIONS;
 	on_change(NULL, 0, desk->context);
 }

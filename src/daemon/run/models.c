@@ -1,28 +1,29 @@
 #include "daemon/run/models.h"
 
-#include <string.h>
-
-#include "base/id.h"
-#include "base/text.h"
+#include "base/prices.h"
 #include "daemon/outbox/send.h"
 #include "daemon/run/budget.h"
-#include "daemon/run/scheduler.h"
+#include "daemon/run/lockouts.h"
+#include "daemon/run/refused_tools.h"
+#include "model/configured.h"
 #include "state/lockout_row.h"
 
-#define FIRST_PROBE (10 * G_TIME_SPAN_MINUTE)
-#define RAREST_PROBE (2 * G_TIME_SPAN_HOUR)
-
 typedef struct Models {
-	GHashTable *by_name; /* the main one is "" */
-	GHashTable *queries; /* under way */
+	GHashTable *by_name;   /* the main one is "" */
+	GHashTable *queries;   /* under way */
+	json_t *suspects;      /* by model: what lockouts_end() gave */
+	json_t *raised_tokens; /* by thread: its next max_tokens, after a cut-off */
 } Models;
 
 struct ModelQuery {
 	Desk *desk;
+	char *thread; /* or NULL */
 	ThreadSettings *settings;
 	json_t *turns;
 	Prompt *prompt;
-	json_t *chain; /* the names of the models to try */
+	Prompt *sent; /* less the tools that the current model does not take */
+	gint64 max_tokens, raised_tokens; /* as sent; and what to allow at least, or 0 */
+	json_t *chain;                    /* the names of the models to try */
 	size_t at;
 	GBytes *body;
 	ModelCall *call;
@@ -49,11 +50,10 @@ models_has(const Config *config, const char *name)
 	return name_in(config, name) != NULL;
 }
 
-static const Model *
+static Model *
 model_named(const Desk *desk, const char *name)
 {
-	const Model *model =
-	    name ? g_hash_table_lookup(desk->models->by_name, name) : NULL;
+	Model *model = name ? g_hash_table_lookup(desk->models->by_name, name) : NULL;
 	return model ? model : g_hash_table_lookup(desk->models->by_name, "");
 }
 
@@ -69,74 +69,25 @@ current_name(const ModelQuery *query)
 	return json_string_value(json_array_get(query->chain, query->at));
 }
 
-static char *
-fingerprint(Desk *desk, const Model *model)
-{
-	const char *key =
-	    model->key ? secrets_get(desk->secrets, model->key, NULL) : NULL;
-	g_autofree char *all =
-	    g_strconcat(model->url, "\n", model->name, "\n", key, NULL);
-	char *digest = text_digest(all, strlen(all));
-	digest[6] = '\0'; /* enough to see a change, and of no use for finding the key */
-	return digest;
-}
-
-/* Returns the time until the next probe. */
-static GTimeSpan
-lock_out(Desk *desk, const char *name, const char *error)
-{
-	const Model *model = model_named(desk, name);
-	g_autofree char *digest = fingerprint(desk, model);
-	g_autoptr(Lockout) before = lockout_row_get(desk->table, name);
-	if (before && before->until > desk_now(desk))
-		return before->until - desk_now(desk);
-
-	int failures = before ? before->failures + 1 : 1;
-	GTimeSpan pause = backoff(failures, FIRST_PROBE, RAREST_PROBE);
-	g_autofree char *redacted = secrets_redact(desk->secrets, error);
-	lockout_row_put(desk->store,
-	    &(Lockout){ .name = name,
-	        .error = redacted,
-	        .fingerprint = digest,
-	        .until = desk_now(desk) + pause,
-	        .failures = failures });
-	if (!before)
-		messages_notice(desk, NULL, NULL,
-		    "The model %s cannot be used: %s\nEvents are kept, and it is tried now and then. "
-		    "Once that is put right, 'nightdesk retry --all' tries at once.",
-		    model->name, error);
-	return pause;
-}
-
-static void
-end_lockout(Desk *desk, const char *name)
-{
-	lockout_row_delete(desk->store, name);
-	scheduler_release(desk, (Hold){ .kind = HOLD_LOCKOUT });
-}
-
 void
 models_review(Desk *desk)
 {
+	json_object_clear(desk->models->suspects);
 	g_autoptr(GPtrArray) lockouts = lockout_rows(desk->table);
 	for (guint i = 0; i < lockouts->len; i++) {
 		const Lockout *lockout = lockouts->pdata[i];
 		g_autofree char *digest =
-		    fingerprint(desk, model_named(desk, lockout->name));
+		    lockouts_fingerprint(desk, model_named(desk, lockout->name));
 		if (!g_str_equal(lockout->fingerprint, digest))
-			end_lockout(desk, lockout->name);
+			json_decref(lockouts_end(desk, lockout->name));
 	}
 }
 
 void
 models_reset(Desk *desk)
 {
-	g_autoptr(GPtrArray) lockouts = lockout_rows(desk->table);
-	for (guint i = 0; i < lockouts->len; i++) {
-		Lockout *lockout = lockouts->pdata[i];
-		lockout->until = 0;
-		lockout_row_put(desk->store, lockout);
-	}
+	lockouts_reset(desk);
+	refused_tools_reset(desk);
 }
 
 static void
@@ -148,6 +99,8 @@ query_free(void *data)
 	json_decref(query->turns);
 	json_decref(query->chain);
 	prompt_unref(query->prompt);
+	g_clear_pointer(&query->sent, prompt_unref);
+	g_free(query->thread);
 	g_bytes_unref(query->body);
 	g_free(query->error);
 	g_free(query);
@@ -187,29 +140,98 @@ note_failure(
 	};
 }
 
+static void prepare_request(void *data);
 static void try_next(ModelQuery *query);
 
+/* Whether the thread met a bare 403 in a lockout that another's request has ended. */
+static bool
+take_suspicion(const ModelQuery *query)
+{
+	json_t *threads =
+	    json_object_get(query->desk->models->suspects, current_name(query));
+	for (size_t i = 0; i < json_array_size(threads); i++)
+		if (g_strcmp0(json_string_value(json_array_get(threads, i)),
+		        query->thread) == 0)
+			return json_array_remove(threads, i) == 0;
+	return false;
+}
+
+/* Learns from a fault that is the request's, not the thread's. Whether to send it anew.
+ */
+static bool
+adapt(ModelQuery *query, const ModelResult *result)
+{
+	Model *model = model_named(query->desk, current_name(query));
+	if (result->status == MODEL_BAD_TOOL)
+		return refused_tools_add(
+		    query->desk, current_name(query), model, query->sent, result);
+	if (result->status == MODEL_OVER_LIMIT && query->raised_tokens)
+		query->raised_tokens = result->room;
+	return model_adapt(model, result);
+}
+
+/* After a reply that was cut off, the thread's next request may have a longer one. */
 static void
-on_done(const ModelResult *result, void *data)
+note_cut_off(const ModelQuery *query, const ModelResult *result)
+{
+	json_t *raised = query->desk->models->raised_tokens;
+	const Model *model = model_named(query->desk, current_name(query));
+	if (query->thread && result->status == MODEL_CUT_OFF)
+		json_object_set_new(raised, query->thread,
+		    json_integer(model_raised_max_tokens(
+		        model, query->max_tokens, &result->usage)));
+	else if (query->thread)
+		json_object_del(raised, query->thread);
+}
+
+static void
+fall_back(ModelQuery *query, const ModelResult *result)
+{
+	Desk *desk = query->desk;
+	const char *name = current_name(query);
+	if (result->status == MODEL_UNAVAILABLE) {
+		note_failure(
+		    query, MODEL_UNAVAILABLE, result->error, result->retry_after);
+	} else {
+		json_object_del(desk->models->suspects, name);
+		note_failure(query, MODEL_LOCKED_OUT, result->error,
+		    lockouts_add(
+		        desk, name, model_named(desk, name), query->thread, result));
+	}
+	desk_count(desk, "model_failures", 1);
+	query->at++;
+	try_next(query);
+}
+
+static void
+on_done(const ModelResult *given, void *data)
 {
 	ModelQuery *query = data;
 	Desk *desk = query->desk;
+	ModelResult result = *given;
 	query->call = NULL;
-	settle(query, &result->usage);
-
-	if (result->status == MODEL_LOCKED_OUT || result->status == MODEL_UNAVAILABLE) {
-		bool locked = result->status == MODEL_LOCKED_OUT;
-		note_failure(query, result->status, result->error,
-		    locked ? lock_out(desk, current_name(query), result->error)
-		           : result->retry_after);
-		desk_count(desk, "model_failures", 1);
-		query->at++;
-		try_next(query);
+	settle(query, &result.usage);
+	if (adapt(query, &result)) {
+		prepare_request(query);
 		return;
 	}
-	if (lockout_row_has(desk->table, current_name(query)))
-		end_lockout(desk, current_name(query));
-	answer(query, result);
+	if (take_suspicion(query) && result.status == MODEL_FORBIDDEN)
+		result.status = MODEL_REFUSED;
+	if (result.status == MODEL_UNAVAILABLE || result.status == MODEL_LOCKED_OUT ||
+	    result.status == MODEL_FORBIDDEN || result.status == MODEL_BAD_TOOL) {
+		fall_back(query, &result);
+		return;
+	}
+
+	json_t *suspects = lockouts_end(desk, current_name(query));
+	if (suspects) {
+		json_object_set_new(
+		    desk->models->suspects, current_name(query), suspects);
+		take_suspicion(query);
+	}
+	note_cut_off(query, &result);
+	prompt_restore_names(query->sent, result.reply);
+	answer(query, &result);
 }
 
 /* Whether a lockout that the query met has ended since; nothing else would wake it. */
@@ -243,30 +265,24 @@ send_request(void *data)
 
 	const Model *model = model_named(desk, current_name(query));
 	g_autoptr(GError) err = NULL;
-	const char *key =
-	    model->key ? secrets_get(desk->secrets, model->key, &err) : NULL;
+	g_auto(GStrv) headers = model_headers(model, desk->secrets, &err);
 	if (err)
 		on_done(
 		    &(ModelResult){ .status = MODEL_LOCKED_OUT, .error = err->message },
 		    query);
 	else
 		query->call =
-		    model_call(desk->http, model, key, query->body, on_done, query);
+		    model_call(desk->http, model, headers, query->body, on_done, query);
 }
 
-/* Whether the current model is locked out. If a probe is due, this query is it. */
 static bool
-skips(ModelQuery *query)
+is_locked_out(ModelQuery *query)
 {
-	Desk *desk = query->desk;
-	g_autoptr(Lockout) lockout = lockout_row_get(desk->table, current_name(query));
-	if (!lockout)
-		return false;
-	GTimeSpan left = lockout->until - desk_now(desk);
-	if (left > 0)
-		note_failure(query, MODEL_LOCKED_OUT, lockout->error, left);
-	else
-		lock_out(desk, current_name(query), lockout->error);
+	g_autofree char *error = NULL;
+	GTimeSpan left =
+	    lockouts_wait(query->desk, current_name(query), query->thread, &error);
+	if (left)
+		note_failure(query, MODEL_LOCKED_OUT, error, left);
 	return left > 0;
 }
 
@@ -282,14 +298,19 @@ prepare_request(void *data)
 {
 	ModelQuery *query = data;
 	Desk *desk = query->desk;
-	const Model *model = model_named(desk, current_name(query));
+	Model model = *model_named(desk, current_name(query));
+	query->max_tokens = model.max_tokens =
+	    MAX(model.max_tokens, query->raised_tokens);
+	g_clear_pointer(&query->sent, prompt_unref);
+	query->sent =
+	    refused_tools_omit(desk, current_name(query), &model, query->prompt);
 	g_bytes_unref(query->body);
-	query->body = model_request(model, query->prompt, query->turns, desk->root);
+	query->body = model_request(&model, query->sent, query->turns, desk->root);
 	Usage most = prompt_usage(query);
-	most.input = MIN(most.input, model->window);
-	most.output = model->max_tokens;
+	most.input = MIN(most.input, model.window);
+	most.output = model.max_tokens;
 	query->reservation = budget_reserve(desk, query->settings,
-	    (Spend){ model_cost(model, &most), most.input + most.output, 0 });
+	    (Spend){ model_cost(&model, &most), most.input + most.output, 0 });
 	query->reserved = true;
 	store_then(desk->store, send_request, query);
 }
@@ -307,7 +328,7 @@ has_fresh_media(const json_t *turns)
 static void
 try_next(ModelQuery *query)
 {
-	while (current_name(query) && skips(query))
+	while (current_name(query) && is_locked_out(query))
 		query->at++;
 	if (!current_name(query))
 		store_then(query->desk->store, send_request, query);
@@ -318,11 +339,14 @@ try_next(ModelQuery *query)
 }
 
 ModelQuery *
-models_ask(Desk *desk, const ThreadSettings *settings, Prompt *prompt,
+models_ask(Desk *desk, const char *thread, const ThreadSettings *settings, Prompt *prompt,
     const json_t *turns, Answered *answered, void *data)
 {
 	ModelQuery *query = g_new(ModelQuery, 1);
 	*query = (ModelQuery){ .desk = desk,
+		.thread = g_strdup(thread),
+		.raised_tokens =
+		    thread ? field_int(desk->models->raised_tokens, thread) : 0,
 		.settings = thread_settings_copy(settings),
 		.turns = json_copy((json_t *)turns),
 		.prompt = prompt_ref(prompt),
@@ -355,14 +379,7 @@ models_cancel(ModelQuery *query)
 static bool
 check(Config *config, GError **err)
 {
-	g_autofree char *named = g_strdup_printf(
-	    "{\"type\": \"object\", \"additionalProperties\": %s}", model_schema);
-	if (!config_get(config, "model"))
-		return fail(err, EX_CONFIG,
-		    CONFIG_FILE
-		    " names no model; set a key or start a model server, then run 'nightdesk init' again");
-	if (!yaml_check(config->yaml, "model", model_schema, err) ||
-	    !yaml_check(config->yaml, "models", named, err) ||
+	if (!configured_models_check(config, err) ||
 	    !yaml_check(config->yaml, "fallback",
 	        JSON_TEXT({ "type" : "array", "items" : { "type" : "string" } }), err))
 		return false;
@@ -381,16 +398,21 @@ check(Config *config, GError **err)
 static void
 add_model(Desk *desk, const char *name, json_t *options)
 {
-	Model *model = model_new(options);
+	Model *model = model_new(options, desk->root);
 	g_hash_table_insert(desk->models->by_name, g_strdup(name), model);
 	/* A key in the environment is redacted only once it has been asked for. */
-	if (model->key)
-		secrets_get(desk->secrets, model->key, NULL);
+	g_strfreev(model_headers(model, desk->secrets, NULL));
 }
 
 static void
 configure(Desk *desk)
 {
+	g_autoptr(GError) err = NULL;
+	if (prices_check(desk->root, &err))
+		messages_all_clear(desk, "prices");
+	else
+		messages_notice(desk, NULL, "prices",
+		    "%s\nUntil it is mended, the shipped prices hold.", err->message);
 	g_hash_table_remove_all(desk->models->by_name);
 	add_model(desk, "", config_get(desk->config, "model"));
 	const char *name;
@@ -400,6 +422,14 @@ configure(Desk *desk)
 	models_review(desk);
 }
 
+static void
+on_change(const char *path, guint32 mask, void *data)
+{
+	Desk *desk = data;
+	if (g_strcmp0(path, PRICES_FILE) == 0 && !(mask & IN_CREATE))
+		configure(desk);
+}
+
 static bool
 start(Desk *desk, G_GNUC_UNUSED GError **err)
 {
@@ -407,6 +437,9 @@ start(Desk *desk, G_GNUC_UNUSED GError **err)
 	desk->models->by_name = g_hash_table_new_full(
 	    g_str_hash, g_str_equal, g_free, (GDestroyNotify)model_free);
 	desk->models->queries = g_hash_table_new_full(NULL, NULL, query_free, NULL);
+	desk->models->suspects = json_object();
+	desk->models->raised_tokens = json_object();
+	watch_add(desk->watch, ".", false, on_change, desk);
 	return true;
 }
 
@@ -415,6 +448,8 @@ stop(Desk *desk)
 {
 	g_hash_table_unref(desk->models->queries);
 	g_hash_table_unref(desk->models->by_name);
+	json_decref(desk->models->suspects);
+	json_decref(desk->models->raised_tokens);
 	g_free(desk->models);
 }
 

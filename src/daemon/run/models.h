@@ -12,9 +12,12 @@ typedef struct ModelQuery ModelQuery;
 /* Called once, never from within models_ask(). cost is in USD. */
 typedef void Answered(const ModelResult *result, double cost, void *data);
 
-/* settings may name the model and the timer that pays; it may be NULL. */
-ModelQuery *models_ask(Desk *desk, const ThreadSettings *settings, Prompt *prompt,
-    const json_t *turns, Answered *answered, void *data);
+/*
+ * settings may name the model and the timer that pays; it and thread may be NULL. A fault
+ * that no thread can help is dealt with here, or comes as MODEL_LOCKED_OUT.
+ */
+ModelQuery *models_ask(Desk *desk, const char *thread, const ThreadSettings *settings,
+    Prompt *prompt, const json_t *turns, Answered *answered, void *data);
 
 /* answered is not called. */
 void models_cancel(ModelQuery *query);
@@ -25,13 +28,8 @@ bool models_has(const Config *config, const char *name);
 /* The model that is asked first. */
 const Model *models_first(const Desk *desk, const ThreadSettings *settings);
 
-/*
- * A model whose key or account was refused is left alone but for a rare probe:
- *
- *	lockout/NAME   {until, failures, error, fingerprint}
- *
- * Threads wait for that under HOLD_LOCKOUT. models_review() ends the lockouts of models
- * whose settings or key have changed; models_reset() lets all be probed now.
- */
+/* Ends the lockouts of models whose settings or secrets have changed. */
 void models_review(Desk *desk);
+
+/* Lets every model be probed now, with all tools. */
 void models_reset(Desk *desk);

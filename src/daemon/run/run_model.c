@@ -102,7 +102,7 @@ on_failure(Run *run, const ModelResult *result, double cost)
 {
 	Thread *thread = run->thread;
 	ModelStatus status = result->status;
-	g_autofree char *error = secrets_quote(run->desk->secrets, result->error, 500);
+	g_autofree char *error = secrets_quote(run->desk->secrets, result->error, 600);
 	bool bad_reply = status != MODEL_UNAVAILABLE && status != MODEL_LOCKED_OUT &&
 	    status != MODEL_TOO_LONG;
 	json_t *record = json_pack("{ss sb ss*}", "text", error, "stumble", bad_reply,
@@ -119,7 +119,7 @@ on_failure(Run *run, const ModelResult *result, double cost)
 		run_stall(run, STATE_RETRY_SCHEDULED, error,
 		    (Hold){ .kind = HOLD_LOCKOUT },
 		    desk_now(run->desk) + result->retry_after);
-	} else if (thread->session.compacting ||
+	} else if ((thread->session.compacting && status != MODEL_REFUSED) ||
 	    (status == MODEL_TOO_LONG && !hopeless)) {
 		compact(run, true);
 	} else if (hopeless) {
@@ -211,6 +211,6 @@ run_ask(Run *run)
 	if (!prompts_find(desk, thread->session.prompt))
 		run_renew_prompt(run, thread->session.tainted, thread->settings);
 	Prompt *prompt = prompts_find(desk, thread->session.prompt)->prompt;
-	run->query = models_ask(
-	    desk, thread->settings, prompt, thread->session.turns, on_answer, run);
+	run->query = models_ask(desk, thread->name, thread->settings, prompt,
+	    thread->session.turns, on_answer, run);
 }

@@ -101,7 +101,7 @@ review(Call *call)
 	g_autoptr(json_t) turns =
 	    review_turns(thread_owner_words(call->context), call->tool, call->args);
 	call->work = models_ask(
-	    desk, &settings, desk->authorizer->reviewer, turns, on_reviewed, call);
+	    desk, NULL, &settings, desk->authorizer->reviewer, turns, on_reviewed, call);
 	call->abandon = (GDestroyNotify)models_cancel;
 }
 
