@@ -1,5 +1,6 @@
 /*
  * clock.c - preloaded by tests, to move the wall clock by $CLOCK_OFFSET microseconds.
+ * To set the clock of a running program, that may be "@LINK": a symlink to the number.
  */
 #include <stdlib.h>
 #include <sys/syscall.h>
@@ -12,6 +13,10 @@ static void
 shift(struct timespec *when, int sign)
 {
 	const char *offset = getenv("CLOCK_OFFSET");
+	char target[32] = "";
+	if (offset && *offset == '@')
+		offset =
+		    readlink(offset + 1, target, sizeof target - 1) > 0 ? target : NULL;
 	long long nanos = when->tv_sec * 1000000000LL + when->tv_nsec;
 	nanos += offset ? sign * strtoll(offset, NULL, 10) * 1000 : 0;
 	nanos = nanos > 0 ? nanos : 1;

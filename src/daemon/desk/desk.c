@@ -98,3 +98,11 @@ desk_owes_reply(const Desk *desk, const char *thread)
 			return true;
 	return false;
 }
+
+void
+desk_clock_stepped(Desk *desk, GTimeSpan step)
+{
+	for (const Part *const *part = desk->parts; *part; part++)
+		if ((*part)->clock_stepped)
+			(*part)->clock_stepped(desk, step);
+}

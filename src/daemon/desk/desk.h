@@ -30,7 +30,9 @@ typedef struct Desk {
 	char *path; /* absolute */
 	int root;
 	Phase phase;
-	GTimeSpan idle; /* unless 0, it finishes after so long without work */
+	GTimeSpan idle;      /* unless 0, it finishes after so long without work */
+	bool configured;     /* each part has been, once */
+	bool restart_wanted; /* it enters PHASE_RESTARTING once no tool is running */
 	WallClock *clock;
 	Store *store;
 	const Table *table;
@@ -46,6 +48,7 @@ typedef struct Desk {
 	struct History *history;
 	struct Budget *budget;
 	struct Calls *calls;
+	struct ClockWatch *clock_watch;
 	struct Dispatch *dispatch;
 	struct IdleExit *idle_exit;
 	struct Events *events;
@@ -102,6 +105,11 @@ typedef struct Part {
 	bool (*owes_reply)(const Desk *desk, const char *thread);
 	/* The thread has reached a final state, and has no more events. */
 	void (*thread_ended)(Desk *desk, const char *thread, State state);
+	/*
+	 * The wall clock has moved by step while no time passed awake: it was set, or the
+	 * machine slept. The part moves its back-offs and windows along.
+	 */
+	void (*clock_stepped)(Desk *desk, GTimeSpan step);
 } Part;
 
 Time desk_now(const Desk *desk);
@@ -121,6 +129,7 @@ void desk_resume(Desk *desk);
 /* Each calls the hook of that name in every part. */
 void desk_message_sent(Desk *desk, const Message *message);
 void desk_message_delivered(Desk *desk, const Message *message);
+void desk_clock_stepped(Desk *desk, GTimeSpan step);
 bool desk_owes_reply(const Desk *desk, const char *thread);
 void desk_thread_ended(Desk *desk, const char *thread, State state);
 

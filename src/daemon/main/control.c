@@ -15,6 +15,12 @@
 #include "daemon/timers/timers.h"
 #include "state/pause.h"
 
+/* The removal of its file shows that the daemon hears and commits. */
+static void
+ping(G_GNUC_UNUSED Desk *desk, G_GNUC_UNUSED const json_t *order)
+{
+}
+
 static const struct {
 	const char *command;
 	Control *apply;
@@ -24,6 +30,7 @@ static const struct {
 	{ "hook", control_hook },
 	{ "new", control_new },
 	{ "pause", control_pause },
+	{ "ping", ping },
 	{ "restored", control_restored },
 	{ "resume", control_resume },
 	{ "retry", control_retry },
@@ -139,7 +146,10 @@ scan(Desk *desk)
 	for (guint i = 0; i < names->len; i++) {
 		g_autofree char *path =
 		    g_build_filename(CONTROL_DIR, names->pdata[i], NULL);
-		apply(desk, path);
+		if (file_is_temporary(names->pdata[i]))
+			store_discard(desk->store, path);
+		else
+			apply(desk, path);
 	}
 	if (names->len)
 		store_then(desk->store, on_committed, desk);

@@ -133,7 +133,7 @@ desk_run(const char *path, bool once, GTimeSpan idle, GError **err)
 		daemon.interrupt = g_unix_signal_add(SIGINT, on_signal, &daemon);
 		if (desk_open(desk, reopening, &desk->error)) {
 			if (!once && !idle)
-				report("watching %s/" INBOX_DIR "/new", path);
+				report_or_drop("watching %s/" INBOX_DIR "/new", path);
 			daemon.watchdog = once ? 0 : service_ready();
 			loop(&daemon);
 		}

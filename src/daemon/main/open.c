@@ -50,7 +50,7 @@ reopen_store(Desk *desk, GError **err)
 		    error_status(*err) != EX_TEMPFAIL)
 			return store;
 		if (!told)
-			report("%s; waiting for it to leave", (*err)->message);
+			report_or_drop("%s; waiting for it to leave", (*err)->message);
 		g_clear_error(err);
 		g_usleep(REOPEN_PAUSE);
 		g_main_context_iteration(NULL, FALSE);
@@ -78,6 +78,7 @@ desk_open(Desk *desk, bool reopening, GError **err)
 		    !parts[desk->started]->start(desk, err))
 			return false;
 	config_enforce(desk);
+	desk->configured = true;
 	desk_resume(desk);
 	return true;
 }

@@ -3,7 +3,7 @@
 /* clang-format off */
 const Part *const parts[] = {
 	/* Before any watched folder is read. */
-	&idle_exit_part, &mount_poll_part,
+	&idle_exit_part, &mount_poll_part, &clock_watch_part,
 	/* What all the others use. */
 	&config_part, &history_part, &context_part, &search_part, &dispatch_part,
 	/* The agent. */
@@ -11,7 +11,9 @@ const Part *const parts[] = {
 	&prompts_part, &events_part, &scheduler_part, &requests_part,
 	/* What wakes it. */
 	&mail_part, &inbox_part, &timers_part, &listener_part, &telegram_part,
-	&retention_part, &mirror_part, &control_part,
+	&retention_part, &mirror_part,
+	/* Last, since a copy is paused and its requests issued anew. */
+	&health_part, &home_part, &control_part,
 	NULL,
 };
 /* clang-format on */

@@ -1,10 +1,5 @@
-/*
- * restored.c - the first thing that a desk does when it comes out of a backup.
- *
- * The desk that it was copied from went on, and we cannot know how far. So nothing
- * runs until the owner says so, no approval from before counts, and a call that was
- * under way is never simply made again.
- */
+#include "daemon/main/restored.h"
+
 #include "daemon/approvals/internal.h"
 #include "daemon/main/control.h"
 #include "daemon/outbox/send.h"
@@ -12,31 +7,31 @@
 
 /* Closes the old request first, or the new one would be merged into it. */
 static void
-ask_again(Desk *desk, const Request *request)
+ask_again(Desk *desk, const Request *request, const char *what)
 {
 	g_autofree char *change = g_strdup_printf(
-	    "This replaces request %s, since the desk was restored from a backup.\n"
+	    "This replaces request %s, since the desk %s.\n"
 	    "If you approved that one, its call may have been made already.\n",
-	    request->id);
+	    request->id, what);
+	g_autofree char *remark = g_strdup_printf("The desk %s, and asks again.", what);
 	Request draft = *request;
 	draft.stage = STAGE_OPEN;
 	draft.change = change;
 	draft.edit = NULL;
 	requests_close(desk, request,
-	    (RequestEnd){ .decision = "reissued",
-	        .remark = "The desk was restored from a backup, and asks again." },
-	    NULL);
+	    (RequestEnd){ .decision = "reissued", .remark = remark }, NULL);
 	g_free(requests_issue(desk, &draft, NULL));
 }
 
 void
-control_restored(Desk *desk, const json_t *order)
+restored_begin(Desk *desk, const char *what)
 {
-	control_pause(desk, order);
+	control_pause(desk, NULL);
 	messages_notice(desk, NULL, NULL,
-	    "This desk was restored from a backup, and is paused. Events and timers that were "
-	    "handled after the backup may be handled again. See 'nightdesk status', then "
-	    "'nightdesk resume'.");
+	    "This desk %s, and is paused. Events and timers that the original has handled "
+	    "since may be handled again. Make sure that it no longer runs; see "
+	    "'nightdesk status', then 'nightdesk resume'.",
+	    what);
 	intent_row_doubt_all(desk->store);
 
 	g_autoptr(GPtrArray) rows = table_rows(desk->table, "request/", 0);
@@ -44,6 +39,12 @@ control_restored(Desk *desk, const json_t *order)
 		g_autoptr(Request) request =
 		    request_load(desk->table, ((const Row *)rows->pdata[i])->name);
 		if (request->kind == REQUEST_CALL && request->stage != STAGE_STARTED)
-			ask_again(desk, request);
+			ask_again(desk, request, what);
 	}
+}
+
+void
+control_restored(Desk *desk, G_GNUC_UNUSED const json_t *order)
+{
+	restored_begin(desk, "was restored from a backup");
 }
