@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "daemon/events/spill.h"
 #include "daemon/outbox/send.h"
+#include "daemon/run/outage.h"
 #include "daemon/tools/urls.h"
 #include "extract/extract.h"
 #include "web/download.h"
@@ -150,19 +151,22 @@ show_file(FetchCall *fetch, const Document *document)
 	show(fetch, line, media);
 }
 
-/* The owner hears of a source that is down once, until it has been up again. */
-static void
-tell_owner(const Call *call, const GError *err)
+/* The owner hears of a source that is down once, until it has been up again.
+ * Returns what to tell the model of a later try, or NULL. */
+static char *
+note_outage(const Call *call, const GError *err)
 {
 	g_autoptr(Site) site = site_of_url(field_str(call->args, "url"), NULL);
 	g_autofree char *cause = g_strdup_printf("fetch/%s:%d", site->host, site->port);
 	if (!err)
-		messages_all_clear(call->desk, cause);
-	else if (error_status(err) == EX_TEMPFAIL)
-		messages_notice(call->desk, call->thread, cause,
-		    "%s is down: it could not be fetched from, so what relies on it may be "
-		    "incomplete.",
-		    site->host);
+		outage_end(call, cause);
+	if (!err || error_status(err) != EX_TEMPFAIL)
+		return NULL;
+	messages_notice(call->desk, call->thread, cause,
+	    "%s is down: it could not be fetched from, so what relies on it may be "
+	    "incomplete.",
+	    site->host);
+	return outage_begin(call, cause);
 }
 
 static void
@@ -170,10 +174,12 @@ on_downloaded(const Document *document, const GError *err, void *data)
 {
 	FetchCall *fetch = data;
 	fetch->download = NULL;
-	tell_owner(fetch->call, err);
+	g_autofree char *later = note_outage(fetch->call, err);
 	if (err) {
 		/* The error is external: it may name a host that a redirect chose. */
-		fail_fetch(fetch, err->message, true);
+		g_autofree char *why =
+		    g_strconcat(err->message, later ? "\n" : NULL, later, NULL);
+		fail_fetch(fetch, why, true);
 		return;
 	}
 

@@ -268,6 +268,10 @@ wake(Desk *desk, const char *thread)
 		return;
 	}
 	json_array_remove(row->waits, index);
+	/* One try serves for all the sources that were down. */
+	for (size_t i = json_array_size(row->waits); wait.outage && i-- > 0;)
+		if (waits_get(row->waits, i).outage)
+			json_array_remove(row->waits, i);
 	thread_row_save(desk->store, row);
 	g_autofree char *text = describe_timeout(desk, &wait);
 	events_accept(desk,

@@ -6,6 +6,7 @@
 #include "daemon/events/spill.h"
 #include "daemon/outbox/send.h"
 #include "daemon/run/budget.h"
+#include "daemon/run/outage.h"
 #include "daemon/tools/mcp_call.h"
 #include "daemon/tools/output.h"
 #include "daemon/tools/shell_exec.h"
@@ -147,15 +148,18 @@ finish_unavailable(Exec *exec)
 	g_autofree char *cause = notice_cause(exec);
 	messages_notice(exec->call->desk, exec->call->thread, cause,
 	    "The tool %s is down: it keeps saying to try later.", exec->call->tool);
-	finish_failed(exec,
-	    " What it depends on is down, so there is no result. Report that; do not guess. The owner has been told.");
+	g_autofree char *later = outage_begin(exec->call, cause);
+	g_autofree char *advice = g_strconcat(
+	    " What it depends on is down, so there is no result; do not guess. The owner has been told. ",
+	    later, NULL);
+	finish_failed(exec, advice);
 }
 
 static void
 finish_ok(Exec *exec, const Outcome *outcome)
 {
 	g_autofree char *cause = notice_cause(exec);
-	messages_all_clear(exec->call->desk, cause);
+	outage_end(exec->call, cause);
 	finish(exec, *outcome);
 }
 
