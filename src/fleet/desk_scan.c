@@ -69,7 +69,7 @@ scan_next(void *data)
 		return G_SOURCE_CONTINUE;
 	}
 	Census census = fleet_census(fleet);
-	report("serving %u desks in %s",
+	report_or_drop("serving %u desks in %s",
 	    g_hash_table_size(fleet->tenants) - census.desks[DESK_STATE_VACANT],
 	    fleet->options.dir);
 	desk_scan->full_scan = 0;

@@ -87,8 +87,8 @@ watch_desk(Tenant *tenant, int root)
 	Fleet *fleet = tenant->fleet;
 	tenant->unwatched = !watches_open(fleet->watches, &tenant->watch, root);
 	if (tenant->unwatched && !fleet->lacked_watches)
-		report("cannot watch every desk, so some are polled; raise "
-		       "fs.inotify.max_user_watches");
+		report_or_drop("cannot watch every desk, so some are polled; raise "
+		               "fs.inotify.max_user_watches");
 	fleet->lacked_watches |= tenant->unwatched;
 }
 
@@ -97,7 +97,8 @@ fail_and_retry(Tenant *tenant, const char *why)
 {
 	GTimeSpan pause = backoff(++tenant->failures, FIRST_RETRY, LAST_RETRY);
 	g_autofree char *span = duration_format(MAX(pause, FIRST_RETRY));
-	report("%s: %s; trying again in %s, or when it changes", tenant->name, why, span);
+	report_or_drop(
+	    "%s: %s; trying again in %s, or when it changes", tenant->name, why, span);
 	tenant->fleet->failures++;
 	autoclose int root = fleet_open_desk(tenant->fleet->dir, tenant->name);
 	watch_desk(tenant, root);

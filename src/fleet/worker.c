@@ -39,7 +39,7 @@ log_line(Worker *worker)
 		said += g_str_has_prefix(said, "nightdesk: ") ? strlen("nightdesk: ") : 0;
 		g_autofree char *valid = g_utf8_make_valid(said, -1);
 		g_autofree char *plain = text_line(valid, LONGEST_LINE);
-		report("%s: %s", worker->name, plain);
+		report_or_drop("%s: %s", worker->name, plain);
 	}
 	g_string_truncate(worker->line, 0);
 }

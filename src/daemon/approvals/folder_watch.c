@@ -214,6 +214,26 @@ is_clean_move(const FileState *file)
 	    file->state == FORM_INTACT;
 }
 
+static void
+reopen(Desk *desk, Request *request)
+{
+	execute_stop(desk, request);
+	json_array_clear(request->votes);
+	request->stage = STAGE_OPEN;
+	requests_save(desk, request);
+	folder_watch_restore(desk, request);
+	requests_commit(desk, request, "Reopen", NULL, NULL);
+}
+
+/* `git reset --hard`, `stash -u` and `clean` remove files without meaning anything. */
+static bool
+was_removed_by_git(Desk *desk, const Request *request)
+{
+	g_autofree char *path = request_path(request->id,
+	    request->stage >= STAGE_APPROVED ? FOLDER_APPROVED : FOLDER_PENDING);
+	return history_explains_absence(desk, path, request->created);
+}
+
 /* Acts on a file that is not where, or not as, the daemon left it. */
 static void
 handle_change(
@@ -242,13 +262,15 @@ handle_change(
 		votes_amend(
 		    desk, request, file->args, file->fault ? file->fault->message : NULL);
 	} else if (file->folder == FOLDER_PENDING) {
-		/* An approved request that has not started was moved back: reopen it. */
-		execute_stop(desk, request);
-		json_array_clear(request->votes);
-		request->stage = STAGE_OPEN;
-		requests_save(desk, request);
-		folder_watch_restore(desk, request);
-		requests_commit(desk, request, "Reopen", NULL, NULL);
+		/* An approved request that has not started was moved back. */
+		reopen(desk, request);
+	} else if (!file->copies && !decision && was_removed_by_git(desk, request)) {
+		reopen(desk, request);
+		messages_notice(desk, request->thread, NULL,
+		    "The file of request %s vanished while git did not have it, so it is back in "
+		    "%s/. To reject it, move it to %s/.",
+		    request->id, folder_path(FOLDER_PENDING),
+		    folder_path(FOLDER_REJECTED));
 	} else if (decision && decision->approved != against) {
 		votes_from_git(desk, request, NULL, decision);
 	} else {

@@ -162,6 +162,11 @@ memory_write(Call *call, GError **err)
 		return fail(err, EX_NOPERM, "This needs the owner's approval: %s.",
 		    plan->concern);
 
+	for (guint i = 0; i < plan->changes->len; i++)
+		if (!history_may_write(call->desk,
+		        g_array_index(plan->changes, MemoryChange, i).path, err))
+			return false;
+
 	g_autoptr(json_t) seen = json_object(), changed = json_array();
 	for (guint i = 0; i < plan->changes->len; i++) {
 		const MemoryChange *change =

@@ -248,10 +248,11 @@ timer_change_apply(
     const TimerChange *change, const Call *call, json_t *changed, GError **err)
 {
 	Desk *desk = call->desk;
-	if (change->fields && !take_quota(call, &change->schedule, err))
-		return NULL;
 	g_autofree char *name = change->old ? g_strdup(change->name) : new_name(call);
 	g_autofree char *path = timer_path(name);
+	if (!history_may_write(desk, path, err) ||
+	    (change->fields && !take_quota(call, &change->schedule, err)))
+		return NULL;
 	g_autoptr(GBytes) bytes = change->fields ? render(change, call) : NULL;
 	history_write(desk, call->owner, path, change->bytes, bytes);
 	timers_reread(desk, name);

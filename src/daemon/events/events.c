@@ -13,6 +13,7 @@
 #include "daemon/outbox/send.h"
 #include "daemon/run/budget.h"
 #include "daemon/run/scheduler.h"
+#include "state/clock_row.h"
 #include "state/event_row.h"
 
 typedef struct Events {
@@ -205,7 +206,8 @@ note_if_expired(const char *key, const char *value, G_GNUC_UNUSED size_t size, v
 void
 events_sweep(Desk *desk)
 {
-	if (expiry_of(desk, "swept"))
+	if (expiry_of(desk, "swept") ||
+	    desk_now(desk) < clock_row_trusted_from(desk->table))
 		return;
 	g_autoptr(GPtrArray) keys = g_ptr_array_new_with_free_func(g_free);
 	Expired expired = { desk_now(desk), keys };
@@ -232,4 +234,21 @@ stop(Desk *desk)
 	g_free(desk->events);
 }
 
-const Part events_part = { .start = start, .stop = stop };
+static void
+clock_stepped(Desk *desk, GTimeSpan step)
+{
+	g_autoptr(GPtrArray) windows = table_rows(desk->table, "batch/", 0);
+	for (guint i = 0; i < windows->len; i++) {
+		const Row *row = windows->pdata[i];
+		store_put(desk->store, row->key,
+		    json_integer(time_shift(json_integer_value(row->value), step)));
+	}
+	if (step < 0)
+		store_delete(desk->store, "swept");
+}
+
+const Part events_part = {
+	.start = start,
+	.stop = stop,
+	.clock_stepped = clock_stepped,
+};

@@ -105,6 +105,41 @@ history_is_frozen(Desk *desk)
 	return frozen;
 }
 
+/* Whether the commit at ref has a file at path. */
+static bool
+is_committed(const Desk *desk, const char *ref, const char *path)
+{
+	g_autoptr(Repo) repo = repo_open(desk->path, false, NULL);
+	g_autoptr(git_commit) commit = NULL;
+	git_oid id;
+	if (repo && git_reference_name_to_id(&id, repo->git, ref) == 0)
+		git_commit_lookup(&commit, repo->git, &id);
+	id = repo_id_at(commit, path);
+	return !git_oid_is_zero(&id);
+}
+
+bool
+history_may_write(Desk *desk, const char *path, GError **err)
+{
+	if (repo_never_tracks(path) || !branch_is_away(desk->root) ||
+	    !(is_committed(desk, BRANCH_REF, path) || is_committed(desk, "HEAD", path)))
+		return true;
+	return fail(err, EX_TEMPFAIL,
+	    "The owner is in the middle of a git rebase, or on another branch, and git would "
+	    "undo a change to this file. Nothing was changed. Try again later, or use a new file.");
+}
+
+bool
+history_explains_absence(Desk *desk, const char *path, Time written)
+{
+	const History *history = desk->history;
+	if (committer_held_back(history->committer, written))
+		return true;
+	return !backlog_holds(history->backlog, path) &&
+	    !committer_is_writing(history->committer) &&
+	    !is_committed(desk, BRANCH_REF, path);
+}
+
 static void
 on_git_change(const char *path, guint32 mask, void *data)
 {
@@ -217,6 +252,17 @@ stop(Desk *desk)
 	g_free(history);
 }
 
+static void
+clock_stepped(Desk *desk, GTimeSpan step)
+{
+	committer_clock_stepped(desk->history->committer, step);
+	desk->history->started = time_shift(desk->history->started, MIN(step, 0));
+}
+
 const Part history_part = {
-	.start = start, .resume = resume, .busy = busy, .stop = stop
+	.start = start,
+	.resume = resume,
+	.busy = busy,
+	.stop = stop,
+	.clock_stepped = clock_stepped,
 };

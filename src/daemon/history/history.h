@@ -38,6 +38,18 @@ void history_commit(Desk *desk, const char *owner, const Commit *commit);
  */
 bool history_is_frozen(Desk *desk);
 
+/*
+ * False during a rebase or on another branch, for a file that git tracks: a change would
+ * be in git's way, and then be undone. The error is for the model.
+ */
+bool history_may_write(Desk *desk, const char *path, GError **err);
+
+/*
+ * Whether git, and not `rm`, may have taken away a file that we wrote at that time: it
+ * was not committed yet, or the branch has been reset to before it.
+ */
+bool history_explains_absence(Desk *desk, const char *path, Time written);
+
 /* Hears of each decision that is pushed to decide/NAME, once, in a transaction. */
 typedef void DecisionPushed(Desk *desk, const char *branch, const GitDecision *decision);
 void history_listen(Desk *desk, DecisionPushed *pushed);

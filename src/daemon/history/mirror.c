@@ -113,7 +113,7 @@ pushed(const SpawnResult *result, void *data)
 	/* Git's words change with each commit, so they stay out of the notice. */
 	g_autofree char *why = mirror_explain(result);
 	g_autofree char *redacted = secrets_redact(desk->secrets, why);
-	report("a push to the mirror %s", redacted);
+	report_or_drop("a push to the mirror %s", redacted);
 	messages_notice(desk, NULL, "mirror",
 	    "The mirror is behind, since a push to it failed. It is tried now and then; "
 	    "'nightdesk doctor' says why it fails.");
@@ -199,6 +199,12 @@ stop(Desk *desk)
 	g_free(desk->mirror);
 }
 
+static void
+clock_stepped(Desk *desk, GTimeSpan step)
+{
+	alarm_shift(desk->mirror->alarm, step);
+}
+
 const Part mirror_part = {
 	.check = check,
 	.start = start,
@@ -206,4 +212,5 @@ const Part mirror_part = {
 	.resume = push_soon,
 	.busy = busy,
 	.stop = stop,
+	.clock_stepped = clock_stepped,
 };

@@ -20,7 +20,6 @@ static const struct {
 } losable[] = {
 	{ "secrets", "every secret; 'nightdesk doctor' names those to set again" },
 	{ "memory/private", "any private notes" },
-	{ "work", "any attachments and tools' files" },
 };
 
 static bool

@@ -453,6 +453,21 @@ stop(Desk *desk)
 	g_free(desk->models);
 }
 
+static void
+clock_stepped(Desk *desk, GTimeSpan step)
+{
+	g_autoptr(GPtrArray) lockouts = lockout_rows(desk->table);
+	for (guint i = 0; i < lockouts->len; i++) {
+		Lockout *lockout = lockouts->pdata[i];
+		lockout->until = time_shift(lockout->until, step);
+		lockout_row_put(desk->store, lockout);
+	}
+}
+
 const Part models_part = {
-	.check = check, .start = start, .configure = configure, .stop = stop
+	.check = check,
+	.start = start,
+	.configure = configure,
+	.stop = stop,
+	.clock_stepped = clock_stepped,
 };

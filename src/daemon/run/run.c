@@ -279,7 +279,7 @@ run_advance(Run *run)
 void
 run_start(Run *run, ThreadRow *row)
 {
-	run->started = desk_now(run->desk);
+	run->started = wall_clock_awake(run->desk->clock);
 	run->woke_from = run->thread->state;
 	run->has_failures = row->failures || row->suspected;
 	run->took_events = false;
@@ -293,7 +293,7 @@ run_start(Run *run, ThreadRow *row)
 	run->was_held = row->hold.kind;
 	thread_row_set_hold(row, NO_HOLD);
 	row->granted = row->interrupted = false;
-	thread_row_set(row, STATE_RUNNING, run->started, NULL);
+	thread_row_set(row, STATE_RUNNING, desk_now(run->desk), NULL);
 	thread_row_save(run->desk->store, row);
 	run_advance(run);
 }

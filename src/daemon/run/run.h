@@ -32,7 +32,7 @@ struct Run {
 	bool has_worker;
 	int pending_releases; /* of its worker, whose transactions are not published yet
 	                       */
-	Time started;
+	gint64 started;       /* by wall_clock_awake() */
 	State woke_from;
 	HoldKind was_held; /* before this run; a request about it may still be open */
 	RunStop stop;

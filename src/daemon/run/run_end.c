@@ -79,8 +79,8 @@ commit(const Run *run, State state)
 	history_commit(
 	    run->desk, owner, &(Commit){ .subject = subject, .trailers = trailers });
 	if (!desk_is_finishing(run->desk) || run->desk->idle)
-		report("run thread=%s state=%s events=%zu steps=%" G_GINT64_FORMAT
-		       " tokens=%s usd=%s",
+		report_or_drop("run thread=%s state=%s events=%zu steps=%" G_GINT64_FORMAT
+		               " tokens=%s usd=%s",
 		    title, state_name(state), json_array_size(progress->events),
 		    progress->steps, tokens, cost);
 }

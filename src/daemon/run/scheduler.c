@@ -8,6 +8,7 @@
 #include "state/blockers.h"
 #include "state/subtask_row.h"
 #include "sys/alarm.h"
+#include "sys/fd_limit.h"
 
 /*
  * A thread that was in this many crashes runs alone, and after this many alone it fails.
@@ -22,6 +23,7 @@ typedef struct Scheduler {
 	GHashTable *runs;         /* by thread */
 	GQueue ready[RANK_COUNT]; /* names; a hint, which is checked against the row */
 	int working;
+	int most_runs;  /* that the limit on open files allows */
 	bool isolating; /* a thread suspected of crashes runs alone */
 	guint kick;
 	Alarm *alarm;
@@ -81,7 +83,8 @@ start_next(Desk *desk)
 {
 	Scheduler *scheduler = desk->scheduler;
 	GQueue *queue = first_queue(scheduler);
-	if (!queue || scheduler->isolating || scheduler->working >= desk->config->workers)
+	if (!queue || scheduler->isolating ||
+	    scheduler->working >= MIN(desk->config->workers, scheduler->most_runs))
 		return false;
 
 	g_autoptr(ThreadRow) row = thread_row_load(desk->table, g_queue_peek_head(queue));
@@ -470,6 +473,7 @@ start(Desk *desk, G_GNUC_UNUSED GError **err)
 	desk->scheduler = g_new0(Scheduler, 1);
 	desk->scheduler->runs = g_hash_table_new_full(
 	    g_str_hash, g_str_equal, NULL, (GDestroyNotify)run_free);
+	desk->scheduler->most_runs = (int)fd_limit_runs(G_MAXINT);
 	desk->scheduler->alarm = alarm_new(desk->clock, on_alarm, desk);
 	return true;
 }
@@ -501,6 +505,23 @@ owes_reply(const Desk *desk, const char *thread)
 	return run && run->thread->run.answering;
 }
 
+/* Moves back-offs and batch windows. Waits and daily limits keep calendar time. */
+static void
+clock_stepped(Desk *desk, GTimeSpan step)
+{
+	g_autoptr(GPtrArray) rows = thread_row_list(
+	    desk->table, STATE_BIT(STATE_QUEUED) | STATE_BIT(STATE_RETRY_SCHEDULED));
+	for (guint i = 0; i < rows->len; i++) {
+		ThreadRow *row = rows->pdata[i];
+		if (!row->not_before)
+			continue;
+		row->not_before = time_shift(row->not_before, step);
+		thread_row_save(desk->store, row);
+	}
+	desk->scheduler->linger = time_shift(desk->scheduler->linger, step);
+	alarm_set(desk->scheduler->alarm, desk_now(desk));
+}
+
 const Part scheduler_part = {
 	.start = start,
 	.resume = resume,
@@ -509,4 +530,5 @@ const Part scheduler_part = {
 	.stop = stop,
 	.message_sent = run_note_message,
 	.owes_reply = owes_reply,
+	.clock_stepped = clock_stepped,
 };

@@ -110,7 +110,7 @@ poll_failed(Desk *desk, const char *reason, bool needs_person, GTimeSpan wait)
 	if (needs_person)
 		messages_notice(desk, NULL, ROW, "Telegram cannot be heard: %s", line);
 	else if (failures == 1)
-		report("Telegram cannot be heard for now: %s", line);
+		report_or_drop("Telegram cannot be heard for now: %s", line);
 	poll_after(desk, MAX(wait, backoff(failures, G_TIME_SPAN_SECOND, MAX_BACKOFF)));
 }
 
@@ -135,8 +135,8 @@ handle_updates(Desk *desk, const json_t *updates)
 			continue;
 		desk_count(desk, "chat_strangers", 1);
 		if (telegram_update_sender(update) != telegram->stranger)
-			report("Telegram user %" G_GINT64_FORMAT
-			       " is not paired, and is ignored",
+			report_or_drop("Telegram user %" G_GINT64_FORMAT
+			               " is not paired, and is ignored",
 			    telegram_update_sender(update));
 		telegram->stranger = telegram_update_sender(update);
 	}

@@ -121,7 +121,7 @@ try_listening(void *data)
 	}
 	listener->retry = 0;
 	messages_all_clear(desk, "listen");
-	report("listening on %s", listener->address);
+	report_or_drop("listening on %s", listener->address);
 	return G_SOURCE_REMOVE;
 }
 
