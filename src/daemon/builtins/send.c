@@ -2,19 +2,34 @@
  * send.c - the tool by which the agent tells its owner something.
  */
 #include "base/text.h"
+#include "base/when.h"
 #include "daemon/run/run_message.h"
 #include "daemon/tools/call.h"
+
+static char *
+describe(const Desk *desk, Dispatched status)
+{
+	static const char *const reasons[] = {
+		[DISPATCH_AFTER_QUIET] = "these are the owner's quiet hours",
+		[DISPATCH_LOW_PRIORITY] = "low priority waits for the digest",
+		[DISPATCH_TOPIC_RAISED] =
+		    "this topic has been raised today, so it waits for the digest",
+		[DISPATCH_OVER_CAP] =
+		    "today's cap of updates is reached, so it waits for the digest",
+	};
+	Time until = dispatch_release_time(desk, status);
+	if (!until)
+		return g_strdup(
+		    status == DISPATCH_DELIVERED ? "Sent." : "It is on its way.");
+	g_autofree char *time = when_format(until, desk->config->zone);
+	return g_strdup_printf(
+	    "Held until %s: %s. It will go out by itself. Only if it cannot wait, send it with high priority.",
+	    time, reasons[status]);
+}
 
 static void
 run_send(Call *call)
 {
-	static const char *const results[] = {
-		[DISPATCH_DELIVERED] = "Sent.",
-		[DISPATCH_UNDER_WAY] = "It is on its way.",
-		[DISPATCH_AFTER_QUIET] =
-		    "It will go out by itself when the quiet hours end.",
-		[DISPATCH_IN_DIGEST] = "It will go out by itself with the next digest.",
-	};
 	const char *text = field_str(call->args, "text");
 	const char *topic = field_str(call->args, "topic");
 	if (text_is_blank(text) || !call->context) {
@@ -26,13 +41,14 @@ run_send(Call *call)
 	    &(Message){ .text = text,
 	        .topic = brief,
 	        .priority = priority_from_name(field_str(call->args, "priority")) });
-	call_finish(call, &(Outcome){ .text = results[status] });
+	g_autofree char *result = describe(call->desk, status);
+	call_finish(call, &(Outcome){ .text = result });
 }
 
 /* clang-format off */
 const Builtin send_builtin = {
 	.name = "send",
-	.description = "Tell the owner something. A topic is raised at most once a day.",
+	.description = "Tell the owner something. A topic is raised at most once a day, unless priority is high; a later message on it replaces a held one.",
 	.parameters = JSON_TEXT({"type": "object", "required": ["text"], "properties": {
 		"text": {"type": "string"},
 		"priority": {"type": "string", "enum": ["low", "normal", "high"]},

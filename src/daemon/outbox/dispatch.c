@@ -12,6 +12,7 @@
 #include "outbox/digest.h"
 #include "outbox/lane.h"
 #include "outbox/rules.h"
+#include "state/held_row.h"
 #include "sys/alarm.h"
 
 #define QUIET "outbox-quiet/"
@@ -61,55 +62,78 @@ waits_for_quiet_end(const Desk *desk, const Message *message)
 }
 
 /* Counts an update against its topic and the day's cap, unless either forbids it. */
-static bool
+static Dispatched
 take_quota(Desk *desk, const Message *message)
 {
 	g_autofree char *folded = g_utf8_casefold(message->topic ?: "", -1);
 	g_autofree char *topic = *folded ? id_key(OUTBOX_UNTIL "topic/", folded) : NULL;
-	bool high = message->priority == PRIORITY_HIGH;
-	if (!high && topic && delivery_holds(desk, topic))
-		return false;
+	bool exempt = message->priority == PRIORITY_HIGH || message->timed;
+	if (!exempt && topic && delivery_holds(desk, topic))
+		return DISPATCH_TOPIC_RAISED;
 
 	Time now = desk_now(desk);
 	gint64 cap = rules_cap(desk->config);
-	if (!high && cap < G_MAXINT64) {
+	if (!exempt && cap < G_MAXINT64) {
 		g_autofree char *day = time_format_as(now, desk->config->zone, "%F");
 		g_autoptr(json_t) today = table_get(desk->table, TODAY);
 		json_int_t count =
 		    field_is(today, "day", day) ? field_int(today, "count") : 0;
 		if (count >= cap)
-			return false;
+			return DISPATCH_OVER_CAP;
 		store_put(desk->store, TODAY,
 		    json_pack("{ss sI}", "day", day, "count", count + 1));
 	}
 	if (topic)
 		store_put(desk->store, topic,
 		    json_integer(rules_topic_until(desk->config, now)));
-	return true;
+	return DISPATCH_UNDER_WAY;
 }
 
 static Dispatched
 classify(Desk *desk, const Message *message)
 {
 	bool update = message->kind == MESSAGE_UPDATE;
-	if (update && message->priority == PRIORITY_LOW)
-		return DISPATCH_IN_DIGEST;
+	if (update && message->priority == PRIORITY_LOW && !message->timed)
+		return DISPATCH_LOW_PRIORITY;
 	if (message->priority != PRIORITY_HIGH && waits_for_quiet_end(desk, message))
 		return DISPATCH_AFTER_QUIET;
-	return !update || take_quota(desk, message) ? DISPATCH_UNDER_WAY
-	                                            : DISPATCH_IN_DIGEST;
+	return update ? take_quota(desk, message) : DISPATCH_UNDER_WAY;
+}
+
+/* Files the message that is held on a topic under cur/, so that old news never comes
+ * last. */
+static void
+supersede(Desk *desk, const char *topic)
+{
+	g_autofree char *id = held_row_on_topic(desk->table, topic);
+	if (!id)
+		return;
+	g_autofree char *quiet = id_key(QUIET, id), *digest = id_key(DIGEST, id);
+	store_delete(desk->store, quiet);
+	store_delete(desk->store, digest);
+	held_row_take(desk->store, id);
+	g_autoptr(QueueFile) queued = queue_file_read_id(desk, id, NULL);
+	if (queued) {
+		queue_file_remove(desk, queued);
+		queue_file_write(desk, "cur", &queued->message);
+	}
 }
 
 /* queued is its file in queue/, or NULL. */
 static Dispatched
 admit(Desk *desk, const Message *message, const QueueFile *queued)
 {
+	if (message->topic &&
+	    (message->kind == MESSAGE_UPDATE || message->kind == MESSAGE_REPLY))
+		supersede(desk, message->topic);
 	bool awaited = is_awaited(desk, message);
 	Dispatched verdict = awaited ? DISPATCH_UNDER_WAY : classify(desk, message);
 	if (verdict != DISPATCH_UNDER_WAY) {
 		g_autofree char *key =
-		    id_key(verdict == DISPATCH_IN_DIGEST ? DIGEST : QUIET, message->id);
+		    id_key(verdict == DISPATCH_AFTER_QUIET ? QUIET : DIGEST, message->id);
 		store_put(desk->store, key, json_integer(desk_now(desk)));
+		if (message->kind == MESSAGE_UPDATE)
+			held_row_put(desk->store, message);
 		if (!queued)
 			queue_file_write(desk, "queue", message);
 	} else if (!delivery_begin(desk, message, queued, awaited)) {
@@ -148,7 +172,10 @@ take_held(Desk *desk, const Row *row)
 	g_autofree char *name = g_strconcat(row->name, ".md", NULL);
 	QueueFile *queued = queue_file_read_id(desk, row->name, &err);
 	store_delete(desk->store, row->key);
-	if (!queued)
+	bool timed = held_row_take(desk->store, row->name);
+	if (queued)
+		queued->message.timed = timed;
+	else
 		queue_file_reject(desk, name, err);
 	return queued;
 }
@@ -218,6 +245,19 @@ waiting_since(const Desk *desk, const char *prefix)
 {
 	g_autoptr(GPtrArray) rows = table_rows(desk->table, prefix, 1);
 	return rows->len ? json_integer_value(((Row *)rows->pdata[0])->value) : 0;
+}
+
+Time
+dispatch_release_time(const Desk *desk, Dispatched status)
+{
+	if (status < DISPATCH_AFTER_QUIET)
+		return 0;
+	Time due = desk_now(desk);
+	if (status != DISPATCH_AFTER_QUIET)
+		due = MAX(due,
+		    rules_next_digest(
+		        desk->config, MIN(waiting_since(desk, DIGEST), due)));
+	return rules_quiet_until(desk->config, due) ?: due;
 }
 
 /* Releases what has waited long enough. Returns when to look again, or 0. */

@@ -5,7 +5,9 @@
  *	                                  +--> the end of the quiet hours, and round again
  *	                                  +--> the next digest
  *
- * What answers the owner, or has high priority, never waits. Nothing is dropped.
+ * What answers the owner, or has high priority, never waits. What is timed waits only
+ * for the quiet hours. A later message on a topic replaces a held one, which goes to
+ *cur/.
  *
  *	outbox-quiet/ID            waits in queue/ for the quiet hours to end
  *	outbox-digest/ID           since when it waits there for the digest
@@ -21,11 +23,17 @@ typedef enum {
 	DISPATCH_DELIVERED,
 	DISPATCH_UNDER_WAY,
 	DISPATCH_AFTER_QUIET,
-	DISPATCH_IN_DIGEST,
+	/* The rest wait for the digest. */
+	DISPATCH_LOW_PRIORITY,
+	DISPATCH_TOPIC_RAISED,
+	DISPATCH_OVER_CAP,
 } Dispatched;
 
 /* Part of the caller's transaction. What is only for the file channel goes to new/. */
 Dispatched dispatch_submit(Desk *desk, const Message *message);
+
+/* When a message that has just been held goes out; 0 if it was not held. */
+Time dispatch_release_time(const Desk *desk, Dispatched status);
 
 /* Tries a thread's dead and delayed messages again now; all of them if it is NULL. */
 void dispatch_retry(Desk *desk, const char *thread);
