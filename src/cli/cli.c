@@ -244,16 +244,25 @@ cli_wait(void)
 	g_source_remove(timer);
 }
 
+char *
+cli_leave_order(const Cli *cli, const json_t *order, GError **err)
+{
+	g_autofree char *text = json_to_text(order);
+	g_autofree char *id = id_new(g_get_real_time());
+	g_autofree char *path = g_strdup_printf(CONTROL_DIR "/%s.json", id);
+	return file_make_dirs(cli->root, CONTROL_DIR, err) &&
+	        file_deliver(cli->root, CONTROL_DIR, path, text, strlen(text), err)
+	    ? g_steal_pointer(&path)
+	    : NULL;
+}
+
 bool
 cli_order_within(Cli *cli, json_t *order, GTimeSpan patience, GError **err)
 {
-	g_autofree char *text = json_to_text(order);
-	json_decref(order);
-	g_autofree char *id = id_new(g_get_real_time());
-	g_autofree char *path = g_strdup_printf(CONTROL_DIR "/%s.json", id);
 	g_autoptr(Watch) watch = cli_watch(cli, CONTROL_DIR, err);
-	if (!watch || !file_make_dirs(cli->root, CONTROL_DIR, err) ||
-	    !file_deliver(cli->root, CONTROL_DIR, path, text, strlen(text), err))
+	g_autofree char *path = watch ? cli_leave_order(cli, order, err) : NULL;
+	json_decref(order);
+	if (!path)
 		return false;
 	gint64 start = g_get_monotonic_time();
 	while (file_exists(cli->root, path) && store_is_leased(cli->root)) {

@@ -83,6 +83,9 @@ void cli_print_columns(const char *const *heading, const json_t *rows);
 /* The desk's time zone, or the machine's if the config cannot be read. */
 GTimeZone *cli_zone(const Cli *cli);
 
+/* Leaves an order in spool/control/, and returns its path. */
+char *cli_leave_order(const Cli *cli, const json_t *order, GError **err);
+
 /* Takes an order to spool/control/. If a daemon runs, waits until it has obeyed. */
 bool cli_order(Cli *cli, json_t *order, GError **err);
 

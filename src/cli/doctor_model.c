@@ -7,6 +7,7 @@
 
 #include "base/prices.h"
 #include "cli/doctor.h"
+#include "cli/price_warnings.h"
 #include "daemon/builtins/builtins.h"
 #include "daemon/tools/catalog.h"
 #include "model/discover.h"
@@ -253,10 +254,19 @@ check_model(Doctor *doctor, json_t *options)
 	else if (make_round_trip(doctor, model, headers))
 		served = model_served_window(model, doctor->secrets);
 	check_window(doctor, model->name, assumed, served);
+}
 
-	g_autofree char *warning = model_price_warning(model);
-	char *advice = warning ? g_strrstr(warning, "; ") : NULL;
-	if (advice) {
+static void
+check_prices(Doctor *doctor)
+{
+	g_autoptr(GError) err = NULL;
+	if (!prices_check(doctor->cli->root, &err))
+		found_error(
+		    doctor, EX_CONFIG, err, "it is passed over until it is mended");
+	g_autoptr(json_t) warnings = cli_price_warnings(doctor->cli, doctor->config);
+	for (size_t i = 0; i < json_array_size(warnings); i++) {
+		const char *warning = json_string_value(json_array_get(warnings, i));
+		const char *advice = g_strrstr(warning, "; ");
 		found_warning(doctor, "%.*s", (int)(advice - warning), warning);
 		remedy(doctor, "%s", advice + strlen("; "));
 	}
@@ -265,15 +275,12 @@ check_model(Doctor *doctor, json_t *options)
 void
 check_models(Doctor *doctor)
 {
-	g_autoptr(GError) err = NULL;
-	if (!prices_check(doctor->cli->root, &err))
-		found_error(
-		    doctor, EX_CONFIG, err, "it is passed over until it is mended");
 	check_model(doctor, config_get(doctor->config, "model"));
 	const char *name;
 	json_t *options;
 	json_object_foreach(config_get(doctor->config, "models"), name, options)
 		check_model(doctor, options);
+	check_prices(doctor);
 	needs_secret(doctor, "embeddings",
 	    field_str(config_get(doctor->config, "embeddings"), "key"));
 }

@@ -44,10 +44,8 @@ leave_order(const Cli *cli, const char *route, json_t *events, GError **err)
 	g_autofree char *text = json_to_text(order);
 	if (strlen(text) > LARGEST_ORDER)
 		return fail(err, EX_DATAERR, "the delivery's events are too large");
-	g_autofree char *id = id_new(g_get_real_time());
-	g_autofree char *path = g_strdup_printf(CONTROL_DIR "/%s.json", id);
-	return file_make_dirs(cli->root, CONTROL_DIR, err) &&
-	    file_deliver(cli->root, CONTROL_DIR, path, text, strlen(text), err);
+	g_autofree char *path = cli_leave_order(cli, order, err);
+	return path != NULL;
 }
 
 static bool

@@ -1,7 +1,10 @@
 #include "cli/mcp_options.h"
 
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+
+#include "base/file.h"
 
 void
 mcp_options_clear(McpOptions *options)
@@ -58,6 +61,45 @@ environment_of(const char *program)
 	    : NULL;
 }
 
+/* Grants the installation whose bin/ holds program; or only that, if it is in the home's.
+ */
+static void
+grant_installation(json_t *front, const char *program)
+{
+	g_autofree char *prefix = g_canonicalize_filename("../..", program);
+	g_autofree char *local = g_build_filename(g_get_home_dir(), ".local", NULL);
+	if (g_str_has_prefix(program, "/usr/") || g_str_has_prefix(program, "/bin/") ||
+	    !g_file_test(program, G_FILE_TEST_EXISTS))
+		return;
+	bool too_wide = g_str_equal(prefix, "/") || path_within(local, prefix);
+	grant(front, "read", too_wide ? program : prefix);
+}
+
+/* A venv of pyenv or uv runs on an interpreter outside it, which its pyvenv.cfg names. */
+static void
+grant_environment(json_t *front, const char *environment)
+{
+	grant(front, "read", environment);
+	g_autofree char *path = g_build_filename(environment, "pyvenv.cfg", NULL);
+	g_autofree char *text = file_read_text(AT_FDCWD, path, MIB, NULL);
+	g_auto(GStrv) found = g_regex_split_simple(
+	    "^\\s*home\\s*=\\s*(/.*?)\\s*$", text ?: "", G_REGEX_MULTILINE, 0);
+	if (g_strv_length(found) < 2)
+		return;
+	static const char *const names[] = { "python", "python3" };
+	for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
+		g_autofree char *own =
+		    g_build_filename(environment, "bin", names[i], NULL);
+		g_autofree char *target = g_file_read_link(own, NULL);
+		g_autofree char *base =
+		    g_canonicalize_filename(target ?: names[i], found[1]);
+		g_autofree char *real = realpath(base, NULL);
+		grant_installation(front, base);
+		if (real)
+			grant_installation(front, real);
+	}
+}
+
 /*
  * Resolves the program to a full path, and grants read access to it: the daemon has
  * another PATH, and the sandbox shows only the system's files.
@@ -75,14 +117,16 @@ locate_program(json_t *front, const char *name, GError **err)
 	g_autofree char *path = g_canonicalize_filename(found, NULL);
 	g_autofree char *environment = environment_of(path);
 	if (environment) {
-		grant(front, "read", environment);
+		grant_environment(front, environment);
 		return g_steal_pointer(&path);
 	}
 	if (g_str_has_prefix(path, "/usr/") && g_str_has_prefix(real, "/usr/"))
 		return g_steal_pointer(&path);
 	environment = environment_of(real);
-	if (!g_str_has_prefix(real, "/usr/"))
-		grant(front, "read", environment ?: real);
+	if (environment)
+		grant_environment(front, environment);
+	else if (!g_str_has_prefix(real, "/usr/"))
+		grant(front, "read", real);
 	return g_steal_pointer(&real);
 }
 

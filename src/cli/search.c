@@ -12,6 +12,7 @@
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/ticker.h"
+#include "state/spend_row.h"
 
 #define MAX_LIMIT 1000
 
@@ -33,6 +34,16 @@ daemon_updates(const Cli *cli)
 	while (file_exists(asks, name) && g_get_monotonic_time() < deadline)
 		g_usleep(250);
 	return unlinkat(asks, name, 0) < 0;
+}
+
+/* Only the daemon writes the day's account. */
+static bool
+leave_bill(const Cli *cli, Spend used, GError **err)
+{
+	g_autoptr(json_t) order = json_pack("{ss}", "command", "spent");
+	spend_add_to_json(order, used);
+	g_autofree char *path = cli_leave_order(cli, order, err);
+	return path != NULL;
 }
 
 static void
@@ -94,7 +105,12 @@ cmd_search(Cli *cli, GError **err)
 	g_autofree char *typed = g_strjoinv(" ", cli->argv);
 	g_autofree char *query = text_decode(typed, strlen(typed), NULL);
 	char *nothing[] = { NULL };
+	EmbedMeter meter = { 0 };
+	g_autoptr(Table) table = sources->embeddings ? store_peek(cli->root, NULL) : NULL;
+	if (table)
+		meter.allowed = spend_left_today(table, config, cli->now, 1);
 	Lookup lookup = { .sources = sources,
+		.meter = &meter,
 		.changed = daemon_updates(cli) ? nothing : NULL,
 		.now = cli->now,
 		.query = query,
@@ -102,6 +118,8 @@ cmd_search(Cli *cli, GError **err)
 	Ticker *ticker = ticker_begin("bringing the index up to date");
 	g_autoptr(SearchResults) found = search_find(&lookup, err);
 	ticker_end(ticker);
+	if (meter.used.tokens && !leave_bill(cli, meter.used, found ? err : NULL))
+		return false;
 	if (!found)
 		return false;
 	if (found->remark)

@@ -6,7 +6,7 @@
 
 #include "base/text.h"
 #include "cli/commands.h"
-#include "model/configured.h"
+#include "cli/price_warnings.h"
 #include "state/overview.h"
 #include "store/store.h"
 
@@ -153,8 +153,8 @@ cmd_status(Cli *cli, GError **err)
 	g_autoptr(json_t) status =
 	    overview_read(cli->root, table, config, cli->now, all ? G_MAXSIZE : FEW);
 	if (!check)
-		json_object_set_new(status, "price_warnings",
-		    configured_price_warnings(config, cli->root));
+		json_object_set_new(
+		    status, "price_warnings", cli_price_warnings(cli, config));
 	const json_t *problems = json_object_get(status, "problems");
 	cli->status = check && json_array_size(problems) ? EX_UNAVAILABLE : 0;
 

@@ -155,8 +155,15 @@ finish_response(Post *post, const HttpResponse *response)
 
 	g_autofree char *raw = text_decode(post->json->str, post->json->len, NULL);
 	g_autofree char *said = secrets_quote(post->streamable->secrets, raw, 200);
-	g_autofree char *why = response->error
-	    ? g_strdup(response->error)
+	char *moved = NULL;
+	curl_easy_getinfo(response->easy, CURLINFO_REDIRECT_URL, &moved);
+	g_autofree char *location =
+	    moved ? secrets_quote(post->streamable->secrets, moved, 300) : NULL;
+	g_autofree char *why = response->error ? g_strdup(response->error)
+	    : location
+	    ? g_strdup_printf(
+	          "HTTP %ld, a redirect to %s, which is not followed; give that URL if you trust it",
+	          response->status, location)
 	    : g_strdup_printf("HTTP %ld %s%s", response->status,
 	          *said ? "with " : "and no answer", said);
 	const LinkListener *listener = &post->streamable->link.listener;

@@ -1,6 +1,7 @@
 #include "search/embed.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "base/error.h"
 #include "base/file.h"
@@ -9,6 +10,7 @@
 
 #define REPLY_LIMIT (64 * MIB)
 #define MAX_DIMENSIONS 16384
+#define BYTES_PER_TOKEN 3
 
 struct Embedder {
 	CURLM *multi;
@@ -17,6 +19,8 @@ struct Embedder {
 	char *model;
 	const Secrets *secrets;
 	const int *stop;
+	EmbedMeter *meter;
+	EmbedPrice price;
 };
 
 static size_t
@@ -28,7 +32,8 @@ on_body(const char *bytes, size_t one, size_t size, void *data)
 }
 
 Embedder *
-embedder_new(const json_t *options, Secrets *secrets, const int *stop, GError **err)
+embedder_new(const json_t *options, int root, Secrets *secrets, const int *stop,
+    EmbedMeter *meter, GError **err)
 {
 	const char *key_name = field_str(options, "key");
 	const char *key = key_name ? secrets_get(secrets, key_name, err) : NULL;
@@ -40,7 +45,9 @@ embedder_new(const json_t *options, Secrets *secrets, const int *stop, GError **
 		.headers = curl_slist_append(NULL, "Content-Type: application/json"),
 		.model = g_strdup(field_str(options, "name")),
 		.secrets = secrets,
-		.stop = stop };
+		.stop = stop,
+		.meter = meter,
+		.price = embed_price(options, root) };
 	embedder->multi = curl_multi_init();
 	const char *base = field_str(options, "url");
 	g_autofree char *url = g_str_has_suffix(base, "/embeddings")
@@ -136,13 +143,34 @@ read_vectors(const json_t *data, size_t count)
 	return g_bytes_new_take(g_steal_pointer(&vectors), count * size);
 }
 
+/* Whether the last request was sent, and not refused: one that we gave up on counts. */
+static bool
+may_be_billed(const Embedder *embedder)
+{
+	long sent = 0, status = 0;
+	curl_easy_getinfo(embedder->easy, CURLINFO_REQUEST_SIZE, &sent);
+	curl_easy_getinfo(embedder->easy, CURLINFO_RESPONSE_CODE, &status);
+	return sent && status < 300;
+}
+
 GBytes *
 embed(Embedder *embedder, json_t *texts, GTimeSpan timeout, GError **err)
 {
 	g_autoptr(json_t) request =
 	    json_pack("{ss sO}", "model", embedder->model, "input", texts);
 	g_autofree char *body = json_to_text(request);
+	gint64 estimate = (gint64)strlen(body) / BYTES_PER_TOKEN;
+	if (!embed_meter_allows(embedder->meter, embedder->price, estimate)) {
+		fail(err, EX_TEMPFAIL, "too little is left of today's budget");
+		return NULL;
+	}
 	g_autoptr(json_t) reply = post(embedder, body, timeout, err);
+	const json_t *usage = json_object_get(reply, "usage");
+	if (may_be_billed(embedder))
+		embed_meter_add(embedder->meter, embedder->price,
+		    MAX(field_count(usage, "prompt_tokens"),
+		        field_count(usage, "total_tokens"))
+		        ?: estimate);
 	if (!reply)
 		return NULL;
 	GBytes *vectors =

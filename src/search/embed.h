@@ -6,12 +6,16 @@
 #pragma once
 
 #include "base/secrets.h"
+#include "search/embed_meter.h"
 
 typedef struct Embedder Embedder;
 
-/* From a checked embeddings: section. A call ends early once *stop is set. */
-Embedder *embedder_new(
-    const json_t *options, Secrets *secrets, const int *stop, GError **err);
+/*
+ * From a checked embeddings: section of the desk root. A call ends early once *stop is
+ * set, and is made only if meter allows it. Both may be NULL.
+ */
+Embedder *embedder_new(const json_t *options, int root, Secrets *secrets, const int *stop,
+    EmbedMeter *meter, GError **err);
 void embedder_free(Embedder *embedder);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Embedder, embedder_free)
 

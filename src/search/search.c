@@ -41,6 +41,14 @@ use_index(const Lookup *lookup, const Secrets *secrets, GBytes *vector,
 	}
 }
 
+static Embedder *
+open_embedder(const Lookup *lookup, Secrets *secrets, GError **err)
+{
+	const Sources *sources = lookup->sources;
+	return embedder_new(sources->embeddings, sources->root, secrets, lookup->stop,
+	    lookup->meter, err);
+}
+
 static GBytes *
 embed_query(Embedder *embedder, const Secrets *secrets, const char *query, GError **err)
 {
@@ -55,8 +63,7 @@ static GBytes *
 prepare_vectors(const Lookup *lookup, Secrets *secrets, SearchResults *found)
 {
 	g_autoptr(GError) problem = NULL;
-	g_autoptr(Embedder) embedder =
-	    embedder_new(lookup->sources->embeddings, secrets, lookup->stop, &problem);
+	g_autoptr(Embedder) embedder = open_embedder(lookup, secrets, &problem);
 	GBytes *vector =
 	    embedder ? embed_query(embedder, secrets, lookup->query, &problem) : NULL;
 	guint left = 0;
@@ -104,8 +111,7 @@ search_embed(const Lookup *lookup, GError **err)
 	if (!lookup->sources->embeddings)
 		return true;
 	g_autoptr(Secrets) secrets = sources_secrets(lookup->sources);
-	g_autoptr(Embedder) embedder =
-	    embedder_new(lookup->sources->embeddings, secrets, lookup->stop, err);
+	g_autoptr(Embedder) embedder = open_embedder(lookup, secrets, err);
 	guint left = 0;
 	bool done = embedder &&
 	    vectors_fill(lookup->sources, embedder, G_MAXINT64, lookup->stop, &left, err);

@@ -9,6 +9,7 @@
 #pragma once
 
 #include "search/chunk.h"
+#include "search/embed_meter.h"
 #include "search/sources.h"
 
 typedef struct {
@@ -37,8 +38,9 @@ typedef enum {
 
 typedef struct {
 	const Sources *sources;
-	char **changed;  /* the paths that may have, since the last call; NULL: any */
-	const int *stop; /* optional: another thread sets it to end the call early */
+	char **changed;    /* the paths that may have, since the last call; NULL: any */
+	const int *stop;   /* optional: another thread sets it to end the call early */
+	EmbedMeter *meter; /* optional: limits and counts what embeddings cost */
 	Time now;
 
 	const char *query; /* if NULL, the hits are stretches of threads, in order */

@@ -21,6 +21,9 @@ static const char embeddings_schema[] = JSON_TEXT({
 		"url": {"type": "string", "pattern": "^https?://"},
 		"name": {"type": "string", "minLength": 1},
 		"key": {"type": "string", "pattern": "^[A-Za-z_][A-Za-z0-9_]*$"},
+		"price": {"type": "object", "additionalProperties": false, "required": ["input"],
+			"properties": {"input": {"type": "number", "minimum": 0}, "output": {}}},
+		"remote": {"type": "boolean"},
 		"private": {"type": "boolean"},
 		"threads": {"type": "boolean"}
 	}

@@ -45,3 +45,14 @@ spend_row_put(Store *store, const char *payer, const char *day, DaySpend spend)
 	g_autofree char *key = row_key(payer, day);
 	store_put(store, key, row);
 }
+
+Spend
+spend_left_today(const Table *table, const Config *config, Time now, double share)
+{
+	g_autofree char *day = time_format_as(now, config->zone, "%F");
+	DaySpend spend = spend_row_get(table, NULL, day);
+	Spend limit = limits_read(config_get(config, "limits"), NULL).day;
+	gint64 tokens = (gint64)(MIN((double)limit.tokens, 1e15) * share);
+	return (Spend){ .usd = limit.usd * share + spend.base.usd - spend.used.usd,
+		.tokens = tokens + spend.base.tokens - spend.used.tokens };
+}

@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "base/config.h"
 #include "base/limits.h"
 #include "store/store.h"
 
@@ -20,3 +21,6 @@ typedef struct {
  */
 DaySpend spend_row_get(const Table *table, const char *payer, const char *day);
 void spend_row_put(Store *store, const char *payer, const char *day, DaySpend spend);
+
+/* What is left of this share of the desk's daily limits on money and tokens. */
+Spend spend_left_today(const Table *table, const Config *config, Time now, double share);

@@ -9,6 +9,10 @@ incoming_header(const Incoming *incoming, const char *name)
 {
 	g_autofree char *lower = g_ascii_strdown(name, -1);
 	const char *value = field_str(incoming->headers, lower);
+	if (!value && g_str_has_prefix(lower, "webhook-")) {
+		g_autofree char *svix = g_strconcat("svix", strchr(lower, '-'), NULL);
+		value = field_str(incoming->headers, svix);
+	}
 	return value && *value ? value : NULL;
 }
 

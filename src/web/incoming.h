@@ -18,7 +18,10 @@ typedef struct {
 	bool local; /* the peer has a loopback address */
 } Incoming;
 
-/* A header, by its name in any letter case; NULL if it is missing or empty. */
+/*
+ * A header, by its name in any letter case; NULL if it is missing or empty. Svix's
+ * svix-NAME stands for the webhook-NAME of Standard Webhooks.
+ */
 const char *incoming_header(const Incoming *incoming, const char *name);
 
 /* What follows "Authorization: Bearer", or NULL. */

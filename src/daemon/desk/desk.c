@@ -83,6 +83,14 @@ desk_message_delivered(Desk *desk, const Message *message)
 }
 
 void
+desk_spent(Desk *desk, Spend amount)
+{
+	for (const Part *const *part = desk->parts; *part; part++)
+		if ((*part)->spent)
+			(*part)->spent(desk, amount);
+}
+
+void
 desk_thread_ended(Desk *desk, const char *thread, State state)
 {
 	for (const Part *const *part = desk->parts; *part; part++)

@@ -9,6 +9,7 @@
 #include "agent/state.h"
 #include "base/config.h"
 #include "base/error.h"
+#include "base/limits.h"
 #include "base/message.h"
 #include "base/secrets.h"
 #include "store/store.h"
@@ -105,6 +106,8 @@ typedef struct Part {
 	bool (*owes_reply)(const Desk *desk, const char *thread);
 	/* The thread has reached a final state, and has no more events. */
 	void (*thread_ended)(Desk *desk, const char *thread, State state);
+	/* Embeddings have cost this much, which counts against the day's limits. */
+	void (*spent)(Desk *desk, Spend amount);
 	/*
 	 * The wall clock has moved by step while no time passed awake: it was set, or the
 	 * machine slept. The part moves its back-offs and windows along.
@@ -132,6 +135,7 @@ void desk_message_delivered(Desk *desk, const Message *message);
 void desk_clock_stepped(Desk *desk, GTimeSpan step);
 bool desk_owes_reply(const Desk *desk, const char *thread);
 void desk_thread_ended(Desk *desk, const char *thread, State state);
+void desk_spent(Desk *desk, Spend amount);
 
 /* Whether a part in the foreground is busy. */
 bool desk_is_working(Desk *desk);

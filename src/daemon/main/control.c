@@ -21,6 +21,14 @@ ping(G_GNUC_UNUSED Desk *desk, G_GNUC_UNUSED const json_t *order)
 {
 }
 
+/* What `nightdesk search` has paid for embeddings. */
+static void
+control_spent(Desk *desk, const json_t *order)
+{
+	desk_spent(desk,
+	    (Spend){ MAX(field_num(order, "usd"), 0), field_count(order, "tokens"), 0 });
+}
+
 static const struct {
 	const char *command;
 	Control *apply;
@@ -35,6 +43,7 @@ static const struct {
 	{ "resume", control_resume },
 	{ "retry", control_retry },
 	{ "run-timer", control_run_timer },
+	{ "spent", control_spent },
 	{ "step-aside", control_step_aside },
 };
 

@@ -4,9 +4,17 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "state/spend_row.h"
 #include "sys/shrink.h"
 
 #define QUIET_MS 1000
+
+/* The share of the day's limits up to which vectors are made unasked: runs need the rest.
+ */
+#define BACKGROUND_SHARE 0.5
+
+/* Tokens that one task may embed. Their cost is booked when it ends. */
+#define TASK_TOKENS 200000
 
 /* Past this many changes a root is scanned, not listened to: a burst costs nothing. */
 #define MAX_CHANGES 1000
@@ -29,6 +37,7 @@ typedef struct {
 	Search *search;
 	Sources *sources;
 	Lookup lookup;
+	EmbedMeter meter;
 	int stop;
 	bool updated; /* the index has all of lookup.changed */
 	GError *error;
@@ -196,9 +205,13 @@ on_finished(void *data)
 	search->running = NULL;
 	for (guint i = 0; !task->updated && i < search->roots->len; i++)
 		root_unwatch(search->roots->pdata[i]);
+	if (task->meter.used.tokens)
+		desk_spent(search->desk, task->meter.used);
 	if (task->done)
 		task->done(task->error, task->data);
-	if (task->background && !task->stop)
+	bool unfinished = task->meter.exhausted && task->meter.used.tokens;
+	search->dirty |= unfinished;
+	if (task->background && !task->stop && !unfinished)
 		report_error(search, task);
 	/* A search leaves vectors to be made, and memory to be given back. */
 	if (!task->background || search->dirty)
@@ -229,11 +242,16 @@ start_next(Search *search)
 {
 	if (search->running || !search->waiting.length)
 		return;
+	Desk *desk = search->desk;
 	IndexTask *task = search->running = g_queue_pop_head(&search->waiting);
 	task->lookup.changed = take_changes(search);
 	task->lookup.sources = task->sources = sources_ref(search->sources);
 	task->lookup.stop = &task->stop;
-	task->lookup.now = desk_now(search->desk);
+	task->lookup.now = desk_now(desk);
+	task->lookup.meter = &task->meter;
+	task->meter.allowed = spend_left_today(desk->table, desk->config, desk_now(desk),
+	    task->background ? BACKGROUND_SHARE : 1);
+	task->meter.allowed.tokens = MIN(task->meter.allowed.tokens, TASK_TOKENS);
 	task->thread = g_thread_new("search", run_task, task);
 }
 

@@ -104,6 +104,14 @@ budget_charge(Desk *desk, const ThreadSettings *settings, double usd)
 	desk_count(desk, "usd", usd);
 }
 
+static void
+on_spent(Desk *desk, Spend amount)
+{
+	book(desk, NULL, amount);
+	desk_count(desk, "tokens_input", (double)amount.tokens);
+	desk_count(desk, "usd", amount.usd);
+}
+
 Reservation
 budget_reserve(Desk *desk, const ThreadSettings *settings, Spend amount)
 {
@@ -287,6 +295,8 @@ stop(Desk *desk)
 	g_free(desk->budget);
 }
 
-const Part budget_part = {
-	.check = check, .start = start, .configure = configure, .stop = stop
-};
+const Part budget_part = { .check = check,
+	.start = start,
+	.configure = configure,
+	.stop = stop,
+	.spent = on_spent };
