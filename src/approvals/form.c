@@ -122,10 +122,14 @@ form_issue(const Request *request, GTimeZone *zone)
 		                                   : "# A question\n");
 		append_quoted(body, request->why, FORM_LIMIT);
 	}
+	const char *timer = request_waiter(request, 0).settings.timer;
+	g_autofree char *timer_line = timer ? text_line(timer, 100) : NULL;
+	append_section(body, "## For the timer", timer_line, MAX_LINE);
 	append_deciding(body, request, zone);
 	g_string_append(body, "\n" REPLY "\n");
 
 	g_autoptr(json_t) front = front_matter(request, zone);
+	field_set_str(front, "timer", timer);
 	field_set_str(front, "nonce", request->nonce);
 	return note_render(front, body->str);
 }

@@ -2,26 +2,44 @@
  * control.c - `nightdesk pause`, `resume`, `cancel`, `retry` and `new`.
  */
 #include <stdio.h>
+#include <string.h>
 
 #include "base/file.h"
+#include "base/front.h"
 #include "base/layout.h"
+#include "base/text.h"
 #include "cli/commands.h"
-#include "state/pause.h"
-#include "state/thread_row.h"
+#include "cli/names.h"
+#include "store/store.h"
+#include "timers/timer.h"
 
+/* Replaces what was typed with a name. A bare word may turn out to be a timer's. */
 static bool
-has_thread(const Cli *cli, const Table *table, const char *name)
+find_target(const Cli *cli, const char *word, const char *typed_timer, char **thread,
+    char **timer, GError **err)
 {
-	g_autofree char *transcript = layout_transcript(name);
-	return g_str_equal(name, "main") || thread_row_exists(table, name) ||
-	    file_exists(cli->root, transcript);
+	g_autoptr(Table) table = store_peek(cli->root, err);
+	if (!table || (word && !names_find_either(cli, table, word, thread, timer, err)))
+		return false;
+	if (word && !*thread && !*timer)
+		return fail(err, EX_NOINPUT,
+		    "no thread or timer '%s'; see 'nightdesk status'", word);
+	return !typed_timer || (*timer = names_need_timer(cli, table, typed_timer, err));
 }
 
+/* Takes paused: out of a timer's file, which no order could outweigh. */
 static bool
-has_timer(const Cli *cli, const Table *table, const char *name)
+unpause_file(const Cli *cli, const char *timer, GError **err)
 {
-	g_autofree char *file = g_strdup_printf("timers/%s.md", name);
-	return file_exists(cli->root, file) || pause_is_set(table, PAUSE_TIMER, name);
+	g_autofree char *path = timer_path(timer);
+	g_autoptr(GBytes) bytes =
+	    file_read_beneath(cli->root, path, TIMER_MAX_SIZE, NULL);
+	const char *text =
+	    bytes && bytes_are_text(bytes) ? g_bytes_get_data(bytes, NULL) : "";
+	g_autofree char *resumed = front_with_lines(text, "paused", "");
+	return g_str_equal(text, resumed) ||
+	    file_deliver(
+	        cli->root, INBOX_DIR "/tmp", path, resumed, strlen(resumed), err);
 }
 
 static char *
@@ -47,22 +65,16 @@ send_control(
 	};
 	if (!cli_open(cli, options, 0, 1, err))
 		return false;
-	const char *thread = cli->argc ? cli->argv[0] : NULL, *timer = named_timer;
-	int targets = !!thread + !!timer + !!all;
+	const char *word = cli->argc ? cli->argv[0] : NULL;
+	int targets = !!word + !!named_timer + !!all;
 	if (targets > 1 || (needs_all && !targets))
 		return fail(err, EX_USAGE, "name one of: a thread, --timer NAME, --all");
 
-	g_autoptr(Table) table = store_peek(cli->root, err);
-	if (!table)
+	g_autofree char *thread = NULL, *timer = NULL;
+	if (!find_target(cli, word, named_timer, &thread, &timer, err))
 		return false;
-	if (thread && !has_thread(cli, table, thread) && has_timer(cli, table, thread))
-		timer = g_steal_pointer(&thread);
-	if (thread && !has_thread(cli, table, thread))
-		return fail(err, EX_NOINPUT,
-		    "no thread or timer '%s'; see 'nightdesk status'", thread);
-	if (timer && !has_timer(cli, table, timer))
-		return fail(
-		    err, EX_NOINPUT, "no timer '%s'; see 'nightdesk timers'", timer);
+	if (timer && g_str_equal(command, "resume") && !unpause_file(cli, timer, err))
+		return false;
 
 	if (!cli_order(cli,
 	        json_pack(
@@ -104,13 +116,15 @@ cmd_new(Cli *cli, GError **err)
 {
 	if (!cli_open(cli, NULL, 0, 1, err))
 		return false;
-	const char *thread = cli->argc ? cli->argv[0] : "main";
+	const char *typed = cli->argc ? cli->argv[0] : "main";
 	g_autoptr(Table) table = store_peek(cli->root, err);
 	if (!table)
 		return false;
-	if (!has_thread(cli, table, thread))
-		return fail(
-		    err, EX_NOINPUT, "no thread '%s'; see 'nightdesk status'", thread);
+	g_autofree char *thread = names_find_thread(cli, table, typed, err);
+	if (!thread)
+		return !*err &&
+		    fail(
+		        err, EX_NOINPUT, "no thread '%s'; see 'nightdesk status'", typed);
 	if (!cli_order(
 	        cli, json_pack("{ss ss}", "command", "new", "thread", thread), err))
 		return false;

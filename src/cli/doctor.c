@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "cli/commands.h"
+#include "cli/names.h"
 #include "cli/ticker.h"
 
 enum {
@@ -176,11 +177,15 @@ cmd_doctor(Cli *cli, GError **err)
 	};
 	if (!cli_open(cli, options, 0, 1, err))
 		return false;
+	g_autofree char *thread =
+	    cli->argc ? names_expand_thread(cli, cli->argv[0], err) : NULL;
+	if (cli->argc && !thread)
+		return false;
 	g_autoptr(Secrets) secrets = secrets_load(cli->root);
 	g_autoptr(json_t) findings = json_array();
 	Doctor doctor = { .cli = cli,
 		.offline = offline,
-		.thread = cli->argc ? cli->argv[0] : NULL,
+		.thread = thread,
 		.secrets = secrets,
 		.findings = findings };
 	run_checks(&doctor, !json);

@@ -2,6 +2,7 @@
 #include "cli/commands.h"
 
 #include "base/text.h"
+#include "cli/names.h"
 #include "history/commit_info.h"
 #include "history/log_index.h"
 
@@ -46,6 +47,9 @@ cmd_log(Cli *cli, GError **err)
 		return false;
 	if (limit < 0)
 		return fail(err, EX_USAGE, "--limit cannot be negative");
+	g_autofree char *name = thread ? names_expand_thread(cli, thread, err) : NULL;
+	if (thread && !name)
+		return false;
 	g_autoptr(Repo) repo = repo_open(cli->path, false, err);
 	g_autoptr(git_commit) tip = NULL;
 	if (!repo || !repo_tip(repo, &tip, err))
@@ -53,7 +57,7 @@ cmd_log(Cli *cli, GError **err)
 
 	g_autoptr(GTimeZone) zone = cli_zone(cli);
 	g_autoptr(json_t) list = json_array();
-	g_autoptr(GPtrArray) commits = log_index_of(repo, tip, thread, limit);
+	g_autoptr(GPtrArray) commits = log_index_of(repo, tip, name, limit);
 	for (guint i = 0; i < commits->len; i++) {
 		const git_commit *commit = commits->pdata[i];
 		g_autoptr(json_t) info = commit_info_read(commit, zone);

@@ -92,6 +92,16 @@ names_find_timer(const Cli *cli, const Table *table, const char *typed, GError *
 	return only_one(found, typed, err);
 }
 
+char *
+names_need_timer(const Cli *cli, const Table *table, const char *typed, GError **err)
+{
+	char *name = names_find_timer(cli, table, typed, err);
+	if (!name && !*err)
+		fail(err, EX_NOINPUT, "no timer '%s'; 'nightdesk timers' lists them",
+		    typed);
+	return name;
+}
+
 /* Whether every thread found is named after the timer. */
 static bool
 are_firings(json_t *threads, const char *timer)

@@ -5,8 +5,13 @@
 
 #include "cli/cli.h"
 
-/* Both give NULL without an error if nothing fits, and EX_USAGE if several do. */
+/* Unless it says otherwise, each sets no error if nothing fits, and EX_USAGE if several
+ * do. */
 char *names_find_timer(
+    const Cli *cli, const Table *table, const char *typed, GError **err);
+
+/* names_find_timer(), with EX_NOINPUT if nothing fits. */
+char *names_need_timer(
     const Cli *cli, const Table *table, const char *typed, GError **err);
 
 /* A timer's name stands for the thread that it last fired into. */

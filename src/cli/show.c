@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "base/transcript.h"
 #include "cli/commands.h"
+#include "cli/names.h"
 #include "daemon/main/parts.h"
 #include "model/model.h"
 
@@ -171,7 +172,10 @@ cmd_show(Cli *cli, GError **err)
 	};
 	if (!cli_open(cli, options, 0, 1, err))
 		return false;
-	const char *name = cli->argc ? cli->argv[0] : "main";
+	g_autofree char *name =
+	    names_expand_thread(cli, cli->argc ? cli->argv[0] : "main", err);
+	if (!name)
+		return false;
 	g_autofree char *path = layout_transcript(name);
 	if (!file_exists(cli->root, path))
 		return fail(

@@ -8,9 +8,12 @@
 #include <sys/stat.h>
 
 #include "base/text.h"
+#include "base/when.h"
 #include "cli/commands.h"
 #include "cli/listing.h"
+#include "cli/names.h"
 #include "state/pause.h"
+#include "state/spend_row.h"
 #include "state/timer_row.h"
 #include "timers/describe.h"
 #include "timers/timer.h"
@@ -43,16 +46,19 @@ next_times(const TimersView *view, const Cursor *cursor)
 	return times;
 }
 
+/* record is NULL for slots that the daemon has not recorded yet. */
 static void
-add_slots(json_t *list, Slots slots, const char *thread, GTimeZone *zone)
+add_slots(json_t *list, Slots slots, const json_t *record, GTimeZone *zone)
 {
 	if (slots.count)
 		json_array_append_new(list,
-		    json_pack("{so so sI ss ss* ss*}", "due",
+		    json_pack("{so so sI ss ss* ss* sO* ss*}", "due",
 		        time_json(slots.first, zone), "last", time_json(slots.last, zone),
 		        "count", (json_int_t)slots.count, "outcome",
 		        fate_outcome(slots.fate), "reason", fate_reason(slots.fate),
-		        "thread", thread));
+		        "thread", field_str(record, "thread"), "status",
+		        json_object_get(record, "status"), "stderr",
+		        field_str(record, "stderr")));
 }
 
 static json_t *
@@ -64,8 +70,7 @@ past_slots(const TimersView *view, const char *name)
 	json_t *list = json_array();
 	for (guint i = 0; i < records->len; i++) {
 		const json_t *record = ((Row *)records->pdata[i])->value;
-		add_slots(
-		    list, slots_from_json(record), field_str(record, "thread"), zone);
+		add_slots(list, slots_from_json(record), record, zone);
 	}
 	/* The daemon does not wake for a timer that is off; it records these later. */
 	if (row->cursor.hold && row->cursor.hold != FATE_REMOVED) {
@@ -88,6 +93,19 @@ state_of(const TimersView *view, const TimerRow *row)
 	return next <= view->cli->now ? "due" : "waiting";
 }
 
+/* {today, total}, each {usd, tokens, runs}. */
+static json_t *
+cost_of(const TimersView *view, const char *name)
+{
+	g_autofree char *day =
+	    time_format_as(view->cli->now, zones_find(view->zones, NULL, NULL), "%F");
+	DaySpend spend = spend_row_get(view->table, name, day);
+	json_t *today = json_object(), *total = json_object();
+	spend_add_to_json(today, spend.used);
+	spend_add_to_json(total, spend_sum(spend.used, spend.earlier));
+	return json_pack("{so so}", "today", today, "total", total);
+}
+
 static json_t *
 describe(const TimersView *view, const char *name, GError **err)
 {
@@ -106,13 +124,20 @@ describe(const TimersView *view, const char *name, GError **err)
 	    pause_is_set(view->table, PAUSE_TIMER, name);
 	struct stat status = { 0 };
 	fstatat(view->cli->root, path, &status, 0);
+	timer_count_from(timer, MIN(status.st_mtime * G_TIME_SPAN_SECOND, now));
 	plan_reschedule(
 	    &row->cursor, &timer->schedule, status.st_mtime * G_TIME_SPAN_SECOND, now);
 	plan_hold(&row->cursor, paused ? FATE_PAUSED : FATE_NONE, now);
-	g_autofree char *words = schedule_describe(&timer->schedule);
-	return json_pack("{ss ss ss ss so ss ss* ss}", "name", name, "state",
-	    state_of(view, row), "schedule", words, "timezone",
-	    zone_name(timer->schedule.zone), "next", next_times(view, &row->cursor), "by",
+	row->cursor.schedule.zone = timer->schedule.zone;
+	g_autofree char *words = schedule_describe(&row->cursor.schedule);
+	g_autofree char *purpose = text_line(
+	    field_str(timer->fields, "description") ?: field_str(timer->fields, "text"),
+	    60);
+	return json_pack("{ss ss* ss so ss ss ss so ss ss* ss}", "name", name, "when",
+	    field_str(timer->fields, "when"), "purpose", purpose, "cost",
+	    cost_of(view, name), "state", state_of(view, row), "schedule", words,
+	    "timezone", zone_name(timer->schedule.zone), "next",
+	    next_times(view, &row->cursor), "by",
 	    timer_is_agents(timer->fields) ? "agent" : "owner", "trust",
 	    field_str(timer->fields, "trust"), "text", field_str(timer->fields, "text"));
 }
@@ -146,20 +171,31 @@ describe_all(const TimersView *view, size_t limit, size_t *total)
 	return list;
 }
 
-/* The operand may be a name, or the path that a shell completed. */
-static json_t *
-describe_one(const TimersView *view, const char *operand, GError **err)
+/* The operand may be a name, its start, or the path that a shell completed. */
+static char *
+find_name(const TimersView *view, const char *operand, GError **err)
 {
 	g_autofree char *entry = g_path_get_basename(operand);
 	g_autofree char *stem = timer_name(entry, NULL);
-	const char *name = stem ? stem : entry;
+	const char *typed = stem ? stem : entry;
+	g_autofree char *name = names_find_timer(view->cli, view->table, typed, NULL);
+	if (name)
+		return g_steal_pointer(&name);
+	/* The records of a timer that was removed are kept for a while. */
+	return timer_row_has(view->table, typed)
+	    ? g_strdup(typed)
+	    : names_need_timer(view->cli, view->table, typed, err);
+}
+
+static json_t *
+describe_one(const TimersView *view, const char *operand, GError **err)
+{
+	g_autofree char *name = find_name(view, operand, err);
+	if (!name)
+		return NULL;
 	g_autoptr(GError) trouble = NULL;
 	json_t *item = describe(view, name, &trouble);
-	if (!item && error_is_missing(trouble) && !timer_row_has(view->table, name)) {
-		fail(err, EX_NOINPUT, "no timer '%s'; 'nightdesk timers' lists them",
-		    name);
-		return NULL;
-	}
+
 	if (!item && !error_is_missing(trouble))
 		view->cli->status = error_status(trouble);
 	item = item ? item : describe_trouble(name, trouble);
@@ -191,6 +227,18 @@ wait_until(const TimersView *view, const char *next)
 	return duration_format(time - (view->from ? view->from : view->cli->now));
 }
 
+/* In dollars if the model has a price, else in tokens. */
+static char *
+format_cost(const json_t *item, const char *period)
+{
+	Spend spend =
+	    spend_from_json(json_object_get(json_object_get(item, "cost"), period));
+	if (spend.usd > 0)
+		return g_strdup_printf(spend.usd < 0.1 ? "$%.4f" : "$%.2f", spend.usd);
+	return spend.tokens ? g_strdup_printf("%" G_GINT64_FORMAT " tokens", spend.tokens)
+	                    : g_strdup("-");
+}
+
 static void
 print_all(const TimersView *view, const json_t *list)
 {
@@ -201,17 +249,35 @@ print_all(const TimersView *view, const json_t *list)
 		g_autofree char *wait = wait_until(view, json_string_value(next));
 		g_autofree char *schedule = schedule_with_zone(item);
 		g_autofree char *minute = cli_minute(text_or_dash(next));
+		g_autofree char *cost = format_cost(item, "total");
 		json_array_append_new(rows,
-		    json_pack("[sssss]", field_str(item, "name"),
-		        field_str(item, "state"), minute, wait, schedule));
+		    json_pack("[sssssss]", field_str(item, "name"),
+		        field_str(item, "state"), minute, wait, cost, schedule,
+		        text_or_dash(json_object_get(item, "purpose"))));
 	}
 	if (json_array_size(rows))
-		cli_print_columns(
-		    (const char *[]){ "NAME", "STATE", "NEXT", "IN", "SCHEDULE", NULL },
+		cli_print_columns((const char *[]){ "NAME", "STATE", "NEXT", "IN", "COST",
+		                      "SCHEDULE", "PURPOSE", NULL },
 		    rows);
 	else
 		puts("No timers. Add one as " TIMERS_DIR
 		     "/NAME.md; see nightdesk-timers(5).");
+}
+
+static char *
+explain_slots(const json_t *record)
+{
+	GString *why = g_string_new(text_or_dash(json_object_get(record, "reason")));
+	if (field_int(record, "count") > 1)
+		g_string_append_printf(why, " (%" G_GINT64_FORMAT " slots, to %s)",
+		    field_int(record, "count"), field_str(record, "last"));
+	if (field_int(record, "status") > 0)
+		g_string_append_printf(
+		    why, "; status %" G_GINT64_FORMAT, field_int(record, "status"));
+	g_autofree char *errors = text_line(field_str(record, "stderr") ?: "", 700);
+	if (*errors)
+		g_string_append_printf(why, ": %s", errors);
+	return g_string_free(why, FALSE);
 }
 
 static void
@@ -220,12 +286,7 @@ print_slots(const json_t *slots)
 	g_autoptr(json_t) rows = json_array();
 	for (size_t i = 0; i < json_array_size(slots); i++) {
 		const json_t *record = json_array_get(slots, i);
-		gint64 count = field_int(record, "count");
-		g_autofree char *why = count == 1
-		    ? g_strdup(text_or_dash(json_object_get(record, "reason")))
-		    : g_strdup_printf("%s (%" G_GINT64_FORMAT " slots, to %s)",
-		          text_or_dash(json_object_get(record, "reason")), count,
-		          field_str(record, "last"));
+		g_autofree char *why = explain_slots(record);
 		json_array_append_new(rows,
 		    json_pack("[ssss]", field_str(record, "due"),
 		        field_str(record, "outcome"),
@@ -245,20 +306,50 @@ print_one(const json_t *item)
 	    text_line(text_or_dash(json_object_get(item, "text")), 200);
 	printf("name      %s\nstate     %s\nschedule  %s\nnext      %s\ntext      %s\n",
 	    name, field_str(item, "state"), schedule, *next ? next : "-", text);
+	g_autofree char *total = format_cost(item, "total"),
+	                *today = format_cost(item, "today");
+	gint64 runs =
+	    field_int(json_object_get(json_object_get(item, "cost"), "total"), "runs");
+	if (runs)
+		printf("cost      %s in %" G_GINT64_FORMAT " run%s; today %s\n", total,
+		    runs, runs > 1 ? "s" : "", today);
 	if (json_array_size(json_object_get(item, "slots"))) {
 		putchar('\n');
 		print_slots(json_object_get(item, "slots"));
 	}
 }
 
+static bool
+run_now(const TimersView *view, const char *operand, GError **err)
+{
+	g_autofree char *name = find_name(view, operand, err);
+	g_autoptr(json_t) item = name ? describe(view, name, err) : NULL;
+	if (!item)
+		return false;
+	if (pause_is_set(view->table, PAUSE_DESK, NULL) ||
+	    pause_is_set(view->table, PAUSE_TIMER, name))
+		return fail(err, EX_TEMPFAIL,
+		    "the timer or the desk is paused; see 'nightdesk resume'");
+	if (!cli_order(view->cli,
+	        json_pack("{ss ss}", "command", "run-timer", "timer", name), err))
+		return false;
+	g_autofree char *quoted = cli_quote(name);
+	printf("Firing %s%s%s. 'nightdesk timers %s' shows what came of it.\n", quoted,
+	    field_str(item, "when") ? ", if its when: succeeds" : "",
+	    store_is_attended(view->cli->root) ? "" : ", at the daemon's next start",
+	    quoted);
+	return true;
+}
+
 bool
 cmd_timers(Cli *cli, GError **err)
 {
 	gboolean json = FALSE;
-	g_autofree char *from = NULL;
+	g_autofree char *from = NULL, *run = NULL;
 	const GOptionEntry options[] = {
 		{ "from", 0, 0, G_OPTION_ARG_STRING, &from, "Show what fires after TIME",
 		    "TIME" },
+		{ "run", 0, 0, G_OPTION_ARG_STRING, &run, "Fire this timer now", "NAME" },
 		CLI_JSON_OPTION(&json),
 		{ 0 },
 	};
@@ -268,8 +359,13 @@ cmd_timers(Cli *cli, GError **err)
 	g_autoptr(Zones) zones = zones_new(home);
 	g_autoptr(Table) table = store_peek(cli->root, err);
 	TimersView view = { cli, table, zones, 0, json || cli->argc ? NEXT_TIMES : 1 };
-	if (!table || (from && !time_parse(from, home, &view.from, err)))
+	if (!table || (from && !when_parse(from, home, cli->now, &view.from, NULL, err)))
 		return false;
+	if (run && (cli->argc || from || json))
+		return fail(
+		    err, EX_USAGE, "--run takes a timer's name, and nothing else");
+	if (run)
+		return run_now(&view, run, err);
 
 	size_t total = 0;
 	g_autoptr(json_t) list = cli->argc
