@@ -12,7 +12,7 @@
 #include "daemon/history/mirror.h"
 #include "history/branch.h"
 #include "history/git_exec.h"
-#include "state/notice_row.h"
+#include "state/history_pause.h"
 #include "state/overview.h"
 #include "store/store.h"
 
@@ -62,18 +62,18 @@ check_index(Doctor *doctor, GError **err)
 	if (!repo)
 		return false;
 	if (git_repository_index(&index, repo->git) < 0)
-		return fail_git(err, "read .git/index");
+		return fail_index(repo, err);
 	for (size_t i = 0; i < git_index_entrycount(index); i++)
 		check_tracked(doctor, git_index_get_byindex(index, i)->path);
 
 	g_autoptr(GError) obstacle = NULL;
-	if (!branch_is_free(repo, &obstacle)) {
+	g_autofree char *cause = history_pause_cause(doctor->table);
+	if (branch_is_free(repo, &obstacle) && cause)
+		fail(&obstacle, EX_TEMPFAIL, "%s", cause);
+	if (obstacle) {
 		g_prefix_error(&obstacle, "history is paused: ");
-		found_error(doctor, EX_TEMPFAIL, obstacle, "see 'git status'");
-	} else if (notice_row_has(doctor->table, "history")) {
-		found_warning(doctor, "history was paused when the daemon last looked");
-		remedy(doctor,
-		    "commit or unstage what 'git status' shows; the notice has the cause");
+		found_error(doctor, EX_TEMPFAIL, obstacle,
+		    "mend that; the daemon tries again by itself, and loses no commit");
 	}
 	return true;
 }
@@ -84,13 +84,17 @@ check_repository(Doctor *doctor)
 	static const char *const fsck[] = { "fsck", "--connectivity-only",
 		"--no-dangling", "--no-progress", NULL };
 	g_autoptr(GError) err = NULL;
-	g_autofree char *output = check_index(doctor, &err)
-	    ? git_exec_run(doctor->cli->path, fsck, &err)
-	    : NULL;
-	if (!output) {
+	g_autofree char *output = NULL;
+	if (!check_index(doctor, &err)) {
+		found_error(doctor,
+		    error_status(err) == EX_CONFIG ? EX_CONFIG : EX_DATAERR, err,
+		    "see what 'git status' says in the desk; without a .git, 'nightdesk init' starts a new one");
+	} else if (!(output = git_exec_run(doctor->cli->path, fsck, &err))) {
 		found_fault(doctor, EX_DATAERR, "%s", err->message);
-		remedy(doctor,
-		    "take .git from a backup or a clone; or move it away, and 'nightdesk init' starts a new one");
+		remedy(doctor, "%s",
+		    err->domain == G_SPAWN_ERROR
+		        ? "install git"
+		        : "copy what is missing into .git/objects/, from a backup or a clone");
 	}
 	if (found_nothing(doctor))
 		found_well(doctor, "whole; no tracked file holds a secret");
@@ -147,6 +151,9 @@ check_disk(Doctor *doctor)
 	g_autoptr(GError) err = NULL;
 	if (!mount_check(doctor->cli->path, &err))
 		found_error(doctor, EX_CONFIG, err, "see nightdesk-fleet(7)");
+	g_clear_error(&err);
+	if (!layout_check_links(doctor->cli->root, &err))
+		found_error(doctor, EX_CONFIG, err, "replace the link");
 	check_writable(doctor);
 	struct statvfs disk;
 	if (fstatvfs(doctor->cli->root, &disk) < 0)

@@ -10,8 +10,9 @@
 #include "base/text.h"
 #include "base/transcript.h"
 #include "cli/doctor.h"
-
+#include "cli/probe.h"
 #include "state/blockers.h"
+#include "state/notice_row.h"
 
 #define LONG_RUN (15 * G_TIME_SPAN_MINUTE)
 #define OFTEN 3
@@ -29,6 +30,16 @@ check_daemon(Doctor *doctor)
 	if (field_bool(overview, "paused")) {
 		found_warning(doctor, "the desk is paused");
 		remedy(doctor, "nightdesk resume");
+	}
+	g_autoptr(GError) err = NULL;
+	if (!cli_probe_daemon(doctor->cli, &err))
+		found_error(doctor, EX_UNAVAILABLE, err,
+		    "make room, or let the desk's owner write there");
+	if (field_bool(overview, "running") && notice_row_has(doctor->table, "polling")) {
+		found_warning(
+		    doctor, "inotify refuses it, so it polls, and is a little late");
+		remedy(doctor,
+		    "raise fs.inotify.max_user_watches and max_user_instances; it then stops polling by itself");
 	}
 	if (found_nothing(doctor))
 		found_well(doctor, "running");

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/price_warnings.h"
+#include "cli/probe.h"
 #include "state/overview.h"
 #include "store/store.h"
 
@@ -146,6 +147,9 @@ cmd_status(Cli *cli, GError **err)
 	};
 	if (!cli_open(cli, options, 0, 0, err))
 		return false;
+	g_autoptr(GError) deaf = NULL;
+	if (check)
+		cli_probe_daemon(cli, &deaf);
 	g_autoptr(Table) table = store_peek(cli->root, err);
 	if (!table)
 		return false;
@@ -155,7 +159,9 @@ cmd_status(Cli *cli, GError **err)
 	if (!check)
 		json_object_set_new(
 		    status, "price_warnings", cli_price_warnings(cli, config));
-	const json_t *problems = json_object_get(status, "problems");
+	json_t *problems = json_object_get(status, "problems");
+	if (deaf)
+		json_array_insert_new(problems, 0, json_string(deaf->message));
 	cli->status = check && json_array_size(problems) ? EX_UNAVAILABLE : 0;
 
 	if (json) {

@@ -171,3 +171,18 @@ lanes_hurry(Store *store, const char *thread)
 		lane_save(store, lane);
 	}
 }
+
+void
+lanes_shift(Store *store, GTimeSpan step)
+{
+	g_autoptr(GPtrArray) rows = table_rows(store_table(store), LANES, 0);
+	for (guint i = 0; i < rows->len; i++) {
+		const json_t *row = ((Row *)rows->pdata[i])->value;
+		if (!field_int(row, "failures"))
+			continue;
+		g_autoptr(Lane) lane = lane_load(store_table(store),
+		    field_str(row, "target"), field_str(row, "thread"));
+		lane->due = time_shift(lane->due, step);
+		lane_save(store, lane);
+	}
+}

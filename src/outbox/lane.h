@@ -46,3 +46,6 @@ bool lane_is_stuck(const Table *table, const char *target);
 
 /* Makes a thread's lanes due at once; all of them if thread is NULL. */
 void lanes_hurry(Store *store, const char *thread);
+
+/* Moves the next try of each lane that has failed. */
+void lanes_shift(Store *store, GTimeSpan step);

@@ -12,6 +12,7 @@
 #include "outbox/lane.h"
 #include "state/blockers.h"
 #include "state/event_row.h"
+#include "state/history_pause.h"
 #include "state/lockout_row.h"
 #include "state/notice_row.h"
 #include "state/pause.h"
@@ -205,6 +206,24 @@ add_faults(const Overview *overview, const Config *config)
 		    ((const Lockout *)lockouts->pdata[i])->error);
 }
 
+/* What keeps an event from being heard, answered or committed, though the daemon runs. */
+static void
+add_obstacles(const Overview *overview)
+{
+	g_autoptr(GError) link = NULL;
+	if (!layout_check_links(overview->root, &link))
+		problem(overview, "%s", link->message);
+	if (pause_is_set(overview->table, PAUSE_THREAD, "main"))
+		problem(
+		    overview, "the thread main is paused; see 'nightdesk resume main'");
+	if (notice_row_has(overview->table, "listen"))
+		problem(overview,
+		    "the listener cannot be opened, so no webhook is heard; see listen: in " CONFIG_FILE);
+	g_autofree char *cause = history_pause_cause(overview->table);
+	if (cause)
+		problem(overview, "history is paused: %s", cause);
+}
+
 json_t *
 overview_read(int root, const Table *table, const Config *config, Time now, size_t few)
 {
@@ -226,6 +245,7 @@ overview_read(int root, const Table *table, const Config *config, Time now, size
 		problem(&overview, "the desk is paused; see 'nightdesk resume'");
 
 	add_faults(&overview, config);
+	add_obstacles(&overview);
 	add_threads(&overview);
 	add_backlog(&overview);
 	set_count(&overview, "requests", pending_count(root, table, now));

@@ -80,7 +80,7 @@ def test_init_again_changes_nothing(bare):
     bare.env["ANTHROPIC_API_KEY"] = KEY
     assert "already a desk" in bare.cli("init").stdout
     assert bare.git("status", "--porcelain") == " D memory/instructions.md\n"
-    assert not list((bare / "secrets").iterdir())
+    assert [path.name for path in (bare / "secrets").iterdir()] == [".git"]
 
 
 def test_init_keeps_what_was_prepared_but_takes_over_no_other_folder(bare):

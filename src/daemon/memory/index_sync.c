@@ -191,7 +191,7 @@ report_error(Search *search, const IndexTask *task)
 {
 	const char *error = task->error ? task->error->message : NULL;
 	if (error && g_strcmp0(error, search->last_error) != 0)
-		report("search: %s", error);
+		report_or_drop("search: %s", error);
 	g_free(search->last_error);
 	search->last_error = g_strdup(error);
 }

@@ -375,6 +375,12 @@ stop(Desk *desk)
 	g_clear_pointer(&desk->dispatch, g_free);
 }
 
+static void
+clock_stepped(Desk *desk, GTimeSpan step)
+{
+	senders_clock_stepped(desk->dispatch->senders, step);
+}
+
 const Part dispatch_part = {
 	.check = check,
 	.start = start,
@@ -383,4 +389,5 @@ const Part dispatch_part = {
 	.busy = busy,
 	.foreground = true,
 	.stop = stop,
+	.clock_stepped = clock_stepped,
 };

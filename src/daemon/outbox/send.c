@@ -43,7 +43,7 @@ messages_notice(
 
 	if (cause && !notice_row_put(desk->store, cause, text))
 		return;
-	report("%s", text);
+	report_or_drop("%s", text);
 	/* A notice is tainted, since it may quote a file's name or a server's words.
 	 * A private note's name stays out of the sent log. */
 	messages_send(desk,

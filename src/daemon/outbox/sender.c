@@ -101,13 +101,14 @@ record_failure(Sender *sender, Lane *lane, const Receipt *receipt)
 	lane->unsure = sender->repeat || receipt->status == SEND_UNKNOWN;
 	desk_count(desk, "delivery_failures", 1);
 	if (receipt->status == SEND_REFUSED || should_give_up(desk, lane)) {
-		report("message %s was not delivered to %s: %s", lane->id, lane->target,
-		    reason);
+		report_or_drop("message %s was not delivered to %s: %s", lane->id,
+		    lane->target, reason);
 		end_message(desk, lane, reason);
 		return;
 	}
 	if (!lane->failures++)
-		report("message %s is delayed at %s: %s", lane->id, lane->target, reason);
+		report_or_drop(
+		    "message %s is delayed at %s: %s", lane->id, lane->target, reason);
 	sender->retry_after = now + receipt->wait;
 	lane->due =
 	    now + MAX(receipt->wait, backoff(lane->failures, FIRST_WAIT, LONGEST_WAIT));
@@ -232,6 +233,19 @@ senders_wake(Senders *senders)
 		if (!sender->thread)
 			take_next(sender);
 	}
+}
+
+void
+senders_clock_stepped(Senders *senders, GTimeSpan step)
+{
+	GHashTableIter each;
+	g_hash_table_iter_init(&each, senders->by_target);
+	for (void *value; g_hash_table_iter_next(&each, NULL, &value);) {
+		Sender *sender = value;
+		sender->retry_after = time_shift(sender->retry_after, step);
+	}
+	lanes_shift(senders->desk->store, step);
+	senders_wake(senders);
 }
 
 bool

@@ -19,6 +19,9 @@ void senders_free(Senders *senders);
 /* Starts what is due, and sees to it that the rest follows. */
 void senders_wake(Senders *senders);
 
+/* Moves the back-offs; see Part. */
+void senders_clock_stepped(Senders *senders, GTimeSpan step);
+
 bool senders_are_busy(const Senders *senders);
 
 /* {thread, request} of the part that has this number in a user's chat, or NULL. */
