@@ -39,7 +39,13 @@ DATA := $(shell find $(wildcard spool memory skel) -type f)
 
 all: $(PROGRAMS) $B/share/.stamp
 
-$B/obj/%.o: %.c
+# Older ones would fail much later, and obscurely.
+$B/.versions:
+	@pkg-config --print-errors --exists 'libcurl >= 7.85' 'glib-2.0 >= 2.74' || { echo \
+	    'nightdesk needs libcurl 7.85 and GLib 2.74, as in Debian 12 and Ubuntu 24.04; see scripts/setup' >&2; exit 1; }
+	@mkdir -p $(@D) && touch $@
+
+$B/obj/%.o: %.c | $B/.versions
 	@mkdir -p $(@D)
 	$(CC) $(COMPILE) $(CFLAGS) $(SANITIZE) -ffunction-sections -fdata-sections -MMD -MP -c -o $@ $<
 

@@ -57,4 +57,5 @@ typedef struct {
 	bool over;
 	char *failure;
 } Awaited;
+SpawnDone awaited_child_done;
 char *await_failure(Awaited *awaited);

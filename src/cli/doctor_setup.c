@@ -34,8 +34,8 @@ check_config(Doctor *doctor)
 		found_well(doctor, CONFIG_FILE " is sound, and the desk is private");
 }
 
-static void
-shell_done(const SpawnResult *result, void *awaited)
+void
+awaited_child_done(const SpawnResult *result, void *awaited)
 {
 	*(Awaited *)awaited = (Awaited){ true, spawn_explain(result, NULL) };
 }
@@ -46,15 +46,16 @@ check_sandbox(Doctor *doctor)
 	Desk desk = { .path = doctor->cli->path, .config = doctor->config };
 	Awaited shell = { 0 };
 	shell_start(&desk, "test -w . && ! test -e ../" CONFIG_FILE, G_TIME_SPAN_MINUTE,
-	    shell_done, &shell);
+	    awaited_child_done, &shell);
 	g_autofree char *failure = await_failure(&shell);
 	if (!failure) {
 		found_well(
 		    doctor, "a command runs in it, with work/ and without the desk");
 		return;
 	}
-	found_fault(doctor, EX_UNAVAILABLE, "a command in it %s", failure);
-	remedy(doctor,
+	g_autoptr(GError) err = NULL;
+	fail(&err, EX_UNAVAILABLE, "a command in it %s", failure);
+	found_error(doctor, EX_UNAVAILABLE, err,
 	    "install bubblewrap, allow user namespaces, and check the paths under sandbox:; "
 	    "see nightdesk-tools(5)");
 }

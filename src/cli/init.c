@@ -16,6 +16,7 @@
 #include "base/prices.h"
 #include "base/text.h"
 #include "cli/commands.h"
+#include "cli/doctor.h"
 #include "cli/example.h"
 #include "cli/ticker.h"
 #include "cli/unit.h"
@@ -166,6 +167,22 @@ append_model(int root, const Config *config, json_t *options, GError **err)
 }
 
 static void
+probe_sandbox(const Cli *cli)
+{
+	Awaited probe = { 0 };
+	spawn_start(&(SpawnRequest){ .argv = (const char *const[]){ "true", NULL },
+	    .sandbox.desk = cli->path,
+	    .timeout = G_TIME_SPAN_MINUTE,
+	    .done = awaited_child_done,
+	    .data = &probe });
+	g_autofree char *failure = await_failure(&probe);
+	if (failure)
+		printf(
+		    "Warning: the sandbox %s.\nUntil it works, the shell and the tools fail, and mail waits.\n",
+		    failure);
+}
+
+static void
 say_what_to_try(const Cli *cli)
 {
 	g_autofree char *nightdesk = cli_invocation(cli), *desk = cli_quote_desk(cli);
@@ -279,6 +296,7 @@ cmd_init(Cli *cli, GError **err)
 		return false;
 	printf(made ? "Made a desk at %s.\n" : "There is already a desk at %s.\n",
 	    cli->path);
+	probe_sandbox(cli);
 	fflush(stdout);
 
 	/* A desk without a model still needs its history. */

@@ -15,6 +15,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "sys/process.h"
+#include "sys/sandbox_remedy.h"
 
 #define STDERR_KEPT (16 * KIB)
 
@@ -379,5 +380,8 @@ spawn_explain(const SpawnResult *result, const Secrets *secrets)
 	    secrets ? secrets_redact(secrets, whole) : g_strdup(whole);
 	const char *last = strrchr(g_strchomp(text), '\n');
 	g_autofree char *line = text_line(last ? last : text, 300);
-	return g_strconcat(result->error, *line ? ": " : NULL, line, NULL);
+	g_autofree char *remedy =
+	    result->end == SPAWN_NOT_STARTED ? sandbox_remedy(text) : NULL;
+	return g_strconcat(
+	    result->error, *line ? ": " : NULL, line, remedy ? "; " : NULL, remedy, NULL);
 }

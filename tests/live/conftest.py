@@ -24,7 +24,7 @@ def local_model(*args):
 def model():
     was_running = local_model("status").returncode == 0
     try:
-        served = local_model("serve", os.environ.get("LIVE_MODEL", ""))
+        served = local_model("serve", os.environ.get("LIVE_MODEL", "smollm2-starter"))
         served.check_returncode()
         url, name = served.stdout.split()
         yield SimpleNamespace(url=url, name=name)
