@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "approvals/arguments.h"
+#include "base/embeds.h"
 #include "base/error.h"
 #include "base/note.h"
 #include "base/text.h"
@@ -47,6 +48,14 @@ append_section(GString *out, const char *heading, const char *text, size_t limit
 	append_quoted(out, text, limit);
 }
 
+/* The file is opened in viewers, which must load nothing that a stranger chose. */
+static char *
+agents_words(const Request *request)
+{
+	return request->why && request->tainted ? embeds_disarm(request->why)
+	                                        : g_strdup(request->why);
+}
+
 static void
 append_call(GString *out, const Request *request)
 {
@@ -60,7 +69,8 @@ append_call(GString *out, const Request *request)
 		    "The agent has read outside content, which may have steered it.\n");
 	append_section(out, "## Changed", request->change, FORM_LIMIT);
 	append_section(out, "## Held because", request->reason, MAX_LINE);
-	append_section(out, "## Why, in the agent's words", request->why, MAX_WHY);
+	g_autofree char *why = agents_words(request);
+	append_section(out, "## Why, in the agent's words", why, MAX_WHY);
 
 	g_autofree char *args = arguments_format(request->args);
 	append_prefixed(g_string_append(out, "\n" ARGUMENTS "\n\n"), INDENT, args);
@@ -82,8 +92,24 @@ append_call(GString *out, const Request *request)
 	}
 }
 
+/* The model chose the host, so a stub does not name it. */
 static void
-append_deciding(GString *out, const Request *request, GTimeZone *zone)
+append_offers(GString *out, const Request *request, bool stub)
+{
+	if (request->offers_always)
+		g_string_append_printf(out,
+		    "\nTo allow exactly this call from now on, without being asked:\n\n" INDENT
+		    "nightdesk approve --always %s\n",
+		    request->id);
+	if (*request->trust)
+		g_string_append_printf(out,
+		    "\nTo let %s see whatever the agent knows from now on, without being asked:\n\n" INDENT
+		    "nightdesk approve --trust %s\n",
+		    stub ? "this host or tool" : request->trust, request->id);
+}
+
+static void
+append_deciding(GString *out, const Request *request, bool stub, GTimeZone *zone)
 {
 	const char *id = request->id;
 	g_autofree char *expiry = time_format_as(request->expires, zone, "%a %F %R %Z");
@@ -97,6 +123,8 @@ append_deciding(GString *out, const Request *request, GTimeZone *zone)
 	           "Or move approvals/pending/%s.md to approved/ or rejected/.\n"
 	           "What you write at the end of that file first reaches the agent.\n",
 	    id, id);
+	append_offers(out, request, stub);
+	g_string_append(out, "\n" REPLY "\n");
 }
 
 static json_t *
@@ -104,10 +132,11 @@ front_matter(const Request *request, GTimeZone *zone)
 {
 	g_autofree char *created = time_format(request->created, zone);
 	g_autofree char *expires = time_format(request->expires, zone);
-	return json_pack("{ss ss* ss ss* ss ss ss*}", "id", request->id, "thread",
+	return json_pack("{ss ss* ss ss* ss ss ss* so*}", "id", request->id, "thread",
 	    request->thread, request->kind == REQUEST_LIMIT ? "limit" : "tool",
 	    request->tool, "risk", request->risk, "created", created, "expires", expires,
-	    "trust", request->tainted ? "external" : NULL);
+	    "trust", request->tainted ? "external" : NULL, "private",
+	    request->private ? json_true() : NULL);
 }
 
 char *
@@ -120,18 +149,45 @@ form_issue(const Request *request, GTimeZone *zone)
 		g_string_append(body,
 		    request->kind == REQUEST_LIMIT ? "# Go past a limit?\n"
 		                                   : "# A question\n");
-		append_quoted(body, request->why, FORM_LIMIT);
+		g_autofree char *question = agents_words(request);
+		append_quoted(body, question, FORM_LIMIT);
 	}
 	const char *timer = request_waiter(request, 0).settings.timer;
 	g_autofree char *timer_line = timer ? text_line(timer, 100) : NULL;
 	append_section(body, "## For the timer", timer_line, MAX_LINE);
-	append_deciding(body, request, zone);
-	g_string_append(body, "\n" REPLY "\n");
+	append_deciding(body, request, false, zone);
 
 	g_autoptr(json_t) front = front_matter(request, zone);
 	field_set_str(front, "timer", timer);
 	field_set_str(front, "nonce", request->nonce);
 	return note_render(front, body->str);
+}
+
+char *
+form_stub(const Request *request, const char *digest, GTimeZone *zone)
+{
+	g_autoptr(GString) body = g_string_new(NULL);
+	if (request->kind == REQUEST_CALL)
+		g_string_printf(body, "# Allow %s?\n", request->tool);
+	else
+		g_string_assign(body, "# A question\n");
+	g_string_append_printf(body,
+	    "\nThis request may hold private text, which stays out of git. Its digest is\n%s. While it is open, the page shows it, and so does:\n\n" INDENT
+	    "nightdesk pending %s\n",
+	    digest, request->id);
+	append_deciding(body, request, true, zone);
+
+	g_autoptr(json_t) front = front_matter(request, zone);
+	field_set_str(front, "nonce", request->nonce);
+	return note_render(front, body->str);
+}
+
+Request
+form_unsealed(const Request *request)
+{
+	Request unsealed = *request;
+	unsealed.text = request->whole ?: request->text;
+	return unsealed;
 }
 
 static char *
@@ -144,7 +200,8 @@ body_before(const Request *request, const char *heading)
 char *
 form_announce(const Request *request)
 {
-	return body_before(request, REPLY);
+	Request unsealed = form_unsealed(request);
+	return body_before(&unsealed, REPLY);
 }
 
 char *
@@ -258,7 +315,7 @@ form_compare(const Request *request, const char *text, const char *name, json_t 
 	if (!*issued == !*returned && equal_ignoring(ours, theirs, " \t\n"))
 		return FORM_INTACT;
 	fail(err, EX_DATAERR, "%s was changed outside its %s", name,
-	    request->args ? "arguments and its reply" : "reply");
+	    *issued ? "arguments and its reply" : "reply");
 	return FORM_DAMAGED;
 }
 
@@ -275,12 +332,17 @@ append_vote(GString *out, const Request *request, const Vote *vote, GTimeZone *z
 	g_autofree char *time = time_format(vote->at, zone);
 	g_string_append_printf(out, "\n%s by %s, through %s, at %s.\n",
 	    vote->against ? "Rejected" : "Approved", vote->name, vote->via, time);
-	if (vote->reply)
+	if (vote->reply && !request->private)
 		append_quoted(out, vote->reply, REPLY_LIMIT);
 
 	const json_t *proof = vote->proof;
 	if (!proof)
 		return;
+	if (!json_object_get(proof, "payload")) {
+		g_string_append(out,
+		    "\nWhat was signed is the private text, which is not kept here.\n");
+		return;
+	}
 	g_autofree char *stem = form_proof_path(request, vote, "");
 	g_string_append_printf(out,
 	    "\nTo verify the signature:\n\n" INDENT
@@ -307,7 +369,9 @@ form_close(const Request *request, const RequestEnd *ending, GTimeZone *zone)
 		Vote vote = request_vote(request, i);
 		append_vote(body, request, &vote, zone);
 	}
-	append_section(body, REPLY, ending->reply, REPLY_LIMIT);
-	append_section(body, "## Outcome", ending->remark, MAX_LINE);
+	if (!request->private)
+		append_section(body, REPLY, ending->reply, REPLY_LIMIT);
+	if (!request->private && !ending->private)
+		append_section(body, "## Outcome", ending->remark, MAX_LINE);
 	return note_render(front, body->str);
 }

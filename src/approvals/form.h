@@ -14,10 +14,16 @@
 #define FORM_LIMIT (8 * MIB)
 #define REPLY_LIMIT (64 * KIB)
 
-/* The file of a new request, for request->text. */
+/* The whole file of a new request. */
 char *form_issue(const Request *request, GTimeZone *zone);
 
-/* The same without front matter or room for a reply, for a message. */
+/* The file of a private one, with a digest in place of all that a model or tool wrote. */
+char *form_stub(const Request *request, const char *digest, GTimeZone *zone);
+
+/* A request as it is shown: if private, with its whole text as its file. It borrows. */
+Request form_unsealed(const Request *request);
+
+/* The whole file without front matter or room for a reply, for a message. */
 char *form_announce(const Request *request);
 
 /* The file as it stands, with its votes. */
@@ -49,6 +55,7 @@ typedef struct {
 	const char *decision;
 	const char *outcome; /* of an approved call: ran, failed, unknown, not run */
 	const char *remark;
+	bool private;      /* the remark is, and is left out of the file */
 	const char *reply; /* what the owner wrote in its file */
 	Time time;
 } RequestEnd;

@@ -15,15 +15,19 @@ pending_describe(const Request *request, GTimeZone *zone)
 	g_autofree char *created = time_format(request->created, zone);
 	g_autofree char *expires = time_format(request->expires, zone);
 	g_autofree char *path = request_path(request->id, FOLDER_PENDING);
-	return json_pack(
-	    "{ss ss ss* ss* ss ss* ss ss* ss* sO* ss* ss* sb ss ss si so ss}", "id",
-	    request->id, "kind", kinds[request->kind], "thread", request->thread, "timer",
-	    request_waiter(request, 0).settings.timer, "tool", request->tool, "risk",
-	    request->risk, "summary", summary, "why", request->why, "reason",
-	    request->reason, "args", request->args, "arguments", arguments, "preview",
-	    field_str(request->bound, "preview"), "tainted", request->tainted, "created",
-	    created, "expires", expires, "needs", request->needs, "votes",
-	    request_voters(request), "path", path);
+	json_t *entry =
+	    json_pack("{ss ss ss* ss* ss ss* ss ss* ss* sO* ss* ss* sb ss ss si so ss}",
+	        "id", request->id, "kind", kinds[request->kind], "thread",
+	        request->thread, "timer", request_waiter(request, 0).settings.timer,
+	        "tool", request->tool, "risk", request->risk, "summary", summary, "why",
+	        request->why, "reason", request->reason, "args", request->args,
+	        "arguments", arguments, "preview", field_str(request->bound, "preview"),
+	        "tainted", request->tainted, "created", created, "expires", expires,
+	        "needs", request->needs, "votes", request_voters(request), "path", path);
+	field_set_flag(entry, "private", request->private);
+	field_set_flag(entry, "always", request->offers_always);
+	field_set_str(entry, "trust", *request->trust ? request->trust : NULL);
+	return entry;
 }
 
 typedef struct {

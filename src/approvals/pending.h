@@ -12,9 +12,10 @@
  * Oldest first, the first limit (0 is all) of
  *
  *	{id, kind, thread, tool, risk, summary, why, reason, args, arguments, preview,
- *	 tainted, created, expires, needs, votes: [NAME], path}
+ *	 tainted, private, always, trust, created, expires, needs, votes: [NAME], path}
  *
  * kind is call, question or limit. arguments is args as a person reads them.
+ * always is whether --always is offered, and trust what --trust would trust.
  * Times are RFC 3339. What a request does not have is left out.
  */
 json_t *pending_list(

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/error.h"
 #include "base/id.h"
 #include "base/text.h"
 
@@ -111,8 +112,11 @@ request_load(const Table *table, const char *id)
 		.votes = json_object_get(row, "votes"),
 		.edit = json_object_get(row, "edit"),
 		.runner = json_object_get(row, "runner"),
+		.whole = field_str(row, "whole"),
+		.offers_always = field_bool(row, "offers_always"),
 		.row = row,
 	};
+	g_strlcpy(request.trust, field_str(row, "trust") ?: "", sizeof request.trust);
 	return g_memdup2(&request, sizeof request);
 }
 
@@ -126,8 +130,8 @@ request_free(Request *request)
 static json_t *
 to_json(const Request *r)
 {
-	return json_pack("{ss ss si si ss* ss ss* ss* ss* si sb sb sO* sO* ss* sb"
-	                 " sI sI sI ss sO sO sO* sO* sb}",
+	json_t *json = json_pack("{ss ss si si ss* ss ss* ss* ss* si sb sb sO* sO* ss* sb"
+	                         " sI sI sI ss sO sO sO* sO* sb}",
 	    "id", r->id, "nonce", r->nonce, "kind", r->kind, "stage", r->stage, "thread",
 	    r->thread, "tool", r->tool, "why", r->why, "reason", r->reason, "risk",
 	    r->risk, "needs", r->needs, "tainted", r->tainted, "private", r->private,
@@ -136,6 +140,10 @@ to_json(const Request *r)
 	    "expires", (json_int_t)r->expires, "text", r->text, "waiters", r->waiters,
 	    "votes", r->votes, "edit", r->edit, "runner", r->runner, "exclusive",
 	    r->exclusive);
+	field_set_str(json, "whole", r->whole);
+	field_set_flag(json, "offers_always", r->offers_always);
+	field_set_str(json, "trust", *r->trust ? r->trust : NULL);
+	return json;
 }
 
 char *
@@ -217,6 +225,23 @@ int
 request_find_waiter(const Request *request, const char *thread)
 {
 	return find(request->waiters, "thread", thread);
+}
+
+bool
+request_can_remember(const Request *request, Remember how, GError **err)
+{
+	if (request->kind != REQUEST_CALL)
+		return fail(err, EX_USAGE,
+		    "request %s is not a call, and has no arguments", request->id);
+	if (request->needs > 1)
+		return fail(err, EX_NOPERM,
+		    "request %s needs two people, so one cannot allow it for good; edit the policy",
+		    request->id);
+	if (how == REMEMBER_TRUST && !*request->trust)
+		return fail(err, EX_USAGE,
+		    "--trust would not settle request %s: it is for a host or an L0 tool that only outside content holds back; see --always",
+		    request->id);
+	return true;
 }
 
 bool

@@ -22,6 +22,7 @@
 
 #define APPROVALS_DIR "approvals"
 #define REQUEST_ID_LENGTH 6
+#define TRUST_SIZE 272 /* a host and its port */
 
 /* These numbers are on disk: never change or reuse one. */
 typedef enum {
@@ -99,11 +100,14 @@ typedef struct {
 	const char *change; /* how it differs from the request that it replaces */
 	bool edited;        /* a person chose its arguments */
 	Time created, reminds, expires;
-	const char *text; /* its file, as issued */
-	json_t *waiters;  /* of Waiter; see request_waiter() */
-	json_t *votes;    /* of Vote; see request_vote() */
-	json_t *edit;     /* {args, approve, reply, fault}, once edited */
-	json_t *runner;   /* the waiter in whose name it was started */
+	const char *text;   /* its file, as issued; a stub if it is private */
+	const char *whole;  /* of a private one: what its file would be if it were not */
+	bool offers_always; /* only taint holds it, so its readers are told of --always */
+	char trust[TRUST_SIZE]; /* the host or tool that --trust would trust; or empty */
+	json_t *waiters;        /* of Waiter; see request_waiter() */
+	json_t *votes;          /* of Vote; see request_vote() */
+	json_t *edit;           /* {args, approve, reply, fault}, once edited */
+	json_t *runner;         /* the waiter in whose name it was started */
 
 	bool preapproved; /* of a draft: the owner approves it at once, unprompted */
 	json_t *texts;    /* of a draft: {path: text} of the small files that it names */
@@ -133,6 +137,14 @@ Vote request_vote(const Request *request, size_t index);
 
 /* The index of a thread among its waiters, or -1. */
 int request_find_waiter(const Request *request, const char *thread);
+
+/* The ways in which an approval can outlast its call. */
+typedef enum {
+	REMEMBER_ALWAYS,
+	REMEMBER_TRUST,
+} Remember;
+
+bool request_can_remember(const Request *request, Remember how, GError **err);
 
 bool request_has_vote(const Request *request, const char *person);
 

@@ -105,16 +105,27 @@ move(const Decision *decision, const Request *request, const char *from, GError 
 	    fail_errno(err, "move %s to %s", from, to);
 }
 
+/* Whether the daemon will be able to commit what --always or --trust asks for. */
 static bool
-check_always(const Cli *cli, const Request *request, json_t *args, GError **err)
+check_remember(const Decision *decision, const Request *request, GError **err)
 {
-	if (request->needs > 1)
-		return fail(err, EX_NOPERM,
-		    "request %s needs two people, so --always cannot allow it; edit the policy",
-		    request->id);
-	g_autoptr(GBytes) config = file_read_beneath(cli->root, CONFIG_FILE, MIB, err);
-	g_autoptr(GBytes) edited =
-	    config ? always_add(config, request->tool, args, err) : NULL;
+	if (!decision->always && !decision->trust)
+		return true;
+	if (!request_can_remember(
+	        request, decision->trust ? REMEMBER_TRUST : REMEMBER_ALWAYS, err))
+		return false;
+	if (decision->trust && g_str_equal(request->trust, request->tool))
+		return true;
+
+	g_autoptr(json_t) item = decision->trust
+	    ? json_string(request->trust)
+	    : json_pack("{ss sO}", "action", "allow", "exactly", request->args);
+	g_autoptr(GBytes) config =
+	    file_read_beneath(decision->cli->root, CONFIG_FILE, MIB, err);
+	g_autoptr(GBytes) edited = config
+	    ? always_add(config, decision->trust ? "fetch" : "policy",
+	          decision->trust ? "allow" : request->tool, item, err)
+	    : NULL;
 	return edited != NULL;
 }
 
@@ -123,16 +134,17 @@ order(const Decision *decision, const Request *request, json_t *edited, const ch
     GError **err)
 {
 	if (!cli_order(decision->cli,
-	        json_pack("{ss ss ss sO sb sb ss*}", "command", "decide", "request",
-	            request->id, "tool", request->tool, "args",
-	            edited ? edited : request->args, "edited", edited != NULL, "always",
-	            decision->always, "reply", reply),
+	        json_pack("{ss ss sO* sb sb sb ss*}", "command", "decide", "request",
+	            request->id, "args", edited, "edited", edited != NULL, "always",
+	            decision->always, "trust", decision->trust, "reply", reply),
 	        err))
 		return false;
 	if (decision->always)
-		printf("A rule allows %s with exactly these arguments from now on.%s\n",
-		    request->tool,
-		    request->tainted ? " Outside content can still make it ask." : "");
+		printf("A rule allows %s with exactly these arguments from now on.\n",
+		    request->tool);
+	if (decision->trust)
+		printf(
+		    "From now on %s may see whatever the agent knows.\n", request->trust);
 	return true;
 }
 
@@ -172,6 +184,29 @@ check_form(const Decision *decision, const Request *request, const char *path,
 	return true;
 }
 
+/* Has the person edit the request. Sets *args if they are new, and else saves the reply.
+ */
+static bool
+edit_form(const Decision *decision, const Request *request, const char *path, char **text,
+    json_t **args, GError **err)
+{
+	/* The whole of a private request is edited, and never written to its file. */
+	Request unsealed = form_unsealed(request);
+	g_autofree char *earlier = form_reply(*text);
+	g_autofree char *edited = request->whole
+	    ? form_add_reply(unsealed.text, earlier ?: "")
+	    : g_strdup(*text);
+	if (!edit(&unsealed, path, &edited, args, err))
+		return false;
+	g_autofree char *reply = form_reply(edited);
+	g_free(*text);
+	*text = request->whole ? form_add_reply(request->text, reply ?: "")
+	                       : g_steal_pointer(&edited);
+	return *args ||
+	    file_deliver(decision->cli->root, folder_path(FOLDER_PENDING), path, *text,
+	        strlen(*text), err);
+}
+
 static bool
 decide_unsigned(const Decision *decision, const Request *request, GError **err)
 {
@@ -182,25 +217,22 @@ decide_unsigned(const Decision *decision, const Request *request, GError **err)
 		    err, EX_NOINPUT, "request %s is already decided", request->id);
 	g_autofree char *text = decide_read_form(cli->root, path, err);
 	g_autoptr(json_t) edited = NULL;
-	if (!text || (decision->edit && !edit(request, path, &text, &edited, err)) ||
-	    (decision->always &&
-	        !check_always(cli, request, edited ? edited : request->args, err)))
+	if (!text || !check_remember(decision, request, err) ||
+	    (decision->edit && !edit_form(decision, request, path, &text, &edited, err)))
 		return false;
 
 	if (edited) {
-		g_autofree char *whole =
-		    form_add_reply(text, decision->reply ? decision->reply : "");
+		g_autofree char *whole = form_add_reply(text, decision->reply ?: "");
 		g_autofree char *reply = form_reply(whole);
 		return order(decision, request, edited, reply, err);
 	}
-	if (decision->edit &&
-	    !file_deliver(
-	        cli->root, folder_path(FOLDER_PENDING), path, text, strlen(text), err))
-		return false;
+	/* The order goes before the move, so that the thread's next call finds the rule.
+	 */
 	return check_form(decision, request, path, text, err) &&
 	    write_reply(decision, path, text, err) &&
-	    move(decision, request, path, err) &&
-	    (!decision->always || order(decision, request, NULL, NULL, err));
+	    (!(decision->always || decision->trust) ||
+	        order(decision, request, NULL, NULL, err)) &&
+	    move(decision, request, path, err);
 }
 
 static bool
@@ -246,7 +278,7 @@ decide(const Decision *decision, const Table *table, const char *typed, GError *
 	g_autoptr(Request) request = decide_find(cli, table, typed, err);
 	if (!request)
 		return false;
-	if ((decision->edit || decision->always) && request->kind != REQUEST_CALL)
+	if (decision->edit && request->kind != REQUEST_CALL)
 		return fail(err, EX_USAGE,
 		    "request %s is not a call, and has no arguments", request->id);
 	if (decision->answer && request->kind != REQUEST_QUESTION)
@@ -294,7 +326,10 @@ static bool
 decide_each(Decision *decision, int count, GError **err)
 {
 	Cli *cli = decision->cli;
-	if ((decision->edit || decision->always) + !!decision->key +
+	if (decision->trust && (decision->edit || decision->always))
+		return fail(
+		    err, EX_USAGE, "--trust goes with no other option but --reply");
+	if ((decision->edit || decision->always || decision->trust) + !!decision->key +
 	        !!decision->signature >
 	    1)
 		return fail(err, EX_USAGE,
@@ -338,6 +373,8 @@ approve_or_reject(Cli *cli, Folder to, GError **err)
 		    &decision.edit, "Change the arguments in $EDITOR first", NULL },
 		{ "always", 0, 0, G_OPTION_ARG_NONE, &decision.always,
 		    "Also commit a rule that allows exactly this call", NULL },
+		{ "trust", 0, 0, G_OPTION_ARG_NONE, &decision.trust,
+		    "Also let this host or L0 tool see what the agent knows", NULL },
 		{ 0 },
 	};
 	return cli_parse(cli, options, 1, -1, err) &&

@@ -15,7 +15,7 @@ typedef struct {
 	Cli *cli;
 	Folder to;
 	char *reply, *key, *signature;
-	gboolean edit, always;
+	gboolean edit, always, trust;
 	bool answer;
 } Decision;
 

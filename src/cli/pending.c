@@ -51,7 +51,8 @@ cmd_pending(Cli *cli, GError **err)
 
 	/* From the record, which is what would run; and fit to be signed. */
 	if (one && !json) {
-		g_autofree char *text = form_current(one);
+		Request unsealed = form_unsealed(one);
+		g_autofree char *text = form_current(&unsealed);
 		fputs(text, stdout);
 		return true;
 	}

@@ -14,9 +14,10 @@
 
 typedef struct {
 	GString *text;
-	const char *name; /* the tool, as the policy spells it */
-	json_t *policy;   /* as it is to be */
-} PolicyEdit;
+	const char *section;
+	const char *name; /* the list, as the config spells it */
+	json_t *lists;    /* the section, as it is to be */
+} ConfigEdit;
 
 static int
 indent_of(const char *line)
@@ -69,13 +70,18 @@ opens_block(const char *key)
 }
 
 static void
-append_rule(GString *out, int depth, json_t *rule)
+append_item(GString *out, int depth, json_t *rule)
 {
 	const char *lead = "- ", *key;
 	json_t *value;
-	if (json_is_string(rule))
-		g_string_append_printf(
-		    out, "%*s- %s\n", depth, "", json_string_value(rule));
+	if (json_is_string(rule)) {
+		const char *word = json_string_value(rule);
+		g_autofree char *quoted =
+		    g_regex_match_simple("\\A[A-Za-z][\\w.-]*\\z", word, 0, 0)
+		    ? NULL
+		    : json_to_text(rule);
+		g_string_append_printf(out, "%*s- %s\n", depth, "", quoted ?: word);
+	}
 	json_object_foreach(rule, key, value) {
 		g_string_append_printf(out, "%*s%s", depth, "", lead);
 		note_append_field(out, key, value);
@@ -94,25 +100,25 @@ append_entry(GString *out, int depth, const char *name, json_t *rules)
 	note_append_key(out, name);
 	g_string_append_c(out, '\n');
 	for (size_t i = 0; i < json_array_size(rules); i++)
-		append_rule(out, depth + 2, json_array_get(rules, i));
+		append_item(out, depth + 2, json_array_get(rules, i));
 }
 
 static void
-splice(PolicyEdit *edit, const char *from, const char *to, const GString *lines)
+splice(ConfigEdit *edit, const char *from, const char *to, const GString *lines)
 {
 	gssize at = from - edit->text->str;
 	g_string_insert(g_string_erase(edit->text, at, to - from), at, lines->str);
 }
 
 static void
-edit_block(PolicyEdit *edit, const char *first)
+edit_block(ConfigEdit *edit, const char *first)
 {
-	json_t *rules = json_object_get(edit->policy, edit->name);
+	json_t *rules = json_object_get(edit->lists, edit->name);
 	const char *key = find_key(first, indent_of(first), edit->name);
 	const char *item = key && opens_block(key) ? skip_comments(lines_next(key)) : "";
 	g_autoptr(GString) lines = g_string_new(NULL);
 	if (key && item[indent_of(item)] == '-') {
-		append_rule(lines, indent_of(item), json_array_get(rules, 0));
+		append_item(lines, indent_of(item), json_array_get(rules, 0));
 		splice(edit, lines_next(key), lines_next(key), lines);
 		return;
 	}
@@ -126,64 +132,73 @@ edit_block(PolicyEdit *edit, const char *first)
 }
 
 static void
-edit_text(PolicyEdit *edit)
+edit_text(ConfigEdit *edit)
 {
 	if (!g_str_has_suffix(edit->text->str, "\n"))
 		g_string_append_c(edit->text, '\n');
-	const char *key = find_key(edit->text->str, 0, "policy");
+	const char *key = find_key(edit->text->str, 0, edit->section);
 	const char *first = key && opens_block(key) ? skip_comments(lines_next(key)) : "";
 	if (indent_of(first) > 0 && first[indent_of(first)] != '{') {
 		edit_block(edit, first);
 		return;
 	}
-	g_autoptr(GString) lines = g_string_new("policy:\n");
+	g_autoptr(GString) lines = g_string_append(g_string_new(edit->section), ":\n");
 	const char *name, *end = edit->text->str + edit->text->len;
 	json_t *rules;
-	json_object_foreach(edit->policy, name, rules)
+	json_object_foreach(edit->lists, name, rules)
 		append_entry(lines, 2, name, rules);
 	splice(edit, key ? key : end, key ? end_of_value(key) : end, lines);
 }
 
-/* Puts the rule into config's own tree, and returns the tool's key there. */
+/* Puts item into config's own tree. Returns the list's key there; NULL if it has item. */
 static const char *
-add_to_tree(Config *config, const char *tool, json_t *args)
+add_to_tree(Config *config, const char *section, const char *list, json_t *item)
 {
-	if (!json_is_object(config_get(config, "policy")))
-		json_object_set_new(config->yaml->root, "policy", json_object());
-	json_t *policy = config_get(config, "policy");
+	if (!json_is_object(config_get(config, section)))
+		json_object_set_new(config->yaml->root, section, json_object());
+	json_t *lists = config_get(config, section);
 	const char *name;
 	json_t *old;
-	json_object_foreach(policy, name, old)
-		if (g_ascii_strcasecmp(name, tool) == 0)
-			tool = name;
+	json_object_foreach(lists, name, old)
+		if (g_ascii_strcasecmp(name, list) == 0)
+			list = name;
 
-	json_t *rules = json_pack("[{ss sO}]", "action", "allow", "exactly", args);
-	old = json_object_get(policy, tool);
+	old = json_object_get(lists, list);
+	if (json_equal(json_array_get(old, 0), item) ||
+	    (json_is_string(item) && strings_have(old, json_string_value(item))))
+		return NULL;
+	json_t *items = json_pack("[O]", item);
 	if (json_is_array(old))
-		json_array_extend(rules, old);
-	else if (old)
-		json_array_append(rules, old);
-	json_object_set_new(policy, tool, rules);
-	return tool;
+		json_array_extend(items, old);
+	else if (old && !json_is_null(old))
+		json_array_append(items, old);
+	json_object_set_new(lists, list, items);
+	return list;
 }
 
 GBytes *
-always_add(GBytes *config, const char *tool, json_t *args, GError **err)
+always_add(
+    GBytes *config, const char *section, const char *name, json_t *item, GError **err)
 {
 	g_autofree char *text = text_decode_strict(config, CONFIG_FILE, err);
 	g_autoptr(Config) wanted = text ? config_parse(text, err) : NULL;
 	if (!wanted)
 		return NULL;
 	g_autoptr(GString) out = g_string_new(text);
-	PolicyEdit edit = { .text = out, .name = add_to_tree(wanted, tool, args) };
-	edit.policy = config_get(wanted, "policy");
+	ConfigEdit edit = { .text = out,
+		.section = section,
+		.name = add_to_tree(wanted, section, name, item) };
+	if (!edit.name)
+		return g_bytes_ref(config);
+	edit.lists = config_get(wanted, section);
 	edit_text(&edit);
 
 	g_autoptr(Config) result = config_parse(out->str, NULL);
 	if (!result || !json_equal(result->yaml->root, wanted->yaml->root)) {
 		fail(err, EX_CONFIG,
-		    "cannot place a rule in " CONFIG_FILE
-		    " as it is laid out; write policy: with one key to a line");
+		    "cannot add to " CONFIG_FILE
+		    " as it is laid out; write %s: with one key to a line",
+		    section);
 		return NULL;
 	}
 

@@ -1,9 +1,11 @@
 /*
- * always.h - add a rule to nightdesk.yaml, and leave the rest as its owner wrote it.
+ * always.h - add a standing answer to nightdesk.yaml, and leave the rest as it is
+ * written.
  */
 #pragma once
 
 #include "base/json.h"
 
-/* The config, with a first rule for tool that allows exactly these arguments. */
-GBytes *always_add(GBytes *config, const char *tool, json_t *args, GError **err);
+/* The config, with item first in the list section.name; a tool's rules, for instance. */
+GBytes *always_add(
+    GBytes *config, const char *section, const char *name, json_t *item, GError **err);

@@ -41,18 +41,47 @@ gate_count(const PolicyRule *rule, const GateInput *input)
 	return (Row){ .key = rate_key(rule), .value = recent };
 }
 
+static bool
+depends_on_binding(const PolicyRule *rule, const GateInput *input)
+{
+	return rule_is_standing_approval(rule) &&
+	    (input->concern || rule->files || (rule->preview && input->tainted));
+}
+
+/* A preview matters only where outside content may have timed the call. */
+static bool
+fits_binding(const PolicyRule *rule, const GateInput *input)
+{
+	const GateBinding *binding = input->binding;
+	if (rule->files ? !g_str_equal(rule->files, binding->files) : binding->has_files)
+		return false;
+	return !(input->concern || input->tainted) ||
+	    g_strcmp0(rule->preview, binding->preview) == 0;
+}
+
+/* What was passed over on the way to the rule that decides. */
+typedef struct {
+	bool rate_exceeded;
+	bool unbound; /* a standing approval, for want of the binding */
+} Skipped;
+
 static const PolicyRule *
-first_rule(const GPtrArray *rules, const GateInput *input, bool *rate_exceeded)
+first_rule(const GPtrArray *rules, const GateInput *input, Skipped *skipped)
 {
 	for (guint i = 0; rules && i < rules->len; i++) {
 		const PolicyRule *rule = rules->pdata[i];
-		if (!rule_matches(rule, input->args))
+		if (!rule_matches(rule, input->args, input->digest))
 			continue;
+		if (depends_on_binding(rule, input) &&
+		    !(input->binding && fits_binding(rule, input))) {
+			skipped->unbound |= !input->binding;
+			continue;
+		}
 		g_autoptr(json_t) recent =
 		    rule->rate_limit ? recent_calls(rule, input) : NULL;
 		if (!recent || json_object_size(recent) < rule->rate_limit)
 			return rule;
-		*rate_exceeded = true;
+		skipped->rate_exceeded = true;
 	}
 	return NULL;
 }
@@ -67,18 +96,25 @@ is_sampled(const PolicyRule *rule, const char *key)
 	return (double)g_ascii_strtoull(digest, NULL, 16) < rule->sample * 0x1p32;
 }
 
-/* Why a call that its rule would let through must be asked about, or NULL. */
+/* Why, besides a concern, a call that its rule would let through is asked about. */
 static const char *
 reason_to_ask(
     const PolicyRule *rule, Action action, const GateInput *input, bool rate_exceeded)
 {
-	if (input->concern)
-		return input->concern;
+
 	if (rate_exceeded)
 		return "the policy's rate for it is used up";
 	if (action == ACTION_AUTO && input->risk == RISK_DANGEROUS)
 		return "a reviewing model never decides an L3 call";
 	return is_sampled(rule, input->key) ? "it was drawn as a sample" : NULL;
+}
+
+static bool
+waives_concern(const PolicyRule *rule, const GateInput *input)
+{
+	return rule &&
+	    (rule_is_standing_approval(rule) ||
+	        (rule->reviews_taint && input->reviewable));
 }
 
 GateVerdict
@@ -87,23 +123,31 @@ gate_judge(const Policy *policy, const GateInput *input)
 	if (policy_exempts(input->tool))
 		return (GateVerdict){ .action = ACTION_ALLOW };
 
-	bool rate_exceeded = false;
+	Skipped skipped = { 0 };
 	const PolicyRule *rule =
-	    first_rule(policy_rules(policy, input->tool), input, &rate_exceeded);
+	    first_rule(policy_rules(policy, input->tool), input, &skipped);
 	if (!rule)
 		rule = first_rule(
-		    policy_rules(policy, risk_level(input->risk)), input, &rate_exceeded);
+		    policy_rules(policy, risk_level(input->risk)), input, &skipped);
 	Action action = rule ? rule->action : defaults[input->risk];
+	GateVerdict verdict = { .action = action, .wants_binding = skipped.unbound };
 
-	if (action == ACTION_TWO && !input->two_people)
-		return (GateVerdict){ .action = ACTION_DENY,
-			.reason =
-			    "it needs two approvers, and this desk has only its owner" };
-	const char *reason = reason_to_ask(
-	    action > ACTION_AUTO ? NULL : rule, action, input, rate_exceeded);
-	if (reason || action > ACTION_AUTO)
-		return (
-		    GateVerdict){ .action = MAX(action, ACTION_ASK), .reason = reason };
-	return (GateVerdict){ .action = action,
-		.rated = rule && rule->rate_limit ? rule : NULL };
+	if (action == ACTION_TWO && !input->two_people) {
+		verdict.action = ACTION_DENY;
+		verdict.reason =
+		    "it needs two approvers, and this desk has only its owner";
+		return verdict;
+	}
+	const char *concern = waives_concern(rule, input) ? NULL : input->concern;
+	const char *other = reason_to_ask(
+	    action > ACTION_AUTO ? NULL : rule, action, input, skipped.rate_exceeded);
+	if (concern || other || action > ACTION_AUTO) {
+		verdict.action = MAX(action, ACTION_ASK);
+		verdict.reason = concern ?: other;
+		verdict.only_concern = !other && action <= ACTION_AUTO;
+		return verdict;
+	}
+	verdict.rated = rule && rule->rate_limit ? rule : NULL;
+	verdict.standing = rule && depends_on_binding(rule, input);
+	return verdict;
 }

@@ -29,6 +29,10 @@ static const char schema[] = JSON_TEXT({
 				"rate": {"type": "string"},
 				"sample": {"type": "string"},
 				"exactly": {"type": "object"},
+				"digest": {"type": "string"},
+				"preview": {"type": "string"},
+				"files": {"type": "string"},
+				"tainted": {"enum": ["ask", "allow"]},
 				"args": {
 					"type": "object",
 					"additionalProperties": {
@@ -68,6 +72,9 @@ rule_free(void *data)
 	json_decref(rule->args);
 	json_decref(rule->exactly);
 	g_free(rule->counter);
+	g_free(rule->digest);
+	g_free(rule->preview);
+	g_free(rule->files);
 	g_free(rule);
 }
 
@@ -167,6 +174,10 @@ read_rule(PolicyRule *rule, const char *name, const json_t *fields, GError **err
 	    g_str_hash, g_str_equal, NULL, (GDestroyNotify)g_regex_unref);
 	rule->args = json_deep_copy(json_object_get(fields, "args"));
 	rule->exactly = json_deep_copy(json_object_get(fields, "exactly"));
+	rule->digest = g_strdup(field_str(fields, "digest"));
+	rule->preview = g_strdup(field_str(fields, "preview"));
+	rule->files = g_strdup(field_str(fields, "files"));
+	rule->reviews_taint = field_is(fields, "tainted", "allow");
 	const char *action = json_is_string(fields) ? json_string_value(fields)
 	                                            : field_str(fields, "action");
 	if (!read_action(rule, action, err) ||
@@ -177,6 +188,12 @@ read_rule(PolicyRule *rule, const char *name, const json_t *fields, GError **err
 
 	if ((rule->rate_limit || rule->sample > 0) && is_strict(rule))
 		return fail(err, EX_CONFIG, "rate and sample go with allow or auto");
+	if (rule->reviews_taint && rule->action != ACTION_AUTO)
+		return fail(err, EX_CONFIG,
+		    "tainted: allow goes with auto; to trust a tool, put it in its tool.md");
+	if ((rule->preview || rule->files) && !rule_is_standing_approval(rule))
+		return fail(
+		    err, EX_CONFIG, "preview and files go with allow and exactly");
 	if (policy_exempts(name) && (rule->action != ACTION_ALLOW || rule->rate_limit))
 		return fail(err, EX_CONFIG,
 		    "%s reaches no one but you, and is always allowed", name);
@@ -302,12 +319,30 @@ argument_matches(const PolicyRule *rule, const char *name, const json_t *value)
 }
 
 bool
-rule_matches(const PolicyRule *rule, const json_t *args)
+rule_is_standing_approval(const PolicyRule *rule)
 {
+	return rule->action == ACTION_ALLOW && (rule->exactly || rule->digest);
+}
+
+bool
+rule_matches(const PolicyRule *rule, const json_t *args, const char *digest)
+{
+	if (rule->digest && g_strcmp0(rule->digest, digest) != 0)
+		return false;
 	const char *name;
 	G_GNUC_UNUSED json_t *condition;
 	json_object_foreach(rule->args, name, condition)
 		if (!argument_matches(rule, name, json_object_get(args, name)))
 			return false;
 	return !rule->exactly || json_same(rule->exactly, args);
+}
+
+bool
+policy_has_digests(const Policy *policy, const char *tool)
+{
+	const GPtrArray *rules = policy_rules(policy, tool);
+	for (guint i = 0; rules && i < rules->len; i++)
+		if (((const PolicyRule *)rules->pdata[i])->digest)
+			return true;
+	return false;
 }

@@ -48,6 +48,8 @@ add_head(Markup *html, const json_t *request)
 		add_risk(html, risk);
 	if (field_bool(request, "tainted"))
 		markup_badge(html, "", "after outside content");
+	if (field_bool(request, "private"))
+		markup_badge(html, "", "private");
 
 	markup_add(html, "</div>\n");
 }
@@ -73,7 +75,21 @@ add_call(Markup *html, const json_t *request)
 }
 
 static void
-add_buttons(Markup *html, const json_t *request, bool approvable)
+add_offers(Markup *html, const json_t *request)
+{
+	if (!field_bool(request, "always"))
+		return;
+	markup_add(html,
+	    "<div class=\"offers\">\n<button name=\"decision\" value=\"always\">Always allow exactly this call</button>\n");
+	if (field_str(request, "trust"))
+		markup_add(html,
+		    "<button name=\"decision\" value=\"trust\">Trust %s with whatever the agent knows</button>\n",
+		    field_str(request, "trust"));
+	markup_add(html, "</div>\n");
+}
+
+static void
+add_buttons(Markup *html, const json_t *request, bool approvable, bool owner)
 {
 	bool question = field_is(request, "kind", "question");
 	const char *prompt =
@@ -89,6 +105,8 @@ add_buttons(Markup *html, const json_t *request, bool approvable)
 		markup_add(html,
 		    "<button class=\"primary\" name=\"decision\" value=\"approve\">%s</button>\n",
 		    question ? "Answer" : "Approve");
+	if (approvable && owner)
+		add_offers(html, request);
 	markup_add(html, "</form>\n");
 }
 
@@ -116,7 +134,7 @@ add_card(Markup *html, const json_t *request, bool owner)
 		    *voters ? ": " : "", voters);
 	markup_time(html, "expires ", field_str(request, "expires"));
 	markup_add(html, "</div>\n");
-	add_buttons(html, request, approvable);
+	add_buttons(html, request, approvable, owner);
 	markup_add(html, "</article>\n");
 }
 

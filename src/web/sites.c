@@ -151,3 +151,14 @@ sites_have_address(const json_t *list, const Address *address, int port)
 {
 	return list_matches(list, NULL, address, port);
 }
+
+char *
+site_entry(const Site *site)
+{
+	if (site->host[strspn(site->host, G_CSET_a_2_z G_CSET_DIGITS ".:_-")])
+		return NULL;
+	if (site->port == 80 || site->port == 443)
+		return g_strdup(site->host);
+	return g_strdup_printf(
+	    strchr(site->host, ':') ? "[%s]:%d" : "%s:%d", site->host, site->port);
+}

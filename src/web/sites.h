@@ -26,3 +26,6 @@ bool sites_check(const json_t *list, const char *path, GError **err);
 bool sites_have(const json_t *list, const Site *site);
 
 bool sites_have_address(const json_t *list, const Address *address, int port);
+
+/* The entry for just this site; NULL if its name could pass for a pattern. */
+char *site_entry(const Site *site);

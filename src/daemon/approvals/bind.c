@@ -9,19 +9,24 @@ Request
 requests_draft(const Call *call, const GateVerdict *verdict, const Binding *binding)
 {
 	g_autoptr(Tool) tool = calls_tool(call);
-	bool idempotent = tool ? tool->idempotent : calls_assess(call).risk == RISK_READ;
-	return (Request){
+	Assessment assessment = calls_assess(call);
+	bool idempotent = tool ? tool->idempotent : assessment.risk == RISK_READ;
+	Request draft = {
 		.kind = REQUEST_CALL,
 		.tool = call->tool,
 		.args = call->args,
 		.why = call->why,
-		.risk = risk_level(calls_assess(call).risk),
+		.risk = risk_level(assessment.risk),
 		.needs = verdict->action == ACTION_TWO ? 2 : 1,
 		.bound = binding->bound,
 		.texts = binding->texts,
 		.exclusive = !idempotent,
-		.private = binding->private,
+		.private = binding->private || assessment.private,
+		.offers_always = verdict->only_concern && assessment.network,
 	};
+	if (draft.offers_always)
+		g_strlcpy(draft.trust, assessment.trust, sizeof draft.trust);
+	return draft;
 }
 
 /* A call on its way to become a request. A copy of it is bound. */
@@ -48,7 +53,7 @@ submit(G_GNUC_UNUSED Call *copy, const Binding *binding, void *data)
 	call->work = NULL;
 
 	if (binding->bound) {
-		GateVerdict verdict = authorize_judge(call);
+		GateVerdict verdict = authorize_judge(call, binding->bound);
 		Request draft = requests_draft(call, &verdict, binding);
 		draft.reason = submission->reason;
 		requests_defer(call, &draft);

@@ -62,7 +62,8 @@ on_call_done(G_GNUC_UNUSED const Call *call, const Outcome *outcome, void *data)
 	requests_close(execution->desk, request,
 	    (RequestEnd){ .decision = "approved",
 	        .outcome = word,
-	        .remark = outcome->error ? outcome->text : NULL },
+	        .remark = outcome->error ? outcome->text : NULL,
+	        .private = outcome->private },
 	    outcome);
 	execution_end(execution);
 }
@@ -161,6 +162,8 @@ reissue(const Call *call, const Request *request, Request draft)
 	g_autofree char *id = requests_issue(desk, &draft, words ? words : reply);
 	g_autofree char *remark = g_strdup_printf("Request %s replaces it.", id);
 	g_autoptr(Request) successor = approve ? request_load(desk->table, id) : NULL;
+	if (successor && field_bool(request->edit, "always"))
+		remember_or_tell(desk, successor, REMEMBER_ALWAYS);
 	if (successor)
 		votes_post(desk, successor, &(Vote){ .via = "approve --edit" });
 
@@ -196,6 +199,19 @@ is_held(Desk *desk, const Request *request)
 	    !folder_watch_is_unchanged(desk, request);
 }
 
+/* --trust edits the tool's files, and after it any version of the tool runs unasked. */
+static bool
+is_as_bound(const Call *call, const Request *request, json_t *bound)
+{
+	g_autoptr(Tool) tool = g_str_equal(request->trust, request->tool)
+	    ? tool_load(call->desk->path, request->tool, NULL)
+	    : NULL;
+	g_autoptr(json_t) issued = json_copy(request->bound);
+	if (tool && tool->allows_taint)
+		field_set_str(issued, "tool", field_str(bound, "tool"));
+	return json_equal(bound, issued);
+}
+
 static void
 on_bound(Call *call, const Binding *binding, void *data)
 {
@@ -203,7 +219,7 @@ on_bound(Call *call, const Binding *binding, void *data)
 	Desk *desk = execution->desk;
 	g_autoptr(Request) request = request_load(desk->table, execution->id);
 	json_t *bound = binding->bound;
-	GateVerdict verdict = bound ? authorize_judge(call) : (GateVerdict){ 0 };
+	GateVerdict verdict = bound ? authorize_judge(call, bound) : (GateVerdict){ 0 };
 	votes_prune(desk, request);
 
 	if (is_held(desk, request)) {
@@ -216,11 +232,12 @@ on_bound(Call *call, const Binding *binding, void *data)
 	} else if (verdict.action == ACTION_DENY) {
 		abort_execution(
 		    execution, request, "the owner's policy now denies this call", false);
-	} else if (request->stage == STAGE_EDITED || !json_equal(bound, request->bound) ||
+	} else if (request->stage == STAGE_EDITED || !is_as_bound(call, request, bound) ||
 	    json_array_size(request->votes) < (verdict.action == ACTION_TWO ? 2U : 1U)) {
 		reissue(call, request, requests_draft(call, &verdict, binding));
 	} else {
 		request->stage = STAGE_STARTED;
+		request->bound = bound;
 		request->runner = json_array_get(request->waiters, 0);
 		requests_save(desk, request);
 		calls_execute(call);
@@ -239,7 +256,7 @@ resume_after_crash(Call *call, const Binding *binding, void *data)
 	if (json_equal(binding->bound, request->bound) &&
 	    json_array_size(request->waiters) &&
 	    desk_now(call->desk) < request->expires &&
-	    authorize_judge(call).action != ACTION_DENY)
+	    authorize_judge(call, binding->bound).action != ACTION_DENY)
 		calls_execute(call);
 	else
 		calls_cancel(call);

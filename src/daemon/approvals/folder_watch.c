@@ -80,8 +80,10 @@ folder_watch_put(Desk *desk, const Request *request, Folder folder, const char *
 {
 	g_autofree char *owner = request_key(request->id);
 	g_auto(FileState) file = read_file_state(desk, request);
-	if (file.state == FORM_DAMAGED ||
-	    (file.state == FORM_EDITED && request->stage != STAGE_EDITED))
+	/* What a person put in a stub may be its private text, so that is not kept. */
+	if (!request->private &&
+	    (file.state == FORM_DAMAGED ||
+	        (file.state == FORM_EDITED && request->stage != STAGE_EDITED)))
 		keep_ignored(desk, owner, request->id, file.text);
 
 	for (Folder each = FOLDER_PENDING; each <= MAX(folder, FOLDER_REJECTED); each++) {
@@ -156,8 +158,11 @@ read_signature_file(Desk *desk, Folder folder, const char *name)
 
 	/* The copy that was signed may be from before or after the first vote. */
 	g_autoptr(json_t) payloads = json_array();
-	g_autofree char *current = form_current(request);
-	for (const char *const *text = (const char *[]){ request->text, current, NULL };
+	Request unsealed = form_unsealed(request);
+	g_autofree char *current = form_current(request),
+	                *shown = form_current(&unsealed);
+	for (const char *const *text =
+	         (const char *[]){ request->text, current, unsealed.text, shown, NULL };
 	     *text; text++) {
 		g_autofree char *base64 =
 		    g_base64_encode((const guchar *)*text, strlen(*text));

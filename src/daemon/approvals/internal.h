@@ -6,6 +6,7 @@
  *	folder_watch.c       sees what a person does under approvals/
  *	rescan.c             finds what they did while nothing was watching
  *	votes.c              counts decisions, however they were made
+ *	remember.c           commits --always and --trust
  *	verify_signature.c   verifies the signed ones
  *	bind.c               binds a call to what it would act on
  *	execute.c            runs it, once it is approved
@@ -107,6 +108,11 @@ void votes_from_git(
     Desk *desk, Request *request, const char *branch, const GitDecision *decision);
 
 void votes_pushed(Desk *desk, const char *branch, const GitDecision *decision);
+
+/* remember.c */
+
+/* Commits a lasting answer, or tells the owner why it cannot. */
+void remember_or_tell(Desk *desk, const Request *request, Remember how);
 
 /* verify_signature.c */
 

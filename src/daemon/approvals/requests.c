@@ -1,7 +1,9 @@
 #include "base/id.h"
+#include "base/keys.h"
 #include "daemon/approvals/internal.h"
 #include "daemon/outbox/send.h"
 #include "daemon/run/models.h"
+#include "state/digest_key.h"
 
 #define MAX_WAITERS 100
 #define DUE_AT_ONCE 100
@@ -151,6 +153,15 @@ lifetime(const Config *config)
 }
 
 static char *
+stub_for(Desk *desk, const Request *request, const char *whole)
+{
+	g_autoptr(json_t) text = json_string(whole);
+	g_autofree char *digest = keyed_digest(desk->store, text);
+	g_autofree char *stub = form_stub(request, digest, desk->config->zone);
+	return secrets_redact(desk->secrets, stub);
+}
+
+static char *
 issue_new(Desk *desk, Request request, const char *reply)
 {
 	char *id = fresh_id(desk);
@@ -171,8 +182,12 @@ issue_new(Desk *desk, Request request, const char *reply)
 	request.reminds = remind > 0 && remind < life ? request.created + remind : 0;
 	add_waiters(&request, waiting);
 	g_autofree char *form = form_issue(&request, desk->config->zone);
-	g_autofree char *text = secrets_redact(desk->secrets, form);
+	g_autofree char *whole = secrets_redact(desk->secrets, form);
+	request.private |= keys_find(whole);
+	g_autofree char *text =
+	    request.private ? stub_for(desk, &request, whole) : g_strdup(whole);
 	request.text = text;
+	request.whole = request.private ? whole : NULL;
 
 	g_autofree char *file = reply ? form_add_reply(text, reply) : g_strdup(text);
 	requests_save(desk, &request);
@@ -206,7 +221,9 @@ requests_defer(Call *call, Request *draft)
 	draft->thread = call->thread;
 	draft->tool = call->tool;
 	draft->tainted = call->tainted;
-	draft->private |= call->private;
+	g_autofree char *args = json_to_text(call->args);
+	bool private = draft->private || call->private;
+	draft->private = private || keys_find(args);
 	g_autoptr(Request) identical = find_identical(call->desk, draft);
 	int index = identical ? request_find_waiter(identical, call->thread) : -1;
 	if (index >= 0) {
@@ -223,7 +240,7 @@ requests_defer(Call *call, Request *draft)
 	        .debt = call->debt,
 	        .folder = call->folder,
 	        .tainted = call->tainted,
-	        .private = draft->private,
+	        .private = private,
 	        .personal = call->personal,
 	        .settings = *call->settings }));
 	draft->waiters = waiters;

@@ -19,6 +19,7 @@
  */
 #pragma once
 
+#include "approvals/request.h"
 #include "daemon/tools/call.h"
 #include "state/hold.h"
 
@@ -51,6 +52,10 @@ void requests_withdraw_thread(Desk *desk, const char *thread);
  * who pressed it, such as "1 of 2".
  */
 char *requests_decide(Desk *desk, const char *id, bool approve, const char *approver,
+    const char *via, const char *reply, GError **err);
+
+/* Approves as requests_decide() does, and commits that answer for the future. */
+char *requests_remember(Desk *desk, const char *id, Remember how, const char *approver,
     const char *via, const char *reply, GError **err);
 
 /* The control order for a decision that cannot be made by moving a file. */

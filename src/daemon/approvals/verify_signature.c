@@ -8,6 +8,7 @@
 #include "approvals/signature.h"
 #include "base/id.h"
 #include "base/layout.h"
+#include "base/text.h"
 #include "daemon/approvals/internal.h"
 #include "daemon/outbox/send.h"
 
@@ -67,6 +68,18 @@ signature_bytes(const Vote *vote)
 	return bytes_take_text(g_strdup(field_str(vote->proof, "signature")));
 }
 
+/* Whether a payload is the whole of a private request, which must not be committed. */
+static bool
+is_private_text(const Request *request, const json_t *payload)
+{
+	if (!request->whole)
+		return false;
+	g_autoptr(GBytes) bytes = payload_bytes(payload);
+	g_autofree char *text = text_decode_bytes(bytes, NULL);
+	g_autofree char *issued = form_as_issued(text);
+	return g_str_equal(issued, request->whole);
+}
+
 static void
 count_ballot(Desk *desk, const json_t *ballot, const SpawnResult *result)
 {
@@ -77,8 +90,9 @@ count_ballot(Desk *desk, const json_t *ballot, const SpawnResult *result)
 	Vote vote = vote_from_json(ballot);
 	json_t *proof = vote.proof;
 	if (!result->error) {
-		json_object_set(proof, "payload",
-		    json_array_get(json_object_get(ballot, "payloads"), 0));
+		json_t *payload = json_array_get(json_object_get(ballot, "payloads"), 0);
+		if (!is_private_text(request, payload))
+			json_object_set(proof, "payload", payload);
 	} else {
 		g_autofree char *why = spawn_explain(result, NULL);
 		messages_notice(desk, request->thread, NULL,
@@ -154,7 +168,7 @@ signed_votes_keep(Desk *desk, const Request *request, const char *owner)
 {
 	for (size_t i = 0; i < json_array_size(request->votes); i++) {
 		Vote vote = request_vote(request, i);
-		if (!vote.proof)
+		if (!json_object_get(vote.proof, "payload"))
 			continue;
 		const struct {
 			const char *suffix;

@@ -5,7 +5,6 @@
 #include "base/text.h"
 #include "daemon/approvals/internal.h"
 #include "daemon/outbox/send.h"
-#include "gate/always.h"
 
 #define MAX_NAME 100
 
@@ -228,44 +227,26 @@ requests_decide(Desk *desk, const char *id, bool approve, const char *approver,
 	    err);
 }
 
-static bool
-add_rule(Desk *desk, const char *id, const char *tool, json_t *args, GError **err)
-{
-	g_autoptr(GBytes) before = store_read(desk->store, CONFIG_FILE, MIB, err);
-	g_autoptr(GBytes) after = before ? always_add(before, tool, args, err) : NULL;
-	if (!after)
-		return false;
-	g_autofree char *subject =
-	    g_strdup_printf("Always allow %s as in request %s", tool, id);
-	g_autoptr(json_t) trailers = json_pack("{ss ss}", "Request", id, "Tool", tool);
-	history_write(desk, "policy", CONFIG_FILE, before, after);
-	history_commit(desk, "policy",
-	    &(Commit){ .subject = subject, .author = OWNER, .trailers = trailers });
-	return true;
-}
-
-/* {request, tool, args, always, edited, reply} */
+/* {request, always, trust, edited, args, reply} */
 void
 control_decide(Desk *desk, const json_t *order)
 {
-	const char *id = field_str(order, "request"), *tool = field_str(order, "tool");
-	json_t *args = json_object_get(order, "args");
-	if (!id || !tool || !json_is_object(args))
-		return;
-
-	g_autoptr(GError) err = NULL;
-	if (field_bool(order, "always") && !add_rule(desk, id, tool, args, &err))
-		messages_notice(
-		    desk, NULL, NULL, "no rule was added for %s: %s", tool, err->message);
-	if (!field_bool(order, "edited"))
-		return;
-
+	const char *id = field_str(order, "request") ?: "";
 	g_autoptr(Request) request = request_load(desk->table, id);
-	g_autoptr(json_t) edit = json_pack("{sO sb ss*}", "args", args, "approve", true,
-	    "reply", field_str(order, "reply"));
-	if (request && request->stage == STAGE_OPEN && request->kind == REQUEST_CALL)
-		amend(desk, request, edit);
-	else
+	json_t *args = json_object_get(order, "args");
+	bool edited = field_bool(order, "edited") && json_is_object(args);
+	if (!request || request->kind != REQUEST_CALL ||
+	    (edited && request->stage != STAGE_OPEN)) {
 		messages_notice(desk, NULL, NULL,
-		    "request %s was not edited: it is no longer open", id);
+		    "request %s was not %s: it is no longer open", id,
+		    edited ? "edited" : "allowed for good");
+	} else if (edited) {
+		g_autoptr(json_t) edit =
+		    json_pack("{sO sb sb ss*}", "args", args, "approve", true, "always",
+		        field_bool(order, "always"), "reply", field_str(order, "reply"));
+		amend(desk, request, edit);
+	} else if (field_bool(order, "always") || field_bool(order, "trust")) {
+		remember_or_tell(desk, request,
+		    field_bool(order, "trust") ? REMEMBER_TRUST : REMEMBER_ALWAYS);
+	}
 }

@@ -61,6 +61,10 @@ assess(const Call *call, Assessment *assessment)
 	g_autoptr(Site) site = site_of_url(url, NULL);
 	if (site && !is_allowed(call))
 		assessment->concern = urls_concern(call, url);
+	assessment->network = assessment->concern != NULL;
+	g_autofree char *entry = assessment->network ? site_entry(site) : NULL;
+	if (entry && strlen(entry) < sizeof assessment->trust)
+		g_strlcpy(assessment->trust, entry, sizeof assessment->trust);
 }
 
 static void
@@ -224,7 +228,7 @@ run(Call *call)
 }
 
 const Builtin fetch_builtin = {
-	.name = "fetch",
+	.name = FETCH_TOOL,
 	.description = "Read a public web page, feed, image or PDF. Copy a link exactly: "
 	               "other URLs may need approval.",
 	.parameters = parameters,

@@ -1,10 +1,12 @@
 #include "daemon/tools/authorize.h"
 
 #include "approvals/approvers.h"
+#include "daemon/approvals/binding.h"
 #include "daemon/approvals/requests.h"
 #include "daemon/run/models.h"
 #include "daemon/tools/calls.h"
 #include "gate/review.h"
+#include "state/digest_key.h"
 
 typedef struct Authorizer {
 	Policy *policy;
@@ -22,6 +24,9 @@ gate_input(const Call *call)
 		.key = call->key,
 		.risk = assessment.risk,
 		.concern = assessment.concern,
+		/* Only a person lets private text near a network. */
+		.reviewable = assessment.network && !call->private,
+		.tainted = call->tainted,
 		.two_people = call->desk->authorizer->two_people,
 		.now = desk_now(call->desk),
 		.table = call->desk->table,
@@ -29,10 +34,22 @@ gate_input(const Call *call)
 }
 
 GateVerdict
-authorize_judge(const Call *call)
+authorize_judge(const Call *call, const json_t *bound)
 {
+	const Policy *policy = call->desk->authorizer->policy;
+	Store *store = call->desk->store;
+	const json_t *bound_files = json_object_get(bound, "files");
+	g_autofree char *args = policy_has_digests(policy, call->tool)
+	    ? keyed_digest(store, call->args)
+	    : NULL;
+	g_autofree char *preview = keyed_digest(store, json_object_get(bound, "preview"));
+	g_autofree char *files = keyed_digest(store, bound_files);
+	GateBinding binding = { preview, files, json_object_size(bound_files) > 0 };
+
 	GateInput input = gate_input(call);
-	return gate_judge(call->desk->authorizer->policy, &input);
+	input.digest = args;
+	input.binding = bound_files ? &binding : NULL;
+	return gate_judge(policy, &input);
 }
 
 static void
@@ -69,7 +86,7 @@ on_reviewed(const ModelResult *result, G_GNUC_UNUSED double cost, void *data)
 
 	/* Judge again: during the review the policy may have changed, or a rate run out.
 	 */
-	GateVerdict verdict = authorize_judge(call);
+	GateVerdict verdict = authorize_judge(call, NULL);
 	if (verdict.action != ACTION_AUTO) {
 		apply_verdict(call, &verdict);
 		return;
@@ -105,14 +122,45 @@ review(Call *call)
 	call->abandon = (GDestroyNotify)models_cancel;
 }
 
+static void
+act_on(Call *call, const GateVerdict *verdict)
+{
+	if (verdict->action == ACTION_AUTO)
+		review(call);
+	else
+		apply_verdict(call, verdict);
+}
+
+static void
+on_held(Call *call, const Binding *binding, G_GNUC_UNUSED void *data)
+{
+	GateVerdict verdict = authorize_judge(call, binding->bound);
+	if (verdict.standing)
+		call->approval = g_strdup("always");
+	else
+		g_clear_pointer(&call->lock, path_lock_free);
+	act_on(call, &verdict);
+}
+
+/* A standing approval is checked again once nothing else can change the files. */
+static void
+on_bound(Call *call, const Binding *binding, G_GNUC_UNUSED void *data)
+{
+	GateVerdict verdict = authorize_judge(call, binding->bound);
+	if (verdict.standing)
+		binding_hold(call, binding->bound, false, on_held, NULL);
+	else
+		act_on(call, &verdict);
+}
+
 void
 authorize_call(Call *call)
 {
-	GateVerdict verdict = authorize_judge(call);
-	if (verdict.action == ACTION_AUTO)
-		review(call);
+	GateVerdict verdict = authorize_judge(call, NULL);
+	if (verdict.wants_binding)
+		binding_take(call, on_bound, NULL);
 	else
-		apply_verdict(call, &verdict);
+		act_on(call, &verdict);
 }
 
 static bool

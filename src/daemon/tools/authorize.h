@@ -11,5 +11,5 @@
 /* Takes the call: executes it, fails it, or finishes it with a request. */
 void authorize_call(Call *call);
 
-/* What the policy says of a call now. */
-GateVerdict authorize_judge(const Call *call);
+/* What the policy says of a call now. bound is as in Request, or NULL if unknown. */
+GateVerdict authorize_judge(const Call *call, const json_t *bound);

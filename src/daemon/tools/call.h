@@ -11,10 +11,12 @@
 #pragma once
 
 #include "agent/thread.h"
+#include "approvals/request.h"
 #include "base/risk.h"
 #include "daemon/desk/desk.h"
 #include "daemon/tools/path_lock.h"
 
+#define FETCH_TOOL "fetch"
 #define SHELL_TOOL "shell"
 
 /* Everything is borrowed, and all but text may be left out. */
@@ -52,9 +54,9 @@ struct Call {
 	char *key; /* for idempotency: from thread, step, tool and normalised arguments */
 	char *tool;
 	json_t *args;
-	char *why;                       /* the model's words beside the call, or NULL */
-	char *owner;                     /* of its changes, for history_write() */
-	char *approval;                  /* the request that let it run, or NULL */
+	char *why;      /* the model's words beside the call, or NULL */
+	char *owner;    /* of its changes, for history_write() */
+	char *approval; /* the request that let it run, "always", or NULL */
 	bool tainted, private, personal; /* the labels of the thread's session */
 	ThreadSettings *settings;        /* the thread's; never NULL after call_new() */
 	Debt debt;             /* the run's, for whatever goes on with its work */
@@ -88,8 +90,10 @@ void call_abandon(Call *call);
 /* What the gate needs to know of a call, beyond the policy. */
 typedef struct {
 	Risk risk;
-	const char *concern; /* a constant: why it must be asked about, or NULL */
-	bool private;        /* its arguments are private, even if its thread is not */
+	const char *concern;    /* a constant: why it must be asked about, or NULL */
+	bool private;           /* its arguments are private, even if its thread is not */
+	bool network;           /* the concern is only that data may leave by a network */
+	char trust[TRUST_SIZE]; /* the host or tool whose trust would end it; or empty */
 } Assessment;
 
 typedef struct Builtin {

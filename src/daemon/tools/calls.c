@@ -233,6 +233,10 @@ calls_assess(const Call *call)
 	else if (!tool->allows_taint)
 		assessment.concern =
 		    "this thread has read outside content, and the tool uses the network";
+	assessment.network = assessment.concern != NULL;
+	if (assessment.network && tool->risk == RISK_READ &&
+	    !(call->private && tool->links))
+		g_strlcpy(assessment.trust, tool->name, sizeof assessment.trust);
 	return assessment;
 }
 

@@ -112,13 +112,19 @@ static Answer
 decide(const PageRequest *request)
 {
 	const char *id = field_str(request->form, "id");
-	bool approve = field_is(request->form, "decision", "approve");
+	bool trust = field_is(request->form, "decision", "trust");
+	bool lasting = trust || field_is(request->form, "decision", "always");
+	bool approve = lasting || field_is(request->form, "decision", "approve");
 	if (!id || !(approve || field_is(request->form, "decision", "reject")))
 		return refuse(
 		    request, 400, "a decision needs an id, and approve or reject");
 	g_autoptr(GError) err = NULL;
-	g_autofree char *words = requests_decide(request->desk, id, approve,
-	    request->approver, "the page", field_str(request->form, "reply"), &err);
+	g_autofree char *words = lasting
+	    ? requests_remember(request->desk, id,
+	          trust ? REMEMBER_TRUST : REMEMBER_ALWAYS, request->approver, "the page",
+	          field_str(request->form, "reply"), &err)
+	    : requests_decide(request->desk, id, approve, request->approver, "the page",
+	          field_str(request->form, "reply"), &err);
 	if (!words)
 		return refuse(request, 409, err->message);
 	g_autofree char *place =
