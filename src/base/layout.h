@@ -24,6 +24,7 @@
 #define ASLEEP_FILE "spool/asleep"
 #define AWAKE_FILE "spool/awake"
 #define KEPT_DIR "work/kept"
+#define PRIVATE_KEPT_DIR "work/private/kept"
 
 /* The control file in every backup. It sorts before any written after the restore. */
 #define RESTORED_ORDER CONTROL_DIR "/0-restored.json"

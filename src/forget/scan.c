@@ -9,6 +9,7 @@
 #include "base/front.h"
 #include "base/layout.h"
 #include "base/text.h"
+#include "forget/attachments.h"
 #include "memory/place.h"
 
 /* As much as the store will compare before it replaces a file. */
@@ -80,8 +81,12 @@ forget_scan_new(int root, const char *path, GError **err)
 		g_ptr_array_new_with_free_func(redaction_free),
 		g_ptr_array_new_with_free_func(g_free),
 		g_ptr_array_new_with_free_func(g_free),
-		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL) };
-	if (content && g_str_has_prefix(path, THREADS_DIR "/"))
+		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+		.attachments = NULL };
+	bool transcript = content && g_str_has_prefix(path, THREADS_DIR "/");
+	scan->attachments = transcript ? attachments_of(root, content) : json_array();
+	scan->shared = g_ptr_array_new_with_free_func(g_free);
+	if (transcript)
 		learn_transcript(scan->matcher, content);
 	else if (content)
 		matcher_learn_note(scan->matcher, content);
@@ -101,7 +106,16 @@ forget_scan_free(ForgetScan *scan)
 	g_ptr_array_unref(scan->elsewhere);
 	g_ptr_array_unref(scan->requests);
 	g_hash_table_unref(scan->unrelated);
+	json_decref(scan->attachments);
+	g_ptr_array_unref(scan->shared);
 	g_free(scan);
+}
+
+static bool
+is_excepted(const char *path, const char *except)
+{
+	return g_strcmp0(path, except) == 0 ||
+	    (g_strcmp0(except, KEPT_DIR) == 0 && g_str_equal(path, PRIVATE_KEPT_DIR));
 }
 
 static void
@@ -111,7 +125,7 @@ walk(ForgetScan *scan, const char *folder, FileVisitor *visit, const char *excep
 	for (guint i = 0; i < names->len; i++) {
 		g_autofree char *path = g_build_filename(folder, names->pdata[i], NULL);
 		struct stat status;
-		if (g_str_equal(path, scan->path) || g_strcmp0(path, except) == 0 ||
+		if (g_str_equal(path, scan->path) || is_excepted(path, except) ||
 		    fstatat(scan->root, path, &status, AT_SYMLINK_NOFOLLOW) < 0)
 			continue;
 		if (S_ISDIR(status.st_mode)) {
@@ -174,7 +188,7 @@ redact_file(ForgetScan *scan, const char *path, GBytes *bytes)
 	    ? json_from_text(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes), NULL)
 	    : NULL;
 	GBytes *after = NULL;
-	if (is_whole(scan, bytes))
+	if (is_whole(scan, bytes) || strings_have(scan->attachments, path))
 		add_redaction(scan, path, bytes, NULL);
 	else if (g_str_has_prefix(path, PROMPTS_DIR "/") && json)
 		after = matcher_redact_json(scan->matcher, json)
@@ -201,7 +215,8 @@ redact_if_related(ForgetScan *scan, const char *path, GBytes *bytes)
 	const char *text = g_bytes_get_data(bytes, NULL);
 	g_autofree char *thread = front_value(text, "thread", 1000);
 	g_autofree char *transcript = thread ? layout_transcript(thread) : NULL;
-	if (is_whole(scan, bytes) || is_related(scan, text, transcript))
+	if (is_whole(scan, bytes) || strings_have(scan->attachments, path) ||
+	    is_related(scan, text, transcript))
 		redact_file(scan, path, bytes);
 	else
 		name_file(scan, path, bytes);
@@ -353,6 +368,12 @@ name_request(ForgetScan *scan, const char *path, GBytes *bytes)
 		    related ? scan->requests : scan->elsewhere, g_strdup(path));
 }
 
+static void
+spare_attachments(ForgetScan *scan, G_GNUC_UNUSED const char *path, GBytes *bytes)
+{
+	attachments_spare(scan->attachments, bytes, scan->shared);
+}
+
 void
 forget_scan_search(ForgetScan *scan)
 {
@@ -370,6 +391,7 @@ forget_scan_search(ForgetScan *scan)
 		{ INBOX_DIR "/cur", name_file, NULL },
 		{ INBOX_DIR "/dead", redact_if_related, NULL },
 		{ KEPT_DIR, redact_if_related, NULL },
+		{ PRIVATE_KEPT_DIR, redact_if_related, NULL },
 		{ "memory/sent", redact_sent_log, NULL },
 		{ "approvals/closed", redact_if_related, NULL },
 		{ VERSIONS_DIR, redact_if_related, versions },
@@ -379,6 +401,11 @@ forget_scan_search(ForgetScan *scan)
 		{ "work", name_file, KEPT_DIR },
 		{ INBOX_DIR "/new", name_file, NULL },
 	};
+	if (json_array_size(scan->attachments)) {
+		walk(scan, THREADS_DIR, spare_attachments, NULL);
+		walk(scan, MEMORY_DIR, spare_attachments, "memory/sent");
+		walk(scan, "timers", spare_attachments, NULL);
+	}
 	for (size_t i = 0; i < G_N_ELEMENTS(places); i++)
 		walk(scan, places[i].folder, places[i].visit, places[i].except);
 }

@@ -25,6 +25,9 @@ typedef struct {
 	GPtrArray *elsewhere;  /* paths that are left alone */
 	GPtrArray *requests;   /* paths of open requests, which must not change */
 	GHashTable *unrelated; /* the transcripts that are on another matter */
+	json_t *attachments;   /* paths of the kept files that go with a transcript */
+	GPtrArray
+	    *shared; /* of those that stay, as another thread or a note names them */
 } ForgetScan;
 
 /* Learns the file's text and, of a private note, its earlier versions, which are to go.

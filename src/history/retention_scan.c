@@ -7,12 +7,15 @@
 
 #include "base/file.h"
 #include "base/json.h"
+#include "base/kept.h"
 #include "base/layout.h"
 
 #define TRANSCRIPT_LIMIT (1024 * MIB)
 
 /* Files removed in one transaction, during which the store does nothing else. */
 #define MOST_EXPIRED 2000
+
+#define NOTE_LIMIT (16 * MIB)
 
 #define ID_LETTERS G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS
 
@@ -145,6 +148,48 @@ expire_unless_named(
 	}
 }
 
+/* Adds each word of the notes in folder that could be a file's name. */
+static void
+add_file_names(const RetentionScan *scan, const char *folder, GHashTable *words)
+{
+	g_autoptr(GPtrArray) names = file_list(scan->root, folder);
+	for (guint i = 0; i < names->len; i++) {
+		g_autofree char *path = g_build_filename(folder, names->pdata[i], NULL);
+		struct stat status;
+		if (g_str_equal(path, MEMORY_DIR "/sent") ||
+		    fstatat(scan->root, path, &status, AT_SYMLINK_NOFOLLOW) < 0)
+			continue;
+		if (S_ISDIR(status.st_mode))
+			add_file_names(scan, path, words);
+		g_autoptr(GBytes) bytes = file_read(scan->root, path, NOTE_LIMIT, NULL);
+		for (const char *at = bytes ? g_bytes_get_data(bytes, NULL) : ""; *at;) {
+			size_t length = strspn(at, ID_LETTERS "._-"), end = length;
+			while (end && at[end - 1] == '.')
+				end--;
+			if (memchr(at, '.', end) || memchr(at, '-', end))
+				g_hash_table_add(words, g_strndup(at, end));
+			at += MAX(length, 1);
+		}
+	}
+}
+
+/* A note or a timer names a kept file by its path, or by the name under which it came. */
+static void
+spare_named_by_notes(const RetentionScan *scan, GPtrArray *kept)
+{
+	if (!kept->len)
+		return;
+	g_autoptr(GHashTable) words =
+	    g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	add_file_names(scan, MEMORY_DIR, words);
+	add_file_names(scan, "timers", words);
+	g_hash_table_remove(words, KEPT_WHOLE);
+	for (guint i = kept->len; i-- > 0;)
+		if (g_hash_table_contains(words, strrchr(kept->pdata[i], '/') + 1) ||
+		    g_hash_table_contains(words, kept_own_name(kept->pdata[i])))
+			g_ptr_array_remove_index_fast(kept, i);
+}
+
 void
 retention_scan_run(RetentionScan *scan)
 {
@@ -158,13 +203,15 @@ retention_scan_run(RetentionScan *scan)
 	partition_by_age(scan, MEDIA_DIR, parts, NULL);
 	expire_unless_named(scan, parts, transcripts);
 
-	/* Kept files stay only while a thread that is not over names them. */
+	/* Kept files stay while a note or a thread that is not over names them. */
 	g_autoptr(GPtrArray) kept = g_ptr_array_new_with_free_func(g_free);
 	g_autoptr(GPtrArray) active = g_ptr_array_new();
 	for (guint i = 0; i < transcripts->len; i++)
 		if (g_hash_table_contains(scan->active, transcripts->pdata[i]))
 			g_ptr_array_add(active, transcripts->pdata[i]);
 	partition_by_age(scan, KEPT_DIR, kept, NULL);
+	partition_by_age(scan, PRIVATE_KEPT_DIR, kept, NULL);
+	spare_named_by_notes(scan, kept);
 	expire_unless_named(scan, kept, active);
 
 	/* A file written from now on lasts a whole period, and one scan a day is enough.

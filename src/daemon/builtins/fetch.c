@@ -103,7 +103,7 @@ show(FetchCall *fetch, const char *text, json_t *media)
 {
 	Desk *desk = fetch->call->desk;
 	g_autofree char *redacted = secrets_redact(desk->secrets, text);
-	g_autofree char *kept = spill_text(desk, redacted);
+	g_autofree char *kept = spill_text(desk, redacted, false);
 	g_autofree char *body = g_strconcat(
 	    fetch->remark, text_is_blank(kept) ? "[It has no text.]" : kept, NULL);
 	const char *asked = field_str(fetch->call->args, "url");
@@ -151,7 +151,7 @@ show_file(FetchCall *fetch, const Document *document)
 	g_autofree char *name = g_path_get_basename(path);
 	g_autoptr(json_t) media = json_array();
 	g_autofree char *line =
-	    spill_file(fetch->call->desk, name, document->body, media);
+	    spill_file(fetch->call->desk, name, document->body, media, false);
 	show(fetch, line, media);
 }
 

@@ -46,8 +46,8 @@ static void
 view_attachment(Call *call, const char *path, GBytes *bytes, json_t *seen)
 {
 	g_autoptr(json_t) media = json_array();
-	g_autofree char *text =
-	    spill_file(call->desk, strrchr(path, '/') + 1, bytes, media);
+	g_autofree char *text = spill_file(call->desk, strrchr(path, '/') + 1, bytes,
+	    media, call->private || place_area(path) == AREA_PRIVATE);
 	call_finish(call,
 	    &(Outcome){ .text = text, .external = true, .media = media, .seen = seen });
 }

@@ -45,15 +45,28 @@ is_repeat(Desk *desk, const char *id)
 	return false;
 }
 
+static void
+refuse_unkept(Desk *desk, const Event *event, const GError *cause)
+{
+	g_autofree char *reason =
+	    g_strconcat("its text cannot be kept: ", cause->message, NULL);
+	dead_put(desk, event, reason);
+	messages_notice(desk, NULL, "kept",
+	    "A long event is in " INBOX_DIR
+	    "/dead/, since %s. Mend that, then run 'nightdesk retry --all'.",
+	    reason);
+}
+
 static char *
-clean_body(Desk *desk, const char *body)
+clean_body(Desk *desk, const char *body, bool private, bool cut)
 {
 	if (!body)
 		return NULL;
 	g_autofree char *redacted = secrets_find(desk->secrets, body)
 	    ? secrets_redact(desk->secrets, body)
 	    : NULL;
-	return spill_text(desk, redacted ?: body);
+	return cut ? spill_text(desk, redacted ?: body, private)
+	           : g_strdup(redacted ?: body);
 }
 
 void
@@ -91,8 +104,13 @@ events_accept(Desk *desk, const Event *given)
 
 	Event event = *given;
 	g_autofree char *uid = event.uid ? NULL : events_new_uid(desk);
-	g_autofree char *text = clean_body(desk, event.text),
-	                *data = clean_body(desk, event.data);
+	g_autoptr(GError) unkept = NULL;
+	if ((spill_is_needed(event.text) || spill_is_needed(event.data)) &&
+	    spill_check(desk, event.private, &unkept))
+		messages_all_clear(desk, "kept");
+	g_autofree char *text = clean_body(desk, event.text, event.private, !unkept),
+	                *data = clean_body(desk, event.data, event.private, !unkept);
+	spill_make_permanent(desk, given, text);
 	g_autofree char *id = secrets_redact(desk->secrets, event.id),
 	                *key = secrets_redact(desk->secrets, event.key);
 	g_autofree char *source = secrets_redact(desk->secrets, event.source);
@@ -109,6 +127,10 @@ events_accept(Desk *desk, const Event *given)
 	    event.thread ? g_strdup(event.thread) : thread_name_for(desk, &event);
 	g_autofree char *thread = secrets_redact(desk->secrets, named);
 	event.thread = thread;
+	if (unkept) {
+		refuse_unkept(desk, &event, unkept);
+		return true;
+	}
 	if (json_array_size(waiters)) {
 		queue_for_waiters(desk, event, waiters);
 		return true;

@@ -6,6 +6,7 @@
 #include "daemon/main/parts.h"
 
 #include "base/layout.h"
+#include "daemon/events/spill.h"
 #include "daemon/outbox/send.h"
 #include "forget/marker.h"
 #include "history/retention_scan.h"
@@ -91,6 +92,7 @@ on_scanned(void *data)
 	Retention *retention = desk->retention;
 	RetentionScan *scan = retention->scan;
 	add_active(desk, scan->active);
+	spill_list_permanent(desk, scan->active);
 	for (guint i = 0; i < scan->expired->len; i++) {
 		const char *path = scan->expired->pdata[i];
 		if (!g_hash_table_contains(scan->active, path) &&
@@ -122,6 +124,7 @@ scan_if_due(void *data)
 	retention->scan =
 	    retention_scan_new(desk->root, now, retention->threads, retention->files);
 	add_active(desk, retention->scan->active);
+	spill_list_permanent(desk, retention->scan->active);
 	event_row_foreach(desk->table, add_event_text, retention->scan->in_hand);
 	retention->job = job_start(run_scan, on_scanned, desk);
 }

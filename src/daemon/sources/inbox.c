@@ -42,6 +42,7 @@ typedef struct {
 	bool large;
 	GBytes *bytes;
 	Drop *drop;
+	GPtrArray *digests; /* of the drop's parts */
 	GError *error;
 } Claim;
 
@@ -60,6 +61,7 @@ claim_free(void *data)
 {
 	Claim *claim = data;
 	g_clear_pointer(&claim->drop, drop_free);
+	g_clear_pointer(&claim->digests, g_ptr_array_unref);
 	g_clear_error(&claim->error);
 	g_bytes_unref(claim->bytes);
 	g_free(claim->file);
@@ -90,13 +92,30 @@ discard(Desk *desk, const char *file)
 	store_discard(desk->store, path);
 }
 
+/* The file in the inbox may be the only copy, so it stays unless all in it can be kept.
+ */
 static bool
-accept_drop(Desk *desk, Drop *drop, Event event)
+check_keepable(const Claim *claim, GError **err)
 {
+	const Drop *drop = claim->drop;
+	for (guint i = 0; i < drop->parts->len; i++) {
+		const ParcelPart *part = drop->parts->pdata[i];
+		if (!spill_check_file(claim->desk, part->name, part->bytes, err))
+			return false;
+	}
+	return !drop->is_mail || spill_check(claim->desk, false, err);
+}
+
+static bool
+accept_drop(const Claim *claim, Event event)
+{
+	Desk *desk = claim->desk;
+	Drop *drop = claim->drop;
 	g_autoptr(json_t) media = drop->parts->len ? json_array() : NULL;
 	for (guint i = 0; i < drop->parts->len; i++) {
 		const ParcelPart *part = drop->parts->pdata[i];
-		g_autofree char *line = spill_file(desk, part->name, part->bytes, media);
+		g_autofree char *line = spill_digested_file(desk, part->name, part->bytes,
+		    claim->digests->pdata[i], media, false);
 		g_string_append_printf(
 		    drop->data, "%s%s", drop->data->len ? "\n" : "", line);
 		event.data = drop->data->str;
@@ -151,6 +170,12 @@ read_claim(void *data)
 	claim->bytes = file_read_beneath(cur, claim->file, DROP_LIMIT, &claim->error);
 	if (claim->bytes)
 		claim->drop = drop_parse(claim->name, claim->bytes, &claim->error);
+	claim->digests = g_ptr_array_new_with_free_func(g_free);
+	for (guint i = 0; claim->drop && i < claim->drop->parts->len; i++) {
+		GBytes *bytes = ((const ParcelPart *)claim->drop->parts->pdata[i])->bytes;
+		g_ptr_array_add(claim->digests,
+		    text_digest(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes)));
+	}
 }
 
 static Event
@@ -182,8 +207,14 @@ accept_claim(Claim *claim)
 	Event dead = event_from_json(json_object_get(dead_row, "event"));
 	if (dead.uid && !was_edited(desk, path, dead_row)) {
 		dead.file = file;
-		events_queue(desk, &dead);
-	} else if (!claim->drop) {
+		/* An event whose long text could not be kept has yet to be cut. */
+		if (spill_is_needed(dead.text) || spill_is_needed(dead.data)) {
+			dead.id = NULL;
+			events_accept(desk, &dead);
+		} else {
+			events_queue(desk, &dead);
+		}
+	} else if (!claim->drop || !check_keepable(claim, &claim->error)) {
 		dead_put_file(desk, file, claim->error->message);
 	} else {
 		report_typo(desk, claim->drop);
@@ -192,7 +223,7 @@ accept_claim(Claim *claim)
 			mail_accept(desk, &event, claim->bytes, on_mail_done, claim);
 			return;
 		}
-		if (!accept_drop(desk, claim->drop, event))
+		if (!accept_drop(claim, event))
 			discard(desk, file);
 	}
 	finish(claim);

@@ -87,7 +87,8 @@ content(Desk *desk, const MailMessage *parsed, json_t *media)
 	for (guint i = 0; i < parsed->attachments->len; i++) {
 		const Attachment *file =
 		    &g_array_index(parsed->attachments, Attachment, i);
-		g_autofree char *line = spill_file(desk, file->name, file->bytes, media);
+		g_autofree char *line =
+		    spill_file(desk, file->name, file->bytes, media, false);
 		g_string_append_printf(text, "\n%s", line);
 	}
 	return g_string_free(text, FALSE);

@@ -120,7 +120,11 @@ hold(Desk *desk, const char *route, json_t *event)
 	g_autofree char *prefix = held_prefix(route), *uid = events_new_uid(desk);
 	g_autofree char *key = g_strconcat(prefix, uid, NULL);
 	secrets_redact_json(desk->secrets, event);
-	g_autofree char *data = spill_text(desk, field_str(event, "data"));
+	/* What cannot be kept as a file stays whole in the row. */
+	const char *whole = field_str(event, "data");
+	g_autofree char *data = spill_is_needed(whole) && spill_check(desk, false, NULL)
+	    ? spill_text(desk, whole, false)
+	    : NULL;
 	field_set_str(event, "data", data);
 	store_put(desk->store, key, json_incref(event));
 }

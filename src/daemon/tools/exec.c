@@ -109,7 +109,7 @@ finish_failed(Exec *exec, const char *advice)
 	g_autofree char *text =
 	    g_strdup_printf("%s %s.%s%s%s", exec->call->tool, exec->failure, advice,
 	        exec->output ? "\n" : "", exec->output ? exec->output : "");
-	g_autofree char *kept = spill_text(exec->call->desk, text);
+	g_autofree char *kept = spill_text(exec->call->desk, text, exec->call->private);
 	finish(exec,
 	    (Outcome){ .text = kept,
 	        .error = true,
@@ -269,7 +269,7 @@ on_answered(const Outcome *answer, void *data)
 		finish_unknown(exec);
 		return;
 	}
-	g_autofree char *kept = spill_text(desk, text);
+	g_autofree char *kept = spill_text(desk, text, exec->call->private);
 	Outcome outcome = *answer;
 	outcome.text = kept;
 	finish(exec, outcome);

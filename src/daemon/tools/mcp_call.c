@@ -188,7 +188,7 @@ static char *
 spill(const char *name, GBytes *bytes, void *data)
 {
 	McpCall *call = data;
-	return spill_file(call->desk, name, bytes, call->media);
+	return spill_file(call->desk, name, bytes, call->media, false);
 }
 
 static void
