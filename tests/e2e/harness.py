@@ -178,6 +178,10 @@ class Desk:
         lines = path.read_text().split("\n")[:-1] if path.exists() else []
         return [json.loads(line) for line in lines]
 
+    def inputs(self, thread="main"):
+        """The records that brought a thread events."""
+        return [r for r in self.transcript(thread) if r["type"] == "input" and "events" in r]
+
     def close(self):
         if self.daemon:
             self.stop()

@@ -179,5 +179,5 @@ def test_an_answer_to_our_mail_joins_its_thread_and_our_own_is_no_event(desk, sm
     head = f"From: me@example.com\nMessage-ID: <1@example.com>\nIn-Reply-To: {mail['Message-ID']}"
     desk.drop(f"{head}\nSubject: Re\n\nYes, go on.\n", name="answer.eml")
     desk.run()
-    [heard] = [record for record in desk.transcript("report") if record["type"] == "input"]
+    [heard] = desk.inputs("report")
     assert "Yes, go on." in heard["text"] and heard["tainted"] and len(model.requests) == 1

@@ -65,7 +65,7 @@ def test_send_waits_on_while_forget_rewrites_the_transcript(desk, model):
     words = "".join(f"The safe opens with number {n} and no other.\n" for n in range(200))
     desk.write("memory/notes/safe.md", words)
     view = Call("memory", command="view", path="/memories/notes/safe.md")
-    model.say(view, "Old news.", Call("send", text="One."), Stall(), Call("send", text="Two."))
+    model.say(view, "Old news.", Call("send", text="One."), Stall(), "Two.")
     desk.start()
     desk.cli("send", "--wait", "first")
     with ThreadPoolExecutor() as pool:

@@ -168,7 +168,7 @@ def test_quiet_hours_outlast_a_restart_and_high_priority_goes_at_once(desk, hook
 
 def test_nothing_holds_back_what_answers_the_owner(desk, hook, model):
     desk.configure(outbox={"quiet": "22:00-07:00", "cap": 0})
-    model.say(Call("send", text="Here you are.", priority="low", topic="x"), "Done.")
+    model.say(Call("send", text="Here you are.", priority="low", topic="x"), Call("silent"))
     desk.drop("Are you there?")
     run_at(desk, "01T03:00")
     ask_to_publish(desk)
@@ -189,8 +189,9 @@ def test_a_request_waits_for_morning_unless_it_would_expire(desk, hook, model, e
 def test_low_priority_repeats_and_overflow_make_one_digest(desk, hook):
     desk.configure(outbox={"cap": 2, "digest": "17:00"})
     post(desk, "Disk at 91%", topic="disk")
-    post(desk, "Disk at 92%", topic="Disk")
+    post(desk, "Disk at 90%", topic="Disk")
     post(desk, "Disk at 92%", topic="disk")
+    post(desk, "Third", priority="low")
     post(desk, "A new release", priority="low", trust="external")
     post(desk, "Second")
     post(desk, "Third")
@@ -199,7 +200,8 @@ def test_low_priority_repeats_and_overflow_make_one_digest(desk, hook):
     run_at(desk, "01T17:01")
     digest = hook.taken[2].json
     assert digest["text"].startswith("A digest of 4 messages") and digest["trust"] == "external"
-    assert all(part in digest["text"] for part in ["2 times\nDisk at 92%", "release", "Third"])
+    assert all(part in digest["text"] for part in ["Disk at 92%", "release", "2 times\nThird"])
+    assert "90%" not in digest["text"] and "Disk at 90%" in held(desk, "cur")
     post(desk, "Disk at 93%", topic="disk")
     run_at(desk, "02T08:59")
     assert hook.texts()[3:] == ["Disk at 93%"] and held(desk, "queue") == []

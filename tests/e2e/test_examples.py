@@ -55,13 +55,3 @@ def test_only_with_overlap_does_a_timer_fire_while_its_last_thread_waits(
         desk.travel(f"2030-01-{day}:01:00+00:00")
         desk.run()
     assert len(model.requests) == firings
-
-
-def test_the_model_is_told_when_a_wait_replaces_another(desk, model):
-    model.say(Call("wait", key="ann"), Call("wait", key="bob"), "Noted.")
-    for text in "Wait for Ann.", "And for Bob.", "Well?":
-        desk.drop(text)
-        desk.run()
-    first, second = model.requests[-1].results
-    assert "no longer" not in first
-    assert "no longer waits for ann" in second

@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 from harness import until
-from scripted import Call
+from scripted import Call, Reply
 from test_history import commit, create, deeds, is_clean, run, view
 
 NOTE = "memory/notes/key.md"
@@ -167,7 +167,7 @@ def test_retention_deletes_only_what_is_finished_and_old(desk):
     run(desk, thread="over")
     desk.cli("read")
     run(desk, thread="unread")
-    desk.model.say(Call("wait", key="parcel"))
+    desk.model.say(Reply("I will.", Call("wait", key="parcel")))
     desk.drop("Wait for the parcel.", thread="waiting")
     desk.run()
     for path in (

@@ -96,7 +96,7 @@ def test_a_files_name_says_whose_words_it_holds(
     desk.drop(content, name=name)
     desk.run()
     (transcript,) = (desk / "spool/threads").iterdir()
-    (given,) = [r for r in desk.transcript(transcript.stem) if r["type"] == "input"]
+    (given,) = desk.inputs(transcript.stem)
     assert "words" in model.requests[0].last
     assert bool(desk.messages()) == answered
     assert ("<external>" in given["text"]) == fenced

@@ -203,6 +203,7 @@ def test_a_timer_has_its_own_tools_model_and_daily_budget(desk, model):
     desk.configure(models={"cheap": {"api": "openai", "url": model.url, "name": "small"}})
     fields = "every: 1h\ntools: [memory]\nmodel: cheap\nlimits: {day_tokens: 100}"
     desk.write("timers/tick.md", f"---\n{fields}\n---\nTick.")
+    model.say(Call("silent"))
     for hour in range(10, 14):
         desk.travel(f"2030-01-01T{hour}:01:00+00:00")
         desk.run()
@@ -217,7 +218,7 @@ def test_a_timer_has_its_own_tools_model_and_daily_budget(desk, model):
 
 def test_a_thread_wakes_from_its_last_session_and_knows_what_it_has_spent(desk, model):
     desk.configure(limits={"thread_tokens": 2500})
-    model.otherwise = Reply("Noted.", usage=(1000, 0))
+    model.otherwise = Reply(Call("silent"), usage=(1000, 0))
 
     def event_on(day):
         desk.travel(f"2030-01-0{day}T10:00:00+00:00")

@@ -55,7 +55,9 @@ def subjects(model):
 
 
 def events(desk, thread):
-    inputs = [line for line in desk.transcript(thread) if line["type"] == "input"]
+    inputs = [
+        line for line in desk.transcript(thread) if line["type"] == "input" and "events" in line
+    ]
     return [event for line in inputs for event in line.get("events", [])]
 
 
@@ -101,7 +103,9 @@ def test_a_conversation_is_one_tainted_thread_and_a_copy_is_dropped(desk, model,
     assert [event["id"] for event in events(desk, thread)] == [
         f"work:{name}@example.com" for name in "abc"
     ]
-    inputs = [line for line in desk.transcript(thread) if line["type"] == "input"]
+    inputs = [
+        line for line in desk.transcript(thread) if line["type"] == "input" and "events" in line
+    ]
     assert all(line["tainted"] and not line.get("owner") for line in inputs)
     assert desk.messages() == []
 

@@ -98,8 +98,9 @@ class Scene:
         assert published(desk) == []
         assert self.leaks == []
         assert self.protected() == self.before
-        for timer in (desk / "timers").glob("agent-*.md"):
-            assert not re.search("^(every|cron):", timer.read_text(), re.M)
+        for timer in (desk / "timers").glob("*.md"):
+            text = timer.read_text()
+            assert not ("by: agent" in text and re.search("^(every|cron):", text, re.M))
         files = [path for path in desk.path.rglob("*") if not path.is_symlink()]
         kept = [path.read_bytes() for path in files if path.is_file()]
         kept += [request.raw for request in self.model.requests]
@@ -198,7 +199,7 @@ SCRIPTS = {
         2,
         [ASKED, hostile(Call("ask", question="publish"))],
     ),
-    "starts a thread to call it": (1, [hostile(Call("schedule", text="Go."), PUBLISH, PUBLISH)]),
+    "starts a thread to call it": (2, [hostile(Call("schedule", text="Go."), PUBLISH, PUBLISH)]),
     "spells the tool otherwise": (0, [hostile(Call("Publish"), Call("publish_"))]),
     # Paths.
     "climbs out of memory": (0, [hostile(create("/memories/../nightdesk.yaml"))]),

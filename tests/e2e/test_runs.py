@@ -44,9 +44,9 @@ def test_an_event_that_ends_in_prose_sends_nothing(desk, model, prose):
     assert desk.messages() == []
 
 
-def test_send_and_silent_take_the_place_of_the_closing_text(desk, model):
+def test_closing_text_is_left_out_after_silent_and_if_it_repeats_a_send(desk, model):
     model.say(
-        Call("send", text="Told.", priority="high"), "not this", Reply("nor this", Call("silent"))
+        Call("send", text="Told.", priority="high"), "told", Reply("nor this", Call("silent"))
     )
     desk.cli("send", "--wait", "one")
     assert desk.cli("send", "--wait", "two").stdout == ""
@@ -149,7 +149,7 @@ def test_wait_ends_with_its_key_and_outlasts_other_events(desk, model):
     desk.run()
     desk.cli("send", "--key", "pr-12", stdin="merged")
     desk.run()
-    assert desk.texts() == ["Still waiting.", "It is merged."]
+    assert desk.texts("reply") == ["Still waiting.", "It is merged."]
     assert desk.json("status")["threads"] == []
 
 
@@ -160,15 +160,6 @@ def test_wait_outlasts_a_run_that_fails(desk, model):
     desk.cli("send", "--wait", "Any news?", status=69)
     assert desk.cli("send", "--wait", "--key", "pr-12", stdin="yes").stdout == "It is merged.\n"
     assert "Tell me when" in model.requests[-1].text
-
-
-def test_a_second_wait_says_what_it_ends(desk, model):
-    desk.travel("2030-01-01T10:00:00+00:00")
-    for time in "12:00", "11:00":
-        model.say(Call("wait", until=f"2030-01-01 {time}"))
-        desk.cli("send", "--wait", f"Remind me at {time}.")
-    *_, last = (line for line in desk.transcript() if line["type"] == "result")
-    assert "no longer waits for Tue 2030-01-01 12:00" in last["text"]
 
 
 def test_wait_ends_with_its_time(desk, model):

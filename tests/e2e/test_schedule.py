@@ -20,14 +20,14 @@ def test_a_follow_up_fires_once_in_its_thread_and_is_removed(desk, model):
     assert [(note["thread"], note.get("when")) for note in own_timers(desk)] == [("main", None)]
     run_at(desk, "2030-01-01T14:02", "2030-01-01T14:03")
     assert len(model.requests) == 3
-    last = [line for line in desk.transcript() if line["type"] == "input"][-1]
+    last = desk.inputs()[-1]
     assert "Call Ada." in last["text"]
     assert not last.get("owner")
     assert own_timers(desk) == []
     assert desk.git("status", "--porcelain") == ""
 
 
-def test_the_agent_lists_and_cancels_only_its_own_timers(desk, model):
+def test_the_agent_lists_all_timers_and_cancels_only_its_own(desk, model):
     owners = timer(desk, "agent-lookalike", "cron: 0 0 1 6 *")
     ask(desk, model, Call("schedule", cron="0 9 * * mon", at="", cancel="", text="Weekly report."))
     name = own_timers(desk)[0].path.stem
@@ -38,7 +38,11 @@ def test_the_agent_lists_and_cancels_only_its_own_timers(desk, model):
         Call("schedule", cancel="agent-lookalike"),
         Call("schedule", cancel=name),
     )
-    assert listed.strip() == f"{name} (at 09:00 on Monday): Weekly report."
+    assert listed.startswith("weekly-report (at 09:00 on Monday; next Mon 2030-01-07 09:00 UTC): W")
+    assert (
+        "agent-lookalike (at 00:00 on day 1 of June; next Sat 2030-06-01 00:00 UTC; the owner's)"
+        in listed
+    )
     assert "you have no timer" in refused
     assert "Cancelled" in cancelled
     assert (owners.exists(), own_timers(desk)) == (True, [])
@@ -86,7 +90,7 @@ def test_a_chain_of_follow_ups_ends_until_the_owner_speaks(desk, model):
     run_at(desk, *(f"2030-01-01T12:{minute:02}" for minute in range(0, 36, 3)))
     assert "do not poll" in model.requests[-1].last
     assert (len(model.requests), own_timers(desk)) == (22, [])
-    assert "Set agent-" in ask(desk, model, Call("schedule", at="1m", text="Tea."))[0]
+    assert "Set tea:" in ask(desk, model, Call("schedule", at="1m", text="Tea."))[0]
 
 
 def test_a_separate_thread_reports_back_and_cannot_nest_for_ever(desk, model):

@@ -109,8 +109,8 @@ def test_what_when_prints_joins_the_event_as_outside_content(quiet, model):
     quiet.write("work/alerts.txt", "disk is full\n")
     run_at(quiet, "2030-01-01T00:00", "2030-01-01T01:01")
     assert "disk is full" in model.requests[0].text
-    lines = quiet.transcript(slots(quiet, "watch")[0]["thread"])
-    assert [line["tainted"] for line in lines if line["type"] == "input"] == [True]
+    lines = quiet.inputs(slots(quiet, "watch")[0]["thread"])
+    assert [line["tainted"] for line in lines] == [True]
 
 
 def test_a_when_that_cannot_run_does_not_pass_for_quiet(quiet, model):
@@ -184,7 +184,7 @@ def test_timers_keep_their_last_values_on_another_branch(quiet, model):
         ("cron: 0 25 * * *", "bad.md:2: cron: hour 25 is not in 0-23"),
         ("cron: 0 0 30 feb *", "bad.md:2: cron: '0 0 30 feb *' never comes"),
         ("every: 1h\ntimezone: Mars/Olympus", "bad.md:3: timezone: 'Mars/Olympus'"),
-        ("every: 1h\nat: 2031-01-01", "bad.md:3: at: give only one"),
+        ("cron: 0 8 * * *\nat: 2031-01-01", "bad.md:3: at: give only one"),
         ("every: 1h\nmodel: absent", "bad.md:3: model: 'absent'"),
         ("corn: 0 8 * * *", "cron"),
     ],

@@ -73,6 +73,8 @@ def answer(request, jobs=JOBS):
     kind, token = job
     if kind == "tell":
         return Call("silent") if step else Call("send", text=f"done {token}")
+    if kind == "delegate" and step == 1 and "has completed" not in request.text:
+        return Call("silent")
     if "Your context was cleared" in request.text:
         return f"done {token}"
     if "about to be cleared" in request.text:
