@@ -1,13 +1,15 @@
-/* confirm.c - vouch for a note: it is confirmed from now on, and has no stamp. */
+/* confirm.c - vouch for a note or a timer, which has no stamp from now on. */
 #include "cli/commands.h"
 
 #include <stdio.h>
 #include <string.h>
 
 #include "base/file.h"
+#include "base/front.h"
 #include "base/text.h"
 #include "memory/place.h"
 #include "memory/revision.h"
+#include "timers/timer.h"
 
 /*
  * Resolves a note's path as search prints it, as the model writes it, or as the shell
@@ -22,7 +24,7 @@ find_note(const Cli *cli, const char *given, GError **err)
 	g_autofree char *path =
 	    place_resolve(completed ? in_desk : given, (const char *[]){ NULL }, NULL);
 	if (!path || !path_within(path, MEMORY_DIR))
-		fail(err, EX_USAGE, "%s is not a note in memory/", given);
+		fail(err, EX_USAGE, "%s is neither a note in memory/ nor a timer", given);
 	else if (!file_exists(cli->root, path))
 		fail(err, EX_NOINPUT, "there is no %s; 'nightdesk search' finds notes",
 		    path);
@@ -35,6 +37,26 @@ find_note(const Cli *cli, const char *given, GError **err)
 	return NULL;
 }
 
+/* A timer by its name, its path in the desk, or its path as the shell completes it. */
+static char *
+find_timer(const Cli *cli, const char *given)
+{
+	g_autofree char *absolute = g_canonicalize_filename(given, NULL);
+	const char *in_desk = path_within(absolute, cli->path);
+	const char *entry = (in_desk ? path_within(in_desk, TIMERS_DIR) : NULL) ?: path_within(given, TIMERS_DIR) ?: given;
+	g_autofree char *name = timer_name(entry, NULL) ?: g_strdup(entry);
+	g_autofree char *path = timer_path(name);
+	return !strchr(name, '/') && file_exists(cli->root, path) ? g_steal_pointer(&path)
+	                                                          : NULL;
+}
+
+static char *
+without_timer_stamp(const char *text)
+{
+	g_autofree char *trusted = front_with_lines(text, "trust", "");
+	return front_with_lines(trusted, "personal", "");
+}
+
 static bool
 confirm(const Cli *cli, const char *path, GError **err)
 {
@@ -45,7 +67,9 @@ confirm(const Cli *cli, const char *path, GError **err)
 		return fail(err, EX_DATAERR, "%s is not text", path);
 
 	const char *text = g_bytes_get_data(bytes, NULL);
-	g_autofree char *confirmed = revision_confirm(text);
+	g_autofree char *confirmed = path_within(path, TIMERS_DIR)
+	    ? without_timer_stamp(text)
+	    : revision_confirm(text);
 	g_autofree char *folder = g_path_get_dirname(path);
 	bool changed = !g_str_equal(confirmed, text);
 	if (changed &&
@@ -61,7 +85,8 @@ cmd_confirm(Cli *cli, GError **err)
 	if (!cli_open(cli, NULL, 1, -1, err))
 		return false;
 	for (int i = 0; i < cli->argc; i++) {
-		g_autofree char *path = find_note(cli, cli->argv[i], err);
+		/* A bare name that both have means the note. */
+		g_autofree char *path = find_note(cli, cli->argv[i], NULL) ?: find_timer(cli, cli->argv[i]) ?: find_note(cli, cli->argv[i], err);
 		if (!path || !confirm(cli, path, err))
 			return false;
 	}

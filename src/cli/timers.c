@@ -15,6 +15,7 @@
 #include "state/pause.h"
 #include "state/spend_row.h"
 #include "state/timer_row.h"
+#include "state/timer_text.h"
 #include "timers/describe.h"
 #include "timers/timer.h"
 
@@ -130,16 +131,17 @@ describe(const TimersView *view, const char *name, GError **err)
 	plan_hold(&row->cursor, paused ? FATE_PAUSED : FATE_NONE, now);
 	row->cursor.schedule.zone = timer->schedule.zone;
 	g_autofree char *words = schedule_describe(&row->cursor.schedule);
-	g_autofree char *purpose = text_line(
-	    field_str(timer->fields, "description") ?: field_str(timer->fields, "text"),
-	    60);
+	g_autoptr(json_t) whole = timer_text_unseal(view->table, timer->fields);
+	const char *text = field_str(whole ?: timer->fields, "text");
+	g_autofree char *purpose =
+	    text_line(field_str(timer->fields, "description") ?: text, 60);
 	return json_pack("{ss ss* ss so ss ss ss so ss ss* ss}", "name", name, "when",
 	    field_str(timer->fields, "when"), "purpose", purpose, "cost",
 	    cost_of(view, name), "state", state_of(view, row), "schedule", words,
 	    "timezone", zone_name(timer->schedule.zone), "next",
 	    next_times(view, &row->cursor), "by",
 	    timer_is_agents(timer->fields) ? "agent" : "owner", "trust",
-	    field_str(timer->fields, "trust"), "text", field_str(timer->fields, "text"));
+	    field_str(timer->fields, "trust"), "text", text);
 }
 
 static json_t *

@@ -29,6 +29,9 @@ static const char schema[] = "{" JSON_TEXT(
 	"model": {"type": "string", "minLength": 1},
 	"by": {"enum": ["agent", "owner"]},
 	"inherited": {"type": "object"},
+	"urls": {"type": "array", "items": {"type": "string"}},
+	"personal": {"type": "boolean"},
+	"digest": {"type": "string", "maxLength": 100},
 	"limits":) LIMITS_SCHEMA "," EVENT_PROPERTIES "}}";
 /* clang-format on */
 

@@ -5,11 +5,14 @@
 
 #include <string.h>
 
+#include "base/keys.h"
 #include "base/slug.h"
 #include "base/text.h"
 #include "daemon/events/events.h"
 #include "daemon/events/thread_names.h"
 #include "daemon/timers/wake_quota.h"
+#include "daemon/tools/calls.h"
+#include "daemon/tools/urls.h"
 #include "state/subtask_row.h"
 
 #define MAX_DEPTH 3      /* of threads that threads start */
@@ -39,12 +42,25 @@ action_of(const Call *call)
 	return field_bool(call->args, "list") ? SCHEDULE_LISTS : SCHEDULE_STARTS_THREAD;
 }
 
+/* Only a real tool's name may be passed on: any other is free text, without labels. */
+static json_t *
+tools_of(const Call *call)
+{
+	g_autoptr(json_t) offers = calls_offer(call->desk, call->settings);
+	json_t *names = json_array();
+	for (size_t i = 0; i < json_array_size(offers); i++)
+		json_array_append(
+		    names, json_object_get(json_array_get(offers, i), "name"));
+	strings_add_all(names, call->settings->tools);
+	return names;
+}
+
 bool
 schedule_inherit(const Call *call, ThreadSettings *settings, GError **err)
 {
-	const json_t *have = call->settings->tools;
 	json_t *wanted = json_object_get(call->args, "tools");
-	for (size_t i = 0; have && i < json_array_size(wanted); i++) {
+	g_autoptr(json_t) have = wanted ? tools_of(call) : NULL;
+	for (size_t i = 0; i < json_array_size(wanted); i++) {
 		const char *tool = json_string_value(json_array_get(wanted, i));
 		if (!strings_have(have, tool))
 			return fail(err, EX_NOPERM,
@@ -60,7 +76,8 @@ char *
 schedule_name_for(const Call *call)
 {
 	/* Names are committed. */
-	if (call->private)
+	g_autofree char *args = json_to_text(call->args);
+	if (call->private || keys_find(args))
 		return NULL;
 	const char *name = schedule_argument(call, "name");
 	g_autofree char *words =
@@ -97,6 +114,7 @@ start_thread(const Call *call, GError **err)
 	}
 	g_autofree char *stem = schedule_name_for(call);
 	g_autofree char *thread = thread_name_new(call->desk, stem ?: "task");
+	g_autoptr(json_t) urls = urls_to_pass_on(call, schedule_argument(call, "text"));
 	subtask_row_put(call->desk->store, call->thread, thread, call->debt);
 	events_accept(call->desk,
 	    &(Event){ .thread = thread,
@@ -106,6 +124,7 @@ start_thread(const Call *call, GError **err)
 	        .tainted = call->tainted,
 	        .private = call->private,
 	        .personal = call->personal,
+	        .urls = urls,
 	        .settings = settings });
 	return g_strdup_printf(
 	    "Started thread %s. Its report comes here when it ends; do not poll.",
@@ -155,16 +174,16 @@ static void
 run(Call *call)
 {
 	g_autoptr(GError) err = NULL;
-	g_autoptr(json_t) changed = json_array();
+	g_autoptr(json_t) changed = json_array(), saw = json_array();
 	g_auto(TimerChange) change = { 0 };
 	g_autofree char *text = NULL;
-	Outcome outcome = { .changed = changed };
+	Outcome outcome = { .changed = changed, .saw = saw };
 	if (action_of(call) == SCHEDULE_LISTS)
 		text = schedule_list(call, &outcome);
 	else if (action_of(call) == SCHEDULE_STARTS_THREAD)
 		text = start_thread(call, &err);
 	else if (timer_change_plan(&change, call, &err))
-		text = timer_change_apply(&change, call, changed, &err);
+		text = timer_change_apply(&change, call, &outcome, &err);
 
 	outcome.text = text;
 	if (err)

@@ -3,6 +3,7 @@
  *
  *	schedule.c         the tool, and sub-tasks
  *	schedule_timer.c   setting, replacing and cancelling a timer
+ *	schedule_file.c    a timer's file, and the labels of its text
  *	schedule_list.c    listing timers
  *
  * What it makes has its caller's settings and labels, so that it can do no more than
@@ -29,6 +30,8 @@ typedef struct {
 	Timer *old;
 	json_t *fields; /* the new one's times; NULL if the call only cancels */
 	const char *text;
+	json_t *
+	    quoted; /* the owner's sentences that text is, if it needs that to be clean */
 	Schedule schedule;
 	ThreadSettings settings;
 } TimerChange;
@@ -41,9 +44,13 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(TimerChange, timer_change_clear)
 /* Why the owner must be asked first, or NULL. */
 const char *timer_change_concern(const TimerChange *change, const Call *call);
 
-/* Adds the timer's path to changed. */
+/* The new file of the timer of this name. A private text is stored beside it. */
+GBytes *timer_change_render(
+    const TimerChange *change, const Call *call, const char *name);
+
+/* Adds to outcome's changed and saw. */
 char *timer_change_apply(
-    const TimerChange *change, const Call *call, json_t *changed, GError **err);
+    const TimerChange *change, const Call *call, Outcome *outcome, GError **err);
 
 /* Sets outcome's labels to those of the timers that it shows. */
 char *schedule_list(const Call *call, Outcome *outcome);

@@ -6,18 +6,26 @@
 #include "daemon/builtins/schedule.h"
 #include "daemon/timers/reload.h"
 #include "daemon/timers/timers.h"
+#include "state/timer_text.h"
 #include "timers/describe.h"
 
 #define MOST_LISTED 150
 
 static void
-append_timer(GString *out, Desk *desk, const char *name, const json_t *fields)
+append_timer(GString *out, const Call *call, const char *name, const json_t *fields)
 {
+	Desk *desk = call->desk;
 	g_autoptr(TimerRow) row = timer_row_get(desk->table, name, timers_zones(desk));
 	const Schedule *schedule = &row->cursor.schedule;
 	g_autofree char *words = schedule_describe(schedule),
 	                *title = text_line(name, 100);
-	g_autofree char *text = text_line(field_str(fields, "text"), 200);
+	/* A listing does not make its thread private, which would make it ask more. */
+	g_autoptr(json_t) whole =
+	    call->private ? timer_text_unseal(desk->table, fields) : NULL;
+	g_autofree char *text =
+	    text_line(whole || !timer_is_stub(fields) ? field_str(whole ?: fields, "text")
+	                                              : "(private)",
+	        200);
 	Time next = cursor_next(&row->cursor);
 	g_autofree char *time = when_format(next, schedule->zone);
 	g_string_append_printf(out, "%s (%s", title, words);
@@ -44,7 +52,7 @@ schedule_list(const Call *call, Outcome *outcome)
 		json_object_foreach(timers, name, fields) {
 			if (timer_is_agents(fields) != agents || listed++ >= MOST_LISTED)
 				continue;
-			append_timer(out, call->desk, name, fields);
+			append_timer(out, call, name, fields);
 			outcome->external |= field_is(fields, "trust", "external");
 		}
 	}

@@ -4,7 +4,9 @@
 #include <string.h>
 
 #include "base/id.h"
+#include "base/keys.h"
 #include "base/limits.h"
+#include "base/slug.h"
 #include "base/text.h"
 #include "base/when.h"
 #include "daemon/builtins/schedule.h"
@@ -14,6 +16,7 @@
 #include "daemon/timers/wake_quota.h"
 #include "outbox/rules.h"
 #include "state/pause.h"
+#include "state/timer_text.h"
 #include "timers/describe.h"
 
 #define MAX_TIMERS 100 /* that are set at once */
@@ -34,6 +37,7 @@ timer_change_clear(TimerChange *change)
 	g_clear_pointer(&change->bytes, g_bytes_unref);
 	g_clear_pointer(&change->old, timer_free);
 	json_decref(change->fields);
+	json_decref(change->quoted);
 }
 
 static bool
@@ -87,6 +91,13 @@ read_times(TimerChange *change, const Call *call, Time now, GError **err)
 	Schedule *schedule = &change->schedule;
 	if (!timer_read_schedule(fields, timers_zones(call->desk), now, schedule, err))
 		return false;
+	/* Drop a comment in cron:, which would be the model's words without their labels.
+	 */
+	if (field_str(fields, "cron")) {
+		g_auto(GStrv) parts =
+		    g_regex_split_simple("\\s+#", field_str(fields, "cron"), 0, 0);
+		field_set_str(fields, "cron", parts[0]);
+	}
 	if (schedule->has_start || !recurs(schedule)) {
 		schedule->at += (G_TIME_SPAN_SECOND - schedule->at % G_TIME_SPAN_SECOND) %
 		    G_TIME_SPAN_SECOND;
@@ -135,6 +146,9 @@ timer_change_plan(TimerChange *change, const Call *call, GError **err)
 	change->text = schedule_argument(call, "text") ?: field_str(old, "text");
 	if (!change->text)
 		return fail(err, EX_DATAERR, "text: say what is to be done");
+	if (schedule_argument(call, "text") && call->context &&
+	    (call->tainted || call->private))
+		change->quoted = quote_take(call->context, change->text);
 	if (!old && timer_files_count_agents(call->desk) >= MAX_TIMERS)
 		return fail(
 		    err, EX_TEMPFAIL, "you have %d timers; cancel one first", MAX_TIMERS);
@@ -158,40 +172,9 @@ timer_change_concern(const TimerChange *change, const Call *call)
 	        (recurs(&change->old->schedule) &&
 	            g_strcmp0(call->settings->timer, change->name) != 0)))
 		return "this thread has read outside content, and would change a timer that you asked for";
-	return change->fields && recurs(&change->schedule)
+	return change->fields && recurs(&change->schedule) && !change->quoted
 	    ? "this thread has read outside content, and would set a recurring timer"
 	    : NULL;
-}
-
-/* What an owner may want to edit gets keys of its own; the rest goes under inherited:. */
-static GBytes *
-render(const TimerChange *change, const Call *call)
-{
-	const json_t *old = change->old ? change->old->fields : NULL;
-	bool keeps_text = !schedule_argument(call, "text");
-	bool asked_for =
-	    call->debt || call->approval || (old && !field_is(old, "kind", "event"));
-	bool stamped =
-	    call->tainted || (keeps_text && field_is(old, "trust", "external"));
-	g_autoptr(json_t) fields = json_copy(change->fields);
-	field_set_str(fields, "by", "agent");
-	field_set_str(fields, "kind", asked_for ? NULL : "event");
-	field_set_str(fields, "trust", stamped ? "external" : NULL);
-	json_object_set(fields, "paused", json_object_get(old, "paused"));
-
-	ThreadSettings settings = change->settings;
-	if (recurs(&change->schedule)) {
-		settings.parent = NULL;
-		settings.origin = wake_quota_origin(call);
-	} else {
-		field_set_str(fields, "thread", call->thread);
-	}
-	json_object_set(fields, "tools", g_steal_pointer(&settings.tools));
-	field_set_str(fields, "model", g_steal_pointer(&settings.model));
-	json_object_set(fields, "limits", g_steal_pointer(&settings.limits));
-	json_object_set_new(fields, "inherited", thread_settings_to_json(&settings));
-	g_autofree char *text = secrets_redact(call->desk->secrets, change->text);
-	return bytes_take_text(note_render(fields, text));
 }
 
 static bool
@@ -204,11 +187,16 @@ is_taken(Desk *desk, const char *name)
 }
 
 static char *
-new_name(const Call *call)
+new_name(const TimerChange *change, const Call *call)
 {
 	g_autofree char *letters = id_random(6);
-	g_autofree char *stem =
-	    schedule_name_for(call) ?: g_strconcat("timer-", letters, NULL);
+	/* A timer in the owner's words is clean, so the model does not get to name it. */
+	g_autofree char *words = change->quoted && !keys_find(change->text)
+	    ? slug_of_text(change->text)
+	    : NULL;
+	g_autofree char *chosen = change->quoted ? NULL : schedule_name_for(call);
+	g_autofree char *stem = words || chosen ? g_strdup(words ?: chosen)
+	                                        : g_strconcat("timer-", letters, NULL);
 	char *name = g_strdup(stem);
 	for (int number = 2; is_taken(call->desk, name); number++) {
 		g_free(name);
@@ -229,14 +217,22 @@ take_quota(const Call *call, const Schedule *schedule, GError **err)
 }
 
 static char *
-describe(Desk *desk, const char *verb, const char *name)
+describe(Desk *desk, const char *verb, const char *name, json_t *saw)
 {
 	g_autoptr(TimerRow) row = timer_row_get(desk->table, name, timers_zones(desk));
 	const Schedule *schedule = &row->cursor.schedule;
 	Time next = cursor_next(&row->cursor);
 	g_autofree char *words = schedule_describe(schedule);
 	g_autofree char *time = time_format_as(next, schedule->zone, "%FT%T%:z, a %A");
-	return g_strdup_printf("%s %s: %s. Next: %s.%s%s", verb, name, words, time,
+	json_array_append_new(saw,
+	    json_sprintf(
+	        "%c%s the timer %s: %s", g_ascii_tolower(*verb), verb + 1, name, words));
+	g_autoptr(json_t) fields = timer_files_fields(desk, name);
+	return g_strdup_printf("%s %s: %s. Next: %s.%s%s%s%s", verb, name, words, time,
+	    field_is(fields, "trust", "external")
+	        ? " It is stamped as outside content, since you have read some and its text is not the owner's own sentence."
+	        : "",
+	    timer_is_stub(fields) ? " Its text is kept private." : "",
 	    row->cursor.hold ? " The owner has paused it." : "",
 	    rules_quiet_until(desk->config, next)
 	        ? " That is in the quiet hours: if the owner must hear then, its text must say to send with high priority."
@@ -245,18 +241,24 @@ describe(Desk *desk, const char *verb, const char *name)
 
 char *
 timer_change_apply(
-    const TimerChange *change, const Call *call, json_t *changed, GError **err)
+    const TimerChange *change, const Call *call, Outcome *outcome, GError **err)
 {
 	Desk *desk = call->desk;
-	g_autofree char *name = change->old ? g_strdup(change->name) : new_name(call);
+	g_autofree char *name =
+	    change->old ? g_strdup(change->name) : new_name(change, call);
 	g_autofree char *path = timer_path(name);
 	if (!history_may_write(desk, path, err) ||
 	    (change->fields && !take_quota(call, &change->schedule, err)))
 		return NULL;
-	g_autoptr(GBytes) bytes = change->fields ? render(change, call) : NULL;
+	g_autoptr(GBytes) bytes =
+	    change->fields ? timer_change_render(change, call, name) : NULL;
 	history_write(desk, call->owner, path, change->bytes, bytes);
 	timers_reread(desk, name);
-	strings_add(changed, path);
-	return bytes ? describe(desk, change->old ? "Replaced" : "Set", name)
-	             : g_strdup_printf("Cancelled %s.", name);
+	strings_add(outcome->changed, path);
+	outcome->quoted = change->quoted;
+	if (bytes)
+		return describe(
+		    desk, change->old ? "Replaced" : "Set", name, outcome->saw);
+	json_array_append_new(outcome->saw, json_sprintf("cancelled the timer %s", name));
+	return g_strdup_printf("Cancelled %s.", name);
 }

@@ -55,11 +55,12 @@ commit(const Run *run, State state)
 {
 	const Thread *thread = run->thread;
 	const Progress *progress = &thread->run;
+	/* The model chose the names of files, so a private thread's commit has none. */
 	g_autoptr(json_t) did = thread_did(thread);
 	g_autoptr(json_t) public = json_array();
 	for (size_t i = 0; i < json_array_size(did) && json_array_size(public) < 4; i++)
-		if (!g_str_has_prefix(
-		        json_string_value(json_array_get(did, i)), "memory/private/"))
+		if (!thread->session.private ||
+		    !strchr(json_string_value(json_array_get(did, i)), '/'))
 			json_array_append(public, json_array_get(did, i));
 
 	g_autofree char *list = strings_join(public, ", "),

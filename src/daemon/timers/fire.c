@@ -8,7 +8,9 @@
 #include "daemon/timers/reload.h"
 #include "state/counter_row.h"
 #include "state/event_row.h"
+#include "state/timer_text.h"
 #include "timers/timer.h"
+#include "web/spelling.h"
 
 #define FREQUENT (4 * G_TIME_SPAN_HOUR)
 
@@ -105,6 +107,17 @@ text_of(const TimerRow *timer_row, const json_t *fields)
 	return g_strdup_printf("%s\n\nLast review: %s", field_str(fields, "text"), last);
 }
 
+/* No outside content chose the URLs in a text that has no stamp, so those pass too. */
+static json_t *
+urls_of(const json_t *fields)
+{
+	bool clean = timer_is_agents(fields) && !field_is(fields, "trust", "external");
+	json_t *urls =
+	    clean ? spelling_find_urls(field_str(fields, "text"), true) : json_array();
+	strings_add_all(urls, json_object_get(fields, "urls"));
+	return urls;
+}
+
 static void
 fire(Desk *desk, TimerRow *timer_row, const json_t *fields, Slots *slot, bool by_command,
     const char *data)
@@ -112,7 +125,9 @@ fire(Desk *desk, TimerRow *timer_row, const json_t *fields, Slots *slot, bool by
 	Time now = desk_now(desk);
 	g_autofree char *uid = events_new_uid(desk);
 	g_autofree char *source = g_strconcat("timer:", timer_row->name, NULL);
-	g_autofree char *text = text_of(timer_row, fields);
+	g_autoptr(json_t) whole = timer_text_unseal(desk->table, fields);
+	g_autofree char *text = text_of(timer_row, whole ?: fields);
+	g_autoptr(json_t) urls = urls_of(whole ?: fields);
 	Event event = {
 		.uid = uid,
 		.id = source,
@@ -120,6 +135,9 @@ fire(Desk *desk, TimerRow *timer_row, const json_t *fields, Slots *slot, bool by
 		.text = text,
 		.data = data,
 		.tainted = field_is(fields, "review", "tainted"),
+		.private = timer_is_stub(fields),
+		.personal = field_bool(fields, "personal"),
+		.urls = urls,
 		.own = timer_is_agents(fields),
 		.debt = debt_of(timer_row, fields, now),
 		.time = now,

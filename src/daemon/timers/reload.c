@@ -10,6 +10,7 @@
 #include "daemon/run/models.h"
 #include "daemon/timers/timers.h"
 #include "state/pause.h"
+#include "state/timer_text.h"
 #include "timers/timer.h"
 
 #define FILES "timer-file/"
@@ -171,6 +172,15 @@ parse(Desk *desk, GBytes *bytes, const char *path, GError **err)
 		yaml_blame(timer->note->front, err);
 		return NULL;
 	}
+	g_autoptr(json_t) whole = timer && timer_is_stub(timer->fields)
+	    ? timer_text_unseal(desk->table, timer->fields)
+	    : json_null();
+	if (!whole) {
+		fail(err, EX_DATAERR,
+		    "digest: its private text is not in this desk, since git does not carry it; write the text in its place");
+		yaml_blame(timer->note->front, err);
+		return NULL;
+	}
 	return g_steal_pointer(&timer);
 }
 
@@ -270,8 +280,10 @@ read_timer(Desk *desk, const char *name, const struct stat *status, GError **err
 	}
 
 	g_autoptr(Timer) timer = bytes ? parse(desk, bytes, path, err) : NULL;
-	if (timer)
+	if (timer) {
 		timer_count_from(timer, written_at(desk, status));
+		timer_text_follow(desk->store, desk->root, name, timer->fields);
+	}
 	bool changed = keep(desk, name, timer, status);
 	if (timer && !schedule_equal(&timer_row->cursor.schedule, &timer->schedule)) {
 		reschedule(desk, timer_row, &timer->schedule, status);

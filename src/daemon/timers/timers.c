@@ -12,6 +12,7 @@
 #include "daemon/timers/reload.h"
 #include "daemon/tools/shell_exec.h"
 #include "state/pause.h"
+#include "state/timer_text.h"
 #include "sys/alarm.h"
 #include "timers/timer.h"
 
@@ -215,6 +216,13 @@ first_in(Timers *timers, Queue queue, Time until, TimerRow **timer_row)
 }
 
 static void
+forget(Desk *desk, const TimerRow *timer_row)
+{
+	timer_text_forget(desk->store, timer_row->name);
+	timer_row_forget(desk->store, timer_row);
+}
+
+static void
 fire_due(Timers *timers)
 {
 	Time now = MIN(desk_now(timers->desk), timers->horizon);
@@ -223,7 +231,7 @@ fire_due(Timers *timers)
 		if (first_in(timers, QUEUE_DUE, now, &timer_row))
 			act(timers, timer_row, NULL);
 		else if (first_in(timers, QUEUE_GONE, now, &timer_row))
-			timer_row_forget(timers->desk->store, timer_row);
+			forget(timers->desk, timer_row);
 		else
 			break;
 	}
