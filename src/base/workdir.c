@@ -85,7 +85,8 @@ bool
 workdir_is_managed(const char *place)
 {
 	return path_within(place, WORK_THREADS) || path_within(place, WORK_ASIDE) ||
-	    path_within(place, WORK_KEPT) || path_within(place, WORK_PRIVATE);
+	    path_within(place, WORK_KEPT) || path_within(place, WORK_PRIVATE) ||
+	    path_within(place, ".git");
 }
 
 static bool

@@ -20,6 +20,9 @@
 #include "tools/credentials.h"
 #include "tools/launch.h"
 
+/* In work/threads/. No thread's folder starts with a dot. */
+#define TRIAL_FOLDER ".trial"
+
 typedef struct {
 	Cli *cli;
 	const char *name;
@@ -127,7 +130,12 @@ try_shell(ToolRun *run, const json_t *args, GError **err)
 		return false;
 	Desk desk = { .path = run->cli->path, .config = config };
 	g_autoptr(Tool) tool = shell_tool(&desk);
-	shell_start(&desk, field_str(args, "command"), tool->timeout, on_done, run);
+	shell_run(&desk,
+	    &(ShellCommand){ .command = field_str(args, "command"),
+	        .work = { shell_access(args), .folder = TRIAL_FOLDER },
+	        .timeout = tool->timeout,
+	        .done = on_done,
+	        .data = run });
 	return await(run);
 }
 
@@ -198,6 +206,7 @@ cmd_tool(Cli *cli, GError **err)
 
 	key = key ? key : id_random(32);
 	const char *program = preview ? "preview" : check ? "check" : "run";
-	return try_tool(
-	    &run, secrets, &(Launch){ program, args, key, on_done, &run, 0 }, err);
+	return try_tool(&run, secrets,
+	    &(Launch){ program, args, key, on_done, &run, .work.folder = TRIAL_FOLDER },
+	    err);
 }

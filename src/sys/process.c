@@ -53,7 +53,7 @@ process_start(
 {
 	/* Make work/ again if it is missing: it is scratch space, which anyone may
 	 * delete. */
-	g_autofree char *work = request->sandbox.work
+	g_autofree char *work = request->sandbox.work.access
 	    ? g_build_filename(request->sandbox.desk, "work", NULL)
 	    : NULL;
 	if (work && !file_make_dirs(AT_FDCWD, work, err))

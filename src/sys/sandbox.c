@@ -169,13 +169,24 @@ static bool
 plan_listed(const MountPlan *plan, const char *const *paths, bool write, GError **err)
 {
 	for (; paths && *paths; paths++) {
-		/* work/ is there anyway; never follow the model's symlinks in it. */
+		/* The view decides on work/; never follow the model's symlinks in it. */
 		g_autofree char *typed = sandbox_expand(plan->desk, *paths);
 		const char *part = within(typed, plan->desk);
 		if (!(part && within(part, "work")) &&
 		    !plan_mount(plan, typed, write, err))
 			return false;
 	}
+	return true;
+}
+
+/* work/ may be a symlink: it is checked as any listed path is, and its link is made. */
+static bool
+plan_work(const MountPlan *plan, const WorkView *view, GError **err)
+{
+	if (!plan_mount(plan, "work", view->access == WORK_COMMON, err))
+		return false;
+	if (view->access == WORK_FOLDER)
+		g_ptr_array_remove_index(plan->mounts, plan->mounts->len - 1);
 	return true;
 }
 
@@ -358,7 +369,7 @@ sandbox_arguments(const Sandbox *sandbox, const char *shim, GPtrArray *argv, GEr
 		plan_mount(&plan, system_paths[i], false, NULL);
 	if (!plan_listed(&plan, sandbox->read, false, err) ||
 	    !plan_listed(&plan, sandbox->write, true, err) ||
-	    (sandbox->work && !plan_mount(&plan, "work", true, err)) ||
+	    (sandbox->work.access && !plan_work(&plan, &sandbox->work, err)) ||
 	    (sandbox->own && !plan_mount(&plan, sandbox->own, false, err)))
 		return false;
 	g_ptr_array_sort(plan.mounts, by_path);
@@ -370,12 +381,12 @@ sandbox_arguments(const Sandbox *sandbox, const char *shim, GPtrArray *argv, GEr
 	mask_desk(&plan, masks);
 	bind_inside(&plan);
 	link_typed_paths(&plan);
+	if (!sandbox_work_arguments(plan.desk, &sandbox->work, argv, err))
+		return false;
 	bind(&plan, shim, false);
 
 	for (guint i = 0; i < masks->len; i++)
 		ADD(&plan, "--remount-ro", masks->pdata[i]);
-	g_autofree char *work = sandbox_expand(plan.desk, "work");
-	ADD(&plan, "--remount-ro", "/dev", "--remount-ro", "/", "--chdir",
-	    sandbox->work ? work : "/tmp", "--");
+	ADD(&plan, "--remount-ro", "/dev", "--remount-ro", "/", "--");
 	return true;
 }

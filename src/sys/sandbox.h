@@ -3,14 +3,14 @@
  *
  * It sees the system's programs, a small /tmp of its own and what is listed
  * here, each at its real path. It has no network and no other processes.
- * Whatever is listed, the desk is an empty, read-only folder but for work/ and
- * those parts of memory/, timers/ and tools/ that are listed by name.
+ * Whatever is listed, the desk is an empty, read-only folder but for its view of
+ * work/ and those parts of memory/, timers/ and tools/ that are listed by name.
  */
 #pragma once
 
 #include <stdbool.h>
 
-#include <glib.h>
+#include "sys/sandbox_work.h"
 
 /* What a tool gets unless it says otherwise. */
 #define SANDBOX_MEMORY ((size_t)2 << 30)
@@ -18,7 +18,7 @@
 /* Everything is borrowed, and may be left out. */
 typedef struct {
 	const char *desk; /* absolute */
-	bool work;        /* the desk's work/ is writable, and the program starts there */
+	WorkView work;
 	/* Absolute, from "~", or relative to the desk; ending in NULL. All must exist. */
 	const char *const *read;
 	const char *const *write;

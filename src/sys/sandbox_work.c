@@ -28,15 +28,22 @@ bind_folder(GPtrArray *argv, const char *work, const WorkView *view)
 		add_option(argv, "--symlink", real, path);
 }
 
+/* work/ itself is mounted already. */
 static void
-bind_all(GPtrArray *argv, const char *work, const WorkView *view)
+bind_parts(GPtrArray *argv, const char *work, const WorkView *view)
 {
-	bool common = view->access == WORK_COMMON;
-	add_option(argv, common ? "--bind" : "--ro-bind", work, work);
-	if (common) {
+	if (view->access == WORK_COMMON) {
 		bind_part(argv, "--ro-bind", work, WORK_THREADS);
 		bind_part(argv, "--ro-bind", work, WORK_ASIDE);
 		bind_part(argv, "--ro-bind", work, WORK_KEPT);
+	}
+
+	/* git must not take the agent's files for those of a repository in work/. */
+	g_autofree char *git = g_build_filename(work, ".git", NULL);
+	if (g_file_test(git, G_FILE_TEST_IS_DIR) &&
+	    !g_file_test(git, G_FILE_TEST_IS_SYMLINK)) {
+		add_option(argv, "--tmpfs", git, NULL);
+		add_option(argv, "--remount-ro", git, NULL);
 	}
 
 	g_autofree char *private = g_build_filename(work, WORK_PRIVATE, NULL);
@@ -68,7 +75,7 @@ sandbox_work_arguments(
 	if (view->access == WORK_FOLDER)
 		bind_folder(argv, work, view);
 	else
-		bind_all(argv, work, view);
+		bind_parts(argv, work, view);
 	g_autofree char *start = view->access == WORK_COMMON
 	    ? g_strdup(work)
 	    : workdir_path(work, view->folder);

@@ -22,6 +22,6 @@ typedef struct {
 	bool private; /* it also sees private kept files, and its own that are aside */
 } WorkView;
 
-/* Makes what is missing, and appends the mounts and the starting folder to argv. */
+/* Makes what is missing, and appends the mounts within work/, and the starting folder. */
 bool sandbox_work_arguments(
     const char *desk, const WorkView *view, GPtrArray *argv, GError **err);

@@ -1,5 +1,6 @@
 #include "tools/launch.h"
 
+#include <errno.h>
 #include <fcntl.h>
 
 #include "base/error.h"
@@ -48,12 +49,14 @@ environment(const Tool *tool, Secrets *secrets, const char *const *more, GError 
 static bool
 check_not_repository(const char *work, GError **err)
 {
-	for (const char *const *sign = (const char *[]){ ".git", "HEAD", NULL }; *sign;
-	     sign++) {
+	for (const char *const *sign = (const char *[]){ ".git/config", ".git/commondir",
+	         ".git/hooks", "HEAD", NULL };
+	     *sign; sign++) {
 		g_autofree char *path = g_build_filename(work, *sign, NULL);
-		if (file_exists(AT_FDCWD, path))
+		/* A .git that is no folder points git at a repository elsewhere. */
+		if (file_exists(AT_FDCWD, path) || errno == ENOTDIR)
 			return fail(err, EX_NOPERM,
-			    "git would take orders from work/%s, and this tool has no sandbox; move that into a folder of its own",
+			    "git would take orders from work/%.4s, and this tool has no sandbox; move that into a folder of its own",
 			    *sign);
 	}
 	return true;
@@ -81,11 +84,12 @@ tool_spawn(
 	whole.unconfined = tool->unconfined;
 	whole.dir = request->dir ?: work;
 	whole.sandbox = (Sandbox){ .desk = tool->desk,
-		.work = true,
+		.work = request->sandbox.work,
 		.read = (const char *const *)read,
 		.write = (const char *const *)tool->write,
 		.own = g_file_test(tool->dir, G_FILE_TEST_IS_DIR) ? tool->dir : NULL,
 		.memory = tool->memory };
+	whole.sandbox.work.access = WORK_COMMON;
 	if (tool->hosts->len)
 		whole.proxy = proxy_new(tool, secrets, http);
 	return spawn_start(&whole);
@@ -123,6 +127,7 @@ tool_launch(Tool *tool, Secrets *secrets, Http *http, const Launch *launch, GErr
 	    &(SpawnRequest){ .argv = (const char *[]){ program, NULL },
 	        .env = (const char *const *)env,
 	        .dir = outside_work ? "/" : NULL,
+	        .sandbox.work = launch->work,
 	        .input = input,
 	        .limit = launch->limit,
 	        .timeout = tool->timeout,

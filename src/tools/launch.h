@@ -23,7 +23,8 @@ typedef struct {
 	const char *key;
 	SpawnDone *done;
 	void *data;
-	size_t limit; /* as in SpawnRequest */
+	size_t limit;  /* as in SpawnRequest */
+	WorkView work; /* its access is always WORK_COMMON */
 } Launch;
 
 /* tool_spawn(), with the tool's timeout, args on stdin and key in $NIGHTDESK_KEY. */

@@ -8,10 +8,10 @@
 /* clang-format off */
 const Builtin shell_builtin = {
 	.name = SHELL_TOOL,
-	.description = "Run a sh command in a sandbox with no network. Only work/ keeps files. It starts there, so write ./x for work/x.",
+	.description = "Run a sh command in your folder, with no network. It sees no other files unless `shared` (attachments too), which is external. Give other tools absolute paths.",
 	.parameters = JSON_TEXT({
 		"type": "object",
-		"properties": {"command": {"type": "string", "maxLength": 30000}},
+		"properties": {"command": {"type": "string", "maxLength": 30000}, "shared": {"type": "boolean"}},
 		"required": ["command"]
 	}),
 	.risk = RISK_REVERSIBLE,

@@ -16,7 +16,8 @@
 struct Access {
 	FolderUse *use;
 	bool shell;
-	gint64 began; /* 0 unless it can write the common area from a sandbox */
+	bool beyond_thread; /* it can read outside content that its thread has not */
+	gint64 began;       /* 0 unless it can write the common area from a sandbox */
 	json_t *seen;
 };
 
@@ -30,7 +31,7 @@ runs_here(const Tool *tool)
 static bool
 is_shared(const Call *call)
 {
-	return field_bool(call->args, "shared");
+	return shell_access(call->args) == WORK_SHARED;
 }
 
 void
@@ -57,8 +58,8 @@ access_lock(Call *call, const Tool *tool)
 WorkView
 access_view(const Call *call, const Tool *tool)
 {
-	WorkAccess of_shell = is_shared(call) ? WORK_SHARED : WORK_FOLDER;
-	return (WorkView){ .access = shell_is(tool) ? of_shell : WORK_COMMON,
+	return (
+	    WorkView){ .access = shell_is(tool) ? shell_access(call->args) : WORK_COMMON,
 		.folder = call->folder,
 		.private = call->private };
 }
@@ -98,6 +99,7 @@ access_begin(const Call *call, const Tool *tool, GError **err)
 	    outside && *tool->read && lists_private_notes(tool->desk, tool->read);
 	if (!(access->use = folder_use_new(call, outside, private, err)))
 		return NULL;
+	access->beyond_thread = outside || (access->use->tainted && !call->tainted);
 	if (!shell && !tool->unconfined)
 		access->began = file_clock(CLOCK_REALTIME_COARSE);
 	return g_steal_pointer(&access);
@@ -121,8 +123,10 @@ void
 access_label(Access *access, Outcome *outcome)
 {
 	outcome->private |= access_is_private(access);
-	if (access->shell)
+	if (access->shell) {
 		outcome->external = access->use->tainted;
+		outcome->personal |= access->beyond_thread;
+	}
 	if (!access->began)
 		return;
 	g_autofree char *name = g_strdup_printf(WROTE "%" G_GINT64_FORMAT, access->began);

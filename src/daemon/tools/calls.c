@@ -301,7 +301,10 @@ calls_preview(Call *call, Previewed *previewed, void *data)
 	if (tool && tool_has(tool, "preview"))
 		preview->child = tool_launch(tool, desk->secrets, desk->http,
 		    &(Launch){ "preview", call->args, call->key, on_previewed, preview,
-		        MAX_PREVIEW },
+		        MAX_PREVIEW,
+		        { .folder = call->folder,
+		            .read_only = true,
+		            .private = call->private } },
 		    &err);
 	if (!preview->child) {
 		previewed(call, text, err ? err->message : NULL, data);

@@ -7,6 +7,7 @@
 #include "daemon/outbox/send.h"
 #include "daemon/run/budget.h"
 #include "daemon/run/outage.h"
+#include "daemon/tools/access.h"
 #include "daemon/tools/mcp_call.h"
 #include "daemon/tools/output.h"
 #include "daemon/tools/shell_exec.h"
@@ -27,6 +28,7 @@ typedef struct {
 	Executor *executor;
 	Call *call;
 	Tool *tool;
+	Access *access; /* once the call has its lock */
 	gint64 tries;
 	bool idempotent, in_doubt, cancelled;
 	char *failure; /* what ended the last try, as a predicate */
@@ -78,9 +80,16 @@ exec_free(void *data)
 	g_clear_pointer(&exec->check, spawn_cancel);
 	g_hash_table_remove(exec->executor->by_key, exec->call->key);
 	g_clear_pointer(&exec->tool, tool_unref);
+	g_clear_pointer(&exec->access, access_free);
 	g_free(exec->failure);
 	g_free(exec->output);
 	g_free(exec);
+}
+
+static bool
+is_private(const Exec *exec)
+{
+	return exec->call->private || (exec->access && access_is_private(exec->access));
 }
 
 static void
@@ -98,7 +107,12 @@ finish(Exec *exec, Outcome outcome)
 	    outcome.external && exec->tool && exec->tool->risk == RISK_READ && !has_links;
 	if (outcome.cost > 0)
 		budget_charge(call->desk, call->settings, outcome.cost);
+	Access *access = g_steal_pointer(&exec->access);
+	if (access)
+		access_label(access, &outcome);
 	exec_free(exec);
+	g_autoptr(json_t) seen = json_incref(outcome.seen);
+	g_clear_pointer(&access, access_free);
 	call_finish(call, &outcome);
 }
 
@@ -109,7 +123,7 @@ finish_failed(Exec *exec, const char *advice)
 	g_autofree char *text =
 	    g_strdup_printf("%s %s.%s%s%s", exec->call->tool, exec->failure, advice,
 	        exec->output ? "\n" : "", exec->output ? exec->output : "");
-	g_autofree char *kept = spill_text(exec->call->desk, text, exec->call->private);
+	g_autofree char *kept = spill_text(exec->call->desk, text, is_private(exec));
 	finish(exec,
 	    (Outcome){ .text = kept,
 	        .error = true,
@@ -167,7 +181,8 @@ static void
 finish_with_output(Exec *exec, const SpawnResult *result, const char *heading)
 {
 	g_autoptr(json_t) media = json_array();
-	g_autofree char *output = output_spill(exec->call, result, media);
+	g_autofree char *output =
+	    output_spill(exec->call, result, media, is_private(exec));
 	g_autofree char *text = g_strconcat(heading, output, NULL);
 	finish_ok(exec,
 	    &(Outcome){ .text = text,
@@ -175,7 +190,7 @@ finish_with_output(Exec *exec, const SpawnResult *result, const char *heading)
 	        .media = json_array_size(media) ? media : NULL });
 }
 
-/* Takes printed. */
+/* Takes output. */
 static void
 set_failure(Exec *exec, const char *failure, char *output)
 {
@@ -202,9 +217,9 @@ retry_later(Exec *exec)
 		finish_unavailable(exec);
 	} else {
 		save_intent(exec, exec->in_doubt);
-		GTimeSpan retry_timer = backoff(exec->tries, FIRST_BACKOFF, MAX_BACKOFF);
+		GTimeSpan delay = backoff(exec->tries, FIRST_BACKOFF, MAX_BACKOFF);
 		exec->retry_timer = g_timeout_add_once(
-		    retry_timer / G_TIME_SPAN_MILLISECOND, on_backoff_over, exec);
+		    delay / G_TIME_SPAN_MILLISECOND, on_backoff_over, exec);
 	}
 }
 
@@ -241,7 +256,10 @@ on_ran(const SpawnResult *result, void *data)
 		retry_later(exec);
 	} else if (result->end == SPAWN_EXITED) {
 		exec->in_doubt = false;
-		finish_failed(exec, "");
+		bool blind = access_view(exec->call, exec->tool).access == WORK_FOLDER &&
+		    exec->output && strstr(exec->output, "No such file");
+		finish_failed(
+		    exec, blind ? " Without `shared` it sees only your folder." : "");
 	} else {
 		/* Do not retry a program that overflowed its output: it would again. */
 		exec->idempotent &= result->end != SPAWN_OVERFLOWED;
@@ -269,7 +287,7 @@ on_answered(const Outcome *answer, void *data)
 		finish_unknown(exec);
 		return;
 	}
-	g_autofree char *kept = spill_text(desk, text, exec->call->private);
+	g_autofree char *kept = spill_text(desk, text, is_private(exec));
 	Outcome outcome = *answer;
 	outcome.text = kept;
 	finish(exec, outcome);
@@ -281,7 +299,9 @@ launch(Exec *exec, const char *program, SpawnDone *done, GError **err)
 	const Call *call = exec->call;
 	Desk *desk = call->desk;
 	return tool_launch(exec->tool, desk->secrets, desk->http,
-	    &(Launch){ program, call->args, call->key, done, exec, 0 }, err);
+	    &(Launch){ program, call->args, call->key, done, exec,
+	        .work = access_view(call, exec->tool) },
+	    err);
 }
 
 static void
@@ -296,11 +316,14 @@ on_intent_durable(void *data)
 	const Call *call = exec->call;
 	g_autoptr(GError) err = NULL;
 	if (shell_is(exec->tool))
-		exec->child = shell_start(call->desk, field_str(call->args, "command"),
-		    exec->tool->timeout, on_ran, exec);
+		exec->child = shell_run(call->desk,
+		    &(ShellCommand){ .command = field_str(call->args, "command"),
+		        .work = access_view(call, exec->tool),
+		        .timeout = exec->tool->timeout,
+		        .done = on_ran,
+		        .data = exec });
 	else if (exec->tool->mcp)
-		exec->remote = mcp_call(
-		    call->desk, exec->tool, call->args, call->key, on_answered, exec);
+		exec->remote = mcp_call(call, exec->tool, on_answered, exec);
 	else
 		exec->child = launch(exec, "run", on_ran, &err);
 	if (err) {
@@ -375,14 +398,31 @@ exec_new(Executor *executor, Call *call, Tool *tool)
 	return exec;
 }
 
+static void
+on_locked(void *data)
+{
+	Exec *exec = data;
+	g_autoptr(GError) err = NULL;
+	if (!exec->tool || (exec->access = access_begin(exec->call, exec->tool, &err))) {
+		advance(exec);
+		return;
+	}
+	g_prefix_error(&err, "could not start: ");
+	set_failure(exec, err->message, NULL);
+	exec->tries++;
+	finish_unstarted(exec, err->message);
+}
+
 void
 exec_run(Executor *executor, Call *call, Tool *tool)
 {
-	if (g_hash_table_contains(executor->by_key, call->key))
+	if (g_hash_table_contains(executor->by_key, call->key)) {
 		call_fail(call,
 		    "Not run: the same call, with the same arguments, is under way.");
-	else
-		advance(exec_new(executor, call, tool));
+		return;
+	}
+	access_lock(call, tool);
+	path_lock_acquire(call->lock, on_locked, exec_new(executor, call, tool));
 }
 
 bool
@@ -402,6 +442,8 @@ exec_cancel(Executor *executor, Call *call, Tool *tool)
 	}
 	exec = exec ? exec : exec_new(executor, call, tool);
 	exec->cancelled = true;
+	if (!exec->access)
+		g_clear_pointer(&call->lock, path_lock_free);
 	if (exec->child)
 		spawn_stop(exec->child);
 	if (exec->child || exec->check)

@@ -1,6 +1,9 @@
 #include "daemon/tools/mcp_call.h"
 
+#include <sys/stat.h>
+
 #include "base/schema.h"
+#include "base/workdir.h"
 #include "daemon/events/spill.h"
 #include "mcp/content.h"
 #include "mcp/pin.h"
@@ -28,6 +31,7 @@ struct McpCall {
 	GError *error; /* why there is no request */
 	guint idle;
 	json_t *media;
+	bool private;
 	McpCalled *done;
 	void *data;
 };
@@ -43,6 +47,8 @@ spawn_server(const SpawnRequest *partial, void *data, GError **err)
 	/* Start outside work/, which the model writes: npx and python -m load code from
 	 * there. */
 	request.dir = "/";
+	request.sandbox.work =
+	    (WorkView){ .folder = peer->folder, .private = peer->private };
 	return tool_spawn(peer->tool, peer->secrets, peer->http, &request, err);
 }
 
@@ -82,7 +88,8 @@ mcp_peer_new(Tool *tool, Secrets *secrets, Http *http, GError **err)
 	McpPeer *peer = g_new(McpPeer, 1);
 	McpServer server = { http, url, (const char *const *)headers, spawn_server, peer,
 		secrets };
-	*peer = (McpPeer){ mcp_client_new(&server), tool_ref(tool), secrets, http };
+	*peer = (McpPeer){ mcp_client_new(&server), tool_ref(tool), secrets, http, NULL,
+		false };
 	return peer;
 }
 
@@ -91,6 +98,7 @@ mcp_peer_free(McpPeer *peer)
 {
 	mcp_client_free(peer->client);
 	tool_unref(peer->tool);
+	g_free(peer->folder);
 	g_free(peer);
 }
 
@@ -152,11 +160,26 @@ on_reap_timer(void *data)
 	return G_SOURCE_REMOVE;
 }
 
-static PooledServer *
-server_for(Desk *desk, Tool *tool, GError **err)
+/* A sandbox keeps the mounts that it started with, so its folder is known by inode. */
+static json_t *
+view_identity(const Call *call)
 {
+	g_autofree char *work = workdir_root(call->desk->path);
+	g_autofree char *path = workdir_real_path(work, call->folder);
+	struct stat status = { 0 };
+	stat(path, &status);
+	return json_pack("[s I b b]", call->folder, (json_int_t)status.st_ino,
+	    call->private, workdir_is_private(work, call->folder));
+}
+
+static PooledServer *
+server_for(const Call *call, Tool *tool, GError **err)
+{
+	Desk *desk = call->desk;
 	Mcp *mcp = desk->mcp;
 	g_autoptr(json_t) identity = pin_server(tool->front);
+	if (tool_needs_sandbox(tool))
+		json_object_set_new(identity, "view", view_identity(call));
 	for (guint i = 0; i < mcp->servers->len; i++) {
 		PooledServer *server = mcp->servers->pdata[i];
 		if (json_equal(server->identity, identity))
@@ -166,6 +189,8 @@ server_for(Desk *desk, Tool *tool, GError **err)
 	McpPeer *peer = mcp_peer_new(tool, desk->secrets, desk->http, err);
 	if (!peer)
 		return NULL;
+	peer->folder = g_strdup(call->folder);
+	peer->private = call->private;
 	PooledServer *server = g_new(PooledServer, 1);
 	*server = (PooledServer){ .peer = peer, .identity = g_steal_pointer(&identity) };
 	g_ptr_array_add(mcp->servers, server);
@@ -188,7 +213,7 @@ static char *
 spill(const char *name, GBytes *bytes, void *data)
 {
 	McpCall *call = data;
-	return spill_file(call->desk, name, bytes, call->media, false);
+	return spill_file(call->desk, name, bytes, call->media, call->private);
 }
 
 static void
@@ -221,22 +246,25 @@ report_error(void *data)
 }
 
 McpCall *
-mcp_call(Desk *desk, Tool *tool, const json_t *args, const char *key, McpCalled *done,
-    void *data)
+mcp_call(const Call *asked, Tool *tool, McpCalled *done, void *data)
 {
 	McpCall *call = g_new(McpCall, 1);
-	*call =
-	    (McpCall){ .desk = desk, .media = json_array(), .done = done, .data = data };
+	*call = (McpCall){ .desk = asked->desk,
+		.private = asked->private,
+		.media = json_array(),
+		.done = done,
+		.data = data };
 	PooledServer *server =
-	    check_pin(tool, &call->error) ? server_for(desk, tool, &call->error) : NULL;
+	    check_pin(tool, &call->error) ? server_for(asked, tool, &call->error) : NULL;
 	if (!server) {
 		call->idle = g_timeout_add_once(0, report_error, call);
 		return call;
 	}
 
-	McpRequestSpec spec = mcp_call_spec(tool, args);
+	McpRequestSpec spec = mcp_call_spec(tool, asked->args);
 	g_autoptr(json_t) params = spec.params;
-	json_object_set_new(params, "_meta", json_pack("{ss}", "nightdesk/key", key));
+	json_object_set_new(
+	    params, "_meta", json_pack("{ss}", "nightdesk/key", asked->key));
 	spec.answered = answered;
 	spec.data = call;
 	server->used = g_get_monotonic_time();

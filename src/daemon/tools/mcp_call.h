@@ -2,7 +2,8 @@
  * mcp_call.h - call a pinned tool on its MCP server.
  *
  * Tools whose pins name the same server, with the same confinement, share one
- * process or session. It starts with the first call, and ends when the desk is idle.
+ * process or session; a sandboxed process serves one folder of work/. It starts with the
+ * first call, and ends when the desk is idle.
  */
 #pragma once
 
@@ -16,8 +17,7 @@ typedef struct McpCall McpCall;
 typedef void McpCalled(const Outcome *outcome, void *data);
 
 /* The outcome is unknown if the tool's timeout passes, or the server is lost. */
-McpCall *mcp_call(Desk *desk, Tool *tool, const json_t *args, const char *key,
-    McpCalled *done, void *data);
+McpCall *mcp_call(const Call *call, Tool *tool, McpCalled *done, void *data);
 
 /* done is not called. */
 void mcp_call_cancel(McpCall *call);
@@ -28,6 +28,8 @@ typedef struct {
 	Tool *tool;
 	Secrets *secrets;
 	Http *http;
+	char *folder; /* with private, its view of work/; may be NULL */
+	bool private;
 } McpPeer;
 
 /* Checks the tool's mcp: key. Nothing is started until the first request. */

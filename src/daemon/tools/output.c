@@ -17,7 +17,7 @@ output_text(const Desk *desk, const SpawnResult *result, bool with_stderr)
 }
 
 char *
-output_spill(const Call *call, const SpawnResult *result, json_t *media)
+output_spill(const Call *call, const SpawnResult *result, json_t *media, bool private)
 {
 	Desk *desk = call->desk;
 	const char *type = media_type(result->out->str, result->out->len);
@@ -25,10 +25,10 @@ output_spill(const Call *call, const SpawnResult *result, json_t *media)
 		g_autoptr(GBytes) bytes = credentials_redact(desk->secrets, result->out);
 		g_autofree char *name =
 		    g_strconcat(call->tool, ".", strchr(type, '/') + 1, NULL);
-		return spill_file(desk, name, bytes, media, call->private);
+		return spill_file(desk, name, bytes, media, private);
 	}
 	/* In a shell, stderr is part of what one sees; a tool's is for when it fails. */
 	g_autofree char *text =
 	    output_text(desk, result, g_str_equal(call->tool, SHELL_TOOL));
-	return spill_text(desk, text ? text : "(no output)", call->private);
+	return spill_text(desk, text ? text : "(no output)", private);
 }

@@ -13,4 +13,5 @@ char *output_text(const Desk *desk, const SpawnResult *result, bool with_stderr)
  * The result of a program that succeeded, as part of the caller's transaction.
  * Long text is cut; an image or a PDF is kept as a file and added to media.
  */
-char *output_spill(const Call *call, const SpawnResult *result, json_t *media);
+char *output_spill(
+    const Call *call, const SpawnResult *result, json_t *media, bool private);

@@ -21,23 +21,47 @@ shell_check(Config *config, GError **err)
 	return yaml_check(config->yaml, "sandbox", schema, err);
 }
 
+static GStrv
+listed(const Desk *desk, const char *key)
+{
+	return strings_to_vector(
+	    json_object_get(config_get(desk->config, "sandbox"), key));
+}
+
+Child *
+shell_run(Desk *desk, const ShellCommand *command)
+{
+	g_auto(GStrv) read =
+	    command->work.access != WORK_FOLDER ? listed(desk, "read") : NULL;
+	gint64 megabytes = field_int(config_get(desk->config, "sandbox"), "memory_mb");
+	return spawn_start(&(SpawnRequest){
+	    .argv = (const char *[]){ "/bin/sh", "-c", "--", command->command, NULL },
+	    .sandbox = { .desk = desk->path,
+	        .work = command->work,
+	        .read = (const char *const *)read,
+	        .memory = megabytes ? megabytes * MIB : SANDBOX_MEMORY },
+	    .timeout = command->timeout,
+	    .done = command->done,
+	    .data = command->data,
+	});
+}
+
 Child *
 shell_start(
     Desk *desk, const char *command, GTimeSpan timeout, SpawnDone *done, void *data)
 {
-	const json_t *section = config_get(desk->config, "sandbox");
-	g_auto(GStrv) read = strings_to_vector(json_object_get(section, "read"));
-	gint64 megabytes = field_int(section, "memory_mb");
-	return spawn_start(&(SpawnRequest){
-	    .argv = (const char *[]){ "/bin/sh", "-c", "--", command, NULL },
-	    .sandbox = { .desk = desk->path,
-	        .work = true,
-	        .read = (const char *const *)read,
-	        .memory = megabytes ? megabytes * MIB : SANDBOX_MEMORY },
-	    .timeout = timeout,
-	    .done = done,
-	    .data = data,
-	});
+	return shell_run(desk,
+	    &(ShellCommand){ .command = command,
+	        .work.access = WORK_COMMON,
+	        .timeout = timeout,
+	        .done = done,
+	        .data = data });
+}
+
+WorkAccess
+shell_access(const json_t *args)
+{
+	return field_bool(args, "shared") ? WORK_SHARED : WORK_FOLDER;
 }
 
 static GTimeSpan
@@ -52,6 +76,8 @@ shell_tool(const Desk *desk)
 {
 	Tool *tool = tool_parse(desk->path, SHELL_TOOL, "", NULL);
 	tool->timeout = time_limit(desk);
+	g_strfreev(tool->read);
+	tool->read = listed(desk, "read");
 	return tool;
 }
 
@@ -61,10 +87,9 @@ shell_describe(const Desk *desk, const char *work)
 	g_autofree char *limit = duration_format(time_limit(desk));
 	GString *text = g_string_new(NULL);
 	g_string_printf(text, "shell stops after %s; shared reads %s", limit, work);
-	const json_t *read = json_object_get(config_get(desk->config, "sandbox"), "read");
-	for (size_t i = 0; i < json_array_size(read); i++) {
-		g_autofree char *path = sandbox_expand(
-		    desk->path, json_string_value(json_array_get(read, i)));
+	g_auto(GStrv) read = listed(desk, "read");
+	for (char **each = read; *each; each++) {
+		g_autofree char *path = sandbox_expand(desk->path, *each);
 		g_string_append_printf(text, ", %s", path);
 	}
 	return g_string_free(g_string_append_c(text, '.'), FALSE);

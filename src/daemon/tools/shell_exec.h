@@ -1,5 +1,5 @@
 /*
- * shell_exec.h - run a command line in the sandbox: work/ writable, no home, no network.
+ * shell_exec.h - run a command line in the sandbox, with no home and no network.
  */
 #pragma once
 
@@ -7,9 +7,24 @@
 #include "sys/spawn.h"
 #include "tools/tool.h"
 
-/* As spawn_start(). The output is raw: outside content, neither decoded nor redacted. */
+/* Everything is borrowed. */
+typedef struct {
+	const char *command;
+	WorkView work; /* with more than WORK_FOLDER, it also sees sandbox.read */
+	GTimeSpan timeout;
+	SpawnDone *done;
+	void *data;
+} ShellCommand;
+
+/* As spawn_start(). The output is raw: neither decoded nor redacted. */
+Child *shell_run(Desk *desk, const ShellCommand *command);
+
+/* The same for a command of the owner's, which starts in work/ as a tool does. */
 Child *shell_start(
     Desk *desk, const char *command, GTimeSpan timeout, SpawnDone *done, void *data);
+
+/* What a call of the shell with these arguments sees of work/. */
+WorkAccess shell_access(const json_t *args);
 
 /* Checks sandbox:, which widens what such commands see. */
 bool shell_check(Config *config, GError **err);
