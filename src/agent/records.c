@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "agent/carry_over.h"
 #include "agent/closing.h"
 #include "agent/compact.h"
 #include "agent/runaway.h"
@@ -252,6 +253,8 @@ static bool
 apply_session(Thread *thread, json_t *record)
 {
 	Session *session = &thread->session;
+	if (!session->prompt && json_object_get(record, "carried"))
+		carry_over_restore(thread, json_object_get(record, "carried"));
 	if (json_object_get(record, "past"))
 		restore_past(thread, json_object_get(record, "past"));
 	clear_turns(thread);

@@ -4,8 +4,6 @@
 
 #include "agent/closing.h"
 #include "agent/records.h"
-#include "base/error.h"
-#include "base/json_lead.h"
 #include "base/text.h"
 
 /* How many replies the model has to save to memory and sum up. */
@@ -56,43 +54,6 @@ thread_past(const Thread *thread)
 	spend_add_to_json(past, thread->spent);
 	json_object_set(past, "waited", thread->waited);
 	return past;
-}
-
-static bool
-has_past(const char *line, const char *end)
-{
-	if (!json_leads_with(line, end - line, "type", "session"))
-		return false;
-	g_autoptr(json_t) record = json_from_text(line, end - line, NULL);
-	return json_object_get(record, "past") != NULL;
-}
-
-static const char *
-last_past(const char *lines, const char *end)
-{
-	for (const char *newline; (newline = memrchr(lines, '\n', end - lines));
-	     end = newline)
-		if (has_past(newline + 1, end))
-			return newline + 1;
-	return lines;
-}
-
-bool
-thread_replay(Thread *thread, const char *lines, size_t size, GError **err)
-{
-	const char *end = lines + size, *start = last_past(lines, end);
-	for (int number = 1; lines < end; number++) {
-		const char *newline = memchr(lines, '\n', end - lines);
-		if (lines >= start) {
-			g_autoptr(json_t) record =
-			    newline ? json_from_text(lines, newline - lines, NULL) : NULL;
-			if (!record || !thread_apply(thread, record))
-				return fail(err, EX_DATAERR,
-				    "line %d: not a record that fits there", number);
-		}
-		lines = newline + 1;
-	}
-	return true;
 }
 
 const json_t *

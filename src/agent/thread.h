@@ -104,12 +104,6 @@ bool thread_apply(Thread *thread, json_t *record);
  */
 json_t *thread_past(const Thread *thread);
 
-/*
- * Applies whole lines of a transcript, from the last that has a "past": so a thread
- * does not get slower to wake as it ages. The error starts with "line N: ".
- */
-bool thread_replay(Thread *thread, const char *lines, size_t size, GError **err);
-
 typedef enum {
 	NEXT_CALL,    /* run thread_next_call() */
 	NEXT_ASK,     /* ask the model */

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <string.h>
 #include <sys/stat.h>
 
 #include "base/error.h"
@@ -109,4 +110,13 @@ layout_transcript(const char *thread)
 {
 	g_autofree char *name = id_escape(thread);
 	return g_strconcat(THREADS_DIR "/", name, ".jsonl", NULL);
+}
+
+char *
+layout_thread_of(const char *path)
+{
+	const char *name = path_within(path, THREADS_DIR);
+	return name && g_str_has_suffix(name, ".jsonl")
+	    ? g_uri_unescape_segment(name, strrchr(name, '.'), NULL)
+	    : NULL;
 }

@@ -48,3 +48,6 @@ bool layout_make_dirs(int root, GError **err);
 
 /* The path of a thread's transcript. */
 char *layout_transcript(const char *thread);
+
+/* The thread whose transcript is at path, or NULL. */
+char *layout_thread_of(const char *path);

@@ -173,6 +173,24 @@ cli_print_json(const json_t *value)
 }
 
 void
+cli_print_json_item(json_t *item, size_t index)
+{
+	/* Print it as an array's only item, for the indentation, and without the
+	 * brackets. */
+	g_autoptr(json_t) alone = json_pack("[O]", item);
+	g_autoptr(GString) text = g_string_new(NULL);
+	json_append_with(text, alone, JSON_INDENT(2));
+	putchar(index ? ',' : '[');
+	fwrite(text->str + 1, 1, text->len - strlen("[\n]"), stdout);
+}
+
+void
+cli_end_json_items(size_t count)
+{
+	puts(count ? "\n]" : "[]");
+}
+
+void
 cli_print_columns(const char *const *heading, const json_t *rows)
 {
 	size_t columns = heading ? g_strv_length((char **)heading)

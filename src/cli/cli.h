@@ -77,6 +77,10 @@ char *cli_minute(const char *time);
 
 void cli_print_json(const json_t *value);
 
+/* Prints an array item by item, so that it need not be in memory. */
+void cli_print_json_item(json_t *item, size_t index);
+void cli_end_json_items(size_t count);
+
 /* Aligns an array of arrays of strings, as plain text. heading may be NULL. */
 void cli_print_columns(const char *const *heading, const json_t *rows);
 

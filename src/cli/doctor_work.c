@@ -16,6 +16,7 @@
 
 #define LONG_RUN (15 * G_TIME_SPAN_MINUTE)
 #define OFTEN 3
+#define CALL_SHOWN 120
 #define MOST_RECENT 20
 
 void
@@ -117,6 +118,11 @@ explain_state(const ThreadCase *c)
 	if (blockers & BLOCKED_THREAD_PAUSED) {
 		found_warning(doctor, "%s is paused", c->name);
 		remedy(doctor, "nightdesk resume %s", c->name);
+	} else if (blockers & BLOCKED_BY_TRANSCRIPT) {
+		found_fault(doctor, EX_IOERR, "%s waits for its transcript: %s", c->name,
+		    row->reason);
+		remedy(doctor,
+		    "make that file readable and writable; the thread then goes on");
 	} else if (blockers & BLOCKED_BY_MODEL) {
 		g_autofree char *left = span_to(doctor, row->not_before);
 		found_fault(doctor, EX_TEMPFAIL, "%s waits for the model, next in %s: %s",
@@ -149,10 +155,9 @@ explain_state(const ThreadCase *c)
 
 /* What a transcript has more than once, or should not have at all. */
 typedef struct {
-	json_t *calls; /* how often each was made */
+	json_t *calls; /* how often each was made, by its start and its hash */
 	int crashes, unknown, runs, wakes, events;
-	const char *source;  /* of the last event */
-	const char *failure; /* of the last run */
+	json_t *texts; /* the "source" of the last event; the "failure" of the last run */
 } TranscriptCounts;
 
 static void
@@ -161,8 +166,9 @@ count_calls(TranscriptCounts *counts, const json_t *calls)
 	for (size_t i = 0; i < json_array_size(calls); i++) {
 		const json_t *call = json_array_get(calls, i);
 		g_autofree char *args = json_to_text(json_object_get(call, "args"));
-		g_autofree char *key =
-		    g_strconcat(field_str(call, "name"), " ", args, NULL);
+		g_autofree char *start = text_line(args, CALL_SHOWN);
+		g_autofree char *key = g_strdup_printf(
+		    "%s %s#%08x", field_str(call, "name"), start, g_str_hash(args));
 		json_object_set_new(
 		    counts->calls, key, json_integer(field_int(counts->calls, key) + 1));
 	}
@@ -177,7 +183,8 @@ count_events(TranscriptCounts *counts, const json_t *events)
 			counts->wakes++;
 		} else if (!field_bool(event, "message")) {
 			counts->events++;
-			counts->source = field_str(event, "source");
+			json_object_set_new(counts->texts, "source",
+			    json_string(field_str(event, "source") ?: "the inbox"));
 		}
 	}
 }
@@ -189,8 +196,10 @@ count_record(TranscriptCounts *counts, const json_t *record)
 	counts->runs += field_is(record, "type", "end");
 	counts->crashes += field_is(record, "reason", "the daemon died");
 	if (field_is(record, "type", "state"))
-		counts->failure =
-		    field_is(record, "to", "failed") ? field_str(record, "reason") : NULL;
+		json_object_set_new(counts->texts, "failure",
+		    field_is(record, "to", "failed")
+		        ? json_string(field_str(record, "reason") ?: "")
+		        : json_null());
 	else if (field_is(record, "type", "reply"))
 		count_calls(counts, json_object_get(record, "calls"));
 	else if (field_is(record, "type", "input"))
@@ -212,9 +221,9 @@ static void
 explain_failures(const ThreadCase *c, const TranscriptCounts *counts)
 {
 	Doctor *doctor = c->doctor;
-	if (counts->failure && doctor->thread) {
-		found_fault(
-		    doctor, EX_TEMPFAIL, "%s failed: %s", c->name, counts->failure);
+	const char *failure = field_str(counts->texts, "failure");
+	if (failure && doctor->thread) {
+		found_fault(doctor, EX_TEMPFAIL, "%s failed: %s", c->name, failure);
 		remedy(doctor, "mend the cause, then 'nightdesk retry %s'", c->name);
 	}
 	if (counts->crashes) {
@@ -239,7 +248,7 @@ explain_repeats(const ThreadCase *c, const TranscriptCounts *counts)
 	const char *call = commonest(counts->calls);
 	gint64 times = field_int(counts->calls, call);
 	if (times >= OFTEN && (doctor->thread || times >= counts->runs + OFTEN)) {
-		g_autofree char *brief = text_line(call, 120);
+		g_autofree char *brief = g_strndup(call, strrchr(call, '#') - call);
 		found_warning(doctor,
 		    "%s made the same call %" G_GINT64_FORMAT " times: %s", c->name,
 		    times, brief);
@@ -255,7 +264,7 @@ explain_repeats(const ThreadCase *c, const TranscriptCounts *counts)
 	if (doctor->thread && counts->events >= OFTEN && counts->runs >= OFTEN) {
 		found_warning(doctor,
 		    "%s ran %d times, for %d events; the last came from %s", c->name,
-		    counts->runs, counts->events, counts->source ?: "the inbox");
+		    counts->runs, counts->events, field_str(counts->texts, "source"));
 		remedy(doctor,
 		    "if those are repeats, give them an id, or a batch; see nightdesk-desk(5)");
 	}
@@ -265,14 +274,23 @@ static void
 explain_past(const ThreadCase *c)
 {
 	Doctor *doctor = c->doctor;
-	g_autoptr(json_t) records = transcript_read(doctor->cli->root, c->thread, NULL);
-	g_autoptr(json_t) calls = json_object();
-	g_autofree char *since =
-	    time_format(doctor->thread ? 1 : doctor->cli->now - G_TIME_SPAN_DAY, NULL);
-	TranscriptCounts counts = { .calls = calls };
-	for (size_t i = 0; i < json_array_size(records); i++)
-		if (g_strcmp0(field_str(json_array_get(records, i), "at"), since) >= 0)
-			count_record(&counts, json_array_get(records, i));
+	g_autoptr(Transcript) transcript =
+	    transcript_of(doctor->cli->root, c->thread, NULL);
+	if (!transcript)
+		return;
+	Time since = doctor->thread ? 0 : doctor->cli->now - G_TIME_SPAN_DAY;
+	off_t start = since
+	    ? transcript_find_back(
+	          transcript, transcript_size(transcript), "end", record_is_by, &since)
+	    : 0;
+	transcript_seek(transcript, MAX(start, 0));
+
+	g_autoptr(json_t) calls = json_object(), texts = json_object();
+	TranscriptCounts counts = { .calls = calls, .texts = texts };
+	for (json_t *record; (record = transcript_next(transcript, NULL));
+	     json_decref(record))
+		if (!since || record_time(record) >= since)
+			count_record(&counts, record);
 	explain_failures(c, &counts);
 	explain_repeats(c, &counts);
 }

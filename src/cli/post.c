@@ -13,6 +13,7 @@
 #include "base/layout.h"
 #include "base/message.h"
 #include "base/text.h"
+#include "base/transcript.h"
 #include "cli/ticker.h"
 #include "inbox/drop.h"
 #include "state/blockers.h"
@@ -156,33 +157,29 @@ takes_events(const char *line, size_t size)
 static bool
 read_new_records(ReplyWait *waiting, GError **err)
 {
-	autoclose int fd =
-	    openat(waiting->cli->root, waiting->path, O_RDONLY | O_CLOEXEC);
-	struct stat status;
-	if (fd < 0 || fstat(fd, &status) < 0)
+	g_autoptr(Transcript) transcript =
+	    transcript_open(waiting->cli->root, waiting->path, NULL);
+	if (!transcript)
 		return true;
-	/* Start over if the transcript was replaced, as `forget` does. */
-	if (status.st_ino != waiting->inode || status.st_size < waiting->offset) {
-		waiting->inode = status.st_ino;
+	/* Start over if the transcript was replaced, as `forget` and retention do. */
+	if (transcript_inode(transcript) != waiting->inode ||
+	    transcript_size(transcript) < waiting->offset) {
+		waiting->inode = transcript_inode(transcript);
 		waiting->offset = waiting->seen = 0;
 		waiting->taken = waiting->ended = false;
 	}
-	lseek(fd, waiting->offset, SEEK_SET);
-	g_autoptr(GBytes) bytes = file_read_fd(fd, waiting->path, G_MAXSIZE, err);
-	if (!bytes)
-		return false;
-
-	const char *line = g_bytes_get_data(bytes, NULL);
-	for (const char *end; !waiting->done && (end = strchr(line, '\n'));
-	     line = end + 1) {
-		waiting->offset += end + 1 - line;
-		bool matters = waiting->taken || takes_events(line, end - line);
+	transcript_seek(transcript, waiting->offset);
+	size_t size = 0;
+	for (const char *line;
+	     !waiting->done && (line = transcript_line(transcript, &size));) {
+		waiting->offset = transcript_offset(transcript);
+		bool matters = waiting->taken || takes_events(line, size);
 		g_autoptr(json_t) record =
-		    matters ? json_from_text(line, end - line, NULL) : NULL;
+		    matters ? json_from_text(line, size, NULL) : NULL;
 		if (record && !handle_record(waiting, record, err))
 			return false;
 	}
-	return true;
+	return transcript_check(transcript, err);
 }
 
 static bool
@@ -218,7 +215,10 @@ is_gone(const ReplyWait *waiting)
 static char *
 explain_hold(const ThreadRow *row)
 {
-	return g_strconcat(row->state == STATE_RETRY_SCHEDULED ? "the model fails: " : "",
+	return g_strconcat(
+	    row->hold.kind != HOLD_TRANSCRIPT && row->state == STATE_RETRY_SCHEDULED
+	        ? "the model fails: "
+	        : "",
 	    row->reason ?: "it has not run", "; see 'nightdesk doctor'", NULL);
 }
 
@@ -232,7 +232,7 @@ obstacle(const ReplyWait *waiting, const Table *table)
 	unsigned blockers = thread_blockers(table, row, today);
 	if (blockers & BLOCKED_PAUSED)
 		return g_strdup("it is paused; see 'nightdesk resume'");
-	if (blockers & (BLOCKED_BY_MODEL | BLOCKED_BY_LIMIT) &&
+	if (blockers & (BLOCKED_BY_MODEL | BLOCKED_BY_LIMIT | BLOCKED_BY_TRANSCRIPT) &&
 	    (row->hold.kind ||
 	        row->not_before > g_get_real_time() + LONGEST_RETRY_WAIT) &&
 	    thread_holds_event(waiting, table))

@@ -6,6 +6,7 @@
 
 #include "agent/thread.h"
 #include "base/file.h"
+#include "base/json_lead.h"
 #include "base/layout.h"
 #include "base/text.h"
 #include "base/transcript.h"
@@ -13,6 +14,7 @@
 #include "cli/names.h"
 #include "daemon/main/parts.h"
 #include "model/model.h"
+#include "state/replay.h"
 
 typedef struct {
 	GTimeZone *zone;
@@ -24,9 +26,7 @@ static void
 print_entry(
     const json_t *record, const UsageTotals *totals, const char *title, const char *text)
 {
-	Time at = 0;
-	time_parse(field_str(record, "at") ? field_str(record, "at") : "", totals->zone,
-	    &at, NULL);
+	Time at = record_time(record);
 	g_autofree char *when = time_format_as(at, totals->zone, "%F %T"),
 	                *line = text_line(title, 300);
 	printf("%s%s%s  %s%s%s%s\n", cli_style(STYLE_FAINT), when, cli_style(STYLE_PLAIN),
@@ -89,12 +89,13 @@ print_record(const json_t *record, UsageTotals *totals)
 }
 
 static void
-print_thread(const Cli *cli, const json_t *records)
+print_thread(const Cli *cli, Transcript *transcript)
 {
 	g_autoptr(GTimeZone) zone = cli_zone(cli);
 	UsageTotals totals = { .zone = zone };
-	for (size_t i = 0; i < json_array_size(records); i++)
-		print_record(json_array_get(records, i), &totals);
+	for (json_t *record; (record = transcript_next(transcript, NULL));
+	     json_decref(record))
+		print_record(record, &totals);
 	printf("\n%" G_GINT64_FORMAT
 	       " tokens in, %.0f%% of them from the cache; %" G_GINT64_FORMAT
 	       " out; $%.4f\n",
@@ -103,24 +104,31 @@ print_thread(const Cli *cli, const json_t *records)
 	    totals.output, totals.cost);
 }
 
-/* The thread as it was when the model was last asked, and the name of the one that
- * answered. */
-static Thread *
-rewind_thread(const char *name, const json_t *records, const char **model)
+static void
+print_records(Transcript *transcript)
 {
-	size_t end = json_array_size(records);
-	for (size_t i = 0; i < json_array_size(records); i++) {
-		const json_t *record = json_array_get(records, i);
-		if (field_is(record, "type", "reply") ||
-		    field_is(record, "type", "error")) {
-			end = i;
-			*model = field_str(record, "model");
+	size_t count = 0;
+	for (json_t *record; (record = transcript_next(transcript, NULL));
+	     json_decref(record))
+		cli_print_json_item(record, count++);
+	cli_end_json_items(count);
+}
+
+/* The offset of the model's last answer, good or bad; or else the end. */
+static off_t
+find_last_answer(Transcript *transcript)
+{
+	off_t size = transcript_size(transcript);
+	off_t last = MAX(transcript_find_back(transcript, size, "reply", NULL, NULL), 0);
+	bool found = last > 0;
+	transcript_seek(transcript, last);
+	size_t length = 0;
+	for (const char *line; (line = transcript_line(transcript, &length));)
+		if (json_leads_with(line, length, "type", "error")) {
+			last = transcript_offset(transcript) - (off_t)length - 1;
+			found = true;
 		}
-	}
-	Thread *thread = thread_new(name);
-	for (size_t i = 0; i < end; i++)
-		thread_apply(thread, json_array_get(records, i));
-	return thread;
+	return found ? last : transcript_offset(transcript);
 }
 
 static json_t *
@@ -136,10 +144,15 @@ model_options(const Config *config, const char *name)
 }
 
 static bool
-print_request(const Cli *cli, const char *name, const json_t *records, GError **err)
+print_request(const Cli *cli, const char *name, Transcript *transcript, GError **err)
 {
-	const char *model_name = NULL;
-	g_autoptr(Thread) thread = rewind_thread(name, records, &model_name);
+	off_t end = find_last_answer(transcript);
+	transcript_seek(transcript, end);
+	g_autoptr(json_t) answer = transcript_next(transcript, NULL);
+	const char *model_name = field_str(answer, "model");
+	g_autoptr(Thread) thread = thread_new(name);
+	if (!replay_transcript(transcript, end, thread, err))
+		return false;
 	if (!thread->session.prompt)
 		return fail(err, EX_NOINPUT, "no model has been asked in this thread");
 	g_autofree char *path =
@@ -180,15 +193,15 @@ cmd_show(Cli *cli, GError **err)
 	if (!file_exists(cli->root, path))
 		return fail(
 		    err, EX_NOINPUT, "no thread '%s' has run; see 'nightdesk log'", name);
-	g_autoptr(json_t) records = transcript_read(cli->root, name, err);
-	if (!records)
+	g_autoptr(Transcript) transcript = transcript_open(cli->root, path, err);
+	if (!transcript)
 		return false;
 
 	if (prompt)
-		return print_request(cli, name, records, err);
+		return print_request(cli, name, transcript, err);
 	if (json)
-		cli_print_json(records);
+		print_records(transcript);
 	else
-		print_thread(cli, records);
-	return true;
+		print_thread(cli, transcript);
+	return transcript_check(transcript, err);
 }

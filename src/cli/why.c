@@ -45,25 +45,45 @@ has_event(const json_t *record, const json_t *names)
 	return false;
 }
 
-/* The events as the model read them; NULL if the transcript no longer has them. */
-static char *
-read_cause(const Cli *cli, const json_t *info)
+static void
+add_cause(json_t *info, const char *text)
 {
-	g_autoptr(json_t) records =
-	    transcript_read(cli->root, field_str(info, "thread"), NULL);
-	g_autoptr(GString) cause = g_string_new(NULL);
-	for (size_t i = 0; i < json_array_size(records); i++) {
-		const json_t *record = json_array_get(records, i);
-		if (field_is(record, "type", "input") && field_str(record, "text") &&
-		    has_event(record, json_object_get(info, "events")))
-			g_string_append_printf(cause, "%s%s", cause->len ? "\n" : "",
-			    field_str(record, "text"));
-	}
-	return cause->len ? g_strdup(cause->str) : NULL;
+	const char *earlier = field_str(info, "cause");
+	json_object_set_new(info, "cause",
+	    earlier ? json_sprintf("%s\n%s", earlier, text) : json_string(text));
+}
+
+/* Gives each commit of a thread the text of its events, if the transcript still has it.
+ */
+static void
+read_causes(const Cli *cli, const char *thread, const json_t *infos)
+{
+	g_autoptr(Transcript) transcript = transcript_of(cli->root, thread, NULL);
+	for (json_t *input; transcript && (input = transcript_next(transcript, "input"));
+	     json_decref(input))
+		for (size_t i = 0; field_str(input, "text") && i < json_array_size(infos);
+		     i++) {
+			json_t *info = json_array_get(infos, i);
+			if (field_is(info, "thread", thread) &&
+			    has_event(input, json_object_get(info, "events")))
+				add_cause(info, field_str(input, "text"));
+		}
+}
+
+static void
+add_causes(const Cli *cli, const json_t *infos)
+{
+	g_autoptr(json_t) threads = json_array();
+	for (size_t i = 0; i < json_array_size(infos); i++)
+		if (field_str(json_array_get(infos, i), "thread"))
+			strings_add(
+			    threads, field_str(json_array_get(infos, i), "thread"));
+	for (size_t i = 0; i < json_array_size(threads); i++)
+		read_causes(cli, json_string_value(json_array_get(threads, i)), infos);
 }
 
 static json_t *
-explain(const Cli *cli, Repo *repo, const char *hex, GTimeZone *zone)
+explain(Repo *repo, const char *hex, GTimeZone *zone)
 {
 	git_oid id;
 	g_autoptr(git_commit) commit = NULL;
@@ -73,8 +93,6 @@ explain(const Cli *cli, Repo *repo, const char *hex, GTimeZone *zone)
 	json_t *info = commit_info_read(commit, zone);
 	if (field_is(info, "kind", "run") && !json_object_get(info, "events"))
 		add_events_of_run(repo, info, &id, zone);
-	g_autofree char *cause = field_str(info, "thread") ? read_cause(cli, info) : NULL;
-	field_set_str(info, "cause", cause);
 	return info;
 }
 
@@ -100,7 +118,7 @@ read_blame(const Cli *cli, Repo *repo, const char *blame)
 			number = g_ascii_strtoll(words[2], NULL, 10);
 			if ((info = json_object_get(by_commit, words[0])))
 				continue;
-			info = explain(cli, repo, words[0], zone);
+			info = explain(repo, words[0], zone);
 			json_object_set_new(info, "lines", json_array());
 			json_object_set(by_commit, words[0], info);
 			json_array_append_new(infos, info);
@@ -142,7 +160,7 @@ find_removal(const Cli *cli, Repo *repo, const char *path, GError **err)
 		fail(err, EX_NOINPUT, "the desk has no %s, and git has never had it",
 		    path);
 	g_autoptr(GTimeZone) zone = cli_zone(cli);
-	return hex && *hex ? json_pack("[o]", explain(cli, repo, hex, zone)) : NULL;
+	return hex && *hex ? json_pack("[o]", explain(repo, hex, zone)) : NULL;
 }
 
 static void
@@ -221,6 +239,7 @@ cmd_why(Cli *cli, GError **err)
 	g_autoptr(json_t) infos = file_exists(cli->root, path)
 	    ? blame(cli, repo, path, line, err)
 	    : find_removal(cli, repo, path, err);
+	add_causes(cli, infos);
 	if (infos && json)
 		cli_print_json(infos);
 	for (size_t i = 0; !json && i < json_array_size(infos); i++) {

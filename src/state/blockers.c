@@ -13,7 +13,8 @@ thread_blockers(const Table *table, const ThreadRow *row, const char *today)
 	if (pause_is_set(table, PAUSE_TIMER, row->timer))
 		blockers |= BLOCKED_TIMER_PAUSED;
 	if (row->state == STATE_RETRY_SCHEDULED)
-		blockers |= BLOCKED_BY_MODEL;
+		blockers |= row->hold.kind == HOLD_TRANSCRIPT ? BLOCKED_BY_TRANSCRIPT
+		                                              : BLOCKED_BY_MODEL;
 	if (row->state == STATE_WAITING_APPROVAL && row->hold.kind)
 		blockers |= BLOCKED_BY_LIMIT;
 	if (row->state == STATE_QUEUED && today &&

@@ -13,6 +13,7 @@ static const char *const spellings[] = {
 	[HOLD_THREAD] = "thread/",
 	[HOLD_RUN] = "run/",
 	[HOLD_LOCKOUT] = "lockout",
+	[HOLD_TRANSCRIPT] = "transcript",
 };
 
 char *

@@ -4,7 +4,7 @@
  *	limit/HOLD   the day on which the owner was asked to raise this daily limit
  *
  * On disk, in thread rows and requests too, a hold is text: "day", "timer/NAME",
- * "thread/NAME", "run/NAME" or "lockout".
+ * "thread/NAME", "run/NAME", "lockout" or "transcript".
  */
 #pragma once
 
@@ -12,11 +12,12 @@
 
 typedef enum {
 	HOLD_NONE,
-	HOLD_DAY,     /* the desk's daily budget */
-	HOLD_TIMER,   /* the daily budget of one timer, webhook or source */
-	HOLD_THREAD,  /* what one thread may spend in its life */
-	HOLD_RUN,     /* the steps, calls or time of one thread's run */
-	HOLD_LOCKOUT, /* the model's key or account was refused */
+	HOLD_DAY,        /* the desk's daily budget */
+	HOLD_TIMER,      /* the daily budget of one timer, webhook or source */
+	HOLD_THREAD,     /* what one thread may spend in its life */
+	HOLD_RUN,        /* the steps, calls or time of one thread's run */
+	HOLD_LOCKOUT,    /* the model's key or account was refused */
+	HOLD_TRANSCRIPT, /* the thread's transcript cannot be read */
 } HoldKind;
 
 typedef struct {

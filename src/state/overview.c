@@ -69,6 +69,8 @@ describe_thread(const Overview *overview, const ThreadRow *row)
 	unsigned blockers = thread_blockers(overview->table, row, NULL);
 	if (blockers & BLOCKED_BY_MODEL && row->failures > 5)
 		strings_add(overview->problems, "the model keeps failing");
+	if (blockers & BLOCKED_BY_TRANSCRIPT)
+		problem(overview, "a thread waits for its transcript: %s", row->reason);
 	if (blockers & BLOCKED_BY_LIMIT)
 		strings_add(overview->problems,
 		    "work is held at a limit; see 'nightdesk pending'");

@@ -107,7 +107,8 @@ check_transcript(GBytes *input)
 	g_autofree char *text = input_text(input);
 	g_autoptr(Thread) thread = thread_new("main");
 	for (const char *line = text, *end; (end = strchr(line, '\n')); line = end + 1) {
-		thread_replay(thread, line, end + 1 - line, NULL);
+		g_autoptr(json_t) record = json_from_text(line, end - line, NULL);
+		thread_apply(thread, record);
 		g_assert_true(
 		    thread_next(thread) != NEXT_CALL || thread_next_call(thread));
 		json_decref(thread_did(thread));

@@ -29,7 +29,7 @@ session_sentences(const Call *call)
 	if (call->context)
 		return quotation_sentences(thread_owner_words(call->context));
 	Run *live = scheduler_find(call->desk, call->thread);
-	Run *run = live ?: run_load(call->desk, call->thread);
+	Run *run = live ?: run_load(call->desk, call->thread, NULL);
 	json_t *sentences =
 	    run ? quotation_sentences(thread_owner_words(run->thread)) : NULL;
 	if (run && !live)

@@ -1,5 +1,9 @@
 #include "daemon/run/run.h"
 
+#include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
+
 #include "agent/closing.h"
 #include "agent/compact.h"
 #include "agent/runaway.h"
@@ -10,6 +14,7 @@
 #include "daemon/outbox/send.h"
 #include "daemon/run/budget.h"
 #include "daemon/tools/calls.h"
+#include "state/replay.h"
 
 static void
 set_aside(Run *run, const char *name, const GError *err)
@@ -24,25 +29,36 @@ set_aside(Run *run, const char *name, const GError *err)
 	    err->message, aside);
 }
 
+static bool
+read_transcript(Run *run, GError **err)
+{
+	int root = run->desk->root;
+	if (faccessat(root, run->path, W_OK, AT_EACCESS) < 0)
+		return errno == ENOENT || fail_errno(err, "open %s", run->path);
+	g_autoptr(Transcript) transcript = transcript_open(root, run->path, err);
+	if (!transcript ||
+	    !replay_transcript(transcript, transcript_size(transcript), run->thread, err))
+		return false;
+	run->size = transcript_size(transcript);
+	return true;
+}
+
 Run *
-run_load(Desk *desk, const char *name)
+run_load(Desk *desk, const char *name, GError **err)
 {
 	Run *run = g_new(Run, 1);
 	*run = (Run){
 		.desk = desk, .thread = thread_new(name), .path = layout_transcript(name)
 	};
-	if (!file_exists(desk->root, run->path))
+	g_autoptr(GError) problem = NULL;
+	if (read_transcript(run, &problem))
 		return run;
-
-	g_autoptr(GError) err = NULL;
-	g_autoptr(GBytes) lines = file_read(desk->root, run->path, 1024 * MIB, &err);
-	if (lines &&
-	    thread_replay(run->thread, g_bytes_get_data(lines, NULL),
-	        g_bytes_get_size(lines), &err)) {
-		run->size = g_bytes_get_size(lines);
-		return run;
+	if (error_status(problem) != EX_DATAERR) {
+		g_propagate_error(err, g_steal_pointer(&problem));
+		run_free(run);
+		return NULL;
 	}
-	set_aside(run, name, err);
+	set_aside(run, name, problem);
 	thread_free(run->thread);
 	run->thread = thread_new(name);
 	return run;

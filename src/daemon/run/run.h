@@ -43,8 +43,11 @@ struct Run {
 	Call *call;
 };
 
-/* A transcript that makes no sense is set aside, and the thread starts afresh. */
-Run *run_load(Desk *desk, const char *thread);
+/*
+ * A transcript that makes no sense is set aside, and the thread starts afresh. NULL if it
+ * cannot be read.
+ */
+Run *run_load(Desk *desk, const char *thread, GError **err);
 void run_free(Run *run);
 
 void run_start(Run *run, ThreadRow *row);

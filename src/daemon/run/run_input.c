@@ -3,6 +3,7 @@
  */
 #include <string.h>
 
+#include "agent/carry_over.h"
 #include "agent/prompt_text.h"
 #include "base/file.h"
 #include "base/workdir.h"
@@ -117,7 +118,9 @@ run_open_session(Run *run, bool tainted, const ThreadSettings *settings, bool co
 	json_t *fields = prompt_fields(run, tainted, settings);
 	json_t *past = compacted ? NULL : thread_past(run->thread);
 	if (compacted)
-		json_object_set_new(fields, "compacted", json_true());
+		json_object_update_new(fields,
+		    json_pack("{sb so}", "compacted", true, "carried",
+		        carry_over_take(run->thread)));
 	else if (past)
 		json_object_set_new(fields, "past", past);
 	g_autofree char *folder = workdir_name(run->thread->name, settings);

@@ -1,7 +1,9 @@
 #include "daemon/run/scheduler.h"
 
+#include "base/id.h"
 #include "base/when.h"
 #include "daemon/events/events.h"
+#include "daemon/outbox/send.h"
 #include "daemon/run/budget.h"
 #include "daemon/run/models.h"
 #include "daemon/run/run.h"
@@ -18,6 +20,8 @@
 
 /* `run --once` waits for a retry that is this near. */
 #define LINGER (2 * G_TIME_SPAN_SECOND)
+
+#define UNREADABLE_RETRY (15 * G_TIME_SPAN_SECOND)
 
 typedef struct Scheduler {
 	GHashTable *runs;         /* by thread */
@@ -44,15 +48,40 @@ scheduler_find(const Desk *desk, const char *thread)
 	                       : NULL;
 }
 
+/* Parks a thread that has work, until its transcript is tried again. */
+static void
+hold_unreadable(Desk *desk, const char *thread, const char *reason)
+{
+	g_autoptr(ThreadRow) row = thread_row_load(desk->table, thread);
+	if (row->state == STATE_NEW || row->state == STATE_WAITING_EVENT ||
+	    (row->state == STATE_WAITING_APPROVAL && !row->hold.kind))
+		return;
+	thread_row_set(row, STATE_RETRY_SCHEDULED, desk_now(desk), reason);
+	thread_row_set_hold(row, (Hold){ .kind = HOLD_TRANSCRIPT });
+	row->not_before = desk_now(desk) + UNREADABLE_RETRY;
+	scheduler_place(desk, row);
+}
+
+/* NULL if its transcript cannot be read. Then the owner is told, and the thread waits. */
 static Run *
 open_run(Desk *desk, const char *thread)
 {
 	Run *run = scheduler_find(desk, thread);
-	if (!run) {
-		run = run_load(desk, thread);
+	if (run)
+		return run;
+	g_autoptr(GError) err = NULL;
+	g_autofree char *cause = id_key("transcript/", thread);
+	if ((run = run_load(desk, thread, &err))) {
 		g_hash_table_insert(desk->scheduler->runs, run->thread->name, run);
+		messages_all_clear(desk, cause);
+		return run;
 	}
-	return run;
+	messages_notice(desk, thread, cause,
+	    "A transcript cannot be read: %s. Nothing is lost: its thread waits, and goes on "
+	    "once that is mended. Until then it cannot be cancelled or started anew.",
+	    err->message);
+	hold_unreadable(desk, thread, err->message);
+	return NULL;
 }
 
 static bool
@@ -101,6 +130,8 @@ start_next(Desk *desk)
 		return true;
 
 	Run *run = open_run(desk, row->name);
+	if (!run)
+		return true;
 	scheduler_acquire_worker(run);
 	scheduler->isolating = row->suspected >= SUSPICIOUS;
 	run_start(run, row);
@@ -209,7 +240,7 @@ scheduler_wake(Desk *desk, const Event *event)
 {
 	g_autoptr(ThreadRow) row = thread_row_load(desk->table, event->thread);
 	bool stalled = thread_blockers(desk->table, row, NULL) &
-	    (BLOCKED_BY_MODEL | BLOCKED_BY_LIMIT);
+	    (BLOCKED_BY_MODEL | BLOCKED_BY_LIMIT | BLOCKED_BY_TRANSCRIPT);
 	if (stalled && !event_is_owners_message(event))
 		events_forward(desk, event, "its thread is held up");
 	else if (row->state != STATE_RUNNING && queue_for(desk, row, event))
@@ -343,10 +374,11 @@ scheduler_verdict(Desk *desk, Hold hold, bool approved)
 	if (approved) {
 		row->granted = true;
 		unblock(desk, row);
-	} else {
-		run_fail(open_run(desk, hold.name),
-		    "it reached a limit, and was given no more", false);
+		return;
 	}
+	Run *run = open_run(desk, hold.name);
+	if (run)
+		run_fail(run, "it reached a limit, and was given no more", false);
 }
 
 static GPtrArray *
@@ -373,8 +405,9 @@ cancel_with_subtasks(Desk *desk, const char *thread)
 		subtask_row_take(desk->store, thread, child, &(Debt){ DEBT_NONE });
 		cancel_with_subtasks(desk, child);
 	}
-	if (scheduler_is_active(desk, thread))
-		run_cancel(open_run(desk, thread));
+	Run *run = scheduler_is_active(desk, thread) ? open_run(desk, thread) : NULL;
+	if (run)
+		run_cancel(run);
 }
 
 void
@@ -394,6 +427,8 @@ void
 scheduler_renew(Desk *desk, const char *thread)
 {
 	Run *run = open_run(desk, thread);
+	if (!run)
+		return;
 	if (run->thread->session.prompt)
 		run_record(run, "new", NULL);
 	if (!run->has_worker)
@@ -437,9 +472,10 @@ recover(Desk *desk)
 		row->interrupted = true;
 		thread_row_set(row, STATE_QUEUED, desk_now(desk), "the daemon died");
 		thread_row_save(desk->store, row);
-		if (row->crashes > FATAL_CRASHES)
-			run_fail(open_run(desk, row->name),
-			    "the daemon died each time it ran", true);
+		Run *run =
+		    row->crashes > FATAL_CRASHES ? open_run(desk, row->name) : NULL;
+		if (run)
+			run_fail(run, "the daemon died each time it ran", true);
 	}
 }
 
@@ -457,6 +493,7 @@ resume(Desk *desk)
 	if (!scheduler->recovered)
 		recover(desk);
 	scheduler->recovered = true;
+	scheduler_release(desk, (Hold){ .kind = HOLD_TRANSCRIPT });
 
 	for (Rank rank = 0; rank < RANK_COUNT; rank++)
 		g_queue_clear_full(&scheduler->ready[rank], g_free);
