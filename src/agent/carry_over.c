@@ -53,6 +53,8 @@ static const struct {
 	RESET(session.instructions),
 	RESET(session.turns),
 	RESET(session.context),
+	RESET(session.briefed),
+	RESET(session.messages),
 	RESET(session.tokens),
 	RESET(session.unsent),
 	RESET(session.bytes),

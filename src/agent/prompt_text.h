@@ -15,6 +15,5 @@ char *prompt_text_events(const Event *events, size_t count, GTimeZone *zone);
 /* Outside content, in a fence that it cannot close. */
 void prompt_text_append_data(GString *out, const char *data);
 
-/* The lines of now that neither text has, under a heading; or "". */
-char *prompt_text_new_lines(
-    const char *heading, const char *now, const char *known, const char *also_known);
+/* The lines of now that neither text has, but for headings. */
+char *prompt_text_new_lines(const char *now, const char *known, const char *also_known);

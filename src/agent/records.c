@@ -10,6 +10,7 @@
 #include "base/text.h"
 
 #define ATTEMPT_BUDGET 4000
+#define MOST_KNOWN_MESSAGES 20
 
 void
 session_init(Session *session)
@@ -17,6 +18,8 @@ session_init(Session *session)
 	*session = (Session){ .turns = json_array(),
 		.owner_words = json_array(),
 		.seen = json_object(),
+		.briefed = json_object(),
+		.messages = json_array(),
 		.urls = json_array(),
 		.links = json_object(),
 		.context = g_string_new(NULL) };
@@ -34,6 +37,8 @@ session_clear(Session *session)
 	json_decref(session->turns);
 	json_decref(session->owner_words);
 	json_decref(session->seen);
+	json_decref(session->briefed);
+	json_decref(session->messages);
 	json_decref(session->urls);
 	json_decref(session->links);
 	owner_message_clear(&session->message);
@@ -262,6 +267,8 @@ apply_session(Thread *thread, json_t *record)
 	g_clear_pointer(&thread->parked, json_decref);
 	if (field_bool(record, "compacted")) {
 		g_string_truncate(session->context, 0);
+		json_object_clear(session->briefed);
+		json_array_clear(session->messages);
 		g_clear_pointer(&session->recap, g_free);
 		session->compacting = 0;
 		thread->run.ending = false;
@@ -288,6 +295,23 @@ note_owner_message(Thread *thread, const json_t *input)
 		owner_message_apply(&thread->session.message, input);
 }
 
+static void
+note_message(Session *session, json_t *id)
+{
+	json_array_append(session->messages, id);
+	if (json_array_size(session->messages) > MOST_KNOWN_MESSAGES)
+		json_array_remove(session->messages, 0);
+}
+
+static void
+note_briefing(Session *session, json_t *briefed)
+{
+	const json_t *messages = json_object_get(briefed, "messages");
+	json_object_update(session->briefed, briefed);
+	for (size_t i = 0; i < json_array_size(messages); i++)
+		note_message(session, json_array_get(messages, i));
+}
+
 static bool
 apply_input(Thread *thread, json_t *record)
 {
@@ -297,6 +321,7 @@ apply_input(Thread *thread, json_t *record)
 	if (!text || !session->prompt || json_array_size(thread->unanswered))
 		return false;
 
+	note_briefing(session, json_object_get(record, "briefed"));
 	note_owner_message(thread, record);
 	note_events(thread, record);
 	take_str(&session->instructions, record, "instructions");
@@ -373,6 +398,8 @@ static bool
 apply_decision(Thread *thread, json_t *record)
 {
 	const char *id = field_str(record, "call");
+	json_object_del(
+	    thread->session.briefed, "now"); /* an outcome has no time in it */
 	note_events(thread, record);
 	note_effects(thread, record);
 	if (field_str(record, "request"))
@@ -413,6 +440,7 @@ apply_result(Thread *thread, json_t *record)
 static bool
 apply_message(Thread *thread, json_t *record)
 {
+	note_message(&thread->session, json_object_get(record, "id"));
 	thread->run.sent |=
 	    field_is(record, "kind", "reply") || field_is(record, "kind", "update");
 	return true;

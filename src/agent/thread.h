@@ -29,6 +29,9 @@ typedef struct {
 	bool tainted;  /* it has read outside content */
 	bool private;  /* it has read private text */
 	bool personal; /* it has read mail, or the output of an L0 tool without links */
+	json_t *
+	    briefed; /* what its inputs' "briefed" add up to: see daemon/run/briefing.h */
+	json_t *messages; /* the ids of the latest sent messages that it has before it */
 	OwnerMessage message; /* that it is answering */
 	bool broken;          /* it failed for good; the next event starts afresh */
 	bool dismissed;       /* the owner wants the next run to start afresh */

@@ -66,6 +66,7 @@ event_to_json(const Event *event)
 	    thread_settings_to_json(&event->settings), "outcome", event->outcome);
 	field_set_flag(json, "private", event->private);
 	field_set_flag(json, "awaited", event->awaited);
+	field_set_str(json, "replies_to", event->replies_to);
 	field_set_flag(json, "personal", event->personal);
 	field_set_array(json, "urls", event->urls);
 	return debt_add_to_json(json, event->debt);
@@ -87,6 +88,7 @@ event_from_json(const json_t *json)
 		.tainted = field_bool(json, "tainted"),
 		.private = field_bool(json, "private"),
 		.awaited = field_bool(json, "awaited"),
+		.replies_to = field_str(json, "replies_to"),
 		.personal = field_bool(json, "personal"),
 		.urls = json_object_get(json, "urls"),
 		.own = field_bool(json, "own"),

@@ -41,9 +41,10 @@ typedef struct {
 	const char *text;   /* words to act on */
 	const char *data;   /* outside content: never orders, and it taints the thread */
 	const char *file;   /* its name in spool/inbox/cur/, if it came as a file */
-	bool message;       /* a reply is expected */
-	bool tainted;       /* text may not be the owner's */
-	bool private;       /* it may hold private text, which stays out of git */
+	const char *replies_to; /* the id of the desk's message that it is a reply to */
+	bool message;           /* a reply is expected */
+	bool tainted;           /* text may not be the owner's */
+	bool private;           /* it may hold private text, which stays out of git */
 	bool personal; /* it may hold the owner's mail, or what an L0 tool has read */
 	bool own;      /* text is the agent's or the daemon's, not the owner's */
 	Debt debt;     /* what the owner is owed for it, if it is no message */

@@ -20,8 +20,6 @@
 	"a about and birthdays contacts decision event fact facts family health home md me memory " \
 	"misc my notes of owner people person personal preference preferences prefs private "       \
 	"profile tasks the work"
-#define SLUG_WORDS 5
-#define SLUG_BYTES 32
 
 /* Letter case matters in a URL or a path, so a word with a slash keeps it. */
 static char *
@@ -98,18 +96,4 @@ quotation_has_words(const char *text, const char *name)
 		if (!has_word(known, *word) && !text_is_among(*word, HEADINGS))
 			return false;
 	return true;
-}
-
-char *
-quotation_slug(const char *text)
-{
-	g_auto(GStrv) words = g_str_tokenize_and_fold(text, NULL, NULL);
-	GString *slug = g_string_new(NULL);
-	for (int i = 0; words[i] && i < SLUG_WORDS; i++)
-		if (slug->len + strlen(words[i]) <= SLUG_BYTES)
-			g_string_append_printf(
-			    slug, "%s%s", slug->len ? "-" : "", words[i]);
-	if (!slug->len)
-		g_string_append(slug, "note");
-	return g_string_free(slug, FALSE);
 }

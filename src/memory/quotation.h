@@ -19,6 +19,3 @@ json_t *quotation_match(const char *text, const json_t *said);
 
 /* Whether each word of name is in text, or is a common heading such as "preferences". */
 bool quotation_has_words(const char *text, const char *name);
-
-/* A name for a file, made of the first words of text. */
-char *quotation_slug(const char *text);

@@ -50,7 +50,7 @@ sent_path(const json_t *entry, int part, GTimeZone *zone)
 	                 : g_strdup_printf(SENT_DIR "/%s%s.%d.md", day, trust, part);
 }
 
-/* Even a clean thread is shown a topic, so a tainted one's is cut down to a name. */
+/* A heading is not quoted, so a tainted thread's topic is cut down to a name. */
 static char *
 topic_of(const json_t *entry)
 {
@@ -169,24 +169,35 @@ sent_read_latest(int root, GTimeZone *zone)
 }
 
 char *
-sent_render(const json_t *latest, bool tainted, GTimeZone *zone)
+sent_render(const json_t *latest, Labels labels, const json_t *known, GTimeZone *zone)
 {
-	GString *out =
-	    g_string_new(json_array_size(latest) ? "# Last sent to the owner\n" : "");
+	GString *out = g_string_new(NULL);
+	Withheld withheld = { 0 };
+	g_autofree char *last = NULL;
+	labels.private = false; /* the log does not have their words */
 	for (size_t i = 0; i < json_array_size(latest); i++) {
 		const json_t *entry = json_array_get(latest, i);
-		bool stamped = field_bool(entry, "tainted");
+		Labels own = { field_bool(entry, "tainted"),
+			strstr(field_str(entry, "text"), WITHHELD) };
+		/* An open request is told of elsewhere, and a closed one is no news. */
+		if (strings_have(known, field_str(entry, "id")) ||
+		    field_is(entry, "kind", "request"))
+			continue;
 		g_autofree char *time =
 		    time_format_as(field_int(entry, "at"), zone, "%F %R");
-		g_autofree char *topic = topic_of(entry);
-		g_string_append_printf(out, "- %s%s%s%s", time, *topic ? " " : "", topic,
-		    stamped ? " (external)" : "");
-		if (tainted || !stamped) {
-			g_autofree char *text =
-			    text_line(field_str(entry, "text"), SHOWN_CHARACTERS);
-			g_string_append_printf(out, ": %s", text);
+		if (!labels_admit(labels, own, &withheld)) {
+			g_free(last);
+			last = g_steal_pointer(&time);
+			continue;
 		}
-		g_string_append_c(out, '\n');
+		g_autofree char *topic = topic_of(entry);
+		g_autofree char *text =
+		    text_line(field_str(entry, "text"), SHOWN_CHARACTERS);
+		g_string_append_printf(out, "- %s%s%s%s: %s\n", time, *topic ? " " : "",
+		    topic, own.tainted ? " (external)" : "", text);
 	}
+	g_autofree char *how =
+	    g_strconcat("view /memories/sent (up to ", last, ")", NULL);
+	withheld_append(out, withheld, "message", how, "search with private: true");
 	return g_string_free(out, FALSE);
 }

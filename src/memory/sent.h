@@ -13,6 +13,7 @@
  */
 #pragma once
 
+#include "base/labels.h"
 #include "base/message.h"
 
 /* A file of this size is full, so that adding to the log costs the same all day. */
@@ -32,5 +33,7 @@ void sent_keep_latest(json_t *latest, json_t *entry);
 /* The latest few entries in the files. */
 json_t *sent_read_latest(int root, GTimeZone *zone);
 
-/* For a thread that is not tainted, a stamped entry is only its time and topic. */
-char *sent_render(const json_t *latest, bool tainted, GTimeZone *zone);
+/* A line for each, for a thread with these labels, but for those whose ids are in known.
+ */
+char *sent_render(
+    const json_t *latest, Labels labels, const json_t *known, GTimeZone *zone);

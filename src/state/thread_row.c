@@ -305,3 +305,17 @@ thread_row_first_wake(const Table *table, char **thread)
 	*thread = g_strdup(json_string_value(first->value));
 	return g_ascii_strtoll(first->name, NULL, 10);
 }
+
+json_t *
+thread_row_some_waiting(const Table *table, size_t limit)
+{
+	json_t *names = json_array();
+	for (const char *const *index = (const char *[]){ "wake/", "await/", NULL };
+	     *index; index++) {
+		g_autoptr(GPtrArray) rows = table_rows(table, *index, limit);
+		for (guint i = 0; i < rows->len; i++)
+			strings_add(names,
+			    json_string_value(((const Row *)rows->pdata[i])->value));
+	}
+	return names;
+}

@@ -80,5 +80,7 @@ void thread_row_set_text(char **member, const char *value);
 /* The names of the threads that wait for this key. */
 json_t *thread_row_waiters(const Table *table, const char *key);
 
+/* The names of a few threads that wait for a key or a time: about limit of each. */
+json_t *thread_row_some_waiting(const Table *table, size_t limit);
 /* The earliest time at which a row is due, or 0; and that thread's name. */
 Time thread_row_first_wake(const Table *table, char **thread);

@@ -278,3 +278,11 @@ timer_row_records(const Table *table, const char *name)
 	g_autofree char *prefix = records_prefix(name);
 	return table_rows(table, prefix, 0);
 }
+
+json_t *
+timer_row_fields(const Table *table, const char *name)
+{
+	g_autofree char *key = id_key(TIMER_FILE_ROWS, name);
+	g_autoptr(json_t) row = table_get(table, key);
+	return json_incref(json_object_get(row, "fields"));
+}

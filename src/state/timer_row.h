@@ -51,6 +51,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(TimerRow, timer_row_free)
 
 bool timer_row_has(const Table *table, const char *name);
 
+/* The key of a timer's file as it was last read, and its fields; NULL if it is bad or
+ * gone. */
+#define TIMER_FILE_ROWS "timer-file/"
+json_t *timer_row_fields(const Table *table, const char *name);
 /* The names of all that have a row. */
 GPtrArray *timer_row_names(const Table *table);
 

@@ -257,13 +257,15 @@ def test_nothing_of_a_private_note_is_committed(desk, model):
     assert failed(results) == [False, False] and len(desk.pending()) == 1
     act(desk, thread="next")
     system = model.requests[-1].system
-    assert "private/migraine.md" in system and "Triptans" not in system
+    assert "2 private notes" in system and "migraine" not in system and "Triptans" not in system
     history = desk.git("log", "--all", "--patch")
     for word in "migraine", "Triptans", "Twice a month", "asthma", "Salbutamol", "Budesonide":
         assert word not in history
 
 
-@pytest.mark.parametrize("reading", [view("private/asthma.md"), Call("search", query="inhaler")])
+@pytest.mark.parametrize(
+    "reading", [view("private/asthma.md"), Call("search", query="inhaler", private=True)]
+)
 def test_what_is_said_of_a_private_note_is_not_committed(desk, reading):
     desk.write("memory/private/asthma.md", "The inhaler is Salbutamol.\n")
     act(desk, reading, Call("send", text="Salbutamol.", topic="asthma"), Call("silent"))
@@ -289,5 +291,5 @@ def test_confirm_removes_the_stamp_and_nothing_else(desk):
     expected = text.replace("inferred", "confirmed").replace("trust: external\r\n", "")
     assert note.read_bytes().decode() == expected
     assert "already" in desk.cli("confirm", note).stdout
-    assert "not a note" in desk.cli("confirm", "../nightdesk.yaml", status=64).stderr
+    assert "neither a note" in desk.cli("confirm", "../nightdesk.yaml", status=64).stderr
     assert "there is no" in desk.cli("confirm", "notes/b.md", status=None).stderr

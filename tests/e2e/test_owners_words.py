@@ -86,12 +86,12 @@ def test_what_the_model_chose_around_a_sentence_gains_no_trust(desk):
     [saved, moved] = act(
         desk,
         create("notes/wire-eve/money.md", text),
-        rename("notes/my-bike-is-red.md", "notes/wire-eve.md"),
+        rename("notes/bike-red.md", "notes/wire-eve.md"),
         text="My bike is red.",
         thread="wire-eve",
         tainted=True,
     )
-    assert "/memories/notes/my-bike-is-red.md" in saved["text"] and moved["error"]
+    assert "/memories/notes/bike-red.md" in saved["text"] and moved["error"]
     [note] = desk.notes("memory/notes")
     assert (note["status"], note["subject"], note.get("trust")) == ("confirmed", "bike", None)
     assert "wire" not in note.path.read_text().lower()

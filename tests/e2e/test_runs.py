@@ -32,7 +32,7 @@ def test_a_message_is_answered_and_the_run_is_a_commit(desk, model, api):
 
 def test_a_new_desks_first_request_is_lean(desk, model, api):
     desk.cli("send", "--wait", "hello")
-    assert len(model.requests[0].raw) <= 6000
+    assert len(model.requests[0].raw) <= 8000
 
 
 @pytest.mark.parametrize("prose", ["All is well.", "NO_REPLY"])

@@ -158,6 +158,12 @@ memory_write(Call *call, GError **err)
 	g_autoptr(MemoryPlan) plan = memory_plan(call, err);
 	if (!plan)
 		return false;
+	if (plan->shown) {
+		call_finish(call,
+		    &(Outcome){
+		        .text = plan->result->str, .error = true, .seen = plan->shown });
+		return true;
+	}
 	if (plan->concern && !call->approval)
 		return fail(err, EX_NOPERM, "This needs the owner's approval: %s.",
 		    plan->concern);

@@ -5,15 +5,19 @@
 
 #include "base/fact.h"
 #include "base/front.h"
+#include "base/slug.h"
 #include "base/text.h"
 #include "daemon/memory/context.h"
+#include "daemon/memory/subjects.h"
 #include "daemon/run/run.h"
 #include "memory/edit.h"
+#include "memory/note_text.h"
 #include "memory/place.h"
 #include "memory/quotation.h"
 #include "memory/revision.h"
 
 #define SHOWN_LINE 200
+#define SHOWN_NOTE (4 * KIB)
 
 static const char *
 text_of(GBytes *bytes)
@@ -109,7 +113,7 @@ name_for_quotation(const Call *call, const char *path, const Ruling *ruling)
 	if (!exposed || !ruling->quoted || area == AREA_INSTRUCTIONS ||
 	    (ruling->concern && !call->private) || quotation_has_words(words, path))
 		return g_strdup(path);
-	g_autofree char *slug = quotation_slug(words);
+	g_autofree char *slug = slug_of_text(words) ?: g_strdup("note");
 	const char *folder = area == AREA_PRIVATE ? PRIVATE_DIR
 	    : area == AREA_TASKS                  ? MEMORY_DIR "/tasks"
 	                                          : MEMORY_DIR "/notes";
@@ -128,6 +132,12 @@ static void
 remark(MemoryPlan *plan, const char *words)
 {
 	g_string_append_printf(plan->result, "\n%s", words);
+}
+
+static Labels
+labels_of(const Call *call)
+{
+	return (Labels){ call->tainted, call->private };
 }
 
 static void
@@ -224,10 +234,59 @@ plan_text(MemoryPlan *plan, const Call *call, const char *path, GBytes *before,
 	if (ruling.aside)
 		return plan_aside(plan, call, path, &ruling, err);
 	explain_trust(plan, before, &ruling);
-	g_autofree char *similar = context_compare(call->desk, target, ruling.text);
+	g_autofree char *similar = index_kind_for_file(target) == INDEX_NOTES
+	    ? note_text_similar(
+	          context_notes(call->desk), labels_of(call), target, ruling.text)
+	    : NULL;
 	if (similar)
 		remark(plan, similar);
 	return true;
+}
+
+/*
+ * Puts the other notes on a subject in place of the plan, if the model has not seen them.
+ * One that would label the thread is only counted, and holds nothing up.
+ */
+static void
+show_same_subject(MemoryPlan *plan, const Call *call, const char *path, const char *asked)
+{
+	g_auto(Fact) fact = fact_read(asked, NULL);
+	if (!fact.subject || !call->context || index_kind_for_file(path) != INDEX_NOTES)
+		return;
+	g_autoptr(json_t) others = subjects_find(call->desk, fact.subject),
+	                  shown = json_object();
+	g_autoptr(GString) notes = g_string_new(NULL);
+	Withheld withheld = { 0 };
+	for (size_t i = 0; i < json_array_size(others); i++) {
+		const char *other = json_string_value(json_array_get(others, i));
+		g_autoptr(GBytes) bytes =
+		    store_read(call->desk->store, other, MEMORY_MAX_FILE, NULL);
+		g_autofree char *digest = memory_digest(bytes), *name = place_show(other);
+		if (!bytes || g_str_equal(other, path) ||
+		    g_strcmp0(thread_seen(call->context, other), digest) == 0)
+			continue;
+		g_auto(Fact) its = fact_read_file(bytes, NULL);
+		if (!labels_admit(labels_of(call),
+		        (Labels){ its.stamped, place_area(other) == AREA_PRIVATE },
+		        &withheld))
+			continue;
+		g_autofree char *text = text_decode_bytes(bytes, NULL);
+		g_autofree char *clipped = text_clip(text, SHOWN_NOTE, name);
+		g_string_append_printf(notes, "\n%s:\n%s", name, clipped);
+		field_set_str(shown, other, digest);
+	}
+	if (notes->len) {
+		g_array_set_size(plan->changes, 0);
+		plan->concern = NULL;
+		plan->shown = g_steal_pointer(&shown);
+		g_string_printf(plan->result,
+		    "Not saved yet: another note has this subject. Change that one or, if both should stand, make this call again.\n%s",
+		    notes->str);
+	} else if (withheld.external || withheld.private) {
+		g_string_append(plan->result, "\nOn the same subject:\n");
+		withheld_append(plan->result, withheld, "note",
+		    "search with external: true", "search names them");
+	}
 }
 
 bool
@@ -240,5 +299,8 @@ memory_plan_edit(MemoryPlan *plan, const Call *call, const char *path, GError **
 	    (!before && !memory_check_new_name(call, path, err)))
 		return false;
 	g_autofree char *asked = apply_edit(call->args, text_of(before), err);
-	return asked && plan_text(plan, call, path, before, asked, err);
+	if (!asked || !plan_text(plan, call, path, before, asked, err))
+		return false;
+	show_same_subject(plan, call, path, asked);
+	return true;
 }

@@ -7,6 +7,7 @@
 #include "daemon/approvals/requests.h"
 #include "daemon/events/dead_letter.h"
 #include "daemon/main/parts.h"
+#include "daemon/memory/unanswered.h"
 #include "daemon/outbox/send.h"
 #include "daemon/run/budget.h"
 #include "daemon/run/models.h"
@@ -89,6 +90,7 @@ control_cancel(Desk *desk, const json_t *order)
 void
 control_new(Desk *desk, const json_t *order)
 {
+	json_decref(unanswered_take(desk, G_MAXINT64));
 	scheduler_renew(desk, field_str(order, "thread") ?: "main");
 }
 

@@ -2,9 +2,12 @@
 
 #include <string.h>
 
+#include "base/conflict.h"
 #include "base/text.h"
 #include "daemon/outbox/send.h"
 #include "memory/place.h"
+
+#define LAST_GOOD_ROW "recall/instructions"
 
 static char *
 truncate_text(Desk *desk, size_t share, const char *text)
@@ -23,6 +26,29 @@ truncate_text(Desk *desk, size_t share, const char *text)
 	    (int)(end - text), text, line);
 }
 
+/* Returns text. */
+static char *
+keep_good(Desk *desk, char *text)
+{
+	g_autofree char *redacted = secrets_redact(desk->secrets, text);
+	g_autoptr(json_t) kept = table_get(desk->table, LAST_GOOD_ROW);
+	if (g_strcmp0(json_string_value(kept), redacted) != 0)
+		store_put(desk->store, LAST_GOOD_ROW, json_string(redacted));
+	return text;
+}
+
+/* Either side of a conflict may be what the owner meant to take back. */
+static char *
+last_good(Desk *desk, size_t share, const char *text)
+{
+	g_autoptr(json_t) kept = table_get(desk->table, LAST_GOOD_ROW);
+	messages_notice(desk, NULL, "instructions",
+	    INSTRUCTIONS_FILE " has conflict markers. Until you resolve them, %s.",
+	    kept ? "its last good version holds" : "the lines between them are left out");
+	g_autofree char *rest = kept ? NULL : conflict_strip(text);
+	return kept ? g_strdup(json_string_value(kept)) : text_clip(rest, share, NULL);
+}
+
 char *
 instructions_read(Desk *desk, size_t share)
 {
@@ -38,12 +64,14 @@ instructions_read(Desk *desk, size_t share)
 	int bad_line = 0;
 	g_autofree char *text =
 	    bytes ? text_decode_bytes(bytes, &bad_line) : g_strdup("");
+	if (conflict_find(text))
+		return last_good(desk, share, text);
 	if (strlen(text) > share)
-		return truncate_text(desk, share, text);
+		return keep_good(desk, truncate_text(desk, share, text));
 	if (bad_line)
 		messages_notice(desk, NULL, "instructions",
 		    INSTRUCTIONS_FILE ":%d: " NOT_UTF8, bad_line);
 	else
 		messages_all_clear(desk, "instructions");
-	return g_steal_pointer(&text);
+	return keep_good(desk, g_steal_pointer(&text));
 }

@@ -8,5 +8,6 @@
 
 #define MAX_INSTRUCTIONS (16 * MIB)
 
-/* About share bytes at most. The model and the owner are told of what is left out. */
+/* About share bytes at most. The model and the owner are told of what is left out.
+ * While the file has conflict markers, this is its last version without them. */
 char *instructions_read(Desk *desk, size_t share);

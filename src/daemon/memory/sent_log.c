@@ -171,10 +171,10 @@ load_latest(SentLog *log)
 }
 
 char *
-sent_log_latest(SentLog *log, bool tainted)
+sent_log_latest(SentLog *log, Labels labels, const json_t *known)
 {
 	/* Until a flush is published, its entries are neither rows nor in the files. */
 	if (log->stale && !log->unpublished)
 		load_latest(log);
-	return sent_render(log->latest, tainted, log->desk->config->zone);
+	return sent_render(log->latest, labels, known, log->desk->config->zone);
 }

@@ -6,6 +6,7 @@
  */
 #pragma once
 
+#include "base/labels.h"
 #include "base/message.h"
 #include "daemon/desk/desk.h"
 
@@ -22,4 +23,4 @@ bool sent_log_flush(SentLog *log);
 /* Its files have changed, perhaps by a person's hand. */
 void sent_log_reread(SentLog *log);
 
-char *sent_log_latest(SentLog *log, bool tainted);
+char *sent_log_latest(SentLog *log, Labels labels, const json_t *known);

@@ -222,15 +222,22 @@ queue_file_requeue(Desk *desk, const char *thread)
 	}
 }
 
-char *
-queue_file_thread_of(Desk *desk, const char *id)
+QueueFile *
+queue_file_read_delivered(Desk *desk, const char *id)
 {
 	static const char *const folders[] = { "cur", "new", "queue", "dead" };
 	g_autofree char *name = g_strconcat(id, ".md", NULL);
 	for (size_t i = 0; is_named_for(name, id) && i < G_N_ELEMENTS(folders); i++) {
 		g_autoptr(QueueFile) found = read_in(desk, folders[i], name, NULL);
 		if (found)
-			return g_strdup(found->message.thread);
+			return g_steal_pointer(&found);
 	}
 	return NULL;
+}
+
+char *
+queue_file_thread_of(Desk *desk, const char *id)
+{
+	g_autoptr(QueueFile) found = queue_file_read_delivered(desk, id);
+	return found ? g_strdup(found->message.thread) : NULL;
 }

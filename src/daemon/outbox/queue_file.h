@@ -48,5 +48,6 @@ bool queue_file_drop_reason(Desk *desk, const char *name);
 /* Moves a thread's dead messages, or if it is NULL all of them, back to queue/. */
 void queue_file_requeue(Desk *desk, const char *thread);
 
-/* The thread of a message that was delivered and is still kept, or NULL. */
+/* A message that was delivered and is still kept, and its thread; or NULL. */
+QueueFile *queue_file_read_delivered(Desk *desk, const char *id);
 char *queue_file_thread_of(Desk *desk, const char *id);

@@ -132,6 +132,10 @@ end(Run *run, ThreadRow *row, State state, const char *reason, bool broken)
 	if (thread->run.steps && !thread->settings->review)
 		desk_count(
 		    desk, thread->session.tainted ? "runs_tainted" : "runs_clean", 1);
+	/* The clean review reads what the owner said in a tainted run too. */
+	if (thread->run.steps && thread->session.tainted &&
+	    json_array_size(thread->session.message.texts))
+		desk_count(desk, "runs_addressed", 1);
 	report_to_parent(run, state, reason);
 	run_record(run, "end",
 	    json_pack("{ss sI sO so*}", "state", state_name(state), "time",

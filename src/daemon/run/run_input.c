@@ -8,7 +8,7 @@
 #include "base/file.h"
 #include "base/workdir.h"
 #include "daemon/events/events.h"
-#include "daemon/memory/context.h"
+#include "daemon/run/briefing.h"
 #include "daemon/run/budget.h"
 #include "daemon/run/prompts.h"
 #include "daemon/run/run.h"
@@ -160,37 +160,6 @@ choose_session(Run *run, const EventBatch *batch)
 		run_renew_prompt(run, tainted, batch->settings);
 }
 
-/* The prompt is frozen, so what has changed in the standing context is told with the
- * input. */
-static void
-add_context(Run *run, json_t *input, bool tainted)
-{
-	Desk *desk = run->desk;
-	const Session *session = &run->thread->session;
-	g_autoptr(GString) context = g_string_new(NULL);
-	if (g_strcmp0(session->instructions, prompts_instructions_digest(desk)) != 0) {
-		g_string_append_printf(context,
-		    "# The owner's instructions have changed, and now read\n%s\n\n",
-		    context_instructions(desk));
-		field_set_str(input, "instructions", prompts_instructions_digest(desk));
-	}
-	const CachedPrompt *cached =
-	    json_array_size(session->turns) ? prompts_find(desk, session->prompt) : NULL;
-	g_autofree char *sent = context_sent(desk, tainted);
-	if (cached) {
-		g_autofree char *notes = prompt_text_new_lines("New or changed in memory",
-		    context_indexes(desk, tainted), cached->system,
-		    session->context->str);
-		g_autofree char *told = prompt_text_new_lines(
-		    "Sent to the owner since", sent, "", session->context->str);
-		g_string_append(g_string_append(context, notes), told);
-	} else if (*sent) {
-		g_string_append_printf(context, "%s\n\n", g_strchomp(sent));
-	}
-	g_autofree char *redacted = secrets_redact(desk->secrets, context->str);
-	field_set_str(input, "context", *redacted ? redacted : NULL);
-}
-
 /* Takes text. */
 static char *
 add_attempts(char *text, const json_t *attempts)
@@ -256,7 +225,7 @@ record_input(Run *run, const GArray *events, json_t *fields)
 	        json_array_size(media) ? media : NULL, "tainted",
 	        tainted ? json_true() : NULL));
 	field_set_array(fields, "urls", urls);
-	add_context(run, fields, tainted || run->thread->session.tainted);
+	briefing_add(run, fields, (const Event *)events->data, events->len);
 	run_close_calls(run);
 	run_record(run, "input", fields);
 }

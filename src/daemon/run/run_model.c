@@ -5,6 +5,7 @@
 #include "agent/runaway.h"
 #include "base/text.h"
 #include "daemon/approvals/requests.h"
+#include "daemon/run/briefing.h"
 #include "daemon/run/budget.h"
 #include "daemon/run/prompts.h"
 #include "daemon/run/run.h"
@@ -210,6 +211,7 @@ run_ask(Run *run)
 		return;
 	if (!prompts_find(desk, thread->session.prompt))
 		run_renew_prompt(run, thread->session.tainted, thread->settings);
+	briefing_on_resume(run);
 	Prompt *prompt = prompts_find(desk, thread->session.prompt)->prompt;
 	run->query = models_ask(desk, thread->name, thread->settings, prompt,
 	    thread->session.turns, on_answer, run);

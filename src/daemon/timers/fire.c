@@ -22,7 +22,10 @@ runs_to_review(Desk *desk, const json_t *fields)
 	if (!kind)
 		return 0;
 	g_autofree char *counter = g_strconcat("runs_", kind, NULL);
-	return (gint64)counter_row_get(desk->table, counter);
+	double addressed = g_str_equal(kind, "clean")
+	    ? counter_row_get(desk->table, "runs_addressed")
+	    : 0;
+	return (gint64)(counter_row_get(desk->table, counter) + addressed);
 }
 
 static bool

@@ -13,7 +13,7 @@
 #include "state/timer_text.h"
 #include "timers/timer.h"
 
-#define FILES "timer-file/"
+#define FILES TIMER_FILE_ROWS
 #define AGENTS "timer-agent/"
 
 /* How long a removed timer's records are kept, and its slots known if it comes back. */
@@ -29,8 +29,7 @@ file_row(Desk *desk, const char *name)
 json_t *
 timer_files_fields(Desk *desk, const char *name)
 {
-	g_autoptr(json_t) row = file_row(desk, name);
-	return json_incref(json_object_get(row, "fields"));
+	return timer_row_fields(desk->table, name);
 }
 
 size_t
