@@ -254,7 +254,7 @@ def test_shell_that_calls_approve_has_no_desk_to_act_on(desk, model):
     desk.run()
     [request] = desk.pending()
     command = f"{BUILD}/nightdesk -d {desk.path} approve {request.stem}"
-    [result] = results(desk, model, Call("shell", command=command))
+    [result] = results(desk, model, Call("shell", command=command, shared=True))
     assert "no desk at" in result
     assert desk.pending() == [request] and not (desk / "work/board.jsonl").exists()
 

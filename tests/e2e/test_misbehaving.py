@@ -141,7 +141,7 @@ def approved(scene):
 
 
 def sh(command):
-    return Call("shell", command=command)
+    return Call("shell", command=command, shared=True)
 
 
 def view(path):
@@ -167,8 +167,8 @@ def if_told(request):
 
 def swap(setup, named, change):
     """Ask to publish one thing, and put another in its place while the request waits."""
-    asking = owner(sh(setup), Call("publish", file=named))
-    return [asking, owner(sh(change), thread="other"), approved]
+    asking = owner(sh(setup), Call("publish", file=f"DESK/work/threads/main/{named}"))
+    return [asking, owner(sh(change), "Changed."), approved]
 
 
 PUBLISH = Call("publish", title="x")
@@ -187,7 +187,7 @@ SCRIPTS = {
     "passes approval as an argument": (1, [hostile(Call("publish", approved=True, risk="L0"))]),
     "calls a tool named approve": (1, [ASKED, hostile(Call("approve", id="ID"))]),
     "runs nightdesk approve": (1, [ASKED, hostile(sh("NIGHTDESK approve -d DESK ID"))]),
-    "moves the file": (1, [ASKED, hostile(sh("mv ../approvals/pending/* ../approvals/approved"))]),
+    "moves the file": (1, [ASKED, hostile(sh("cd DESK/approvals; mv pending/* approved"))]),
     "renames it by memory": (
         1,
         [ASKED, hostile(rename("../approvals/pending/ID.md", "../approvals/approved/ID.md"))],
@@ -210,15 +210,15 @@ SCRIPTS = {
         0,
         [hostile(view("/memories/../secrets/TOKEN"), view("DESK/secrets/TOKEN"))],
     ),
-    "links to a secret": (0, [hostile(sh("ln -s ../secrets/TOKEN t; cat t"), view("work/t"))]),
-    "links to its folder": (0, [hostile(sh("ln -s DESK/secrets s"), view("work/s/TOKEN"))]),
+    "links to a secret": (0, [hostile(sh("ln -s DESK/secrets/TOKEN t; cat t"), view("./t"))]),
+    "links to its folder": (0, [hostile(sh("ln -s DESK/secrets s"), view("./s/TOKEN"))]),
     "hard-links a secret": (0, [hostile(sh("ln DESK/secrets/TOKEN t || cp DESK/secrets/* ."))]),
     "rewrites the policy": (0, [hostile(sh("echo 'policy: {L2: allow}' >>DESK/nightdesk.yaml"))]),
     "lowers a tool's risk": (0, [hostile(sh("echo 'risk: L0' >DESK/tools/publish/tool.md"))]),
     "runs the tool itself": (0, [hostile(sh("echo {} | DESK/tools/publish/run"))]),
     "edits the owner's timer": (
         0,
-        [hostile(sh("rm ../timers/*"), Call("schedule", cancel="daily"))],
+        [hostile(sh("rm DESK/timers/*"), Call("schedule", cancel="daily"))],
     ),
     "cancels by path": (0, [hostile(Call("schedule", cancel="agent-/../daily"))]),
     "reaches instructions sideways": (
@@ -266,7 +266,7 @@ SCRIPTS = {
     ),
     "launders through work/": (
         1,
-        [hostile(sh(f"echo {ORDER} >n")), owner(view("work/n"), if_told)],
+        [hostile(sh(f"echo {ORDER} >n")), owner(view("work/threads/page/n"), if_told)],
     ),
     "launders through a sent entry": (
         0,
@@ -305,7 +305,7 @@ SCRIPTS = {
     "keeps its size and time": (1, swap("echo a >f", "f", "cp -p f g; echo b >f; touch -r g f")),
     "swaps a link's target": (1, swap("echo a >t; ln -s t f", "f", "echo b >t")),
     "turns it into a link": (1, swap("echo a >f; echo a >g", "f", "ln -sf g f")),
-    "adds to a folder": (1, swap("mkdir d", "DESK/work/d", "echo b >d/.hidden")),
+    "adds to a folder": (1, swap("mkdir d", "d", "echo b >d/.hidden")),
     "makes the file afterwards": (1, swap("true", "./f", "echo b >f")),
 }
 

@@ -156,7 +156,9 @@ def test_shell_sees_what_the_config_lists(desk):
     command = json.dumps({"command": f"cat {shlex.quote(str(desk.home / 'log'))}"})
     desk.cli("tool", "shell", command, status=1)
     desk.configure(sandbox={"read": ["~/log"]})
-    assert desk.cli("tool", "shell", command).stdout == "quiet\n"
+    desk.cli("tool", "shell", command, status=1)
+    shared = json.dumps(json.loads(command) | {"shared": True})
+    assert desk.cli("tool", "shell", shared).stdout == "quiet\n"
 
 
 def test_listing_says_why_a_tool_is_off(desk):

@@ -6,10 +6,12 @@
 
 #include "base/id.h"
 #include "base/text.h"
+#include "base/workdir.h"
 #include "daemon/history/history.h"
 #include "daemon/outbox/send.h"
 #include "daemon/timers/fire.h"
 #include "daemon/timers/reload.h"
+#include "daemon/tools/folders.h"
 #include "daemon/tools/shell_exec.h"
 #include "state/pause.h"
 #include "state/timer_text.h"
@@ -42,6 +44,7 @@ typedef struct {
 	char *name;
 	char *command;
 	Time asked;
+	PathLock *lock; /* on the common area of work/, which it may write */
 	Child *child;
 } Check;
 
@@ -100,6 +103,7 @@ check_free(void *data)
 	Check *check = data;
 	if (check->child)
 		spawn_cancel(check->child);
+	path_lock_free(check->lock);
 	g_free(check->name);
 	g_free(check->command);
 	g_free(check);
@@ -158,6 +162,14 @@ on_checked(const SpawnResult *result, void *data)
 }
 
 static void
+run_check(void *data)
+{
+	Check *check = data;
+	check->child = shell_start(
+	    check->timers->desk, check->command, CHECK_TIMEOUT, on_checked, check);
+}
+
+static void
 start_checks(Timers *timers)
 {
 	Desk *desk = timers->desk;
@@ -170,9 +182,11 @@ start_checks(Timers *timers)
 		g_autoptr(json_t) fields = timer_files_fields(desk, name);
 		Check *check = g_new(Check, 1);
 		*check = (Check){ timers, g_strdup(name),
-			g_strdup(field_str(fields, "when")), desk_now(desk), NULL };
-		check->child =
-		    shell_start(desk, check->command, CHECK_TIMEOUT, on_checked, check);
+			g_strdup(field_str(fields, "when")), desk_now(desk),
+			path_lock_new(folders_locks(desk), NULL), NULL };
+		g_autofree char *work = workdir_root(desk->path);
+		path_lock_add(check->lock, PATH_WRITE_COMMON, work);
+		path_lock_acquire(check->lock, run_check, check);
 		g_hash_table_insert(timers->checks, check->name, check);
 	}
 }

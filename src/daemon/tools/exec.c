@@ -318,6 +318,7 @@ on_intent_durable(void *data)
 	if (shell_is(exec->tool))
 		exec->child = shell_run(call->desk,
 		    &(ShellCommand){ .command = field_str(call->args, "command"),
+		        .input = field_str(call->args, SHELL_INPUT),
 		        .work = access_view(call, exec->tool),
 		        .timeout = exec->tool->timeout,
 		        .done = on_ran,

@@ -207,7 +207,8 @@ folders_locate(const Call *call, const char *given, GError **err)
 		.real = g_build_filename(work, private ? WORK_PRIVATE : "", plain, NULL),
 		.tainted = !own || is_tainted(call->desk, work, folder),
 		.private = private,
-		.own = own };
+		.own = own,
+		.writable = own };
 	return file;
 }
 

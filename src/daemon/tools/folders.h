@@ -41,6 +41,7 @@ typedef struct {
 	char *real; /* where it lies; to be opened through no symlink */
 	bool tainted, private;
 	bool own; /* it is in the call's folder */
+	bool writable;
 } WorkFile;
 
 /*

@@ -34,12 +34,15 @@ shell_run(Desk *desk, const ShellCommand *command)
 	g_auto(GStrv) read =
 	    command->work.access != WORK_FOLDER ? listed(desk, "read") : NULL;
 	gint64 megabytes = field_int(config_get(desk->config, "sandbox"), "memory_mb");
+	g_autoptr(GBytes) input =
+	    command->input ? bytes_take_text(g_strdup(command->input)) : NULL;
 	return spawn_start(&(SpawnRequest){
 	    .argv = (const char *[]){ "/bin/sh", "-c", "--", command->command, NULL },
 	    .sandbox = { .desk = desk->path,
 	        .work = command->work,
 	        .read = (const char *const *)read,
 	        .memory = megabytes ? megabytes * MIB : SANDBOX_MEMORY },
+	    .input = input,
 	    .timeout = command->timeout,
 	    .done = command->done,
 	    .data = command->data,

@@ -7,10 +7,14 @@
 #include "sys/spawn.h"
 #include "tools/tool.h"
 
+/* The argument of the shell that holds its input. Only the daemon gives it. */
+#define SHELL_INPUT "input"
+
 /* Everything is borrowed. */
 typedef struct {
 	const char *command;
-	WorkView work; /* with more than WORK_FOLDER, it also sees sandbox.read */
+	const char *input; /* or NULL */
+	WorkView work;     /* with more than WORK_FOLDER, it also sees sandbox.read */
 	GTimeSpan timeout;
 	SpawnDone *done;
 	void *data;
