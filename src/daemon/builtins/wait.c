@@ -38,13 +38,6 @@ read_wait(const Call *call, Wait *wait, GError **err)
 }
 
 static bool
-check(const Call *call, GError **err)
-{
-	Wait wait;
-	return read_wait(call, &wait, err);
-}
-
-static bool
 apply_limits(const Call *call, const ThreadRow *row, Wait *wait, GError **err)
 {
 	if (json_array_size(row->waits) >= MOST_WAITS && waits_find(row->waits, wait) < 0)
@@ -143,7 +136,6 @@ const Builtin wait_builtin = {
 		"until": {"type": "string"},
 		"key": {"type": "string", "maxLength": 1000},
 		"cancel": {"type": "boolean"}}}),
-	.check = check,
 	.run = run_wait,
 };
 /* clang-format on */

@@ -122,5 +122,11 @@ mail_event_accept(
 	} else if (!event.thread && !(event.key && events_is_awaited(desk, event.key))) {
 		event.thread = conversation;
 	}
+	/* A thread may be just about to wait for this answer; see early_keys.h. */
+	size_t references = json_array_size(parsed->references);
+	g_autofree char *answered = references && parsed->origin != ORIGIN_RESPONDER
+	    ? prefixed(prefix, reference(parsed, references - 1))
+	    : NULL;
+	event.key = event.key ?: answered;
 	return events_accept(desk, &event);
 }
