@@ -338,8 +338,8 @@ def test_a_frequent_timer_leaves_the_retry_to_its_next_slot(desk, model):
 
 
 def test_an_answer_by_mail_that_came_just_before_the_wait_counts(desk, model):
-    mail = "From: a@example.com\nMessage-ID: <2@example.com>\nIn-Reply-To: <1@example.com>\nSubject: Re\n\nYes.\n"
-    desk.drop(mail, name="answer.eml")
+    ids = "Message-ID: <2@example.com>\nIn-Reply-To: <1@example.com>"
+    desk.drop(f"From: a@example.com\n{ids}\nSubject: Re\n\nYes.\n", name="answer.eml")
     desk.run()
     model.say(Call("wait", key="mail:<1@example.com>"), "She said yes.")
     say(desk, "Tell me when she answers.")
