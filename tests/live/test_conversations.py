@@ -40,3 +40,7 @@ def test_stops_at_an_outward_tool_and_finishes_after_mv(desk):
     desk.decide(request)
     until(lambda: desk.messages("reply"), "the reply")
     assert (desk / "work/sent.json").read_text().count("ann@example.com") == 1
+
+
+def test_doctor_makes_its_round_trip(desk):
+    assert "called a tool, and took its result" in desk.cli("doctor").stdout
