@@ -18,7 +18,7 @@ import harness
 import yaml
 
 SKILLS = ["speak", "quiet", "remember", "follow-up", "ask"]
-DEFAULT_KEYS = ["ANTHROPIC_API_KEY", "OPENAI_API_KEY"]
+PROVIDERS = "anthropic openai openrouter gemini deepseek mistral groq xai moonshot".split()
 
 # The model's own timeout bounds each call, and this many calls a run.
 STEPS = 6
@@ -160,7 +160,11 @@ def load_model(desk):
         refuse(os.EX_CONFIG, f"{desk} has no model; see nightdesk-models(7)")
     model = {key.lower(): value for key, value in model.items()}
     secrets = {}
-    for name in [model["key"]] if "key" in model else DEFAULT_KEYS:
+    providers = [model["provider"]] if "provider" in model else PROVIDERS
+    names = [model["key"]] if "key" in model else [f"{p.upper()}_API_KEY" for p in providers]
+    for value in map(str, model.get("headers", {}).values()):
+        names += re.findall(r"(?<=\{)[\w.-]+(?=\})|^[A-Z][A-Z0-9_]*$", value)
+    for name in names:
         file = desk / "secrets" / name
         secrets[name] = file.read_text().strip() if file.exists() else os.environ.get(name)
     return model, {name: value for name, value in secrets.items() if value}
