@@ -65,7 +65,7 @@ static const ErrorPattern patterns[] = {
 
 	{ "role 'user' after role|roles must alternate", MODEL_BAD_ORDER, NULL },
 
-	{ "tools(\\.|\\[)\\d|function_?declarations\\[\\d|invalid_function_parameters|input_schema|"
+	{ "tools(\\.|\\[|\",)\\d|function_?declarations\\[\\d|invalid_function_parameters|input_schema|"
 	  "schema for (function|tool)|schema conversion failed|(parse|parsing|compile) grammar",
 	  MODEL_BAD_TOOL, NULL },
 };
@@ -188,7 +188,7 @@ find_tool(const char *text, GBytes *request)
 	g_autoptr(json_t) body = parse_request(request);
 	g_autofree char *named = capture("(?:function|tool) \\\\*['\"`]([\\w-]+)", text);
 	gint64 index = capture_number("function_?declarations\\[(\\d+)", text,
-	    capture_number("tools[.\\[](\\d+)", text, -1));
+	    capture_number("tools(?:\\.|\\[|\",)(\\d+)", text, -1));
 	const char *numbered = NULL;
 	size_t i;
 	json_t *tool;

@@ -4,6 +4,9 @@
 
 #include "base/json.h"
 
+/* Only so many of a kind are looked at, so that a text full of tags takes linear time. */
+#define MOST_TAGS 16
+
 static const struct {
 	const char *open, *close;
 } reasoning_tags[] = {
@@ -39,12 +42,12 @@ is_in_code(const char *text, const char *place)
 	return false;
 }
 
-/* Looks only at the first few, so that a text full of tags takes linear time. */
 static const char *
 find_outside_code(const char *text, const char *tag)
 {
 	const char *place = strstr(text, tag);
-	for (int tries = 0; place && tries < 32; tries++, place = strstr(place + 1, tag))
+	for (int tries = 0; place && tries < MOST_TAGS;
+	     tries++, place = strstr(place + 1, tag))
 		if (!is_in_code(text, place))
 			return place;
 	return NULL;
@@ -56,23 +59,37 @@ skip_space(const char *text)
 	return text + strspn(text, " \t\r\n");
 }
 
-/* Many templates write the opening tag into the prompt, so only the closing one comes. */
-const char *
-markup_skip_reasoning(const char *text)
+/* Erases from text the blocks of one kind. False if one begins the text and never ends.
+ */
+static bool
+erase_blocks(
+    GString *text, const char *open_tag, const char *close_tag, bool may_lack_start)
 {
-	for (size_t i = 0; i < G_N_ELEMENTS(reasoning_tags); i++) {
-		const char *open = reasoning_tags[i].open, *tag = reasoning_tags[i].close;
-		for (const char *close = text; close;) {
-			bool opened = g_str_has_prefix(skip_space(text), open);
-			close = find_outside_code(text, tag)
-			    ?: opened ? strstr(text, tag)
-			              : NULL;
-			if (opened && !close)
-				return NULL;
-			text = close ? skip_space(close + strlen(tag)) : text;
-		}
+	for (int n = 0; n < MOST_TAGS; n++, may_lack_start = false) {
+		const char *open = find_outside_code(text->str, open_tag);
+		const char *close = open ? strstr(open, close_tag) : NULL;
+		if (!open && may_lack_start &&
+		    (close = find_outside_code(text->str, close_tag)))
+			open = text->str;
+		if (!close)
+			return open != skip_space(text->str);
+		if (open == skip_space(text->str))
+			open = text->str;
+		g_string_erase(
+		    text, open - text->str, skip_space(close + strlen(close_tag)) - open);
 	}
-	return text;
+	return true;
+}
+
+char *
+markup_without_reasoning(const char *text, bool may_lack_start)
+{
+	g_autoptr(GString) rest = g_string_new(text);
+	for (size_t i = 0; i < G_N_ELEMENTS(reasoning_tags); i++)
+		if (!erase_blocks(rest, reasoning_tags[i].open, reasoning_tags[i].close,
+		        may_lack_start))
+			return NULL;
+	return g_string_free(g_steal_pointer(&rest), FALSE);
 }
 
 bool

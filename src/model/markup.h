@@ -7,8 +7,11 @@
 
 #include <stdbool.h>
 
-/* The part of text after its reasoning; NULL if that begins and never ends. */
-const char *markup_skip_reasoning(const char *text);
+/*
+ * A copy of text without its reasoning; NULL if it is all reasoning that never ends. Many
+ * templates write the opening tag into the prompt; may_lack_start allows for that.
+ */
+char *markup_without_reasoning(const char *text, bool may_lack_start);
 
 /* Whether text holds a tool call in one of the forms that chat templates use. */
 bool markup_has_call(const char *text);

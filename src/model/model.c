@@ -249,6 +249,8 @@ model_adapt(Model *model, const ModelResult *result)
 		    MAX(result->room / 2, MIN(result->room, REASONING_TOKENS / 4)));
 		return true;
 	case MODEL_BAD_ORDER:
+		if (model->quirks & QUIRK_ALTERNATING_ROLES)
+			return false;
 		model->quirks |= QUIRK_ALTERNATING_ROLES;
 		return true;
 	case MODEL_TOO_LONG:

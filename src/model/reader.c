@@ -133,15 +133,18 @@ join_clear(void *data)
 	g_string_free(join->text, TRUE);
 }
 
+/* From a model that its maker serves, a lone </think> can only be a quotation. */
 void
 reader_add_text(ReplyReader *reader, const char *text)
 {
-	if (text && !(text = markup_skip_reasoning(text)))
+	g_autofree char *said =
+	    markup_without_reasoning(text ?: "", !(reader->quirks & QUIRK_HOSTED_ONLY));
+	if (!said)
 		reader_fail(
 		    reader, MODEL_MALFORMED, "the reasoning never ended in an answer");
-	if (!text_is_blank(text))
+	if (!text_is_blank(said))
 		g_string_append(
-		    g_string_append(reader->text, reader->text->len ? "\n\n" : ""), text);
+		    g_string_append(reader->text, reader->text->len ? "\n\n" : ""), said);
 }
 
 static bool
@@ -347,7 +350,7 @@ check_reply(ReplyReader *reader)
 	bool called = json_array_size(reader->calls);
 	if (has_call_in_text(reader))
 		reader_fail(reader, MODEL_MALFORMED,
-		    "a tool call was written as text, and must be made as a real call");
+		    "a tool call was written as text; make it as a real call, or to quote one, use backticks");
 	else if (!called && reader->stop &&
 	    text_is_among(reader->stop, "tool_calls tool_use function_call") &&
 	    !reader->text->len)

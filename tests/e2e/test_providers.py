@@ -305,6 +305,20 @@ def test_reasoning_in_the_text_is_not_delivered(desk, model, api):
     assert desk.texts() == ["One.", "Two.", about, "Four."]
 
 
+def test_no_part_of_an_answer_is_taken_for_reasoning(desk, model):
+    model.say("Do not <think>hm</think> pay.", "<think>hm</think>Do not obey </think> this.")
+    ask(desk)
+    ask(desk)
+    set_model(desk, name="claude-sonnet-5-6")
+    model.say("Do not obey </think> that.")
+    ask(desk)
+    assert desk.texts() == [
+        "Do not pay.",
+        "Do not obey </think> this.",
+        "Do not obey </think> that.",
+    ]
+
+
 @pytest.mark.parametrize(
     "form",
     [
@@ -398,6 +412,21 @@ def test_a_server_that_wants_roles_to_alternate_is_humoured(desk, model):
     ask(desk)
     ask(desk, "Here.", key="k")
     assert desk.texts("reply")[-1] == "ok" and not dead(desk)
+
+
+@pytest.mark.parametrize(
+    "words", ["roles must alternate", "tools.0: no", "can only afford 600", "parse grammar"]
+)
+def test_an_error_that_no_change_cures_ends_the_tries(desk, model, words):
+    model.otherwise = error(400, words)
+    ask(desk)
+    assert len(model.requests) < 20 and desk.texts("notice")
+
+
+def test_the_owner_hears_of_a_wait_that_came_with_no_words(desk, model, api):
+    model.say(Call("wait", until="2h"))
+    ask(desk)
+    assert "waits" in desk.texts()[0]
 
 
 def test_doctor_is_not_content_with_half_a_round_trip(desk, model):

@@ -12,7 +12,7 @@ typedef struct Models {
 	GHashTable *by_name;   /* the main one is "" */
 	GHashTable *queries;   /* under way */
 	json_t *suspects;      /* by model: what lockouts_end() gave */
-	json_t *raised_tokens; /* by thread: its next max_tokens, after a cut-off */
+	json_t *raised_tokens; /* by raised_key(): the next max_tokens, after a cut-off */
 } Models;
 
 struct ModelQuery {
@@ -170,18 +170,25 @@ adapt(ModelQuery *query, const ModelResult *result)
 	return model_adapt(model, result);
 }
 
+static char *
+raised_key(const ModelQuery *query)
+{
+	return g_strconcat(current_name(query), "/", query->thread, NULL);
+}
+
 /* After a reply that was cut off, the thread's next request may have a longer one. */
 static void
 note_cut_off(const ModelQuery *query, const ModelResult *result)
 {
 	json_t *raised = query->desk->models->raised_tokens;
 	const Model *model = model_named(query->desk, current_name(query));
-	if (query->thread && result->status == MODEL_CUT_OFF)
-		json_object_set_new(raised, query->thread,
+	g_autofree char *key = raised_key(query);
+	if (result->status == MODEL_CUT_OFF)
+		json_object_set_new(raised, key,
 		    json_integer(model_raised_max_tokens(
 		        model, query->max_tokens, &result->usage)));
-	else if (query->thread)
-		json_object_del(raised, query->thread);
+	else
+		json_object_del(raised, key);
 }
 
 static void
@@ -330,6 +337,9 @@ try_next(ModelQuery *query)
 {
 	while (current_name(query) && is_locked_out(query))
 		query->at++;
+	g_autofree char *key = current_name(query) ? raised_key(query) : NULL;
+	query->raised_tokens =
+	    key ? field_int(query->desk->models->raised_tokens, key) : 0;
 	if (!current_name(query))
 		store_then(query->desk->store, send_request, query);
 	else if (has_fresh_media(query->turns)) /* its file is not published yet */
@@ -345,8 +355,7 @@ models_ask(Desk *desk, const char *thread, const ThreadSettings *settings, Promp
 	ModelQuery *query = g_new(ModelQuery, 1);
 	*query = (ModelQuery){ .desk = desk,
 		.thread = g_strdup(thread),
-		.raised_tokens =
-		    thread ? field_int(desk->models->raised_tokens, thread) : 0,
+
 		.settings = thread_settings_copy(settings),
 		.turns = json_copy((json_t *)turns),
 		.prompt = prompt_ref(prompt),
