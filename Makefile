@@ -17,7 +17,7 @@ JOBS := $(shell nproc)
 
 BASE_LIBS = glib-2.0 jansson md4c yaml-0.1 zlib
 DAEMON_LIBS = $(BASE_LIBS) libcurl libgit2 sqlite3 libmicrohttpd
-EXTRACT_LIBS = $(BASE_LIBS) gmime-3.0 libxml-2.0
+EXTRACT_LIBS = $(BASE_LIBS) gmime-3.0 libxml-2.0 libical libarchive
 libs = $(LDLIBS) $(shell pkg-config --libs $1) -lm
 
 INCLUDES := $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(DAEMON_LIBS) $(EXTRACT_LIBS)))

@@ -16,7 +16,7 @@ bool schema_check(
 
 /*
  * value as the model that wrote it meant it, where the schema refuses it as it is:
- * "true" for true, "5" for 5, a list or an object in a string, 90210 for "90210", null
+ * "true" for true, "5" for 5, a list or an object in a string, null
  * for an optional member. An integer's 5.0 becomes 5. value itself does not change.
  */
 json_t *schema_coerce(const json_t *schema, json_t *value);

@@ -28,14 +28,11 @@ accepts(Coercion *coercion, const json_t *schema, const json_t *value)
 	return validation_accepts(&coercion->validation, schema, value);
 }
 
-/* The one other reading that a scalar has, or NULL. */
+/* What a string spells, or NULL. A number is never taken for a string: 007 has lost its
+ * zeros. */
 static json_t *
 other_reading(const json_t *value)
 {
-	if (json_is_integer(value) || json_is_boolean(value)) {
-		g_autofree char *text = json_to_text(value);
-		return json_string(text);
-	}
 	if (!json_is_string(value))
 		return NULL;
 	g_autofree char *text = g_strstrip(g_strdup(json_string_value(value)));

@@ -1,14 +1,16 @@
 /*
  * nightdesk-extract - turn a stranger's bytes into text.
  *
- *	nightdesk-extract page CONTENT-TYPE URL
+ *	nightdesk-extract document CONTENT-TYPE URL NAME PAGE
  *	nightdesk-extract mail
  *
+ * Any of the four arguments may be empty; extract/extract.h says what they mean.
  * It reads standard input, and prints one line of JSON, the text, a NUL, and the bytes
- * of any attachments. The daemon runs it in the sandbox, so a flaw in a parser
- * reaches no secret, file or network.
+ * of any attachments. The daemon runs it in the sandbox, so a flaw in a parser or a
+ * converter reaches no secret, file or network.
  */
 #include <stdio.h>
+#include <string.h>
 #include <unistd.h>
 
 #include <gmime/gmime.h>
@@ -16,36 +18,32 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "extract/document.h"
 #include "extract/extract.h"
 #include "extract/mime.h"
-#include "extract/page.h"
+
+/* Converters end this long before we are ended, so that a mail's own text is not lost. */
+#define TIME_TO_FINISH (15 * G_TIME_SPAN_SECOND)
 
 static json_t *
-read_page(GBytes *bytes, const char *type, const char *url)
+read_document(GBytes *bytes, Reading *reading, const char *page)
 {
-	g_autofree char *text = page_to_text(bytes, type, url);
-	g_autofree char *plain = text_plain(text);
-	return json_pack("{ss}", "text", plain);
+	g_autoptr(LinkList) links = reading->links = *page ? link_list_new(page) : NULL;
+	g_autoptr(GError) err = NULL;
+	g_autofree char *text = document_to_text(bytes, reading, &err);
+	reading->links = NULL;
+	if (!text)
+		return json_pack("{ss ss}", "text", "", "error", err->message);
+	g_autoptr(GString) whole = g_string_new(text);
+	link_list_append(whole, links);
+	g_autofree char *plain = text_plain(whole->str);
+	return json_pack("{ss sb}", "text", plain, "replaced", reading->replaced);
 }
 
 static bool
-extract(int argc, char **argv, GError **err)
+print(json_t *result, const GByteArray *files, GError **err)
 {
-	bool page = argc == 4 && g_str_equal(argv[1], "page");
-	if (!page && !(argc == 2 && g_str_equal(argv[1], "mail")))
-		return fail(
-		    err, EX_USAGE, "usage: nightdesk-extract page TYPE URL | mail");
-	g_autoptr(GBytes) bytes = file_read_fd(STDIN_FILENO, "input", EXTRACT_LIMIT, err);
-	if (!bytes)
-		return false;
-
-	g_autoptr(GByteArray) files = g_byte_array_new();
-	g_autoptr(json_t) result =
-	    page ? read_page(bytes, argv[2], argv[3]) : mime_read(bytes, files, err);
-	if (!result)
-		return false;
-
-	/* Apart from the JSON, which the daemon would be slow to parse. */
+	/* The text is apart from the JSON, which the daemon would be slow to parse. */
 	g_autoptr(json_t) text = json_incref(json_object_get(result, "text"));
 	json_object_del(result, "text");
 	g_autoptr(GString) line = g_string_new(NULL);
@@ -59,10 +57,41 @@ extract(int argc, char **argv, GError **err)
 	return true;
 }
 
+static bool
+extract(int argc, char **argv, GError **err)
+{
+	bool document = argc == 6 && g_str_equal(argv[1], "document");
+	if (!document && !(argc == 2 && g_str_equal(argv[1], "mail")))
+		return fail(err, EX_USAGE,
+		    "usage: nightdesk-extract document TYPE URL NAME PAGE | mail");
+	g_autoptr(GBytes) bytes = file_read_fd(STDIN_FILENO, "input", EXTRACT_LIMIT, err);
+	if (!bytes)
+		return false;
+
+	const char *commands = g_getenv(CONVERTERS_VARIABLE) ?: "";
+	g_autoptr(json_t) converters = json_from_text(commands, strlen(commands), NULL);
+	g_autoptr(json_t) missing = json_array();
+	Reading reading = { .converters = converters,
+		.deadline = g_get_monotonic_time() + EXTRACT_TIMEOUT - TIME_TO_FINISH,
+		.missing = missing };
+	g_autoptr(GByteArray) files = g_byte_array_new();
+	g_autoptr(json_t) result = NULL;
+	if (document) {
+		reading.type = argv[2];
+		reading.url = argv[3];
+		reading.name = argv[4];
+		result = read_document(bytes, &reading, argv[5]);
+	} else {
+		g_mime_init();
+		result = mime_read(bytes, &reading, files, err);
+	}
+	json_object_set(result, "missing", missing);
+	return result && print(result, files, err);
+}
+
 int
 main(int argc, char **argv)
 {
-	g_mime_init();
 	g_autoptr(GError) err = NULL;
 	if (extract(argc, argv, &err))
 		return EX_OK;

@@ -2,11 +2,14 @@
 
 #include <string.h>
 
+#include "base/doctype.h"
 #include "base/error.h"
 #include "base/text.h"
 #include "sys/spawn.h"
 
-#define TIMEOUT (30 * G_TIME_SPAN_SECOND)
+/* What converters read outside /usr, where it exists. */
+static const char *const converter_files[] = { "/etc/fonts", "/etc/libreoffice",
+	"/var/lib/libreoffice", "/var/cache/fontconfig" };
 
 /* AddressSanitizer reserves terabytes that it never touches. */
 #ifdef __SANITIZE_ADDRESS__
@@ -17,8 +20,8 @@
 
 struct Extraction {
 	Child *child;
-	PageCallback *on_page;
-	MailCallback *on_mail;
+	bool mail;
+	ExtractDone *done;
 	void *data;
 };
 
@@ -95,14 +98,13 @@ on_child_exit(const SpawnResult *result, void *data)
 	const char *text = NULL;
 	size_t rest = 0;
 	g_autoptr(json_t) fields = read_output(result, &text, &rest, &err);
-	if (extraction->on_page) {
-		extraction->on_page(text, err, extraction->data);
-		return;
+	if (field_str(fields, "error")) {
+		g_autofree char *why = text_line(field_str(fields, "error"), 300);
+		fail(&err, EX_DATAERR, "%s", why);
 	}
-
 	g_autoptr(GArray) attachments =
 	    split_attachments(json_object_get(fields, "attachments"), result->out, rest);
-	MailMessage parsed = {
+	MailMessage mail = {
 		.text = text,
 		.id = field_str(fields, "id"),
 		.references = json_object_get(fields, "references"),
@@ -110,40 +112,93 @@ on_child_exit(const SpawnResult *result, void *data)
 		.origin = origin_of(fields),
 		.attachments = attachments,
 	};
-	extraction->on_mail(err ? NULL : &parsed, err, extraction->data);
+	extraction->done(&(Extracted){ .error = err,
+	                     .text = err ? NULL : text,
+	                     .replaced = field_bool(fields, "replaced"),
+	                     .missing = json_object_get(fields, "missing"),
+	                     .mail = extraction->mail && !err ? &mail : NULL },
+	    extraction->data);
 }
 
-static Extraction *
-start(Extraction fields, const char *desk, GBytes *bytes, const char *kind,
-    const char *type, const char *url)
+static void
+add_if_present(GStrvBuilder *paths, const char *path)
 {
-	Extraction *extraction = g_memdup2(&fields, sizeof fields);
+	if (g_file_test(path, G_FILE_TEST_EXISTS))
+		g_strv_builder_add(paths, path);
+}
+
+/* What the converters need to see: our scripts, and each program that convert: names by
+ * its path. */
+static GStrv
+readable_paths(const ExtractRequest *request)
+{
+	g_autoptr(GStrvBuilder) paths = g_strv_builder_new();
+	g_autofree char *scripts = file_beside_program(CONVERTERS_DIR);
+	const char *kind =
+	    doctype_of(request->bytes, request->type ?: "", request->name ?: "");
+	if (!request->mail && !json_object_size(request->converters) &&
+	    (!kind || text_is_among(kind, "html feed ics")))
+		return NULL;
+	add_if_present(paths, scripts);
+	for (size_t i = 0; i < G_N_ELEMENTS(converter_files); i++)
+		add_if_present(paths, converter_files[i]);
+	const char *key;
+	json_t *command;
+	json_object_foreach((json_t *)request->converters, key, command) {
+		g_autofree char *program = doctype_program(command);
+		if (*program == '/' &&
+		    sandbox_check_path(request->desk, program, false, NULL))
+			add_if_present(paths, program);
+	}
+	return g_strv_builder_end(paths);
+}
+
+/* With wait, it has ended on return; else its child is started. */
+static Extraction *
+run(const ExtractRequest *request, bool wait, const int *stop)
+{
+	Extraction *extraction = g_new(Extraction, 1);
+	*extraction = (Extraction){
+		.mail = request->mail, .done = request->done, .data = request->data
+	};
 	g_autofree char *program = file_beside_program("nightdesk-extract");
-	extraction->child = spawn_start(&(SpawnRequest){
-	    .argv = (const char *const[]){ program, kind, type, url, NULL },
-	    .sandbox = { .desk = desk, .own = program, .memory = MEMORY },
-	    .input = bytes,
-	    .limit = 2 * EXTRACT_LIMIT,
-	    .timeout = TIMEOUT,
-	    .done = on_child_exit,
-	    .data = extraction,
-	});
+	g_autofree char *commands = json_to_text(request->converters);
+	g_autofree char *variable = g_strconcat(CONVERTERS_VARIABLE "=", commands, NULL);
+	g_auto(GStrv) readable = readable_paths(request);
+	const char *document[] = { program, "document", request->type ?: "",
+		request->url ?: "", request->name ?: "", request->page ?: "", NULL };
+	const char *mail[] = { program, "mail", NULL };
+	SpawnRequest spawn = {
+		.argv = request->mail ? mail : document,
+		.env = (const char *const[]){ variable, NULL },
+		.sandbox = { .desk = request->desk,
+		    .own = program,
+		    .read = (const char *const *)readable,
+		    .memory = MEMORY },
+		.input = request->bytes,
+		.limit = 2 * EXTRACT_LIMIT,
+		.timeout = EXTRACT_TIMEOUT,
+		.done = on_child_exit,
+		.data = extraction,
+	};
+	if (wait) {
+		spawn_wait(&spawn, stop);
+		return NULL;
+	}
+	extraction->child = spawn_start(&spawn);
 	return extraction;
 }
 
 Extraction *
-extract_page(const char *desk, GBytes *bytes, const char *type, const char *url,
-    PageCallback *done, void *data)
+extract_start(const ExtractRequest *request)
 {
-	return start((Extraction){ .on_page = done, .data = data }, desk, bytes, "page",
-	    type, url);
+	return run(request, false, NULL);
 }
 
-Extraction *
-extract_mail(const char *desk, GBytes *bytes, MailCallback *done, void *data)
+void
+extract_wait(const ExtractRequest *request, const int *stop)
 {
-	return start((Extraction){ .on_mail = done, .data = data }, desk, bytes, "mail",
-	    NULL, NULL);
+	run(request, true, stop);
 }
 
 void

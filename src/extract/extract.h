@@ -1,9 +1,10 @@
 /*
- * extract.h - have nightdesk-extract turn a page or a mail into text.
+ * extract.h - have nightdesk-extract turn a document or a mail into text.
  *
- * The parsers run in the sandbox, and what they print is trusted no more than
- * what they read. Callbacks run once, never from within a function here, and
- * borrow their arguments. An error is EX_DATAERR if the bytes are to blame.
+ * Parsers and converters run in the sandbox, and what they print is trusted no more
+ * than what they read. Callbacks run once, never from within extract_start(), and
+ * borrow their arguments. An error is EX_DATAERR if the bytes are to blame, and
+ * EX_UNAVAILABLE if there is no sandbox.
  */
 #pragma once
 
@@ -11,6 +12,18 @@
 #include "base/json.h"
 
 #define EXTRACT_LIMIT (64 * MIB)
+
+/* Of one run, with all its converters. */
+#define EXTRACT_TIMEOUT (60 * G_TIME_SPAN_SECOND)
+
+/* Beside the programs: the scripts that call other people's libraries. */
+#define CONVERTERS_DIR "share/skel/converters"
+
+/* The variable in which nightdesk-extract is given the config's convert:, as JSON. */
+#define CONVERTERS_VARIABLE "NIGHTDESK_CONVERT"
+
+/* What the model is shown in place of a text, with the reason. */
+#define UNREADABLE "[It cannot be read as text: %s.]"
 
 typedef struct Extraction Extraction;
 
@@ -27,7 +40,8 @@ typedef struct {
 } Attachment;
 
 typedef struct {
-	const char *text;         /* the headers that people read, and the body */
+	const char
+	    *text; /* the headers that people read, the body, the attachments' text */
 	const char *id;           /* Message-ID without its brackets, or NULL */
 	const json_t *references; /* the ids that it answers, oldest first */
 	const char *sender;       /* of a bounce, the address that failed; may be NULL */
@@ -35,14 +49,34 @@ typedef struct {
 	GArray *attachments;
 } MailMessage;
 
-typedef void PageCallback(const char *text, const GError *err, void *data);
-typedef void MailCallback(const MailMessage *parsed, const GError *err, void *data);
+typedef struct {
+	const GError *error; /* why there is no text, or NULL */
+	const char *text;
+	bool replaced;           /* bad bytes were, so the original is worth keeping */
+	const json_t *missing;   /* the names of converters that are not installed */
+	const MailMessage *mail; /* if it was asked for, and there is no error */
+} Extracted;
 
-/* desk is the path to hide, type the Content-Type, and url what links are relative to. */
-Extraction *extract_page(const char *desk, GBytes *bytes, const char *type,
-    const char *url, PageCallback *done, void *data);
+typedef void ExtractDone(const Extracted *result, void *data);
 
-Extraction *extract_mail(const char *desk, GBytes *bytes, MailCallback *done, void *data);
+/* Copied. All but desk, bytes and done may be left out. */
+typedef struct {
+	const char *desk; /* the path to hide */
+	const json_t *converters;
+	GBytes *bytes;
+	bool mail;
+	const char *name;
+	const char *type; /* the Content-Type */
+	const char *url;  /* what links are relative to */
+	const char *page; /* makes links short references under this name: see links.h */
+	ExtractDone *done;
+	void *data;
+} ExtractRequest;
+
+Extraction *extract_start(const ExtractRequest *request);
 
 /* done is not called. */
 void extract_cancel(Extraction *extraction);
+
+/* The same on any thread, without a main loop: see spawn_wait(). */
+void extract_wait(const ExtractRequest *request, const int *stop);

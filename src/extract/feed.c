@@ -1,162 +1,165 @@
 #include "extract/feed.h"
 
-#include <stdbool.h>
 #include <string.h>
 
-#include <libxml/HTMLparser.h>
-#include <libxml/parser.h>
-
+#include "base/file.h"
 #include "base/text.h"
-#include "extract/html.h"
 
-#define NAMES(...) ((const char *const[]){ __VA_ARGS__, NULL })
-#define MAX_LINE 1000
+#define MAX_LINE 2000
 
-/* The first child with content and one of these names, the earlier the better. */
-static const xmlNode *
-find_child(const xmlNode *parent, const char *const *names)
-{
-	for (; *names; names++)
-		for (const xmlNode *node = parent->children; node; node = node->next)
-			if (node_is(node, *names) && node->children)
-				return node;
-	return NULL;
-}
+/* A feed with more text than this has summaries first, of about so many characters. */
+#define LONG_FEED (8 * KIB)
+#define SUMMARY 400
 
-static char *
-own_text(const xmlNode *parent)
-{
-	GString *text = g_string_new(NULL);
-	for (const xmlNode *node = parent->children; node; node = node->next)
-		if (node->type == XML_TEXT_NODE || node->type == XML_CDATA_SECTION_NODE)
-			g_string_append(text, (const char *)node->content);
-	return g_strstrip(g_string_free(text, FALSE));
-}
-
-/* Atom says what an element holds; RSS has HTML where it has prose. */
-static char *
-content_text(const xmlNode *node, const char *base)
-{
-	if (xmlFirstElementChild((xmlNode *)node))
-		return html_node_to_text(node, base);
-	g_autofree char *text = own_text(node);
-	const char *type = node_attribute(node, "type");
-	bool html = type ? strstr(type, "html") != NULL
-	                 : node_is(node, "description") || node_is(node, "encoded");
-	return html ? html_to_text(text, strlen(text), "UTF-8", base)
-	            : g_steal_pointer(&text);
-}
-
-static char *
-find_link(const xmlNode *entry, const char *base)
-{
-	for (const xmlNode *node = entry->children; node; node = node->next) {
-		if (!node_is(node, "link"))
-			continue;
-		const char *rel = node_attribute(node, "rel");
-		g_autofree char *text = own_text(node);
-		if (!rel || g_str_equal(rel, "alternate"))
-			return html_resolve(base, node_attribute(node, "href") ?: text);
-	}
-	const xmlNode *guid = find_child(entry, NAMES("guid"));
-	g_autofree char *permalink = guid ? own_text(guid) : NULL;
-	return html_resolve(NULL, permalink);
-}
+/* An entry has so many texts that are compared; any more are kept without a look. */
+#define COMPARED_TEXTS 8
 
 static void
-write_line(GString *out, const char *label, const xmlNode *node)
+entry_free(void *data)
 {
-	if (!node)
+	FeedEntry *entry = data;
+	g_free(entry->title);
+	g_free(entry->link);
+	json_decref(entry->details);
+	g_ptr_array_unref(entry->texts);
+	g_free(entry);
+}
+
+FeedEntry *
+feed_add_entry(Feed *feed)
+{
+	FeedEntry *entry = g_new(FeedEntry, 1);
+	*entry = (FeedEntry){ .details = json_object(),
+		.texts = g_ptr_array_new_with_free_func(g_free) };
+	g_ptr_array_add(feed->entries, entry);
+	return entry;
+}
+
+void
+feed_add_detail(FeedEntry *entry, const char *label, const char *value)
+{
+	if (text_is_blank(value))
 		return;
-	g_autofree char *text = content_text(node, NULL);
-	g_autofree char *line = text_line(text, MAX_LINE);
-	g_string_append_printf(out, "%s%s\n", label, line);
+	g_autofree char *line = text_line(value, MAX_LINE);
+	if (!json_object_get(entry->details, label))
+		json_object_set_new(entry->details, label, json_object());
+	json_object_set_new(json_object_get(entry->details, label), line, json_true());
+}
+
+void
+feed_add_link(FeedEntry *entry, const char *label, const char *url, const char *type)
+{
+	if (!url || g_strcmp0(url, entry->link) == 0)
+		return;
+	bool typed = type && strchr(type, '/') && !strstr(type, "html");
+	g_autofree char *line =
+	    g_strconcat("<", url, ">", typed ? " (" : NULL, type, ")", NULL);
+	feed_add_detail(entry, label, line);
+}
+
+void
+feed_add_text(FeedEntry *entry, char *text)
+{
+	g_autofree char *given = text;
+	if (text_is_blank(given))
+		return;
+	for (guint i = 0; i < MIN(entry->texts->len, COMPARED_TEXTS); i++)
+		if (strstr(entry->texts->pdata[i], given))
+			return;
+	g_ptr_array_add(entry->texts, g_steal_pointer(&given));
 }
 
 static void
-write_entry(GString *out, const char *heading, const xmlNode *entry, const char *base)
+write_heading(GString *out, const char *marks, const FeedEntry *entry)
 {
-	write_line(out, heading, find_child(entry, NAMES("title")));
-	g_autofree char *link = find_link(entry, base);
-	if (link)
-		g_string_append_printf(out, "<%s>\n", link);
-	write_line(out, "Date: ",
-	    find_child(entry, NAMES("pubDate", "published", "updated", "date")));
-	const xmlNode *author = find_child(entry, NAMES("creator", "author"));
-	write_line(
-	    out, "By: ", author ? find_child(author, NAMES("name")) ?: author : NULL);
-
-	const xmlNode *body = find_child(
-	    entry, NAMES("description", "summary", "subtitle", "encoded", "content"));
-	g_autofree char *text = body ? content_text(body, link ?: base) : NULL;
-	if (!text_is_blank(text))
-		g_string_append_printf(out, "%s\n", text);
-	g_string_append_c(out, '\n');
+	g_autofree char *title = text_line(entry->title ?: "", MAX_LINE);
+	g_string_append_printf(out, "%s %s\n", marks, *title ? title : "(no title)");
 }
 
 static void
-write_entries(GString *out, const xmlNode *parent, const char *base)
+write_details(GString *out, const FeedEntry *entry)
 {
-	for (const xmlNode *node = parent->children; node; node = node->next)
-		if (node_is(node, "item") || node_is(node, "entry"))
-			write_entry(out, "## ", node, base);
-}
-
-/*
- * Feeds use HTML's entities without declaring them, and leave ampersands bare. Here
- * all become character references, so no entity that a feed declares is ever used.
- */
-static GString *
-without_entities(const char *xml, size_t size)
-{
-	GString *out = g_string_sized_new(size);
-	const char *end = xml + size;
-	for (const char *p = xml; p < end;) {
-		const char *data_end = *p == '<' && g_str_has_prefix(p, "<![CDATA[")
-		    ? strstr(p, "]]>") ?: end
-		    : p + 1;
-		/* In UTF-16, a NUL follows. */
-		if (*p != '&' || p[1] == '#' || p[1] == '\0') {
-			g_string_append_len(out, p, data_end - p);
-			p = data_end;
+	if (entry->link)
+		g_string_append_printf(out, "<%s>\n", entry->link);
+	const char *label;
+	json_t *values;
+	json_object_foreach(entry->details, label, values) {
+		bool updated = g_str_equal(label, "Updated");
+		const json_t *date = json_object_get(entry->details, "Date");
+		if (updated && json_equal(values, date))
 			continue;
-		}
-		size_t length = strspn(++p, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS);
-		g_autofree char *name = g_strndup(p, length);
-		const htmlEntityDesc *known =
-		    p[length] == ';' ? htmlEntityLookup(BAD_CAST name) : NULL;
-		g_string_append_printf(out, "&#%u;", known ? known->value : '&');
-		p += known ? length + 1 : 0;
+		g_autofree const char **list = json_keys(values);
+		g_autofree char *line = g_strjoinv(", ", (char **)list);
+		g_string_append_printf(
+		    out, "%s: %s\n", updated && !date ? "Date" : label, line);
 	}
-	return out;
 }
 
-static xmlDoc *
-parse(const char *xml, size_t size, const char *encoding)
+/* The texts from first on, but for a summary that only repeats the start of the next. */
+static void
+write_texts(GString *out, const FeedEntry *entry, guint first)
 {
-	int options = XML_PARSE_NONET | XML_PARSE_NOERROR | XML_PARSE_NOWARNING |
-	    XML_PARSE_RECOVER | (encoding ? XML_PARSE_IGNORE_ENC : 0);
-	/* Templates leave blank lines before the declaration, which XML forbids. */
-	size_t blank = strspn(xml, " \t\r\n");
-	g_autoptr(GString) plain = without_entities(xml + blank, size - blank);
-	return xmlReadMemory(plain->str, (int)plain->len, NULL, encoding, options);
+	char **texts = (char **)entry->texts->pdata;
+	for (guint i = first; i < entry->texts->len; i++)
+		if (i + 1 == entry->texts->len || !strstr(texts[i + 1], texts[i]))
+			g_string_append_printf(out, "%s\n", texts[i]);
+}
+
+/* Writes an entry's summary to out, and what does not fit there to later. */
+static void
+write_summary(GString *out, GString *later, const FeedEntry *entry)
+{
+	if (!entry->texts->len)
+		return;
+	const char *summary = entry->texts->pdata[0];
+	bool whole = g_utf8_strlen(summary, -1) <= SUMMARY;
+	g_autofree char *start = whole ? g_strdup(summary) : text_line(summary, SUMMARY);
+	g_string_append_printf(out, "%s\n", start);
+	if (whole && entry->texts->len == 1)
+		return;
+	write_heading(later, "##", entry);
+	write_texts(later, entry, whole);
+	g_string_append_c(later, '\n');
+}
+
+static char *
+render(const Feed *feed)
+{
+	FeedEntry **entries = (FeedEntry **)feed->entries->pdata;
+	size_t size = 0;
+	for (guint i = 0; i < feed->entries->len; i++)
+		for (guint j = 0; j < entries[i]->texts->len; j++)
+			size += strlen(entries[i]->texts->pdata[j]);
+
+	GString *out = g_string_new(feed->malformed
+	        ? "[This feed is malformed, so parts of it may be missing.]\n"
+	        : "");
+	g_autoptr(GString) later = g_string_new(NULL);
+	for (guint i = 0; i < feed->entries->len; i++) {
+		write_heading(out, i ? "##" : "#", entries[i]);
+		write_details(out, entries[i]);
+		if (size > LONG_FEED && feed->entries->len > 2)
+			write_summary(out, later, entries[i]);
+		else
+			write_texts(out, entries[i], 0);
+		g_string_append_c(out, '\n');
+	}
+	if (later->len)
+		g_string_append(
+		    g_string_append(out, "# The entries in full\n\n"), later->str);
+	return g_strchomp(g_string_free(out, FALSE));
 }
 
 char *
-feed_to_text(const char *xml, size_t size, const char *encoding, const char *base)
+feed_to_text(const char *text, const char *base, LinkList *links)
 {
-	g_autoptr(xmlDoc) doc = parse(xml, size, encoding);
-	const xmlNode *root = xmlDocGetRootElement(doc);
-	if (!root)
-		return NULL;
-	const xmlNode *channel =
-	    node_is(root, "feed") ? root : find_child(root, NAMES("channel"));
-	if (!channel ||
-	    !(channel == root || node_is(root, "rss") || node_is(root, "RDF")))
-		return NULL;
-
-	GString *out = g_string_new(NULL);
-	write_entry(out, "# ", channel, base);
-	write_entries(out, node_is(root, "RDF") ? root : channel, base);
-	return g_strchomp(g_string_free(out, FALSE));
+	g_autoptr(GPtrArray) entries = g_ptr_array_new_with_free_func(entry_free);
+	Feed feed = { .base = base, .links = links, .entries = entries };
+	/* Templates leave blank lines before an XML declaration, which XML forbids. */
+	text += strspn(text, " \t\n");
+	bool html = g_ascii_strncasecmp(text, "<!doctype html", 14) == 0 ||
+	    g_ascii_strncasecmp(text, "<html", 5) == 0;
+	bool read = *text == '{' ? feed_read_json(&feed, text)
+	                         : *text == '<' && !html && feed_read_xml(&feed, text);
+	return read ? render(&feed) : NULL;
 }

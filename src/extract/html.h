@@ -1,26 +1,24 @@
 /*
- * html.h - a page as the text that a reader would see, with its links.
+ * html.h - HTML as the text that a reader would see, with its links.
  *
- * For nightdesk-extract alone: the daemon does not link libxml2.
+ * html is UTF-8. base and links may be NULL.
  */
 #pragma once
 
-#include <glib.h>
-#include <libxml/tree.h>
+#include "extract/links.h"
+#include "extract/node.h"
 
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(xmlDoc, xmlFreeDoc)
+/* A whole page: its title, its article, the rest, and last its menus and the like. */
+char *html_page_to_text(const char *html, const char *base, LinkList *links);
 
-/* A NULL encoding is the one that the page declares. base may be NULL. */
-char *html_to_text(const char *html, size_t size, const char *encoding, const char *base);
+/* A mail, a feed's entry or a converter's output, in the order in which it is written. */
+char *html_to_text(const char *html, const char *base, LinkList *links);
 
-/* The same for XHTML within a document that is parsed already. */
-char *html_node_to_text(const xmlNode *node, const char *base);
+/* Either, for what is below top in a document that is parsed already. */
+char *html_render(const xmlNode *top, const char *base, LinkList *links, bool page);
+
+/* The charset in an XML declaration or, if html, in a meta element; or NULL. */
+char *html_declared_charset(GBytes *bytes, bool html);
 
 /* A reference as an absolute URL, or NULL if it leads nowhere that a reader could go. */
 char *html_resolve(const char *base, const char *reference);
-
-/* Whether node is an element of this name, in whatever namespace. */
-gboolean node_is(const xmlNode *node, const char *name);
-
-/* An attribute's value, or NULL. It lives as long as node. */
-const char *node_attribute(const xmlNode *node, const char *name);

@@ -2,19 +2,25 @@
 
 #include <string.h>
 
+#include "base/charset.h"
+#include "base/doctype.h"
 #include "base/error.h"
 #include "base/text.h"
-#include "extract/gmime.h"
-#include "extract/html.h"
+#include "extract/extract.h"
+#include "extract/mime_text.h"
 
 #define MAX_ATTACHMENTS 50
+#define MAX_APPENDIX (32 * MIB)
 #define MAX_DEPTH 32
 #define MAX_HEADER 2000
 #define MAX_ID 250
 #define MAX_REFERENCES 100
 
 typedef struct {
+	const Reading *reading;
 	GString *text;
+	GString *appendix; /* the attachments' text, which follows the body */
+	char *last_text;   /* the latest of those */
 	json_t *attachments;
 	GByteArray *files;
 	int left_out;
@@ -53,24 +59,12 @@ has_type(GMimeObject *part, const char *type, const char *subtype)
 }
 
 static void
-append_content(GByteArray *out, GMimePart *part)
-{
-	autounref GMimeStream *stream = g_mime_stream_mem_new();
-	GMimeDataWrapper *content = g_mime_part_get_content(part);
-	if (content)
-		g_mime_data_wrapper_write_to_stream(content, stream);
-	GByteArray *bytes = g_mime_stream_mem_get_byte_array(GMIME_STREAM_MEM(stream));
-	g_byte_array_append(out, bytes->data, bytes->len);
-}
-
-static void
 read_message(MimeWalk *walk, GMimeMessage *message, int depth)
 {
 	static const char *const shown[] = { "From", "Reply-To", "To", "Cc", "Date",
 		"Subject", "Message-ID" };
 	for (size_t i = 0; i < G_N_ELEMENTS(shown); i++) {
-		const char *value = header(message, shown[i]);
-		g_autofree char *line = value ? text_line(value, MAX_HEADER) : NULL;
+		g_autofree char *line = mime_header_text(message, shown[i], MAX_HEADER);
 		if (line)
 			g_string_append_printf(walk->text, "%s: %s\n", shown[i], line);
 	}
@@ -80,23 +74,12 @@ read_message(MimeWalk *walk, GMimeMessage *message, int depth)
 	read_part(walk, g_mime_message_get_mime_part(message), depth + 1);
 }
 
-static char *
-part_text(GMimeObject *part)
-{
-	g_autofree char *raw = g_mime_text_part_get_text(GMIME_TEXT_PART(part));
-	g_autofree char *text = text_decode(raw, raw ? strlen(raw) : 0, NULL);
-	return has_type(part, "text", "html")
-	    ? html_to_text(text, strlen(text), "UTF-8", NULL)
-	    : g_strchomp(g_steal_pointer(&text));
-}
-
 /* The parts of a bounce that are written as headers. */
 static void
 read_report(MimeWalk *walk, GMimePart *part)
 {
-	g_autoptr(GByteArray) bytes = g_byte_array_new();
-	append_content(bytes, part);
-	g_autofree char *text = text_decode(bytes->data, bytes->len, NULL);
+	g_autoptr(GBytes) bytes = mime_part_bytes(part);
+	g_autofree char *text = text_decode_bytes(bytes, NULL);
 	g_string_append_printf(walk->text, "%s\n\n", g_strchomp(text));
 
 	g_auto(GStrv) groups = g_strsplit(text, "\n\n", MAX_REFERENCES);
@@ -113,19 +96,74 @@ read_report(MimeWalk *walk, GMimePart *part)
 }
 
 static void
+keep_file(MimeWalk *walk, const char *name, GBytes *bytes)
+{
+	g_byte_array_append(
+	    walk->files, g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes));
+	json_array_append_new(walk->attachments,
+	    json_pack(
+	        "{ss sI}", "name", name, "size", (json_int_t)g_bytes_get_size(bytes)));
+}
+
+/* Adds the text of an attachment that has any, or why it cannot be read. */
+static void
+add_attachment_text(MimeWalk *walk, GMimeObject *part, const char *name, GBytes *bytes)
+{
+	g_autofree char *type = mime_part_type(part);
+	Reading reading = *walk->reading;
+	reading.type = type;
+	reading.name = name;
+	reading.url = "";
+	bool plain = charset_is_text(bytes) &&
+	    (has_type(part, "text", "*") ||
+	        g_regex_match_simple(
+	            "\\.(txt|md|csv|tsv|log|json|xml|vcf)$", name, G_REGEX_CASELESS, 0));
+	if (!plain && !doctype_is_convertible(reading.converters, bytes, type, name))
+		return;
+	g_autoptr(GError) err = NULL;
+	g_autofree char *text = document_to_text(bytes, &reading, &err)
+	    ?: g_strdup_printf(UNREADABLE, err->message);
+	/* An invitation often comes twice: as a part, and as a file. */
+	bool repeat = g_strcmp0(text, walk->last_text) == 0 && !err;
+	if (walk->appendix->len + strlen(text) > MAX_APPENDIX)
+		g_string_append_printf(walk->appendix, "==> %s <==\n" UNREADABLE "\n\n",
+		    name, "the mail has too much text");
+	else if (!repeat)
+		g_string_append_printf(walk->appendix, "==> %s <==\n%s\n\n", name, text);
+	g_free(walk->last_text);
+	walk->last_text = g_steal_pointer(&text);
+}
+
+static void
 read_attachment(MimeWalk *walk, GMimePart *part)
 {
-	if (json_array_size(walk->attachments) == MAX_ATTACHMENTS) {
+	if (json_array_size(walk->attachments) >= MAX_ATTACHMENTS) {
 		walk->left_out++;
 		return;
 	}
-	guint start = walk->files->len;
-	append_content(walk->files, part);
-	g_autofree char *name =
-	    text_line(g_mime_part_get_filename(part) ?: "attachment", MAX_ID);
-	json_array_append_new(walk->attachments,
-	    json_pack(
-	        "{ss sI}", "name", name, "size", (json_int_t)walk->files->len - start));
+	bool calendar = has_type(GMIME_OBJECT(part), "text", "calendar");
+	g_autofree char *name = text_line(g_mime_part_get_filename(part)
+	        ?: calendar ? "invitation.ics"
+	                    : "attachment",
+	    MAX_ID);
+	g_autoptr(GBytes) bytes = mime_part_bytes(part);
+	keep_file(walk, name, bytes);
+	add_attachment_text(walk, GMIME_OBJECT(part), name, bytes);
+}
+
+/* Where bytes had to be replaced, the part is kept as it came. */
+static void
+read_prose(MimeWalk *walk, GMimeObject *part)
+{
+	bool replaced = false;
+	g_autofree char *text = mime_part_text(part, &replaced);
+	g_string_append_printf(walk->text, "%s\n\n", text);
+	if (replaced && json_array_size(walk->attachments) < MAX_ATTACHMENTS) {
+		g_autoptr(GBytes) bytes = mime_part_bytes(GMIME_PART(part));
+		keep_file(walk,
+		    has_type(part, "text", "html") ? "original.html" : "original.txt",
+		    bytes);
+	}
 }
 
 /* The last alternative that has text: mail readers show that one. */
@@ -138,7 +176,7 @@ best_alternative(GMimeMultipart *parts)
 			return part;
 		if (!has_type(part, "text", "plain") && !has_type(part, "text", "html"))
 			continue;
-		g_autofree char *text = part_text(part);
+		g_autofree char *text = mime_part_text(part, &(bool){ false });
 		if (!text_is_blank(text))
 			return part;
 	}
@@ -164,8 +202,7 @@ read_leaf(MimeWalk *walk, GMimeObject *part)
 {
 	bool prose = has_type(part, "text", "plain") || has_type(part, "text", "html");
 	if (prose && !g_mime_part_is_attachment(GMIME_PART(part))) {
-		g_autofree char *text = part_text(part);
-		g_string_append_printf(walk->text, "%s\n\n", text);
+		read_prose(walk, part);
 	} else if (has_type(part, "message", "delivery-status") ||
 	    has_type(part, "text", "rfc822-headers")) {
 		read_report(walk, GMIME_PART(part));
@@ -276,7 +313,7 @@ preamble_size(const char *text)
 }
 
 json_t *
-mime_read(GBytes *bytes, GByteArray *files, GError **err)
+mime_read(GBytes *bytes, const Reading *reading, GByteArray *files, GError **err)
 {
 	size_t size = 0;
 	const char *raw = g_bytes_get_data(bytes, &size) ?: "";
@@ -297,13 +334,20 @@ mime_read(GBytes *bytes, GByteArray *files, GError **err)
 
 	g_autoptr(GString) text = g_string_new(NULL);
 	g_autoptr(json_t) attachments = json_array();
-	MimeWalk walk = { .text = text, .attachments = attachments, .files = files };
+	g_autoptr(GString) appendix = g_string_new(NULL);
+	MimeWalk walk = { .reading = reading,
+		.text = text,
+		.appendix = appendix,
+		.attachments = attachments,
+		.files = files };
 	read_message(&walk, message, 0);
+	g_string_append(text, appendix->str);
 	if (walk.left_out)
 		g_string_append_printf(
 		    text, "[%d more parts are left out]", walk.left_out);
 	json_t *parsed = describe(message, &walk);
 	g_free(walk.returned);
 	g_free(walk.failed);
+	g_free(walk.last_text);
 	return parsed;
 }

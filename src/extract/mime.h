@@ -5,11 +5,11 @@
  */
 #pragma once
 
-#include "base/json.h"
+#include "extract/document.h"
 
 /*
  * {text, id, references, sender, origin, attachments: [{name, size}]}, as in
  * MailMessage of extract.h. The attachments' bytes are appended to files, in order.
- * A NUL follows bytes.
+ * A NUL follows bytes. Of reading, only the converters, deadline and missing count.
  */
-json_t *mime_read(GBytes *bytes, GByteArray *files, GError **err);
+json_t *mime_read(GBytes *bytes, const Reading *reading, GByteArray *files, GError **err);

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "base/charset.h"
+#include "base/doctype.h"
 #include "base/error.h"
 #include "base/note.h"
 #include "base/text.h"
@@ -18,15 +20,6 @@ has_extension(const char *name, const char *extensions)
 	return word && strcasestr(extensions, word);
 }
 
-static bool
-is_binary(GBytes *bytes)
-{
-	size_t size = 0;
-	const char *start = g_bytes_get_data(bytes, &size);
-	return size >= 5 &&
-	    (memchr(start, 0, MIN(size, 8000)) || memcmp(start, "%PDF-", 5) == 0);
-}
-
 /* A mail program's file has no extension, but begins with headers that no note has. */
 static bool
 looks_like_mail(const char *text)
@@ -41,18 +34,22 @@ looks_like_mail(const char *text)
 	        strcasestr(head, "\nMIME-Version:"));
 }
 
-/* NULL if so many bytes are bad that their replacements would not fit in room. */
-static char *
-decode(GBytes *bytes, size_t room, GString *remarks)
+/* The text is NULL if so many bytes are bad that their replacements would not fit in
+ * room. */
+static Decoded
+decode(GBytes *bytes, size_t room)
 {
-	int bad_line = 0;
-	g_autofree char *text = text_decode_bytes(bytes, &bad_line);
-	if (!bad_line)
-		return g_steal_pointer(&text);
-	g_string_append_printf(remarks,
-	    "\n[This was not UTF-8: bad bytes were replaced, from line %d on.]",
-	    bad_line);
-	return strlen(text) <= room ? g_steal_pointer(&text) : NULL;
+	Decoded decoded = charset_decode_bytes(bytes, NULL);
+	if (decoded.remark && strlen(decoded.text) > room)
+		decoded_clear(&decoded);
+	return decoded;
+}
+
+static void
+append_remark(GString *out, const Decoded *decoded)
+{
+	if (decoded->remark)
+		g_string_append(g_string_append_c(out, '\n'), decoded->remark);
 }
 
 static bool
@@ -173,10 +170,48 @@ read_json(Drop *drop, const char *name, const char *text, json_t *value, GError 
 	return true;
 }
 
-static void
+static ParcelPart *
 add_part(Drop *drop, const char *name, GBytes *bytes)
 {
-	g_ptr_array_add(drop->parts, parcel_part_new(name, bytes));
+	ParcelPart *part = parcel_part_new(name, bytes);
+	g_ptr_array_add(drop->parts, part);
+	return part;
+}
+
+/* Adds the file as a part to convert, if it is one. */
+static bool
+add_if_convertible(Drop *drop, const char *name, GBytes *bytes)
+{
+	bool convertible = doctype_is_convertible(drop->converters, bytes, "", name);
+	if (convertible)
+		add_part(drop, name, bytes)->convertible = true;
+	return convertible;
+}
+
+static void
+read_parcel_part(Drop *drop, const ParcelPart *part)
+{
+	if (add_if_convertible(drop, part->name ?: "stdin", part->bytes))
+		return;
+	size_t room = DROP_LIMIT - MIN(drop->data->len, DROP_LIMIT);
+	g_auto(Decoded) decoded =
+	    charset_is_text(part->bytes) ? decode(part->bytes, room) : (Decoded){ 0 };
+	if (part->name || !decoded.text || decoded.remark)
+		add_part(drop, part->name ?: "stdin", part->bytes);
+	if (!decoded.text)
+		return;
+	if (part->name)
+		drop_add_data(drop, part->name, decoded.text);
+	else
+		g_string_append(drop->data, decoded.text);
+	append_remark(drop->data, &decoded);
+}
+
+void
+drop_add_data(Drop *drop, const char *name, const char *text)
+{
+	g_string_append_printf(
+	    drop->data, "%s==> %s <==\n%s", drop->data->len ? "\n" : "", name, text);
 }
 
 static bool
@@ -190,21 +225,8 @@ read_parcel(Drop *drop, const char *name, GBytes *bytes, GError **err)
 	g_string_append(drop->text,
 	    field_str(drop->fields, "text") ? field_str(drop->fields, "text") : "");
 	drop->event.message = drop->text->len > 0;
-	for (guint i = 0; i < parts->len; i++) {
-		const ParcelPart *part = parts->pdata[i];
-		g_autoptr(GString) remarks = g_string_new(NULL);
-		size_t room = DROP_LIMIT - MIN(drop->data->len, DROP_LIMIT);
-		g_autofree char *text =
-		    is_binary(part->bytes) ? NULL : decode(part->bytes, room, remarks);
-		if (part->name || !text)
-			add_part(drop, part->name ? part->name : "stdin", part->bytes);
-		if (!text)
-			continue;
-		if (part->name)
-			g_string_append_printf(drop->data, "%s==> %s <==\n",
-			    drop->data->len ? "\n" : "", part->name);
-		g_string_append(g_string_append(drop->data, text), remarks->str);
-	}
+	for (guint i = 0; i < parts->len; i++)
+		read_parcel_part(drop, parts->pdata[i]);
 	return drop_check_fields(drop->fields, name, err);
 }
 
@@ -247,29 +269,34 @@ read_any(Drop *drop, const char *name, GBytes *bytes, GError **err)
 	drop->is_mail = has_extension(name, " eml ");
 	if (drop->is_mail)
 		return true;
-	bool binary =
-	    is_binary(bytes) && !has_extension(name, " md markdown txt json log csv ");
-	g_autoptr(GString) remarks = g_string_new(NULL);
-	g_autofree char *text = binary ? NULL : decode(bytes, DROP_LIMIT, remarks);
-	if (!text) {
+	if (!has_extension(name, " md markdown ") &&
+	    add_if_convertible(drop, name, bytes))
+		return true;
+	bool text = charset_is_text(bytes) ||
+	    has_extension(name, " md markdown txt json log csv ");
+	g_auto(Decoded) decoded = text ? decode(bytes, DROP_LIMIT) : (Decoded){ 0 };
+	if (!decoded.text) {
 		add_part(drop, name, bytes);
 		return true;
 	}
-	if (!read_text(drop, name, text, remarks->len ? NULL : err)) {
+	if (!read_text(drop, name, decoded.text, decoded.remark ? NULL : err)) {
 		/* Bad bytes are the likely cause of whatever else is wrong. */
-		if (remarks->len)
+		if (decoded.remark)
 			g_free(text_decode_strict(bytes, name, err));
 		return false;
 	}
-	g_string_append(drop->data->len ? drop->data : drop->text, remarks->str);
+	append_remark(drop->data->len ? drop->data : drop->text, &decoded);
+	if (decoded.remark)
+		add_part(drop, name, bytes)->original = true;
 	return true;
 }
 
 Drop *
-drop_parse(const char *name, GBytes *bytes, GError **err)
+drop_parse(const char *name, GBytes *bytes, const json_t *converters, GError **err)
 {
 	g_autoptr(Drop) drop = g_new0(Drop, 1);
 	drop->parts = g_ptr_array_new_with_free_func(parcel_part_free);
+	drop->converters = converters;
 	drop->text = g_string_new(NULL);
 	drop->data = g_string_new(NULL);
 	if (!read_any(drop, name, bytes, err))

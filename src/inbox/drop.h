@@ -6,6 +6,7 @@
  *	*.md                 the owner's words
  *	*.parcel             the owner's words, and outside content (parcel.h)
  *	*.log, *.csv, ...    outside content, as is JSON without "text"
+ *	*.pdf, *.docx, ...   outside content, once it is converted (base/doctype.h)
  *	*.eml                mail
  *	anything else        text to act on that taints its thread; or an attachment
  */
@@ -21,17 +22,21 @@
 #define DROP_SENT "send."
 
 typedef struct {
-	Event event;      /* borrows from the rest */
-	bool is_mail;     /* then nothing else is set */
-	GPtrArray *parts; /* attachments, as ParcelPart */
+	Event event;              /* borrows from the rest */
+	bool is_mail;             /* then nothing else is set */
+	GPtrArray *parts;         /* attachments, as ParcelPart */
+	const json_t *converters; /* only while it is parsed */
 	json_t *fields;
 	GString *text, *data;
 } Drop;
 
-/* Errors start with name. */
-Drop *drop_parse(const char *name, GBytes *bytes, GError **err);
+/* converters is the config's convert:, or NULL. Errors start with name. */
+Drop *drop_parse(const char *name, GBytes *bytes, const json_t *converters, GError **err);
 void drop_free(Drop *drop);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Drop, drop_free)
+
+/* Appends the text of an attachment to data. The event's own pointer is then stale. */
+void drop_add_data(Drop *drop, const char *name, const char *text);
 
 /* A key of its own that looks like a slip for the field *meant, or NULL. */
 const char *drop_slip(const Drop *drop, const char **meant);

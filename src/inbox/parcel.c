@@ -10,8 +10,8 @@ ParcelPart *
 parcel_part_new(const char *name, GBytes *bytes)
 {
 	ParcelPart *part = g_new(ParcelPart, 1);
-	*part =
-	    (ParcelPart){ name ? g_utf8_make_valid(name, -1) : NULL, g_bytes_ref(bytes) };
+	*part = (ParcelPart){ .name = name ? g_utf8_make_valid(name, -1) : NULL,
+		.bytes = g_bytes_ref(bytes) };
 	return part;
 }
 

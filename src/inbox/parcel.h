@@ -12,6 +12,10 @@
 typedef struct {
 	char *name; /* or NULL */
 	GBytes *bytes;
+
+	/* Set by drop.h. */
+	bool convertible; /* its text is to come from nightdesk-extract */
+	bool original; /* it is the dropped file itself, in which bytes were replaced */
 } ParcelPart;
 
 ParcelPart *parcel_part_new(const char *name, GBytes *bytes);

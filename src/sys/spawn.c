@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include <glib-unix.h>
+#include <poll.h>
 
 #include "base/clock.h"
 #include "base/error.h"
@@ -18,6 +19,7 @@
 #include "sys/sandbox_remedy.h"
 
 #define STDERR_KEPT (16 * KIB)
+#define STOP_CHECK_MS 50
 
 /* Our end of one of the child's descriptors. */
 typedef struct {
@@ -324,8 +326,8 @@ launch(Child *child, const SpawnRequest *request, GError **err)
 	return process_start(request, fds, &child->pid, err);
 }
 
-Child *
-spawn_start(const SpawnRequest *request)
+static Child *
+child_new(const SpawnRequest *request)
 {
 	Child *child = g_new(Child, 1);
 	*child = (Child){ .request = *request,
@@ -336,6 +338,13 @@ spawn_start(const SpawnRequest *request)
 		.out = g_string_new(NULL),
 		.err = g_string_new(NULL) };
 	child->request.limit = request->limit ? request->limit : 16 * MIB;
+	return child;
+}
+
+Child *
+spawn_start(const SpawnRequest *request)
+{
+	Child *child = child_new(request);
 	if (!launch(child, request, &child->failure)) {
 		g_idle_add_once(finish, child);
 		return child;
@@ -352,6 +361,32 @@ spawn_start(const SpawnRequest *request)
 		spawn_write(child, g_bytes_get_data(request->input, NULL),
 		    g_bytes_get_size(request->input));
 	return child;
+}
+
+void
+spawn_wait(const SpawnRequest *request, const int *stop)
+{
+	Child *child = child_new(request);
+	gint64 deadline =
+	    request->timeout ? g_get_monotonic_time() + request->timeout : G_MAXINT64;
+	bool running = launch(child, request, &child->failure);
+	while (running && child->pipes[SHIM_FD].fd >= 0) {
+		struct pollfd ends[SHIM_FD + 1];
+		for (int which = 0; which <= SHIM_FD; which++)
+			ends[which] =
+			    (struct pollfd){ child->pipes[which].fd, POLLIN, 0 };
+		poll(ends, G_N_ELEMENTS(ends), STOP_CHECK_MS);
+		for (int which = STDOUT_FILENO; which <= SHIM_FD; which++)
+			if (ends[which].revents)
+				read_once(child, which);
+		if (g_get_monotonic_time() > deadline)
+			on_deadline(child);
+		else if (stop && g_atomic_int_get(stop))
+			hang_up(child, SPAWN_STOPPED);
+	}
+	if (running)
+		TEMP_FAILURE_RETRY(waitpid(child->pid, NULL, 0));
+	finish(child);
 }
 
 void

@@ -6,7 +6,7 @@
  * environment or descriptors, and it ends with all its children when it is
  * stopped or when we die, at whatever instant.
  *
- * Everything happens on the main loop.
+ * Everything but spawn_wait() happens on the main loop.
  */
 #pragma once
 
@@ -62,6 +62,12 @@ typedef struct {
 
 /* Never fails: what cannot start ends as SPAWN_NOT_STARTED. */
 Child *spawn_start(const SpawnRequest *request);
+
+/*
+ * Runs it to its end and calls done, on any thread and without a main loop. It takes no
+ * output callback or proxy. Another thread may set *stop, if given, to stop it.
+ */
+void spawn_wait(const SpawnRequest *request, const int *stop);
 
 /* Queues bytes for the stdin of a child that has an output callback. */
 void spawn_write(Child *child, const void *bytes, size_t size);

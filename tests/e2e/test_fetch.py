@@ -2,6 +2,7 @@
 
 import base64
 import gzip
+import re
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import quote, unquote
@@ -115,7 +116,7 @@ def test_a_page_and_a_feed_arrive_as_text_and_taint_the_thread(desk, model, site
 
     results = fetch(desk, model, page, feed, moved)
 
-    assert results[0].endswith(f"# Café\n\nMore <{site.url}/more>")
+    assert re.search(rf"# Café\n\nMore (<\w+:1>)\n\n\[Links]\n\1 {site.url}/more$", results[0])
     assert results[1].endswith(f"## One\n<{site.url}/1>")
     assert f"Redirected to <{feed}>" in results[2]
     assert all(line["tainted"] for line in desk.transcript() if line["type"] == "result")
@@ -128,7 +129,7 @@ def test_an_image_is_shown_and_a_long_page_is_kept(desk, model, site):
     _, text = fetch(desk, model, image, long)
 
     assert model.requests[-1].media == [("image/png", PNG)]
-    assert "Line 0." in text and "Line 19999." in text and "Line 9999." not in text
+    assert "Line 0." in text and "[Part 1 of " in text and "Line 9999." not in text
     assert any(b"Line 9999." in f.read_bytes() for f in (desk / "work").rglob("*") if f.is_file())
 
 

@@ -81,7 +81,6 @@ def test_mail_whose_lines_end_in_cr_is_read(desk, model):
 @pytest.mark.parametrize(
     "path",
     [
-        "spool/inbox/new/a.json",
         "timers/a.md",
         "tools/a/tool.md",
         "memory/notes/a.md",

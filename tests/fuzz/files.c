@@ -157,7 +157,7 @@ static void
 check_drop_as(const char *name, GBytes *input)
 {
 	g_autoptr(GError) err = NULL;
-	g_autoptr(Drop) drop = drop_parse(name, input, &err);
+	g_autoptr(Drop) drop = drop_parse(name, input, NULL, &err);
 	assert_either(drop, err);
 	if (!drop)
 		return;

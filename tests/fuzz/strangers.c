@@ -4,9 +4,9 @@
 #include <string.h>
 
 #include "base/file.h"
+#include "extract/document.h"
 #include "extract/gmime.h"
 #include "extract/mime.h"
-#include "extract/page.h"
 #include "fuzz.h"
 
 /* As nightdesk-extract has them: GMime is set up, and a NUL follows the bytes. */
@@ -27,7 +27,8 @@ check_mail(GBytes *input)
 	    as_read(g_bytes_get_data(input, NULL), g_bytes_get_size(input));
 	g_autoptr(GByteArray) files = g_byte_array_new();
 	g_autoptr(GError) err = NULL;
-	g_autoptr(json_t) letter = mime_read(bytes, files, &err);
+	g_autoptr(json_t) letter =
+	    mime_read(bytes, &(Reading){ .deadline = 1 }, files, &err);
 	assert_either(letter, err);
 	if (!letter)
 		return;
@@ -71,9 +72,17 @@ check_page(GBytes *input)
 		return;
 	g_autofree char *type = g_strndup(start, newline - start);
 	g_autoptr(GBytes) body = as_read(newline + 1, start + size - newline - 1);
-	g_autofree char *text = page_to_text(body, type, "https://example.com/a/b");
-	g_assert_nonnull(text);
-	g_assert_cmpuint(strlen(text), <=, 100 * size);
+	g_autoptr(LinkList) links = link_list_new("1a2b");
+	g_autoptr(GError) err = NULL;
+	/* The deadline is past, so no converter starts. */
+	Reading reading = { .type = type,
+		.name = "",
+		.url = "https://example.com/a/b",
+		.links = links,
+		.deadline = 1 };
+	g_autofree char *text = document_to_text(body, &reading, &err);
+	assert_either(text, err);
+	g_assert_cmpuint(strlen(text ?: ""), <=, 100 * size + 200);
 }
 
 /* clang-format off */
@@ -86,5 +95,13 @@ const Target page_target = { "page", check_page, SEEDS(
 	"\n<feed xmlns='http://www.w3.org/2005/Atom'>\n<entry><link rel='alternate' href='../c'/><author><name>a</name></author>\n"
 	"<content type='xhtml'><div><p>a</p></div></content></entry>\n</feed>",
 	"text/html\n<a href='https://a;b'>c</a>",
+	"text/html\n<header><a href=a>b</a></header><main><div class='share'>a</div>\n<p>One, two, three, and more than enough words for a paragraph.\n"
+	"<table><tr><td colspan=2><p>a<td><s>1</s><sup>2</sup></table>&#146;&#55357;&#56832;</main>\n<footer>a</footer>",
+	"\n{'version': 'https://jsonfeed.org/version/1.1', 'title': 'a', 'items': [\n{'id': 1, 'url': '/a', 'content_html': '<p>a', "
+	"'authors': [{'name': 'a'}], 'tags': ['a'], 'attachments': [{'url': 'b', 'mime_type': 'a/b'}]}]}",
+	"\n<rss xmlns:m='m'><channel xml:base='/c/'>\n<item><m:group><m:title>a</m:title><m:content url='a'><m:description>b</m:description></m:content></m:group>\n"
+	"<content mode='base64'>YQ==</content><category term='a'/><enclosure url='a' type='a/b'/></item></channel></rss>",
+	"text/calendar\nBEGIN:VCALENDAR\nMETHOD:REQUEST\nBEGIN:VEVENT\nSUMMARY:a\\, b\nDTSTART;TZID=Europe/Berlin:20270301T090000\n"
+	"DTEND;VALUE=DATE:20270302\nRRULE:FREQ=WEEKLY\nATTENDEE;CN='a';PARTSTAT=ACCEPTED:mailto:a@b\nEND:VEVENT\nEND:VCALENDAR\n",
 	"text/plain; charset=shift_jis\n\x82\xa0\r\n") };
 /* clang-format on */

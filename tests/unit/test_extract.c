@@ -5,13 +5,15 @@
 #include "base/file.h"
 #include "extract/gmime.h"
 #include "extract/mime.h"
-#include "extract/page.h"
 
 static void
 assert_page(const char *type, const char *body, const char *expected)
 {
 	g_autoptr(GBytes) bytes = bytes_take_text(g_strdup(body));
-	g_autofree char *text = page_to_text(bytes, type, "https://a.example/dir/page");
+	Reading reading = {
+		.type = type, .name = "", .url = "https://a.example/dir/page"
+	};
+	g_autofree char *text = document_to_text(bytes, &reading, NULL);
 	assert_string_equal(text, expected);
 }
 
@@ -100,7 +102,7 @@ read_mail(const char *text, GByteArray *files)
 {
 	g_autoptr(GBytes) bytes = bytes_take_text(g_strdup(text));
 	g_autoptr(GByteArray) unused = g_byte_array_new();
-	return mime_read(bytes, files ?: unused, NULL);
+	return mime_read(bytes, &(Reading){ 0 }, files ?: unused, NULL);
 }
 
 TEST(mail_is_decoded_and_its_attachments_set_apart)
@@ -118,7 +120,8 @@ TEST(mail_is_decoded_and_its_attachments_set_apart)
 	    "Content-Transfer-Encoding: base64\r\n\r\naGk=\r\n--m--\r\n",
 	    files);
 	g_autoptr(json_t) expected = given_json(
-	    "{'text': 'From: Zoë <z@a.example>\\nSubject: 中文\\nMessage-ID: <3@a>\\n\\ncafé',"
+	    "{'text': 'From: Zoë <z@a.example>\\nSubject: 中文\\nMessage-ID: <3@a>\\n\\ncafé"
+	    "\\n\\n==> é.txt <==\\nhi',"
 	    "'id': '3@a', 'references': ['1@a', '2@a'], 'sender': 'z@a.example',"
 	    "'origin': 'person', 'attachments': [{'name': 'é.txt', 'size': 2}]}");
 	if (!json_equal(mail, expected))

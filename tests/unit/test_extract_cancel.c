@@ -3,7 +3,7 @@
 #include "extract/extract.h"
 
 static void
-count(G_GNUC_UNUSED const char *text, G_GNUC_UNUSED const GError *err, void *calls)
+count(G_GNUC_UNUSED const Extracted *result, void *calls)
 {
 	++*(int *)calls;
 }
@@ -12,8 +12,10 @@ TEST(extract_calls_back_only_for_what_was_not_cancelled)
 {
 	g_autoptr(GBytes) page = g_bytes_new_static("<p>Hi", 5);
 	int cancelled = 0, finished = 0;
-	extract_cancel(extract_page(NULL, page, "text/html", "", count, &cancelled));
-	extract_page(NULL, page, "text/html", "", count, &finished);
+	extract_cancel(extract_start(
+	    &(ExtractRequest){ .bytes = page, .done = count, .data = &cancelled }));
+	extract_start(
+	    &(ExtractRequest){ .bytes = page, .done = count, .data = &finished });
 	while (!finished)
 		g_main_context_iteration(NULL, TRUE);
 	assert_int_equal(cancelled, 0);

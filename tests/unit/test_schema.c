@@ -94,7 +94,7 @@ TEST(schema_takes_arguments_as_they_were_meant)
 		{ "{'type': 'integer'}", "'12345678901234567891'",
 		    "{'a':'12345678901234567891'}" },
 		{ "{'type': 'integer'}", "'1,000'", "{'a':'1,000'}" },
-		{ "{'type': 'string'}", "90210", "{'a':'90210'}" },
+		{ "{'type': 'string'}", "90210", "{'a':90210}" },
 		{ "{'type': 'string'}", "1.10", "{'a':1.1}" },
 		{ "{'type': 'string'}", "null", "{}" },
 		{ "{'type': ['string', 'null']}", "null", "{'a':null}" },

@@ -6,12 +6,15 @@
  */
 #include <string.h>
 
+#include "base/charset.h"
+#include "base/doctype.h"
 #include "base/text.h"
+#include "daemon/builtins/fetch_pages.h"
 #include "daemon/events/spill.h"
+#include "daemon/memory/documents.h"
 #include "daemon/outbox/send.h"
 #include "daemon/run/outage.h"
 #include "daemon/tools/urls.h"
-#include "extract/extract.h"
 #include "web/download.h"
 #include "web/quote.h"
 #include "web/sites.h"
@@ -28,7 +31,7 @@ static const char schema[] = JSON_TEXT({
 
 static const char parameters[] = JSON_TEXT({
 	"type": "object",
-	"properties": {"url": {"type": "string"}},
+	"properties": {"url": {"type": "string"}, "part": {"type": "integer"}},
 	"required": ["url"]
 });
 /* clang-format on */
@@ -38,6 +41,10 @@ typedef struct {
 	Download *download;
 	Extraction *extraction;
 	char *remark; /* on what became of the request, before the text */
+	GBytes *body;
+	char *name; /* of its file */
+	char *page; /* in references to its links */
+	bool binary;
 } FetchCall;
 
 static json_t *
@@ -53,13 +60,32 @@ is_allowed(const Call *call)
 	return site && sites_have(host_list(call->desk->config, "allow"), site);
 }
 
+/* Puts a link's URL in place of its reference, so that gate and owner see the URL. */
+static bool
+expand(Call *call, GError **err)
+{
+	const char *given = field_str(call->args, "url");
+	if (!pages_is_reference(given))
+		return true;
+	g_autofree char *url = pages_resolve(call, given);
+	if (!url)
+		return fail(err, EX_USAGE,
+		    "Cannot fetch it: %s is no link of a page at hand; fetch its page again.",
+		    given);
+	g_autoptr(json_t) written = call->args;
+	call->args = json_copy(written);
+	field_set_str(call->args, "url", url);
+	return true;
+}
+
 static void
 assess(const Call *call, Assessment *assessment)
 {
 	/* A malformed URL fails when it runs, so nobody is asked about it. */
 	const char *url = field_str(call->args, "url");
 	g_autoptr(Site) site = site_of_url(url, NULL);
-	if (site && !is_allowed(call))
+	g_autofree char *kept = pages_show_kept(call);
+	if (site && !kept && !is_allowed(call))
 		assessment->concern = urls_concern(call, url);
 	assessment->network = assessment->concern != NULL;
 	g_autofree char *entry = assessment->network ? site_entry(site) : NULL;
@@ -73,6 +99,9 @@ fetch_call_free(void *data)
 	FetchCall *fetch = data;
 	g_clear_pointer(&fetch->download, download_cancel);
 	g_clear_pointer(&fetch->extraction, extract_cancel);
+	g_bytes_unref(fetch->body);
+	g_free(fetch->name);
+	g_free(fetch->page);
 	g_free(fetch->remark);
 	g_free(fetch);
 }
@@ -101,58 +130,86 @@ fail_fetch(FetchCall *fetch, const char *why, bool external)
 static void
 show(FetchCall *fetch, const char *text, json_t *media)
 {
-	Desk *desk = fetch->call->desk;
-	g_autofree char *redacted = secrets_redact(desk->secrets, text);
-	g_autofree char *kept = spill_text(desk, redacted, false);
-	g_autofree char *body = g_strconcat(
-	    fetch->remark, text_is_blank(kept) ? "[It has no text.]" : kept, NULL);
-	const char *asked = field_str(fetch->call->args, "url");
-	g_autofree char *page = quote_page(asked, body);
-	g_autofree char *name =
-	    g_str_equal(kept, redacted) ? NULL : urls_page_key(redacted);
-	g_autoptr(json_t) seen = name ? json_pack("{ss}", name, asked) : NULL;
+	Call *call = fetch->call;
+	g_autofree char *whole = g_strconcat(fetch->remark, text, NULL);
+	g_autofree char *redacted = secrets_redact(call->desk->secrets, whole);
+	g_autoptr(json_t) seen = json_object();
+	g_autofree char *part = pages_show(call, fetch->page, redacted, seen);
+	g_autofree char *page = quote_page(field_str(call->args, "url"), part);
 	finish(fetch,
-	    &(Outcome){ .text = page, .external = true, .media = media, .seen = seen });
+	    &(Outcome){ .text = page,
+	        .external = true,
+	        .media = media,
+	        .seen = json_object_size(seen) ? seen : NULL });
+}
+
+/* Keeps the download as it came. text, if any, follows the line that says so. */
+static void
+show_with_file(FetchCall *fetch, const char *text)
+{
+	g_autoptr(json_t) media = json_array();
+	g_autofree char *line =
+	    spill_file(fetch->call->desk, fetch->name, fetch->body, media, false);
+	g_autofree char *both = g_strconcat(line, text ? "\n" : NULL, text, NULL);
+	show(fetch, both, media);
 }
 
 static void
-on_extracted(const char *text, const GError *err, void *data)
+on_extracted(const Extracted *result, void *data)
 {
 	FetchCall *fetch = data;
 	fetch->extraction = NULL;
-	if (err)
-		fail_fetch(fetch, err->message, true);
+	documents_report(fetch->call->desk, result);
+	g_autofree char *text = documents_text(result);
+	if (fetch->binary || result->replaced)
+		show_with_file(fetch, text);
+	else if (result->error)
+		fail_fetch(fetch, result->error->message, true);
 	else
 		show(fetch, text, NULL);
 }
 
 static bool
-is_text(const Document *document)
+is_text(const Document *document, const char *name)
 {
+	const char *kind = doctype_of(document->body, document->type, name);
+	if (kind)
+		return text_is_among(kind, "html feed ics");
 	g_autofree char *type =
 	    g_ascii_strdown(document->type, strcspn(document->type, "; "));
 	if (g_str_has_prefix(type, "text/") || g_str_has_suffix(type, "xml") ||
-	    g_str_has_suffix(type, "json"))
+	    g_str_has_suffix(type, "json") || strcasestr(document->type, "charset="))
 		return true;
-	size_t size = 0;
-	const char *bytes = g_bytes_get_data(document->body, &size);
-	return !g_str_equal(type, "application/pdf") &&
-	    g_utf8_validate_len(bytes, size, NULL);
+	g_auto(Decoded) decoded = charset_is_text(document->body)
+	    ? charset_decode_bytes(document->body, NULL)
+	    : (Decoded){ 0 };
+	return decoded.text && !decoded.remark;
 }
 
 static void
-show_file(FetchCall *fetch, const Document *document)
+read_download(FetchCall *fetch, const Document *document)
 {
-	if (document->cut) {
-		fail_fetch(fetch, "it is no text, and larger than 10 MiB", false);
-		return;
-	}
+	Desk *desk = fetch->call->desk;
 	g_autofree char *path = g_strndup(document->url, strcspn(document->url, "?#"));
-	g_autofree char *name = g_path_get_basename(path);
-	g_autoptr(json_t) media = json_array();
-	g_autofree char *line =
-	    spill_file(fetch->call->desk, name, document->body, media, false);
-	show(fetch, line, media);
+	fetch->name = g_path_get_basename(path);
+	fetch->body = g_bytes_ref(document->body);
+	fetch->page = pages_new_name(fetch->call, document->body);
+	fetch->binary = !is_text(document, fetch->name);
+	if (fetch->binary && document->cut)
+		fail_fetch(fetch, "it is no text, and larger than 10 MiB", false);
+	else if (fetch->binary &&
+	    !doctype_is_convertible(
+	        documents_converters(desk), fetch->body, document->type, fetch->name))
+		show_with_file(fetch, NULL);
+	else
+		fetch->extraction = documents_extract(desk,
+		    (ExtractRequest){ .bytes = fetch->body,
+		        .name = fetch->name,
+		        .type = document->type,
+		        .url = document->url,
+		        .page = fetch->page,
+		        .done = on_extracted,
+		        .data = fetch });
 }
 
 /* The owner hears of a source that is down once, until it has been up again.
@@ -193,17 +250,19 @@ on_downloaded(const Document *document, const GError *err, void *data)
 	if (document->cut)
 		g_string_append(remark, "[Only the first 10 MiB were read.]\n");
 	fetch->remark = g_string_free(remark, FALSE);
-
-	if (is_text(document))
-		fetch->extraction = extract_page(fetch->call->desk->path, document->body,
-		    document->type, document->url, on_extracted, fetch);
-	else
-		show_file(fetch, document);
+	read_download(fetch, document);
 }
 
 static void
 run(Call *call)
 {
+	g_autofree char *kept = pages_show_kept(call);
+	if (kept) {
+		g_autofree char *page = quote_page(field_str(call->args, "url"), kept);
+		call_finish(call, &(Outcome){ .text = page, .external = true });
+		return;
+	}
+
 	const Config *config = call->desk->config;
 	FetchCall *fetch = g_new0(FetchCall, 1);
 	fetch->call = call;
@@ -229,10 +288,12 @@ run(Call *call)
 
 const Builtin fetch_builtin = {
 	.name = FETCH_TOOL,
-	.description = "Read a public web page, feed, image or PDF. Copy a link exactly: "
-	               "other URLs may need approval.",
+	.description =
+	    "Read a public web page, feed, image or document. Copy a link exactly: "
+	    "other URLs may need approval.",
 	.parameters = parameters,
 	.risk = RISK_READ,
+	.expand = expand,
 	.assess = assess,
 	.run = run,
 };

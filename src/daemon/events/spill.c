@@ -68,15 +68,21 @@ keep(Desk *desk, const char *name, GBytes *bytes, const char *digest, bool priva
 }
 
 char *
+spill_whole(Desk *desk, const char *text, bool private)
+{
+	if (!spill_check(desk, private, NULL))
+		return NULL;
+	g_autoptr(GBytes) bytes = g_bytes_new(text, strlen(text));
+	g_autofree char *digest = text_digest(text, strlen(text));
+	return keep(desk, KEPT_WHOLE, bytes, digest, private);
+}
+
+char *
 spill_text(Desk *desk, const char *text, bool private)
 {
 	if (!spill_is_needed(text))
 		return g_strdup(text);
-	if (!spill_check(desk, private, NULL))
-		return text_clip(text, LARGE, NULL);
-	g_autoptr(GBytes) bytes = g_bytes_new(text, strlen(text));
-	g_autofree char *digest = text_digest(text, strlen(text));
-	g_autofree char *path = keep(desk, KEPT_WHOLE, bytes, digest, private);
+	g_autofree char *path = spill_whole(desk, text, private);
 	return text_clip(text, LARGE, path);
 }
 

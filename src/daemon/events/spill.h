@@ -21,6 +21,9 @@ bool spill_check(Desk *desk, bool private, GError **err);
 /* Whether this attachment can. */
 bool spill_check_file(Desk *desk, const char *name, GBytes *bytes, GError **err);
 
+/* Keeps a text, and returns its absolute path; NULL if it cannot be kept. */
+char *spill_whole(Desk *desk, const char *text, bool private);
+
 /* text itself or, if it is large, its head, its tail and the path of the whole. */
 char *spill_text(Desk *desk, const char *text, bool private);
 

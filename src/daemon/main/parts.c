@@ -5,7 +5,7 @@ const Part *const parts[] = {
 	/* Before any watched folder is read. */
 	&idle_exit_part, &mount_poll_part, &clock_watch_part,
 	/* What all the others use. */
-	&config_part, &history_part, &context_part, &search_part, &dispatch_part,
+	&config_part, &history_part, &context_part, &documents_part, &search_part, &dispatch_part,
 	/* The agent. */
 	&folders_part, &budget_part, &models_part, &mcp_part, &fetch_part, &calls_part, &authorize_part,
 	&prompts_part, &events_part, &scheduler_part, &requests_part,

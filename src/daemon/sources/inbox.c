@@ -6,19 +6,25 @@
  * The claim is durable once the event is. A file in cur/ that no event names
  * was claimed just before a crash, and is read again.
  *
- * A large file is read off the loop. Those after it wait until it is stored, which
- * keeps their order, and keeps one such file in memory at a time.
+ * A large file is read off the loop, and a document is converted in the sandbox. The
+ * files after it wait until it is stored, which keeps their order, and keeps one such
+ * file in memory at a time. Files that are documents by their names start threads of
+ * their own, so they have a queue of their own, and hold up no message.
  */
 #include <fcntl.h>
 #include <string.h>
 #include <sys/stat.h>
 
+#include "base/charset.h"
+#include "base/doctype.h"
 #include "base/id.h"
 #include "base/layout.h"
+#include "base/media.h"
 #include "base/text.h"
 #include "daemon/events/dead_letter.h"
 #include "daemon/events/events.h"
 #include "daemon/events/spill.h"
+#include "daemon/memory/documents.h"
 #include "daemon/outbox/send.h"
 #include "daemon/sources/mail.h"
 #include "inbox/arrivals.h"
@@ -34,12 +40,22 @@
 
 #define LARGE ((off_t)256 * 1024)
 
+typedef struct {
+	GQueue waiting;
+	bool blocked; /* a file is being read off the loop, converted or stored */
+	Job *reader;
+	Extraction *extraction;
+} ClaimQueue;
+
 /* A claimed file, on its way to being an event. */
 typedef struct {
 	Desk *desk;
 	char *file;       /* in cur/ */
 	const char *name; /* the end of that: what its writer called it */
-	bool large;
+	ClaimQueue *queue;
+	bool blocks; /* its queue */
+	json_t *converters;
+	guint next_part; /* to convert */
 	GBytes *bytes;
 	Drop *drop;
 	GPtrArray *digests; /* of the drop's parts */
@@ -49,12 +65,10 @@ typedef struct {
 typedef struct Inbox {
 	Arrivals *arrivals;
 	GHashTable *claims; /* all that are not yet events */
-	GQueue waiting;     /* behind a large file */
-	bool large;         /* such a file is being read, or stored */
-	Job *reader;
+	ClaimQueue events, documents;
 } Inbox;
 
-static void read_waiting(Desk *desk);
+static void read_waiting(ClaimQueue *queue);
 
 static void
 claim_free(void *data)
@@ -64,24 +78,25 @@ claim_free(void *data)
 	g_clear_pointer(&claim->digests, g_ptr_array_unref);
 	g_clear_error(&claim->error);
 	g_bytes_unref(claim->bytes);
+	json_decref(claim->converters);
 	g_free(claim->file);
 	g_free(claim);
 }
 
 static void
-on_large_stored(void *data)
+on_stored(void *data)
 {
-	Desk *desk = data;
-	desk->inbox->large = false;
-	read_waiting(desk);
+	ClaimQueue *queue = data;
+	queue->blocked = false;
+	read_waiting(queue);
 }
 
 static void
 finish(Claim *claim)
 {
 	Desk *desk = claim->desk;
-	if (claim->large)
-		store_then(desk->store, on_large_stored, desk);
+	if (claim->blocks)
+		store_then(desk->store, on_stored, claim->queue);
 	g_hash_table_remove(desk->inbox->claims, claim);
 }
 
@@ -116,21 +131,25 @@ accept_drop(const Claim *claim, Event event)
 		const ParcelPart *part = drop->parts->pdata[i];
 		g_autofree char *line = spill_digested_file(desk, part->name, part->bytes,
 		    claim->digests->pdata[i], media, false);
-		g_string_append_printf(
-		    drop->data, "%s%s", drop->data->len ? "\n" : "", line);
-		event.data = drop->data->str;
+		/* Naming the original of the owner's own note must not taint it. */
+		GString *out =
+		    part->original && !drop->data->len ? drop->text : drop->data;
+		g_string_append_printf(out, "%s%s", out->len ? "\n" : "", line);
 	}
+	event.text = event.text ? drop->text->str : NULL;
+	event.data = text_is_blank(drop->data->str) ? NULL : drop->data->str;
 	event.media = json_array_size(media) ? media : NULL;
 	return (event.text || event.data) && events_accept(desk, &event);
 }
 
 static void
-on_mail_done(bool accepted, const char *error, void *data)
+on_mail_done(bool accepted, const GError *error, void *data)
 {
 	Claim *claim = data;
-	if (error)
-		dead_put_file(claim->desk, claim->file, error);
-	else if (!accepted)
+	/* Without a sandbox the mail stays in cur/, where the next start finds it. */
+	if (error && error_status(error) != EX_UNAVAILABLE)
+		dead_put_file(claim->desk, claim->file, error->message);
+	else if (!error && !accepted)
 		discard(claim->desk, claim->file);
 	finish(claim);
 }
@@ -169,7 +188,8 @@ read_claim(void *data)
 	    openat(claim->desk->root, CUR_DIR, O_PATH | O_DIRECTORY | O_CLOEXEC);
 	claim->bytes = file_read_beneath(cur, claim->file, DROP_LIMIT, &claim->error);
 	if (claim->bytes)
-		claim->drop = drop_parse(claim->name, claim->bytes, &claim->error);
+		claim->drop = drop_parse(
+		    claim->name, claim->bytes, claim->converters, &claim->error);
 	claim->digests = g_ptr_array_new_with_free_func(g_free);
 	for (guint i = 0; claim->drop && i < claim->drop->parts->len; i++) {
 		GBytes *bytes = ((const ParcelPart *)claim->drop->parts->pdata[i])->bytes;
@@ -229,12 +249,57 @@ accept_claim(Claim *claim)
 	finish(claim);
 }
 
+static void convert_parts(Claim *claim);
+
+static void
+on_converted(const Extracted *result, void *data)
+{
+	Claim *claim = data;
+	claim->queue->extraction = NULL;
+	documents_report(claim->desk, result);
+	const ParcelPart *part = claim->drop->parts->pdata[claim->next_part++];
+	/* Without a sandbox, HTML and the like are still text. */
+	bool as_it_is = result->error && error_status(result->error) == EX_UNAVAILABLE &&
+	    charset_is_text(part->bytes) &&
+	    !media_type(
+	        g_bytes_get_data(part->bytes, NULL), g_bytes_get_size(part->bytes));
+	g_autofree char *text =
+	    as_it_is ? text_decode_bytes(part->bytes, NULL) : documents_text(result);
+	drop_add_data(claim->drop, part->name, text);
+	convert_parts(claim);
+}
+
+/* Converts the claim's documents one after another, and then accepts it. */
+static void
+convert_parts(Claim *claim)
+{
+	for (; claim->drop && claim->next_part < claim->drop->parts->len;
+	     claim->next_part++) {
+		const ParcelPart *part = claim->drop->parts->pdata[claim->next_part];
+		if (!part->convertible)
+			continue;
+		if (claim->drop->data->len > DROP_LIMIT) {
+			drop_add_data(claim->drop, part->name,
+			    "[Not read: the attachments have too much text.]");
+			continue;
+		}
+		claim->queue->blocked = claim->blocks = true;
+		claim->queue->extraction = documents_extract(claim->desk,
+		    (ExtractRequest){ .bytes = part->bytes,
+		        .name = part->name,
+		        .done = on_converted,
+		        .data = claim });
+		return;
+	}
+	accept_claim(claim);
+}
+
 static void
 on_large_read(void *data)
 {
 	Claim *claim = data;
-	g_clear_pointer(&claim->desk->inbox->reader, job_free);
-	accept_claim(claim);
+	g_clear_pointer(&claim->queue->reader, job_free);
+	convert_parts(claim);
 }
 
 static bool
@@ -247,17 +312,16 @@ is_large(const Claim *claim)
 }
 
 static void
-read_waiting(Desk *desk)
+read_waiting(ClaimQueue *queue)
 {
-	Inbox *inbox = desk->inbox;
 	for (Claim *claim;
-	     !inbox->large && (claim = g_queue_pop_head(&inbox->waiting));) {
+	     !queue->blocked && (claim = g_queue_pop_head(&queue->waiting));) {
 		if (is_large(claim)) {
-			inbox->large = claim->large = true;
-			inbox->reader = job_start(read_claim, on_large_read, claim);
+			queue->blocked = claim->blocks = true;
+			queue->reader = job_start(read_claim, on_large_read, claim);
 		} else {
 			read_claim(claim);
-			accept_claim(claim);
+			convert_parts(claim);
 		}
 	}
 }
@@ -270,8 +334,12 @@ take(Desk *desk, const char *file)
 	claim->file = g_strdup(file);
 	claim->name = dead_own_name(desk, claim->file + ID_LENGTH + 1);
 	g_hash_table_add(desk->inbox->claims, claim);
-	g_queue_push_tail(&desk->inbox->waiting, claim);
-	read_waiting(desk);
+	claim->converters = json_incref(documents_converters(desk));
+	claim->queue = doctype_has_name(claim->converters, claim->name)
+	    ? &desk->inbox->documents
+	    : &desk->inbox->events;
+	g_queue_push_tail(&claim->queue->waiting, claim);
+	read_waiting(claim->queue);
 }
 
 /* Shortens a name in the middle: its end has the type, its start any uid in dead/. */
@@ -363,16 +431,24 @@ configure(Desk *desk)
 static bool
 busy(Desk *desk)
 {
-	return desk->inbox->large ||
+	return desk->inbox->events.blocked || desk->inbox->documents.blocked ||
 	    (!desk_is_leaving(desk) && arrivals_are_due(desk->inbox->arrivals));
+}
+
+static void
+queue_clear(ClaimQueue *queue)
+{
+	g_clear_pointer(&queue->reader, job_free);
+	g_clear_pointer(&queue->extraction, extract_cancel);
+	g_queue_clear(&queue->waiting);
 }
 
 static void
 stop(Desk *desk)
 {
 	g_clear_pointer(&desk->inbox->arrivals, arrivals_free);
-	g_clear_pointer(&desk->inbox->reader, job_free);
-	g_queue_clear(&desk->inbox->waiting);
+	queue_clear(&desk->inbox->events);
+	queue_clear(&desk->inbox->documents);
 	g_hash_table_unref(desk->inbox->claims);
 	g_free(desk->inbox);
 }

@@ -1,5 +1,6 @@
 #include "daemon/sources/mail.h"
 
+#include "daemon/memory/documents.h"
 #include "daemon/sources/mail_event.h"
 #include "daemon/sources/maildir_source.h"
 #include "daemon/sources/sources.h"
@@ -39,14 +40,15 @@ inbox_mail_free(void *data)
 }
 
 static void
-on_extracted(const MailMessage *parsed, const GError *err, void *data)
+on_extracted(const Extracted *result, void *data)
 {
 	Desk *desk = data;
 	InboxMail *queued = g_queue_pop_head(&desk->mail->queued);
 	Event base = event_from_json(queued->base);
 	desk->mail->extraction = NULL;
-	queued->done(parsed && mail_event_accept(desk, &base, "mail", parsed),
-	    err ? err->message : NULL, queued->data);
+	documents_report(desk, result);
+	queued->done(result->mail && mail_event_accept(desk, &base, "mail", result->mail),
+	    result->error, queued->data);
 	inbox_mail_free(queued);
 	read_next(desk);
 }
@@ -56,8 +58,11 @@ read_next(Desk *desk)
 {
 	const InboxMail *queued = g_queue_peek_head(&desk->mail->queued);
 	if (queued && !desk->mail->extraction)
-		desk->mail->extraction =
-		    extract_mail(desk->path, queued->bytes, on_extracted, desk);
+		desk->mail->extraction = documents_extract(desk,
+		    (ExtractRequest){ .bytes = queued->bytes,
+		        .mail = true,
+		        .done = on_extracted,
+		        .data = desk });
 }
 
 void

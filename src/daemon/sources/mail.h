@@ -7,7 +7,7 @@
 #include "daemon/desk/desk.h"
 
 /* accepted is false, with no error, for a repeat and for mail that would loop. */
-typedef void MailDone(bool accepted, const char *error, void *data);
+typedef void MailDone(bool accepted, const GError *error, void *data);
 
 /*
  * Extracts a mail, and accepts a copy of base with it filled in. done runs in that

@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "daemon/events/events.h"
+#include "daemon/memory/documents.h"
 #include "daemon/outbox/send.h"
 #include "daemon/sources/mail_event.h"
 #include "daemon/sources/sources.h"
@@ -83,13 +84,14 @@ finish_reading(MaildirSource *source, const GError *err)
 }
 
 static void
-on_extracted(const MailMessage *parsed, const GError *err, void *data)
+on_extracted(const Extracted *result, void *data)
 {
 	MaildirSource *source = data;
 	source->extraction = NULL;
-	if (parsed)
-		accept_mail(source, parsed);
-	finish_reading(source, err);
+	documents_report_missing(source->desk, result->missing);
+	if (result->mail)
+		accept_mail(source, result->mail);
+	finish_reading(source, result->error);
 }
 
 static void
@@ -109,8 +111,11 @@ read_next(void *data)
 	g_autoptr(GBytes) bytes =
 	    file_read(AT_FDCWD, source->reading->path, EXTRACT_LIMIT, &err);
 	if (bytes)
-		source->extraction =
-		    extract_mail(source->desk->path, bytes, on_extracted, source);
+		source->extraction = documents_extract(source->desk,
+		    (ExtractRequest){ .bytes = bytes,
+		        .mail = true,
+		        .done = on_extracted,
+		        .data = source });
 	else
 		finish_reading(source, err);
 }

@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "base/layout.h"
+#include "base/number.h"
 #include "base/schema.h"
 #include "base/text.h"
 #include "daemon/tools/authorize.h"
@@ -144,8 +145,10 @@ check_not_duplicate(const Call *call, GError **err)
 		const json_t *earlier = json_array_get(calls, i);
 		if (field_is(earlier, "id", call->id))
 			break;
-		if (field_is(earlier, "name", call->tool) &&
-		    json_equal(json_object_get(earlier, "args"), call->args))
+		g_autoptr(json_t) args = field_is(earlier, "name", call->tool)
+		    ? schema_coerce(tool->parameters, json_object_get(earlier, "args"))
+		    : NULL;
+		if (json_same(args, call->args))
 			return fail(err, EX_USAGE,
 			    "Not run: this step has made the same call already. To repeat it, call it in the next step.");
 	}
@@ -165,15 +168,32 @@ drop_nulls(Call *call)
 			json_object_set(call->args, name, value);
 }
 
+static const json_t *
+parameters_of(const Call *call)
+{
+	return json_object_get(
+	    json_object_get(all_offers(call->desk), call->tool), "parameters");
+}
+
+static bool
+expand(Call *call, GError **err)
+{
+	const Builtin *builtin = builtin_find(call->desk->builtins, call->tool);
+	return !builtin || !builtin->expand || builtin->expand(call, err);
+}
+
 void
 calls_submit(Call *call)
 {
 	if (builtin_find(call->desk->builtins, call->tool))
 		drop_nulls(call);
+	g_autoptr(json_t) written = call->args;
+	call->args = schema_coerce(parameters_of(call), written);
 	g_autoptr(GError) err = NULL;
 	if (!store_only_builtin(call) && exec_has_intent(call))
 		calls_execute(call);
-	else if (calls_check(call, &err) && check_not_duplicate(call, &err))
+	else if (calls_check(call, &err) && check_not_duplicate(call, &err) &&
+	    expand(call, &err))
 		authorize_call(call);
 	else
 		call_fail(call, "%s", err->message);
