@@ -23,7 +23,6 @@ static const struct {
 	{ MEMORY_DIR "/knowledge", AREA_KNOWLEDGE },
 	{ SENT_DIR, AREA_SENT },
 	{ MEMORY_DIR, AREA_NOTES },
-	{ "work", AREA_WORK },
 };
 
 static char *
@@ -63,8 +62,10 @@ place_resolve(const char *given, const char *const *folders, GError **err)
 			return join_beneath(*folders, rest, err);
 	if ((rest = path_within(relative, MEMORY_DIR)))
 		return join_beneath(MEMORY_DIR, rest, err);
-	if ((rest = path_within(relative, "work")))
-		return join_beneath("work", rest, err);
+	if (path_within(relative, "work")) {
+		fail(err, EX_DATAERR, "%s is a file in work/, and no note.", given);
+		return NULL;
+	}
 	if (relative == given || !*relative)
 		return join_beneath(MEMORY_DIR, relative, err);
 	fail(err, EX_DATAERR, "The path %s is not in /memories.", given);
@@ -92,7 +93,7 @@ bool
 place_is_external(const char *path)
 {
 	Area area = place_area(path);
-	return area == AREA_KNOWLEDGE || area == AREA_WORK || area == AREA_OUTSIDE;
+	return area == AREA_KNOWLEDGE || area == AREA_OUTSIDE;
 }
 
 bool

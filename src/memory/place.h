@@ -22,13 +22,12 @@ typedef enum {
 	AREA_INSTRUCTIONS,
 	AREA_KNOWLEDGE,
 	AREA_SENT,
-	AREA_WORK,
 	AREA_OUTSIDE,
 } Area;
 
 /*
  * "/memories/x", "memory/x" and "x" are all memory/x. Besides memory/, it may
- * lead into work/ or one of the NULL-terminated folders, and has no dot component.
+ * lead into one of the NULL-terminated folders, and has no dot component.
  */
 char *place_resolve(const char *given, const char *const *folders, GError **err);
 

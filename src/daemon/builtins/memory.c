@@ -13,7 +13,7 @@
 #define PREVIEW_BYTES 2000
 
 /*
- * Programs in the sandbox print where work/ really is. The rest of the desk stays
+ * A note may be named by its real path. The rest of the desk stays
  * out of reach, even if an outside folder has the desk in it.
  */
 static char *
@@ -103,7 +103,8 @@ memory_assess(const Call *call, Assessment *assessment)
 		return;
 	}
 	/* Nobody is asked about a call that will be refused. */
-	g_autoptr(MemoryPlan) plan = memory_plan(call, NULL);
+	g_autoptr(MemoryPlan) plan =
+	    memory_names_file(call) ? NULL : memory_plan(call, NULL);
 	if (!plan)
 		return;
 	assessment->concern = plan->concern;
@@ -131,7 +132,8 @@ preview_change(GString *out, const MemoryChange *change)
 static char *
 memory_preview(const Call *call, GError **err)
 {
-	g_autoptr(MemoryPlan) plan = only_views(call) ? NULL : memory_plan(call, err);
+	g_autoptr(MemoryPlan) plan =
+	    only_views(call) || memory_names_file(call) ? NULL : memory_plan(call, err);
 	if (!plan)
 		return NULL;
 	GString *out = g_string_new(NULL);
@@ -201,7 +203,12 @@ static void
 memory_run(Call *call)
 {
 	g_autoptr(GError) err = NULL;
-	if (!(only_views(call) ? memory_view(call, &err) : memory_write(call, &err)))
+	bool file = memory_names_file(call);
+	if (only_views(call))
+		(file ? memory_view_file : memory_view)(call, &err);
+	else
+		(file ? memory_edit_file : memory_write)(call, &err);
+	if (err)
 		call_fail(call, "%s", err->message);
 }
 
@@ -210,7 +217,7 @@ const Builtin memory_builtin = {
 	.description =
 	    "Remember and recall. `create` with path and file_text saves a file in /memories: notes/TOPIC.md (facts), tasks/ (progress; status: done closes one), "
 	    "skills/NAME/SKILL.md, private/ (sensitive). Front matter may set description, subject, type, confidence, expires, pin (true: in every run). "
-	    "View a file before changing it. view also reads work/.",
+	    "View a file before changing it. It also edits files in your folder.",
 	/* clang-format off */
 	.parameters = JSON_TEXT({"type": "object", "properties": {
 		"command": {"type": "string",

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "base/file.h"
-#include "daemon/tools/call.h"
+#include "daemon/tools/folders.h"
 
 #define MEMORY_MAX_FILE MIB
 
@@ -19,8 +19,13 @@ bool memory_fail_to_read(GError **err, const GError *cause, const char *path);
 /* In a private thread, a missing file stands for its twin in private/, if that exists. */
 void memory_follow_private(const Call *call, char **path);
 
-/* Finishes the call, unless it fails. */
+/* Whether the call is about a file in work/, and not about a note. */
+bool memory_names_file(const Call *call);
+
+/* Each finishes the call, now or later, unless it fails. */
 bool memory_view(Call *call, GError **err);
+bool memory_view_file(Call *call, GError **err);
+bool memory_edit_file(Call *call, GError **err);
 
 /* One file's part in a call. Either side is NULL for "no such file". */
 typedef struct {

@@ -49,7 +49,7 @@ bool
 memory_check_writable(const char *path, GError **err)
 {
 	Area area = place_area(path);
-	if (area == AREA_SENT || area == AREA_WORK || area == AREA_OUTSIDE)
+	if (area == AREA_SENT || area == AREA_OUTSIDE)
 		return memory_refuse(err, path, "can only be viewed.");
 	if (place_is_fixed(path) && area != AREA_INSTRUCTIONS)
 		return memory_refuse(

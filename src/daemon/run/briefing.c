@@ -9,6 +9,7 @@
 #include "daemon/memory/context.h"
 #include "daemon/memory/unanswered.h"
 #include "daemon/run/prompts.h"
+#include "daemon/tools/folders.h"
 #include "memory/note_text.h"
 
 /* The time is told again after this long: when a run starts, and while it runs. */
@@ -99,6 +100,14 @@ append_sent(Briefing *briefing)
 	g_autofree char *lines =
 	    prompt_text_new_lines(latest, briefing->session->context->str, "");
 	append_section(briefing, "Last sent to the owner", lines);
+}
+
+static void
+append_folder(Briefing *briefing)
+{
+	g_autofree char *lines = folders_describe(briefing->desk, briefing->thread);
+	if (!strstr(briefing->session->context->str, lines))
+		g_string_append(briefing->out, lines);
 }
 
 static void
@@ -233,6 +242,7 @@ briefing_add(Run *run, json_t *input, const Event *events, size_t count)
 	append_instructions(&briefing);
 	append_memory(&briefing,
 	    briefing.labels.tainted == before.tainted && !briefing.labels.private);
+	append_folder(&briefing);
 	append_agenda(&briefing);
 	append_sent(&briefing);
 	append_section(&briefing, "What the owner may be answering", messages);

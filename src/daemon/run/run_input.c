@@ -12,6 +12,7 @@
 #include "daemon/run/budget.h"
 #include "daemon/run/prompts.h"
 #include "daemon/run/run.h"
+#include "daemon/tools/folders.h"
 
 /* One run takes so many events, or so many bytes of different ones; the rest get the
  * next. */
@@ -126,6 +127,8 @@ run_open_session(Run *run, bool tainted, const ThreadSettings *settings, bool co
 	g_autofree char *folder = workdir_name(run->thread->name, settings);
 	if (!compacted && workdir_is_timers(folder))
 		field_set_str(fields, "folder", folder);
+	else if (!compacted)
+		folders_start_afresh(run->desk, folder);
 	run_record(run, "session", fields);
 }
 

@@ -9,6 +9,7 @@
 #include "daemon/run/budget.h"
 #include "daemon/run/prompts.h"
 #include "daemon/run/run.h"
+#include "daemon/tools/folders.h"
 
 #define FIRST_RETRY (500 * G_TIME_SPAN_MILLISECOND)
 #define RAREST_RETRY (15 * G_TIME_SPAN_MINUTE)
@@ -47,7 +48,9 @@ run_restart(Run *run)
 	Thread *thread = run->thread;
 	g_autofree char *handover = compact_handover(thread);
 	run_open_session(run, thread->session.tainted, thread->settings, true);
-	tell(run, handover);
+	g_autofree char *folder = folders_describe(run->desk, thread);
+	run_record(
+	    run, "input", json_pack("{ss ss}", "context", folder, "text", handover));
 }
 
 static void

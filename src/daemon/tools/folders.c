@@ -118,7 +118,7 @@ folders_start_afresh(Desk *desk, const char *folder)
 	g_autofree char *work = workdir_root(desk->path);
 	g_autofree char *path = workdir_path(work, folder);
 	bool private = workdir_is_private(work, folder);
-	if (workdir_is_timers(folder) || (!private && !file_exists(AT_FDCWD, path)))
+	if (!private && !file_exists(AT_FDCWD, path))
 		return;
 	/* The folder stays while an approved call relies on it, and so do its labels. */
 	if (path_locks_blocker(folders_locks(desk), NULL, PATH_WRITE, path) ||
@@ -139,8 +139,10 @@ folders_start_afresh(Desk *desk, const char *folder)
 }
 
 char *
-folders_describe(Desk *desk, const char *folder)
+folders_describe(Desk *desk, const Thread *thread)
 {
+	g_autofree char *folder =
+	    g_strdup(thread->session.folder) ?: workdir_name(thread->name, NULL);
 	g_autofree char *work = workdir_root(desk->path);
 	g_autofree char *path = workdir_path(work, folder);
 	g_autofree char *reach = shell_describe(desk, work);
@@ -154,7 +156,8 @@ folders_describe(Desk *desk, const char *folder)
 			g_string_append_printf(
 			    line, " Earlier sessions' files: %s", aside);
 	}
-	return g_string_free(g_string_append(line, "\n\n"), FALSE);
+	g_autofree char *text = g_string_free(g_string_append(line, "\n\n"), FALSE);
+	return g_utf8_make_valid(text, -1);
 }
 
 /* The part of given that follows work/, or NULL. */

@@ -29,11 +29,11 @@ FolderUse *folder_use_new(const Call *call, bool tainted, bool private, GError *
 void folder_use_free(FolderUse *use);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(FolderUse, folder_use_free)
 
-/* For a fresh session: moves the files of a thread's folder aside. A timer's stay. */
+/* For a fresh session: moves the files of a thread's folder aside. */
 void folders_start_afresh(Desk *desk, const char *folder);
 
 /* The line that tells the model where it may read and write. */
-char *folders_describe(Desk *desk, const char *folder);
+char *folders_describe(Desk *desk, const Thread *thread);
 
 /* A file or folder in work/, as one call may see it. It need not exist. */
 typedef struct {
