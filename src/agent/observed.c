@@ -47,9 +47,9 @@ tool_name(const json_t *record)
 static const char *
 bad_end(const json_t *record)
 {
-	/* An error with "seen" is a look at a file that is not there, which is an answer.
-	 */
-	if (!field_bool(record, "error") || json_object_get(record, "seen"))
+	/* A view of a note that is not there has answered its question. */
+	if (!field_bool(record, "error") ||
+	    (field_is(record, "tool", "memory") && json_object_get(record, "seen")))
 		return NULL;
 	if (field_bool(record, "unknown"))
 		return UNKNOWN;
