@@ -5,6 +5,7 @@
 # than the window that is given here, at higher prices. Models that can also be run at home are
 # listed as PROVIDER/NAME, and cost this only there.
 #
+# Each entry must stay on one line.
 # The figures are those of LiteLLM 1.116.0's table, with which make test-peers compares them.
 
 # Anthropic

@@ -24,13 +24,12 @@ normal_name(const char *name)
 	return g_strdelimit(g_ascii_strdown(name, -1), ".", '-');
 }
 
-/* The entries by normal name. The shipped file needs no check: a test makes that. */
+/* The entries by normal name. */
 static json_t *
-read_prices(int dir, const char *path, bool check, GError **err)
+parse_prices(const char *text, GError **err)
 {
-	g_autofree char *text = file_read_text(dir, path, MIB, err);
-	g_autoptr(Yaml) yaml = text ? yaml_parse(text, path, 1, err) : NULL;
-	if (!yaml || (check && !yaml_check(yaml, NULL, schema, err)))
+	g_autoptr(Yaml) yaml = text ? yaml_parse(text, PRICES_FILE, 1, err) : NULL;
+	if (!yaml || !yaml_check(yaml, NULL, schema, err))
 		return NULL;
 	json_t *prices = json_object(), *entry;
 	const char *name;
@@ -41,11 +40,64 @@ read_prices(int dir, const char *path, bool check, GError **err)
 	return prices;
 }
 
-static void *
-read_shipped(G_GNUC_UNUSED void *data)
+static json_t *
+read_own(int root, GError **err)
+{
+	g_autofree char *text = file_read_text(root, PRICES_FILE, MIB, err);
+	return parse_prices(text, err);
+}
+
+/* The names under which a model may be listed, the most exact first. */
+static json_t *
+possible_keys(const char *provider, const char *name)
+{
+	json_t *keys = json_array();
+	g_autofree char *exact = normal_name(name);
+	g_auto(GStrv) undated = g_regex_split_simple(
+	    "(-latest|[-@]\\d{4}-?\\d\\d-?\\d\\d)?(-v\\d+:\\d+)?$", exact, 0, 0);
+	/* A name is never matched by its start alone: gpt-5-pro costs twelve times gpt-5.
+	 */
+	for (int i = 0; i < 2 && undated[0]; i++) {
+		const char *whole = i ? undated[0] : exact, *slash = strrchr(whole, '/');
+		g_autofree char *hosted = g_strconcat(provider ?: "", "/", whole, NULL);
+		strings_add(keys, hosted);
+		strings_add(keys, whole);
+		/* Gateways put the maker first: anthropic/claude, us.anthropic.claude. */
+		strings_add(keys, slash ? slash + 1 : whole);
+		strings_add(keys, strstr(whole, "claude-") ?: whole);
+	}
+	return keys;
+}
+
+/* Parses only the line of the first of keys: the whole file would double status's time.
+ */
+static json_t *
+read_shipped(const json_t *keys)
 {
 	g_autofree char *path = file_beside_program("share/skel/" PRICES_FILE);
-	return read_prices(AT_FDCWD, path, false, NULL);
+	g_autofree char *text = file_read_text(AT_FDCWD, path, MIB, NULL);
+	g_autofree char *normal = normal_name(text ?: "");
+	for (size_t i = 0; i < json_array_size(keys); i++) {
+		g_autofree char *start = g_strconcat(
+		    "\n", json_string_value(json_array_get(keys, i)), ": {", NULL);
+		const char *found = strstr(normal, start);
+		if (!found)
+			continue;
+		g_autofree char *line =
+		    g_strndup(text + (found + 1 - normal), strcspn(found + 1, "\n"));
+		return parse_prices(line, NULL);
+	}
+	return NULL;
+}
+
+static json_t *
+first_entry(const json_t *prices, const json_t *keys)
+{
+	json_t *entry = NULL;
+	for (size_t i = 0; !entry && i < json_array_size(keys); i++)
+		entry =
+		    json_object_get(prices, json_string_value(json_array_get(keys, i)));
+	return entry;
 }
 
 bool
@@ -53,45 +105,19 @@ prices_check(int root, GError **err)
 {
 	if (!file_exists(root, PRICES_FILE))
 		return true;
-	g_autoptr(json_t) prices = read_prices(root, PRICES_FILE, true, err);
+	g_autoptr(json_t) prices = read_own(root, err);
 	return prices != NULL;
-}
-
-/* A name is never matched by its start alone: gpt-5-pro costs twelve times gpt-5. */
-static const json_t *
-find_entry(const json_t *prices, const char *provider, const char *name)
-{
-	if (!prices)
-		return NULL;
-	g_autofree char *exact = normal_name(name);
-	g_auto(GStrv) undated = g_regex_split_simple(
-	    "(-latest|[-@]\\d{4}-?\\d\\d-?\\d\\d)?(-v\\d+:\\d+)?$", exact, 0, 0);
-	for (int i = 0; i < 2 && undated[0]; i++) {
-		const char *whole = i ? undated[0] : exact;
-		g_autofree char *hosted = g_strconcat(provider ?: "", "/", whole, NULL);
-		/* Gateways put the maker first: anthropic/claude, us.anthropic.claude. */
-		const char *slash = strrchr(whole, '/');
-		const char *keys[] = { hosted, whole, slash ? slash + 1 : whole,
-			strstr(whole, "claude-") ?: whole };
-		for (size_t j = 0; j < G_N_ELEMENTS(keys); j++)
-			if (json_object_get(prices, keys[j]))
-				return json_object_get(prices, keys[j]);
-	}
-	return NULL;
 }
 
 json_t *
 prices_find(int root, const char *provider, const char *name)
 {
-	static GOnce once = G_ONCE_INIT;
-	const json_t *shipped =
-	    find_entry(g_once(&once, read_shipped, NULL), provider, name);
-	g_autoptr(json_t) prices =
-	    root < 0 ? NULL : read_prices(root, PRICES_FILE, true, NULL);
-	json_t *entry = json_deep_copy(find_entry(prices, provider, name) ?: shipped);
-	if (entry && shipped && !json_object_get(entry, "window") &&
-	    json_object_get(shipped, "window"))
-		json_object_set_new(
-		    entry, "window", json_integer(field_int(shipped, "window")));
-	return entry;
+	g_autoptr(json_t) keys = possible_keys(provider, name);
+	g_autoptr(json_t) own = root < 0 ? NULL : read_own(root, NULL);
+	g_autoptr(json_t) shipped = read_shipped(keys);
+	json_t *listed = first_entry(shipped, keys),
+	       *entry = first_entry(own, keys) ?: listed;
+	if (!json_object_get(entry, "window"))
+		json_object_set(entry, "window", json_object_get(listed, "window"));
+	return json_incref(entry);
 }
