@@ -14,7 +14,7 @@ static const char schema[] = JSON_TEXT({
 		"dedupe": {"type": "string", "format": "x-duration"},
 		"model": {}, "models": {}, "fallback": {}, "limits": {},
 		"policy": {}, "approvals": {}, "approvers": {}, "fetch": {}, "sandbox": {},
-		"convert": {}, "knowledge": {}, "embeddings": {}, "retention": {},
+		"convert": {}, "knowledge": {}, "embeddings": {}, "transcription": {}, "retention": {},
 		"listen": {}, "page": {}, "webhooks": {}, "sources": {}, "channels": {}, "outbox": {},
 		"mirror": {}
 	}

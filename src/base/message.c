@@ -1,5 +1,7 @@
 #include "base/message.h"
 
+#include <string.h>
+
 #include "base/text.h"
 
 static const char *const kind_names[] = {
@@ -27,6 +29,9 @@ message_render(const Message *message, GTimeZone *zone)
 	    message->tainted ? "external" : NULL, "private",
 	    message->private ? json_true() : NULL, "did", message->did, "saw",
 	    message->saw, "to", message->to);
+	field_set_str(fields, "format", message->markdown ? "markdown" : NULL);
+	field_set_flag(fields, "service", message->service);
+	field_set_array(fields, "files", message->files);
 	return note_render(fields, message->text);
 }
 
@@ -44,6 +49,9 @@ message_from_note(const Note *note)
 		.priority = priority_from_name(field_str(fields, "priority")),
 		.tainted = field_is(fields, "trust", "external"),
 		.private = field_bool(fields, "private"),
+		.markdown = field_is(fields, "format", "markdown"),
+		.service = field_bool(fields, "service"),
+		.files = json_object_get(fields, "files"),
 		.did = json_object_get(fields, "did"),
 		.saw = json_object_get(fields, "saw"),
 		.to = json_object_get(fields, "to"),
@@ -62,4 +70,11 @@ message_saw_line(const json_t *saw)
 	g_autofree char *joined = strings_join(saw, "; ");
 	g_autofree char *line = text_line(joined, 2000);
 	return *line ? g_strconcat("[nightdesk] ", line, NULL) : NULL;
+}
+
+const char *
+message_file_name(const char *path)
+{
+	const char *slash = strrchr(path, '/');
+	return slash ? slash + 1 : path;
 }

@@ -9,6 +9,9 @@
 /* In the Message-ID of the desk's own mail, after the message's id. */
 #define LETTER_OWN_MARK ".nightdesk@"
 
+/* Has a folder for each message with files, which holds copies of them. */
+#define MESSAGE_FILES_DIR "spool/outbox/files"
+
 typedef enum {
 	MESSAGE_REPLY,   /* answers the owner */
 	MESSAGE_UPDATE,  /* the agent speaks unasked */
@@ -26,12 +29,17 @@ typedef struct {
 	MessageKind kind;
 	Priority priority;
 	bool tainted;
-	bool private; /* it may quote a private note, so its words stay out of git */
-	bool timed;   /* the owner asked to get it now; not in its file */
+	bool private;  /* it may quote a private note, so its words stay out of git */
+	bool timed;    /* the owner asked to get it now; not in its file */
+	bool markdown; /* text is the model's, and may be rendered; else it stays literal
+	                */
+	bool
+	    service; /* it answers a verb or the like, and is no part of a conversation */
 	Time time;
-	json_t *did; /* the tools that ran and the notes that changed */
-	json_t *saw; /* lines in the daemon's words: see agent/observed.h */
-	json_t *to;  /* channels, in place of its route */
+	json_t *files; /* paths in MESSAGE_FILES_DIR */
+	json_t *did;   /* the tools that ran and the notes that changed */
+	json_t *saw;   /* lines in the daemon's words: see agent/observed.h */
+	json_t *to;    /* channels, in place of its route */
 } Message;
 
 const char *message_kind_name(MessageKind kind);
@@ -43,3 +51,6 @@ Message message_from_note(const Note *note);
 
 /* A message's saw as the one line that goes under its text; NULL if there is none. */
 char *message_saw_line(const json_t *saw);
+
+/* What one of a message's files is called. */
+const char *message_file_name(const char *path);

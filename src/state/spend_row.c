@@ -56,3 +56,19 @@ spend_left_today(const Table *table, const Config *config, Time now, double shar
 	return (Spend){ .usd = limit.usd * share + spend.base.usd - spend.used.usd,
 		.tokens = tokens + spend.base.tokens - spend.used.tokens };
 }
+
+json_t *
+spend_row_days(const Table *table, GTimeZone *zone, Time now, int count)
+{
+	json_t *days = json_array();
+	g_autoptr(GDateTime) utc = g_date_time_new_from_unix_utc(now / G_USEC_PER_SEC);
+	g_autoptr(GDateTime) today = g_date_time_to_timezone(utc, zone);
+	for (int ago = count - 1; ago >= 0; ago--) {
+		g_autoptr(GDateTime) date = g_date_time_add_days(today, -ago);
+		g_autofree char *day = g_date_time_format(date, "%F");
+		json_t *row = json_pack("{ss}", "day", day);
+		spend_add_to_json(row, spend_row_get(table, NULL, day).used);
+		json_array_append_new(days, row);
+	}
+	return days;
+}

@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "base/clock.h"
 #include "base/config.h"
 #include "base/limits.h"
 #include "store/store.h"
@@ -24,3 +25,6 @@ void spend_row_put(Store *store, const char *payer, const char *day, DaySpend sp
 
 /* What is left of this share of the desk's daily limits on money and tokens. */
 Spend spend_left_today(const Table *table, const Config *config, Time now, double share);
+
+/* The desk's last so many days, oldest first: [{day, usd, tokens, runs}]. */
+json_t *spend_row_days(const Table *table, GTimeZone *zone, Time now, int count);

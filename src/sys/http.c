@@ -29,6 +29,7 @@ struct Transfer {
 	HttpRequest request; /* of which only body and the callbacks are kept alive */
 	HttpResponse response;
 	struct curl_slist *headers;
+	curl_mime *form;
 	size_t received;
 	char error[CURL_ERROR_SIZE];
 };
@@ -51,6 +52,7 @@ http_cancel(Transfer *transfer)
 	curl_multi_remove_handle(http->multi, transfer->response.easy);
 	curl_easy_cleanup(transfer->response.easy);
 	curl_slist_free_all(transfer->headers);
+	curl_mime_free(transfer->form);
 	g_bytes_unref(transfer->request.body);
 	g_string_free(transfer->response.body, TRUE);
 	g_free(transfer);
@@ -268,6 +270,14 @@ http_start(Http *http, const HttpRequest *request)
 	transfer_move(transfer, &http->starting);
 	g_source_set_ready_time(&http->source, 0);
 	return transfer;
+}
+
+curl_mime *
+http_form(Transfer *transfer)
+{
+	transfer->form = curl_mime_init(transfer->response.easy);
+	curl_easy_setopt(transfer->response.easy, CURLOPT_MIMEPOST, transfer->form);
+	return transfer->form;
 }
 
 const char *

@@ -49,6 +49,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Http, http_free)
 
 Transfer *http_start(Http *http, const HttpRequest *request);
 
+/* Makes the body a form, which the caller fills at once. The transfer owns it. */
+curl_mime *http_form(Transfer *transfer);
+
 /* done is not called. Not from within its own done, nor any transfer's chunk. */
 void http_cancel(Transfer *transfer);
 

@@ -115,23 +115,6 @@ read_runs(const Desk *desk)
 	return runs;
 }
 
-static json_t *
-read_days(const Desk *desk)
-{
-	json_t *days = json_array();
-	g_autoptr(GDateTime) utc =
-	    g_date_time_new_from_unix_utc(desk_now(desk) / G_USEC_PER_SEC);
-	g_autoptr(GDateTime) today = g_date_time_to_timezone(utc, desk->config->zone);
-	for (int ago = DAYS - 1; ago >= 0; ago--) {
-		g_autoptr(GDateTime) date = g_date_time_add_days(today, -ago);
-		g_autofree char *day = g_date_time_format(date, "%F");
-		json_t *row = json_pack("{ss}", "day", day);
-		spend_add_to_json(row, spend_row_get(desk->table, NULL, day).used);
-		json_array_append_new(days, row);
-	}
-	return days;
-}
-
 void
 page_data_desk(Desk *desk, json_t *view)
 {
@@ -144,7 +127,8 @@ page_data_desk(Desk *desk, json_t *view)
 	json_object_del(overview, "backlog_seconds");
 	json_object_update_new(view,
 	    json_pack("{so so so so}", "overview", overview, "messages",
-	        read_messages(desk), "runs", read_runs(desk), "days", read_days(desk)));
+	        read_messages(desk), "runs", read_runs(desk), "days",
+	        spend_row_days(desk->table, desk->config->zone, desk_now(desk), DAYS)));
 }
 
 bool
