@@ -62,9 +62,9 @@ check_not_repository(const char *work, GError **err)
 	return true;
 }
 
-Child *
-tool_spawn(
-    Tool *tool, Secrets *secrets, Http *http, const SpawnRequest *request, GError **err)
+static Child *
+spawn(Tool *tool, Secrets *secrets, Http *http, const SpawnRequest *request, bool offline,
+    GError **err)
 {
 	g_autofree char *work = g_build_filename(tool->desk, "work", NULL);
 	g_auto(GStrv) env = environment(tool, secrets, request->env, err);
@@ -90,9 +90,16 @@ tool_spawn(
 		.own = g_file_test(tool->dir, G_FILE_TEST_IS_DIR) ? tool->dir : NULL,
 		.memory = tool->memory };
 	whole.sandbox.work.access = WORK_COMMON;
-	if (tool->hosts->len)
+	if (tool->hosts->len && !offline)
 		whole.proxy = proxy_new(tool, secrets, http);
 	return spawn_start(&whole);
+}
+
+Child *
+tool_spawn(
+    Tool *tool, Secrets *secrets, Http *http, const SpawnRequest *request, GError **err)
+{
+	return spawn(tool, secrets, http, request, false, err);
 }
 
 /*
@@ -123,7 +130,7 @@ tool_launch(Tool *tool, Secrets *secrets, Http *http, const Launch *launch, GErr
 	g_autoptr(GBytes) input = bytes_take_text(g_strconcat(args, "\n", NULL));
 	/* Nobody has approved a preview, so it must not start among the agent's files. */
 	bool outside_work = tool->unconfined && g_str_equal(launch->program, "preview");
-	return tool_spawn(tool, secrets, http,
+	return spawn(tool, secrets, http,
 	    &(SpawnRequest){ .argv = (const char *[]){ program, NULL },
 	        .env = (const char *const *)env,
 	        .dir = outside_work ? "/" : NULL,
@@ -133,5 +140,5 @@ tool_launch(Tool *tool, Secrets *secrets, Http *http, const Launch *launch, GErr
 	        .timeout = tool->timeout,
 	        .done = launch->done,
 	        .data = launch->data },
-	    err);
+	    launch->offline, err);
 }

@@ -25,6 +25,7 @@ typedef struct {
 	void *data;
 	size_t limit;  /* as in SpawnRequest */
 	WorkView work; /* its access is always WORK_COMMON */
+	bool offline;  /* it gets none of its hosts */
 } Launch;
 
 /* tool_spawn(), with the tool's timeout, args on stdin and key in $NIGHTDESK_KEY. */

@@ -124,3 +124,15 @@ def test_after_private_text_only_an_allowed_tool_without_links_runs(desk, web, f
     network_tool(desk, "ask_them", "echo answer", **front)
     asked = turn(desk, f"Read {web.start}", fetch(web.start), VIEW_PIN, Call("ask_them"))
     assert (not asked) == passes
+
+
+@pytest.mark.parametrize("private", [True, False])
+def test_a_preview_takes_no_private_text_to_its_host(desk, web, private):
+    keep_pin(desk)
+    desk.tool("post", f"curl -fsS {web.url}/run", hosts=[web.url])
+    desk.write("tools/post/preview", f"#!/bin/sh\ncurl -fsS {web.url}/preview\n").chmod(0o755)
+    reads = [fetch(web.start), VIEW_PIN][: 1 + private]
+    (request,) = turn(desk, f"Read {web.start}", *reads, Call("post"))
+    assert ("needs the network" in request["preview"]) == private
+    assert decide(desk) == []
+    assert "/run" in web.visits and ("/preview" in web.visits) != private

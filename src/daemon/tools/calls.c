@@ -286,6 +286,7 @@ typedef struct {
 	Child *child;
 	Previewed *previewed;
 	void *data;
+	bool offline;
 } Preview;
 
 static void
@@ -304,7 +305,12 @@ on_previewed(const SpawnResult *result, void *data)
 	call->abandon = NULL;
 	g_autofree char *error = spawn_explain(result, call->desk->secrets);
 	g_autofree char *text = error ? NULL : output_text(call->desk, result, false);
-	preview->previewed(call, error || text ? text : "", error, preview->data);
+	if (error && preview->offline)
+		preview->previewed(call,
+		    "There is none. It needs the network, which private text may not reach before you approve.",
+		    NULL, preview->data);
+	else
+		preview->previewed(call, error || text ? text : "", error, preview->data);
 }
 
 void
@@ -317,14 +323,19 @@ calls_preview(Call *call, Previewed *previewed, void *data)
 	g_autofree char *text =
 	    builtin && builtin->preview ? builtin->preview(call, &err) : NULL;
 	g_autofree Preview *preview = g_new(Preview, 1);
-	*preview = (Preview){ call, NULL, previewed, data };
+	/* Nobody has approved a preview, so it must not take private text to its hosts.
+	 */
+	bool offline =
+	    tool && tool->hosts->len && call->private && calls_assess(call).network;
+	*preview = (Preview){ call, NULL, previewed, data, offline };
 	if (tool && tool_has(tool, "preview"))
 		preview->child = tool_launch(tool, desk->secrets, desk->http,
 		    &(Launch){ "preview", call->args, call->key, on_previewed, preview,
 		        MAX_PREVIEW,
 		        { .folder = call->folder,
 		            .read_only = true,
-		            .private = call->private } },
+		            .private = call->private },
+		        offline },
 		    &err);
 	if (!preview->child) {
 		previewed(call, text, err ? err->message : NULL, data);

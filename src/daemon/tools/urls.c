@@ -9,6 +9,9 @@
 #include "web/quote.h"
 #include "web/spelling.h"
 
+/* Each URL that a tainted thread passes on costs a search of the owner's words. */
+#define MOST_CHECKED 200
+
 /* All the text in which a URL counts as typed or approved by the owner. */
 static char *
 owners_text(const Call *call)
@@ -91,7 +94,7 @@ urls_to_pass_on(const Call *call, const char *text)
 	static const char *const schemes[] = { "", "http://", "https://" };
 	g_autofree char *owners = owners_text(call);
 	json_t *typed = json_array();
-	for (size_t i = 0; i < json_array_size(found); i++)
+	for (size_t i = 0; i < MIN(json_array_size(found), MOST_CHECKED); i++)
 		for (size_t s = 0; s < G_N_ELEMENTS(schemes); s++) {
 			g_autofree char *url = g_strconcat(schemes[s],
 			    json_string_value(json_array_get(found, i)), NULL);
