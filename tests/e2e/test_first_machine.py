@@ -4,13 +4,14 @@ import subprocess
 
 import pytest
 import vendors
-from harness import SOURCE
+from harness import BUILD, SOURCE
 from scripted import Call
 
 DENIALS = [
     "bwrap: setting up uid map: Permission denied",
     "bwrap: loopback: Failed RTM_NEWADDR: Operation not permitted",
 ]
+MAIL = "From: ann@example.com\nSubject: Lunch\nMessage-ID: <1@example.com>\n\nAt noon?\n"
 
 
 def fake(desk, name, script):
@@ -28,8 +29,8 @@ def run(desk, *command):
 
 
 @pytest.mark.parametrize("denial", DENIALS)
-def test_a_denied_sandbox_is_named_with_its_remedy(bare, model, denial):
-    fake(bare, "bwrap", f"echo '{denial}' >&2; exit 1")
+def test_a_denied_sandbox_is_named_with_its_remedy_and_mail_waits(bare, model, denial):
+    bwrap = fake(bare, "bwrap", f"echo '{denial}' >&2; exit 1")
     remedy = "apparmor/profile install"
     assert remedy in bare.cli("init").stdout
     assert remedy in bare.cli("doctor", "--offline", status=69).stdout
@@ -37,8 +38,13 @@ def test_a_denied_sandbox_is_named_with_its_remedy(bare, model, denial):
     bare.configure(policy={"shell": "allow"})
     model.say(Call("shell", command="true"), "It does not run.")
     bare.drop("Try the shell.")
+    bare.drop(MAIL, name="lunch.eml")
     bare.run()
     assert remedy in bare.texts("notice")[0] and bare.json("status")["dead_events"] == 0
+
+    bwrap.unlink()
+    bare.run()
+    assert "At noon?" in model.requests[-1].text
 
 
 @pytest.fixture
@@ -113,3 +119,15 @@ def test_a_model_that_needs_a_newer_ollama_is_explained(bare, ollama):
     (ollama / "refusal").write_text("Error: pull model manifest: 412:\nThe model requires more.")
     refused = run(bare, "scripts/local-model", "serve", "newest")
     assert refused.returncode == 69 and "newest needs a newer Ollama" in refused.stderr
+
+
+@pytest.mark.skipif(BUILD != SOURCE / "build", reason="scripts/try uses the plain build")
+def test_try_gets_an_answer_from_the_default_model_and_again_after_a_stop(bare, ubuntu, ollama):
+    fake(bare, "make", "true")
+    bare.env["OLLAMA_HOST"] += "/nothing/here"
+    for _ in "12":
+        tried = run(bare, "scripts/try")
+        assert tried.returncode == 0 and "The answer\nok\n" in tried.stdout, tried.stderr
+        assert run(bare, "scripts/local-model", "status").returncode == 0
+        run(bare, "scripts/local-model", "stop")
+    assert {request.model for request in bare.model.requests} == {"qwen3:4b-instruct"}

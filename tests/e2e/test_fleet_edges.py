@@ -1,5 +1,9 @@
 """`nightdesk serve` beside what it does not control."""
 
+import os
+import signal
+from pathlib import Path
+
 from harness import until
 from test_fleet import fleet
 
@@ -25,3 +29,18 @@ def test_a_delivery_that_a_desk_cannot_take_is_to_be_sent_again(fleet):
     fleet.start("--workers=0")
     answer = site.hook("ann/alerts", {})
     assert (answer.status, answer.headers["Retry-After"]) == (503, "60")
+
+
+def test_an_event_is_found_though_the_kernel_dropped_the_word_of_it(fleet, model):
+    ann = fleet.add("ann")
+    fleet.start()
+    fleet.sleeps()
+    fleet.process.send_signal(signal.SIGSTOP)
+    flood = [fleet.path / ".a", fleet.path / ".b"]
+    for path in flood:
+        path.touch()
+    for n in range(int(Path("/proc/sys/fs/inotify/max_queued_events").read_text()) + 1):
+        os.utime(flood[n % 2])
+    ann.drop("Hello?")
+    fleet.process.send_signal(signal.SIGCONT)
+    assert until(ann.texts) == ["ok"]
