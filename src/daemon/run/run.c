@@ -11,6 +11,7 @@
 #include "base/id.h"
 #include "base/layout.h"
 #include "base/text.h"
+#include "daemon/events/events.h"
 #include "daemon/outbox/send.h"
 #include "daemon/run/budget.h"
 #include "daemon/tools/calls.h"
@@ -110,11 +111,13 @@ void
 run_note_message(Desk *desk, const Message *message)
 {
 	Run *run = scheduler_find(desk, message->thread);
-	if (run && run->has_worker)
-		run_record(run, "message",
-		    json_pack("{ss ss ss sO*}", "id", message->id, "kind",
-		        message_kind_name(message->kind), "text", message->text, "saw",
-		        message->saw));
+	if (!run || !run->has_worker)
+		return;
+	json_t *fields = json_pack("{ss ss ss sO*}", "id", message->id, "kind",
+	    message_kind_name(message->kind), "text", message->text, "saw", message->saw);
+	field_set_flag(fields, "markdown", message->markdown);
+	field_set_array(fields, "files", message->files);
+	run_record(run, "message", fields);
 }
 
 void
@@ -336,10 +339,11 @@ take_up_call(Run *run)
 	run->call = make_call(run, open);
 }
 
-void
-run_cancel(Run *run)
+static void
+cancel(Run *run, bool spares)
 {
 	bool again = run->has_worker && run->stop == STOP_CANCEL;
+	run->spares = spares && (!again || run->spares);
 	run->stop = STOP_CANCEL;
 	if (!run->has_worker)
 		take_up_call(run);
@@ -348,4 +352,24 @@ run_cancel(Run *run)
 		run_end_cancelled(run);
 	else if (!again)
 		calls_cancel(run->call);
+}
+
+void
+run_cancel(Run *run)
+{
+	cancel(run, false);
+}
+
+void
+run_stop(Run *run)
+{
+	/* Drop the messages now: more may come while a tool is being stopped. */
+	g_autoptr(GPtrArray) rows = events_of(run->desk, run->thread->name, 0);
+	for (guint i = 0; i < rows->len; i++) {
+		Event event = event_from_json(((const Row *)rows->pdata[i])->value);
+		if ((event.message || event.outcome) &&
+		    !strings_have(run->thread->run.events, event.uid))
+			events_finish(run->desk, &event);
+	}
+	cancel(run, true);
 }

@@ -36,6 +36,7 @@ struct Run {
 	State woke_from;
 	HoldKind was_held; /* before this run; a request about it may still be open */
 	RunStop stop;
+	bool spares; /* STOP_CANCEL ends this run alone: waits and later events stay */
 	bool has_failures; /* its row counts failures or crashes */
 	bool took_events;  /* the events in hand have become input */
 	bool in_advance;   /* run_advance() is on the stack */
@@ -55,6 +56,9 @@ void run_start(Run *run, ThreadRow *row);
 /* Both stop the run at once, but a suspension lets a running tool finish. */
 void run_suspend(Run *run);
 void run_cancel(Run *run);
+
+/* run_cancel() for this run, and for the owner's messages that wait behind it. */
+void run_stop(Run *run);
 
 /* The run's events go to dead/. If broken, the next ones get a new session. */
 void run_fail(Run *run, const char *reason, bool broken);

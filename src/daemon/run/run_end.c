@@ -143,8 +143,10 @@ end(Run *run, ThreadRow *row, State state, const char *reason, bool broken)
 	        broken ? json_true() : NULL));
 	run_enter(run, state, reason);
 
-	/* A failed run keeps the wait that an earlier run began. */
-	if (state == STATE_FAILED && !broken && row_waits(row)) {
+	/* A failed or stopped run keeps the wait that an earlier run began. */
+	bool keeps =
+	    state == STATE_CANCELLED ? run->spares : state == STATE_FAILED && !broken;
+	if (keeps && row_waits(row)) {
 		state = STATE_WAITING_EVENT;
 		reason = NULL;
 		run_enter(run, state, reason);
@@ -278,7 +280,8 @@ run_end_cancelled(Run *run)
 	g_autoptr(GPtrArray) rows = events_of(desk, thread->name, 0);
 	for (guint i = 0; i < rows->len; i++) {
 		Event event = event_from_json(((const Row *)rows->pdata[i])->value);
-		events_finish(desk, &event);
+		if (!run->spares || strings_have(thread->run.events, event.uid))
+			events_finish(desk, &event);
 	}
 	if (json_array_size(thread->session.turns)) {
 		run_close_calls(run);

@@ -436,6 +436,14 @@ scheduler_renew(Desk *desk, const char *thread)
 }
 
 void
+scheduler_stop(Desk *desk, const char *thread)
+{
+	g_autoptr(ThreadRow) row = thread_row_load(desk->table, thread);
+	if (!state_is_final(row->state) && row->state != STATE_WAITING_EVENT)
+		run_stop(open_run(desk, thread));
+}
+
+void
 scheduler_retry(Desk *desk, const char *thread, const char *timer)
 {
 	g_autoptr(GPtrArray) rows = select_rows(desk, thread, timer);

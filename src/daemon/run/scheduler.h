@@ -37,6 +37,9 @@ void scheduler_verdict(Desk *desk, Hold hold, bool approved);
 void scheduler_cancel(Desk *desk, const char *thread, const char *timer);
 void scheduler_retry(Desk *desk, const char *thread, const char *timer);
 
+/* Ends a thread's run, and withdraws its requests. Its waits and other events stay. */
+void scheduler_stop(Desk *desk, const char *thread);
+
 /* The rest is for runs. */
 
 /* The thread's Run, if it is in memory. */
