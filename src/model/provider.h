@@ -38,12 +38,11 @@ struct Provider {
 	const char *name;
 	const char *url;
 	const ModelApi *api;
-	const char *key;   /* the secret's usual name; NULL for a server of one's own */
-	const char *model; /* that init chooses */
-	unsigned quirks;   /* of its service, with any model */
-
-	const char *family;     /* a pattern for the names of its own models */
+	const char *key;    /* the secret's usual name; NULL for a server of one's own */
+	const char *model;  /* that init chooses */
+	const char *family; /* a pattern for the names of its own models */
 	unsigned family_quirks; /* of those, wherever they are served */
+	unsigned quirks;        /* of its service, with any model */
 };
 
 /* In the order in which init looks for their keys. Ends in a row of zeros. */
