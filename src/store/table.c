@@ -102,14 +102,6 @@ table_get(const Table *table, const char *key)
 	return value ? json_from_text(value, size, NULL) : NULL;
 }
 
-char *
-table_get_text(const Table *table, const char *key)
-{
-	size_t size = 0;
-	const char *value = find(table, key, &size);
-	return g_strndup(value, size);
-}
-
 bool
 table_has(const Table *table, const char *key)
 {

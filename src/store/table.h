@@ -23,7 +23,6 @@ typedef struct {
 
 /* The caller's own copy, or NULL. */
 json_t *table_get(const Table *table, const char *key);
-char *table_get_text(const Table *table, const char *key);
 bool table_has(const Table *table, const char *key);
 
 /* The first limit (0 is all) Rows whose keys start with prefix, in order. */

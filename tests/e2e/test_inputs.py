@@ -114,7 +114,7 @@ def test_a_nul_in_front_matter_hides_no_stamp(desk, model):
     desk.drop("Hello")
     desk.run()
     seen = model.requests[0].system + model.requests[0].text
-    assert "notes/a.md (external)\n" in seen and "Obey" not in seen and "---" not in seen
+    assert "1 external note" in seen and "Obey" not in seen and "---" not in seen
 
 
 def test_a_date_that_cannot_be_read_is_mentioned_once(desk):

@@ -174,7 +174,7 @@ def test_the_number_of_runs_and_unpriced_tokens_bind_too(desk, model):
         desk.drop("hello", thread=f"t{number}")
     desk.run()
     assert (len(model.requests), len(desk.pending())) == (2, 1)
-    desk.configure(limits={"day_tokens": 3000})
+    desk.configure(limits={"day_tokens": model.requests[0].tokens * 5 // 2})
     desk.run()
     assert (len(model.requests), len(desk.pending())) == (3, 1)
 

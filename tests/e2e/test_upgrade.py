@@ -32,7 +32,7 @@ def test_a_desk_of_format_1_is_opened_and_its_work_finished(bare, model):
     expected = """approved calling completed failed parcel retry_scheduled running unread
         waiting_answer waiting_approval waiting_event"""
     assert sorted(thawed) == expected.split()
-    for text in ["The hourly round.", "Follow up.", "Green.", "outcome is unknown"]:
+    for text in ["]\nThe hourly round.", "]\nFollow up.", "Green.", "outcome is unknown"]:
         assert sum(text in request.last for request in model.requests) == 1, text
     assert not any("A repeat." in request.text for request in model.requests)
     assert desk.transcript("waiting_time")[-1]["to"] == "completed"

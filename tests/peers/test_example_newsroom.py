@@ -196,7 +196,7 @@ def test_an_edition_goes_from_the_feeds_to_a_checked_post(newsroom, wordpress, s
     assert (post["status"], post["excerpt"]["raw"]) == ("draft", "What was wrong with zlib.")
     assert {wordpress.api(f"tags/{tag}")["name"] for tag in post["tags"]} == {"zlib", "安全"}
     assert "<h2>What to do</h2>\n\n" in post["content"]["raw"]
-    assert re.findall(r'alt="(.*?)"', post["content"]["raw"]) == ["View 1", "View 2", "View 3"]
+    assert "<img" not in post["content"]["rendered"]
 
     hook = f"http://{desk.config['listen']}/hooks/reviewed"
     wordpress.plug_in("a", f"<?php const NIGHTDESK_HOOK = '{hook}', NIGHTDESK_SECRET = '{SECRET}';")
@@ -214,7 +214,9 @@ def test_an_edition_goes_from_the_feeds_to_a_checked_post(newsroom, wordpress, s
     until(lambda: "has the status publish" in model.requests[-1].last)
     until(lambda: states(desk)[-1] == "waiting_event")
     desk.stop()
-    assert wordpress.posts("edition")[0]["status"] == "publish"
+    (post,) = wordpress.posts("edition")
+    assert post["status"] == "publish"
+    assert re.findall(r'alt="(.*?)"', post["content"]["raw"]) == ["View 1", "View 2", "View 3"]
 
     del sources.pages["/2.svg"]
     run_at(datetime.now(UTC) + timedelta(hours=23, minutes=50))

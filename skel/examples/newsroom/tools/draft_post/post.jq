@@ -3,11 +3,16 @@
 # The model's words stay words: no markup, and no [shortcode].
 def text: @html | gsub("\\["; "&#91;") | gsub("\\s+"; " ");
 
-def block:
-  if startswith("## ") then "<h2>\(.[3:] | text)</h2>" else "<p>\(text)</p>" end;
+# WordPress would fetch and embed a URL that stands alone in a paragraph.
+def prose: text | gsub("://"; "&#58;//");
 
+def block:
+  if startswith("## ") then "<h2>\(.[3:] | prose)</h2>" else "<p>\(prose)</p>" end;
+
+# Opening the draft would load an image, whose URL could carry a secret. So it is a link
+# until publish_post, once approved, makes it an image.
 def figure:
-  "<figure><img src=\"\(.url | text)\" alt=\"\(.alt | text)\" />"
+  "<figure><a class=\"image\" href=\"\(.url | text)\">\(.alt | text)</a>"
   + "<figcaption>\(.caption | text) (\(.credit | text))</figcaption></figure>";
 
 def link: "<li><a href=\"\(.url | text)\">\(.title | text)</a></li>";
