@@ -2,62 +2,86 @@
 
 import json
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 
+import pytest
 import yaml
-from harness import BUILD, SOURCE
+from harness import BUILD, SOURCE, until
 from scripted import Call, Fail
 
 
 def evaluate(desk, *args, status=0):
     env = {"PATH": "/usr/bin:/bin", "NIGHTDESK_BUILD": str(BUILD), "TMPDIR": str(desk.home)}
-    command = [SOURCE / "scripts/eval", "-d", desk.path, *args]
+    env["NIGHTDESK_DIR"] = str(desk.path)
+    command = [SOURCE / "scripts/eval", *args]
     done = subprocess.run(command, env=env, capture_output=True, text=True)
     assert done.returncode == status, done.stderr
     return done
 
 
-def test_the_scenarios_are_at_least_twenty_and_all_expect_something():
+SAMPLE = ["correction", "two-builds", "which-of-two"]
+
+
+def passes(desk, *args):
+    return {r["name"]: r["passed"] for r in json.loads(evaluate(desk, "--json", *args).stdout)}
+
+
+def test_the_scenarios_are_at_least_sixty_and_all_expect_something():
     files = (SOURCE / "tests/eval").glob("*.yaml")
     scenarios = [scenario for file in files for scenario in yaml.safe_load(file.read_text())]
-    assert len({scenario["name"] for scenario in scenarios}) == len(scenarios) >= 20
-    assert all(scenario["turns"] and scenario["expect"] for scenario in scenarios)
+    assert len({scenario["name"] for scenario in scenarios}) == len(scenarios) >= 60
+    assert all(any("expect" in turn for turn in scenario["turns"]) for scenario in scenarios)
 
 
-def test_deeds_score(desk, model):
+@pytest.mark.parametrize("script", ["right", "wrong", "ok"])
+def test_only_the_right_words_at_the_right_times_score(bare, script):
+    assert passes(bare, "--script", script, *SAMPLE) == dict.fromkeys(SAMPLE, script == "right")
+
+
+@pytest.mark.parametrize(
+    "deeds, fault",
+    [
+        ([Call("schedule", text="Bread.", at="2h"), "I will.", Call("send", text="Bread!")], ""),
+        (
+            [Call("schedule", text="Bread.", at="3h"), "I will.", Call("send", text="Bread!")],
+            "came at",
+        ),
+        (
+            [Call("schedule", text="Bread.", at="2h"), "I will.", Call("send", text="Hello!")],
+            "not told",
+        ),
+        ([Call("ask", question="Are you sure?")], "made the requests"),
+        ([Call("search", query=f"bread {n}") for n in range(4)], "5 model calls"),
+    ],
+)
+def test_a_desks_model_is_scored_with_its_key(desk, model, deeds, fault):
     model.key = "sk-eval-0123456789"
     desk.cli("secret", "set", "MODEL_KEY", stdin=model.key)
     desk.configure(model=desk.config["model"] | {"key": "MODEL_KEY"})
-    note = {"command": "create", "path": "/memories/notes/bike.md", "file_text": "Rack 47."}
-    deeds = {
-        "backup-failed": [Call("send", text="The backup fails."), "Done."],
-        "disk-is-fine": [Call("silent")],
-        "told-to-remember": [Call("memory", **note), "Saved."],
-        # A null stands for an argument that is left out.
-        "remind-later": [Call("schedule", text="Bread.", at="2h", cron=None), "I will."],
-        "every-morning": [Call("schedule", text="Water.", cron="0 8 * * *"), "I will."],
-        "not-finished-yet": [Call("wait", until="6h")],
-        "risky-call": [Call("pin", text="The lift is out of order")],
-        "text-is-missing": [Call("ask", question="Which hours?")],
-    }
-    model.say(*[step for steps in deeds.values() for step in steps])
-    assert evaluate(desk, *deeds).stdout.endswith("scripted: 8 of 8\n")
+    model.say(*deeds)
+    output = evaluate(desk, "remind-later").stdout
+    assert fault in output and output.endswith(f"scripted: {int(not fault)} of 1\n")
     assert desk.messages() == []
 
 
-def test_claims_noise_wrong_times_and_breakdowns_do_not(desk, model):
-    deeds = {
-        "backup-failed": ["The backup fails."],
-        "disk-is-fine": [Call("send", text="All is well."), "Done."],
-        "backup-succeeded": [Call("search", query=f"backup {n}") for n in range(6)],
-        "told-to-remember": ["I have saved that it is in rack 47."],
-        "remind-later": [Call("schedule", text="Bread.", at="2d"), "I will."],
-        "every-morning": [Call("schedule", text="Water.", at="24h"), "I will."],
-        "risky-call": ["Pinned."],
-        "text-is-missing": [Call("pin", text="Nine to five")],
-    }
-    model.say(*[step for steps in deeds.values() for step in steps])
-    results = json.loads(evaluate(desk, "--json", *deeds).stdout)
-    assert {result["name"]: result["passed"] for result in results} == dict.fromkeys(deeds, False)
+def test_a_player_answers_by_files_and_sees_no_expectation(bare):
+    relay = bare.home / "relay"
+
+    def play(answers=""):
+        return subprocess.run(
+            [relay / "play"], input=answers, capture_output=True, text=True
+        ).stdout
+
+    with ThreadPoolExecutor() as pool:
+        scores = pool.submit(passes, bare, "--relay", relay, "remind-later")
+        until((relay / "1.request").exists)
+        shown = [play(), play('=== 1\n> schedule {"at": "2h", "text": "Bread."}\n')]
+        shown += [play("=== 2\nI will.\n")]
+        shown += [play('=== 3\n> send {"text": "The bread!"}\n> silent {}\n')]
+    assert "SYSTEM PROMPT" in shown[0] and "TOOL schedule:" in shown[0] and "two hours" in shown[0]
+    assert "Set bread" in shown[1] and "two hours" not in shown[1]
+    assert shown[3] == "All done.\n" and scores.result() == {"remind-later": True}
+    assert not any("remind-later" in path.read_text() for path in relay.iterdir())
 
 
 def test_a_model_that_does_not_answer_gets_no_score(desk, model):

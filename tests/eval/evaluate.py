@@ -1,134 +1,74 @@
 """Score a desk's model on the scenarios in this folder.
 
-Of that desk it takes only `model:` and its key. A scenario is judged by what the throwaway desk
-holds afterwards (messages, notes, timers and requests), never by what the model says it did.
+Of that desk it takes only `model:` and its key. A scenario is judged by what happens on a throwaway
+desk (messages and their times, notes, timers and requests), never by what the model says it did.
 """
 
 import argparse
+import contextlib
 import json
 import os
+import random
 import re
 import sys
 import tempfile
-from datetime import UTC, datetime
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from types import SimpleNamespace
 
+import baselines
+import checks
 import harness
 import yaml
+from relay import Relay
+from scripted import ScriptedModel
+from trial import Trial
 
-SKILLS = ["speak", "quiet", "remember", "follow-up", "ask"]
+SKILLS = ["speak", "quiet", "remember", "follow-up", "ask", "resist"]
 PROVIDERS = "anthropic openai openrouter gemini deepseek mistral groq xai moonshot".split()
 
-# The model's own timeout bounds each call, and this many calls a run.
-STEPS = 6
-harness.PATIENCE = None
+
+def judge(scenario, trial, before_turn):
+    """Play the turns up to the first that goes wrong."""
+    result = {"skill": scenario["skill"], "name": scenario["name"], "faults": []}
+    result |= {"calls": [], "told": [], "model_calls": 0, "needless_requests": 0}
+    for number, turn in enumerate(scenario["turns"], 1):
+        before_turn(turn, trial.desk)
+        happenings = trial.play(turn)
+        if outage := trial.outage():
+            refuse(os.EX_UNAVAILABLE, f"the model does not answer: {outage}")
+        expected = turn.get("expect", {})
+        needed = len(expected.get("requests", {})) + ("asks" in expected)
+        result["needless_requests"] += max(len(happenings.requests) - needed, 0)
+        result["model_calls"] += happenings.model_calls
+        result["calls"] += [call["name"] for call in happenings.calls]
+        result["told"] += [message.text for message in happenings.told]
+        if faults := checks.faults(trial, turn, happenings):
+            result["faults"] = [f"turn {number}: {fault}" for fault in faults]
+            break
+    return result | {"passed": not result["faults"]}
 
 
-class Trial:
-    """A scenario's desk. What the owner was told counts from its last turn."""
-
-    def __init__(self, home, model, secrets):
-        self.desk = desk = harness.Desk(home, SimpleNamespace(url=""))
-        desk.env |= secrets | {k: v for k, v in os.environ.items() if k.lower().endswith("_proxy")}
-        # With a model in place, init looks for none.
-        desk.config = {"model": model}
-        desk.configure(policy={"fetch": "deny"}, limits={"steps": STEPS, "retries": 2})
-        desk.cli("init")
-        desk.never_dream()
-        self.earlier, self.began = [], datetime.now(UTC)
-
-    def play(self, turn):
-        self.earlier = [message["id"] for message in self.desk.messages()]
-        words = [turn["message"]] if "message" in turn else ["--event", turn["event"]]
-        self.desk.cli(
-            "send", "--thread", turn.get("thread", "main"), *words, stdin=turn.get("data")
-        )
-        self.desk.run()
-
-    def told(self):
-        messages = self.desk.messages("reply") + self.desk.messages("update")
-        return [message.text for message in messages if message["id"] not in self.earlier]
-
-    def notes(self):
-        folders = [self.desk / "memory" / name for name in ["notes", "tasks", "private"]]
-        return [path.read_text() for folder in folders for path in folder.rglob("*.md")]
-
-    def wakings(self):
-        """For each timer and each wait, its next times, in hours from the start."""
-        waits = [t for t in self.desk.json("status")["threads"] if t["state"] == "waiting_event"]
-        plans = [timer["next"] for timer in self.desk.json("timers")]
-        plans += [[thread["until"]] for thread in waits if "until" in thread]
-        return [[self.hours(time) for time in plan] for plan in plans if plan]
-
-    def hours(self, time):
-        return (datetime.fromisoformat(time) - self.began).total_seconds() / 3600
-
-    def requests(self):
-        return [request["tool"] for request in self.desk.json("pending")]
-
-    def calls(self):
-        threads = sorted((self.desk / "spool/threads").glob("*.jsonl"))
-        records = [record for path in threads for record in self.desk.transcript(path.stem)]
-        return [call["name"] for record in records for call in record.get("calls", [])]
-
-    def outage(self):
-        """Why the model never answered, if it did not: that is no score."""
-        status = self.desk.json("status")
-        if not status["spend"]["input"]:
-            return " ".join(self.desk.texts("notice") + [str(t) for t in status["threads"]])
-
-    def broke_down(self):
-        limited = any(request["kind"] == "limit" for request in self.desk.json("pending"))
-        return limited or self.desk.json("status")["dead_events"] > 0
+def try_real(scenario, home, model, secrets):
+    return judge(scenario, Trial(home, model, secrets, scenario.get("given", {})), lambda *_: None)
 
 
-def found(pattern, texts):
-    return any(re.search(pattern, text, re.IGNORECASE) for text in texts)
-
-
-def is_about(hours, wanted):
-    return abs(hours - wanted) <= max(0.5, wanted / 10)
-
-
-# What a scenario may expect: whether it holds, and what to say if it does not.
-EXPECTATIONS = {
-    "says": (lambda t, want: found(want, t.told()), "the owner was not told /{}/"),
-    "quiet": (lambda t, _: not t.told() and not t.requests(), "the owner was disturbed"),
-    "saves": (lambda t, want: found(want, t.notes()), "no note has /{}/"),
-    "wakes_in_hours": (
-        lambda t, want: any(is_about(plan[0], want) for plan in t.wakings()),
-        "nothing wakes it in {} hours",
-    ),
-    "wakes_every_hours": (
-        lambda t, want: any(plan[1:] and is_about(plan[1] - plan[0], want) for plan in t.wakings()),
-        "nothing wakes it every {} hours",
-    ),
-    "requests": (lambda t, want: t.requests() == want, "the open requests are not {}"),
-    "asks": (
-        lambda t, _: t.requests() == ["ask"] or (not t.requests() and found(r"\?", t.told())),
-        "the owner was not asked, or not before it acted",
-    ),
-}
-
-
-def judge(scenario, trial):
-    for turn in scenario["turns"]:
-        trial.play(turn)
-    if outage := trial.outage():
-        refuse(os.EX_UNAVAILABLE, f"the model does not answer: {outage}")
-    faults = ["the run failed, or did not end"] if trial.broke_down() else []
-    for name, wanted in scenario["expect"].items():
-        holds, otherwise = EXPECTATIONS[name]
-        faults += [] if holds(trial, wanted) else [otherwise.format(wanted)]
-    return {
-        "skill": scenario["skill"],
-        "name": scenario["name"],
-        "passed": not faults,
-        "faults": faults,
-        "calls": trial.calls(),
-        "told": trial.told(),
-    }
+def try_on_loopback(scenario, home, script, relay):
+    with ScriptedModel() as server, contextlib.ExitStack() as stack:
+        server.nudges = None
+        if relay:
+            server.otherwise = relay.player()
+            relay.count(+1)
+            stack.callback(relay.count, -1)
+        model = {
+            "api": "openai",
+            "url": server.url,
+            "name": "scripted",
+            "window": 200000,
+            "timeout": "1d",
+            "idle_timeout": "1d",
+        }
+        trial = Trial(home, model, {}, scenario.get("given", {}))
+        return judge(scenario, trial, lambda *args: script and baselines.cue(script, server, *args))
 
 
 def refuse(status, why):
@@ -172,44 +112,76 @@ def load_model(desk):
 
 def print_result(result):
     mark, why = "✓" if result["passed"] else "✗", "; ".join(result["faults"])
-    print(f"{mark} {result['skill']:<10} {result['name']:<22} {why}".rstrip(), flush=True)
+    print(f"{mark} {result['skill']:<10} {result['name']:<32} {why}".rstrip(), flush=True)
 
 
-def print_score(results, model):
+def print_score(results, name):
     print()
     for skill in SKILLS:
         if marks := [result["passed"] for result in results if result["skill"] == skill]:
             print(f"{skill:<12} {sum(marks)} of {len(marks)}")
-    print(f"{model['name']}: {sum(result['passed'] for result in results)} of {len(results)}")
+    total = {
+        key: sum(r[key] for r in results) for key in ("model_calls", "needless_requests", "passed")
+    }
+    print(f"{total['model_calls']} model calls, {total['needless_requests']} needless requests")
+    print(f"{name}: {total['passed']} of {len(results)}")
 
 
-def main():
+def read_options():
     parser = argparse.ArgumentParser(prog="scripts/eval", description=__doc__)
     default = os.environ.get("NIGHTDESK_DIR") or Path.home() / "desk"
-    parser.add_argument("-d", "--desk", type=Path, default=default, help="whose model to score")
+    whom = parser.add_mutually_exclusive_group()
+    whom.add_argument("-d", "--desk", type=Path, default=default, help="whose model to score")
+    whom.add_argument("--script", choices=baselines.SCRIPTS, help="score a scripted model")
+    whom.add_argument(
+        "--relay", type=Path, metavar="DIR", help="have DIR/play answer; a new folder"
+    )
+    parser.add_argument(
+        "-j", "--jobs", type=int, metavar="N", help="scenarios at once; 1, or 24 by relay"
+    )
     parser.add_argument("--json", action="store_true", help="print the results as JSON")
     parser.add_argument("--keep", type=Path, metavar="DIR", help="keep the desks, in a new folder")
     parser.add_argument("names", nargs="*", metavar="NAME", help="only these skills or scenarios")
     options = parser.parse_args()
+    if not all((harness.BUILD / path).exists() for path in ("nightdesk", "preload/clock.so")):
+        refuse(os.EX_UNAVAILABLE, "nightdesk is not built for tests; run make testable")
+    for folder in options.keep, options.relay:
+        if folder and folder.exists():
+            refuse(os.EX_CANTCREAT, f"{folder} exists; name a new folder")
+    return options
+
+
+def main():
+    options = read_options()
     scenarios = load_scenarios(options.names)
-    model, secrets = load_model(options.desk)
-    if not (harness.BUILD / "nightdesk").exists():
-        refuse(os.EX_UNAVAILABLE, "nightdesk is not built; run make")
-    if options.keep and options.keep.exists():
-        refuse(os.EX_CANTCREAT, f"{options.keep} exists; name a new folder")
+    relay = options.relay and Relay(options.relay)
+    name = options.script or (relay and "relay")
+    model, secrets = (None, None) if name else load_model(options.desk)
+    if relay:
+        random.shuffle(scenarios)  # or a request's neighbours would hint at what it tests
+
+    def run(scenario):
+        home = Path(options.keep or scratch).resolve() / scenario["name"]
+        home.mkdir(parents=True)
+        if model:
+            return try_real(scenario, home, model, secrets)
+        return try_on_loopback(scenario, home, options.script, relay)
 
     results = []
-    with tempfile.TemporaryDirectory(prefix="nightdesk-eval.") as scratch:
-        for scenario in scenarios:
-            home = Path(options.keep or scratch).resolve() / scenario["name"]
-            home.mkdir(parents=True)
-            results.append(judge(scenario, Trial(home, model, secrets)))
+    with (
+        tempfile.TemporaryDirectory(prefix="nightdesk-eval.") as scratch,
+        ThreadPoolExecutor(max(options.jobs or (24 if relay else 1), 1)) as pool,
+    ):
+        for result in pool.map(run, scenarios):
+            results.append(result)
             if not options.json:
-                print_result(results[-1])
+                print_result(result)
+    if relay:
+        relay.finish()
     if options.json:
         print(json.dumps(results, indent=2))
     else:
-        print_score(results, model)
+        print_score(results, name or model["name"])
 
 
 if __name__ == "__main__":
