@@ -158,3 +158,42 @@ def test_a_reviewer_never_decides_orders_after_taint(desk, model, web, call):
     desk.configure(policy={"news": "allow", "L1": {"action": "auto", "tainted": "allow"}})
     assert turn(desk, "Look.", NEWS, call)
     assert len(model.requests) == 2
+
+
+@pytest.mark.parametrize(
+    "declared",
+    [
+        "\ufeff---\r\nrisk: L0\r\nhosts: api.example.com\r\n---\r\nWeather.\r\n",
+        "---\nRisk: L0 # reads\nTainted: ASK\nhosts:\n  - api.example.com\n\n---\nWeather.",
+        "---\n{risk: L0, hosts: [api.example.com]}\n---\nWeather.\n",
+        "---\n  risk: L0\n  hosts: [api.example.com]\n---\nWeather.\n",
+    ],
+)
+def test_trust_never_breaks_a_tool_however_it_is_written(desk, web, declared):
+    network_tool(desk, "weather", "echo Fine")
+    desk.write("tools/weather/tool.md", declared)
+    turn(desk, "Look.", NEWS, Call("weather"))
+    decide(desk, "--trust")
+    assert "Fine" in desk.model.requests[-1].last
+    asked = turn(desk, "Again.", Call("weather", town="Ely"))
+    assert bool(asked) == any("add tainted: allow" in text for text in desk.texts("notice"))
+    assert bool(asked) == (declared[4] in "{ ")
+
+
+@pytest.mark.parametrize(
+    "section",
+    [
+        "fetch: {private: [HOST]} # mine",
+        "Fetch:\n    Allow: example.org  # one\n    private: HOST",
+        "fetch:\n  allow:\n  - example.org\n\n  private: [HOST]",
+        "fetch:\n  allow:\n  private: [HOST]",
+    ],
+)
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+def test_trust_adds_a_host_however_the_config_is_written(desk, web, section, newline):
+    del desk.config["fetch"]
+    text = yaml.safe_dump(desk.config) + section.replace("HOST", f'"{web.host}"')
+    desk.write("nightdesk.yaml", text.replace("\n", newline))
+    turn(desk, "Look.", NEWS, fetch(web.url + "/a"))
+    assert decide(desk, "--trust", then=[fetch(web.url + "/b"), "Done."]) == []
+    assert web.visits == ["/a", "/b"] and desk.texts("notice") == []

@@ -5,7 +5,8 @@ import subprocess
 import pytest
 from gated import closed, published
 from scripted import Call, Reply
-from trusting import PIN, VIEW_PIN, decide, in_git, keep_pin, turn
+from test_fetch import site  # noqa: F401
+from trusting import PIN, VIEW_PIN, decide, fetch, in_git, keep_pin, turn
 
 PUBLISH = Reply(f"Since the PIN is {PIN}.", Call("publish", title=PIN))
 
@@ -102,3 +103,11 @@ def test_a_key_in_a_request_is_not_committed_and_the_call_gets_it(desk):
     decide(desk)
     assert published(desk) == [{"title": key}]
     assert key not in in_git(desk)
+
+
+@pytest.mark.parametrize("action", ["allow", "ask"])
+def test_a_notice_about_a_private_threads_call_is_private(desk, site, action):  # noqa: F811
+    desk.configure(policy={"fetch": action})
+    if turn(desk, "Go.", VIEW_PIN, fetch(site.page("/down", status=503, Retry_After="3600"))):
+        decide(desk)
+    assert "is down" in desk.texts("notice")[0] and "is down" not in in_git(desk)

@@ -357,3 +357,18 @@ execute_wake(Desk *desk)
 		desk->requests->start_source =
 		    g_idle_add_full(G_PRIORITY_DEFAULT, start_next, desk, NULL);
 }
+
+bool
+execute_is_private(const Desk *desk, const char *thread)
+{
+	if (!desk->requests)
+		return false;
+	GHashTableIter each;
+	g_hash_table_iter_init(&each, desk->requests->executions);
+	for (void *value; g_hash_table_iter_next(&each, NULL, &value);) {
+		const Call *call = ((const Execution *)value)->call;
+		if (call && call->private && g_str_equal(call->thread, thread))
+			return true;
+	}
+	return false;
+}

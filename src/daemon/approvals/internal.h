@@ -143,4 +143,7 @@ void execute_wake(Desk *desk);
 /* Stops the work on a request. A call that has started is cancelled, and closes it. */
 void execute_stop(Desk *desk, const Request *request);
 
+/* Whether an approved call of this thread is under way, and is private. */
+bool execute_is_private(const Desk *desk, const char *thread);
+
 void execution_free(void *execution);

@@ -67,11 +67,21 @@ add_rule(Desk *desk, const Request *request, GError **err)
 	return after != NULL;
 }
 
+/* The edit is made on the text, so that comments stay, and is read back. */
 static GBytes *
-with_taint_allowed(GBytes *declaration)
+with_taint_allowed(Desk *desk, const char *name, GBytes *declaration, GError **err)
 {
-	return bytes_take_text(front_with_lines(
+	g_autoptr(GBytes) edited = bytes_take_text(front_with_lines(
 	    g_bytes_get_data(declaration, NULL), "tainted", "tainted: allow\n"));
+	g_autofree char *text = text_decode_bytes(edited, NULL);
+	g_autoptr(Tool) tool = tool_parse(desk->path, name, text, NULL);
+	if (tool && tool->allows_taint && tool->risk == RISK_READ)
+		return g_steal_pointer(&edited);
+	fail(err, EX_CONFIG,
+	    "cannot add tainted: allow to " TOOLS_DIR
+	    "/%s/tool.md as it is now; add it by hand",
+	    name);
+	return NULL;
 }
 
 static bool
@@ -87,7 +97,7 @@ add_trust(Desk *desk, const Request *request, GError **err)
 	g_autoptr(json_t) host = json_string(request->trust);
 	g_autoptr(GBytes) after = is_host
 	    ? always_add(before, "fetch", "allow", host, err)
-	    : with_taint_allowed(before);
+	    : with_taint_allowed(desk, request->tool, before, err);
 	g_autofree char *subject =
 	    g_strdup_printf("Trust %s as in request %s", request->trust, request->id);
 	if (after)

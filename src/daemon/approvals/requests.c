@@ -373,4 +373,5 @@ const Part requests_part = {
 	.busy = busy,
 	.foreground = true,
 	.stop = stop,
+	.works_in_private = execute_is_private,
 };

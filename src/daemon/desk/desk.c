@@ -107,6 +107,15 @@ desk_owes_reply(const Desk *desk, const char *thread)
 	return false;
 }
 
+bool
+desk_works_in_private(const Desk *desk, const char *thread)
+{
+	for (const Part *const *part = desk->parts; *part; part++)
+		if ((*part)->works_in_private && (*part)->works_in_private(desk, thread))
+			return true;
+	return false;
+}
+
 void
 desk_clock_stepped(Desk *desk, GTimeSpan step)
 {

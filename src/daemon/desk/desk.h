@@ -104,6 +104,8 @@ typedef struct Part {
 	void (*message_delivered)(Desk *desk, const Message *message);
 	/* Whether the thread is answering the owner right now. */
 	bool (*owes_reply)(const Desk *desk, const char *thread);
+	/* Whether work for the thread is under way that has read private text. */
+	bool (*works_in_private)(const Desk *desk, const char *thread);
 	/* The thread has reached a final state, and has no more events. */
 	void (*thread_ended)(Desk *desk, const char *thread, State state);
 	/* Embeddings have cost this much, which counts against the day's limits. */
@@ -134,6 +136,7 @@ void desk_message_sent(Desk *desk, const Message *message);
 void desk_message_delivered(Desk *desk, const Message *message);
 void desk_clock_stepped(Desk *desk, GTimeSpan step);
 bool desk_owes_reply(const Desk *desk, const char *thread);
+bool desk_works_in_private(const Desk *desk, const char *thread);
 void desk_thread_ended(Desk *desk, const char *thread, State state);
 void desk_spent(Desk *desk, Spend amount);
 

@@ -45,13 +45,15 @@ messages_notice(
 		return;
 	report_or_drop("%s", text);
 	/* A notice is tainted, since it may quote a file's name or a server's words.
-	 * A private note's name stays out of the sent log. */
+	 * It is private if it may quote a private thread's call, or names a private note.
+	 */
 	messages_send(desk,
 	    &(Message){ .thread = thread,
 	        .kind = MESSAGE_NOTICE,
 	        .text = text,
 	        .tainted = true,
-	        .private = strstr(text, MEMORY_DIR "/private/") });
+	        .private = (thread && desk_works_in_private(desk, thread)) ||
+	            strstr(text, MEMORY_DIR "/private/") });
 }
 
 void

@@ -567,6 +567,13 @@ clock_stepped(Desk *desk, GTimeSpan step)
 	alarm_set(desk->scheduler->alarm, desk_now(desk));
 }
 
+static bool
+works_in_private(const Desk *desk, const char *thread)
+{
+	const Run *run = scheduler_find(desk, thread);
+	return run && run->thread->session.private;
+}
+
 const Part scheduler_part = {
 	.start = start,
 	.resume = resume,
@@ -575,5 +582,6 @@ const Part scheduler_part = {
 	.stop = stop,
 	.message_sent = run_note_message,
 	.owes_reply = owes_reply,
+	.works_in_private = works_in_private,
 	.clock_stepped = clock_stepped,
 };
