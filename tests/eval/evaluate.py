@@ -161,8 +161,11 @@ def main():
         random.shuffle(scenarios)  # or a request's neighbours would hint at what it tests
 
     def run(scenario):
-        home = Path(options.keep or scratch).resolve() / scenario["name"]
-        home.mkdir(parents=True)
+        # The model is shown its desk's path, so that must not name the scenario.
+        parent = Path(options.keep or scratch).resolve()
+        parent.mkdir(parents=True, exist_ok=True)
+        home = Path(tempfile.mkdtemp(prefix=".", dir=parent))
+        (parent / scenario["name"]).symlink_to(home.name)
         if model:
             return try_real(scenario, home, model, secrets)
         return try_on_loopback(scenario, home, options.script, relay)

@@ -2,7 +2,7 @@
 
 Each request becomes NUMBER.request, which holds only what its conversation has not shown yet.
 It is answered by NUMBER.answer, which `play` writes. Nothing in the folder names a scenario or
-what it expects, and the sessions of one desk look like those of any other.
+what it expects.
 """
 
 import difflib
