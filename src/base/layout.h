@@ -20,6 +20,7 @@
 #define CACHE_DIR "spool/cache"
 #define STAGE_DIR "spool/stage"
 #define LOG_FILE "spool/log"
+#define LOCKS_FILE "spool/locks"
 #define STATE_FILE "spool/state"
 #define ASLEEP_FILE "spool/asleep"
 #define AWAKE_FILE "spool/awake"

@@ -1,8 +1,15 @@
 /*
  * backup.c - `nightdesk backup`.
  *
- * A backup is a tar of a desk at rest, with one order added: see control_restored().
- * The daemon stands aside only while tar copies to the desk's own disk; what may be
+ * A backup is a tar of a desk, with one order added: see restored.h. The daemon goes on
+ * working meanwhile, as a database does during a base backup:
+ *
+ *	1. the transcripts are copied while the log is kept whole, so that recovery will
+ *	   append to each what it has gained since;
+ *	2. the log, and the files that hold work in hand, are copied between two commits;
+ *	3. the rest is copied, and may be a little newer, as if the owner had edited it.
+ *
+ * Git and retention rest throughout. All this goes to the desk's own disk; what may be
  * slow, compressing, encrypting and the way to the destination, comes after.
  */
 #include <fcntl.h>
@@ -15,11 +22,23 @@
 #include "base/layout.h"
 #include "cli/commands.h"
 #include "cli/pipeline.h"
-#include "cli/quiesce.h"
 #include "cli/ticker.h"
+#include "store/spool_lock.h"
 
 /* tar's status if a file changed as it was read, as the inbox may at any time. */
 #define TAR_SAW_CHANGE 1
+
+#define TAR_BLOCK 512
+
+#define UNREAD_DIR "./" OUTBOX_DIR "/new"
+
+/* Folders that only gain: step 2 adds the unread messages that are new since. */
+static const char *const growing[] = { "./" THREADS_DIR, UNREAD_DIR, NULL };
+
+static const char *const in_hand[] = { "./" LOG_FILE, "./" STATE_FILE, "./" STAGE_DIR,
+	"./" INBOX_DIR, "./" OUTBOX_DIR "/queue", "./" OUTBOX_DIR "/dead",
+	"./approvals/pending", "./approvals/approved", "./approvals/rejected", "./timers",
+	NULL };
 
 typedef struct {
 	gboolean secrets;
@@ -40,24 +59,98 @@ is_encrypted(const Options *options)
 	return options->recipients || options->recipient_files;
 }
 
-static GStrv
-tar_command(const Cli *cli, const Options *options)
+static GStrvBuilder *
+tar_command(const Cli *cli)
 {
-	g_autofree char *skel = file_beside_program("share/skel");
-	g_autoptr(GStrvBuilder) tar = g_strv_builder_new();
+	GStrvBuilder *tar = g_strv_builder_new();
 	g_strv_builder_add_many(tar, "tar", "--create", "--file=-", "--sparse",
 	    "--warning=no-file-changed", "--warning=no-file-removed",
 	    "--warning=no-file-ignored", "--no-unquote", "--anchored",
-	    "--exclude=./lost+found", "--exclude=./" CACHE_DIR "/*",
-	    "--exclude=./" CONTROL_DIR "/*", "--exclude=./" INBOX_DIR "/tmp/*",
-	    "--exclude=./spool/asleep", "--exclude=./spool/awake", NULL);
-	if (!options->secrets)
-		g_strv_builder_add(tar, "--exclude=./secrets");
+	    "--exclude=./" INBOX_DIR "/tmp/*", "-C", cli->path, NULL);
+	return tar;
+}
 
+static void
+add_existing(GStrvBuilder *tar, const Cli *cli, const char *const *paths)
+{
+	for (; *paths; paths++)
+		if (file_exists(cli->root, *paths))
+			g_strv_builder_add(tar, *paths);
+}
+
+static void
+exclude(GStrvBuilder *tar, const char *const *paths)
+{
+	for (; *paths; paths++)
+		g_strv_builder_add_many(tar, "--exclude", *paths, NULL);
+}
+
+static bool
+run_tar(GStrvBuilder *tar, int out, GError **err)
+{
+	g_auto(GStrv) argv = g_strv_builder_end(tar);
+	const Filter filters[] = { { (const char **)argv, TAR_SAW_CHANGE }, { 0 } };
+	return pipeline_run(filters, -1, out, err);
+}
+
+/* Steps back over the zeros that end an archive. It must end in a folder or in short
+ * text. */
+static bool
+reopen_archive(int fd, GError **err)
+{
+	off_t end = lseek(fd, 0, SEEK_END);
+	for (char first = 0; !first; end -= first ? 0 : TAR_BLOCK)
+		if (pread(fd, &first, 1, end - TAR_BLOCK) != 1)
+			return fail_errno(err, "read the copy");
+	return (ftruncate(fd, end) == 0 && lseek(fd, end, SEEK_SET) == end) ||
+	    fail_errno(err, "write the copy");
+}
+
+static bool
+copy_transcripts(const Cli *cli, int out, GError **err)
+{
+	g_autoptr(GStrvBuilder) tar = tar_command(cli);
+	add_existing(tar, cli, growing);
+	g_strv_builder_add(tar, "./" FORMAT_FILE);
+	return run_tar(tar, out, err) && reopen_archive(out, err);
+}
+
+/* The unread messages that have come since began. Their folder may be large. */
+static bool
+copy_unread(const Cli *cli, Time began, int out, GError **err)
+{
+	g_autofree char *newer =
+	    g_strdup_printf("--newer=@%" G_GINT64_FORMAT, began / G_TIME_SPAN_SECOND);
+	g_autoptr(GStrvBuilder) tar = tar_command(cli);
+	g_strv_builder_add_many(
+	    tar, newer, UNREAD_DIR, "--no-recursion", UNREAD_DIR, NULL);
+	return run_tar(tar, out, err) && reopen_archive(out, err);
+}
+
+static bool
+copy_in_hand(const Cli *cli, int out, GError **err)
+{
+	g_autofree char *skel = file_beside_program("share/skel");
+	g_autoptr(GStrvBuilder) tar = tar_command(cli);
+	add_existing(tar, cli, in_hand);
 	g_strv_builder_add_many(tar,
 	    "--transform=flags=r;s,^restored.json$,./" RESTORED_ORDER ",", "-C", skel,
-	    "restored.json", "-C", cli->path, ".", NULL);
-	return g_strv_builder_end(tar);
+	    "restored.json", NULL);
+	return run_tar(tar, out, err) && reopen_archive(out, err);
+}
+
+static bool
+copy_rest(const Cli *cli, const Options *options, int out, GError **err)
+{
+	g_autoptr(GStrvBuilder) tar = tar_command(cli);
+	exclude(tar, growing);
+	exclude(tar, in_hand);
+	exclude(tar,
+	    (const char *[]){ "./" FORMAT_FILE, "./lost+found", "./" CACHE_DIR "/*",
+	        "./" CONTROL_DIR "/*", "./" ASLEEP_FILE, "./" AWAKE_FILE, "./" LOCKS_FILE,
+	        options->secrets ? NULL : "./secrets", NULL });
+	g_strv_builder_add(tar, ".");
+	return run_tar(tar, out, err);
 }
 
 static GStrv
@@ -87,11 +180,21 @@ open_scratch(const Cli *cli, GError **err)
 static int
 take_copy(Cli *cli, const Options *options, GError **err)
 {
-	g_auto(GStrv) tar = tar_command(cli, options);
-	autoclose int hold = cli_quiesce(cli, err);
-	autoclose int copy = hold < 0 ? -1 : open_scratch(cli, err);
-	const Filter filters[] = { { (const char **)tar, TAR_SAW_CHANGE }, { 0 } };
-	if (copy < 0 || !pipeline_run(filters, -1, copy, err))
+	autoclose int locks = layout_make_dirs(cli->root, err)
+	    ? spool_lock_take_upkeep(cli->root, err)
+	    : -1;
+	autoclose int copy = locks < 0 ? -1 : open_scratch(cli, err);
+	struct stat made; /* its time is by the file system's clock */
+	if (copy < 0 || (fstat(copy, &made) < 0 && !fail_errno(err, "find the copy")) ||
+	    !spool_lock_take(locks, SPOOL_LOCK_CHECKPOINTS, err) ||
+	    !copy_transcripts(cli, copy, err) ||
+	    !spool_lock_take(locks, SPOOL_LOCK_COMMITS, err) ||
+	    !copy_unread(cli, time_from_timespec(made.st_ctim), copy, err) ||
+	    !copy_in_hand(cli, copy, err))
+		return -1;
+	spool_lock_release(locks, SPOOL_LOCK_COMMITS);
+	spool_lock_release(locks, SPOOL_LOCK_CHECKPOINTS);
+	if (!copy_rest(cli, options, copy, err))
 		return -1;
 	lseek(copy, 0, SEEK_SET);
 	return g_steal_fd(&copy);

@@ -5,12 +5,12 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/error.h"
 #include "base/file.h"
 #include "base/json.h"
 #include "base/kept.h"
 #include "base/layout.h"
-
-#define TRANSCRIPT_LIMIT (1024 * MIB)
+#include "base/transcript.h"
 
 /* Files removed in one transaction, during which the store does nothing else. */
 #define MOST_EXPIRED 2000
@@ -23,9 +23,14 @@ RetentionScan *
 retention_scan_new(int root, Time now, GTimeSpan threads, GTimeSpan files)
 {
 	RetentionScan *scan = g_new(RetentionScan, 1);
-	*scan = (RetentionScan){ root, now, threads, files,
-		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
-		g_string_new(NULL), g_ptr_array_new_with_free_func(g_free), 0 };
+	*scan = (RetentionScan){ .root = root,
+		.now = now,
+		.threads = threads,
+		.files = files,
+		.active = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+		.in_hand = g_string_new(NULL),
+		.expired = g_ptr_array_new_with_free_func(g_free) };
+	scan->aged = g_ptr_array_new_with_free_func(g_free);
 	return scan;
 }
 
@@ -35,6 +40,7 @@ retention_scan_free(RetentionScan *scan)
 	g_hash_table_unref(scan->active);
 	g_string_free(scan->in_hand, TRUE);
 	g_ptr_array_unref(scan->expired);
+	g_ptr_array_unref(scan->aged);
 	g_free(scan);
 }
 
@@ -51,9 +57,7 @@ last_record_time(const RetentionScan *scan, const char *path, off_t size)
 		return 0;
 	const char *line = strrchr(g_strchomp(tail), '\n') ?: tail;
 	g_autoptr(json_t) record = json_from_text(line, strlen(line), NULL);
-	Time time = 0;
-	time_parse(field_str(record, "at") ?: "", NULL, &time, NULL);
-	return time;
+	return record_time(record);
 }
 
 /* 0 for what does not expire. */
@@ -137,9 +141,18 @@ expire_unless_named(
 		g_hash_table_add(unnamed, id_of(old->pdata[i]));
 	remove_mentioned(unnamed, scan->in_hand->str);
 	for (guint i = 0; g_hash_table_size(unnamed) && i < transcripts->len; i++) {
-		g_autoptr(GBytes) bytes =
-		    file_read(scan->root, transcripts->pdata[i], TRANSCRIPT_LIMIT, NULL);
-		remove_mentioned(unnamed, bytes ? g_bytes_get_data(bytes, NULL) : "");
+		g_autoptr(GError) err = NULL;
+		g_autoptr(Transcript) transcript =
+		    transcript_open(scan->root, transcripts->pdata[i], &err);
+		size_t size = 0;
+		for (const char *line;
+		     transcript && (line = transcript_line(transcript, &size));)
+			remove_mentioned(unnamed, line);
+		/* A transcript that cannot be read may name any of them. */
+		if (transcript
+		        ? !transcript_check(transcript, NULL)
+		        : error_status(err) != EX_DATAERR && !error_is_missing(err))
+			return;
 	}
 	for (guint i = 0; i < old->len; i++) {
 		g_autofree char *id = id_of(old->pdata[i]);
@@ -190,11 +203,31 @@ spare_named_by_notes(const RetentionScan *scan, GPtrArray *kept)
 			g_ptr_array_remove_index_fast(kept, i);
 }
 
+/* A transcript that stays, but began before the period, may have sessions to drop. */
+static void
+find_aged(RetentionScan *scan, const GPtrArray *transcripts)
+{
+	for (guint i = 0; scan->threads != FOREVER && i < transcripts->len; i++) {
+		const char *path = transcripts->pdata[i];
+		g_autoptr(Transcript) transcript =
+		    transcript_open(scan->root, path, NULL);
+		g_autoptr(json_t) first =
+		    transcript ? transcript_next(transcript, NULL) : NULL;
+		Time began = record_time(first);
+		if (!began)
+			continue;
+		rescan_by(scan, began + scan->threads);
+		if (began + scan->threads <= scan->now)
+			g_ptr_array_add(scan->aged, g_strdup(path));
+	}
+}
+
 void
 retention_scan_run(RetentionScan *scan)
 {
 	g_autoptr(GPtrArray) transcripts = g_ptr_array_new_with_free_func(g_free);
 	partition_by_age(scan, THREADS_DIR, scan->expired, transcripts);
+	find_aged(scan, transcripts);
 	partition_by_age(scan, OUTBOX_DIR "/cur", scan->expired, NULL);
 
 	/* Prompts and media stay while a transcript names them: its replay needs them. */

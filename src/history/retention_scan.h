@@ -20,6 +20,7 @@ typedef struct {
 
 	GPtrArray *expired; /* paths */
 	Time next;          /* before which nothing more expires; 0 is never */
+	GPtrArray *aged;    /* transcripts that stay, but whose start has expired */
 } RetentionScan;
 
 RetentionScan *retention_scan_new(int root, Time now, GTimeSpan threads, GTimeSpan files);

@@ -11,6 +11,7 @@
 #include "base/file.h"
 #include "base/layout.h"
 #include "base/mount.h"
+#include "store/spool_lock.h"
 
 /* A snapshot is this line, then the table's rows. */
 #define SNAPSHOT_HEADER "state %016" G_GINT64_MODIFIER "x\n"
@@ -231,24 +232,32 @@ check_kernel(GError **err)
 Table *
 journal_open(Journal *journal, const Disk *disk, int root, GError **err)
 {
-	*journal = (Journal){ .files = files_at(disk, root), .log = -1 };
+	*journal = (Journal){ .files = files_at(disk, root), .log = -1, .locks = -1 };
 	if (journal->files.shared)
 		journal->holder_id = g_random_int();
 	journal->publisher = publisher_new(&journal->files);
 	if (!check_kernel(err) || !acquire_lease(journal, err))
 		return NULL;
+	if ((journal->locks = spool_lock_open(root)) < 0) {
+		fail_errno(err, "open " LOCKS_FILE);
+		return NULL;
+	}
 
+	spool_lock_share(journal->locks, SPOOL_LOCK_COMMITS, true);
 	Replay replay = { .publisher = journal->publisher };
 	g_autoptr(Table) table = replay_log(&replay, root, journal->log, err);
 	journal->number = replay.number;
 	journal->log_size = journal->log_allocated = replay.valid_size;
-	return table && remove_uncommitted(journal, err) ? g_steal_pointer(&table) : NULL;
+	bool recovered = table && remove_uncommitted(journal, err);
+	spool_lock_release(journal->locks, SPOOL_LOCK_COMMITS);
+	return recovered ? g_steal_pointer(&table) : NULL;
 }
 
 void
 journal_close(Journal *journal)
 {
 	close_fdp(&journal->log);
+	close_fdp(&journal->locks);
 	publisher_free(journal->publisher);
 	g_free(journal->home);
 	g_free(journal->log_path);
@@ -371,13 +380,27 @@ checkpoint(Journal *journal, GBytes *rows, GError **err)
 	    fail_errno(err, "truncate " LOG_FILE);
 }
 
+/* A backup needs the log whole, so the checkpoint is left for another time. */
+static bool
+checkpoint_unless_held(Journal *journal, GBytes *rows, GError **err)
+{
+	if (!spool_lock_share(journal->locks, SPOOL_LOCK_CHECKPOINTS, false))
+		return true;
+	bool done = checkpoint(journal, rows, err);
+	spool_lock_release(journal->locks, SPOOL_LOCK_CHECKPOINTS);
+	return done;
+}
+
 bool
 journal_commit(Journal *journal, Cycle *cycle, GError **err)
 {
 	Replay publishing = { .publisher = journal->publisher };
-	return journal_check_place(journal, err) && prepare(journal, cycle, err) &&
+	spool_lock_share(journal->locks, SPOOL_LOCK_COMMITS, true);
+	bool done = journal_check_place(journal, err) && prepare(journal, cycle, err) &&
 	    commit(journal, cycle->frame, err) &&
 	    frame_apply(cycle->frame->str, cycle->frame->len, apply, &publishing, err) &&
 	    publish_flush(journal->publisher, err) &&
-	    (!cycle->snapshot || checkpoint(journal, cycle->snapshot, err));
+	    (!cycle->snapshot || checkpoint_unless_held(journal, cycle->snapshot, err));
+	spool_lock_release(journal->locks, SPOOL_LOCK_COMMITS);
+	return done;
 }

@@ -25,6 +25,7 @@ typedef struct {
 	Files files;
 	Publisher *publisher;
 	int log;
+	int locks;                      /* see spool_lock.h */
 	char *home, *log_path;          /* absolute, or NULL */
 	size_t log_size, log_allocated; /* of its frames; with the blanks after them */
 	guint64 number;                 /* of the last frame */

@@ -14,6 +14,7 @@
 #include "base/layout.h"
 #include "base/text.h"
 #include "store/journal.h"
+#include "store/spool_lock.h"
 
 /*
  * A checkpoint comes when the log is larger than this and than the snapshot, so the
@@ -43,6 +44,7 @@ struct Store {
 	size_t snapshot_size;
 	GThreadPool *writer;
 	GSource *source;
+	int locks; /* the main thread's */
 	bool stopped;
 	StoreFailed *failed;
 	void *data;
@@ -114,8 +116,9 @@ start_commit(Store *store)
 		g_source_set_ready_time(store->source, 0);
 		return;
 	}
-	if (committing->checkpoint ||
-	    store->journal.log_size > MAX(LOG_BOUND, store->snapshot_size)) {
+	if ((committing->checkpoint ||
+	        store->journal.log_size > MAX(LOG_BOUND, store->snapshot_size)) &&
+	    store_may_checkpoint(store)) {
 		committing->cycle.snapshot = table_fold(store->table);
 		store->snapshot_size = g_bytes_get_size(committing->cycle.snapshot);
 	}
@@ -171,6 +174,7 @@ store_open(int root, const Disk *disk, StoreFailed *failed, void *data, GError *
 
 	g_autoptr(Store) store = g_new0(Store, 1);
 	store->table = journal_open(&store->journal, disk, root, err);
+	store->locks = store->table ? spool_lock_open(root) : -1;
 	if (!store->table)
 		return NULL;
 	store->number = store->journal.number + 1;
@@ -206,6 +210,7 @@ store_free(Store *store)
 	g_clear_pointer(&store->open, group_free);
 	g_clear_pointer(&store->committing, group_free);
 	g_clear_pointer(&store->table, table_free);
+	close_fdp(&store->locks);
 	journal_close(&store->journal);
 	g_free(store);
 }
@@ -371,7 +376,10 @@ store_claim(Store *store, const char *from, const char *to, GError **err)
 {
 	if (!store_confirm(store))
 		return fail(err, EX_IOERR, "move %s: the store has stopped", from);
-	if (!files_rename(&store->journal.files, from, to))
+	spool_lock_share(store->locks, SPOOL_LOCK_COMMITS, true);
+	bool moved = files_rename(&store->journal.files, from, to);
+	spool_lock_release(store->locks, SPOOL_LOCK_COMMITS);
+	if (!moved)
 		return fail_errno(err, "move %s to %s", from, to);
 	g_autofree char *identity = publish_identify(&store->journal.files, to);
 	add(store, VERB_CLAIM, from, to, identity);
@@ -395,6 +403,12 @@ void
 store_checkpoint(Store *store)
 {
 	open_group(store)->checkpoint = true;
+}
+
+bool
+store_may_checkpoint(const Store *store)
+{
+	return !spool_lock_is_taken(store->journal.files.root, SPOOL_LOCK_CHECKPOINTS);
 }
 
 size_t

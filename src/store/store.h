@@ -89,6 +89,9 @@ void store_then(Store *store, StoreThen *then, void *data);
 /* Ends this transaction with a snapshot and an empty log: deleted rows leave the disk. */
 void store_checkpoint(Store *store);
 
+/* False while a backup needs the log; a checkpoint is then left out. */
+bool store_may_checkpoint(const Store *store);
+
 /* How much a restart would have to replay. Only while it is not busy. */
 size_t store_log_size(const Store *store);
 

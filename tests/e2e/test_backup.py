@@ -1,6 +1,7 @@
 """backup and restore, and the mirror."""
 
 import os
+import shutil
 import subprocess
 import tarfile
 import threading
@@ -103,23 +104,54 @@ def test_a_call_that_was_under_way_is_not_made_again(desk, copy):
     assert any("is unknown" in text for text in copy.texts("notice"))
 
 
-def test_a_backup_lets_a_running_tool_finish(desk, copy, model):
+def test_a_backup_waits_for_no_tool_and_doubts_its_call(desk, copy, model):
     desk.tool("slow", "touch begun; until [ -e go ]; do sleep 0.05; done; echo done", risk="L1")
     model.say(Call("slow"))
     desk.start()
     desk.drop("Go.")
     until((desk / "work/begun").exists)
-    backup = subprocess.Popen([BUILD / "nightdesk", "backup", desk.home / "backup"], env=desk.env)
-    until(lambda: b"spool/control/" in (desk / "spool/log").read_bytes(), "its order")
+    carry_over(desk, copy)
     (desk / "work/go").touch()
-    assert backup.wait() == 0
     until(lambda: desk.texts("reply"), "the daemon to go on")
+    assert "done" in model.requests[-1].results[0]
 
-    copy.cli("restore", desk.home / "backup")
     copy.cli("resume")
     copy.run()
-    assert "done" in model.requests[-1].results[0]
-    assert copy.texts("reply") == ["ok"]
+    assert "unknown" in model.requests[-1].results[0]
+
+
+def test_the_daemon_answers_at_each_stage_of_a_backup(desk, copy, model):
+    """tar is held up before and after the short step in which the log is copied."""
+    real, gate = shutil.which("tar"), desk.home / "gate"
+    slow = desk.home / "bin/tar"
+    slow.parent.mkdir()
+    slow.write_text(
+        f'#!/bin/sh\n{real} "$@"; status=$?\n'
+        'case "$*" in *--newer*|*restored.json*) exit $status;; esac\n'
+        f"touch {gate}; while [ -e {gate} ]; do sleep 0.02; done; exit $status\n"
+    )
+    slow.chmod(0o755)
+    desk.start()
+    desk.cli("send", "--wait", "Before.")
+    env = desk.env | {"PATH": f"{slow.parent}:{desk.env['PATH']}"}
+    backup = subprocess.Popen([BUILD / "nightdesk", "backup", desk.home / "backup"], env=env)
+    for text in ("After the transcripts.", "After the log."):
+        until(gate.exists)
+        model.say("Long. " * 30_000)  # enough for a checkpoint
+        desk.drop(text)
+        until(
+            lambda text=text: text in str(desk.transcript()) and not desk.json("status")["backlog"]
+        )
+        assert desk.cli("status", "--check").stdout == "OK\n"
+        gate.unlink()
+    assert backup.wait() == 0
+    until(lambda: desk.git("log", "--oneline").count("Run main") == 3)
+
+    copy.cli("restore", desk.home / "backup")
+    copy.run()
+    said = str(copy.transcript())
+    assert "After the transcripts." in said and "After the log." not in said
+    assert len(copy.texts("reply")) == 1 and copy.git("log", "--oneline").count("Run main") == 2
 
 
 def test_a_backup_of_a_busy_desk_loses_and_repeats_nothing(desk, copy, model):

@@ -8,6 +8,7 @@
 #include "daemon/outbox/send.h"
 #include "history/git_exec.h"
 #include "state/history_pause.h"
+#include "store/spool_lock.h"
 #include "sys/alarm.h"
 #include "sys/job.h"
 
@@ -41,6 +42,8 @@ struct Committer {
 	Batch *next;    /* collects edits and suspects */
 	Batch *running; /* first waits for the store, then is the job's */
 	Job *job;
+	int upkeep;    /* the lock, while there is a batch or a repack; else -1 */
+	bool held_off; /* a command had that lock at the last try */
 
 	/* All times are monotonic. */
 	GSource *timer;
@@ -67,8 +70,9 @@ static void
 set_timer(Committer *committer)
 {
 	gint64 when = MIN(committer->due,
-	    committer->failures ? NEVER
-	                        : MIN(committer->quiet_at, committer->debounce_at));
+	    committer->failures || committer->held_off
+	        ? NEVER
+	        : MIN(committer->quiet_at, committer->debounce_at));
 	g_source_set_ready_time(
 	    committer->timer, committer->running || when == NEVER ? -1 : when);
 }
@@ -95,11 +99,21 @@ move_paths(GHashTable *from, GHashTable *to)
 }
 
 static void
+release_upkeep(Committer *committer)
+{
+	if (committer->running || committer->repack)
+		return;
+	close_fdp(&committer->upkeep);
+	committer->upkeep = -1;
+}
+
+static void
 repacked(G_GNUC_UNUSED GPid pid, int status, void *data)
 {
 	Committer *committer = data;
 	committer->repack = 0;
 	committer->repack_watch = 0;
+	release_upkeep(committer);
 	committer->pack_limit = pack_count(committer->desk->root) + SPARE_PACKS;
 	if (status != 0)
 		report_or_drop("git repack failed; it will be tried again");
@@ -279,6 +293,7 @@ finish_batch(void *data)
 		pause_for(committer, batch->error);
 	else
 		on_batch_success(committer, batch);
+	release_upkeep(committer);
 	set_timer(committer);
 }
 
@@ -300,6 +315,13 @@ start_batch(GSource *timer, G_GNUC_UNUSED GSourceFunc callback, void *data)
 {
 	Committer *committer = data;
 	Desk *desk = committer->desk;
+	committer->held_off = committer->upkeep < 0 &&
+	    !spool_lock_share_upkeep(desk->root, &committer->upkeep);
+	if (committer->held_off) {
+		committer->due = g_get_monotonic_time() + RETRY;
+		set_timer(committer);
+		return G_SOURCE_CONTINUE;
+	}
 	Batch *batch = committer->running = committer->next;
 	committer->next = batch_new(desk->path);
 	committer->due = committer->debounce_at = NEVER;
@@ -335,6 +357,7 @@ committer_new(Desk *desk, Backlog *backlog)
 		.quiet_at = NEVER,
 		.changed_since = NEVER,
 		.reminder = alarm_new(desk->clock, remind, committer),
+		.upkeep = -1,
 		.pack_limit = SPARE_PACKS,
 	};
 	g_autofree char *paused = history_pause_cause(desk->table);
@@ -357,6 +380,7 @@ committer_free(Committer *committer)
 		waitpid(committer->repack, NULL, 0);
 	}
 	g_clear_pointer(&committer->running, batch_free);
+	close_fdp(&committer->upkeep);
 	batch_free(committer->next);
 	g_hash_table_unref(committer->changed);
 	alarm_free(committer->reminder);
@@ -433,6 +457,8 @@ committer_clock_stepped(Committer *committer, GTimeSpan step)
 bool
 committer_is_busy(const Committer *committer)
 {
+	if (committer->held_off && desk_is_leaving(committer->desk))
+		return false;
 	return committer->running || committer->repack ||
 	    (!committer->failures && MIN(committer->due, committer->quiet_at) != NEVER);
 }
@@ -440,6 +466,8 @@ committer_is_busy(const Committer *committer)
 void
 committer_hurry(Committer *committer)
 {
+	if (committer->held_off)
+		return;
 	if (committer->quiet_at != NEVER)
 		committer->quiet_at = 0;
 	if (committer->due != NEVER)

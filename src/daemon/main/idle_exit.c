@@ -42,7 +42,7 @@ idle_exit_prepare(Desk *desk)
 		return;
 	/* Checkpoint first: no recovery will come soon to redo what a power cut undoes.
 	 */
-	if (store_log_size(desk->store))
+	if (store_log_size(desk->store) && store_may_checkpoint(desk->store))
 		store_checkpoint(desk->store);
 	else
 		desk->idle_exit->fingerprint = mount_poll_catch_up(desk);
