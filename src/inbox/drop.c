@@ -225,6 +225,8 @@ read_parcel(Drop *drop, const char *name, GBytes *bytes, GError **err)
 	g_string_append(drop->text,
 	    field_str(drop->fields, "text") ? field_str(drop->fields, "text") : "");
 	drop->event.message = drop->text->len > 0;
+	drop->event.source = field_str(drop->fields, "source");
+	drop->event.replies_to = field_str(drop->fields, "replies_to");
 	for (guint i = 0; i < parts->len; i++)
 		read_parcel_part(drop, parts->pdata[i]);
 	return drop_check_fields(drop->fields, name, err);
@@ -308,7 +310,11 @@ drop_parse(const char *name, GBytes *bytes, const json_t *converters, GError **e
 	}
 	Event *event = &drop->event;
 	event_set_fields(event, drop->fields);
-	event->text = text_is_blank(drop->text->str) ? NULL : drop->text->str;
+	/* A file that the owner sends from a chat is their message, even without words.
+	 */
+	bool from_owner = event->source && field_str(drop->fields, "text");
+	event->text =
+	    text_is_blank(drop->text->str) && !from_owner ? NULL : drop->text->str;
 	event->data = text_is_blank(drop->data->str) ? NULL : drop->data->str;
 	return g_steal_pointer(&drop);
 }

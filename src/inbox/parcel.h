@@ -4,6 +4,9 @@
  * `send` writes it, so that its text, stdin and attachments arrive in one rename.
  * A line of JSON has the event's fields, "text", and "parts": [{name, size}];
  * the parts' bytes follow. A part without a name is stdin.
+ *
+ * The daemon writes one for a message with files from a chat or the page, and adds
+ * "source" and "replies_to".
  */
 #pragma once
 

@@ -99,7 +99,7 @@ quotes_outside(const Request *request)
 }
 
 static void
-announce(Desk *desk, const Request *request, const char *preface)
+announce_to(Desk *desk, const Request *request, const char *preface, json_t *to)
 {
 	g_autofree char *form = form_announce(request);
 	g_autofree char *text = g_strconcat(preface, form, NULL);
@@ -111,7 +111,24 @@ announce(Desk *desk, const Request *request, const char *preface)
 	        .topic = topic,
 	        .text = text,
 	        .tainted = quotes_outside(request),
-	        .private = request->private });
+	        .private = request->private,
+	        .service = to != NULL,
+	        .to = to });
+}
+
+static void
+announce(Desk *desk, const Request *request, const char *preface)
+{
+	announce_to(desk, request, preface, NULL);
+}
+
+void
+requests_announce_to(Desk *desk, const char *id, const char *target)
+{
+	g_autoptr(Request) request = request_load(desk->table, id);
+	g_autoptr(json_t) to = json_pack("[s]", target);
+	if (request)
+		announce_to(desk, request, "", to);
 }
 
 static Request *

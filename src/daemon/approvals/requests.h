@@ -58,5 +58,8 @@ char *requests_decide(Desk *desk, const char *id, bool approve, const char *appr
 char *requests_remember(Desk *desk, const char *id, Remember how, const char *approver,
     const char *via, const char *reply, GError **err);
 
+/* Sends an open request once more, at once, to one target of outbox/lane.h. */
+void requests_announce_to(Desk *desk, const char *id, const char *target);
+
 /* The control order for a decision that cannot be made by moving a file. */
 void control_decide(Desk *desk, const json_t *order);

@@ -91,6 +91,14 @@ desk_spent(Desk *desk, Spend amount)
 }
 
 void
+desk_file_refused(Desk *desk, const char *thread, const char *channel)
+{
+	for (const Part *const *part = desk->parts; *part; part++)
+		if ((*part)->file_refused)
+			(*part)->file_refused(desk, thread, channel);
+}
+
+void
 desk_thread_ended(Desk *desk, const char *thread, State state)
 {
 	for (const Part *const *part = desk->parts; *part; part++)

@@ -102,6 +102,8 @@ typedef struct Part {
 	void (*message_sent)(Desk *desk, const Message *message);
 	/* The message has reached the owner for the first time. */
 	void (*message_delivered)(Desk *desk, const Message *message);
+	/* A channel took a message of this thread's, but refused one of its files. */
+	void (*file_refused)(Desk *desk, const char *thread, const char *channel);
 	/* Whether the thread is answering the owner right now. */
 	bool (*owes_reply)(const Desk *desk, const char *thread);
 	/* Whether work for the thread is under way that has read private text. */
@@ -135,6 +137,7 @@ void desk_resume(Desk *desk);
 void desk_message_sent(Desk *desk, const Message *message);
 void desk_message_delivered(Desk *desk, const Message *message);
 void desk_clock_stepped(Desk *desk, GTimeSpan step);
+void desk_file_refused(Desk *desk, const char *thread, const char *channel);
 bool desk_owes_reply(const Desk *desk, const char *thread);
 bool desk_works_in_private(const Desk *desk, const char *thread);
 void desk_thread_ended(Desk *desk, const char *thread, State state);

@@ -26,6 +26,10 @@ static const char schema[] = JSON_TEXT({
 		"saw": {"type": "array", "items": {"type": "string"}},
 		"to": {"type": "array", "items": {"type": "string"}},
 		"delivered": {"type": "array", "items": {"type": "string"}},
+		"format": {"enum": ["markdown", "text"]},
+		"service": {"type": "boolean"},
+		"files": {"type": "array", "maxItems": 1000, "items": {"type": "string",
+			"pattern": "^spool/outbox/files/[^/.][^/]*/[^/]+$"}},
 		"repeat": {"type": "boolean"}}});
 /* clang-format on */
 

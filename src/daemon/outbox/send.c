@@ -26,8 +26,21 @@ messages_send(Desk *desk, const Message *given)
 	message.thread = message.thread ? message.thread : "main";
 
 	Dispatched dispatched = dispatch_submit(desk, &message);
-	desk_message_sent(desk, &message);
+	if (!message.service)
+		desk_message_sent(desk, &message);
 	return dispatched;
+}
+
+void
+messages_tell(Desk *desk, const char *target, const char *thread, const char *text)
+{
+	g_autoptr(json_t) to = json_pack("[s]", target);
+	messages_send(desk,
+	    &(Message){ .thread = thread,
+	        .kind = MESSAGE_REPLY,
+	        .text = text,
+	        .service = true,
+	        .to = to });
 }
 
 void

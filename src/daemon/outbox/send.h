@@ -8,6 +8,9 @@
 /* Gives it an id and a time, redacts it, and dispatches it. */
 Dispatched messages_send(Desk *desk, const Message *message);
 
+/* Answers one person at once, at a target of outbox/lane.h. The model is not told. */
+void messages_tell(Desk *desk, const char *target, const char *thread, const char *text);
+
 /*
  * The daemon's own words, on stderr too. With a cause, which names the trouble
  * ("config", "timer/digest"), the same words are not said again, even after a

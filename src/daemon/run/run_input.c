@@ -197,7 +197,7 @@ record_input(Run *run, const GArray *events, json_t *fields)
 	bool tainted = false, awaited = false;
 	for (guint i = 0; i < events->len; i++) {
 		const Event *event = &g_array_index(events, Event, i);
-		if (event_is_owners(event))
+		if (event_is_owners(event) && *event->text)
 			strings_add(words, event->text);
 		if (field_str(event->outcome, "reply"))
 			strings_add(words, field_str(event->outcome, "reply"));

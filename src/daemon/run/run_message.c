@@ -15,6 +15,7 @@ run_send_message(Desk *desk, const Thread *thread, const Message *words)
 	message.private = thread->session.private;
 	message.saw = saw;
 	message.did = did;
+	message.markdown = true;
 	message.timed = closing_is_timed(thread);
 	return messages_send(desk, &message);
 }

@@ -11,6 +11,8 @@
  * file in memory at a time. Files that are documents by their names start threads of
  * their own, so they have a queue of their own, and hold up no message.
  */
+#include "daemon/sources/inbox.h"
+
 #include <fcntl.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -60,6 +62,7 @@ typedef struct {
 	Drop *drop;
 	GPtrArray *digests; /* of the drop's parts */
 	GError *error;
+	StoreThen *done; /* of inbox_submit() */
 } Claim;
 
 typedef struct Inbox {
@@ -97,6 +100,8 @@ finish(Claim *claim)
 	Desk *desk = claim->desk;
 	if (claim->blocks)
 		store_then(desk->store, on_stored, claim->queue);
+	if (claim->done)
+		store_then(desk->store, claim->done, desk);
 	g_hash_table_remove(desk->inbox->claims, claim);
 }
 
@@ -204,7 +209,9 @@ event_of(const Claim *claim, const char *uid, const Event *dead)
 	Event event = claim->drop->event;
 	event.uid = uid;
 	event.file = claim->file;
-	event.source = g_str_has_prefix(claim->name, DROP_SENT) ? "send" : claim->name;
+	if (!event.source)
+		event.source =
+		    g_str_has_prefix(claim->name, DROP_SENT) ? "send" : claim->name;
 	if (dead->uid) {
 		event.id = NULL;
 		event.thread = dead->thread;
@@ -326,8 +333,8 @@ read_waiting(ClaimQueue *queue)
 	}
 }
 
-static void
-take(Desk *desk, const char *file)
+static Claim *
+claim_new(Desk *desk, const char *file)
 {
 	Claim *claim = g_new0(Claim, 1);
 	claim->desk = desk;
@@ -338,8 +345,33 @@ take(Desk *desk, const char *file)
 	claim->queue = doctype_has_name(claim->converters, claim->name)
 	    ? &desk->inbox->documents
 	    : &desk->inbox->events;
+	return claim;
+}
+
+static void
+enqueue(void *data)
+{
+	Claim *claim = data;
 	g_queue_push_tail(&claim->queue->waiting, claim);
 	read_waiting(claim->queue);
+}
+
+static void
+take(Desk *desk, const char *file)
+{
+	enqueue(claim_new(desk, file));
+}
+
+void
+inbox_submit(Desk *desk, GBytes *parcel, StoreThen *done)
+{
+	g_autofree char *uid = events_new_uid(desk);
+	g_autofree char *file = g_strconcat(uid, ".message.parcel", NULL);
+	g_autofree char *path = g_build_filename(CUR_DIR, file, NULL);
+	store_create(desk->store, path, parcel);
+	Claim *claim = claim_new(desk, file);
+	claim->done = done;
+	store_then(desk->store, enqueue, claim);
 }
 
 /* Shortens a name in the middle: its end has the type, its start any uid in dead/. */

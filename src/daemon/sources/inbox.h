@@ -1,10 +1,12 @@
 /*
- * inbox.h - what the inbox shares with the other sources of files.
+ * inbox.h - the way into the inbox for files that come from a chat or the page.
  */
 #pragma once
 
 #include "daemon/desk/desk.h"
-#include "inbox/drop.h"
 
-/* Keeps the drop's attachments, and accepts event with them. False if it is dropped. */
-bool inbox_accept_drop(Desk *desk, Drop *drop, Event event);
+/*
+ * Takes a parcel in as if it had been dropped, as part of the caller's transaction. done
+ * is called with the desk once it is an event, or in dead/.
+ */
+void inbox_submit(Desk *desk, GBytes *parcel, StoreThen *done);
