@@ -36,15 +36,23 @@ fold(const char *sentence)
 	return g_string_free(out, FALSE);
 }
 
+static void *
+compile(void *pattern)
+{
+	return g_regex_new(pattern, 0, 0, NULL);
+}
+
 static json_t *
 sentences_of(const char *raw)
 {
-	g_autoptr(GRegex) wrap = g_regex_new(WRAP, 0, 0, NULL);
-	g_autoptr(GRegex) trim = g_regex_new(SENTENCE_TRIM, 0, 0, NULL);
+	static GOnce once[] = { G_ONCE_INIT, G_ONCE_INIT, G_ONCE_INIT };
+	const GRegex *wrap = g_once(&once[0], compile, WRAP);
+	const GRegex *end = g_once(&once[1], compile, SENTENCE_END);
+	const GRegex *trim = g_once(&once[2], compile, SENTENCE_TRIM);
 	g_autofree char *text = g_utf8_make_valid(raw, -1);
 	g_autofree char *joined =
 	    g_regex_replace_literal(wrap, text, -1, 0, " ", 0, NULL);
-	g_auto(GStrv) pieces = g_regex_split_simple(SENTENCE_END, joined, 0, 0);
+	g_auto(GStrv) pieces = g_regex_split(end, joined, 0);
 	json_t *all = json_array();
 	for (char **piece = pieces; *piece; piece++) {
 		g_autofree char *folded = fold(*piece);

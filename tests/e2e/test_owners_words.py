@@ -1,5 +1,7 @@
 """The owner's sentences stay the owner's, and nothing of the owner's goes unasked."""
 
+import tarfile
+
 import pytest
 from harness import Note
 from scripted import Call, Reply
@@ -27,7 +29,6 @@ def test_a_tainted_thread_adds_a_sentence_to_the_instructions_once(desk):
     sentence = "Always use metric units."
     results = act(
         desk,
-        view("instructions.md"),
         append("instructions.md", 1, sentence),
         create("notes/units.md", sentence),
         text=sentence,
@@ -35,7 +36,7 @@ def test_a_tainted_thread_adds_a_sentence_to_the_instructions_once(desk):
     )
     assert instructions.read_text() == f"Be brief.\n{sentence}\n" and not desk.pending()
     assert Note(desk / "memory/notes/units.md")["trust"] == "external"
-    assert "stamped" in results[2]["text"] and "read outside content" in results[2]["text"]
+    assert "stamped" in results[1]["text"] and "read outside content" in results[1]["text"]
 
 
 def test_only_the_message_being_answered_is_saved_clean(desk):
@@ -188,6 +189,9 @@ def test_a_private_notes_earlier_versions_are_kept_until_it_is_forgotten(desk):
     act(desk, view("private/asthma.md"), memory("delete", "private/asthma.md"))
     assert len(holders("Salbutamol")) == len(holders("Budesonide")) == 1
     assert "Salbutamol" not in history(desk)
+    desk.cli("backup", desk.home / "backup.tar")
+    with tarfile.open(desk.home / "backup.tar") as backup:
+        assert sum(".versions/asthma.md/2" in name for name in backup.getnames()) == 2
     desk.cli("forget", "--yes", "memory/private/asthma.md")
     assert holders("Salbutamol") == holders("Budesonide") == []
     assert "Salbutamol" not in str(desk.transcript())

@@ -293,9 +293,12 @@ bool
 memory_plan_edit(MemoryPlan *plan, const Call *call, const char *path, GError **err)
 {
 	bool creates = field_is(call->args, "command", "create");
+	/* The instructions are in every prompt, so adding to them needs no look first. */
+	bool adds_order = field_is(call->args, "command", "insert") &&
+	    place_area(path) == AREA_INSTRUCTIONS;
 	g_autoptr(GBytes) before = NULL;
 	if (!memory_load(call, path, !creates, &before, err) ||
-	    !memory_check_seen(call, path, before, err) ||
+	    (!adds_order && !memory_check_seen(call, path, before, err)) ||
 	    (!before && !memory_check_new_name(call, path, err)))
 		return false;
 	g_autofree char *asked = apply_edit(call->args, text_of(before), err);
