@@ -266,3 +266,23 @@ bytes_take_text(char *text)
 {
 	return g_bytes_new_take(text, strlen(text));
 }
+
+bool
+file_remove_tree(int dir, const char *path, GError **err)
+{
+	if (unlinkat(dir, path, 0) == 0 || errno == ENOENT)
+		return true;
+	int fd = openat(dir, path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+	DIR *entries = fd < 0 ? NULL : fdopendir(fd);
+	if (!entries)
+		return fail_errno(err, "remove %s", path);
+	bool emptied = true;
+	for (const struct dirent *entry; emptied && (entry = readdir(entries));)
+		emptied = g_str_equal(entry->d_name, ".") ||
+		    g_str_equal(entry->d_name, "..") ||
+		    file_remove_tree(fd, entry->d_name, err);
+	closedir(entries);
+	return emptied &&
+	    (unlinkat(dir, path, AT_REMOVEDIR) == 0 ||
+	        fail_errno(err, "remove %s", path));
+}

@@ -45,6 +45,9 @@ bool file_is_temporary(const char *name);
 /* mkdir -p, private to the owner. Root's folder goes to the owner of its parent. */
 bool file_make_dirs(int dir, const char *path, GError **err);
 
+/* rm -r, through no symlink. A path that is not there is fine. */
+bool file_remove_tree(int dir, const char *path, GError **err);
+
 /* False, with errno set, unless all of it was written. */
 bool file_write_all(int fd, const void *bytes, size_t size);
 

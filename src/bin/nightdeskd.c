@@ -5,9 +5,11 @@
 #include "cli/commands.h"
 
 static const Runner runners[] = {
+	{ "add", cmd_add },
 	{ "doctor", cmd_doctor },
 	{ "forget", cmd_forget },
 	{ "hook", cmd_hook },
+	{ "import", cmd_import },
 	{ "init", cmd_init },
 	{ "log", cmd_log },
 	{ "mcp", cmd_mcp },

@@ -14,5 +14,5 @@ CommandRun cmd_answer, cmd_approve, cmd_backup, cmd_cancel, cmd_chat, cmd_confir
     cmd_retry, cmd_secret, cmd_send, cmd_status, cmd_timers;
 
 /* Heavy. */
-CommandRun cmd_doctor, cmd_forget, cmd_hook, cmd_init, cmd_log, cmd_mcp, cmd_page,
-    cmd_run, cmd_search, cmd_serve, cmd_show, cmd_tool, cmd_why;
+CommandRun cmd_add, cmd_import, cmd_doctor, cmd_forget, cmd_hook, cmd_init, cmd_log,
+    cmd_mcp, cmd_page, cmd_run, cmd_search, cmd_serve, cmd_show, cmd_tool, cmd_why;

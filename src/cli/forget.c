@@ -1,5 +1,6 @@
 /* forget.c - say what forgetting a file takes, ask, and do it. */
 #include "cli/commands.h"
+#include "cli/prompt.h"
 
 #include <stdio.h>
 #include <unistd.h>
@@ -114,15 +115,7 @@ ask(const Cli *cli, const char *path, bool history, GError **err)
 	if (!plan)
 		return false;
 	print_plan(plan);
-	fflush(stdout);
-	if (!isatty(STDIN_FILENO))
-		return fail(
-		    err, EX_USAGE, "nothing was removed; add --yes to do all this");
-
-	char answer[16] = "";
-	fputs("Go ahead? [y/N] ", stderr);
-	return (fgets(answer, sizeof answer, stdin) && g_ascii_tolower(*answer) == 'y') ||
-	    fail(err, EX_TEMPFAIL, "nothing was removed");
+	return cli_go_ahead("nothing was removed", err);
 }
 
 static bool

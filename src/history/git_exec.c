@@ -30,10 +30,9 @@ leave_group(void *data)
 	die_with_parent(data);
 }
 
-char *
-git_exec_run(const char *path, const char *const *args, GError **err)
+static char *
+run(const char *path, char **command, const char *verb, GError **err)
 {
-	g_auto(GStrv) command = git_command(args);
 	g_autofree char *output = NULL;
 	g_autofree char *complaint = NULL;
 	int status = 0;
@@ -42,10 +41,30 @@ git_exec_run(const char *path, const char *const *args, GError **err)
 		return NULL;
 	if (status != 0) {
 		g_autofree char *cause = text_line(complaint, 300);
-		fail(err, EX_IOERR, "git %s: %s", args[0], cause);
+		fail(err, EX_IOERR, "git %s: %s", verb, cause);
 		return NULL;
 	}
 	return g_steal_pointer(&output);
+}
+
+char *
+git_exec_run(const char *path, const char *const *args, GError **err)
+{
+	g_auto(GStrv) command = git_command(args);
+	return run(path, command, args[0], err);
+}
+
+bool
+git_exec_clone(const char *url, const char *branch, const char *path, GError **err)
+{
+	g_autoptr(GStrvBuilder) words = g_strv_builder_new();
+	g_strv_builder_add_many(words, "git", "clone", "--quiet", "--depth=1", NULL);
+	if (branch)
+		g_strv_builder_add_many(words, "--branch", branch, NULL);
+	g_strv_builder_add_many(words, "--", url, path, NULL);
+	g_auto(GStrv) command = g_strv_builder_end(words);
+	g_autofree char *output = run(NULL, command, "clone", err);
+	return output != NULL;
 }
 
 GPid

@@ -3,10 +3,15 @@
  */
 #pragma once
 
+#include <stdbool.h>
+
 #include <glib.h>
 
 /* Runs git in the desk, with these NULL-terminated arguments. Returns its output. */
 char *git_exec_run(const char *path, const char *const *args, GError **err);
+
+/* Clones the newest commit of a branch, or if that is NULL of the default one. */
+bool git_exec_clone(const char *url, const char *branch, const char *path, GError **err);
 
 /* Starts git in a process group of its own, to die with this thread. 0 is failure. */
 GPid git_exec_start(const char *path, const char *const *args, GError **err);
