@@ -157,9 +157,9 @@ request_like_key(const Request *request)
 		json_array_append_new(identity, json_true());
 	if (request->exclusive)
 		json_array_append_new(identity, json_string(request->thread));
-	g_autofree char *text =
-	    json_dumps(identity, JSON_COMPACT | JSON_SORT_KEYS | JSON_REAL_PRECISION(15));
-	g_autofree char *digest = text_digest(text, strlen(text));
+	g_autoptr(GString) text = g_string_new(NULL);
+	json_append_with(text, identity, JSON_COMPACT | JSON_SORT_KEYS);
+	g_autofree char *digest = text_digest(text->str, text->len);
 	return g_strconcat("request-like/", digest, NULL);
 }
 

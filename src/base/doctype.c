@@ -127,6 +127,15 @@ doctype_of(GBytes *bytes, const char *type, const char *name)
 	return format ? format->kind : NULL;
 }
 
+bool
+doctype_is_text(const char *kind)
+{
+	for (size_t i = 0; i < G_N_ELEMENTS(formats); i++)
+		if (g_str_equal(kind, formats[i].kind))
+			return formats[i].text;
+	return false;
+}
+
 /* The command under a key that is one of words: ".PDF" is "pdf". */
 static const json_t *
 command_among(const json_t *converters, const char *words)

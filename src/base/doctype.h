@@ -14,6 +14,9 @@
  */
 const char *doctype_of(GBytes *bytes, const char *type, const char *name);
 
+/* Whether such a kind is plain text with markup, and needs no other program. */
+bool doctype_is_text(const char *kind);
+
 /* The owner's command for this file, from the checked section convert:; or NULL. */
 const json_t *doctype_command(
     const json_t *converters, GBytes *bytes, const char *type, const char *name);

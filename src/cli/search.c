@@ -12,6 +12,7 @@
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/ticker.h"
+#include "extract/extract.h"
 #include "state/spend_row.h"
 
 #define MAX_LIMIT 1000
@@ -109,7 +110,9 @@ cmd_search(Cli *cli, GError **err)
 	g_autoptr(Table) table = sources->embeddings ? store_peek(cli->root, NULL) : NULL;
 	if (table)
 		meter.allowed = spend_left_today(table, config, cli->now, 1);
+	g_auto(Conversions) conversions = { .convert = extract_text };
 	Lookup lookup = { .sources = sources,
+		.conversions = &conversions,
 		.meter = &meter,
 		.changed = daemon_updates(cli) ? nothing : NULL,
 		.now = cli->now,
@@ -124,6 +127,13 @@ cmd_search(Cli *cli, GError **err)
 		return false;
 	if (found->remark)
 		report("%s", found->remark);
+	if (found->unread)
+		report(
+		    "%u documents are not read yet, and were not searched; search again to go on",
+		    found->unread);
+	g_autofree char *missing = strings_join(conversions.missing, ", ");
+	if (*missing)
+		report("some documents are not searched; install %s", missing);
 	if (json)
 		print_json(found->hits, config->zone);
 	else if (!found->hits->len && cli_is_watched())

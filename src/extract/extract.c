@@ -137,7 +137,7 @@ readable_paths(const ExtractRequest *request)
 	const char *kind =
 	    doctype_of(request->bytes, request->type ?: "", request->name ?: "");
 	if (!request->mail && !json_object_size(request->converters) &&
-	    (!kind || text_is_among(kind, "html feed ics")))
+	    (!kind || doctype_is_text(kind)))
 		return NULL;
 	add_if_present(paths, scripts);
 	for (size_t i = 0; i < G_N_ELEMENTS(converter_files); i++)
@@ -195,10 +195,40 @@ extract_start(const ExtractRequest *request)
 	return run(request, false, NULL);
 }
 
-void
-extract_wait(const ExtractRequest *request, const int *stop)
+typedef struct {
+	char *text;
+	json_t *missing;
+	GError **err;
+} TextResult;
+
+static void
+take_text(const Extracted *result, void *data)
 {
-	run(request, true, stop);
+	TextResult *taken = data;
+	taken->text = g_strdup(result->text);
+	for (size_t i = 0; i < json_array_size(result->missing); i++)
+		strings_add(taken->missing,
+		    json_string_value(json_array_get(result->missing, i)));
+	if (result->error)
+		fail(taken->err,
+		    json_array_size(result->missing) ? EX_UNAVAILABLE
+		                                     : error_status(result->error),
+		    "%s", result->error->message);
+}
+
+char *
+extract_text(const char *desk, const json_t *converters, const char *name, GBytes *bytes,
+    const int *stop, json_t *missing, GError **err)
+{
+	TextResult result = { NULL, missing, err };
+	run(&(ExtractRequest){ .desk = desk,
+	        .converters = converters,
+	        .bytes = bytes,
+	        .name = name,
+	        .done = take_text,
+	        .data = &result },
+	    true, stop);
+	return result.text;
 }
 
 void

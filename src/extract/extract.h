@@ -78,5 +78,9 @@ Extraction *extract_start(const ExtractRequest *request);
 /* done is not called. */
 void extract_cancel(Extraction *extraction);
 
-/* The same on any thread, without a main loop: see spawn_wait(). */
-void extract_wait(const ExtractRequest *request, const int *stop);
+/*
+ * A document's text on any thread, without a main loop: see spawn_wait(). A converter
+ * that is not installed is added to missing, and the error is then EX_UNAVAILABLE.
+ */
+char *extract_text(const char *desk, const json_t *converters, const char *name,
+    GBytes *bytes, const int *stop, json_t *missing, GError **err);

@@ -9,12 +9,14 @@
 
 #include "base/layout.h"
 #include "search/chunk.h"
+#include "search/documents.h"
 #include "search/sources.h"
 #include "search/tokenizer.h"
 
 typedef struct {
 	const Sources *sources;
-	const int *stop; /* another thread sets it to have long work end early */
+	const int *stop;          /* another thread sets it to have long work end early */
+	Conversions *conversions; /* without it, documents are left for another time */
 	Tokenizer *tokenizer;
 	bool damaged; /* the error is one that a new file would not have */
 

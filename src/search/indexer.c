@@ -5,7 +5,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/charset.h"
+#include "base/doctype.h"
 #include "base/file.h"
+#include "base/media.h"
 #include "base/text.h"
 
 #define FILE_LIMIT (16 * MIB)
@@ -138,23 +141,48 @@ indexer_remove(Index *index, const char *path)
 	index_run(index, "DELETE FROM files WHERE path = ?", "s", path);
 }
 
-static void
+/* A file's text, or NULL. *again is set if it is to be tried again, unchanged. */
+static char *
+read_text(const IndexedFile *entry, int fd, const struct stat *status, bool *again)
+{
+	const Index *index = entry->index;
+	char start[1024];
+	ssize_t size = pread(fd, start, sizeof start, 0);
+	if (size <= 0)
+		return NULL;
+	g_autoptr(GBytes) head = g_bytes_new_static(start, size);
+	const json_t *converters = index->sources->converters;
+	bool knowledge = source_kind(entry->path) == SOURCE_KNOWLEDGE;
+	if (knowledge &&
+	    (doctype_has_name(converters, entry->path) ||
+	        doctype_is_convertible(converters, head, "", entry->path))) {
+		*again = !index->conversions;
+		return *again ? NULL
+		              : conversions_read(index->conversions, index->sources,
+		                    entry->path, fd, index->stop, again);
+	}
+	if (!(knowledge ? charset_is_text(head) : bytes_are_text(head)) ||
+	    media_type(start, size) || (size_t)status->st_size > FILE_LIMIT)
+		return NULL;
+	g_autoptr(GBytes) bytes = file_read_fd(fd, entry->path, FILE_LIMIT, NULL);
+	g_auto(Decoded) decoded =
+	    bytes ? charset_decode_bytes(bytes, NULL) : (Decoded){ 0 };
+	return g_steal_pointer(&decoded.text);
+}
+
+/* False if it is to be tried again. */
+static bool
 read_note(IndexedFile *entry, int fd, const struct stat *status)
 {
-	char head[1024];
-	ssize_t size = pread(fd, head, sizeof head, 0);
-	if (size <= 0 || memchr(head, '\0', size) ||
-	    (size_t)status->st_size > FILE_LIMIT ||
-	    (size > 5 && memcmp(head, "%PDF-", 5) == 0))
-		return;
-	g_autoptr(GBytes) bytes = file_read_fd(fd, entry->path, FILE_LIMIT, NULL);
-	if (!bytes)
-		return;
-	g_autofree char *text = text_decode_bytes(bytes, NULL);
+	bool again = false;
+	g_autofree char *text = read_text(entry, fd, status, &again);
+	if (!text)
+		return !again;
 	/* Redact the text before it is chunked, which could split a secret. */
 	g_autofree char *redacted = secrets_redact(entry->secrets, text);
 	chunk_note(entry->path, redacted, status->st_mtime * G_USEC_PER_SEC,
 	    entry->index->sources->zone, add_chunk, entry);
+	return true;
 }
 
 /* A digest of the bytes before offset, which tells a transcript that has grown from one
@@ -199,7 +227,7 @@ indexer_update(Index *index, const Secrets *secrets, const char *path, gint64 st
 	if (fd < 0 || fstat(fd, &status) < 0) {
 		stamp = 0; /* try again next time */
 	} else if (source_kind(path) != SOURCE_THREAD) {
-		read_note(&entry, fd, &status);
+		stamp = read_note(&entry, fd, &status) ? stamp : 0;
 	} else {
 		next = from = bookmark_of(index, path, fd, &status);
 		chunk_transcript(fd, &next, add_chunk, &entry);

@@ -27,9 +27,12 @@ use_index(const Lookup *lookup, const Secrets *secrets, GBytes *vector,
     SearchResults *found, GError **err)
 {
 	g_autoptr(Index) index = index_open(lookup->sources, lookup->stop);
+	index->conversions = lookup->conversions;
 	for (bool again = false;; again = true) {
 		bool current = index_update(index, secrets, lookup->changed, lookup->now);
 		if (current && found) {
+			found->unread =
+			    lookup->conversions ? lookup->conversions->waiting : 0;
 			g_clear_pointer(&found->hits, g_ptr_array_unref);
 			found->hits = lookup->query ? rank_hits(index, lookup, vector)
 			                            : rank_threads(index, lookup);

@@ -9,6 +9,7 @@
 #pragma once
 
 #include "search/chunk.h"
+#include "search/documents.h"
 #include "search/embed_meter.h"
 #include "search/sources.h"
 
@@ -41,6 +42,7 @@ typedef struct {
 	char **changed;    /* the paths that may have, since the last call; NULL: any */
 	const int *stop;   /* optional: another thread sets it to end the call early */
 	EmbedMeter *meter; /* optional: limits and counts what embeddings cost */
+	Conversions *conversions; /* optional: reads documents */
 	Time now;
 
 	const char *query; /* if NULL, the hits are stretches of threads, in order */
@@ -55,6 +57,7 @@ typedef struct {
 typedef struct {
 	GPtrArray *hits; /* of Hit, best first */
 	char *remark;    /* why vectors played no part, or not their full one; or NULL */
+	guint unread;    /* documents that there was no time yet to convert */
 } SearchResults;
 
 void search_results_free(SearchResults *found);

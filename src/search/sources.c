@@ -104,6 +104,7 @@ sources_new(const Config *config, int root, const char *path)
 	sources->zone_name = g_strdup(zone ? zone : "");
 	sources->secret_names = json_array();
 	add_secret_names(sources->secret_names, config->yaml->root);
+	sources->converters = json_deep_copy(config_get(config, "convert"));
 	sources->embeddings = json_deep_copy(config_get(config, "embeddings"));
 	sources->embedded = SOURCE_NOTE | SOURCE_KNOWLEDGE |
 	    (field_bool(sources->embeddings, "private") ? SOURCE_PRIVATE : 0) |
@@ -134,6 +135,7 @@ sources_clear(void *data)
 	g_time_zone_unref(sources->zone);
 	g_free(sources->zone_name);
 	json_decref(sources->secret_names);
+	json_decref(sources->converters);
 	json_decref(sources->embeddings);
 }
 

@@ -27,6 +27,7 @@ typedef struct {
 	GTimeZone *zone;
 	char *zone_name;      /* as configured, or "" */
 	json_t *secret_names; /* that the config mentions */
+	json_t *converters;   /* the section convert:, or NULL */
 	json_t *embeddings;   /* that section, or NULL */
 	int embedded;         /* the kinds that its endpoint may see */
 } Sources;

@@ -235,6 +235,15 @@ index_update(Index *index, const Secrets *secrets, char **changed, Time now)
 		index_set(index, "zone", zone);
 		index_set(index, "complete", "no");
 	}
+	/* With other converters, documents have another text. */
+	g_autofree char *converters = json_to_text(index->sources->converters);
+	if (!index_setting_is(index, "convert", converters)) {
+		index_run(index,
+		    "UPDATE files SET stamp = 1 WHERE path LIKE '/%' OR path LIKE 'memory/knowledge/%'",
+		    "");
+		index_set(index, "convert", converters);
+		index_set(index, "complete", "no");
+	}
 	g_autofree char *roots = g_strjoinv("\n", index->sources->roots);
 	if (!index_setting_is(index, "roots", roots)) {
 		index_set(index, "complete", "no");
@@ -243,12 +252,16 @@ index_update(Index *index, const Secrets *secrets, char **changed, Time now)
 			index_set(index, "roots", roots);
 	}
 
+	if (index->conversions)
+		index->conversions->waiting = 0;
 	bool complete = index_setting_is(index, "complete", "yes");
 	for (char **top = complete && changed ? changed : index->sources->roots;
 	     *top && !index_halted(index); top++)
 		update_tree(index, secrets, *top, true, now);
 	bool done = !index_halted(index);
-	if (done && !complete)
+	if (index->conversions && index->conversions->waiting)
+		index_set(index, "complete", "no");
+	else if (done && !complete)
 		index_set(index, "complete", "yes");
 	return index_commit(index, NULL) && done;
 }

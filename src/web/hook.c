@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/charset.h"
 #include "base/event.h"
 #include "base/file.h"
 #include "base/text.h"
@@ -111,19 +112,29 @@ form_payload(const Incoming *incoming)
 	return inner ?: json_incref(form);
 }
 
+/* A delivery has no file, so the bytes that were replaced are kept in its text. */
+static char *
+with_original(const Decoded *decoded, GBytes *bytes)
+{
+	g_autofree char *original =
+	    g_base64_encode(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes));
+	return g_strconcat(decoded->text, "\n", decoded->remark,
+	    "\n[The original, in base64: ", original, "]", NULL);
+}
+
 /* Sets *body to what the model is to read. */
 static json_t *
 read_payload(const Incoming *incoming, char **body)
 {
-	int bad_line = 0;
-	g_autofree char *text = text_decode_bytes(incoming->body, &bad_line);
+	g_autofree char *label =
+	    charset_of_type(incoming_header(incoming, "content-type") ?: "");
+	g_auto(Decoded) decoded = charset_decode_bytes(incoming->body, label);
+	const char *text = decoded.text;
 	json_t *parsed = json_from_outside(text, strlen(text), NULL);
 	json_t *form = parsed || !*text ? NULL : form_payload(incoming);
-	*body = form
-	    ? json_to_text(form)
-	    : g_strconcat(text,
-	          bad_line ? "\n[This was not UTF-8: bad bytes were replaced.]" : "",
-	          NULL);
+	*body = form         ? json_to_text(form)
+	    : decoded.remark ? with_original(&decoded, incoming->body)
+	                     : g_strdup(text);
 	return parsed ?: form;
 }
 

@@ -174,7 +174,7 @@ is_text(const Document *document, const char *name)
 {
 	const char *kind = doctype_of(document->body, document->type, name);
 	if (kind)
-		return text_is_among(kind, "html feed ics");
+		return doctype_is_text(kind);
 	g_autofree char *type =
 	    g_ascii_strdown(document->type, strcspn(document->type, "; "));
 	if (g_str_has_prefix(type, "text/") || g_str_has_suffix(type, "xml") ||

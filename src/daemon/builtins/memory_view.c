@@ -1,13 +1,18 @@
-/* memory_view.c - the memory tool's view: a folder, a page of text, or an attachment. */
+/* memory_view.c - the memory tool's view: a folder, a page of text, a document, or an
+ * image. */
 #include "daemon/builtins/memory.h"
 
 #include <fcntl.h>
 #include <string.h>
 
+#include "base/charset.h"
+#include "base/doctype.h"
 #include "base/fact.h"
 #include "base/file.h"
+#include "base/media.h"
 #include "base/text.h"
 #include "daemon/events/spill.h"
+#include "daemon/memory/documents.h"
 #include "daemon/memory/index_sync.h"
 #include "memory/edit.h"
 #include "memory/listing.h"
@@ -76,24 +81,53 @@ mention_twin(const Call *call, const char *path)
 	    : NULL;
 }
 
+/* Breaks the lines that are longer than a page, whose middle could never be viewed. */
+static char *
+fold_long_lines(const char *text)
+{
+	GString *out = g_string_new(NULL);
+	for (size_t length; *text; text += length) {
+		const char *end = memchr(text, '\n', strnlen(text, PAGE_BYTES));
+		bool too_long = !end && strnlen(text, PAGE_BYTES + 1) > PAGE_BYTES;
+		end = end      ? end + 1
+		    : too_long ? g_utf8_prev_char(text + PAGE_BYTES)
+		               : text + strlen(text);
+		length = end - text;
+		g_string_append(
+		    g_string_append_len(out, text, (gssize)length), too_long ? "\n" : "");
+	}
+	return g_string_free(out, FALSE);
+}
+
+/* The lines that the call asks for, under a heading. */
+static char *
+number_lines(const Call *call, const Viewed *viewed, const char *text, GError **err)
+{
+	const json_t *range = json_object_get(call->args, "view_range");
+	const json_t *first = json_array_get(range, 0), *last = json_array_get(range, 1);
+	/* A file that the model may edit keeps its own line numbers. */
+	g_autofree char *folded = viewed->tracked ? NULL : fold_long_lines(text);
+	g_autofree char *lines =
+	    edit_number(folded ?: text, (gint64)json_number_value(first),
+	        last ? (gint64)json_number_value(last) : -1, PAGE_BYTES, err);
+	g_autofree char *shown = place_show(viewed->path);
+	return lines ? g_strconcat("Here's the content of ", shown,
+	                   " with line numbers:\n", lines, NULL)
+	             : NULL;
+}
+
 static bool
 view_text(Call *call, const Viewed *viewed, GBytes *bytes, json_t *seen, GError **err)
 {
-	const char *path = viewed->path;
-	const json_t *range = json_object_get(call->args, "view_range");
-	const json_t *first = json_array_get(range, 0), *last = json_array_get(range, 1);
-	const char *raw = g_bytes_get_data(bytes, NULL);
-	g_autofree char *decoded = text_decode_bytes(bytes, NULL);
-	g_autofree char *lines = edit_number(decoded, (gint64)json_number_value(first),
-	    last ? (gint64)json_number_value(last) : -1, PAGE_BYTES, err);
+	g_auto(Decoded) decoded = charset_decode_bytes(bytes, NULL);
+	g_autofree char *lines = number_lines(call, viewed, decoded.text, err);
 	if (!lines)
 		return false;
-
-	g_autofree char *shown = place_show(path);
-	g_autofree char *twin = mention_twin(call, path);
-	g_autofree char *text = g_strconcat(
-	    "Here's the content of ", shown, " with line numbers:\n", lines, twin, NULL);
-	bool external = viewed->external || fact_is_stamped(raw);
+	g_autofree char *twin = mention_twin(call, viewed->path);
+	g_autofree char *text = g_strconcat(lines, twin ?: "", decoded.remark, NULL);
+	/* What has a NUL could hide a stamp. */
+	bool external =
+	    viewed->external || !bytes_are_text(bytes) || fact_is_stamped(decoded.text);
 	call_finish(call,
 	    &(Outcome){ .text = text,
 	        .external = external,
@@ -102,15 +136,102 @@ view_text(Call *call, const Viewed *viewed, GBytes *bytes, json_t *seen, GError 
 	return true;
 }
 
+/* A document on its way through a converter. */
+typedef struct {
+	Call *call;
+	Viewed viewed; /* owns its path */
+	GBytes *bytes;
+	json_t *seen;
+	Extraction *extraction;
+} DocumentView;
+
+static void
+document_view_free(void *data)
+{
+	DocumentView *view = data;
+	g_clear_pointer(&view->extraction, extract_cancel);
+	g_free((char *)view->viewed.path);
+	g_bytes_unref(view->bytes);
+	json_decref(view->seen);
+	g_free(view);
+}
+
+static void
+on_converted(const Extracted *result, void *data)
+{
+	DocumentView *view = data;
+	Call *call = view->call;
+	view->extraction = call->work = NULL;
+	call->abandon = NULL;
+	documents_report(call->desk, result);
+
+	/* A PDF or an image goes to the model too, once: not with each page of its text.
+	 */
+	size_t size = 0;
+	const char *start = g_bytes_get_data(view->bytes, &size);
+	bool attach =
+	    media_type(start, size) && !json_object_get(call->args, "view_range");
+	g_autoptr(json_t) media = json_array();
+	g_autofree char *line = attach
+	    ? spill_file(call->desk, strrchr(view->viewed.path, '/') + 1, view->bytes,
+	          media, call->private || view->viewed.private)
+	    : NULL;
+	g_autofree char *converted = documents_text(result);
+	g_autofree char *redacted = secrets_redact(call->desk->secrets, converted);
+	g_autoptr(GError) err = NULL;
+	g_autofree char *lines = number_lines(call, &view->viewed, redacted, &err);
+	g_autofree char *text = g_strconcat(lines ?: err->message, line, NULL);
+	call_finish(call,
+	    &(Outcome){ .text = text,
+	        .error = !lines,
+	        .external = true,
+	        .private = view->viewed.private,
+	        .media = media,
+	        .seen = view->seen });
+	document_view_free(view);
+}
+
+static void
+view_document(Call *call, const Viewed *viewed, GBytes *bytes, json_t *seen)
+{
+	DocumentView *view = g_new(DocumentView, 1);
+	*view =
+	    (DocumentView){ call, *viewed, g_bytes_ref(bytes), json_incref(seen), NULL };
+	view->viewed.path = g_strdup(viewed->path);
+	view->viewed.tracked = false;
+	call->work = view;
+	call->abandon = document_view_free;
+	view->extraction = documents_extract(call->desk,
+	    (ExtractRequest){ .bytes = bytes,
+	        .name = strrchr(viewed->path, '/') + 1,
+	        .done = on_converted,
+	        .data = view });
+}
+
+/* HTML and the like are shown as they are written, but among the knowledge as searched.
+ */
+static bool
+is_document(const Call *call, const char *path, GBytes *bytes)
+{
+	bool knowledge = place_area(path) == AREA_OUTSIDE ||
+	    path_within(path, MEMORY_DIR "/knowledge");
+	const char *kind = doctype_of(bytes, "", path);
+	bool source = kind ? doctype_is_text(kind) : charset_is_text(bytes);
+	return (knowledge || !source) &&
+	    doctype_is_convertible(documents_converters(call->desk), bytes, "", path);
+}
+
 static bool
 view_file(Call *call, const Viewed *viewed, GBytes *bytes, GError **err)
 {
 	g_autofree char *digest = viewed->tracked ? memory_digest(bytes) : NULL;
 	g_autoptr(json_t) seen = digest ? json_pack("{ss}", viewed->path, digest) : NULL;
-	const char *raw = g_bytes_get_data(bytes, NULL);
-	if (bytes_are_text(bytes) && !g_str_has_prefix(raw, "%PDF-"))
+	if (is_document(call, viewed->path, bytes))
+		view_document(call, viewed, bytes, seen);
+	else if (charset_is_text(bytes))
 		return view_text(call, viewed, bytes, seen, err);
-	view_attachment(call, viewed, bytes, seen);
+	else
+		view_attachment(call, viewed, bytes, seen);
 	return true;
 }
 

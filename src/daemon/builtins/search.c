@@ -153,6 +153,10 @@ describe(const SearchCall *search, Outcome *labels, GTimeZone *zone)
 		    "For more, pass since: \"%s#%" G_GINT64_FORMAT "\"\n", time,
 		    last->id);
 	}
+	if (search->found->unread)
+		g_string_append_printf(out,
+		    "%u documents are not read yet, and were not searched.\n",
+		    search->found->unread);
 	if (search->skipped_private)
 		g_string_append(
 		    out, "Private stretches are left out; private: true replays them.\n");

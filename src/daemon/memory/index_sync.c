@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "daemon/memory/documents.h"
 #include "state/spend_row.h"
 #include "sys/shrink.h"
 
@@ -37,6 +38,7 @@ typedef struct {
 	Search *search;
 	Sources *sources;
 	Lookup lookup;
+	Conversions conversions;
 	EmbedMeter meter;
 	int stop;
 	bool updated; /* the index has all of lookup.changed */
@@ -66,6 +68,7 @@ task_free(void *data)
 		task->free_data(task->data);
 	g_clear_pointer(&task->sources, sources_unref);
 	g_strfreev(task->lookup.changed);
+	conversions_clear(&task->conversions);
 	g_clear_error(&task->error);
 	g_free(task);
 }
@@ -210,7 +213,8 @@ on_finished(void *data)
 	if (task->done)
 		task->done(task->error, task->data);
 	bool unfinished = task->meter.exhausted && task->meter.used.tokens;
-	search->dirty |= unfinished;
+	search->dirty |= unfinished || task->conversions.waiting;
+	documents_report_missing(search->desk, task->conversions.missing);
 	if (task->background && !task->stop && !unfinished)
 		report_error(search, task);
 	/* A search leaves vectors to be made, and memory to be given back. */
@@ -248,6 +252,8 @@ start_next(Search *search)
 	task->lookup.sources = task->sources = sources_ref(search->sources);
 	task->lookup.stop = &task->stop;
 	task->lookup.now = desk_now(desk);
+	task->conversions.convert = extract_text;
+	task->lookup.conversions = &task->conversions;
 	task->lookup.meter = &task->meter;
 	task->meter.allowed = spend_left_today(desk->table, desk->config, desk_now(desk),
 	    task->background ? BACKGROUND_SHARE : 1);
