@@ -31,7 +31,6 @@ nested_repos_make(int root, GError **err)
 {
 	bool made = true;
 	for (const char *const *folder = repo_untracked_folders; *folder; folder++)
-		made &= g_str_equal(*folder, "work") ||
-		    make(root, *folder, made ? err : NULL);
+		made &= make(root, *folder, made ? err : NULL);
 	return made;
 }

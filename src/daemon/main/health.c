@@ -20,6 +20,7 @@ static const struct {
 } losable[] = {
 	{ "secrets", "every secret; 'nightdesk doctor' names those to set again" },
 	{ "memory/private", "any private notes" },
+	{ "work", "any attachments and tools' files" },
 };
 
 static bool

@@ -179,6 +179,12 @@ context_configure(Desk *desk)
 	on_change(NULL, 0, desk->context);
 }
 
+static void
+context_resume(Desk *desk)
+{
+	sent_log_resume(desk->context->sent);
+}
+
 /* With nothing left to send, `run --once` does not wait for the sent log's next batch. */
 static bool
 context_busy(Desk *desk)
@@ -206,6 +212,7 @@ context_stop(Desk *desk)
 const Part context_part = {
 	.start = context_start,
 	.configure = context_configure,
+	.resume = context_resume,
 	.busy = context_busy,
 	.stop = context_stop,
 	.message_delivered = on_delivered,

@@ -88,7 +88,10 @@ sent_log_flush(SentLog *log)
 		return false;
 	g_clear_handle_id(&log->timeout, g_source_remove);
 
+	/* The rows wait out a rebase, which would stumble over the files or undo them. */
 	Desk *desk = log->desk;
+	if (history_is_frozen(desk))
+		return false;
 	SentFile files[2] = { 0 }; /* by whether they are stamped */
 	g_autoptr(GPtrArray) rows = table_rows(desk->table, ROWS, 0);
 	for (guint i = 0; i < rows->len; i++) {
@@ -130,9 +133,14 @@ sent_log_new(Desk *desk)
 {
 	SentLog *log = g_new(SentLog, 1);
 	*log = (SentLog){ .desk = desk, .latest = json_array(), .stale = true };
-	if (table_count(desk->table, ROWS))
-		flush_soon(log);
 	return log;
+}
+
+void
+sent_log_resume(SentLog *log)
+{
+	if (table_count(log->desk->table, ROWS))
+		flush_soon(log);
 }
 
 void

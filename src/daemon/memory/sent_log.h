@@ -15,6 +15,9 @@ typedef struct SentLog SentLog;
 SentLog *sent_log_new(Desk *desk);
 void sent_log_free(SentLog *log);
 
+/* Sees to the entries that wait: at the start, and once history is no longer frozen. */
+void sent_log_resume(SentLog *log);
+
 void sent_log_add(SentLog *log, const Message *message);
 
 /* Writes what waits, now. Returns whether anything did. */
