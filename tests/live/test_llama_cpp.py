@@ -72,6 +72,7 @@ def test_a_prompt_that_overflows_it_is_compacted(desk):
     config = desk / "nightdesk.yaml"
     config.write_text(config.read_text().replace(f"window: {WINDOW}", "window: 128000"))
     desk.drop(" ".join(f"{n * 7919}" for n in range(700)) + "\nWhat is the capital of France?")
-    desk.run()
-    assert "compact" in [record["type"] for record in desk.transcript()]
-    assert desk.json("status")["dead_events"] == 0
+    desk.start()
+    harness.until(lambda: any(record["type"] == "compact" for record in desk.transcript()))
+    error = next(record for record in desk.transcript() if record["type"] == "error")
+    assert "context size" in error["text"] and desk.json("status")["dead_events"] == 0
