@@ -172,9 +172,10 @@ form_stub(const Request *request, const char *digest, GTimeZone *zone)
 	else
 		g_string_assign(body, "# A question\n");
 	g_string_append_printf(body,
-	    "\nThis request may hold private text, which stays out of git. Its digest is\n%s. While it is open, the page shows it, and so does:\n\n" INDENT
-	    "nightdesk pending %s\n",
-	    digest, request->id);
+	    "\nThis request may hold private text, which stays out of git. While it is open,\n"
+	    "read it on the page, or with:\n\n" INDENT
+	    "nightdesk pending %s\n\nThe digest of its text is %s.\n",
+	    request->id, digest);
 	append_deciding(body, request, true, zone);
 
 	g_autoptr(json_t) front = front_matter(request, zone);

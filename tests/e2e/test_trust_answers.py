@@ -197,3 +197,11 @@ def test_trust_adds_a_host_however_the_config_is_written(desk, web, section, new
     turn(desk, "Look.", NEWS, fetch(web.url + "/a"))
     assert decide(desk, "--trust", then=[fetch(web.url + "/b"), "Done."]) == []
     assert web.visits == ["/a", "/b"] and desk.texts("notice") == []
+
+
+def test_always_holds_for_a_built_in_tool_too(desk, web):
+    watch = Call("schedule", every="1d", text="Look at the news.")
+    turn(desk, "Look.", NEWS, watch)
+    decide(desk, "--always")
+    assert turn(desk, "Again.", watch, "Done.") == []
+    assert sum(timer.get("by") == "agent" for timer in desk.notes("timers")) == 2

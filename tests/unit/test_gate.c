@@ -209,6 +209,8 @@ TEST(policy_says_what_is_wrong_and_where)
 		{ "t: {action: allow, args: {a: {matches: 'a)|(b'}}}",
 		    "not a regular expression" },
 		{ "send: ask", "always allowed" },
+		{ "t: {action: allow, tainted: allow}", "goes with auto" },
+		{ "t: {action: allow, files: abc}", "go with allow and exactly" },
 	};
 	for (size_t i = 0; i < G_N_ELEMENTS(rows); i++) {
 		g_autofree char *text = g_strconcat("policy:\n  ", rows[i][0], NULL);
@@ -216,6 +218,44 @@ TEST(policy_says_what_is_wrong_and_where)
 		assert_null(read_policy(text, &err));
 		assert_contains(err->message, "nightdesk.yaml:2: ");
 		assert_contains(err->message, rows[i][1]);
+	}
+}
+
+TEST(gate_lets_a_standing_approval_beat_a_concern_for_its_binding_alone)
+{
+	static const struct {
+		const char *rule;
+		bool tainted;
+		GateBinding binding;
+		Action action;
+	} rows[] = {
+		{ "exactly: {}", true, { NULL, "none", false }, ACTION_ALLOW },
+		{ "exactly: {}", true, { "p", "none", false }, ACTION_ASK },
+		{ "exactly: {}", true, { NULL, "f", true }, ACTION_ASK },
+		{ "exactly: {}", false, { "p", "f", true }, ACTION_ALLOW },
+		{ "exactly: {a: 1}", true, { NULL, "none", false }, ACTION_ASK },
+		{ "args: {}", true, { NULL, "none", false }, ACTION_ASK },
+		{ "digest: d", true, { NULL, "none", false }, ACTION_ALLOW },
+		{ "digest: other", true, { NULL, "none", false }, ACTION_ASK },
+		{ "exactly: {}, preview: p, files: f", true, { "p", "f", true },
+		    ACTION_ALLOW },
+		{ "exactly: {}, preview: p, files: f", true, { "q", "f", true },
+		    ACTION_ASK },
+		{ "exactly: {}, preview: p, files: f", false, { "q", "f", true },
+		    ACTION_ALLOW },
+		{ "exactly: {}, preview: p, files: f", false, { "p", "g", true },
+		    ACTION_ASK },
+	};
+	for (size_t i = 0; i < G_N_ELEMENTS(rows); i++) {
+		g_autofree char *text =
+		    g_strdup_printf("policy: {t: {action: allow, %s}}", rows[i].rule);
+		GateInput input = { .risk = RISK_OUTWARD,
+			.tainted = rows[i].tainted,
+			.concern = rows[i].tainted ? "taint" : NULL,
+			.digest = "d",
+			.binding = &rows[i].binding };
+		if (judge(text, input, "{}") != rows[i].action)
+			fail_msg("row %zu", i);
 	}
 }
 
@@ -301,6 +341,8 @@ main(void)
 		cmocka_unit_test(gate_asks_past_a_rate_and_counts_a_repeated_call_once),
 		cmocka_unit_test(gate_samples_its_share_and_always_the_same_calls),
 		cmocka_unit_test(policy_says_what_is_wrong_and_where),
+		cmocka_unit_test(
+		    gate_lets_a_standing_approval_beat_a_concern_for_its_binding_alone),
 		cmocka_unit_test(review_allows_only_on_a_plain_allow),
 		cmocka_unit_test(always_adds_a_rule_and_keeps_what_the_owner_wrote),
 		cmocka_unit_test(always_keeps_hostile_arguments_as_text),
