@@ -13,6 +13,7 @@
 #include "base/layout.h"
 #include "base/text.h"
 #include "base/workdir.h"
+#include "sys/file_times.h"
 
 #define MAX_FILES 200000
 
@@ -262,8 +263,7 @@ changed_within(SnapshotWalk *walk, const char *path, const json_t *times)
 	struct stat status;
 	if (must_stop(walk) || lstat(path, &status) < 0)
 		return false;
-	json_int_t changed =
-	    status.st_ctim.tv_sec * 1000000000LL + status.st_ctim.tv_nsec;
+	gint64 changed = file_times_changed(&status);
 	for (size_t i = 0; i < json_array_size(times); i++) {
 		const json_t *span = json_array_get(times, i);
 		if (json_integer_value(json_array_get(span, 0)) <= changed &&
@@ -293,6 +293,10 @@ add_written(SnapshotWalk *walk)
 		    changed_within(walk, path, spec->write_times))
 			strings_add(written, name);
 	}
+	for (const char *const *project = spec->projects;
+	     json_array_size(spec->project_times) && project && *project; project++)
+		if (changed_within(walk, *project, spec->project_times))
+			strings_add(written, *project);
 	for (size_t i = 0; i < json_array_size(written); i++) {
 		g_autofree char *path = g_canonicalize_filename(
 		    json_string_value(json_array_get(written, i)), walk->work);

@@ -26,6 +26,7 @@ typedef struct {
 	/* What else counts: these paths, and the common area's entries changed at these
 	 * times. */
 	const json_t *written, *write_times;
+	const json_t *project_times; /* and the projects changed at these */
 	const int *cancelled; /* atomic: once it is set, the snapshot is cut short */
 } SnapshotSpec;
 

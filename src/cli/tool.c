@@ -19,6 +19,7 @@
 #include "daemon/tools/shell_exec.h"
 #include "tools/credentials.h"
 #include "tools/launch.h"
+#include "tools/project.h"
 
 /* In work/threads/. No thread's folder starts with a dot. */
 #define TRIAL_FOLDER ".trial"
@@ -121,22 +122,55 @@ check_arguments(const json_t *parameters, const json_t *args, GError **err)
 }
 
 static bool
+guard_projects(const Desk *desk, json_t *guards, json_t *mounts, GError **err)
+{
+	g_auto(GStrv) projects = shell_projects(desk, err);
+	for (char **project = projects; project && *project; project++) {
+		json_t *guard = project_scan(*project, err);
+		if (!guard) {
+			g_prefix_error(err, "%s: ", *project);
+			return false;
+		}
+		json_object_set_new(guards, *project, guard);
+		project_add_mounts(mounts, *project, guard);
+	}
+	return projects != NULL;
+}
+
+static bool
 try_shell(ToolRun *run, const json_t *args, GError **err)
 {
 	g_autoptr(json_t) parameters = json_loads(shell_builtin.parameters, 0, NULL);
+	json_object_set_new(parameters, "required", json_pack("[s]", "command"));
 	g_autoptr(Config) config = config_load(run->cli->root, err);
 	if (!config || !shell_check(config, err) ||
 	    !check_arguments(parameters, args, err))
 		return false;
 	Desk desk = { .path = run->cli->path, .config = config };
 	g_autoptr(Tool) tool = shell_tool(&desk);
+	g_autoptr(json_t) guards = json_object(), mounts = json_object(),
+	                  disabled = json_array();
+	if (shell_access(args) == WORK_SHARED &&
+	    !guard_projects(&desk, guards, mounts, err))
+		return false;
 	shell_run(&desk,
 	    &(ShellCommand){ .command = field_str(args, "command"),
 	        .work = { shell_access(args), .folder = TRIAL_FOLDER },
-	        .timeout = tool->timeout,
+	        .mounts = mounts,
+	        .timeout = shell_is_background(args) ? shell_job_limits(&desk).time
+	                                             : tool->timeout,
 	        .done = on_done,
 	        .data = run });
-	return await(run);
+	await(run);
+	const char *project;
+	json_t *guard;
+	json_object_foreach(guards, project, guard)
+		project_sweep(project, guard, disabled);
+	g_autofree char *list = strings_join(disabled, ", "), *names = text_plain(list);
+	if (*names)
+		report("these could run as you, so their names now end in .disabled: %s",
+		    names);
+	return true;
 }
 
 static bool

@@ -199,13 +199,20 @@ by_path(const void *a, const void *b)
 	return order ? order : one->write - other->write;
 }
 
+static bool
+is_private_path(const char *path)
+{
+	for (size_t i = 0; i < G_N_ELEMENTS(private_paths); i++)
+		if (within(path, private_paths[i]))
+			return true;
+	return false;
+}
+
 /* The mount outside the desk through which path shows, or NULL. */
 static const Mount *
 shown_by(const MountPlan *plan, const char *path)
 {
-	bool fresh = false;
-	for (size_t i = 0; i < G_N_ELEMENTS(private_paths); i++)
-		fresh |= within(path, private_paths[i]) != NULL;
+	bool fresh = is_private_path(path);
 	for (guint i = plan->mounts->len; i-- > 0;) {
 		const Mount *mount = plan->mounts->pdata[i];
 		if (within(path, mount->real) && !mount->of_desk)
@@ -220,13 +227,30 @@ bind(const MountPlan *plan, const char *path, bool write)
 	ADD(plan, write ? "--bind" : "--ro-bind", path, path);
 }
 
+/* Entry by entry, so that the root stays the sandbox's own, and can take new mounts. */
+static void
+bind_root(const MountPlan *plan, bool write)
+{
+	g_autoptr(GDir) root = g_dir_open("/", 0, NULL);
+	for (const char *name; root && (name = g_dir_read_name(root));) {
+		g_autofree char *path = g_strconcat("/", name, NULL);
+		g_autofree char *target = g_file_read_link(path, NULL);
+		if (target)
+			ADD(plan, "--symlink", target, path);
+		else if (!is_private_path(path) && !within(SKILLS_MOUNT, path))
+			ADD(plan, write ? "--bind-try" : "--ro-bind-try", path, path);
+	}
+}
+
 static void
 bind_outside(const MountPlan *plan)
 {
 	guint at = 0;
 	Mount **mounts = (Mount **)plan->mounts->pdata;
-	for (; at < plan->mounts->len && g_str_equal(mounts[at]->real, "/"); at++)
-		bind(plan, "/", mounts[at]->write);
+	while (at < plan->mounts->len && g_str_equal(mounts[at]->real, "/"))
+		at++;
+	if (at > 0)
+		bind_root(plan, mounts[at - 1]->write);
 	ADD(plan, "--proc", "/proc", "--dev", "/dev");
 	ADD(plan, "--size", SCRATCH_BYTES, "--tmpfs", "/dev/shm");
 	ADD(plan, "--size", SCRATCH_BYTES, "--tmpfs", "/tmp");
@@ -335,6 +359,30 @@ link_typed_paths(const MountPlan *plan)
 	}
 }
 
+static void
+bind_guards(const MountPlan *plan, const Sandbox *sandbox)
+{
+	for (const char *const *path = sandbox->pinned; path && *path; path++)
+		bind(plan, *path, true);
+	for (const char *const *path = sandbox->guarded; path && *path; path++)
+		bind(plan, *path, false);
+}
+
+static void
+bind_skills(const MountPlan *plan, const char *const *hidden)
+{
+	g_autofree char *skills = sandbox_resolve(plan->desk, SKILLS_DIR);
+	if (!skills)
+		return;
+	ADD(plan, "--ro-bind", skills, SKILLS_MOUNT);
+	for (; hidden && *hidden; hidden++) {
+		g_autofree char *folder = g_build_filename(skills, *hidden, NULL),
+		                *mask = g_build_filename(SKILLS_MOUNT, *hidden, NULL);
+		if (g_file_test(folder, G_FILE_TEST_IS_DIR))
+			ADD(plan, "--tmpfs", mask, "--remount-ro", mask);
+	}
+}
+
 static char *
 find_bubblewrap(GError **err)
 {
@@ -377,10 +425,13 @@ sandbox_arguments(const Sandbox *sandbox, const char *shim, GPtrArray *argv, GEr
 	ADD(&plan, bwrap, "--unshare-all", "--unshare-user", "--disable-userns",
 	    "--as-pid-1", "--new-session", "--cap-drop", "ALL");
 	bind_outside(&plan);
+	bind_guards(&plan, sandbox);
 	g_autoptr(GPtrArray) masks = g_ptr_array_new();
 	mask_desk(&plan, masks);
 	bind_inside(&plan);
 	link_typed_paths(&plan);
+	if (sandbox->work.access)
+		bind_skills(&plan, sandbox->hidden_skills);
 	if (!sandbox_work_arguments(plan.desk, &sandbox->work, argv, err))
 		return false;
 	bind(&plan, shim, false);

@@ -4,13 +4,17 @@
  * It sees the system's programs, a small /tmp of its own and what is listed
  * here, each at its real path. It has no network and no other processes.
  * Whatever is listed, the desk is an empty, read-only folder but for its view of
- * work/ and those parts of memory/, timers/ and tools/ that are listed by name.
+ * work/ and those parts of memory/, timers/ and tools/ that are listed by name. A program
+ * that sees any of work/ also sees the skills, where the model is told that they are.
  */
 #pragma once
 
 #include <stdbool.h>
 
 #include "sys/sandbox_work.h"
+
+#define SKILLS_DIR "memory/skills"
+#define SKILLS_MOUNT "/memories/skills"
 
 /* What a tool gets unless it says otherwise. */
 #define SANDBOX_MEMORY ((size_t)2 << 30)
@@ -22,6 +26,11 @@ typedef struct {
 	/* Absolute, from "~", or relative to the desk; ending in NULL. All must exist. */
 	const char *const *read;
 	const char *const *write;
+	/* Real paths within those: folders that cannot be renamed, and what cannot be
+	 * changed. */
+	const char *const *pinned;
+	const char *const *guarded;
+	const char *const *hidden_skills; /* folders in skills/ */
 	const char *own; /* the program's own file or folder, if it is not the system's */
 	size_t memory;   /* each process's bytes of data; unlimited if 0 */
 } Sandbox;

@@ -9,6 +9,7 @@
 #include "base/layout.h"
 #include "base/text.h"
 #include "base/workdir.h"
+#include "daemon/outbox/send.h"
 #include "daemon/tools/access.h"
 #include "daemon/tools/calls.h"
 #include "daemon/tools/shell_exec.h"
@@ -29,8 +30,8 @@ typedef struct {
 	/* What the job's thread reads and writes. */
 	Job *job;
 	int cancelled;
-	GStrv elsewhere;
-	json_t *written, *write_times;
+	GStrv projects, elsewhere;
+	json_t *written, *write_times, *project_times;
 	char *digest;
 	Snapshot *snapshot;
 	GError *error;
@@ -53,10 +54,12 @@ binder_free(void *data)
 	drop_job(binder);
 	call_abandon(binder->copy);
 	g_clear_pointer(&binder->tool, tool_unref);
+	g_strfreev(binder->projects);
 	g_strfreev(binder->elsewhere);
 	json_decref(binder->issued);
 	json_decref(binder->written);
 	json_decref(binder->write_times);
+	json_decref(binder->project_times);
 	g_free(binder->preview);
 	g_free(binder);
 }
@@ -94,6 +97,8 @@ read_files(void *data)
 	                      .in_folder = shell,
 	                      .whole_folder = unconfined || shell,
 	                      .commands = unconfined || shell,
+	                      .projects = (const char *const *)binder->projects,
+	                      .project_times = binder->project_times,
 	                      .elsewhere = (const char *const *)binder->elsewhere,
 	                      .written = binder->written,
 	                      .write_times = binder->write_times,
@@ -102,6 +107,20 @@ read_files(void *data)
 }
 
 static void on_locked(void *data);
+
+/* An approval that seems to do nothing for hours must be explained. */
+static void
+acquire(Binder *binder)
+{
+	const Call *call = binder->call;
+	const PathLock *blocker = path_lock_blocker(call->lock);
+	const char *job = blocker ? path_lock_job(blocker) : NULL;
+	if (job)
+		messages_notice(call->desk, call->thread, NULL,
+		    "The approved call of %s waits for %s, which could change its files. To go on now: nightdesk cancel %s",
+		    call->tool, job, job);
+	path_lock_acquire(call->lock, on_locked, binder);
+}
 
 /* Whether the call's lock is still held, now that it must cover these too. */
 static bool
@@ -126,7 +145,7 @@ on_read(void *data)
 	}
 	if (binder->issued && !lock_covers(binder, snapshot->reached)) {
 		drop_job(binder);
-		path_lock_acquire(binder->call->lock, on_locked, binder);
+		acquire(binder);
 		return;
 	}
 	g_autoptr(json_t) bound = json_pack("{ss ss* sO sO*}", "tool", binder->digest,
@@ -170,6 +189,8 @@ binder_new(Call *call, BindingDone *done, void *data)
 		.wants_preview = true,
 		.done = done,
 		.data = data };
+	if (binder->tool)
+		binder->projects = shell_projects(call->desk, NULL);
 	if (is_owners_tool(binder))
 		binder->elsewhere = calls_writable_paths(call->desk);
 	call->abandon = binder_free;
@@ -197,8 +218,10 @@ void
 binding_take(Call *call, BindingDone *done, void *data)
 {
 	Binder *binder = binder_new(call, done, data);
-	if (binder->tool && binder->tool->unconfined && call->context)
-		binder->write_times = access_write_times(call->context);
+	if (binder->tool && binder->tool->unconfined && call->context) {
+		binder->write_times = access_write_times(call->context, false);
+		binder->project_times = access_write_times(call->context, true);
+	}
 	if (can_bind(binder))
 		on_locked(binder);
 }
@@ -234,5 +257,5 @@ binding_hold(Call *call, json_t *issued, bool preview, BindingDone *done, void *
 	access_lock(call, binder->tool);
 	g_autoptr(json_t) paths = issued_paths(binder);
 	lock_covers(binder, paths);
-	path_lock_acquire(call->lock, on_locked, binder);
+	acquire(binder);
 }

@@ -1,5 +1,6 @@
 /*
- * memory_files.c - the memory tool's commands on files that are no notes: those in work/.
+ * memory_files.c - the memory tool's commands on files that are no notes: in work/ and
+ * projects.
  *
  * An edit is worked out here, and then written by a call of the shell. So it passes
  * the same sandbox, locks and labels as any command, and happens at most once.
@@ -26,7 +27,8 @@ first_path(const Call *call)
 static bool
 may_be_file(const char *given)
 {
-	return *given == '/' || path_within(given, "work") || path_within(given, ".");
+	return *given == '/' || path_within(given, "~") || path_within(given, "work") ||
+	    path_within(given, ".");
 }
 
 bool
@@ -50,7 +52,7 @@ locate_writable(const Call *call, const char *given, GError **err)
 	g_autoptr(WorkFile) folder = folders_locate(call, ".", err);
 	if (folder)
 		fail(err, EX_NOPERM,
-		    "Nothing was changed: %s can only be viewed. Write files in your folder, %s.",
+		    "Nothing was changed: %s can only be viewed. Write files in your folder, %s, or in a project.",
 		    given ?: "that path", folder->path);
 	return NULL;
 }

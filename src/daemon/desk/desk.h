@@ -55,6 +55,8 @@ typedef struct Desk {
 	struct Events *events;
 	struct Folders *folders;
 	struct Inbox *inbox;
+	struct Jobs *jobs;
+	struct Projects *projects;
 	struct Listener *listener;
 	struct MountPoll *mount_poll;
 	struct Mail *mail;

@@ -1,23 +1,26 @@
 #include "daemon/tools/access.h"
 
-#include <sys/syscall.h>
-#include <time.h>
-#include <unistd.h>
-
 #include "base/file.h"
 #include "base/workdir.h"
-#include "daemon/tools/shell_exec.h"
+#include "daemon/memory/context.h"
+#include "daemon/tools/projects.h"
 #include "memory/place.h"
-#include "sys/sandbox.h"
+#include "sys/file_times.h"
 
-/* Starts the name under which a session remembers one of access_write_times(). */
-#define WROTE "wrote/"
+/* These start the names under which a session remembers its access_write_times(). */
+#define WROTE_COMMON "wrote/"
+#define WROTE_PROJECT "wrote-project/"
 
 struct Access {
+	Desk *desk;
+	char *thread;
 	FolderUse *use;
 	bool shell;
 	bool beyond_thread; /* it can read outside content that its thread has not */
-	gint64 began;       /* 0 unless it can write the common area from a sandbox */
+	json_t *projects;   /* that it may write */
+	GString *remarks;
+	ProjectUse *guard;
+	gint64 began; /* 0 unless it can write more than its folder, from a sandbox */
 	json_t *seen;
 };
 
@@ -34,6 +37,34 @@ is_shared(const Call *call)
 	return shell_access(call->args) == WORK_SHARED;
 }
 
+static bool
+names_project(const Call *call, const char *project)
+{
+	return strstr(field_str(call->args, "command") ?: "", strrchr(project, '/')) !=
+	    NULL;
+}
+
+/*
+ * A command waits only for a project that it names, and never for a job, which may take
+ * hours; it can still read the others. A job takes no more projects than it names.
+ */
+static void
+lock_projects(Call *call)
+{
+	g_auto(GStrv) projects = shell_projects(call->desk, NULL);
+	bool only_named = false;
+	for (char **project = projects; project && *project; project++)
+		only_named |=
+		    shell_is_background(call->args) && names_project(call, *project);
+	for (char **project = projects; project && *project; project++) {
+		bool named = names_project(call, *project);
+		const PathLock *holder = path_locks_blocker(
+		    folders_locks(call->desk), call->thread, PATH_WRITE_ALONE, *project);
+		if (holder ? named && !path_lock_job(holder) : named || !only_named)
+			path_lock_add(call->lock, PATH_WRITE_ALONE, *project);
+	}
+}
+
 void
 access_lock(Call *call, const Tool *tool)
 {
@@ -45,8 +76,11 @@ access_lock(Call *call, const Tool *tool)
 	g_autofree char *work = workdir_root(call->desk->path);
 	g_autofree char *folder = workdir_path(work, call->folder);
 	path_lock_add(call->lock, PATH_WRITE, folder);
-	if (shell_is(tool))
+	if (shell_is(tool)) {
+		if (is_shared(call))
+			lock_projects(call);
 		return;
+	}
 	path_lock_add(call->lock, PATH_WRITE_COMMON, work);
 	for (char **listed = tool->write; *listed; listed++) {
 		g_autofree char *real = sandbox_resolve(tool->desk, *listed);
@@ -77,40 +111,125 @@ lists_private_notes(const char *desk, char **paths)
 	return false;
 }
 
-/* The system call, since a preloaded library that shifts our clock leaves files' alone.
- */
-static gint64
-file_clock(clockid_t clock)
+static bool
+find_projects(Access *access, const Call *call, GError **err)
 {
-	struct timespec now = { 0 };
-	syscall(SYS_clock_gettime, clock, &now);
-	return now.tv_sec * G_GINT64_CONSTANT(1000000000) + now.tv_nsec;
+	g_auto(GStrv) projects = shell_projects(call->desk, err);
+	for (char **project = projects; project && *project; project++)
+		if (path_lock_has(call->lock, PATH_WRITE_ALONE, *project))
+			strings_add(access->projects, *project);
+		else if (names_project(call, *project))
+			g_string_append_printf(access->remarks,
+			    "\n[%s was read-only: a job of another thread is writing there.]",
+			    *project);
+	return projects != NULL;
+}
+
+static bool
+prepare(Access *access, const Call *call, const Tool *tool, GError **err)
+{
+	bool outside = !access->shell || is_shared(call);
+	if (access->shell && outside && !find_projects(access, call, err))
+		return false;
+	bool private =
+	    outside && *tool->read && lists_private_notes(tool->desk, tool->read);
+	if (!(access->use = folder_use_new(call, outside, private, err)))
+		return false;
+	access->beyond_thread = outside || (access->use->tainted && !call->tainted);
+	if (access->shell ? json_array_size(access->projects) > 0 : !tool->unconfined)
+		access->began = file_times_before();
+	return true;
 }
 
 Access *
 access_begin(const Call *call, const Tool *tool, GError **err)
 {
-	bool shell = shell_is(tool), outside = !shell || is_shared(call);
-	g_autofree Access *access = g_new0(Access, 1);
-	access->shell = shell;
-	if (!runs_here(tool))
-		return g_steal_pointer(&access);
-	bool private =
-	    outside && *tool->read && lists_private_notes(tool->desk, tool->read);
-	if (!(access->use = folder_use_new(call, outside, private, err)))
-		return NULL;
-	access->beyond_thread = outside || (access->use->tainted && !call->tainted);
-	if (!shell && !tool->unconfined)
-		access->began = file_clock(CLOCK_REALTIME_COARSE);
-	return g_steal_pointer(&access);
+	Access *access = g_new(Access, 1);
+	*access = (Access){ .desk = call->desk,
+		.thread = g_strdup(call->thread),
+		.shell = shell_is(tool),
+		.projects = json_array(),
+		.remarks = g_string_new(NULL) };
+	if (runs_here(tool) && !prepare(access, call, tool, err))
+		g_clear_pointer(&access, access_free);
+	return access;
 }
 
 void
 access_free(Access *access)
 {
+	g_clear_pointer(&access->guard, project_use_free);
 	g_clear_pointer(&access->use, folder_use_free);
+	g_string_free(access->remarks, TRUE);
+	json_decref(access->projects);
 	json_decref(access->seen);
+	g_free(access->thread);
 	g_free(access);
+}
+
+void
+access_guard(Access *access, AccessDone *done, void *data)
+{
+	if (json_array_size(access->projects))
+		access->guard = project_use_new(
+		    access->desk, access->thread, access->projects, done, data);
+	else
+		done(data);
+}
+
+/* The folders of the stamped skills, which would taint whoever reads them. */
+static GStrv
+stamped_skills(Desk *desk)
+{
+	const GPtrArray *skills = context_notes(desk)->entries[INDEX_SKILLS];
+	g_autoptr(json_t) folders = json_array();
+	for (guint i = 0; i < skills->len; i++) {
+		const NoteEntry *skill = skills->pdata[i];
+		g_autofree char *folder = g_path_get_dirname(skill->path);
+		if (skill->fact.stamped && path_within(folder, SKILLS_DIR))
+			strings_add(folders, path_within(folder, SKILLS_DIR));
+	}
+	return strings_to_vector(folders);
+}
+
+Child *
+access_start_shell(Access *access, const Call *call, ShellCommand command)
+{
+	g_autoptr(json_t) mounts =
+	    access->guard ? project_use_mounts(access->guard) : NULL;
+	g_auto(GStrv) hidden = access->use->tainted ? NULL : stamped_skills(call->desk);
+	command.command = field_str(call->args, "command");
+	command.input = field_str(call->args, SHELL_INPUT);
+	command.work = (WorkView){ .access = shell_access(call->args),
+		.folder = call->folder,
+		.private = call->private };
+	command.mounts = mounts;
+	command.hidden_skills = (const char *const *)hidden;
+	return shell_run(call->desk, &command);
+}
+
+const json_t *
+access_projects(const Access *access)
+{
+	return access->projects;
+}
+
+void
+access_sweep(Access *access, bool last, AccessDone *done, void *data)
+{
+	if (access->guard)
+		project_use_sweep(access->guard, last, done, data);
+	else
+		done(data);
+}
+
+char *
+access_remarks(const Access *access)
+{
+	GString *remarks = g_string_new(access->remarks->str);
+	if (access->guard)
+		project_use_remark(access->guard, remarks);
+	return g_string_free(remarks, FALSE);
 }
 
 bool
@@ -120,7 +239,7 @@ access_is_private(const Access *access)
 }
 
 void
-access_label(Access *access, Outcome *outcome)
+access_label(Access *access, Outcome *outcome, GTimeSpan longer)
 {
 	outcome->private |= access_is_private(access);
 	if (access->shell) {
@@ -129,25 +248,34 @@ access_label(Access *access, Outcome *outcome)
 	}
 	if (!access->began)
 		return;
-	g_autofree char *name = g_strdup_printf(WROTE "%" G_GINT64_FORMAT, access->began);
+	g_autofree char *name = g_strdup_printf("%s%" G_GINT64_FORMAT,
+	    access->shell ? WROTE_PROJECT : WROTE_COMMON, access->began);
 	json_decref(access->seen);
 	outcome->seen = access->seen = json_pack("{so}", name,
 	    json_sprintf(
-	        "%" G_GINT64_FORMAT, file_clock(CLOCK_REALTIME) - access->began));
+	        "%" G_GINT64_FORMAT, file_times_after() + longer * 1000 - access->began));
 }
 
 json_t *
-access_write_times(const Thread *thread)
+access_write_times(const Thread *thread, bool projects)
 {
+	const char *prefix = projects ? WROTE_PROJECT : WROTE_COMMON, *name;
 	json_t *times = json_array(), *length;
-	const char *name;
 	json_object_foreach(thread->session.seen, name, length) {
-		if (!g_str_has_prefix(name, WROTE) || !json_is_string(length))
+		if (!g_str_has_prefix(name, prefix) || !json_is_string(length))
 			continue;
-		json_int_t start = g_ascii_strtoll(name + strlen(WROTE), NULL, 10);
+		json_int_t start = g_ascii_strtoll(name + strlen(prefix), NULL, 10);
 		json_array_append_new(times,
 		    json_pack("[II]", start,
 		        start + g_ascii_strtoll(json_string_value(length), NULL, 10)));
 	}
 	return times;
+}
+
+char *
+access_folder_path(const Access *access)
+{
+	g_autofree char *work = workdir_root(access->desk->path);
+	return access->use->folder ? workdir_real_path(work, access->use->folder)
+	                           : g_strdup(access->use->aside);
 }

@@ -1,13 +1,13 @@
 /*
  * access.h - what a call's program may see and write, and what its outcome then carries.
  *
- *	access_lock() --held--> access_begin() --> access_label() --> access_free()
+ *	access_lock() --held--> access_begin() --> access_guard() --> the program
+ *	    --> access_sweep() --> access_label() --> access_free()
  */
 #pragma once
 
 #include "daemon/tools/folders.h"
-#include "sys/sandbox_work.h"
-#include "tools/tool.h"
+#include "daemon/tools/shell_exec.h"
 
 /* Gives the call a lock on all that the tool could write, unless it has one. */
 void access_lock(Call *call, const Tool *tool);
@@ -16,18 +16,43 @@ void access_lock(Call *call, const Tool *tool);
 WorkView access_view(const Call *call, const Tool *tool);
 
 typedef struct Access Access;
+typedef void AccessDone(void *data);
 
 /* Readies the call's folder, in the caller's transaction. */
 Access *access_begin(const Call *call, const Tool *tool, GError **err);
+
+/* No callback is called after this. */
 void access_free(Access *access);
+
+/* Puts the projects that it may write under guard. done may be called at once. */
+void access_guard(Access *access, AccessDone *done, void *data);
+
+/* Starts a call of the shell, with what it may see. command has the rest. */
+Child *access_start_shell(Access *access, const Call *call, ShellCommand command);
+
+/* The real paths of the projects that it may write. */
+const json_t *access_projects(const Access *access);
+
+/* Sweeps those, if there are any. Set last once the program has ended. As access_guard().
+ */
+void access_sweep(Access *access, bool last, AccessDone *done, void *data);
+
+/* Lines for the model about its projects, each after a newline; "" if there are none. */
+char *access_remarks(const Access *access);
+
+/* Where its folder lies now. */
+char *access_folder_path(const Access *access);
 
 bool access_is_private(const Access *access);
 
-/* Sets the outcome's labels and its seen, which lasts as long as access. */
-void access_label(Access *access, Outcome *outcome);
+/*
+ * Sets the outcome's labels and its seen, which lasts as long as access. The program may
+ * go on writing for longer.
+ */
+void access_label(Access *access, Outcome *outcome, GTimeSpan longer);
 
 /*
- * [[start, end]], in nanoseconds by the clock that stamps files: when tools of this
- * session could write the common area.
+ * [[start, end]], as file_times.h has them: when programs of this session could write
+ * projects or, if not projects, the common area.
  */
-json_t *access_write_times(const Thread *thread);
+json_t *access_write_times(const Thread *thread, bool projects);

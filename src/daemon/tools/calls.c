@@ -8,6 +8,7 @@
 #include "daemon/tools/authorize.h"
 #include "daemon/tools/catalog.h"
 #include "daemon/tools/exec.h"
+#include "daemon/tools/jobs.h"
 #include "daemon/tools/output.h"
 #include "daemon/tools/shell_exec.h"
 #include "tools/launch.h"
@@ -207,6 +208,11 @@ calls_execute(Call *call)
 	if (builtin) {
 		call->ran = true;
 		builtin->run(call);
+		return;
+	}
+	if (g_str_equal(call->tool, SHELL_TOOL) &&
+	    !text_is_blank(field_str(call->args, "cancel"))) {
+		jobs_cancel_call(call);
 		return;
 	}
 	g_autoptr(Tool) tool = calls_tool(call);

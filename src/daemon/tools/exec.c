@@ -8,6 +8,7 @@
 #include "daemon/run/budget.h"
 #include "daemon/run/outage.h"
 #include "daemon/tools/access.h"
+#include "daemon/tools/jobs.h"
 #include "daemon/tools/mcp_call.h"
 #include "daemon/tools/output.h"
 #include "daemon/tools/shell_exec.h"
@@ -39,6 +40,8 @@ typedef struct {
 	Child *child, *check;
 	McpCall *remote;
 	guint retry_timer;
+	SpawnResult
+	    *unswept; /* of a program that has ended, while its projects are swept */
 } Exec;
 
 static void advance(Exec *exec);
@@ -71,6 +74,25 @@ stop_waiting(Exec *exec)
 	save_intent(exec, exec->in_doubt);
 }
 
+static SpawnResult *
+result_copy(const SpawnResult *result)
+{
+	SpawnResult *copy = g_memdup2(result, sizeof *result);
+	copy->error = g_strdup(result->error);
+	copy->out = g_string_new_len(result->out->str, (gssize)result->out->len);
+	copy->err = g_string_new_len(result->err->str, (gssize)result->err->len);
+	return copy;
+}
+
+static void
+result_free(SpawnResult *result)
+{
+	g_free((char *)result->error);
+	g_string_free(result->out, TRUE);
+	g_string_free(result->err, TRUE);
+	g_free(result);
+}
+
 static void
 exec_free(void *data)
 {
@@ -81,6 +103,7 @@ exec_free(void *data)
 	g_hash_table_remove(exec->executor->by_key, exec->call->key);
 	g_clear_pointer(&exec->tool, tool_unref);
 	g_clear_pointer(&exec->access, access_free);
+	g_clear_pointer(&exec->unswept, result_free);
 	g_free(exec->failure);
 	g_free(exec->output);
 	g_free(exec);
@@ -108,8 +131,11 @@ finish(Exec *exec, Outcome outcome)
 	if (outcome.cost > 0)
 		budget_charge(call->desk, call->settings, outcome.cost);
 	Access *access = g_steal_pointer(&exec->access);
+	g_autofree char *remarks = access ? access_remarks(access) : NULL;
+	g_autofree char *text = g_strconcat(outcome.text, remarks, NULL);
+	outcome.text = text;
 	if (access)
-		access_label(access, &outcome);
+		access_label(access, &outcome, 0);
 	exec_free(exec);
 	g_autoptr(json_t) seen = json_incref(outcome.seen);
 	g_clear_pointer(&access, access_free);
@@ -269,6 +295,47 @@ on_ran(const SpawnResult *result, void *data)
 }
 
 static void
+on_swept(void *data)
+{
+	Exec *exec = data;
+	SpawnResult *result = g_steal_pointer(&exec->unswept);
+	on_ran(result, exec);
+	result_free(result);
+}
+
+static void
+on_shell_ran(const SpawnResult *result, void *data)
+{
+	Exec *exec = data;
+	if (!json_array_size(access_projects(exec->access))) {
+		on_ran(result, exec);
+		return;
+	}
+	exec->child = NULL;
+	exec->unswept = result_copy(result);
+	access_sweep(exec->access, true, on_swept, exec);
+}
+
+/* The result names only the job and its files, so it carries no label of the folder's. */
+static void
+start_job(Exec *exec)
+{
+	Outcome labels = { 0 };
+	access_label(exec->access, &labels, shell_job_limits(exec->call->desk).time);
+	g_autoptr(json_t) seen = json_incref(labels.seen);
+	g_autofree char *remarks = access_remarks(exec->access);
+	g_autoptr(GError) err = NULL;
+	g_autofree char *started = jobs_start(exec->call, &exec->access, &err);
+	g_autofree char *text = started
+	    ? g_strconcat(started, remarks, NULL)
+	    : g_strconcat("Not run: ", err->message, ".", NULL);
+	g_clear_pointer(&exec->access, access_free);
+	exec->tries -= !started;
+	finish(exec,
+	    (Outcome){ .text = text, .error = !started, .seen = started ? seen : NULL });
+}
+
+static void
 on_answered(const Outcome *answer, void *data)
 {
 	Exec *exec = data;
@@ -315,13 +382,12 @@ on_intent_durable(void *data)
 
 	const Call *call = exec->call;
 	g_autoptr(GError) err = NULL;
-	if (shell_is(exec->tool))
-		exec->child = shell_run(call->desk,
-		    &(ShellCommand){ .command = field_str(call->args, "command"),
-		        .input = field_str(call->args, SHELL_INPUT),
-		        .work = access_view(call, exec->tool),
-		        .timeout = exec->tool->timeout,
-		        .done = on_ran,
+	if (shell_is(exec->tool) && shell_is_background(call->args))
+		start_job(exec);
+	else if (shell_is(exec->tool))
+		exec->child = access_start_shell(exec->access, call,
+		    (ShellCommand){ .timeout = exec->tool->timeout,
+		        .done = on_shell_ran,
 		        .data = exec });
 	else if (exec->tool->mcp)
 		exec->remote = mcp_call(call, exec->tool, on_answered, exec);
@@ -400,12 +466,21 @@ exec_new(Executor *executor, Call *call, Tool *tool)
 }
 
 static void
+on_guarded(void *exec)
+{
+	advance(exec);
+}
+
+static void
 on_locked(void *data)
 {
 	Exec *exec = data;
 	g_autoptr(GError) err = NULL;
 	if (!exec->tool || (exec->access = access_begin(exec->call, exec->tool, &err))) {
-		advance(exec);
+		if (exec->access)
+			access_guard(exec->access, on_guarded, exec);
+		else
+			advance(exec);
 		return;
 	}
 	g_prefix_error(&err, "could not start: ");
@@ -423,6 +498,14 @@ exec_run(Executor *executor, Call *call, Tool *tool)
 		return;
 	}
 	access_lock(call, tool);
+	/* Waiting for a job would hold a worker for hours. */
+	const PathLock *blocker = path_lock_blocker(call->lock);
+	if (blocker && path_lock_job(blocker) && !exec_has_intent(call)) {
+		call_fail(call,
+		    "Not run: %s is writing files that %s may write too. Try again when it has ended.",
+		    path_lock_job(blocker), call->tool);
+		return;
+	}
 	path_lock_acquire(call->lock, on_locked, exec_new(executor, call, tool));
 }
 
@@ -447,7 +530,7 @@ exec_cancel(Executor *executor, Call *call, Tool *tool)
 		g_clear_pointer(&call->lock, path_lock_free);
 	if (exec->child)
 		spawn_stop(exec->child);
-	if (exec->child || exec->check)
+	if (exec->child || exec->check || exec->unswept)
 		return;
 	stop_waiting(exec);
 	set_failure(exec, "was cancelled", NULL);

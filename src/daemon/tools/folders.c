@@ -98,6 +98,7 @@ folder_use_free(FolderUse *use)
 {
 	g_ptr_array_remove_fast(use->desk->folders->uses, use);
 	g_free(use->folder);
+	g_free(use->aside);
 	g_free(use);
 }
 
@@ -134,8 +135,10 @@ folders_start_afresh(Desk *desk, const char *folder)
 	set_clean(desk, folder, false);
 	path_locks_rename(folders_locks(desk), path, aside);
 	guint at = 0;
-	for (FolderUse *use; (use = next_use(desk, folder, &at));)
+	for (FolderUse *use; (use = next_use(desk, folder, &at));) {
 		g_clear_pointer(&use->folder, g_free);
+		use->aside = g_strdup(aside);
+	}
 }
 
 char *
@@ -185,15 +188,40 @@ folder_in(const char *place, const char *part)
 	return rest && *rest ? g_strndup(rest, strcspn(rest, "/")) : NULL;
 }
 
+static WorkFile *
+locate_in_project(const Call *call, const char *given, GError **err)
+{
+	g_autofree char *path = sandbox_expand(NULL, given);
+	const json_t *listed =
+	    json_object_get(config_get(call->desk->config, "sandbox"), "write");
+	g_auto(GStrv) projects =
+	    *given == '/' || *given == '~' ? shell_projects(call->desk, NULL) : NULL;
+	for (size_t i = 0; projects && i < json_array_size(listed); i++) {
+		const char *entry = json_string_value(json_array_get(listed, i));
+		g_autofree char *typed = sandbox_expand(call->desk->path, entry),
+		                *real = sandbox_resolve(call->desk->path, entry);
+		const char *rest =
+		    real ? path_within(path, real) ?: path_within(path, typed) : NULL;
+		if (!rest)
+			continue;
+		WorkFile *file = g_new(WorkFile, 1);
+		*file = (WorkFile){ .path = g_build_filename(real, rest, NULL),
+			.real = g_build_filename(real, rest, NULL),
+			.tainted = true,
+			.writable = true };
+		return file;
+	}
+	fail(err, EX_USAGE, "%s is neither in work/ nor in a project.", given);
+	return NULL;
+}
+
 WorkFile *
 folders_locate(const Call *call, const char *given, GError **err)
 {
 	g_autofree char *work = workdir_root(call->desk->path);
 	g_autofree char *place = place_in_work(call, work, given);
-	if (!place) {
-		fail(err, EX_USAGE, "%s is not in %s.", given, work);
-		return NULL;
-	}
+	if (!place)
+		return locate_in_project(call, given, err);
 	const char *hidden = path_within(place, WORK_PRIVATE), *plain = hidden ?: place;
 	g_autofree char *folder = folder_in(plain, WORK_THREADS),
 	                *aside = folder_in(plain, WORK_ASIDE);

@@ -18,6 +18,7 @@ PathLocks *folders_locks(Desk *desk);
 typedef struct {
 	Desk *desk;
 	char *folder; /* NULL once that was moved aside */
+	char *aside;  /* its path there */
 	bool tainted, private;
 } FolderUse;
 
@@ -35,7 +36,8 @@ void folders_start_afresh(Desk *desk, const char *folder);
 /* The line that tells the model where it may read and write. */
 char *folders_describe(Desk *desk, const Thread *thread);
 
-/* A file or folder in work/, as one call may see it. It need not exist. */
+/* A file or folder in work/ or in a project, as one call may see it. It need not exist.
+ */
 typedef struct {
 	char *path; /* absolute, as the model is to be shown it */
 	char *real; /* where it lies; to be opened through no symlink */

@@ -15,7 +15,7 @@ struct PathLocks {
 
 struct PathLock {
 	PathLocks *locks;
-	char *thread;
+	char *thread, *job;
 	GArray *paths;
 	bool held;
 	void (*granted)(void *data);
@@ -85,10 +85,12 @@ locks_conflict(const PathLock *a, const PathLock *b)
 const PathLock *
 path_lock_blocker(const PathLock *lock)
 {
+	const PathLock *blocker = NULL;
 	for (const GList *link = lock->locks->held.head; link; link = link->next)
-		if (link->data != lock && locks_conflict(lock, link->data))
-			return link->data;
-	return NULL;
+		if (link->data != lock && !(blocker && blocker->job) &&
+		    locks_conflict(lock, link->data))
+			blocker = link->data;
+	return blocker;
 }
 
 const PathLock *
@@ -147,6 +149,7 @@ path_lock_free(PathLock *lock)
 	release(lock);
 	g_array_unref(lock->paths);
 	g_free(lock->thread);
+	g_free(lock->job);
 	g_free(lock);
 }
 
@@ -180,6 +183,30 @@ bool
 path_lock_is_held(const PathLock *lock)
 {
 	return lock->held;
+}
+
+bool
+path_lock_has(const PathLock *lock, LockMode mode, const char *path)
+{
+	for (guint i = 0; i < lock->paths->len; i++) {
+		const LockedPath *locked = &g_array_index(lock->paths, LockedPath, i);
+		if (locked->mode == mode && g_str_equal(locked->path, path))
+			return true;
+	}
+	return false;
+}
+
+const char *
+path_lock_job(const PathLock *lock)
+{
+	return lock->job;
+}
+
+void
+path_lock_set_job(PathLock *lock, const char *job)
+{
+	g_free(lock->job);
+	lock->job = g_strdup(job);
 }
 
 void

@@ -39,7 +39,15 @@ void path_lock_add(PathLock *lock, LockMode mode, const char *path);
 void path_lock_acquire(PathLock *lock, void (*granted)(void *data), void *data);
 bool path_lock_is_held(const PathLock *lock);
 
-/* A held lock that keeps this one from being granted, or NULL. */
+/* Whether exactly this was added to it. */
+bool path_lock_has(const PathLock *lock, LockMode mode, const char *path);
+
+/* The name of the background job that holds it, or NULL. Such a lock may last hours. */
+const char *path_lock_job(const PathLock *lock);
+void path_lock_set_job(PathLock *lock, const char *job);
+
+/* A held lock that keeps this one from being granted, a job's if there is one; or NULL.
+ */
 const PathLock *path_lock_blocker(const PathLock *lock);
 
 /* The same for a lock of one path, which is not taken. */

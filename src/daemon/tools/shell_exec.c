@@ -2,6 +2,11 @@
 
 #include "base/file.h"
 #include "daemon/tools/call.h"
+#include "tools/project.h"
+
+#define DEFAULT_JOBS 4
+#define DEFAULT_JOB_TIME (8 * G_TIME_SPAN_HOUR)
+#define DEFAULT_JOB_DISK_MB 4096
 
 /* clang-format off */
 static const char schema[] = JSON_TEXT({
@@ -9,6 +14,12 @@ static const char schema[] = JSON_TEXT({
 	"additionalProperties": false,
 	"properties": {
 		"read": {"type": "array", "maxItems": 100, "items": {"type": "string", "minLength": 1}},
+		"write": {"type": "array", "maxItems": 100, "items": {"type": "string", "minLength": 1}},
+		"jobs": {"type": "object", "additionalProperties": false, "properties": {
+			"max": {"type": "integer", "minimum": 0, "maximum": 100},
+			"timeout": {"type": "string", "format": "x-duration"},
+			"disk_mb": {"type": "integer", "minimum": 1, "maximum": 100000000}
+		}},
 		"memory_mb": {"type": "integer", "minimum": 1, "maximum": 100000000},
 		"timeout": {"type": "string", "format": "x-duration"}
 	}
@@ -28,25 +39,83 @@ listed(const Desk *desk, const char *key)
 	    json_object_get(config_get(desk->config, "sandbox"), key));
 }
 
+GStrv
+shell_projects(const Desk *desk, GError **err)
+{
+	return project_paths(desk->path,
+	    json_object_get(config_get(desk->config, "sandbox"), "write"), err);
+}
+
+JobLimits
+shell_job_limits(const Desk *desk)
+{
+	const json_t *jobs = json_object_get(config_get(desk->config, "sandbox"), "jobs");
+	return (JobLimits){
+		.count =
+		    json_object_get(jobs, "max") ? field_int(jobs, "max") : DEFAULT_JOBS,
+		.time = MAX(duration_or(field_str(jobs, "timeout"), DEFAULT_JOB_TIME),
+		    G_TIME_SPAN_MILLISECOND),
+		.disk = (field_int(jobs, "disk_mb") ?: DEFAULT_JOB_DISK_MB) * MIB,
+	};
+}
+
+/* A project is listed for reading too, which holds where it is not listed for writing. */
+static GStrv
+readable(const Desk *desk, const ShellCommand *command)
+{
+	if (command->work.access == WORK_FOLDER)
+		return NULL;
+	g_auto(GStrv) read = listed(desk, "read");
+	g_auto(GStrv) projects = listed(desk, "write");
+	g_auto(GStrv) valid = shell_projects(desk, NULL);
+	g_autoptr(GStrvBuilder) paths = g_strv_builder_new();
+	g_strv_builder_addv(paths, (const char **)read);
+	for (char **project = projects; valid && *project; project++) {
+		g_autofree char *real = sandbox_resolve(desk->path, *project);
+		if (real && g_strv_contains((const char *const *)valid, real))
+			g_strv_builder_add(paths, *project);
+	}
+	return g_strv_builder_end(paths);
+}
+
 Child *
 shell_run(Desk *desk, const ShellCommand *command)
 {
-	g_auto(GStrv) read =
-	    command->work.access != WORK_FOLDER ? listed(desk, "read") : NULL;
+	g_auto(GStrv) read = readable(desk, command);
+	g_auto(GStrv) write =
+	    strings_to_vector(json_object_get(command->mounts, "write"));
+	g_auto(GStrv) pinned =
+	    strings_to_vector(json_object_get(command->mounts, "pinned"));
+	g_auto(GStrv) guarded =
+	    strings_to_vector(json_object_get(command->mounts, "read_only"));
 	gint64 megabytes = field_int(config_get(desk->config, "sandbox"), "memory_mb");
 	g_autoptr(GBytes) input =
 	    command->input ? bytes_take_text(g_strdup(command->input)) : NULL;
+	const char *const plain[] = { "/bin/sh", "-c", "--", command->command, NULL };
+	const char *const redirected[] = { "/bin/sh", "-c",
+		"exec >>\"$1\" 2>&1 && exec /bin/sh -c -- \"$2\"", "sh", command->output,
+		command->command, NULL };
 	return spawn_start(&(SpawnRequest){
-	    .argv = (const char *[]){ "/bin/sh", "-c", "--", command->command, NULL },
+	    .argv = command->output ? redirected : plain,
 	    .sandbox = { .desk = desk->path,
 	        .work = command->work,
 	        .read = (const char *const *)read,
+	        .write = (const char *const *)write,
+	        .pinned = (const char *const *)pinned,
+	        .guarded = (const char *const *)guarded,
+	        .hidden_skills = command->hidden_skills,
 	        .memory = megabytes ? megabytes * MIB : SANDBOX_MEMORY },
 	    .input = input,
 	    .timeout = command->timeout,
 	    .done = command->done,
 	    .data = command->data,
 	});
+}
+
+bool
+shell_is_background(const json_t *args)
+{
+	return field_bool(args, "background");
 }
 
 Child *
@@ -95,6 +164,11 @@ shell_describe(const Desk *desk, const char *work)
 		g_autofree char *path = sandbox_expand(desk->path, *each);
 		g_string_append_printf(text, ", %s", path);
 	}
+	g_auto(GStrv) projects = shell_projects(desk, NULL);
+	g_autofree char *list = projects ? g_strjoinv(", ", projects) : NULL;
+	if (list && *list)
+		g_string_append_printf(
+		    text, "; shared and memory write the projects %s", list);
 	return g_string_free(g_string_append_c(text, '.'), FALSE);
 }
 

@@ -14,7 +14,12 @@
 typedef struct {
 	const char *command;
 	const char *input; /* or NULL */
-	WorkView work;     /* with more than WORK_FOLDER, it also sees sandbox.read */
+	WorkView work; /* with more than WORK_FOLDER, it also sees sandbox.read and the
+	                  projects */
+	const json_t
+	    *mounts; /* of the projects that it may write, as project.h has them */
+	const char *const *hidden_skills;
+	const char *output; /* a file in its folder for stdout and stderr, or NULL */
 	GTimeSpan timeout;
 	SpawnDone *done;
 	void *data;
@@ -29,6 +34,19 @@ Child *shell_start(
 
 /* What a call of the shell with these arguments sees of work/. */
 WorkAccess shell_access(const json_t *args);
+
+bool shell_is_background(const json_t *args);
+
+/* The real paths of the projects. */
+GStrv shell_projects(const Desk *desk, GError **err);
+
+typedef struct {
+	size_t count;
+	GTimeSpan time;
+	guint64 disk; /* bytes that one job may write */
+} JobLimits;
+
+JobLimits shell_job_limits(const Desk *desk);
 
 /* Checks sandbox:, which widens what such commands see. */
 bool shell_check(Config *config, GError **err);
