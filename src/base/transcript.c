@@ -25,6 +25,7 @@ struct Transcript {
 	off_t offset;
 	char *line; /* getline()'s */
 	size_t room;
+	bool torn;   /* line has no end */
 	int failure; /* an errno */
 	char buffer[BLOCK];
 };
@@ -100,12 +101,19 @@ transcript_line(Transcript *transcript, size_t *size)
 	ssize_t got = getline(&transcript->line, &transcript->room, transcript->file);
 	if (ferror(transcript->file) && !transcript->failure)
 		transcript->failure = errno;
-	if (got <= 0 || transcript->line[got - 1] != '\n')
+	transcript->torn = got > 0 && transcript->line[got - 1] != '\n';
+	if (got <= 0 || transcript->torn)
 		return NULL;
 	transcript->offset += got;
 	*size = got - 1;
 	transcript->line[*size] = '\0';
 	return transcript->line;
+}
+
+const char *
+transcript_torn_line(const Transcript *transcript)
+{
+	return transcript->torn ? transcript->line : NULL;
 }
 
 json_t *

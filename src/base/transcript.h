@@ -29,6 +29,9 @@ void transcript_seek(Transcript *transcript, off_t offset);
 /* The next line without its end, valid until the next call; NULL at the end. */
 const char *transcript_line(Transcript *transcript, size_t *size);
 
+/* Once that has returned NULL: what follows the last whole line, or NULL. */
+const char *transcript_torn_line(const Transcript *transcript);
+
 /* The next record of this type or, with NULL, of any. What is no record is passed over.
  */
 json_t *transcript_next(Transcript *transcript, const char *type);

@@ -15,6 +15,7 @@
 #include "daemon/history/mirror.h"
 #include "history/entry.h"
 #include "history/git_exec.h"
+#include "store/spool_lock.h"
 
 #define MOST_NAMED 20
 
@@ -58,6 +59,9 @@ print_plan(const ForgetPlan *plan)
 		const Redaction *copy = scan->found->pdata[i];
 		print_line(copy->after ? "scrub" : "remove", copy->path);
 	}
+	for (guint i = 0; i < scan->rewritten->len; i++)
+		print_line(
+		    "scrub", ((const TranscriptScan *)scan->rewritten->pdata[i])->path);
 	print_line("scrub", "the daemon's log and state");
 	print_line("drop", "the search index, which is built anew");
 
@@ -109,32 +113,50 @@ print_out_of_reach(const ForgetPlan *plan)
 }
 
 static bool
-ask(const Cli *cli, const char *path, bool history, GError **err)
+search(ForgetPlan *plan, SearchPurpose purpose, GError **err)
 {
-	g_autoptr(ForgetPlan) plan = forget_plan(cli->path, path, history, err);
-	if (!plan)
+	G_GNUC_UNUSED g_autoptr(Ticker) ticker = ticker_begin("searching");
+	return forget_search(plan, purpose, err);
+}
+
+static bool
+ask(ForgetPlan *plan, GError **err)
+{
+	if (!search(plan, SEARCH_TO_LIST, err))
 		return false;
 	print_plan(plan);
 	return cli_go_ahead("nothing was removed", err);
 }
 
+/* The daemon is away for just this long. */
 static bool
-forget(Cli *cli, const char *path, bool history, bool listed, GError **err)
+apply(Cli *cli, ForgetPlan *plan, GError **err)
 {
+	g_autoptr(GTimeZone) zone = cli_zone(cli);
+	g_autofree char *date = entry_date(cli->now, zone);
 	autoclose int hold = cli_quiesce(cli, err);
 	g_autoptr(Lease) lease = hold < 0 ? NULL : forget_lease(cli->root, cli->now, err);
-	g_autoptr(ForgetPlan) plan = lease && forget_catch_up(lease, cli->path, err)
-	    ? forget_plan(cli->path, path, history, err)
-	    : NULL;
-	if (!plan)
+	return lease && forget_catch_up(lease, cli->path, err) &&
+	    forget_search(plan, SEARCH_TO_APPLY, err) &&
+	    forget_apply(lease, plan, date, err);
+}
+
+static bool
+forget(Cli *cli, ForgetPlan *plan, bool listed, GError **err)
+{
+	autoclose int upkeep = layout_make_dirs(cli->root, err)
+	    ? spool_lock_take_upkeep(cli->root, err)
+	    : -1;
+	if (upkeep < 0 || !search(plan, SEARCH_TO_DRAFT, err))
 		return false;
 	if (!listed)
 		print_plan(plan);
+	fflush(stdout);
 
-	g_autoptr(GTimeZone) zone = cli_zone(cli);
-	g_autofree char *date = entry_date(cli->now, zone);
-	Ticker *ticker = ticker_begin("forgetting");
-	bool forgotten = forget_apply(lease, plan, date, err);
+	/* Search once more, for what came during the long search. */
+	Ticker *ticker = ticker_begin("forgetting, once no tool is running");
+	bool forgotten = forget_search(plan, SEARCH_TO_APPLY, err) &&
+	    apply(cli, plan, err) && forget_finish(plan, err);
 	ticker_end(ticker);
 	if (forgotten)
 		print_out_of_reach(plan);
@@ -154,7 +176,8 @@ cmd_forget(Cli *cli, GError **err)
 	if (!cli_open(cli, options, 1, 1, err))
 		return false;
 	g_autofree char *path = cli_path_in_desk(cli, cli->argv[0], err);
-	return path && check_forgettable(path, err) &&
-	    (yes || ask(cli, path, history, err)) &&
-	    forget(cli, path, history, !yes, err);
+	g_autoptr(ForgetPlan) plan = path && check_forgettable(path, err)
+	    ? forget_plan(cli->path, path, history, err)
+	    : NULL;
+	return plan && (yes || ask(plan, err)) && forget(cli, plan, !yes, err);
 }

@@ -2,7 +2,7 @@
  * quiesce.h - have the daemon step aside, for a command that needs a still desk.
  *
  * The command locks .nightdesk-format and orders the daemon to close the desk. The
- * daemon lets running tools finish, and needs that lock to open the desk again.
+ * daemon works on until no tool is running, and needs that lock to open the desk again.
  */
 #pragma once
 

@@ -176,6 +176,12 @@ learn_topics(Matcher *matcher, const char *text)
 	}
 }
 
+size_t
+matcher_size(const Matcher *matcher)
+{
+	return g_hash_table_size(matcher->known) + g_hash_table_size(matcher->topics);
+}
+
 bool
 matcher_is_related(const Matcher *matcher, const char *text)
 {

@@ -29,6 +29,9 @@ void matcher_learn_note(Matcher *matcher, GBytes *note);
  */
 bool matcher_is_related(const Matcher *matcher, const char *text);
 
+/* It grows whenever something new is learnt. */
+size_t matcher_size(const Matcher *matcher);
+
 /* What has been learnt, as hashes. A guess can be tested against them. */
 json_t *matcher_save(const Matcher *matcher);
 void matcher_load(Matcher *matcher, const json_t *saved);

@@ -49,13 +49,10 @@ walk_all(Repo *repo, GError **err)
 	return g_steal_pointer(&walk);
 }
 
-GHashTable *
-rewrite_versions(Repo *repo, const char *path, GError **err)
+static bool
+collect_versions(
+    Repo *repo, git_revwalk *walk, const char *path, GHashTable *versions, GError **err)
 {
-	g_autoptr(git_revwalk) walk = walk_all(repo, err);
-	if (!walk)
-		return NULL;
-	g_autoptr(GHashTable) versions = ids_new();
 	git_oid id, tree = { 0 };
 	int status;
 	while ((status = git_revwalk_next(&id, walk)) == 0) {
@@ -69,11 +66,29 @@ rewrite_versions(Repo *repo, const char *path, GError **err)
 		if (!git_oid_is_zero(&id))
 			g_hash_table_add(versions, g_memdup2(&id, sizeof id));
 	}
-	if (status != GIT_ITEROVER) {
-		fail_git(err, "read the history");
-		return NULL;
-	}
-	return g_steal_pointer(&versions);
+	return status == GIT_ITEROVER || fail_git(err, "read the history");
+}
+
+GHashTable *
+rewrite_versions(Repo *repo, const char *path, GError **err)
+{
+	g_autoptr(git_revwalk) walk = walk_all(repo, err);
+	g_autoptr(GHashTable) versions = ids_new();
+	return walk && collect_versions(repo, walk, path, versions, err)
+	    ? g_steal_pointer(&versions)
+	    : NULL;
+}
+
+bool
+rewrite_add_versions(Repo *repo, const char *path, const git_oid *since,
+    GHashTable *versions, GError **err)
+{
+	g_autoptr(git_revwalk) walk = NULL;
+	if (git_revwalk_new(&walk, repo->git) < 0 ||
+	    git_revwalk_push_glob(walk, BRANCH_REF "*") < 0 ||
+	    (!git_oid_is_zero(since) && git_revwalk_hide(walk, since) < 0))
+		return fail_git(err, "read the history");
+	return collect_versions(repo, walk, path, versions, err);
 }
 
 bool

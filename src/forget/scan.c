@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "base/front.h"
+#include "base/id.h"
 #include "base/layout.h"
 #include "base/text.h"
 #include "forget/attachments.h"
@@ -37,13 +38,6 @@ static json_t *
 record_of(const char *line)
 {
 	return json_from_text(line, strlen(line), NULL);
-}
-
-static void
-learn_all(Matcher *matcher, const json_t *texts)
-{
-	for (size_t i = 0; i < json_array_size(texts); i++)
-		matcher_learn(matcher, json_string_value(json_array_get(texts, i)) ?: "");
 }
 
 /* What owner and agent said to each other, without the daemon's framing. */
@@ -77,12 +71,19 @@ forget_scan_new(int root, const char *path, GError **err)
 		return NULL;
 	}
 	ForgetScan *scan = g_new(ForgetScan, 1);
-	*scan = (ForgetScan){ root, g_strdup(path), content, matcher_new(),
-		g_ptr_array_new_with_free_func(redaction_free),
-		g_ptr_array_new_with_free_func(g_free),
-		g_ptr_array_new_with_free_func(g_free),
-		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
-		.attachments = NULL };
+	g_autofree char *id = id_random(ID_LENGTH);
+	*scan = (ForgetScan){ .root = root,
+		.path = g_strdup(path),
+		.content = content,
+		.matcher = matcher_new(),
+		.found = g_ptr_array_new_with_free_func(redaction_free),
+		.elsewhere = g_ptr_array_new_with_free_func(g_free),
+		.requests = g_ptr_array_new_with_free_func(g_free),
+		.rewritten = g_ptr_array_new(),
+		.transcripts = g_hash_table_new_full(
+		    g_str_hash, g_str_equal, NULL, (GDestroyNotify)transcript_scan_free),
+		.clear = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
+		.drafts = g_strconcat(CACHE_DIR "/forget.", id, ".", NULL) };
 	bool transcript = content && g_str_has_prefix(path, THREADS_DIR "/");
 	scan->attachments = transcript ? attachments_of(root, content) : json_array();
 	scan->shared = g_ptr_array_new_with_free_func(g_free);
@@ -105,10 +106,50 @@ forget_scan_free(ForgetScan *scan)
 	g_ptr_array_unref(scan->found);
 	g_ptr_array_unref(scan->elsewhere);
 	g_ptr_array_unref(scan->requests);
-	g_hash_table_unref(scan->unrelated);
+	g_ptr_array_unref(scan->rewritten);
+	g_hash_table_unref(scan->transcripts);
+	g_hash_table_unref(scan->clear);
+	g_free(scan->drafts);
 	json_decref(scan->attachments);
 	g_ptr_array_unref(scan->shared);
 	g_free(scan);
+}
+
+bool
+forget_scan_is_current(const ForgetScan *scan)
+{
+	g_autoptr(GBytes) now =
+	    file_read_beneath(scan->root, scan->path, FILE_LIMIT, NULL);
+	return now && scan->content ? g_bytes_equal(now, scan->content)
+	                            : now == scan->content;
+}
+
+static guint
+count_findings(const ForgetScan *scan)
+{
+	return scan->found->len + scan->elsewhere->len + scan->requests->len;
+}
+
+/* Passes over a file that is as it was when this visitor found nothing in it. */
+static void
+visit_file(
+    ForgetScan *scan, const char *path, const struct stat *status, FileVisitor *visit)
+{
+	gint64 stamp[] = { (gint64)status->st_ino, status->st_size,
+		time_from_timespec(status->st_ctim) };
+	g_autofree char *key = g_strdup_printf("%p %s", (void *)visit, path);
+	const void *known = g_hash_table_lookup(scan->clear, key);
+	if (known && memcmp(known, stamp, sizeof stamp) == 0)
+		return;
+	guint before = count_findings(scan);
+	g_autoptr(GBytes) bytes = file_read_beneath(scan->root, path, FILE_LIMIT, NULL);
+	if (bytes)
+		visit(scan, path, bytes);
+	else if (S_ISREG(status->st_mode) && file_exists(scan->root, path))
+		g_ptr_array_add(scan->elsewhere, g_strconcat(path, " (not read)", NULL));
+	if (count_findings(scan) == before)
+		g_hash_table_insert(
+		    scan->clear, g_steal_pointer(&key), g_memdup2(stamp, sizeof stamp));
 }
 
 static bool
@@ -128,33 +169,10 @@ walk(ForgetScan *scan, const char *folder, FileVisitor *visit, const char *excep
 		if (g_str_equal(path, scan->path) || is_excepted(path, except) ||
 		    fstatat(scan->root, path, &status, AT_SYMLINK_NOFOLLOW) < 0)
 			continue;
-		if (S_ISDIR(status.st_mode)) {
+		if (S_ISDIR(status.st_mode))
 			walk(scan, path, visit, except);
-			continue;
-		}
-		g_autoptr(GBytes) bytes =
-		    file_read_beneath(scan->root, path, FILE_LIMIT, NULL);
-		if (bytes)
-			visit(scan, path, bytes);
-		else if (S_ISREG(status.st_mode))
-			g_ptr_array_add(
-			    scan->elsewhere, g_strconcat(path, " (not read)", NULL));
-	}
-}
-
-/* A note is often a paraphrase of the owner's words, in the run that wrote it. */
-static void
-learn_sources(ForgetScan *scan, G_GNUC_UNUSED const char *path, GBytes *bytes)
-{
-	g_auto(GStrv) lines = lines_of(bytes);
-	g_autoptr(json_t) said = json_array();
-	for (char **line = lines; lines && *line; line++) {
-		g_autoptr(json_t) record = record_of(*line);
-		json_array_extend(said, json_object_get(record, "owner"));
-		if (strings_have(json_object_get(record, "changed"), scan->path))
-			learn_all(scan->matcher, said);
-		if (field_is(record, "type", "end"))
-			json_array_clear(said);
+		else
+			visit_file(scan, path, &status, visit);
 	}
 }
 
@@ -205,8 +223,10 @@ redact_file(ForgetScan *scan, const char *path, GBytes *bytes)
 static bool
 is_related(const ForgetScan *scan, const char *text, const char *transcript)
 {
+	const TranscriptScan *thread =
+	    transcript ? g_hash_table_lookup(scan->transcripts, transcript) : NULL;
 	return matcher_is_related(scan->matcher, text) ||
-	    (transcript && !g_hash_table_contains(scan->unrelated, transcript));
+	    (transcript && (!thread || (thread->related && !thread->left)));
 }
 
 static void
@@ -250,101 +270,6 @@ redact_sent_log(ForgetScan *scan, const char *path, GBytes *bytes)
 		g_ptr_array_add(scan->elsewhere, g_strdup(path));
 }
 
-/* What the daemon adds as context is no sign of what a thread is about. */
-static bool
-record_is_related(const ForgetScan *scan, const char *line, const json_t *record)
-{
-	if (!field_is(record, "type", "input"))
-		return json_object_get(json_object_get(record, "seen"), scan->path) ||
-		    matcher_is_related(scan->matcher, line);
-	return matcher_is_related(scan->matcher, field_str(record, "text") ?: "");
-}
-
-/*
- * The line from which a transcript is left alone: 0 if all of it is on another matter,
- * else the start of an unfinished run that is.
- */
-static size_t
-first_unrelated(const ForgetScan *scan, char **lines)
-{
-	size_t count = 0, run = 0, related = 0;
-	bool finished = true;
-	for (; lines[count]; count++) {
-		g_autoptr(json_t) record = record_of(lines[count]);
-		if (field_is(record, "type", "input") &&
-		    json_object_get(record, "events"))
-			run = count;
-		if (field_is(record, "type", "state"))
-			finished = text_is_among(
-			    field_str(record, "to") ?: "", "completed failed cancelled");
-		else if (record_is_related(scan, lines[count], record))
-			related = count + 1;
-	}
-	return !related ? 0 : !finished && related <= run ? run : count;
-}
-
-/* Sets *left if the record has a match that stays. */
-static bool
-redact_context(const ForgetScan *scan, json_t *record, bool *left)
-{
-	g_autoptr(json_t) context = json_pack("[O*]", json_object_get(record, "context"));
-	bool changed = matcher_redact_json(scan->matcher, context);
-	g_autoptr(json_t) rest = json_deep_copy(record);
-	*left |= matcher_redact_json(scan->matcher, rest);
-	return changed;
-}
-
-static bool
-prompt_changes(const ForgetScan *scan, const char *digest)
-{
-	g_autofree char *path =
-	    digest ? g_strdup_printf(PROMPTS_DIR "/%s.json", digest) : NULL;
-	for (guint i = 0; path && i < scan->found->len; i++) {
-		const Redaction *redaction = scan->found->pdata[i];
-		if (g_str_has_prefix(redaction->path, THREADS_DIR "/"))
-			break;
-		if (g_str_equal(redaction->path, path))
-			return true;
-	}
-	return false;
-}
-
-/*
- * A model's reasoning is bound to all that came before it, and may hold the text
- * in a form that we cannot read: after any change, every "raw" goes.
- */
-static void
-redact_transcript(ForgetScan *scan, const char *path, GBytes *bytes)
-{
-	g_auto(GStrv) lines = lines_of(bytes);
-	bool changed = false, left = false;
-	char **unrelated = lines + first_unrelated(scan, lines);
-	for (char **line = lines; *line; line++) {
-		g_autoptr(json_t) record = record_of(*line);
-		g_autoptr(GBytes) text = bytes_take_text(g_steal_pointer(line));
-		if (record) {
-			changed |= line < unrelated
-			    ? matcher_redact_json(scan->matcher, record)
-			    : redact_context(scan, record, &left);
-			changed |= prompt_changes(scan, field_str(record, "prompt"));
-			json_object_del(record, "raw");
-			*line = json_to_text(record);
-		} else {
-			g_autoptr(GBytes) redacted = matcher_redact(scan->matcher, text);
-			changed |= redacted != NULL;
-			*line =
-			    g_strdup(g_bytes_get_data(redacted ? redacted : text, NULL));
-		}
-	}
-	if (changed)
-		add_redaction(
-		    scan, path, bytes, bytes_take_text(g_strjoinv("\n", lines)));
-	if (unrelated == lines || left)
-		g_hash_table_add(scan->unrelated, g_strdup(path));
-	if (left)
-		g_ptr_array_add(scan->elsewhere, g_strdup(path));
-}
-
 static bool
 quotes(const ForgetScan *scan, GBytes *bytes)
 {
@@ -374,8 +299,113 @@ spare_attachments(ForgetScan *scan, G_GNUC_UNUSED const char *path, GBytes *byte
 	attachments_spare(scan->attachments, bytes, scan->shared);
 }
 
-void
-forget_scan_search(ForgetScan *scan)
+/* The transcripts that are not as they were at the last search; drops those that are
+ * gone. */
+static GPtrArray *
+list_transcripts(ForgetScan *scan, bool drafting)
+{
+	g_autoptr(GHashTable) before = scan->transcripts;
+	scan->transcripts = g_hash_table_new_similar(before);
+	GPtrArray *stale = g_ptr_array_new();
+	g_autoptr(GPtrArray) names = file_list(scan->root, THREADS_DIR);
+	for (guint i = 0; i < names->len; i++) {
+		g_autofree char *path =
+		    g_strconcat(THREADS_DIR "/", names->pdata[i], NULL);
+		struct stat status;
+		if (g_str_equal(path, scan->path) ||
+		    fstatat(scan->root, path, &status, AT_SYMLINK_NOFOLLOW) < 0 ||
+		    !S_ISREG(status.st_mode))
+			continue;
+		TranscriptScan *each = g_hash_table_lookup(before, path);
+		g_hash_table_steal(before, path);
+		each = each ? each : transcript_scan_new(scan->root, path);
+		g_hash_table_insert(scan->transcripts, each->path, each);
+		if (each->inode != status.st_ino || each->scanned != status.st_size ||
+		    (drafting && each->changed && !each->draft))
+			g_ptr_array_add(stale, each);
+	}
+	return stale;
+}
+
+/* A new phrase may be in any file, so all is searched again. */
+static void
+start_over(ForgetScan *scan, GPtrArray *stale)
+{
+	scan->phrases = matcher_size(scan->matcher);
+	g_hash_table_remove_all(scan->clear);
+	g_ptr_array_set_size(stale, 0);
+	GHashTableIter each;
+	g_hash_table_iter_init(&each, scan->transcripts);
+	for (void *transcript; g_hash_table_iter_next(&each, NULL, &transcript);) {
+		transcript_scan_reset(transcript);
+		g_ptr_array_add(stale, transcript);
+	}
+}
+
+static json_t *
+changed_prompts(const ForgetScan *scan)
+{
+	json_t *digests = json_array();
+	for (guint i = 0; i < scan->found->len; i++) {
+		const char *name = path_within(
+		    ((const Redaction *)scan->found->pdata[i])->path, PROMPTS_DIR);
+		if (name)
+			json_array_append_new(
+			    digests, json_stringn(name, strcspn(name, ".")));
+	}
+	return digests;
+}
+
+static int
+sources_last(const void *a, const void *b)
+{
+	const TranscriptScan *x = *(TranscriptScan *const *)a,
+	                     *y = *(TranscriptScan *const *)b;
+	return x->source != y->source ? x->source - y->source : strcmp(x->path, y->path);
+}
+
+static void
+collect_transcripts(ForgetScan *scan)
+{
+	GHashTableIter each;
+	g_hash_table_iter_init(&each, scan->transcripts);
+	for (void *value; g_hash_table_iter_next(&each, NULL, &value);) {
+		TranscriptScan *transcript = value;
+		if (transcript->changed)
+			g_ptr_array_add(scan->rewritten, transcript);
+		if (transcript->left)
+			g_ptr_array_add(scan->elsewhere, g_strdup(transcript->path));
+	}
+	g_ptr_array_sort(scan->rewritten, sources_last);
+}
+
+static bool
+search_transcripts(ForgetScan *scan, bool drafting, GError **err)
+{
+	ForgetTarget target = { scan->root, scan->path, scan->matcher, NULL,
+		drafting ? scan->drafts : NULL };
+	g_autofree char *versions = place_versions(scan->path);
+	if (versions)
+		walk(scan, versions, take_version, NULL);
+	g_autoptr(GPtrArray) stale = list_transcripts(scan, drafting);
+	for (guint i = 0; i < stale->len; i++)
+		if (!transcript_scan_learn(stale->pdata[i], &target, err))
+			return false;
+	if (scan->phrases != matcher_size(scan->matcher))
+		start_over(scan, stale);
+
+	walk(scan, PROMPTS_DIR, redact_file, NULL);
+	g_autoptr(json_t) prompts = changed_prompts(scan);
+	target.prompts = prompts;
+	for (guint i = 0; i < stale->len; i++)
+		if (!transcript_scan_run(stale->pdata[i], &target, err))
+			return false;
+	collect_transcripts(scan);
+	return true;
+}
+
+bool
+forget_scan_search(ForgetScan *scan, SearchPurpose purpose, GError **err)
 {
 	g_autofree char *versions = place_versions(scan->path);
 	const struct {
@@ -383,9 +413,6 @@ forget_scan_search(ForgetScan *scan)
 		FileVisitor *visit;
 		const char *except;
 	} places[] = {
-		{ THREADS_DIR, learn_sources, NULL },
-		{ PROMPTS_DIR, redact_file, NULL }, /* first, for prompt_changes() */
-		{ THREADS_DIR, redact_transcript, NULL },
 		{ MEDIA_DIR, redact_file, NULL },
 		{ OUTBOX_DIR, redact_if_related, NULL },
 		{ INBOX_DIR "/cur", name_file, NULL },
@@ -401,11 +428,19 @@ forget_scan_search(ForgetScan *scan)
 		{ "work", name_file, KEPT_DIR },
 		{ INBOX_DIR "/new", name_file, NULL },
 	};
+	GPtrArray *findings[] = { scan->found, scan->elsewhere, scan->requests,
+		scan->rewritten };
+	for (size_t i = 0; i < G_N_ELEMENTS(findings); i++)
+		g_ptr_array_set_size(findings[i], 0);
+	if (!search_transcripts(scan, purpose != SEARCH_TO_LIST, err))
+		return false;
 	if (json_array_size(scan->attachments)) {
 		walk(scan, THREADS_DIR, spare_attachments, NULL);
 		walk(scan, MEMORY_DIR, spare_attachments, "memory/sent");
 		walk(scan, "timers", spare_attachments, NULL);
 	}
 	for (size_t i = 0; i < G_N_ELEMENTS(places); i++)
-		walk(scan, places[i].folder, places[i].visit, places[i].except);
+		if (purpose != SEARCH_TO_APPLY || places[i].visit != name_file)
+			walk(scan, places[i].folder, places[i].visit, places[i].except);
+	return true;
 }

@@ -4,11 +4,12 @@
  * What the daemon wrote about it can be redacted. Another note, a timer or a
  * tool's file that says the same is someone's own, and is only named. So is work
  * that waits in the inbox, and a thread or file that shares no more than a number.
- * Nothing here changes the desk.
+ * Nothing here changes the desk, and a daemon may run: a search that is repeated reads
+ * only what has changed.
  */
 #pragma once
 
-#include "forget/match.h"
+#include "forget/transcript_scan.h"
 
 typedef struct {
 	char *path;
@@ -21,13 +22,21 @@ typedef struct {
 	char *path;
 	GBytes *content; /* NULL if the file is gone */
 	Matcher *matcher;
-	GPtrArray *found;      /* Redactions */
-	GPtrArray *elsewhere;  /* paths that are left alone */
-	GPtrArray *requests;   /* paths of open requests, which must not change */
-	GHashTable *unrelated; /* the transcripts that are on another matter */
-	json_t *attachments;   /* paths of the kept files that go with a transcript */
+	GPtrArray *found;     /* Redactions */
+	GPtrArray *elsewhere; /* paths that are left alone */
+	GPtrArray *requests;  /* paths of open requests, which must not change */
+	GPtrArray
+	    *rewritten;      /* the TranscriptScans that change, sources last; borrowed */
+	json_t *attachments; /* paths of the kept files that go with a transcript */
 	GPtrArray
 	    *shared; /* of those that stay, as another thread or a note names them */
+
+	/* What earlier searches have found out. */
+	GHashTable *transcripts; /* TranscriptScans, by path */
+	GHashTable
+	    *clear;     /* the stamps of the files that held nothing, by pass and path */
+	size_t phrases; /* how many the matcher then knew */
+	char *drafts;   /* how the paths of its drafts begin */
 } ForgetScan;
 
 /* Learns the file's text and, of a private note, its earlier versions, which are to go.
@@ -35,4 +44,14 @@ typedef struct {
 ForgetScan *forget_scan_new(int root, const char *path, GError **err);
 void forget_scan_free(ForgetScan *scan);
 
-void forget_scan_search(ForgetScan *scan);
+typedef enum {
+	SEARCH_TO_LIST,  /* writes nothing */
+	SEARCH_TO_DRAFT, /* also drafts the transcripts, in the cache */
+	SEARCH_TO_APPLY, /* the same; but the files that would only be named are passed
+	                    over */
+} SearchPurpose;
+
+bool forget_scan_search(ForgetScan *scan, SearchPurpose purpose, GError **err);
+
+/* Whether the file still holds what has been learnt. */
+bool forget_scan_is_current(const ForgetScan *scan);

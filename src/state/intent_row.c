@@ -32,6 +32,12 @@ intent_row_delete(Store *store, const char *call)
 	store_delete(store, key);
 }
 
+size_t
+intent_row_count(const Table *table)
+{
+	return table_count(table, PREFIX);
+}
+
 void
 intent_row_doubt_all(Store *store)
 {

@@ -22,5 +22,7 @@ bool intent_row_get(const Table *table, const char *call, Intent *intent);
 
 void intent_row_delete(Store *store, const char *call);
 
+size_t intent_row_count(const Table *table);
+
 /* After a restore: each call may have run since the backup, and must not run again. */
 void intent_row_doubt_all(Store *store);

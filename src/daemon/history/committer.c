@@ -457,7 +457,8 @@ committer_clock_stepped(Committer *committer, GTimeSpan step)
 bool
 committer_is_busy(const Committer *committer)
 {
-	if (committer->held_off && desk_is_leaving(committer->desk))
+	if (committer->held_off &&
+	    (desk_is_leaving(committer->desk) || committer->desk->restart_wanted))
 		return false;
 	return committer->running || committer->repack ||
 	    (!committer->failures && MIN(committer->due, committer->quiet_at) != NEVER);

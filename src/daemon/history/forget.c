@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdio.h>
 #include <sys/file.h>
 #include <unistd.h>
 
@@ -66,8 +67,12 @@ forget_plan(const char *desk, const char *path, bool history, GError **err)
 {
 	g_autoptr(ForgetPlan) plan = g_new0(ForgetPlan, 1);
 	plan->history = history;
-	if (!(plan->repo = repo_open(desk, false, err)) ||
-	    !(plan->scan = forget_scan_new(plan->repo->root, path, err)) ||
+	plan->unlinked = g_array_new(FALSE, FALSE, sizeof(int));
+	g_array_set_clear_func(plan->unlinked, (GDestroyNotify)close_fdp);
+	if (!(plan->repo = repo_open(desk, false, err)))
+		return NULL;
+	git_reference_name_to_id(&plan->tip, plan->repo->git, BRANCH_REF);
+	if (!(plan->scan = forget_scan_new(plan->repo->root, path, err)) ||
 	    !(plan->versions = rewrite_versions(plan->repo, path, err)) ||
 	    !learn_versions(plan, err))
 		return NULL;
@@ -78,14 +83,40 @@ forget_plan(const char *desk, const char *path, bool history, GError **err)
 		fail(err, EX_NOINPUT, "the desk has no %s, and neither has git", path);
 		return NULL;
 	}
-	forget_scan_search(plan->scan);
-	name_waiting_events(plan->scan);
-	if (plan->scan->requests->len) {
-		fail(err, EX_TEMPFAIL, "%s quotes %s; decide that request first",
-		    (char *)plan->scan->requests->pdata[0], path);
-		return NULL;
-	}
 	return g_steal_pointer(&plan);
+}
+
+/* The file may have been edited, or a version of it committed, since it was learnt. */
+static bool
+learn_changes(ForgetPlan *plan, GError **err)
+{
+	if (!forget_scan_is_current(plan->scan)) {
+		ForgetScan *scan =
+		    forget_scan_new(plan->repo->root, plan->scan->path, err);
+		if (!scan)
+			return false;
+		g_autoptr(json_t) learnt = matcher_save(plan->scan->matcher);
+		matcher_load(scan->matcher, learnt);
+		forget_scan_free(plan->scan);
+		plan->scan = scan;
+	}
+	guint known = g_hash_table_size(plan->versions);
+	return rewrite_add_versions(
+	           plan->repo, plan->scan->path, &plan->tip, plan->versions, err) &&
+	    (g_hash_table_size(plan->versions) == known || learn_versions(plan, err));
+}
+
+bool
+forget_search(ForgetPlan *plan, SearchPurpose purpose, GError **err)
+{
+	if (!learn_changes(plan, err) || !forget_scan_search(plan->scan, purpose, err))
+		return false;
+	const ForgetScan *scan = plan->scan;
+	if (purpose != SEARCH_TO_APPLY)
+		name_waiting_events(plan->scan);
+	return !scan->requests->len ||
+	    fail(err, EX_TEMPFAIL, "%s quotes %s; decide that request first",
+	        (char *)scan->requests->pdata[0], scan->path);
 }
 
 void
@@ -94,6 +125,7 @@ forget_free(ForgetPlan *plan)
 	g_clear_pointer(&plan->versions, g_hash_table_unref);
 	g_clear_pointer(&plan->scan, forget_scan_free);
 	g_clear_pointer(&plan->repo, repo_free);
+	g_array_unref(plan->unlinked);
 	g_free(plan);
 }
 
@@ -216,18 +248,44 @@ tombstone(const ForgetPlan *plan, const char *date)
 	    "{ss ss ss}", "message", message, "date", date, "author", "owner");
 }
 
-/* Redact and remove in one transaction, so that a crash cannot remove the file and leave
- * its quotations. */
+static void
+replace_found(Lease *lease, const ForgetScan *scan, bool removals, const char *date)
+{
+	for (guint i = 0; i < scan->found->len; i++) {
+		const Redaction *redaction = scan->found->pdata[i];
+		if (removals == !redaction->after)
+			replace(lease, redaction->path, redaction->before,
+			    redaction->after, date);
+	}
+}
+
+/* The log is empty, so no append names an offset in the files that are replaced. */
+static bool
+install_transcripts(Lease *lease, const ForgetScan *scan, GError **err)
+{
+	for (guint i = 0; i < scan->rewritten->len; i++) {
+		const TranscriptScan *transcript = scan->rewritten->pdata[i];
+		if (renameat(lease->root, transcript->draft, lease->root,
+		        transcript->path) < 0)
+			return fail_errno(err, "replace %s", transcript->path);
+	}
+	store_sync_dir(lease->store, THREADS_DIR);
+	return true;
+}
+
+/*
+ * What the text is learnt from goes last, so that after a crash the same command finds
+ * the quotations that are left.
+ */
 static bool
 apply_redactions(Lease *lease, const ForgetPlan *plan, const char *date, GError **err)
 {
 	const ForgetScan *scan = plan->scan;
 	redact_rows(lease, scan);
-	for (guint i = 0; i < scan->found->len; i++) {
-		const Redaction *redaction = scan->found->pdata[i];
-		replace(
-		    lease, redaction->path, redaction->before, redaction->after, date);
-	}
+	replace_found(lease, scan, false, date);
+	if (!settle(lease, err) || !install_transcripts(lease, scan, err))
+		return false;
+	replace_found(lease, scan, true, date);
 	replace(lease, scan->path, scan->content, NULL, date);
 	backlog_commit(lease->backlog, OWNER, tombstone(plan, date));
 	store_checkpoint(lease->store);
@@ -255,21 +313,25 @@ check_thread_is_over(const Lease *lease, const char *path, GError **err)
 /* Removes the cache's files, since SQLite keeps deleted text. Searches wait until lock is
  * closed. */
 static bool
-empty_cache(int root, int lock, GError **err)
+empty_cache(ForgetPlan *plan, int lock, GError **err)
 {
 	if (lock < 0 || flock(lock, LOCK_EX) < 0)
 		return fail_errno(err, "lock " CACHE_DIR);
-	g_autoptr(GPtrArray) names = file_list(root, CACHE_DIR);
-	for (guint i = 0; i < names->len; i++)
-		if (unlinkat(lock, names->pdata[i], 0) < 0 && errno != EISDIR &&
-		    errno != ENOENT)
-			return fail_errno(
-			    err, "remove " CACHE_DIR "/%s", (char *)names->pdata[i]);
+	g_autoptr(GPtrArray) names = file_list(plan->repo->root, CACHE_DIR);
+	for (guint i = 0; i < names->len; i++) {
+		const char *name = names->pdata[i];
+		if (g_str_has_prefix(name, path_within(plan->scan->drafts, CACHE_DIR)))
+			continue;
+		int held = openat(lock, name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+		g_array_append_val(plan->unlinked, held);
+		if (unlinkat(lock, name, 0) < 0 && errno != EISDIR && errno != ENOENT)
+			return fail_errno(err, "remove " CACHE_DIR "/%s", name);
+	}
 	return fsync(lock) == 0 || fail_errno(err, "sync " CACHE_DIR);
 }
 
 bool
-forget_apply(Lease *lease, const ForgetPlan *plan, const char *date, GError **err)
+forget_apply(Lease *lease, ForgetPlan *plan, const char *date, GError **err)
 {
 	const ForgetScan *scan = plan->scan;
 	if (!check_thread_is_over(lease, scan->path, err) ||
@@ -277,10 +339,16 @@ forget_apply(Lease *lease, const ForgetPlan *plan, const char *date, GError **er
 		return false;
 	autoclose int cache =
 	    openat(lease->root, CACHE_DIR, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	if (!empty_cache(lease->root, cache, err) ||
-	    !apply_redactions(lease, plan, date, err) ||
-	    !forget_catch_up(lease, plan->repo->path, err))
-		return false;
+	return empty_cache(plan, cache, err) &&
+	    apply_redactions(lease, plan, date, err) &&
+	    forget_catch_up(lease, plan->repo->path, err);
+}
+
+bool
+forget_finish(ForgetPlan *plan, GError **err)
+{
+	const ForgetScan *scan = plan->scan;
+	g_array_set_size(plan->unlinked, 0);
 	return !plan->history ||
 	    rewrite_history(plan->repo, scan->path, plan->versions, scan->matcher, err);
 }

@@ -1,7 +1,9 @@
 /*
- * forget.h - remove a file, and its text, from a desk that no daemon has open.
+ * forget.h - remove a file, and its text, from a desk.
  *
- * A daemon holds text in memory and files open, so it has to step aside.
+ * A daemon holds text in memory and files open, so it has to step aside; but only for
+ * forget_catch_up() and forget_apply(). The search and git's rewrite take long, and it
+ * works on through both.
  */
 #pragma once
 
@@ -14,11 +16,17 @@ typedef struct {
 	Repo *repo;
 	ForgetScan *scan;
 	GHashTable *versions; /* what git has had at the path */
+	git_oid tip;          /* the branch, as it was before those were looked for */
 	bool history;
+	GArray *unlinked; /* descriptors of deleted caches, which are slow to close */
 } ForgetPlan;
 
-/* Only reads. With history, git is to be rewritten too. */
+/* Learns the text, and only reads. With history, git is to be rewritten too. */
 ForgetPlan *forget_plan(const char *desk, const char *path, bool history, GError **err);
+
+/* Searches what has changed since the last call; the first searches everything. */
+bool forget_search(ForgetPlan *plan, SearchPurpose purpose, GError **err);
+
 void forget_free(ForgetPlan *plan);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ForgetPlan, forget_free)
 
@@ -34,5 +42,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Lease, lease_free)
  */
 bool forget_catch_up(Lease *lease, const char *desk, GError **err);
 
-/* Carries out a plan that was made after that. date is as entry_date() gives. */
-bool forget_apply(Lease *lease, const ForgetPlan *plan, const char *date, GError **err);
+/* Carries out a plan that was searched again after that. date is as entry_date() gives.
+ */
+bool forget_apply(Lease *lease, ForgetPlan *plan, const char *date, GError **err);
+
+/* Then rewrites git, if the plan says so. It needs SPOOL_LOCK_UPKEEP, and no lease. */
+bool forget_finish(ForgetPlan *plan, GError **err);

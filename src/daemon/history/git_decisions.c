@@ -3,6 +3,7 @@
 #include "base/id.h"
 #include "daemon/outbox/send.h"
 #include "history/branch.h"
+#include "store/spool_lock.h"
 #include "sys/job.h"
 
 #define PUSHED "audit/pushed/"
@@ -11,6 +12,7 @@
 #define COMMIT_WAIT G_TIME_SPAN_MINUTE
 #define DEBOUNCE_MS 10
 #define FLUX_MS 50
+#define UPKEEP_MS 500
 
 typedef struct {
 	char *request;
@@ -151,6 +153,8 @@ on_git_read(void *data)
 
 	if (watcher->dirty) {
 		wake_in(watcher, DEBOUNCE_MS);
+	} else if (watcher->maybe_pushed) {
+		wake_in(watcher, UPKEEP_MS);
 	} else if (watcher->traces->len) {
 		GTimeSpan left = ((DecisionTrace *)watcher->traces->pdata[0])->deadline -
 		    g_get_monotonic_time();
@@ -186,9 +190,12 @@ on_timer(void *data)
 	watcher->dirty = false;
 	watcher->asked = g_ptr_array_new();
 	g_ptr_array_extend(watcher->asked, watcher->traces, NULL, NULL);
-	if (watcher->maybe_pushed && !history_is_frozen(desk))
+	/* The branches that `forget` is rewriting would pass for pushes. */
+	bool later =
+	    watcher->maybe_pushed && spool_lock_is_taken(desk->root, SPOOL_LOCK_UPKEEP);
+	if (watcher->maybe_pushed && !later && !history_is_frozen(desk))
 		watcher->seen = tips_seen(desk);
-	watcher->maybe_pushed = false;
+	watcher->maybe_pushed = later;
 	watcher->job = job_start(read_git, on_git_read, watcher);
 	return G_SOURCE_REMOVE;
 }

@@ -108,7 +108,7 @@ control_retry(Desk *desk, const json_t *order)
 void
 control_step_aside(Desk *desk, G_GNUC_UNUSED const json_t *order)
 {
-	desk_enter(desk, PHASE_RESTARTING);
+	desk->restart_wanted = true;
 }
 
 static void

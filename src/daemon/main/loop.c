@@ -11,6 +11,7 @@
 #include "daemon/main/idle_exit.h"
 #include "daemon/main/open.h"
 #include "daemon/run/scheduler.h"
+#include "state/intent_row.h"
 #include "sys/fd_limit.h"
 #include "sys/service.h"
 #include "sys/shrink.h"
@@ -72,10 +73,22 @@ on_quiet(void *data)
 	return G_SOURCE_REMOVE;
 }
 
+/*
+ * A restart waits for running tools and starts nothing meanwhile, so it is put off until
+ * there is none. An intent at rest is one that a crash has left.
+ */
+static bool
+may_restart(Desk *desk)
+{
+	return !intent_row_count(desk->table) || desk_is_at_rest(desk);
+}
+
 static bool
 is_done(Daemon *daemon)
 {
 	Desk *desk = &daemon->desk;
+	if (desk->restart_wanted && may_restart(desk))
+		desk_enter(desk, PHASE_RESTARTING);
 	if (desk->phase >= PHASE_RESTARTING && !daemon->grace) {
 		daemon->grace = g_timeout_add(GRACE_MS, on_grace_over, daemon);
 		scheduler_interrupt(desk);

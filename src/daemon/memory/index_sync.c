@@ -331,7 +331,10 @@ start(Desk *desk, G_GNUC_UNUSED GError **err)
 static bool
 busy(Desk *desk)
 {
-	return desk->search->running || desk->search->waiting.length;
+	/* An exit does not wait for the index to be brought up to date. */
+	const IndexTask *running = desk->search->running;
+	return (running && !(running->background && desk_is_leaving(desk))) ||
+	    desk->search->waiting.length;
 }
 
 static void
