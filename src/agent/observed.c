@@ -66,9 +66,10 @@ increment(json_t *counts, const char *key)
 void
 observed_add(Observed *observed, const json_t *record)
 {
-	/* A deferred call counts by its decision, and a question is no act. */
+	/* A deferred call counts by its decision, and a question or a skipped call is no
+	 * act. */
 	if (field_bool(record, "decided") || field_bool(record, "quiet") ||
-	    field_is(record, "tool", "ask"))
+	    field_bool(record, "skipped") || field_is(record, "tool", "ask"))
 		return;
 
 	const char *tool = tool_name(record);

@@ -333,6 +333,10 @@ apply_input(Thread *thread, json_t *record)
 		count_anew(&thread->run);
 	if (json_object_get(record, "events"))
 		thread->run.spoke = thread->run.silenced = thread->run.ending = false;
+	if (field_bool(record, "steers")) {
+		thread->run.nudged = false;
+		g_clear_pointer(&thread->run.bare_text, g_free);
+	}
 	if (field_bool(record, "nudge") && !thread->run.nudged) {
 		thread->run.nudged = true;
 		thread->run.bare_text = g_strdup(thread_closing_text(thread));

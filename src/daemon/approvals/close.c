@@ -83,6 +83,7 @@ notify_waiter(Desk *desk, const Request *request, size_t index, const RequestEnd
 	    "seen", result->seen, "cost", first ? result->cost : 0.0, "reply",
 	    owner_reply->len ? owner_reply->str : NULL, "quiet", withdrawn);
 	field_set_flag(fields, "unknown", result->unknown);
+	field_set_flag(fields, "answering", waiter.debt == DEBT_REPLY && !withdrawn);
 	field_set_array(fields, "saw", result->saw);
 	field_set_array(fields, "urls", result->urls);
 	field_set_array(fields, "links", result->links);

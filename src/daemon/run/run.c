@@ -206,8 +206,8 @@ on_call_done(const Call *call, const Outcome *outcome, void *data)
 	run_advance(run);
 }
 
-static Call *
-make_call(Run *run, const json_t *wanted)
+Call *
+run_make_call(Run *run, const json_t *wanted)
 {
 	const Thread *thread = run->thread;
 	g_autofree char *owner = g_strconcat("thread/", thread->name, NULL);
@@ -250,7 +250,7 @@ start_call(Run *run, const json_t *wanted)
 		return;
 	}
 
-	run->call = make_call(run, wanted);
+	run->call = run_make_call(run, wanted);
 	calls_submit(run->call);
 }
 
@@ -269,6 +269,8 @@ take_step(Run *run)
 		    0);
 	else if (!run->took_events && !mid_step)
 		run_take_events(run);
+	else if (run_steer(run))
+		return;
 	else if (next == NEXT_CALL)
 		start_call(run, thread_next_call(thread));
 	else if (next == NEXT_ASK)
@@ -302,6 +304,7 @@ run_start(Run *run, ThreadRow *row)
 	run->woke_from = run->thread->state;
 	run->has_failures = row->failures || row->suspected;
 	run->took_events = false;
+	run->addressed = json_array_size(run->thread->run.events) > 0;
 	run->stop = STOP_NONE;
 	run_enter(run, STATE_RUNNING, NULL);
 	if (row->granted)
@@ -336,7 +339,7 @@ take_up_call(Run *run)
 	thread_row_set(row, STATE_RUNNING, desk_now(run->desk), NULL);
 	thread_row_save(run->desk->store, row);
 	scheduler_acquire_worker(run);
-	run->call = make_call(run, open);
+	run->call = run_make_call(run, open);
 }
 
 static void

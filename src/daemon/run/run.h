@@ -3,6 +3,7 @@
  *
  *	run.c         the loop, and tool calls
  *	run_input.c   events in hand become input
+ *	run_steer.c   the owner's message joins a run under way
  *	run_model.c   model calls: limits before, and what to do with each kind of answer
  *	run_end.c     the ways in which a run stops
  *
@@ -30,6 +31,7 @@ struct Run {
 	size_t size;
 
 	bool has_worker;
+	bool for_owner;       /* the owner waits for it, so its worker is counted apart */
 	int pending_releases; /* of its worker, whose transactions are not published yet
 	                       */
 	gint64 started;       /* by wall_clock_awake() */
@@ -39,6 +41,7 @@ struct Run {
 	bool spares; /* STOP_CANCEL ends this run alone: waits and later events stay */
 	bool has_failures; /* its row counts failures or crashes */
 	bool took_events;  /* the events in hand have become input */
+	bool addressed;    /* a message of the owner's may wait for it */
 	bool in_advance;   /* run_advance() is on the stack */
 	ModelQuery *query;
 	Call *call;
@@ -69,7 +72,10 @@ void run_note_message(Desk *desk, const Message *message);
 /* Has a running thread take the events that have come, once its step is over. */
 void run_take_more(Desk *desk, const char *thread);
 
-/* The rest is for the four files above. */
+/* An event has been queued for its running thread. The owner's message steers it. */
+void run_hear(Run *run, const Event *event);
+
+/* The rest is for the files above. */
 
 /* Takes fields, which may be NULL. */
 void run_record(Run *run, const char *type, json_t *fields);
@@ -84,7 +90,15 @@ void run_recover(Run *run);
 /* Gives each call that has no result one that says why. */
 void run_close_calls(Run *run);
 
+Call *run_make_call(Run *run, const json_t *wanted);
+
 void run_take_events(Run *run);
+
+/* Whether it has taken a message of the owner's, in place of its next step. */
+bool run_steer(Run *run);
+
+/* Makes these Events an input of the open run, under its settings. */
+void run_take_steering(Run *run, GArray *events);
 
 /* Starts a session; or if compacted, goes on with this one from no turns. */
 void run_open_session(

@@ -27,6 +27,7 @@ typedef struct {
 	ThreadSettings *settings;
 	bool tainted;
 	bool awaited; /* one of them ends a wait */
+	bool steers;  /* they join a run under way */
 } EventBatch;
 
 static bool
@@ -218,6 +219,12 @@ record_input(Run *run, const GArray *events, json_t *fields)
 	    add_attempts(prompt_text_events((const Event *)events->data, events->len,
 	                     run->desk->config->zone),
 	        attempts);
+	if (field_bool(fields, "steers")) {
+		g_autofree char *messages = text;
+		text = g_strconcat(messages,
+		    "\n\n[nightdesk] This came while you worked. Heed it first; go on with the work above only as far as it still applies.",
+		    NULL);
+	}
 	if (awaited && run->thread->forgot_waits) {
 		text = add_waited(text, run->thread->waited, fields);
 		tainted |= field_bool(run->thread->waited, "tainted");
@@ -291,13 +298,24 @@ record_batch(Run *run, const EventBatch *batch, bool whole)
 			g_array_append_vals(told, event, 1);
 		window = MAX(window, event->batch);
 	}
-	if (told->len)
-		record_input(run, told,
-		    taken_events(
-		        run, (const Event *)fresh->data, fresh->len, batch->settings));
+	if (told->len) {
+		json_t *fields = taken_events(
+		    run, (const Event *)fresh->data, fresh->len, batch->settings);
+		field_set_flag(fields, "steers", batch->steers);
+		record_input(run, told, fields);
+	}
 	/* Open no window while events are left over: they have waited once already. */
 	if (window && whole)
 		events_open_window(run->desk, run->thread->name, window);
+}
+
+void
+run_take_steering(Run *run, GArray *events)
+{
+	g_autoptr(ThreadSettings) settings = thread_settings_copy(run->thread->settings);
+	record_batch(run,
+	    &(EventBatch){ .events = events, .settings = settings, .steers = true },
+	    false);
 }
 
 void
@@ -313,6 +331,7 @@ run_take_events(Run *run)
 	run->took_events = true;
 	if (!was_open && !thread->session.dismissed && resume_parked(run, &batch)) {
 		run->took_events = false;
+		run->addressed = true;
 	} else if (events->len) {
 		if (!was_open && thread_next_call(thread))
 			run_close_calls(run);

@@ -27,6 +27,7 @@ typedef struct Scheduler {
 	GHashTable *runs;         /* by thread */
 	GQueue ready[RANK_COUNT]; /* names; a hint, which is checked against the row */
 	int working;
+	int answering;  /* those of them that the owner waits for */
 	int most_runs;  /* that the limit on open files allows */
 	bool isolating; /* a thread suspected of crashes runs alone */
 	guint kick;
@@ -106,14 +107,26 @@ scheduler_acquire_worker(Run *run)
 	run->desk->scheduler->working++;
 }
 
+/* Background work does not count against the owner, who so never waits behind it. */
+static bool
+has_free_worker(const Desk *desk, bool for_owner)
+{
+	const Scheduler *scheduler = desk->scheduler;
+	if (for_owner && !scheduler->answering)
+		return true;
+	return scheduler->working < scheduler->most_runs &&
+	    (for_owner ? scheduler->answering : scheduler->working) <
+	    desk->config->workers;
+}
+
 /* False if nothing more can start for now. */
 static bool
 start_next(Desk *desk)
 {
 	Scheduler *scheduler = desk->scheduler;
 	GQueue *queue = first_queue(scheduler);
-	if (!queue || scheduler->isolating ||
-	    scheduler->working >= MIN(desk->config->workers, scheduler->most_runs))
+	bool for_owner = queue == &scheduler->ready[RANK_OWNER];
+	if (!queue || scheduler->isolating || !has_free_worker(desk, for_owner))
 		return false;
 
 	g_autoptr(ThreadRow) row = thread_row_load(desk->table, g_queue_peek_head(queue));
@@ -133,6 +146,8 @@ start_next(Desk *desk)
 	if (!run)
 		return true;
 	scheduler_acquire_worker(run);
+	run->for_owner = for_owner;
+	scheduler->answering += for_owner;
 	scheduler->isolating = row->suspected >= SUSPICIOUS;
 	run_start(run, row);
 	return true;
@@ -195,7 +210,8 @@ scheduler_release_worker(Run *run)
 	Scheduler *scheduler = run->desk->scheduler;
 	if (run->has_worker) {
 		scheduler->working--;
-		scheduler->isolating = run->has_worker = false;
+		scheduler->answering -= run->for_owner;
+		scheduler->isolating = run->has_worker = run->for_owner = false;
 	}
 	run->pending_releases++;
 	store_then(run->desk->store, on_published, run);
@@ -205,10 +221,10 @@ scheduler_release_worker(Run *run)
 static Rank
 rank_of(const Event *event)
 {
-	if (event_is_owners_message(event))
+	if (event_is_owners_message(event) || event->debt == DEBT_REPLY ||
+	    field_bool(event->outcome, "answering"))
 		return RANK_OWNER;
-	if (event->priority == PRIORITY_HIGH || event->outcome ||
-	    event->debt == DEBT_REPLY)
+	if (event->priority == PRIORITY_HIGH || event->outcome)
 		return RANK_HIGH;
 	return event->priority == PRIORITY_LOW ? RANK_LOW : RANK_NORMAL;
 }
@@ -241,8 +257,11 @@ scheduler_wake(Desk *desk, const Event *event)
 	g_autoptr(ThreadRow) row = thread_row_load(desk->table, event->thread);
 	bool stalled = thread_blockers(desk->table, row, NULL) &
 	    (BLOCKED_BY_MODEL | BLOCKED_BY_LIMIT | BLOCKED_BY_TRANSCRIPT);
+	Run *run = scheduler_find(desk, event->thread);
 	if (stalled && !event_is_owners_message(event))
 		events_forward(desk, event, "its thread is held up");
+	else if (run && run->has_worker)
+		run_hear(run, event);
 	else if (row->state != STATE_RUNNING && queue_for(desk, row, event))
 		scheduler_place(desk, row);
 }
@@ -507,8 +526,17 @@ resume(Desk *desk)
 		g_queue_clear_full(&scheduler->ready[rank], g_free);
 	g_autoptr(GPtrArray) rows = thread_row_list(desk->table, STATE_BIT(STATE_QUEUED));
 	g_ptr_array_sort(rows, by_age);
-	for (guint i = 0; i < rows->len; i++)
+	bool interrupted = false;
+	for (guint i = 0; i < rows->len; i++) {
 		enqueue(desk, rows->pdata[i]);
+		interrupted |= ((const ThreadRow *)rows->pdata[i])->interrupted;
+	}
+	/* The inbox is read first: a message in it may steer a run that goes on. */
+	if (interrupted) {
+		g_clear_handle_id(&scheduler->kick, g_source_remove);
+		scheduler->kick =
+		    g_idle_add_full(G_PRIORITY_DEFAULT, on_kick, desk, NULL);
+	}
 	on_alarm(desk);
 }
 
