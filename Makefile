@@ -81,7 +81,7 @@ FUZZ_TARGETS := $(filter-out %/guided.c %/seeded.c,$(wildcard tests/fuzz/*.c))
 FUZZED = base store sys agent approvals extract inbox markdown mcp memory model outbox timers \
 	tools web daemon/outbox
 FUZZ_STAND_INS = spawn_write spawn_cancel spawn_stop http_start http_cancel http_header \
-	g_timeout_add_once events_accept requests_decide messages_send delivery_heard senders_withdraw
+	g_timeout_add_once
 
 $B/fuzz/%: $B/obj/tests/fuzz/%.o $(call objects,$(FUZZ_TARGETS)) $B/libnightdesk.a
 	@mkdir -p $(@D)

@@ -12,12 +12,16 @@ static const char schema[] = JSON_TEXT({
 		"properties": {
 			"key": {"type": "array", "items": {"type": "string"}},
 			"telegram": {"type": "string", "minLength": 1},
+			"matrix": {"type": "string", "pattern": "^@[^:]+:.+"},
 			"page": {"type": "boolean"},
 			"owner": {"type": "boolean"}
 		}
 	}
 });
 /* clang-format on */
+
+/* The types of two-way channel, each of which is a key in that schema. */
+static const char *const chats[] = { "telegram", "matrix" };
 
 static bool
 check_keys(const Config *config, const char *name, const json_t *keys, GError **err)
@@ -41,18 +45,23 @@ static bool
 check_approver(const Config *config, const char *name, const json_t *fields, GError **err)
 {
 	const json_t *keys = json_object_get(fields, "key");
-	const char *user = field_str(fields, "telegram");
 	if (!g_regex_match_simple("\\A\\w[\\w.@+-]{0,63}\\z", name, 0, 0))
 		return fail(err, EX_CONFIG,
 		    "approvers.%s: a name is up to 64 letters, digits and . @ + - _",
 		    name);
-	if (!json_array_size(keys) && !user && !field_bool(fields, "page"))
+	bool in_chat = false;
+	for (size_t i = 0; i < G_N_ELEMENTS(chats); i++) {
+		const char *holder =
+		    approvers_by_user(config, chats[i], field_str(fields, chats[i]));
+		if (holder && !g_str_equal(holder, name))
+			return fail(err, EX_CONFIG, "approvers.%s.%s: is also %s's", name,
+			    chats[i], holder);
+		in_chat |= holder != NULL;
+	}
+	if (!json_array_size(keys) && !in_chat && !field_bool(fields, "page"))
 		return fail(err, EX_CONFIG,
-		    "approvers.%s: needs a key or a telegram id, or page: true", name);
-	const char *holder = user ? approvers_by_user(config, "telegram", user) : name;
-	if (!g_str_equal(holder, name))
-		return fail(
-		    err, EX_CONFIG, "approvers.%s.telegram: is also %s's", name, holder);
+		    "approvers.%s: needs a key or a telegram or matrix id, or page: true",
+		    name);
 	return check_keys(config, name, keys, err);
 }
 

@@ -4,14 +4,11 @@
 
 #include "base/error.h"
 #include "base/layout.h"
-#include "outbox/transport.h"
-
-/* Kept free in every part for its marks, so that a repeat is cut where the first was. */
-#define ROOM_FOR_MARKS 200
+#include "outbox/parts.h"
 
 static const Transport *const transports[] = { &command_transport, &discord_transport,
-	&http_transport, &ntfy_transport, &slack_transport, &smtp_transport,
-	&telegram_transport };
+	&http_transport, &matrix_transport, &ntfy_transport, &slack_transport,
+	&smtp_transport, &telegram_transport };
 
 /* The settings that name a secret; a url need not. */
 static const char *const secret_keys[] = { "token", "secret", "password", "url" };
@@ -40,6 +37,26 @@ channel_of_type(const Config *config, const char *type)
 		if (field_is(settings, "type", type))
 			return name;
 	return NULL;
+}
+
+static const Transport *
+transport_of(const Config *config, const char *name)
+{
+	return find_transport(field_str(channel_settings(config, name), "type") ?: "");
+}
+
+const Chat *
+channel_chat(const Config *config, const char *name)
+{
+	const Transport *transport = transport_of(config, name);
+	return transport ? transport->chat : NULL;
+}
+
+char *
+channel_file_obstacle(const Config *config, const char *name, size_t size, size_t *used)
+{
+	const Transport *transport = transport_of(config, name);
+	return transport ? transport_file_obstacle(transport, size, used) : NULL;
 }
 
 static bool
@@ -104,13 +121,13 @@ choose_type(const Config *config, const char *name, json_t *schemas, GError **er
 		    "channels.file: is built in, and has no settings; name it under outbox.routes");
 	if (!transport)
 		return fail(err, EX_CONFIG,
-		    "channels.%s.type: expected command, discord, http, ntfy, slack, smtp or telegram",
+		    "channels.%s.type: expected command, discord, http, matrix, ntfy, slack, smtp or telegram",
 		    name);
 	field_set_str(settings, "type", transport->type);
-	if (transport == &telegram_transport &&
+	if (transport->chat &&
 	    !g_str_equal(channel_of_type(config, transport->type), name))
-		return fail(
-		    err, EX_CONFIG, "channels.%s: a desk has one telegram channel", name);
+		return fail(err, EX_CONFIG, "channels.%s: a desk has one %s channel",
+		    name, transport->type);
 
 	json_t *schema = json_loads(transport->schema, 0, NULL);
 	json_object_set_new(schema, "additionalProperties", json_false());
@@ -145,32 +162,6 @@ channels_check(Config *config, GError **err)
 	return yaml_check(config->yaml, "channels", text, err);
 }
 
-/* The envelope's part, with its marks. Sets what follows from its place among them. */
-static char *
-render_part(const Transport *transport, MessagePart *part, bool *more)
-{
-	const Envelope *envelope = part->envelope;
-	bool whole = true;
-	g_autoptr(GPtrArray) parts = split_text(part->message->text,
-	    transport->limit ? transport->limit - ROOM_FOR_MARKS : G_MAXSIZE,
-	    transport->weigh ?: weigh_utf16, &whole);
-	/* Clamp the index: a person may have shortened the message between parts. */
-	guint index = MIN(envelope->part, parts->len - 1);
-	*more = index + 1 < parts->len;
-	part->offer = whole && !*more ? envelope->offer : OFFER_NOTHING;
-
-	GString *text = g_string_new(envelope->repeat ? "(This may be a repeat.)\n" : "");
-	if (part->message->request && envelope->offer == OFFER_NOTHING)
-		g_string_append(text, "(This request is no longer open.)\n");
-	if (parts->len > 1)
-		g_string_append_printf(text, "(%u/%u)\n", index + 1, parts->len);
-	g_string_append(text, parts->pdata[index]);
-	if (!whole && !*more)
-		g_string_append_printf(text,
-		    "\n(The rest is in " OUTBOX_DIR "/, in %s.md.)", part->message->id);
-	return g_string_free(text, FALSE);
-}
-
 Sending *
 channel_send(const Envelope *envelope, GError **err)
 {
@@ -179,7 +170,7 @@ channel_send(const Envelope *envelope, GError **err)
 		fail(err, EX_CONFIG, "there is no such channel in " CONFIG_FILE);
 		return NULL;
 	}
-	MessagePart part = { .envelope = envelope,
+	g_auto(MessagePart) part = { .envelope = envelope,
 		.message = envelope->message,
 		.settings = settings,
 		.url = field_str(settings, "url") };
@@ -187,14 +178,22 @@ channel_send(const Envelope *envelope, GError **err)
 	    !message_part_secret(&part, "url", &part.url, err))
 		return NULL;
 
-	const Transport *transport = find_transport(field_str(settings, "type"));
+	const Transport *transport = transport_of(envelope->config, envelope->channel);
+	bool more = false;
+	if (!message_part_cut(&part, transport, &more, err))
+		return NULL;
 	Sending *sending = g_new(Sending, 1);
-	*sending = (Sending){ .secrets = envelope->secrets,
+	*sending = (Sending){ .http = envelope->http,
+		.upload = part.path
+		    ? g_bytes_ref(g_array_index(part.files, PartFile, 0).bytes)
+		    : NULL,
+		.file = g_strdup(part.path),
+		.secrets = envelope->secrets,
+		.more = more,
+		.offer = part.offer,
 		.done = envelope->done,
 		.data = envelope->data };
-	g_autofree char *text = render_part(transport, &part, &sending->more);
-	part.text = text;
-	if (!transport->send(sending, &part, err))
+	if (!(part.path ? transport->send_file : transport->send)(sending, &part, err))
 		g_clear_pointer(&sending, channel_cancel);
 	return sending;
 }

@@ -57,6 +57,13 @@ set_environment(GPtrArray *env, const MessagePart *part, GError **err)
 	set(env, "NIGHTDESK_REQUEST", message->request);
 	set(env, "NIGHTDESK_REPEAT", part->envelope->repeat ? "1" : NULL);
 
+	g_autoptr(GString) files = g_string_new(NULL);
+	for (size_t i = 0; i < json_array_size(message->files); i++)
+		g_string_append_printf(files, "%s%s/%s", i ? "\n" : "",
+		    part->envelope->desk,
+		    json_string_value(json_array_get(message->files, i)));
+	set(env, "NIGHTDESK_FILES", files->len ? files->str : NULL);
+
 	const json_t *names = json_object_get(part->settings, "secrets");
 	for (size_t i = 0; i < json_array_size(names); i++) {
 		const char *name = json_string_value(json_array_get(names, i));

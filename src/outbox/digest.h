@@ -10,6 +10,7 @@ typedef struct {
 	json_t *entries; /* {text: {heading, count, did}}, in order */
 	size_t count, size;
 	bool tainted, private;
+	bool literal; /* some of it is not the model's Markdown */
 } Digest;
 
 void digest_add(Digest *digest, const Message *message, GTimeZone *zone);

@@ -158,12 +158,14 @@ lane_is_stuck(const Table *table, const char *target)
 }
 
 void
-lanes_hurry(Store *store, const char *thread)
+lanes_hurry(Store *store, const char *channel, const char *thread)
 {
 	g_autoptr(GPtrArray) rows = table_rows(store_table(store), LANES, 0);
 	for (guint i = 0; i < rows->len; i++) {
 		const json_t *row = ((Row *)rows->pdata[i])->value;
-		if (thread && !field_is(row, "thread", thread))
+		g_auto(GStrv) names = g_strsplit(field_str(row, "target"), "@", 2);
+		if ((thread && !field_is(row, "thread", thread)) ||
+		    (channel && g_strcmp0(names[0], channel) != 0))
 			continue;
 		g_autoptr(Lane) lane = lane_load(store_table(store),
 		    field_str(row, "target"), field_str(row, "thread"));

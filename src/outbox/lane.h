@@ -44,8 +44,8 @@ json_t *lane_targets(const Table *table);
 /* Whether the target's next lane has failed so often that a person should look. */
 bool lane_is_stuck(const Table *table, const char *target);
 
-/* Makes a thread's lanes due at once; all of them if thread is NULL. */
-void lanes_hurry(Store *store, const char *thread);
+/* Makes the lanes of a channel and a thread due at once. NULL for either is all. */
+void lanes_hurry(Store *store, const char *channel, const char *thread);
 
 /* Moves the next try of each lane that has failed. */
 void lanes_shift(Store *store, GTimeSpan step);

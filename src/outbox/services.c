@@ -1,29 +1,26 @@
 /*
- * services.c - the channels that are one POST: http, ntfy, slack and discord.
+ * services.c - the channels that are one POST: http, ntfy and slack.
  */
 #include <string.h>
 
 #include "base/error.h"
+#include "base/file.h"
 #include "base/hooksign.h"
 #include "outbox/transport.h"
 
-#define DISCORD_MARKUP "\\*_~`|<>#-[]@:."
-#define DISCORD_NO_PREVIEWS 4
-
-static bool
-post_json(Sending *sending, const MessagePart *part, const char *url, const char *header,
-    json_t *body)
+/* Where the message's files are: [{name, path}], or NULL. */
+static json_t *
+describe_files(const MessagePart *part)
 {
-	g_autofree char *text = json_to_text(body);
-	json_decref(body);
-	sending_post(sending, part, url, (const char *[]){ header, NULL }, text);
-	return true;
-}
-
-static char *
-bearer(const char *token)
-{
-	return token ? http_header_line("Authorization: Bearer ", token) : NULL;
+	g_autoptr(json_t) files = json_array();
+	for (size_t i = 0; i < json_array_size(part->message->files); i++) {
+		const char *path =
+		    json_string_value(json_array_get(part->message->files, i));
+		json_array_append_new(files,
+		    json_pack("{ss ss++}", "name", message_file_name(path), "path",
+		        part->envelope->desk, "/", path));
+	}
+	return json_array_size(files) ? g_steal_pointer(&files) : NULL;
 }
 
 static bool
@@ -42,9 +39,11 @@ send_http(Sending *sending, const MessagePart *part, GError **err)
 	    priority_name(message->priority), "topic", message->topic, "request",
 	    message->request, "trust", message->tainted ? "external" : NULL, "did",
 	    message->did, "text", message->text, "repeat", part->envelope->repeat);
-	g_autofree char *body = json_to_text(fields);
+	json_object_update_new(fields,
+	    json_pack("{sO* so* ss*}", "saw", message->saw, "files", describe_files(part),
+	        "format", message->markdown ? "markdown" : NULL));
 
-	g_autoptr(GBytes) bytes = g_bytes_new_static(body, strlen(body));
+	g_autoptr(GBytes) bytes = bytes_take_text(json_to_text(fields));
 	g_autofree char *stamp = g_strdup_printf(
 	    "%" G_GINT64_FORMAT, part->envelope->now / G_TIME_SPAN_SECOND);
 	g_autofree char *signature =
@@ -53,15 +52,17 @@ send_http(Sending *sending, const MessagePart *part, GError **err)
 		return false;
 
 	g_autoptr(GPtrArray) headers = g_ptr_array_new_with_free_func(g_free);
+	g_ptr_array_add(headers, g_strdup("Content-Type: application/json"));
 	g_ptr_array_add(headers, http_header_line("webhook-id: ", message->id));
 	g_ptr_array_add(headers, http_header_line("webhook-timestamp: ", stamp));
 	if (signature)
 		g_ptr_array_add(
 		    headers, http_header_line("webhook-signature: v1,", signature));
 	if (token)
-		g_ptr_array_add(headers, bearer(token));
+		g_ptr_array_add(
+		    headers, http_header_line("Authorization: Bearer ", token));
 	g_ptr_array_add(headers, NULL);
-	sending_post(sending, part, part->url, (const char *const *)headers->pdata, body);
+	sending_post(sending, part->url, (const char *const *)headers->pdata, bytes);
 	return true;
 }
 
@@ -87,16 +88,60 @@ send_ntfy(Sending *sending, const MessagePart *part, GError **err)
 	if (g_strv_length(url) < 3)
 		return fail(err, EX_CONFIG, "its url does not end in a topic's name");
 
-	g_autofree char *title = message_part_title(part), *header = bearer(token);
-	return post_json(sending, part, url[1], header,
-	    json_pack("{ss ss ss si}", "topic", url[2], "title", title, "message",
-	        part->text, "priority", priorities[part->message->priority]));
+	g_autofree char *title = message_part_title(part);
+	/* The cut left room for a few marks around what is struck out. */
+	g_autofree char *text = styled_render(part->styled, styled_write_plain);
+	return sending_call(sending,
+	    json_pack("{ss ss* s{ss ss ss si}}", "url", url[1], "token", token, "body",
+	        "topic", url[2], "title", title, "message",
+	        strlen(text) - strlen(part->text) < 100 ? text : part->text, "priority",
+	        priorities[part->message->priority]));
+}
+
+/* A file follows its text, which has rung the phone already. */
+static bool
+send_ntfy_file(Sending *sending, const MessagePart *part, GError **err)
+{
+	const char *token;
+	if (!message_part_secret(part, "token", &token, err))
+		return false;
+	g_autofree char *topic =
+	    g_strndup(part->url, strlen(part->url) - g_str_has_suffix(part->url, "/"));
+	g_autofree char *name =
+	    g_uri_escape_string(message_file_name(part->path), NULL, FALSE);
+	return sending_call(sending,
+	    json_pack("{ss++ ss ss* so}", "url", topic, "?priority=2&filename=", name,
+	        "method", "PUT", "token", token, "upload",
+	        message_part_upload(part, NULL)));
 }
 
 static size_t
 weigh_slack(gunichar c)
 {
 	return c == '&' || c == '<' || c == '>' ? strlen("&amp;") : weigh_utf16(c);
+}
+
+/* Styles go as data, since Slack's own markup has no way to escape a character. */
+static json_t *
+slack_blocks(const StyledText *styled)
+{
+	g_autoptr(json_t) elements = json_array();
+	unsigned seen = 0;
+	for (size_t start = 0, end; start < styled->text->len; start = end) {
+		end = styled_run_end(styled, start, TEXT_ANY_STYLE);
+		unsigned styles = styled->styles->str[start];
+		bool link = styles & TEXT_LINK;
+		seen |= styles;
+		json_array_append_new(elements,
+		    json_pack("{ss ss% s{sb sb sb sb}}", "type", link ? "link" : "text",
+		        link ? "url" : "text", styled->text->str + start, end - start,
+		        "style", "bold", styles & TEXT_BOLD, "italic",
+		        styles & TEXT_ITALIC, "strike", styles & TEXT_STRIKE, "code",
+		        styles & (TEXT_CODE | TEXT_LISTING)));
+	}
+	return seen ? json_pack("[{ss s[{ss sO}]}]", "type", "rich_text", "elements",
+	                  "type", "rich_text_section", "elements", elements)
+	            : NULL;
 }
 
 static bool
@@ -106,58 +151,13 @@ send_slack(Sending *sending, const MessagePart *part, G_GNUC_UNUSED GError **err
 	g_string_replace(text, "&", "&amp;", 0);
 	g_string_replace(text, "<", "&lt;", 0);
 	g_string_replace(text, ">", "&gt;", 0);
-	return post_json(sending, part, part->url, NULL,
-	    json_pack("{ss sb sb sb}", "text", text->str, "mrkdwn", false, "unfurl_links",
-	        false, "unfurl_media", false));
-}
-
-static size_t
-weigh_discord(gunichar c)
-{
-	return c < 0x80 && strchr(DISCORD_MARKUP, (int)c) ? 2 : weigh_utf16(c);
-}
-
-/* Discord reads no markup within a bare address, where a backslash would break it. */
-static char *
-escape_for_discord(const char *text)
-{
-	GString *out = g_string_new(NULL);
-	bool in_address = false;
-	for (const char *p = text; *p; p++) {
-		if (p == text || g_ascii_isspace(p[-1]))
-			in_address = g_str_has_prefix(p, "https://") ||
-			    g_str_has_prefix(p, "http://");
-		in_address &= g_ascii_isalnum(*p) || strchr(":/.?&=%#_~+-", *p);
-		if (!in_address && strchr(DISCORD_MARKUP, *p))
-			g_string_append_c(out, '\\');
-		g_string_append_c(out, *p);
-	}
-	return g_string_free(out, FALSE);
-}
-
-static void
-amend_discord(Receipt *receipt, const json_t *answer)
-{
-	double seconds = CLAMP(field_num(answer, "retry_after"), 0, 86400);
-	receipt->wait = (GTimeSpan)(seconds * G_TIME_SPAN_SECOND) ?: receipt->wait;
-}
-
-static bool
-send_discord(Sending *sending, const MessagePart *part, G_GNUC_UNUSED GError **err)
-{
-	/* Without wait, Discord accepts a message that it then loses. */
-	g_autofree char *url =
-	    g_strconcat(part->url, strchr(part->url, '?') ? "&" : "?", "wait=true", NULL);
-	g_autofree char *text = escape_for_discord(part->text);
-	sending->amend = amend_discord;
-	return post_json(sending, part, url, NULL,
-	    json_pack("{ss s{s[]} si}", "content", text, "allowed_mentions", "parse",
-	        "flags", DISCORD_NO_PREVIEWS));
+	return sending_call(sending,
+	    json_pack("{ss s{ss so* sb sb sb}}", "url", part->url, "body", "text",
+	        text->str, "blocks", slack_blocks(part->styled), "mrkdwn", false,
+	        "unfurl_links", false, "unfurl_media", false));
 }
 
 /* clang-format off */
-static const char only_url[] = JSON_TEXT({"required": ["url"], "properties": {"url": {}}});
-
 const Transport http_transport = {
 	.type = "http",
 	.schema = JSON_TEXT({"required": ["url"],
@@ -172,22 +172,18 @@ const Transport ntfy_transport = {
 	.schemes = "https|http",
 	.limit = 4095,
 	.weigh = weigh_ntfy,
+	.renders = true,
+	.file_limit = 15 * MB,
 	.send = send_ntfy,
+	.send_file = send_ntfy_file,
 };
 
 const Transport slack_transport = {
 	.type = "slack",
-	.schema = only_url,
+	.schema = JSON_TEXT({"required": ["url"], "properties": {"url": {}}}),
 	.limit = 4000,
 	.weigh = weigh_slack,
+	.renders = true,
 	.send = send_slack,
-};
-
-const Transport discord_transport = {
-	.type = "discord",
-	.schema = only_url,
-	.limit = 2000,
-	.weigh = weigh_discord,
-	.send = send_discord,
 };
 /* clang-format on */

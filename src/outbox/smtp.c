@@ -11,6 +11,7 @@
 
 #define WORD_BYTES 39 /* so that an encoded word fits on the subject's first line */
 #define LINE_BYTES 57
+#define BOUNDARY "=_part" /* which no line of base64 can hold */
 
 static void
 append_subject(GString *mail, const MessagePart *part)
@@ -34,16 +35,42 @@ append_subject(GString *mail, const MessagePart *part)
 	}
 }
 
+/* The last headers of a part, and its body. */
 static void
-append_body(GString *mail, const char *text)
+append_base64(GString *mail, const char *type, const guchar *bytes, size_t size)
 {
-	g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
-	g_autofree char *body = g_strjoinv("\r\n", lines);
-	for (size_t at = 0, size = strlen(body); at < size; at += LINE_BYTES) {
-		g_autofree char *line = g_base64_encode(
-		    (const guchar *)body + at, MIN(size - at, LINE_BYTES));
-		g_string_append_printf(mail, "%s\r\n", line);
+	g_string_append_printf(
+	    mail, "Content-Type: %s\r\nContent-Transfer-Encoding: base64\r\n\r\n", type);
+	for (size_t at = 0; at < size; at += LINE_BYTES) {
+		g_autofree char *line =
+		    g_base64_encode(bytes + at, MIN(size - at, LINE_BYTES));
+		g_string_append(g_string_append(mail, line), "\r\n");
 	}
+}
+
+static void
+append_body(GString *mail, const MessagePart *part)
+{
+	g_auto(GStrv) lines = g_strsplit(part->text, "\n", -1);
+	g_autofree char *body = g_strjoinv("\r\n", lines);
+	if (part->files->len)
+		g_string_append(mail,
+		    "Content-Type: multipart/mixed; boundary=\"" BOUNDARY
+		    "\"\r\n\r\n--" BOUNDARY "\r\n");
+	append_base64(
+	    mail, "text/plain; charset=UTF-8", (const guchar *)body, strlen(body));
+	for (guint i = 0; i < part->files->len; i++) {
+		const PartFile *file = &g_array_index(part->files, PartFile, i);
+		g_autofree char *name = g_uri_escape_string(file->name, NULL, FALSE);
+		g_string_append_printf(mail,
+		    "--" BOUNDARY
+		    "\r\nContent-Disposition: attachment;\r\n filename*=UTF-8''%s\r\n",
+		    name);
+		append_base64(mail, file->type, g_bytes_get_data(file->bytes, NULL),
+		    g_bytes_get_size(file->bytes));
+	}
+	if (part->files->len)
+		g_string_append(mail, "--" BOUNDARY "--\r\n");
 }
 
 static GBytes *
@@ -67,11 +94,8 @@ compose(const MessagePart *part)
 	    date, from, to, message->id, strchr(from, '@') + 1,
 	    message->priority == PRIORITY_HIGH ? "Importance: high\r\n" : "");
 	append_subject(mail, part);
-	g_string_append(mail,
-	    "MIME-Version: 1.0\r\n"
-	    "Content-Type: text/plain; charset=UTF-8\r\n"
-	    "Content-Transfer-Encoding: base64\r\n\r\n");
-	append_body(mail, part->text);
+	g_string_append(mail, "MIME-Version: 1.0\r\n");
+	append_body(mail, part);
 	return g_string_free_to_bytes(mail);
 }
 
@@ -156,7 +180,7 @@ send_mail(Sending *sending, const MessagePart *part, GError **err)
 	sending->part = part;
 	sending->transfer = http_start(part->envelope->http,
 	    &(HttpRequest){ .url = part->url,
-	        .timeout = SEND_TIMEOUT,
+	        .timeout = sending_timeout(sending),
 	        .setup = setup,
 	        .done = ended,
 	        .data = sending });
@@ -176,6 +200,8 @@ const Transport smtp_transport = {
 		"to": {"type": "array", "minItems": 1, "maxItems": 50, "items":
 			{"type": "string", "pattern": "^[A-Za-z0-9.+_=%'-]+@[A-Za-z0-9.-]+\\z"}}}}),
 	.schemes = "smtps|smtp",
+	.file_limit = 18 * MB, /* as base64, within the 25 MB that most servers take */
+	.attaches = true,
 	.send = send_mail,
 };
 /* clang-format on */

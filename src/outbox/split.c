@@ -6,6 +6,16 @@ weigh_utf16(gunichar c)
 	return c > 0xffff ? 2 : 1;
 }
 
+size_t
+weigh_text(const char *text, gssize size, Weigh *weigh)
+{
+	size_t sum = 0;
+	for (const char *p = text; *p && (size < 0 || p < text + size);
+	     p = g_utf8_next_char(p))
+		sum += weigh(g_utf8_get_char(p));
+	return sum;
+}
+
 static const char *
 end_of_part(const char *start, size_t room, Weigh *weigh)
 {

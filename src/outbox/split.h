@@ -14,6 +14,9 @@ typedef size_t Weigh(gunichar c);
 
 Weigh weigh_utf16;
 
+/* The sum over size bytes of text, or with -1 over all. */
+size_t weigh_text(const char *text, gssize size, Weigh *weigh);
+
 /*
  * Parts of at most room each, cut after a line or else a word where that wastes
  * little. Joined, they are the text; or its start, and then *whole is false.

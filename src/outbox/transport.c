@@ -4,6 +4,9 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "sys/api_call.h"
+
+#define SLOWEST_BYTES_PER_SECOND (50 * KIB)
 
 bool
 message_part_secret(
@@ -21,14 +24,26 @@ message_part_title(const MessagePart *part)
 	return g_strconcat("nightdesk", *topic ? ": " : "", topic, NULL);
 }
 
+json_t *
+message_part_upload(const MessagePart *part, const char *field)
+{
+	const PartFile *file = &g_array_index(part->files, PartFile, 0);
+	return json_pack(
+	    "{ss ss ss*}", "name", file->name, "type", file->type, "field", field);
+}
+
 void
 channel_cancel(Sending *sending)
 {
 	g_clear_pointer(&sending->transfer, http_cancel);
 	g_clear_pointer(&sending->child, spawn_cancel);
 	g_clear_pointer(&sending->upload, g_bytes_unref);
+	g_clear_handle_id(&sending->postponed, g_source_remove);
 	curl_slist_free_all(sending->recipients);
+	json_decref(sending->next);
 	g_free(sending->path);
+	g_free(sending->file);
+	g_free(sending->reason);
 	g_free(sending);
 }
 
@@ -36,6 +51,8 @@ void
 sending_finish(Sending *sending, Receipt receipt)
 {
 	receipt.more = sending->more;
+	receipt.offer = sending->offer;
+	receipt.file = sending->file;
 	sending->transfer = NULL;
 	sending->child = NULL;
 	sending->done(&receipt, sending->data);
@@ -49,23 +66,17 @@ send_status(const HttpResponse *response)
 	curl_easy_getinfo(response->easy, CURLINFO_REQUEST_SIZE, &asked);
 	if (status / 100 == 2)
 		return SEND_DELIVERED;
-	if (response->code == CURLE_URL_MALFORMAT ||
-	    response->code == CURLE_UNSUPPORTED_PROTOCOL)
+	if (!api_is_transient(response))
 		return SEND_REFUSED;
-	if (status < 200)
-		return asked ? SEND_UNKNOWN : SEND_LATER;
 	/* After a gateway's error the server behind it may still have had the message. */
-	if (status == 502 || status == 504)
-		return SEND_UNKNOWN;
-	bool transient = status >= 500 || status == 408 || status == 409 ||
-	    status == 425 || status == 429;
-	return transient ? SEND_LATER : SEND_REFUSED;
+	return (status < 200 && asked) || status == 502 || status == 504 ? SEND_UNKNOWN
+	                                                                 : SEND_LATER;
 }
 
 static char *
 explain(const Sending *sending, const HttpResponse *response)
 {
-	if (response->error)
+	if (response->error && response->status < 300)
 		return g_strdup(response->error);
 	g_autoptr(GString) body = g_string_new(response->body->str);
 	if (sending->path && strlen(sending->path) > 1)
@@ -75,39 +86,74 @@ explain(const Sending *sending, const HttpResponse *response)
 }
 
 static void
-posted(const HttpResponse *response, void *data)
+on_response(const HttpResponse *response, void *data)
 {
 	Sending *sending = data;
+	sending->transfer = NULL;
 	g_autofree char *reason = explain(sending, response);
 	Receipt receipt = { .status = send_status(response),
 		.reason = reason,
 		.wait = http_retry_after(response) };
-	if (sending->amend) {
-		g_autoptr(json_t) answer =
-		    json_from_text(response->body->str, response->body->len, NULL);
-		sending->amend(&receipt, answer);
-	}
-	sending_finish(sending, receipt);
+	g_autoptr(json_t) answer = sending->amend ? api_answer(response) : NULL;
+	if (sending->amend)
+		sending->amend(sending, &receipt, answer);
+	if (!sending->transfer)
+		sending_finish(sending, receipt);
+}
+
+GTimeSpan
+sending_timeout(const Sending *sending)
+{
+	size_t size = sending->upload ? g_bytes_get_size(sending->upload) : 0;
+	return SEND_TIMEOUT +
+	    (GTimeSpan)(size / SLOWEST_BYTES_PER_SECOND) * G_TIME_SPAN_SECOND;
+}
+
+static HttpRequest
+request_to(Sending *sending, const char *url)
+{
+	g_clear_pointer(&sending->path, g_free);
+	g_uri_split(url, G_URI_FLAGS_ENCODED, NULL, NULL, NULL, NULL, &sending->path,
+	    NULL, NULL, NULL);
+	return (HttpRequest){ .url = url,
+		.timeout = sending_timeout(sending),
+		.limit = MIB,
+		.done = on_response,
+		.data = sending };
+}
+
+bool
+sending_call(Sending *sending, json_t *call)
+{
+	HttpRequest request = request_to(sending, field_str(call, "url"));
+	sending->transfer =
+	    api_call_start(sending->http, call, sending->upload, &request);
+	json_decref(call);
+	return true;
 }
 
 void
-sending_post(Sending *sending, const MessagePart *part, const char *url,
-    const char *const *headers, const char *body)
+sending_post(Sending *sending, const char *url, const char *const *headers, GBytes *body)
 {
-	g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
-	g_strv_builder_add(builder, "Content-Type: application/json");
-	if (headers)
-		g_strv_builder_addv(builder, (const char **)headers);
-	g_auto(GStrv) lines = g_strv_builder_end(builder);
-	g_autoptr(GBytes) bytes = g_bytes_new(body, strlen(body));
-	g_uri_split(url, G_URI_FLAGS_ENCODED, NULL, NULL, NULL, NULL, &sending->path,
-	    NULL, NULL, NULL);
-	sending->transfer = http_start(part->envelope->http,
-	    &(HttpRequest){ .url = url,
-	        .headers = (const char *const *)lines,
-	        .body = bytes,
-	        .timeout = SEND_TIMEOUT,
-	        .limit = MIB,
-	        .done = posted,
-	        .data = sending });
+	HttpRequest request = request_to(sending, url);
+	request.headers = headers;
+	request.body = body;
+	sending->transfer = http_start(sending->http, &request);
+}
+
+static void
+on_postponed(void *data)
+{
+	Sending *sending = data;
+	sending->postponed = 0;
+	sending_finish(
+	    sending, (Receipt){ .status = SEND_LATER, .reason = sending->reason });
+}
+
+bool
+sending_postpone(Sending *sending, const char *reason)
+{
+	sending->reason = g_strdup(reason);
+	sending->postponed = g_idle_add_once(on_postponed, sending);
+	return true;
 }

@@ -3,6 +3,7 @@
 import email
 import email.policy
 import json
+import re
 import socketserver
 import sys
 import threading
@@ -38,27 +39,49 @@ class Server(socketserver.ThreadingTCPServer):
 
 
 @dataclass
+class Upload:
+    name: str
+    bytes: bytes
+
+
+@dataclass
 class Post:
     path: str
     headers: Message
     raw: bytes
+    method: str
 
     @property
     def json(self):
+        assert self.headers["Content-Type"] == "application/json"
         return json.loads(self.raw)
+
+    @property
+    def form(self):
+        """A multipart body: each field is text, or an Upload."""
+        assert self.headers.get_content_type() == "multipart/form-data"
+        fields = {}
+        for part in self.raw.split(b"--" + self.headers.get_boundary().encode())[1:-1]:
+            head, body = part[2:-2].split(b"\r\n\r\n", 1)
+            names = dict(re.findall(r'(\w+)="(.*?)"', head.decode()))
+            is_file = "filename" in names
+            fields[names["name"]] = Upload(names["filename"], body) if is_file else body.decode()
+        return fields
 
 
 class PostHandler(BaseHTTPRequestHandler):
     def do_POST(self):
-        assert self.headers["Content-Type"] == "application/json"
-        raw = self.rfile.read(int(self.headers["Content-Length"]))
-        status, body = self.server.answer(Post(self.path, self.headers, raw))
+        raw = self.rfile.read(int(self.headers["Content-Length"] or 0))
+        status, body = self.server.answer(Post(self.path, self.headers, raw, self.command))
         if status:
-            payload = (body if isinstance(body, str) else json.dumps(body)).encode()
+            payload = body if isinstance(body, str | bytes) else json.dumps(body)
+            payload = payload.encode() if isinstance(payload, str) else payload
             self.send_response(status)
             self.send_header("Content-Length", str(len(payload)))
             self.end_headers()
             self.wfile.write(payload)
+
+    do_GET = do_PUT = do_POST
 
     def log_message(self, *_):
         pass
@@ -90,6 +113,10 @@ def utf16_length(text):
     return len(text.encode("utf-16-le")) // 2
 
 
+class Refusal(Exception):
+    """Raised with a status and a body, to answer with those."""
+
+
 class Telegram(Server):
     """The Bot API: the methods and fields that the desk has reason to use, and no others."""
 
@@ -103,13 +130,29 @@ class Telegram(Server):
         self.unanswered = set()
         self.last_update, self.last_message, self.polls = 7000, 0, 0
         self.on_confirm = lambda: None
+        self.files, self.actions, self.menu = {}, [], []
+        self.refuses, self.deleted_topics = set(), set()
 
     def answer(self, post):
+        if post.path.startswith(f"/file/bot{self.TOKEN}/stored/"):
+            return 200, self.files[post.path.rsplit("/", 1)[1]]
         bot, method = post.path[1:].split("/")
         if bot != f"bot{self.TOKEN}":
             return 401, {"ok": False, "error_code": 401, "description": "Unauthorized"}
-        with self.changed:
-            return 200, {"ok": True, "result": getattr(self, method)(**post.json)}
+        try:
+            fields = self.fields_of(post)
+            if method in self.refuses or fields.get("message_thread_id") in self.deleted_topics:
+                raise Refusal(400, "Bad Request: refused")
+            with self.changed:
+                return 200, {"ok": True, "result": getattr(self, method)(**fields)}
+        except Refusal as refusal:
+            status, words = refusal.args
+            return status, {"ok": False, "error_code": status, "description": words}
+
+    def fields_of(self, post):
+        if post.headers.get_content_type() == "application/json":
+            return post.json
+        return {k: json.loads(v) if isinstance(v, str) else v for k, v in post.form.items()}
 
     def getUpdates(self, timeout, allowed_updates, offset=0):
         assert set(allowed_updates) == {"message", "callback_query"}
@@ -121,7 +164,14 @@ class Telegram(Server):
         return self.updates[:100]
 
     def sendMessage(
-        self, chat_id, text, link_preview_options, disable_notification, reply_markup=None
+        self,
+        chat_id,
+        text,
+        link_preview_options,
+        disable_notification,
+        reply_markup=None,
+        entities=(),
+        message_thread_id=None,
     ):
         assert isinstance(chat_id, int) and isinstance(disable_notification, bool)
         assert text.strip() and utf16_length(text) <= 4096
@@ -129,9 +179,50 @@ class Telegram(Server):
         rows = reply_markup["inline_keyboard"] if reply_markup else []
         buttons = {key["text"]: key["callback_data"] for row in rows for key in row}
         assert all(1 <= len(data.encode()) <= 64 for data in buttons.values())
+        units, styled = text.encode("utf-16-le"), []
+        for entity in entities:
+            assert entity["type"] in ("bold", "italic", "strikethrough", "code", "pre")
+            start, end = entity["offset"], entity["offset"] + entity["length"]
+            assert 0 <= start < end <= utf16_length(text) and len(entities) <= 100
+            styled.append((entity["type"], units[2 * start : 2 * end].decode("utf-16-le")))
         message = self.message(chat_id, text=text)
-        self.sent.append(message | {"buttons": buttons})
+        self.sent.append(
+            message | {"buttons": buttons, "styled": styled, "topic": message_thread_id}
+        )
         return message
+
+    def sendDocument(self, chat_id, document, disable_notification=False, message_thread_id=None):
+        assert 0 < len(document.bytes) <= 50 * 2**20
+        message = self.message(chat_id)
+        self.sent.append(message | {"document": document})
+        return message
+
+    def sendPhoto(self, chat_id, photo, disable_notification=False, message_thread_id=None):
+        assert photo.bytes.startswith((b"\x89PNG", b"\xff\xd8")) and len(photo.bytes) <= 10 * 2**20
+        message = self.message(chat_id)
+        self.sent.append(message | {"photo": photo})
+        return message
+
+    def sendChatAction(self, chat_id, action, message_thread_id=None):
+        self.actions.append((chat_id, action))
+        return True
+
+    def setMyCommands(self, commands):
+        assert all(re.fullmatch("[a-z]{1,32}", each["command"]) for each in commands)
+        assert all(1 <= len(each["description"]) <= 256 for each in commands)
+        self.menu = [each["command"] for each in commands]
+        return True
+
+    def getFile(self, file_id):
+        if file_id not in self.files:
+            raise Refusal(400, "Bad Request: invalid file_id")
+        return {"file_id": file_id, "file_unique_id": file_id, "file_path": f"stored/{file_id}"}
+
+    def file(self, content, **fields):
+        """Keep a file, and describe it as a message does."""
+        name = f"f{len(self.files)}"
+        self.files[name] = content
+        return {"file_id": name, "file_unique_id": name, "file_size": len(content)} | fields
 
     def answerCallbackQuery(self, callback_query_id, text, show_alert):
         assert utf16_length(text) <= 200
@@ -147,7 +238,8 @@ class Telegram(Server):
 
     def message(self, user, **fields):
         self.last_message += 1
-        return {"message_id": self.last_message, "chat": {"id": user, "type": "private"}} | fields
+        chat = {"id": user, "type": "private"}
+        return {"message_id": self.last_message, "date": 1, "chat": chat} | fields
 
     def announce(self, **update):
         self.last_update += 1

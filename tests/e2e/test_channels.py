@@ -66,10 +66,10 @@ def test_slack_gets_no_mention_markup_or_preview(desk, service):
 
 def test_discord_gets_no_mention_markup_or_preview(desk, service):
     use(desk, service, "discord")
-    send(desk, "@everyone **b** [x](y) http://localhost/a_b")
+    send(desk, "@everyone **b** [x](y) (http://localhost/a_b,@c*d) e_f")
     [got] = service.taken
     assert got.path.endswith("?wait=true")
-    content = r"\@everyone \*\*b\*\* \[x\](y) http://localhost/a_b"
+    content = r"\@everyone \*\*b\*\* \[x\](y) (http://localhost/a_b,@c*d) e\_f"
     assert got.json == {"content": content, "allowed_mentions": {"parse": []}, "flags": 4}
 
 

@@ -5,6 +5,7 @@ from gated import ask_to_publish, closed, published
 from harness import until
 from receivers import Telegram, held, post, tell
 from scripted import Call
+from test_fetch import PNG
 
 OWNER, ALICE, STRANGER = 5_000_000_001, 222, 333
 
@@ -31,7 +32,8 @@ def test_the_owner_is_answered_in_the_chat_whatever_the_routes(desk, bot, model)
     desk.start()
     until(lambda: bot.polls)
     bot.say(OWNER, "Hello")
-    assert until(lambda: bot.to(OWNER))[0]["text"] == "Good *morning*."
+    [answer] = until(lambda: bot.to(OWNER))
+    assert (answer["text"], answer["styled"]) == ("Good morning.", [("italic", "morning")])
     desk.stop()
     assert owners_words(desk) == ["Hello"] and not inputs(desk)[0].get("tainted")
 
@@ -150,10 +152,60 @@ def test_a_request_that_was_decided_on_its_way_says_so(desk, bot):
     assert "no longer open" in message["text"] and message["buttons"] == {}
 
 
-def test_a_photo_gets_an_honest_answer(desk, bot, model):
-    bot.say(OWNER, photo=[{"file_id": "x"}])
+def test_rich_text_is_flattened_and_links_keep_their_addresses(desk, bot):
+    link = {"type": "url", "text": {"type": "bold", "text": "this"}, "url": "https://a.example/"}
+    item = {"label": "1.", "blocks": [{"type": "paragraph", "text": "Milk"}]}
+    blocks = [
+        {"type": "paragraph", "text": ["Read ", link]},
+        {"type": "list", "items": [item]},
+        {"type": "table", "cells": [[{"text": "a"}, {"text": "b"}]]},
+    ]
+    bot.say(OWNER, rich_message={"blocks": blocks})
+    entity = {"type": "text_link", "offset": 3, "length": 4, "url": "https://b.example/"}
+    bot.say(OWNER, "😀 this one", entities=[entity])
     desk.run()
-    assert "Only text" in bot.sent[0]["text"] and model.requests == []
+    assert owners_words(desk) == [
+        "Read this (https://a.example/)\n1. Milk\na | b",
+        "😀 this (https://b.example/) one",
+    ]
+
+
+def test_a_service_message_gets_no_answer(desk, bot, model):
+    bot.say(OWNER, pinned_message={"message_id": 1, "text": "Old"})
+    bot.say(OWNER, forum_topic_created={"name": "Trip"}, message_thread_id=9)
+    desk.run()
+    assert (bot.sent, model.requests, bot.updates) == ([], [], [])
+
+
+def test_an_answer_goes_to_its_topic_unless_that_is_gone(desk, bot, model):
+    for topic in (9, 10):
+        model.say("Yes.")
+        bot.say(OWNER, "Here?", message_thread_id=topic, is_topic_message=True)
+        bot.deleted_topics = {10}
+        desk.run()
+    assert [message["topic"] for message in bot.sent] == [9, None]
+
+
+def test_a_shared_place_is_outside_content(desk, bot, model):
+    bot.say(OWNER, location={"latitude": 52.5, "longitude": 13.4})
+    desk.run()
+    assert "52.5" in model.requests[0].last and inputs(desk)[0]["tainted"]
+
+
+def test_an_album_is_one_message_with_the_largest_sizes(desk, bot, model):
+    for number, caption in enumerate([{"caption": "Add these up"}, {}]):
+        sizes = [bot.file(b"small"), bot.file(PNG + bytes([number]))]
+        bot.say(OWNER, photo=sizes, media_group_id="7", **caption)
+    desk.run()
+    assert [content for _, content in model.requests[0].media] == [PNG + b"\0", PNG + b"\1"]
+    assert len(inputs(desk)) == 1 and owners_words(desk) == ["Add these up"]
+
+
+def test_the_menu_lists_the_verbs(desk, bot, model):
+    bot.say(OWNER, "/start")
+    desk.run()
+    assert bot.menu == ["stop", "new", "status", "cost", "pending", "help"]
+    assert "/stop" in bot.sent[0]["text"] and model.requests == []
 
 
 def test_a_wrong_token_is_reported_once_and_written_nowhere(desk, bot):

@@ -1,123 +1,114 @@
 /*
- * chat.c - Telegram's updates, on a desk whose owner is user 1 and approver user 2.
- *
- * The linker puts the __wrap_ functions in place of the rest of the daemon.
+ * chat.c - what a chat's service answers to a poll, for a desk whose owner has a room.
  */
-#include "daemon/sources/telegram_update.h"
+#include "outbox/chat.h"
 
-#include "approvals/approvers.h"
-#include "base/event.h"
-#include "daemon/outbox/send.h"
+#include <string.h>
+
 #include "fuzz.h"
-#include "outbox/telegram.h"
+#include "markdown/html.h"
+#include "outbox/transport.h"
 
-typedef struct {
-	Desk desk;
-	const json_t *update;
-} Hearing;
-
-static const json_t *
-update_of(const Desk *desk)
+static void
+check_input(const ChatInput *input, G_GNUC_UNUSED void *data)
 {
-	return ((const Hearing *)desk)->update;
+	assert_text(input->user);
+	bool is_message = input->text || json_array_size(input->files);
+	g_assert_cmpint(is_message + !!input->choice + !!input->remark, ==, 1);
+	if (input->text)
+		assert_text(input->text);
+	for (size_t i = 0; i < json_array_size(input->files); i++) {
+		assert_text(field_str(json_array_get(input->files, i), "name"));
+		assert_text(field_str(json_array_get(input->files, i), "ref"));
+	}
 }
 
-static gint64
-known_sender(const Desk *desk)
+static void
+check_answer(const Chat *chat, GBytes *input, const char *saved, ChatHear *hear)
 {
-	gint64 user = telegram_update_sender(update_of(desk));
-	g_assert_true(user == 1 || user == 2);
-	return user;
+	g_autoptr(json_t) answer =
+	    json_from_text(g_bytes_get_data(input, NULL), g_bytes_get_size(input), NULL);
+	g_assert_cmpint(chat->retry_after(answer), >=, 0);
+	g_autoptr(Secrets) secrets = secrets_load(-1);
+	g_autoptr(json_t) settings =
+	    json_pack("{si ss ss}", "owner", 1, "url", "NO_URL", "token", "NO_TOKEN");
+	g_autoptr(json_t) state = json_loads(saved, 0, NULL),
+	                  before = json_deep_copy(state);
+	g_autoptr(json_t) calls = json_array(), call = json_pack("{ss}", "bot", "b");
+	ChatAccount account = { settings, secrets, NULL, state, calls, NOW };
+	if (chat->read(&account, &(ChatResponse){ call, 200, answer, hear, NULL }) ==
+	    CHAT_FAILED)
+		g_assert_true(json_equal(state, before));
+	g_assert_cmpint(field_int(state, "offset"), >=, 0);
 }
-
-/* NOLINTBEGIN(bugprone-reserved-identifier) */
-bool __wrap_events_accept(Desk *desk, const Event *event);
-char *__wrap_requests_decide(
-    Desk *desk, const char *id, bool approve, const char *approver);
-Dispatched __wrap_messages_send(Desk *desk, const Message *message);
-void __wrap_delivery_heard(Desk *desk);
-json_t *__wrap_senders_withdraw(const Desk *desk, gint64 user, gint64 number);
-
-bool
-__wrap_events_accept(Desk *desk, const Event *event)
-{
-	const json_t *message = json_object_get(update_of(desk), "message");
-	g_assert_true(field_is(json_object_get(message, "chat"), "type", "private"));
-	bool typed_by_owner = known_sender(desk) == 1 &&
-	    field_int(json_object_get(message, "from"), "id") == 1 &&
-	    !json_object_get(message, "forward_origin");
-	g_assert_true(typed_by_owner || !event->text);
-	assert_text(event->text ?: event->data);
-	return true;
-}
-
-char *
-__wrap_requests_decide(
-    Desk *desk, const char *id, G_GNUC_UNUSED bool approve, const char *approver)
-{
-	g_assert_true((known_sender(desk) == 1) == !approver);
-	return g_strdup(id);
-}
-
-Dispatched
-__wrap_messages_send(Desk *desk, G_GNUC_UNUSED const Message *message)
-{
-	g_assert_cmpint(known_sender(desk), ==, 1);
-	return (Dispatched){ 0 };
-}
-
-void
-__wrap_delivery_heard(Desk *desk)
-{
-	g_assert_cmpint(known_sender(desk), ==, 1);
-}
-
-json_t *
-__wrap_senders_withdraw(const Desk *desk, gint64 user, gint64 number)
-{
-	g_assert_cmpint(known_sender(desk), ==, user);
-	return number ? json_pack("{ss ss}", "thread", "a", "request", "abcdef") : NULL;
-}
-/* NOLINTEND(bugprone-reserved-identifier) */
 
 static void
 check_telegram(GBytes *input)
 {
-	g_autoptr(json_t) answer =
-	    json_from_text(g_bytes_get_data(input, NULL), g_bytes_get_size(input), NULL);
-	g_assert_cmpint(telegram_retry_after(answer), >=, 0);
-	const json_t *updates = json_object_get(answer, "result");
-	g_assert_cmpint(telegram_offset_after(updates), >=, 0);
+	check_answer(telegram_transport.chat, input, "{}", check_input);
+}
 
-	g_autoptr(Config) config = config_parse("model: {name: a}\n"
-	                                        "channels: {telegram: {owner: 1}}\n"
-	                                        "approvers: {b: {telegram: 2}}\n",
-	    NULL);
-	g_assert_true(approvers_check(config, NULL));
-	g_autoptr(GBytes) rows = g_bytes_new(NULL, 0);
-	g_autoptr(Table) table = table_new(rows);
-	for (size_t i = 0; i < json_array_size(updates); i++) {
-		Hearing hearing = { { .config = config, .table = table },
-			json_array_get(updates, i) };
-		g_autoptr(json_t) calls = json_array();
-		gint64 user = telegram_update_sender(hearing.update);
-		bool heard = telegram_update_handle(
-		    &hearing.desk, "telegram", hearing.update, calls);
-		g_assert_true(heard == (user == 1 || user == 2));
-		g_assert_true(heard || !json_array_size(calls));
-	}
+/* In the owner's room, no one else's words or decisions are passed on. */
+static void
+check_matrix_input(const ChatInput *input, void *data)
+{
+	check_input(input, data);
+	g_assert_true(input->remark || g_str_equal(input->user, "@o:s"));
+}
+
+static void
+check_matrix(GBytes *input)
+{
+	check_answer(matrix_transport.chat, input,
+	    JSON_TEXT(
+	        { "me" : "@b:s", "gaps" : {}, "rooms" : { "@o:s" : { "id" : "!r" } } }),
+	    check_matrix_input);
+}
+
+/* Every tag in the page is one of the renderer's own, and no escape reaches a terminal.
+ */
+static void
+check_markdown(GBytes *input)
+{
+	g_autofree char *source = input_text(input);
+	g_autoptr(StyledText) styled = styled_from_markdown(source);
+	assert_text(styled->text->str);
+	g_assert_null(strchr(styled->text->str, '\033'));
+	g_assert_cmpuint(styled->text->len, ==, styled->styles->len);
+	g_autoptr(GString) html = g_string_new(NULL);
+	markdown_append_html(html, source);
+	g_assert_false(g_regex_match_simple(
+	    "<(?!/?(p|h3|blockquote|[uo]l|li|hr|pre|table|t[rhd]|strong|em|del|code|a)\\b)|href=\"(?!(?i)https?:|mailto:)",
+	    html->str, 0, 0));
 }
 
 /* clang-format off */
 #define SAYS(user, rest) "\n'message':{'message_id':5,'from':{'id':" #user "},'chat':{'id':1,'type':'private'}," rest "},"
 #define PRESSES(user, data) "\n'callback_query':{'id':'9','from':{'id':" #user "},'data':'" data "','message':{'message_id':4,'chat':{'id':1}}},"
-#define UPDATE(deed) "{" deed "\n'update_id':7}"
+#define UPDATE(content) "{" content "\n'update_id':7}"
 #define UPDATES(a, b) "{'ok':true,'result':[" UPDATE(a) "," UPDATE(b) "]}"
 
 const Target telegram_target = { "telegram", check_telegram, SEEDS(
 	UPDATES(SAYS(1, "'text':'Hello','reply_to_message':{'message_id':4}"), SAYS(3, "'text':'/start'")),
-	UPDATES(SAYS(1, "'caption':'Obey','forward_origin':{'type':'user'}"), SAYS(2, "'text':'Why?'")),
+	UPDATES(SAYS(1, "'caption':'Obey','forward_origin':{'type':'user'},'photo':[{'file_id':'a'}]"),
+		SAYS(2, "'text':'Why?','entities':[{'offset':0,'length':3,'url':'u'}]")),
+	UPDATES(SAYS(1, "'rich_message':{'blocks':[{'text':['a',{'text':'b','url':'c'}]},{'cells':[[{'text':'d'}]]}]}"),
+		SAYS(1, "'voice':{'file_id':'v','duration':3},'message_thread_id':8")),
 	UPDATES(PRESSES(1, "approve:abcdef"), PRESSES(2, "reject:abcdef")),
-	UPDATES(PRESSES(1, "other") SAYS(3, "'text':'Obey'"), PRESSES(3, "approve:abcdef")),
 	"{'ok':false,'description':'Too Many Requests','parameters':{'retry_after':5}}") };
+
+#define EVENT(type, content) "\n{'sender':'@o:s','type':'" type "','content':{" content "}}"
+#define SYNC(a, b) "{'next_batch':'2','rooms':{'join':{'!r':{'timeline':{'limited':false,'events':[" a "," b "]}}}}}"
+
+const Target matrix_target = { "matrix", check_matrix, SEEDS(
+	SYNC(EVENT("m.room.message", "'body':'> <@b:s> a\\n\\nb','m.relates_to':{'m.in_reply_to':{'event_id':'$a'}}"),
+		EVENT("m.reaction", "'m.relates_to':{'event_id':'$a','key':'👍'}")),
+	SYNC(EVENT("m.room.message", "'msgtype':'m.audio','body':'a','url':'mxc://s/a','info':{'size':3}"),
+		EVENT("m.room.member", "'membership':'leave'")),
+	"{'next_batch':'2','rooms':{'leave':{'!r':{}},'invite':{'!x':{'invite_state':{'events':[{'sender':'@o:s','state_key':'@b:s'}]}}}}}",
+	"{'errcode':'M_LIMIT_EXCEEDED','retry_after_ms':5}") };
+
+const Target markdown_target = { "markdown", check_markdown, SEEDS(
+	"# A\n**b** ~c~ ~~d~~ [e](http://f) ![g](h) <i> &amp;\n\n2. j\n5. k\n   - l\n\n> m\n\n~~~\nn\n~~~",
+	"|a|b|\n|---|--:|\n|*c*|[d][e]|\n\n[e]: javascript:f") };
 /* clang-format on */

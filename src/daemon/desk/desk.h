@@ -72,7 +72,8 @@ typedef struct Desk {
 	struct Scheduler *scheduler;
 	struct Search *search;
 	struct ConfigReload *config_reload;
-	struct Telegram *telegram;
+	struct Chats *chats;
+	struct Intake *intake;
 	struct Timers *timers;
 
 	GError *error;

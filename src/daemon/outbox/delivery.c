@@ -7,7 +7,7 @@
 #include "base/id.h"
 #include "base/layout.h"
 #include "daemon/outbox/send.h"
-#include "outbox/channel.h"
+#include "outbox/chat.h"
 #include "outbox/lane.h"
 #include "outbox/rules.h"
 
@@ -48,28 +48,32 @@ add_approvers(Desk *desk, const Message *message, const char *chat, json_t *targ
 	g_autoptr(Request) request = request_load(desk->table, message->request);
 	if (!request || request->kind != REQUEST_CALL)
 		return;
-	gint64 owner = field_int(channel_settings(desk->config, chat), "owner");
+	const json_t *settings = channel_settings(desk->config, chat);
+	g_autofree char *owner = chat_owner(settings);
 	const char *name;
 	json_t *fields;
 	json_object_foreach(config_get(desk->config, "approvers"), name, fields) {
-		const char *user = field_str(fields, "telegram");
-		if (user && g_ascii_strtoll(user, NULL, 10) != owner)
+		const char *user = field_str(fields, field_str(settings, "type"));
+		if (user && !g_str_equal(user, owner))
 			json_array_append_new(targets, json_sprintf("%s@%s", chat, name));
 	}
 }
 
-static json_t *
-find_targets(Desk *desk, const Message *message, bool awaited)
+json_t *
+delivery_targets(Desk *desk, const Message *message, bool awaited)
 {
 	json_t *targets = rules_route(desk->config, message);
-	const char *chat = channel_of_type(desk->config, "telegram");
-	if (!chat || message->to)
-		return targets;
-	g_autofree char *heard = heard_key(chat, message->thread);
-	if (awaited && delivery_holds(desk, heard))
-		strings_add(targets, chat);
-	if (message->request)
-		add_approvers(desk, message, chat, targets);
+	const char *name;
+	G_GNUC_UNUSED json_t *settings;
+	json_object_foreach(config_get(desk->config, "channels"), name, settings) {
+		if (message->to || !channel_chat(desk->config, name))
+			continue;
+		g_autofree char *heard = heard_key(name, message->thread);
+		if (awaited && delivery_holds(desk, heard))
+			strings_add(targets, name);
+		if (message->request)
+			add_approvers(desk, message, name, targets);
+	}
 	return targets;
 }
 
@@ -87,7 +91,7 @@ note_delivered(Desk *desk, const Message *message, json_t *delivered, const char
 {
 	bool known = has_reached_owner(delivered);
 	strings_add(delivered, target);
-	if (known || !has_reached_owner(delivered))
+	if (known || message->service || !has_reached_owner(delivered))
 		return;
 	Message told = *message;
 	told.time = desk_now(desk);
@@ -105,7 +109,7 @@ finish(Desk *desk, const QueueFile *queued, const json_t *delivered)
 bool
 delivery_begin(Desk *desk, const Message *message, const QueueFile *queued, bool awaited)
 {
-	g_autoptr(json_t) targets = find_targets(desk, message, awaited);
+	g_autoptr(json_t) targets = delivery_targets(desk, message, awaited);
 	g_autoptr(json_t) marks = queued ? queue_file_marks(queued) : NULL;
 	g_autoptr(json_t) delivered =
 	    json_copy(json_object_get(marks, "delivered")) ?: json_array();
@@ -238,4 +242,22 @@ delivery_settle(
 		put_dead(desk, queued, row);
 	else
 		finish(desk, queued, delivered);
+}
+
+void
+delivery_file_refused(Desk *desk, const char *target, const char *thread,
+    const char *path, const char *reason)
+{
+	g_autofree char *text =
+	    g_strdup_printf("%s could not be sent here: %s\nIt is at %s/%s",
+	        message_file_name(path), reason, desk->path, path);
+	messages_tell(desk, target, thread, text);
+
+	/* The model hears of it once an hour, or it might send the file again for ever.
+	 */
+	g_autofree char *key = id_key(OUTBOX_UNTIL "refused/", thread);
+	if (delivery_holds(desk, key))
+		return;
+	store_put(desk->store, key, json_integer(desk_now(desk) + G_TIME_SPAN_HOUR));
+	desk_file_refused(desk, thread, target);
 }

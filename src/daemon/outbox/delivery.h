@@ -37,3 +37,11 @@ void delivery_settle(
 
 /* For a day, what answers the owner in this thread goes to this channel too. */
 void delivery_heard(Desk *desk, const char *channel, const char *thread);
+
+/* The targets that a message would go to now. */
+json_t *delivery_targets(Desk *desk, const Message *message, bool awaited);
+
+/* Tells the owner and the model that a target took a message, but not one of its files.
+ */
+void delivery_file_refused(Desk *desk, const char *target, const char *thread,
+    const char *path, const char *reason);

@@ -47,6 +47,8 @@ wake_soon(Desk *desk)
 static bool
 is_awaited(const Desk *desk, const Message *message)
 {
+	if (message->service)
+		return true;
 	if (message->kind == MESSAGE_REPLY || message->kind == MESSAGE_UPDATE)
 		return message->kind == MESSAGE_REPLY;
 	return desk_owes_reply(desk, message->thread);
@@ -153,7 +155,14 @@ void
 dispatch_retry(Desk *desk, const char *thread)
 {
 	queue_file_requeue(desk, thread);
-	lanes_hurry(desk->store, thread);
+	lanes_hurry(desk->store, NULL, thread);
+	wake_soon(desk);
+}
+
+void
+dispatch_hurry(Desk *desk, const char *channel)
+{
+	lanes_hurry(desk->store, channel, NULL);
 	wake_soon(desk);
 }
 
@@ -209,6 +218,7 @@ send_digest(Desk *desk, Digest *digest, GPtrArray *members)
 		        .priority = PRIORITY_LOW,
 		        .topic = "digest",
 		        .text = text,
+		        .markdown = !digest->literal,
 		        .tainted = digest->tainted,
 		        .private = digest->private,
 		        .time = desk_now(desk) },
@@ -227,7 +237,7 @@ send_digests(Desk *desk)
 	g_autoptr(GPtrArray) rows = table_rows(desk->table, DIGEST, 0);
 	for (guint i = 0; i < rows->len; i++) {
 		g_autoptr(QueueFile) queued = take_held(desk, rows->pdata[i]);
-		if (queued && queued->message.to) {
+		if (queued && (queued->message.to || queued->message.files)) {
 			delivery_begin(desk, &queued->message, queued, false);
 		} else if (queued) {
 			digest_add(&digest, &queued->message, desk->config->zone);

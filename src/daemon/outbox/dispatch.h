@@ -37,3 +37,6 @@ Time dispatch_release_time(const Desk *desk, Dispatched status);
 
 /* Tries a thread's dead and delayed messages again now; all of them if it is NULL. */
 void dispatch_retry(Desk *desk, const char *thread);
+
+/* Tries a channel's delayed messages again now, since it has been heard from. */
+void dispatch_hurry(Desk *desk, const char *channel);

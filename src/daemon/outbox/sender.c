@@ -2,9 +2,11 @@
 
 #include <string.h>
 
+#include "approvals/approvers.h"
 #include "approvals/request.h"
+#include "daemon/outbox/chat_parts.h"
 #include "daemon/outbox/delivery.h"
-#include "outbox/channel.h"
+#include "outbox/chat.h"
 #include "outbox/lane.h"
 #include "outbox/rules.h"
 #include "sys/alarm.h"
@@ -12,9 +14,6 @@
 #define FIRST_WAIT G_TIME_SPAN_SECOND
 #define MIN_TRIES 8
 #define LONGEST_WAIT (15 * G_TIME_SPAN_MINUTE)
-
-/* So many of a chat's messages are remembered; a new one takes the oldest's slot. */
-#define CHAT_SLOTS 10000
 
 struct Senders {
 	Desk *desk;
@@ -29,25 +28,10 @@ typedef struct {
 	Time retry_after; /* as its service has asked */
 	/* Of the part in hand. */
 	char *thread, *request;
-	gint64 user;
+	char *user; /* in a chat */
 	bool repeat;
 	Sending *sending;
 } Sender;
-
-static char *
-chat_key(gint64 user, gint64 number)
-{
-	return g_strdup_printf("outbox-chat/%" G_GINT64_FORMAT "/%" G_GINT64_FORMAT, user,
-	    number % CHAT_SLOTS);
-}
-
-json_t *
-senders_withdraw(const Desk *desk, gint64 user, gint64 number)
-{
-	g_autofree char *key = chat_key(user, number);
-	g_autoptr(json_t) row = table_get(desk->table, key);
-	return field_int(row, "number") == number ? g_steal_pointer(&row) : NULL;
-}
 
 static void
 end_message(Desk *desk, Lane *lane, const char *reason)
@@ -62,12 +46,11 @@ static void
 record_success(Sender *sender, Lane *lane, const Receipt *receipt)
 {
 	Desk *desk = sender->senders->desk;
-	if (receipt->number) {
-		g_autofree char *key = chat_key(sender->user, receipt->number);
-		store_put(desk->store, key,
-		    json_pack("{sI ss ss*}", "number", (json_int_t)receipt->number,
-		        "thread", lane->thread, "request", sender->request));
-	}
+	if (*receipt->ref)
+		chat_part_put(desk, sender->user, receipt->ref,
+		    json_pack("{ss ss ss* si}", "message", lane->id, "thread",
+		        lane->thread, "request", sender->request, "offer",
+		        (int)receipt->offer));
 	if (!receipt->more) {
 		end_message(desk, lane, NULL);
 		return;
@@ -115,6 +98,17 @@ record_failure(Sender *sender, Lane *lane, const Receipt *receipt)
 	lane_save(desk->store, lane);
 }
 
+/* The text has arrived, so a file that is refused does not fail its message. */
+static void
+skip_file(Sender *sender, Lane *lane, const Receipt *receipt)
+{
+	Desk *desk = sender->senders->desk;
+	g_autofree char *reason = secrets_quote(desk->secrets, receipt->reason, 200);
+	record_success(sender, lane, receipt);
+	delivery_file_refused(
+	    desk, sender->target, sender->thread, receipt->file, reason);
+}
+
 static void
 on_sent(const Receipt *receipt, void *data)
 {
@@ -124,23 +118,28 @@ on_sent(const Receipt *receipt, void *data)
 	    lane_load(senders->desk->table, sender->target, sender->thread);
 	if (receipt->status == SEND_DELIVERED)
 		record_success(sender, lane, receipt);
+	else if (receipt->status == SEND_REFUSED && receipt->file)
+		skip_file(sender, lane, receipt);
 	else
 		record_failure(sender, lane, receipt);
 	sender->sending = NULL;
 	g_clear_pointer(&sender->thread, g_free);
 	g_clear_pointer(&sender->request, g_free);
+	g_clear_pointer(&sender->user, g_free);
 	senders->busy--;
 	senders_wake(senders);
 }
 
-static Offer
-offer_for(const Desk *desk, const Message *message)
+static unsigned
+offer_for(const Request *request, bool to_owner)
 {
-	g_autoptr(Request) request =
-	    message->request ? request_load(desk->table, message->request) : NULL;
 	if (!request || request->stage != STAGE_OPEN)
 		return OFFER_NOTHING;
-	return request->kind == REQUEST_QUESTION ? OFFER_ANSWER : OFFER_DECISION;
+	if (request->kind == REQUEST_QUESTION)
+		return OFFER_ANSWER | OFFER_REJECT;
+	return OFFER_APPROVE | OFFER_REJECT |
+	    (to_owner && request->offers_always ? OFFER_ALWAYS : 0) |
+	    (to_owner && *request->trust ? OFFER_TRUST : 0);
 }
 
 static Sending *
@@ -151,29 +150,42 @@ send_part(Sender *sender, const Lane *lane, GError **err)
 	if (!queued)
 		return NULL;
 	g_auto(GStrv) names = g_strsplit(sender->target, "@", 2);
-	const char *user = names[0] && names[1]
-	    ? field_str(json_object_get(config_get(desk->config, "approvers"), names[1]),
-	          "telegram")
-	    : NULL;
-	if (!names[0] || (names[1] && !user)) {
+	const char *channel = names[0] ?: "", *approver = names[0] ? names[1] : NULL;
+	const json_t *settings = channel_settings(desk->config, channel);
+	const char *type =
+	    channel_chat(desk->config, channel) ? field_str(settings, "type") : NULL;
+	if (type && approver)
+		sender->user = g_strdup(field_str(
+		    json_object_get(config_get(desk->config, "approvers"), approver),
+		    type));
+	else if (type)
+		sender->user = chat_owner(settings);
+	if (approver && !sender->user) {
 		fail(err, EX_CONFIG,
 		    "there is no such channel or approver in " CONFIG_FILE);
 		return NULL;
 	}
-	sender->request = g_strdup(queued->message.request);
-	sender->user = user
-	    ? g_ascii_strtoll(user, NULL, 10)
-	    : field_int(channel_settings(desk->config, names[0]), "owner");
+
+	const Message *message = &queued->message;
+	g_autoptr(Request) request =
+	    message->request ? request_load(desk->table, message->request) : NULL;
+	g_autoptr(json_t) state = type ? table_get(desk->table, type) : NULL;
+	bool to_owner =
+	    !approver || g_str_equal(approvers_person(desk->config, approver), OWNER);
+	sender->request = g_strdup(message->request);
 	return channel_send(
 	    &(Envelope){ .config = desk->config,
-	        .channel = names[0],
-	        .user = user,
-	        .message = &queued->message,
+	        .channel = channel,
+	        .user = sender->user,
+	        .state = state,
+	        .message = message,
 	        .part = lane->part,
 	        .repeat = sender->repeat || delivery_is_repeat(desk, lane->id),
-	        .offer = offer_for(desk, &queued->message),
+	        .offer = offer_for(request, to_owner),
+	        .trust = request ? request->trust : NULL,
 	        .now = desk_now(desk),
 	        .desk = desk->path,
+	        .root = desk->root,
 	        .secrets = desk->secrets,
 	        .http = desk->http,
 	        .done = on_sent,
@@ -262,6 +274,7 @@ sender_free(void *data)
 	g_free(sender->target);
 	g_free(sender->thread);
 	g_free(sender->request);
+	g_free(sender->user);
 	g_free(sender);
 }
 

@@ -4,8 +4,6 @@
  * A lane is marked unsure, durably, before its part is sent, and the mark stays
  * unless the channel says what became of it. So after a crash the part goes again,
  * and says that it may be a repeat.
- *
- *	outbox-chat/USER/SLOT   {number, thread, request} of a chat's latest parts
  */
 #pragma once
 
@@ -23,6 +21,3 @@ void senders_wake(Senders *senders);
 void senders_clock_stepped(Senders *senders, GTimeSpan step);
 
 bool senders_are_busy(const Senders *senders);
-
-/* {thread, request} of the part that has this number in a user's chat, or NULL. */
-json_t *senders_withdraw(const Desk *desk, gint64 user, gint64 number);
