@@ -30,8 +30,9 @@ void diff_clear(Diff *diff);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Diff, diff_clear)
 
 #define diff_foreach(line, lines)                                                        \
-	for (DiffLine *line = (DiffLine *)(lines)->data, *last_ = line + (lines)->len;   \
-	     line != last_; line++)
+	for (DiffLine * (line) = (DiffLine *)(lines)->data,                              \
+	                *last_ = (line) + (lines)->len;                                  \
+	     (line) != last_; (line)++)
 
 /* The lines of the front matter, or of the body, that the other side lacks. */
 char *diff_changed(const GArray *lines, bool front);

@@ -1,5 +1,6 @@
 """What the model is told without asking: the time, what was sent, what is open, what changed."""
 
+import json
 import os
 import re
 
@@ -240,3 +241,14 @@ def test_the_clean_review_runs_for_what_the_owner_said_in_a_tainted_session(desk
     assert len(night(desk, 2)) == 2
     [clean] = [r for r in model.requests if "Do the clean review" in r.turns[0][1] and r.results]
     assert "I eat fish now." in clean.results[0] and "A page" not in clean.results[0]
+
+
+def test_a_private_update_is_shown_with_a_reply_to_it(desk, model):
+    desk.write("memory/private/pills.md", "Salbutamol.\n")
+    send = Call("send", text="Take Salbutamol.")
+    event(desk, "pills", view("private/pills.md"), Reply(send, SILENT))
+    reply = {"text": "How much?", "replies_to": desk.messages()[0]["id"], "parts": []}
+    desk.write("spool/inbox/new/reply.parcel", json.dumps(reply) + "\n")
+    desk.run()
+    assert "the owner replies to this]\nTake Salbutamol." in model.requests[-1].last
+    assert desk.messages("reply")[0]["private"]
