@@ -6,6 +6,7 @@
 #include "base/text.h"
 
 #define UTF8 "UTF-8"
+#define JIS "ISO-2022-JP-3"
 #define REPLACEMENT "\xef\xbf\xbd"
 
 /*
@@ -31,11 +32,11 @@ static const struct {
 	{ "MAC-CYRILLIC", "x-mac-cyrillic x-mac-ukrainian" },
 	{ "GB18030",
 	    "gb2312 gb_2312 gb_2312-80 csgb2312 chinese gbk x-gbk cp936 euc-cn iso-ir-58" },
-	{ "BIG5-HKSCS", "big5 cn-big5 csbig5 x-x-big5" },
+	{ "CP950", "big5 cn-big5 csbig5 x-x-big5" },
 	{ "CP932",
 	    "shift_jis shift-jis sjis x-sjis ms_kanji ms932 csshiftjis windows-31j" },
 	{ "EUC-JP-MS", "euc-jp x-euc-jp eucjp cseucpkdfmtjapanese" },
-	{ "ISO-2022-JP-3", "iso-2022-jp csiso2022jp cp50220 cp50221" },
+	{ JIS, "iso-2022-jp csiso2022jp cp50220 cp50221" },
 	{ "CP949",
 	    "euc-kr cseuckr korean ks_c_5601-1987 ks_c_5601-1989 ksc5601 ksc_5601 windows-949 iso-ir-149" },
 	{ "UTF-16LE", "utf-16 ucs-2 unicode unicodefeff iso-10646-ucs-2" },
@@ -54,7 +55,8 @@ static const struct {
 	{ "UTF-16BE", "\xfe\xff", 2 },
 };
 
-const char *
+/* The name by which iconv knows what a label means. It may be label itself. */
+static const char *
 charset_name(const char *label)
 {
 	for (size_t i = 0; i < G_N_ELEMENTS(aliases); i++)
@@ -118,6 +120,20 @@ convert(GIConv converter, size_t unit, const char *bytes, size_t size, int *bad_
 	return out;
 }
 
+/* Japanese mailers write ① under the escape for JIS X 0208; iconv has it under X 0213's.
+ */
+static GString *
+widen_jis(const char *bytes, size_t size)
+{
+	GString *wide = g_string_new_len(bytes, (gssize)size);
+	if (size && !memchr(bytes, 0, size)) {
+		g_auto(GStrv) runs = g_strsplit(wide->str, "\033$B", -1);
+		g_autofree char *joined = g_strjoinv("\033$(Q", runs);
+		g_string_assign(wide, joined);
+	}
+	return wide;
+}
+
 static size_t
 code_unit(const char *name)
 {
@@ -140,7 +156,10 @@ charset_decode(const void *bytes, size_t size, const char *label)
 	int bad_line = 0, nul_line = 0;
 	g_autoptr(GString) converted = NULL;
 	if (converter && !unknown) {
-		converted = convert(converter, code_unit(name), bytes, size, &bad_line);
+		g_autoptr(GString) wide =
+		    g_str_equal(name, JIS) ? widen_jis(bytes, size) : NULL;
+		converted = convert(converter, code_unit(name), wide ? wide->str : bytes,
+		    wide ? wide->len : size, &bad_line);
 		g_iconv_close(converter);
 		bytes = converted->str;
 		size = converted->len;

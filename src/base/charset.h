@@ -22,9 +22,6 @@ Decoded charset_decode_bytes(GBytes *bytes, const char *label);
 void decoded_clear(Decoded *decoded);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Decoded, decoded_clear)
 
-/* The name by which iconv knows what a label means. It may be label itself. */
-const char *charset_name(const char *label);
-
 /* The charset= of a Content-Type, or NULL. */
 char *charset_of_type(const char *type);
 

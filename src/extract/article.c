@@ -39,13 +39,14 @@ typedef struct Measure {
 	size_t own, commas, breaks; /* of its own paragraph, outside links */
 	double votes;
 	bool boilerplate, content; /* as it calls itself */
+	bool holds_article;        /* then it is neither that nor a list of links */
 	bool in_boilerplate, in_link, in_main;
 } Measure;
 
 struct PageMap {
 	GPtrArray *measures;
 	Measure *open;
-	const Measure *main;
+	Measure *main;
 };
 
 bool
@@ -243,18 +244,21 @@ widen(const Measure *winner)
 }
 
 const xmlNode *
-page_map_article(const PageMap *map)
+page_map_article(PageMap *map)
 {
-	const Measure *winner = NULL;
+	Measure *winner = NULL;
 	for (guint i = 1; i < map->measures->len; i++) {
-		const Measure *measure = map->measures->pdata[i];
+		Measure *measure = map->measures->pdata[i];
 		if ((!map->main || measure->in_main) && measure->prose >= ARTICLE &&
 		    (!winner || score_of(measure) > score_of(winner)))
 			winner = measure;
 	}
-	if (!winner)
-		return map->main ? map->main->node : NULL;
-	return is_main(winner->node) ? winner->node : widen(winner)->node;
+	winner = winner ?: map->main;
+	for (Measure *outer = winner; outer; outer = outer->parent)
+		outer->holds_article = true;
+	return !winner              ? NULL
+	    : is_main(winner->node) ? winner->node
+	                            : widen(winner)->node;
 }
 
 size_t
@@ -268,14 +272,14 @@ bool
 node_is_boilerplate(const xmlNode *node)
 {
 	const Measure *measure = node->_private;
-	return measure && measure->boilerplate;
+	return measure && !measure->holds_article && measure->boilerplate;
 }
 
 bool
 node_is_link_list(const xmlNode *node)
 {
 	const Measure *measure = node->_private;
-	return measure && measure->links >= 8 &&
+	return measure && !measure->holds_article && measure->links >= 8 &&
 	    measure->size - measure->link_size < measure->size / 4 &&
 	    measure->prose < PARAGRAPH && node_is(node, "div ul ol p header section");
 }

@@ -16,7 +16,7 @@ void page_map_free(PageMap *map);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(PageMap, page_map_free)
 
 /* NULL if no part stands out. */
-const xmlNode *page_map_article(const PageMap *map);
+const xmlNode *page_map_article(PageMap *map);
 
 /* Whether no reader ever sees an element: a script, a style, one that is hidden. */
 bool node_is_unseen(const xmlNode *node);

@@ -19,7 +19,7 @@ static const struct {
 	{ "pubDate published issued date created", "Date" },
 	{ "updated modified lastBuildDate", "Updated" },
 	{ "author creator contributor managingEditor credit", "By" },
-	{ "category subject keywords", "Tags" },
+	{ "category subject keywords tags", "Tags" },
 	{ "duration", "Duration" },
 	{ "season", "Season" },
 	{ "episode", "Episode" },
@@ -154,7 +154,8 @@ read_details(const Feed *feed, FeedEntry *entry, const xmlNode *parent)
 		}
 		if (node->type == XML_ELEMENT_NODE)
 			read_link(feed, entry, node);
-		if (is_media_group(node))
+		feed_add_detail(entry, "Duration", node_attribute(node, "duration"));
+		if (is_media_group(node) || node_is(node, "category"))
 			read_details(feed, entry, node);
 	}
 }

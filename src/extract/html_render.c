@@ -190,14 +190,6 @@ inline_sign(const xmlNode *node, bool closing)
 	return power ? "^" : "";
 }
 
-static bool
-holds(const xmlNode *outer, const xmlNode *node)
-{
-	while (node && node != outer)
-		node = node->parent;
-	return node != NULL;
-}
-
 /* Whether a node is left for later, or has been written already. */
 static bool
 is_set_aside(const TextWriter *writer, const xmlNode *node)
@@ -208,15 +200,6 @@ is_set_aside(const TextWriter *writer, const xmlNode *node)
 		return false;
 	bool in_article = writer->article && !writer->article_done;
 	if (!node_is_boilerplate(node) && (in_article || !node_is_link_list(node)))
-		return false;
-	/* Whatever it is called, the better part of the article is the article. */
-	if (in_article && node_text_size(node) > node_text_size(writer->article) / 2 &&
-	    !node_is(node, "nav"))
-		return false;
-	if (!in_article &&
-	    node_text_size(node) >=
-	        (writer->article ? node_text_size(writer->article) : G_MAXSIZE) &&
-	    holds(node, writer->article))
 		return false;
 	bool aside = in_article && !node_is(node, "nav") && !node_is_link_list(node);
 	g_ptr_array_add(aside ? writer->asides : writer->menus, (void *)node);

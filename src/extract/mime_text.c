@@ -6,11 +6,40 @@
 #include "base/text.h"
 #include "extract/html.h"
 
-static gboolean
-relabel(const GMatchInfo *match, GString *out, G_GNUC_UNUSED void *data)
+/* What follows the charset in an encoded word of RFC 2047. */
+#define WORD_REST "\\?[bq]\\?[^?]*+\\?="
+
+/* The bytes of an encoded word's text, with GMime's decoders. */
+static void
+append_word(GByteArray *bytes, char encoding, char *text)
 {
-	g_autofree char *label = g_match_info_fetch(match, 0);
-	g_string_append(out, charset_name(label));
+	bool base64 = g_ascii_tolower(encoding) == 'b';
+	g_autofree char *input = base64
+	    ? g_strconcat(text, &"==="[(strlen(text) + 3) % 4], NULL)
+	    : g_strdup(g_strdelimit(text, "_", ' '));
+	GMimeEncoding state;
+	g_mime_encoding_init_decode(&state,
+	    base64 ? GMIME_CONTENT_ENCODING_BASE64
+	           : GMIME_CONTENT_ENCODING_QUOTEDPRINTABLE);
+	g_autofree char *output = g_malloc(g_mime_encoding_outlen(&state, strlen(input)));
+	g_byte_array_append(bytes, (guint8 *)output,
+	    g_mime_encoding_flush(&state, input, strlen(input), output));
+}
+
+/* Decodes neighbouring words of one charset together: mailers split characters between
+ * them. */
+static gboolean
+decode_words(const GMatchInfo *match, GString *out, void *replaced)
+{
+	g_autofree char *words = g_match_info_fetch(match, 0),
+	                *label = g_match_info_fetch(match, 1);
+	g_auto(GStrv) fields = g_strsplit(words, "?", -1);
+	g_autoptr(GByteArray) bytes = g_byte_array_new();
+	for (guint i = 0, count = g_strv_length(fields); i + 4 < count; i += 4)
+		append_word(bytes, *fields[i + 2], fields[i + 3]);
+	g_auto(Decoded) decoded = charset_decode(bytes->data, bytes->len, label);
+	g_string_append(out, decoded.text);
+	*(bool *)replaced |= decoded.remark != NULL;
 	return FALSE;
 }
 
@@ -36,15 +65,17 @@ mime_header_text(GMimeMessage *message, const char *name, size_t max)
 	bool utf8 = g_utf8_validate(unfolded, -1, NULL) && !strchr(unfolded, '\033');
 	g_auto(Decoded) decoded =
 	    charset_decode(unfolded, strlen(unfolded), utf8 ? NULL : charset_of(body));
-	g_autoptr(GRegex) labels = g_regex_new(
-	    "(?<==\\?)[\\w.:-]+(?=(\\*[\\w-]+)?\\?[bBqQ]\\?)", G_REGEX_RAW, 0, NULL);
-	g_autofree char *relabelled =
-	    g_regex_replace_eval(labels, decoded.text, -1, 0, 0, relabel, NULL, NULL);
-	g_autofree char *text =
-	    g_mime_utils_header_decode_text(NULL, relabelled ?: decoded.text);
-	g_autofree char *line = text_line(text, max);
-	return g_strconcat(
-	    line, decoded.remark ? " [bad bytes were replaced]" : "", NULL);
+	bool replaced = decoded.remark != NULL;
+	g_autoptr(GRegex) words = strstr(decoded.text, "=?")
+	    ? g_regex_new("=\\?([\\w.:-]++)(?:\\*[\\w-]++)?" WORD_REST
+	                  "(?:\\s*+=\\?\\1" WORD_REST ")*+(?:\\s++(?==\\?))?",
+	          G_REGEX_RAW | G_REGEX_CASELESS, 0, NULL)
+	    : NULL;
+	g_autofree char *text = words ? g_regex_replace_eval(words, decoded.text, -1, 0,
+	                                    0, decode_words, &replaced, NULL)
+	                              : NULL;
+	g_autofree char *line = text_line(text ?: decoded.text, max);
+	return g_strconcat(line, replaced ? " [bad bytes were replaced]" : "", NULL);
 }
 
 GBytes *

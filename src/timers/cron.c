@@ -170,7 +170,7 @@ read_any_item(CronField field, char *item, guint64 *values, GError **err)
 		return true;
 	}
 	bool in_week = strchr(item, '#') ||
-	    (*item && g_ascii_toupper(item[strlen(item) - 1]) == 'L');
+	    (g_ascii_isdigit(*item) && g_ascii_toupper(item[strlen(item) - 1]) == 'L');
 	return field == CRON_WEEKDAY && in_week ? read_weekday_in_week(item, values, err)
 	                                        : read_item(field, item, values, err);
 }

@@ -122,6 +122,7 @@ const Target timer_target = { "timer", check_timer,
 	    "---\ncron: 45 1 1-7/2 4,10 7\ntimezone: america/new york\ncatch-up: no\n---\nGo.",
 	    "---\ncron: '@weekly'\nlimits: {steps: 3, day_usd: 1}\ntools: fetch\n---\nGo.",
 	    "---\ncron: 0 0 29 2 *\n---\nGo.",
+	    "---\ncron: 0 18 1,L,lw * 1#2,5L #2nd\n---\nGo.",
 	    "---\nevery: 90m\npriority: High\n---\nGo.",
 	    "---\nat: 2027-10-03 02:15\nthread: 007\n---\nGo.") };
 

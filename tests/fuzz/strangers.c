@@ -1,12 +1,17 @@
 /*
- * strangers.c - the mail, pages and feeds that nightdesk-extract turns into text.
+ * strangers.c - the mail, pages, feeds and Office files that nightdesk-extract turns into
+ * text.
  */
 #include <string.h>
+
+#include <archive.h>
+#include <archive_entry.h>
 
 #include "base/file.h"
 #include "extract/document.h"
 #include "extract/gmime.h"
 #include "extract/mime.h"
+#include "extract/ooxml.h"
 #include "fuzz.h"
 
 /* As nightdesk-extract has them: GMime is set up, and a NUL follows the bytes. */
@@ -104,4 +109,50 @@ const Target page_target = { "page", check_page, SEEDS(
 	"text/calendar\nBEGIN:VCALENDAR\nMETHOD:REQUEST\nBEGIN:VEVENT\nSUMMARY:a\\, b\nDTSTART;TZID=Europe/Berlin:20270301T090000\n"
 	"DTEND;VALUE=DATE:20270302\nRRULE:FREQ=WEEKLY\nATTENDEE;CN='a';PARTSTAT=ACCEPTED:mailto:a@b\nEND:VEVENT\nEND:VCALENDAR\n",
 	"text/plain; charset=shift_jis\n\x82\xa0\r\n") };
+/* clang-format on */
+
+/* The input's lines are the members of a zip, by turns a name and its content. */
+static void
+check_office(GBytes *input)
+{
+	g_autofree char *text = input_text(input);
+	g_auto(GStrv) lines = g_strsplit(text, "\n", 40);
+	size_t room = 64 * KIB + 2 * strlen(text), size = 0;
+	char *buffer = g_malloc(room);
+	struct archive *zip = archive_write_new();
+	archive_write_set_format_zip(zip);
+	archive_write_set_bytes_in_last_block(zip, 1);
+	archive_write_set_options(zip, "compression=store");
+	archive_write_open_memory(zip, buffer, room, &size);
+	for (char **line = lines; line[0] && line[1]; line += 2) {
+		struct archive_entry *entry = archive_entry_new();
+		archive_entry_set_pathname(entry, **line ? line[0] : "a");
+		archive_entry_set_filetype(entry, AE_IFREG);
+		if (archive_write_header(zip, entry) == ARCHIVE_OK)
+			archive_write_data(zip, line[1], strlen(line[1]));
+		archive_entry_free(entry);
+	}
+	archive_write_free(zip);
+
+	g_autoptr(GBytes) bytes = g_bytes_new_take(buffer, size);
+	g_autoptr(GError) err = NULL;
+	g_autofree char *slides =
+	    zip_check(bytes, MIB, &err) ? pptx_to_text(bytes, &err) : NULL;
+	g_autofree char *margins = docx_margins_to_text(bytes);
+	assert_either(slides, err);
+	assert_text(slides ?: "");
+	assert_text(margins);
+	g_assert_cmpuint(strlen(slides ?: ""), <=, 10 * strlen(text));
+}
+
+/* clang-format off */
+const Target office_target = { "office", check_office, SEEDS(
+	"ppt/presentation.xml\n<p xmlns:r='r'><sldIdLst><sldId id='1' r:id='a'/><sldId r:id='b'/></sldIdLst></p>\n"
+	"ppt/_rels/presentation.xml.rels\n<r><r Id='a' Target='s/1.xml'/></r>\n"
+	"ppt/s/1.xml\n<s><p><t>a</t><br/><fld type='slidenum'/></p><tr><tc><p><t>b</t></p></tc><tc/></tr></s>\n"
+	"ppt/s/_rels/1.xml.rels\n<r><r Type='/chart' Target='../c.xml'/></r>\n"
+	"ppt/c.xml\n<c><numCache><pt><v>1</v></pt><pt><v>2</v></pt></numCache></c>",
+	"word/document.xml\n<d><p><t>a</t><txbxContent><p><t>b</t><tab/></p></txbxContent><Fallback/></p></d>\n"
+	"word/_rels/document.xml.rels\n<r><r Type='/header' Target='/word/h.xml'/></r>\n"
+	"word/h.xml\n<h><p><t>c</t></p></h>") };
 /* clang-format on */

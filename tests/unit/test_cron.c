@@ -116,7 +116,7 @@ TEST(cron_says_what_is_wrong)
 		{ "0 9 * * 1#work", "a comment needs a space" },
 		{ "0 9 * * 1 #2", "not 6" },
 		{ "0 9 * * 1-5#2", "# follows one weekday" },
-		{ "0 9 * * L", "L follows one weekday" },
+		{ "0 9 * * 1-5L", "L follows one weekday" },
 		{ "0 9 1#2 * *", "day 1#2" },
 		{ "0 9 15W * *", "day 15W" },
 		{ "0 9 L-2 * *", "day L" },

@@ -47,6 +47,88 @@ TEST(page_is_read_in_its_charset)
 	assert_page("text/html", "", "");
 }
 
+TEST(page_is_whole_under_a_label_that_understates_it)
+{
+	assert_page("text/html; charset=gb2312", "\xcd\xf5\x86\xb4 \xc4\xe3\xba\xc3",
+	    "王喆 你好");
+	assert_page("text/html; charset=Shift_JIS", "\x87\x40\x82\xa0", "①あ");
+	assert_page("text/html; charset=euc-kr", "\x8c\x63", "똠");
+	assert_page("text/html",
+	    "<!-- <meta charset=koi8-r> --><meta charset=us-ascii>\x80&#146;", "€’");
+	assert_page("text/html; charset=latin1", "\xef\xbb\xbf€", "€");
+	assert_page("text/plain; charset=gbk", "a\n\xff b",
+	    "[This was not GB18030: bad bytes were replaced, from line 2 on.]\na\n\xef\xbf\xbd b");
+}
+
+TEST(page_starts_with_its_article_and_leaves_nothing_out)
+{
+	g_autofree char *words = g_strnfill(300, 'a');
+	g_autofree char *html = g_strdup_printf(
+	    "<div class=site-menu>Menu</div><div class=comments><p>%1$s %1$s comment</div>"
+	    "<div><p>%1$s one<div class=share>Share</div><p>%1$s two</div><footer>Foot</footer>",
+	    words);
+	g_autofree char *expected = g_strdup_printf(
+	    "%1$s one\n\n%1$s two\n\nMenu\n\n%1$s %1$s comment\n\nShare\n\nFoot", words);
+	assert_page("text/html", html, expected);
+}
+
+TEST(page_keeps_what_changes_the_meaning_of_a_number)
+{
+	assert_page("text/html",
+	    "<p>10<sup>3</sup> for <del>9</del> 5<ol start=7><li>a</ol>"
+	    "<table><tr><td colspan=2><p>b<td><p>c<p>d</table>",
+	    "10^3 for ~~9~~ 5\n\n7. a\n\nb |  | c d");
+}
+
+TEST(feed_keeps_media_tags_and_both_texts)
+{
+	const char *expected =
+	    "# Show\n\n## One\n<https://a.example/1>\nTags: a, b\n"
+	    "Attachment: <https://a.example/1.mp3> (audio/mpeg)\nShort.\nAll of it.";
+	assert_page("text/xml",
+	    "<rss xmlns:m='m'><channel><title>Show</title><item><m:title>Other</m:title><title>One</title>"
+	    "<guid>https://a.example/1</guid><category>a</category><category>b</category>"
+	    "<enclosure url='/1.mp3' type='audio/mpeg'/><content:encoded>&lt;p>All of it.</content:encoded>"
+	    "<m:group><m:description>Short.</m:description></m:group></item></channel></rss>",
+	    expected);
+	assert_page("application/json",
+	    "{\"version\": \"https://jsonfeed.org/version/1.1\", \"title\": \"Show\", \"items\": [{"
+	    "\"title\": \"One\", \"url\": \"/1\", \"tags\": [\"a\", \"b\"], \"summary\": \"Short.\","
+	    "\"content_html\": \"<p>All of it.\", \"attachments\": [{\"url\": \"/1.mp3\","
+	    "\"mime_type\": \"audio/mpeg\"}]}]}",
+	    expected);
+}
+
+TEST(feed_that_is_long_lists_its_entries_before_their_texts)
+{
+	g_autofree char *words = g_strnfill(9000, 'a');
+	g_autofree char *feed = g_strdup_printf(
+	    "<feed><entry><title>One</title><content>%s end</content></entry>"
+	    "<entry><title>Two</title></entry></feed>",
+	    words);
+	g_autofree char *expected = g_strdup_printf(
+	    "# (no title)\n\n## One\n%1$.399s…\n\n## Two\n\n# The entries in full\n\n## One\n%1$s end",
+	    words);
+	assert_page("", feed, expected);
+}
+
+TEST(feed_that_is_cut_short_says_so)
+{
+	assert_page("", "<rss><channel><title>News</title><item><title>On",
+	    "[This feed is malformed, so parts of it may be missing.]\n# News\n\n## On");
+}
+
+TEST(calendar_names_the_last_day_of_an_event_and_its_cancellation)
+{
+	assert_page("text/calendar",
+	    "BEGIN:VCALENDAR\nMETHOD:CANCEL\nBEGIN:VEVENT\nSUMMARY:Fair\nDTSTART;VALUE=DATE:20270227\n"
+	    "DTEND;VALUE=DATE:20270301\nLOCATION:\nRRULE:FREQ=YEARLY\nORGANIZER;CN=Ed:mailto:ed@a.example\n"
+	    "END:VEVENT\nBEGIN:VTODO\nSUMMARY:Pay\nDUE;TZID=America/New_York:20270701T090000\nEND:VTODO\nEND:VCALENDAR\n",
+	    "# Cancellation\n\n## Fair\nStarts: 2027-02-27 (all day)\nEnds: 2027-02-28 (all day)\n"
+	    "Repeats: FREQ=YEARLY\nOrganizer: Ed <ed@a.example>\n\n"
+	    "## To do: Pay\nDue: 2027-07-01 09:00 America/New_York (2027-07-01 13:00 UTC)");
+}
+
 TEST(page_may_nest_without_limit)
 {
 	g_autoptr(GString) html = g_string_new(NULL);
@@ -129,6 +211,40 @@ TEST(mail_is_decoded_and_its_attachments_set_apart)
 	assert_memory_equal(files->data, "hi", 2);
 }
 
+TEST(mail_labels_are_read_as_mail_readers_read_them)
+{
+	static const char *const cases[][3] = {
+		{ "iso-8859-1", "\x80", "€" },
+		{ "us-ascii", "Grüße", "Grüße" },
+		{ "gb2312", "\x86\xb4", "喆" },
+		{ "shift_jis", "\x87\x40", "①" },
+		{ "euc-jp", "\xad\xa1", "①" },
+		{ "iso-2022-jp", "\x1b$B-!$\"\x1b(B", "①あ" },
+		{ "ks_c_5601-1987", "\x8c\x63", "똠" },
+		{ "big5", "\xa4\xa4\xf9\xd6\xa3\xe1", "中碁€" },
+		{ "iso-8859-8-i", "\xe0", "א" },
+		{ "tis-620", "\xa1\x80", "ก€" },
+		{ "koi8-r", "\xe4\xc1", "Да" },
+		{ "utf-7", "Gr+APwA3w-e", "Grüße" },
+	};
+	for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+		g_autofree char *word =
+		    g_base64_encode((const guchar *)cases[i][1], strlen(cases[i][1]));
+		g_autofree char *text = g_strdup_printf(
+		    "Subject: =?%1$s?b?%2$s?=\nContent-Type: text/plain; charset=%1$s\n\n%3$s\n",
+		    cases[i][0], word, cases[i][1]);
+		g_autofree char *expected =
+		    g_strdup_printf("Subject: %1$s\n\n%1$s", cases[i][2]);
+		g_autoptr(json_t) mail = read_mail(text, NULL);
+		assert_string_equal(field_str(mail, "text"), expected);
+	}
+	g_autoptr(json_t) split = read_mail(
+	    "Subject: =?utf-8?q?a_=C3?=\n =?UTF-8?B?qQ?= =?latin1?q?=80?= b =?utf-8?q?=ff?=\n\n",
+	    NULL);
+	assert_string_equal(field_str(split, "text"),
+	    "Subject: a é€ b \xef\xbf\xbd [bad bytes were replaced]");
+}
+
 TEST(mail_header_cannot_become_two)
 {
 	g_autoptr(json_t) mail =
@@ -191,6 +307,15 @@ main(void)
 		cmocka_unit_test(page_keeps_structure_and_links_but_no_script),
 		cmocka_unit_test(page_resolves_links_against_its_base),
 		cmocka_unit_test(page_is_read_in_its_charset),
+		cmocka_unit_test(page_is_whole_under_a_label_that_understates_it),
+		cmocka_unit_test(page_starts_with_its_article_and_leaves_nothing_out),
+		cmocka_unit_test(page_keeps_what_changes_the_meaning_of_a_number),
+		cmocka_unit_test(feed_keeps_media_tags_and_both_texts),
+		cmocka_unit_test(feed_that_is_long_lists_its_entries_before_their_texts),
+		cmocka_unit_test(feed_that_is_cut_short_says_so),
+		cmocka_unit_test(
+		    calendar_names_the_last_day_of_an_event_and_its_cancellation),
+		cmocka_unit_test(mail_labels_are_read_as_mail_readers_read_them),
 		cmocka_unit_test(page_may_nest_without_limit),
 		cmocka_unit_test(feed_gives_each_entry_in_every_format),
 		cmocka_unit_test(feed_survives_bare_ampersands_and_html_entities),
