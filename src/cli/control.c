@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/names.h"
+#include "state/job_row.h"
 #include "store/store.h"
 #include "timers/timer.h"
 
@@ -50,6 +51,23 @@ describe_target(const char *thread, const char *timer)
 	return timer ? g_strconcat("timer ", timer, NULL) : g_strdup("the desk");
 }
 
+static bool
+is_job(const Cli *cli, const char *name)
+{
+	g_autoptr(Table) table = store_peek(cli->root, NULL);
+	g_autoptr(json_t) job = table ? job_row_find(table, name) : NULL;
+	return job != NULL;
+}
+
+static bool
+cancel_job(Cli *cli, const char *name, GError **err)
+{
+	if (!cli_order(cli, json_pack("{ss ss}", "command", "cancel", "job", name), err))
+		return false;
+	printf("Cancelled %s.\n", name);
+	return true;
+}
+
 /* Only an order that is easily undone applies to everything when nothing is named. */
 static bool
 send_control(
@@ -69,6 +87,9 @@ send_control(
 	int targets = !!word + !!named_timer + !!all;
 	if (targets > 1 || (needs_all && !targets))
 		return fail(err, EX_USAGE, "name one of: a thread, --timer NAME, --all");
+
+	if (word && g_str_equal(command, "cancel") && is_job(cli, word))
+		return cancel_job(cli, word, err);
 
 	g_autofree char *thread = NULL, *timer = NULL;
 	if (!find_target(cli, word, named_timer, &thread, &timer, err))

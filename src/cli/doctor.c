@@ -24,6 +24,8 @@ static const struct {
 	{ "state", check_state, FOR_THREAD },
 	{ "model", check_models, NEEDS_CONFIG },
 	{ "sandbox", check_sandbox, NEEDS_CONFIG },
+	{ "projects", check_projects, NEEDS_CONFIG },
+	{ "skills", check_skills, NEEDS_CONFIG },
 	{ "tools", check_tools, 0 },
 	{ "timers", check_timers, NEEDS_STATE },
 	{ "channels", check_channels, NEEDS_CONFIG | NEEDS_STATE },

@@ -31,8 +31,8 @@ typedef struct {
 typedef void DoctorCheck(Doctor *doctor);
 
 DoctorCheck check_channels, check_config, check_daemon, check_disk, check_mirror,
-    check_models, check_repository, check_sandbox, check_sources, check_state,
-    check_threads, check_timers, check_tools;
+    check_models, check_repository, check_projects, check_sandbox, check_skills,
+    check_sources, check_state, check_threads, check_timers, check_tools;
 
 /* A warning or a fault is followed by its remedy(). */
 void found_well(Doctor *doctor, const char *format, ...) G_GNUC_PRINTF(2, 3);

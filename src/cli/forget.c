@@ -69,6 +69,11 @@ print_plan(const ForgetPlan *plan)
 		print_line("rewrite", "git's history");
 	else if (is_in_git(plan))
 		print_line("leave", "git's history, which has the text; see --history");
+	for (guint i = 0; i < scan->shared->len; i++) {
+		g_autofree char *other = g_strconcat(scan->shared->pdata[i],
+		    ", which another thread or a note names", NULL);
+		print_line("leave", other);
+	}
 	for (guint i = 0; i < MIN(scan->elsewhere->len, MOST_NAMED); i++) {
 		g_autofree char *other = g_strconcat(scan->elsewhere->pdata[i],
 		    ", which has some of the same words", NULL);

@@ -78,6 +78,24 @@ print_threads(const json_t *status, Time now)
 }
 
 static void
+print_jobs(const json_t *status, Time now)
+{
+	g_autoptr(json_t) rows = json_array();
+	size_t i;
+	json_t *job;
+	json_array_foreach(json_object_get(status, "jobs"), i, job) {
+		g_autofree char *since = from_now(field_str(job, "since"), now),
+		                *command = text_line(field_str(job, "command"), 60);
+		json_array_append_new(rows,
+		    json_pack("[s s s s]", field_str(job, "name"),
+		        field_str(job, "thread"), since, command));
+	}
+	print_table(
+	    field_bool(status, "running") ? "Jobs" : "Jobs that ended with the daemon",
+	    rows, 0);
+}
+
+static void
 print_lists(const json_t *status, Time now)
 {
 	g_autoptr(json_t) dead = json_array(), timers = json_array();
@@ -171,6 +189,7 @@ cmd_status(Cli *cli, GError **err)
 	if (!check) {
 		print_summary(cli, status);
 		print_threads(status, cli->now);
+		print_jobs(status, cli->now);
 		print_lists(status, cli->now);
 		if (json_array_size(problems))
 			print_heading("Problems");

@@ -13,6 +13,7 @@
 #include "state/blockers.h"
 #include "state/event_row.h"
 #include "state/history_pause.h"
+#include "state/job_row.h"
 #include "state/lockout_row.h"
 #include "state/notice_row.h"
 #include "state/pause.h"
@@ -182,6 +183,21 @@ add_spend(const Overview *overview, const Config *config)
 }
 
 static void
+add_jobs(const Overview *overview)
+{
+	g_autoptr(json_t) rows = job_rows(overview->table, NULL);
+	json_t *jobs = json_array();
+	for (size_t i = 0; i < json_array_size(rows); i++) {
+		JobRow row = job_row_from_json(json_array_get(rows, i));
+		json_t *job = json_pack("{ss ss ss ss}", "name", row.name, "thread",
+		    row.thread, "command", row.command, "folder", row.dir);
+		set_time(overview, job, "since", row.started);
+		json_array_append_new(jobs, job);
+	}
+	json_object_set_new(overview->all, "jobs", jobs);
+}
+
+static void
 add_timers(const Overview *overview)
 {
 	json_t *timers = timer_row_upcoming(overview->table, MIN(overview->few, 5));
@@ -258,6 +274,7 @@ overview_read(int root, const Table *table, const Config *config, Time now, size
 	set_count(
 	    &overview, "dead_messages", add_dead(&overview, OUTBOX_DIR "/dead", dead));
 	json_object_set_new(overview.all, "dead", dead);
+	add_jobs(&overview);
 	add_timers(&overview);
 	add_spend(&overview, config);
 	json_object_set_new(overview.all, "problems", overview.problems);

@@ -14,6 +14,7 @@
 #include "daemon/run/scheduler.h"
 #include "daemon/sources/webhooks.h"
 #include "daemon/timers/timers.h"
+#include "daemon/tools/jobs.h"
 #include "state/pause.h"
 
 /* The removal of its file shows that the daemon hears and commits. */
@@ -84,7 +85,11 @@ control_run_timer(Desk *desk, const json_t *order)
 void
 control_cancel(Desk *desk, const json_t *order)
 {
-	scheduler_cancel(desk, field_str(order, "thread"), field_str(order, "timer"));
+	if (field_str(order, "job"))
+		jobs_cancel(desk, field_str(order, "job"));
+	else
+		scheduler_cancel(
+		    desk, field_str(order, "thread"), field_str(order, "timer"));
 }
 
 void

@@ -9,6 +9,7 @@
 #include "base/layout.h"
 #include "daemon/main/mount_poll.h"
 #include "daemon/main/parts.h"
+#include "daemon/tools/jobs.h"
 #include "daemon/web/monitor.h"
 #include "state/sleep_file.h"
 #include "sys/alarm.h"
@@ -133,9 +134,11 @@ on_tick(void *data)
 		desk_enter(desk, PHASE_FINISHING);
 	/*
 	 * Yield only in the midst of runs and events. A desk that yields is due again at
-	 * once, so one whose upkeep outlasts a time slice would never sleep.
+	 * once, so one whose upkeep outlasts a time slice would never sleep. One that
+	 * has a job would answer nothing until that ends.
 	 */
 	if (idle_exit->contended && now - idle_exit->ready >= TIME_SLICE &&
+	    !jobs_are_running(desk) &&
 	    (scheduler_part.busy(desk) || inbox_part.busy(desk)))
 		desk_enter(desk, PHASE_YIELDING);
 	return G_SOURCE_CONTINUE;

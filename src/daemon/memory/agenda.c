@@ -5,6 +5,7 @@
 #include "base/when.h"
 #include "daemon/memory/unanswered.h"
 #include "state/held_row.h"
+#include "state/job_row.h"
 #include "state/thread_row.h"
 #include "state/timer_row.h"
 
@@ -159,12 +160,31 @@ append_topics(
 	withheld_append(agenda->out, withheld, noun, SEARCH_EXTERNAL, SEARCH_PRIVATE);
 }
 
+/* A job's name is ours, so it is shown even where its command is not. */
+static void
+append_jobs(const Agenda *agenda)
+{
+	g_autoptr(json_t) rows = job_rows(agenda->desk->table, NULL);
+	for (size_t i = 0; i < MIN(json_array_size(rows), MOST_LISTED); i++) {
+		JobRow job = job_row_from_json(json_array_get(rows, i));
+		g_autofree char *thread = whose(agenda, job.thread);
+		g_autofree char *command =
+		    labels_admit(agenda->labels, (Labels){ job.tainted, job.private },
+		        &(Withheld){ 0 })
+		    ? text_line(job.command, TEXT_LENGTH)
+		    : NULL;
+		g_string_append_printf(agenda->out, "- %s of %s is running%s%s\n",
+		    job.name, thread, command ? ": " : "", command ?: "");
+	}
+}
+
 char *
 agenda_text(Desk *desk, const char *thread, Labels labels)
 {
 	Agenda agenda = { desk, thread, labels, g_string_new(NULL) };
 	append_requests(&agenda);
 	append_waits(&agenda);
+	append_jobs(&agenda);
 	append_timers(&agenda);
 
 	g_autoptr(GPtrArray) rows = held_rows(desk->table, 4 * (size_t)MOST_LISTED);
