@@ -79,7 +79,7 @@ $B/unit/%: $B/obj/tests/unit/%.o $(call objects,$(UNIT_HELPERS)) $B/libnightdesk
 
 FUZZ_TARGETS := $(filter-out %/guided.c %/seeded.c,$(wildcard tests/fuzz/*.c))
 FUZZED = base store sys agent approvals extract inbox markdown mcp memory model outbox timers \
-	tools web daemon/outbox
+	tools web daemon/outbox daemon/sources
 FUZZ_STAND_INS = spawn_write spawn_cancel spawn_stop http_start http_cancel http_header \
 	g_timeout_add_once
 
@@ -132,8 +132,12 @@ soak: all $(PRELOADS)
 	$(MAKE) fuzz
 	NIGHTDESK_BUILD=$B tests/proof/soak
 
+$B/peers/probe: $B/obj/tests/peers/probe.o $B/libnightdesk.a
+	@mkdir -p $(@D)
+	$(LINK) -o $@ $^ $(call libs,$(BASE_LIBS))
+
 # Against other people's servers and SDKs, which it installs first.
-test-peers: all $(PRELOADS)
+test-peers: all $(PRELOADS) $B/peers/probe
 	@set -e; for install in tests/peers/install-*; do $$install; done
 	NIGHTDESK_BUILD=$B PYTHONPATH=tests/e2e $(PYTHON) -m pytest -q tests/peers
 
