@@ -1,6 +1,7 @@
 """Whatever the model says, its messages show what failed and what changed."""
 
 import pytest
+from receivers import MailServer, Receiver
 from scripted import Call, Reply
 from trusting import decide, turn
 
@@ -90,3 +91,28 @@ def test_an_approved_call_in_doubt_is_shown_as_that(desk):
 def test_many_failures_are_counted(desk):
     turn(desk, "Pay.", *[Call(f"t{n}") for n in range(9)], Call("pay", to="good"), "Done.")
     assert desk.messages()[0]["saw"][-2:] == ["t4 failed", "4 more failures"]
+
+
+@pytest.mark.parametrize("kind", ["http", "ntfy", "slack", "discord"])
+@pytest.mark.parametrize("repeats", [1, 5000])
+def test_every_service_shows_it_however_long_the_text(desk, kind, repeats):
+    with Receiver() as service:
+        desk.write("secrets/HOOK_URL", f"{service.url}/hooks/topic\n")
+        desk.configure(channels={kind: {"url": "HOOK_URL"}})
+        turn(desk, "Pay.", Call("pay"), REFUSED, "Paid, and saved. " * repeats)
+        last = service.taken[-1].raw.decode()
+    assert "pay failed" in last and "memory failed" in last
+
+
+def test_a_command_shows_it(desk):
+    desk.configure(channels={"command": {"run": "cat >../told"}})
+    lie(desk)
+    assert (desk.home / "told").read_text().endswith(f"[nightdesk] {BOTH}\n")
+
+
+def test_a_mail_shows_it(desk):
+    with MailServer() as server:
+        settings = {"url": server.url, "from": "desk@example.com", "to": "me@example.com"}
+        desk.configure(channels={"smtp": settings})
+        lie(desk)
+        assert BOTH in server.mails[0].get_content()
