@@ -42,8 +42,16 @@ static char *
 first_line(const char *body)
 {
 	body += strspn(body, "#>-* \t\r\n");
-	g_autofree char *line = g_strndup(body, strcspn(body, "\r\n"));
-	return text_line(line, MAX_DESCRIPTION);
+	size_t length = strcspn(body, "\r\n");
+	g_autofree char *line = g_strndup(body, length);
+	/* A line that is only a date says nothing of the note, so the next one joins it.
+	 */
+	const char *next = body + length + strspn(body + length, "#>-* \t\r\n");
+	if (strspn(line, "0123456789-./ ") < length || !*next)
+		return text_line(line, MAX_DESCRIPTION);
+	g_autofree char *both =
+	    g_strdup_printf("%s: %.*s", line, (int)strcspn(next, "\r\n"), next);
+	return text_line(both, MAX_DESCRIPTION);
 }
 
 bool

@@ -23,6 +23,9 @@ TEST(fact_without_front_matter_is_confirmed_and_described_by_its_first_line)
 	assert_string_equal(fact.description, "The lease");
 	assert_false(fact.inferred || fact.stamped || fact.closed);
 	assert_true(fact_holds(&fact, 1));
+	g_auto(Fact) dated =
+	    given_fact("## 2027-03-01\r\n\r\n- The lease ends.\r\nMore.");
+	assert_string_equal(dated.description, "2027-03-01: The lease ends.");
 }
 
 TEST(fact_reads_the_same_however_it_was_saved)

@@ -217,7 +217,7 @@ const Builtin memory_builtin = {
 	.description =
 	    "Remember and recall. `create` with path and file_text saves a file in /memories: notes/TOPIC.md (facts), tasks/ (progress; status: done closes one), "
 	    "skills/NAME/SKILL.md, private/ (sensitive). Front matter may set description, subject, type, confidence, expires, pin (true: in every run). "
-	    "View a file before changing it. It also edits files in your folder.",
+	    "View a file before changing or deleting it; adding to the instructions needs no view. It also edits files in your folder.",
 	/* clang-format off */
 	.parameters = JSON_TEXT({"type": "object", "properties": {
 		"command": {"type": "string",

@@ -48,7 +48,7 @@ run_send(Call *call)
 /* clang-format off */
 const Builtin send_builtin = {
 	.name = "send",
-	.description = "Tell the owner something. A topic is raised at most once a day, unless priority is high; a later message on it replaces a held one.",
+	.description = "Tell the owner something. high priority wakes them at night; low waits for a digest. A topic is raised once a day, unless high; a later message on it replaces a held one.",
 	.parameters = JSON_TEXT({"type": "object", "required": ["text"], "properties": {
 		"text": {"type": "string"},
 		"priority": {"type": "string", "enum": ["low", "normal", "high"]},

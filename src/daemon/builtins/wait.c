@@ -131,7 +131,7 @@ run_wait(Call *call)
 const Builtin wait_builtin = {
 	.name = "wait",
 	.description = "Sleep until a time (2h, 18:00, Friday 9am) or an event with this key, whichever is first. "
-	    "Waits add up; `cancel` ends one.",
+	    "It ends the run: if the owner asked, say in the same reply what you await. Waits add up; `cancel` ends one.",
 	.parameters = JSON_TEXT({"type": "object", "properties": {
 		"until": {"type": "string"},
 		"key": {"type": "string", "maxLength": 1000},
