@@ -8,6 +8,9 @@
 
 #define DEFAULT_LIMIT 50
 
+/* A long table is printed in parts of so many rows. */
+#define ROWS_AT_ONCE 2000
+
 static char *
 summary_of(const json_t *info)
 {
@@ -27,6 +30,38 @@ row_of(const json_t *info)
 	g_autofree char *summary = summary_of(info);
 	return json_pack("[s s# s s s]", time, field_str(info, "commit"), 8,
 	    field_str(info, "kind"), thread, summary);
+}
+
+typedef struct {
+	Repo *repo;
+	GTimeZone *zone;
+	size_t printed;
+	json_t *rows; /* not printed yet; NULL for JSON */
+} LogOutput;
+
+static void
+print_rows(LogOutput *out)
+{
+	static const char *const heading[] = { "TIME", "COMMIT", "KIND", "THREAD", "WHAT",
+		NULL };
+	cli_print_columns(out->printed ? NULL : heading, out->rows);
+	out->printed += json_array_size(out->rows);
+	json_array_clear(out->rows);
+}
+
+static void
+print_commit(git_commit *commit, void *data)
+{
+	LogOutput *out = data;
+	g_autoptr(json_t) info = commit_info_read(commit, out->zone);
+	if (!out->rows) {
+		json_object_set_new(info, "files", commit_info_files(out->repo, commit));
+		cli_print_json_item(info, out->printed++);
+		return;
+	}
+	json_array_append_new(out->rows, row_of(info));
+	if (json_array_size(out->rows) == ROWS_AT_ONCE)
+		print_rows(out);
 }
 
 bool
@@ -56,22 +91,12 @@ cmd_log(Cli *cli, GError **err)
 		return false;
 
 	g_autoptr(GTimeZone) zone = cli_zone(cli);
-	g_autoptr(json_t) list = json_array();
-	g_autoptr(GPtrArray) commits = log_index_of(repo, tip, name, limit);
-	for (guint i = 0; i < commits->len; i++) {
-		const git_commit *commit = commits->pdata[i];
-		g_autoptr(json_t) info = commit_info_read(commit, zone);
-		if (json)
-			json_object_set_new(
-			    info, "files", commit_info_files(repo, commit));
-		json_array_append_new(list, json ? json_incref(info) : row_of(info));
-	}
-
+	g_autoptr(json_t) rows = json ? NULL : json_array();
+	LogOutput out = { repo, zone, 0, rows };
+	log_index_visit(repo, tip, name, limit, print_commit, &out);
 	if (json)
-		cli_print_json(list);
+		cli_end_json_items(out.printed);
 	else
-		cli_print_columns(
-		    (const char *[]){ "TIME", "COMMIT", "KIND", "THREAD", "WHAT", NULL },
-		    list);
+		print_rows(&out);
 	return true;
 }

@@ -105,6 +105,49 @@ commit_info_read(const git_commit *commit, GTimeZone *zone)
 	return info;
 }
 
+static git_tree *
+subtree(Repo *repo, const git_tree_entry *entry)
+{
+	git_tree *tree = NULL;
+	if (entry && git_tree_entry_type(entry) == GIT_OBJECT_TREE)
+		git_tree_lookup(&tree, repo->git, git_tree_entry_id(entry));
+	return tree;
+}
+
+static const git_tree_entry *
+entry_at(const git_tree *tree, size_t index)
+{
+	return tree ? git_tree_entry_byindex(tree, index) : NULL;
+}
+
+/* Unlike libgit2's diff, it does not go through the folders that are the same. */
+static void
+add_differences(Repo *repo, const git_tree *before, const git_tree *after,
+    const char *folder, json_t *files)
+{
+	for (size_t i = 0, j = 0; entry_at(before, i) || entry_at(after, j);) {
+		const git_tree_entry *old = entry_at(before, i),
+		                     *new = entry_at(after, j);
+		int order = !old ? 1 : !new ? -1 : git_tree_entry_cmp(old, new);
+		const git_tree_entry *either = order < 0 ? old : new;
+		i += order <= 0;
+		j += order >= 0;
+		if (order == 0 &&
+		    git_oid_equal(git_tree_entry_id(old), git_tree_entry_id(new)) &&
+		    git_tree_entry_filemode(old) == git_tree_entry_filemode(new))
+			continue;
+		bool is_folder = git_tree_entry_type(either) == GIT_OBJECT_TREE;
+		g_autofree char *path = g_strconcat(
+		    folder, git_tree_entry_name(either), is_folder ? "/" : "", NULL);
+		g_autoptr(git_tree) from = subtree(repo, order <= 0 ? old : NULL);
+		g_autoptr(git_tree) to = subtree(repo, order >= 0 ? new : NULL);
+		if (is_folder)
+			add_differences(repo, from, to, path, files);
+		else
+			json_array_append_new(files, text_to_json(path));
+	}
+}
+
 json_t *
 commit_info_files(Repo *repo, const git_commit *commit)
 {
@@ -112,17 +155,12 @@ commit_info_files(Repo *repo, const git_commit *commit)
 	g_autoptr(git_commit) parent = NULL;
 	g_autoptr(git_tree) before = NULL;
 	g_autoptr(git_tree) after = NULL;
-	g_autoptr(git_diff) diff = NULL;
 	if (git_commit_parent(&parent, commit, 0) == 0 &&
 	    (git_oid_equal(git_commit_tree_id(parent), git_commit_tree_id(commit)) ||
 	        git_commit_tree(&before, parent) < 0))
 		return files;
-	if (git_commit_tree(&after, commit) < 0 ||
-	    git_diff_tree_to_tree(&diff, repo->git, before, after, NULL) < 0)
-		return files;
-	for (size_t i = 0; i < git_diff_num_deltas(diff); i++)
-		json_array_append_new(
-		    files, text_to_json(git_diff_get_delta(diff, i)->new_file.path));
+	if (git_commit_tree(&after, commit) == 0)
+		add_differences(repo, before, after, "", files);
 	return files;
 }
 

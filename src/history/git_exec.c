@@ -13,6 +13,9 @@ git_command(const char *const *args)
 	g_autoptr(GStrvBuilder) command = g_strv_builder_new();
 	g_strv_builder_add_many(command, "git", "--git-dir=.git", "--work-tree=.",
 	    "--literal-pathspecs", NULL);
+	/* Keep git's memory from growing with the history. */
+	g_strv_builder_add_many(command, "-c", "core.packedGitWindowSize=1m", "-c",
+	    "core.packedGitLimit=8m", "-c", "core.deltaBaseCacheLimit=8m", NULL);
 	g_strv_builder_addv(command, (const char **)args);
 	return g_strv_builder_end(command);
 }

@@ -78,8 +78,9 @@ typedef struct {
 	Repo *repo;
 	const char *thread;
 	guint32 mark;
-	guint limit;
-	GPtrArray *found;
+	guint limit, count;
+	CommitVisitor *visit;
+	void *data;
 	git_oid last; /* a commit comes twice if a person has squashed two runs into it */
 } ThreadQuery;
 
@@ -95,8 +96,37 @@ take_if_in_thread(const Step *step, void *data)
 	g_auto(GStrv) threads = commit_info_threads(commit);
 	if (!g_strv_contains((const char **)threads, query->thread))
 		return true;
-	g_ptr_array_add(query->found, g_steal_pointer(&commit));
-	return query->found->len != query->limit;
+	query->visit(commit, query->data);
+	return ++query->count != query->limit;
+}
+
+void
+log_index_visit(Repo *repo, git_commit *tip, const char *thread, guint limit,
+    CommitVisitor *visit, void *data)
+{
+	if (tip && thread) {
+		walk(repo, tip, take_if_in_thread,
+		    &(ThreadQuery){ .repo = repo,
+		        .thread = thread,
+		        .mark = mark_of(thread),
+		        .limit = limit,
+		        .visit = visit,
+		        .data = data });
+	} else if (tip) {
+		g_autoptr(git_commit) commit = NULL;
+		git_commit_dup(&commit, tip);
+		for (guint count = 0; commit && (!limit || count < limit); count++) {
+			visit(commit, data);
+			commit_info_step_back(&commit);
+		}
+	}
+}
+
+static void
+collect(git_commit *commit, void *commits)
+{
+	git_commit_dup(&commit, commit);
+	g_ptr_array_add(commits, commit);
 }
 
 GPtrArray *
@@ -104,20 +134,7 @@ log_index_of(Repo *repo, git_commit *tip, const char *thread, guint limit)
 {
 	GPtrArray *found =
 	    g_ptr_array_new_with_free_func((GDestroyNotify)git_commit_free);
-	if (tip && thread) {
-		walk(repo, tip, take_if_in_thread,
-		    &(ThreadQuery){ .repo = repo,
-		        .thread = thread,
-		        .mark = mark_of(thread),
-		        .limit = limit,
-		        .found = found });
-	} else if (tip) {
-		git_commit *commit = NULL;
-		git_commit_dup(&commit, tip);
-		do
-			g_ptr_array_add(found, commit);
-		while (found->len != limit && git_commit_parent(&commit, commit, 0) == 0);
-	}
+	log_index_visit(repo, tip, thread, limit, collect, found);
 	return found;
 }
 

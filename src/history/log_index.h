@@ -11,6 +11,11 @@
 /* The git_commits of a thread, or of all, latest first. A limit of 0 is none. */
 GPtrArray *log_index_of(Repo *repo, git_commit *tip, const char *thread, guint limit);
 
+/* The same one by one, so that they need not all be in memory. */
+typedef void CommitVisitor(git_commit *commit, void *data);
+void log_index_visit(Repo *repo, git_commit *tip, const char *thread, guint limit,
+    CommitVisitor *visit, void *data);
+
 /*
  * Grafts, as `git blame -S` reads them, that pass over the commits that change no file.
  */

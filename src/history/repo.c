@@ -67,7 +67,10 @@ start_library(G_GNUC_UNUSED void *data)
 	git_libgit2_init();
 	git_libgit2_opts(GIT_OPT_ENABLE_FSYNC_GITDIR, 1);
 	git_libgit2_opts(GIT_OPT_ENABLE_STRICT_HASH_VERIFICATION, 0);
-	git_libgit2_opts(GIT_OPT_SET_CACHE_MAX_SIZE, (ssize_t)(16 * MIB));
+	git_libgit2_opts(GIT_OPT_SET_CACHE_MAX_SIZE, (ssize_t)(4 * MIB));
+	/* By default whole packs are mapped, and stay in memory. */
+	git_libgit2_opts(GIT_OPT_SET_MWINDOW_SIZE, 1 * MIB);
+	git_libgit2_opts(GIT_OPT_SET_MWINDOW_MAPPED_LIMIT, 8 * MIB);
 	return NULL;
 }
 

@@ -2,9 +2,12 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <string.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+#include <zlib.h>
 
 #include "base/error.h"
 #include "base/file.h"
@@ -12,12 +15,18 @@
 #define INDEX_FILE CACHE_DIR "/search.db"
 
 /* Raise it when the schema, or the way text becomes terms or passages, changes. */
-#define INDEX_VERSION 2
+#define INDEX_VERSION 3
+
+#define PACKING_LEVEL 4
+
+/* The most that zlib can make of one byte. */
+#define MOST_INFLATION 1032
 
 /*
  * terms only says which chunks have a term: the few that are worth a closer look
  * are read again, which is quicker than keeping every position. A vector belongs
- * to a text, not to a chunk, so that it survives an edit elsewhere in the file.
+ * to a text, not to a chunk, so that it survives an edit elsewhere in the file. Texts are
+ * most of the file, so they are compressed; small pages waste little around them.
  */
 static const char schema[] =
     "CREATE TABLE settings (key TEXT PRIMARY KEY, value TEXT);"
@@ -92,7 +101,7 @@ connect_db(Index *index)
 	            path, &index->db, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL)))
 		return;
 	execute(index,
-	    "PRAGMA secure_delete = ON; PRAGMA synchronous = NORMAL;"
+	    "PRAGMA page_size = 1024; PRAGMA secure_delete = ON; PRAGMA synchronous = NORMAL;"
 	    "PRAGMA temp_store = MEMORY; BEGIN");
 	if (index_run(index, "PRAGMA user_version", "") != INDEX_VERSION)
 		execute(index, schema); /* over another version's, this fails as damage */
@@ -226,15 +235,37 @@ column_text(sqlite3_stmt *row, int column)
 	return text ? text : "";
 }
 
-const char *
-column_utf8(Index *index, sqlite3_stmt *row, int column)
+/* Its length, and then the text as zlib packs it. */
+GBytes *
+chunk_text_pack(const char *text)
 {
-	const char *text = column_text(row, column);
-	if (g_utf8_validate(text, -1, NULL))
-		return text;
+	guint32 length = strlen(text);
+	uLongf size = compressBound(length);
+	guchar *packed = g_malloc(sizeof length + size);
+	memcpy(packed, &length, sizeof length);
+	compress2(
+	    packed + sizeof length, &size, (const Bytef *)text, length, PACKING_LEVEL);
+	return g_bytes_new_take(packed, sizeof length + size);
+}
+
+/* SQLite does not notice damage within a value; zlib's checksum does. */
+char *
+column_chunk_text(Index *index, sqlite3_stmt *row, int column)
+{
+	const Bytef *packed = sqlite3_column_blob(row, column);
+	size_t size = sqlite3_column_bytes(row, column);
+	guint32 length = 0;
+	if (size > sizeof length)
+		memcpy(&length, packed, sizeof length);
+	uLongf got = MIN(length, size * MOST_INFLATION);
+	g_autofree char *text = g_malloc0(got + 1);
+	if (length &&
+	    uncompress((Bytef *)text, &got, packed + sizeof length,
+	        size - sizeof length) == Z_OK)
+		return g_steal_pointer(&text);
 	if (!index->error)
 		check(index, SQLITE_CORRUPT);
-	return "";
+	return g_strdup("");
 }
 
 bool

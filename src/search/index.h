@@ -56,8 +56,9 @@ gint64 index_first(Index *index, sqlite3_stmt *statement);
 /* "" for NULL. Valid until the next step. */
 const char *column_text(sqlite3_stmt *row, int column);
 
-/* The same, for a chunk's text: SQLite does not notice damage within a value. */
-const char *column_utf8(Index *index, sqlite3_stmt *row, int column);
+/* A chunk's text as it is stored, and back; "" if it is damaged, which is an error. */
+GBytes *chunk_text_pack(const char *text);
+char *column_chunk_text(Index *index, sqlite3_stmt *row, int column);
 
 /* Remembers a fact about the index as a whole. */
 bool index_setting_is(Index *index, const char *key, const char *value);

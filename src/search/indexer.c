@@ -105,10 +105,11 @@ add_chunk(const Chunk *chunk, void *data)
 	Trust trust = kind == SOURCE_KNOWLEDGE ? TRUST_EXTERNAL : chunk->trust;
 	g_autofree char *text = secrets_redact(entry->secrets, chunk->text);
 	g_autofree char *terms = term_list(index, entry->path, text);
+	g_autoptr(GBytes) packed = chunk_text_pack(text);
 	index_run(index, "INSERT INTO chunks VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-	    "siiiiiiis", entry->path, chunk->line, (gint64)kind, (gint64)trust,
+	    "siiiiiiib", entry->path, chunk->line, (gint64)kind, (gint64)trust,
 	    chunk->date, chunk->valid_from, chunk->expires, digest_of(text, strlen(text)),
-	    text);
+	    packed);
 	index_run(index, "INSERT INTO terms (rowid, list) VALUES (?, ?)", "is",
 	    (gint64)sqlite3_last_insert_rowid(index->db), terms);
 }
@@ -122,8 +123,8 @@ remove_chunks(Index *index, const char *path, gint64 line, gint64 id)
 	    path, line, id);
 	bool any = false;
 	for (; index_step(index, row); any = true) {
-		g_autofree char *terms =
-		    term_list(index, path, column_utf8(index, row, 1));
+		g_autofree char *text = column_chunk_text(index, row, 1);
+		g_autofree char *terms = term_list(index, path, text);
 		index_run(index,
 		    "INSERT INTO terms (terms, rowid, list) VALUES ('delete', ?, ?)",
 		    "is", (gint64)sqlite3_column_int64(row, 0), terms);

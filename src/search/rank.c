@@ -66,7 +66,7 @@ hit_from(Index *index, sqlite3_stmt *row)
 		.trust = sqlite3_column_int(row, 4),
 		.private = sqlite3_column_int(row, 6) & SOURCE_PRIVATE,
 		.excerpt = sqlite3_column_int(row, 6) & SOURCE_EXCERPT,
-		.text = g_strdup(column_utf8(index, row, 5)) };
+		.text = column_chunk_text(index, row, 5) };
 	return g_memdup2(&hit, sizeof hit);
 }
 

@@ -216,8 +216,10 @@ purge_new_secrets(Index *index, const Secrets *secrets)
 		return;
 	sqlite3_stmt *row = index_query(index, "SELECT text FROM chunks", "");
 	bool found = false;
-	while (!found && index_step(index, row))
-		found = secrets_find(secrets, column_text(row, 0));
+	while (!found && index_step(index, row)) {
+		g_autofree char *text = column_chunk_text(index, row, 0);
+		found = secrets_find(secrets, text);
+	}
 	if (found)
 		index_reset(index);
 	index_set(index, "secrets", known->str);

@@ -49,7 +49,8 @@ take_batch(const Sources *sources, const int *stop, GArray *missing, json_t *tex
 		    part.digest, (gint64)sources->embedded);
 		if (!index_step(index, row))
 			continue;
-		g_autoptr(GArray) passages = chunk_passages(column_utf8(index, row, 0));
+		g_autofree char *text = column_chunk_text(index, row, 0);
+		g_autoptr(GArray) passages = chunk_passages(text);
 		for (; part.count < passages->len; part.count++) {
 			const Paragraph *passage =
 			    &g_array_index(passages, Paragraph, part.count);

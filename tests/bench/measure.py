@@ -35,10 +35,22 @@ def new_folder():
 
 
 class Desk(harness.Desk):
+    program = NIGHTDESK
+
     def spawn(self):
         """Start the daemon, and do not wait."""
         with self.log.open("w") as log:
-            self.daemon = subprocess.Popen([NIGHTDESK, "run"], env=self.env, stderr=log)
+            self.daemon = subprocess.Popen([self.program, "run"], env=self.env, stderr=log)
+
+
+@contextlib.contextmanager
+def using(build):
+    """Has desks run the programs in another build's folder."""
+    harness.BUILD, Desk.program = build, build / "nightdesk"
+    try:
+        yield
+    finally:
+        harness.BUILD, Desk.program = BUILD, NIGHTDESK
 
 
 @contextlib.contextmanager

@@ -24,6 +24,7 @@ from measure import (
     pss_mb,
     timed,
     total,
+    using,
 )
 
 NOTE = "---\ndescription: Opening hours\n---\nThe office is open from nine to five.\n"
@@ -90,8 +91,8 @@ class Nightdesk:
 
 
 @contextlib.contextmanager
-def nightdesk(model, slow):
-    with new_desk(model) as desk:
+def nightdesk(build, model, slow):
+    with using(build), new_desk(model) as desk:
         runtime = Nightdesk(desk)
         desk.env |= {"LD_PRELOAD": str(SLOW_SYNC)} if slow else {}
         desk.start()

@@ -1,9 +1,12 @@
 """search: the command, the tool, and the cache behind them."""
 
+import contextlib
 import json
 import shutil
 import signal
+import sqlite3
 import threading
+import zlib
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
@@ -20,6 +23,18 @@ def paths(desk, query):
 
 def cached(desk):
     return (desk / INDEX).read_bytes() if (desk / INDEX).exists() else b""
+
+
+def indexed(desk):
+    """The index's file, and after it the texts that are compressed in it."""
+    copy = desk.home / "copy.db"
+    copy.write_bytes(cached(desk))
+    try:
+        with contextlib.closing(sqlite3.connect(copy)) as db:
+            texts = [zlib.decompress(text[4:]) for (text,) in db.execute("SELECT text FROM chunks")]
+    except sqlite3.DatabaseError:  # it is being written
+        texts = []
+    return copy.read_bytes() + b"".join(texts)
 
 
 def tool_says(desk, thread="asker", **args):
@@ -108,7 +123,7 @@ def test_a_lost_or_damaged_index_is_rebuilt(desk, daemon):
 def test_the_daemon_indexes_unasked_and_a_stopped_one_delays_no_edit(desk):
     desk.start()
     desk.write("memory/notes/a.md", "quokka")
-    until(lambda: b"quokka" in cached(desk))
+    until(lambda: b"quokka" in indexed(desk))
     paths(desk, "quokka")
     desk.write("memory/notes/b.md", "wombat")
     desk.daemon.send_signal(signal.SIGSTOP)
@@ -148,7 +163,7 @@ def test_a_secret_leaves_the_index_once_it_is_known(desk):
     assert paths(desk, "hunter2hunter2")
     desk.write("secrets/KEY", "hunter2hunter2\n")
     assert desk.json("search", "quokka")[0]["text"] == "The quokka key is [secret KEY]."
-    assert b"hunter2" not in cached(desk)
+    assert b"hunter2" not in indexed(desk)
 
 
 def test_past_threads_are_found_without_their_standing_context(desk, daemon):

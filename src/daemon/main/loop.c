@@ -11,6 +11,7 @@
 #include "daemon/main/idle_exit.h"
 #include "daemon/main/open.h"
 #include "daemon/run/scheduler.h"
+#include "daemon/tools/jobs.h"
 #include "state/intent_row.h"
 #include "sys/fd_limit.h"
 #include "sys/service.h"
@@ -74,13 +75,14 @@ on_quiet(void *data)
 }
 
 /*
- * A restart waits for running tools and starts nothing meanwhile, so it is put off until
- * there is none. An intent at rest is one that a crash has left.
+ * A restart waits for running tools and jobs, and starts nothing meanwhile, so it is put
+ * off until there is none. An intent at rest is one that a crash has left.
  */
 static bool
 may_restart(Desk *desk)
 {
-	return !intent_row_count(desk->table) || desk_is_at_rest(desk);
+	return !jobs_are_running(desk) &&
+	    (!intent_row_count(desk->table) || desk_is_at_rest(desk));
 }
 
 static bool
