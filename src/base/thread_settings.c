@@ -7,6 +7,7 @@ thread_settings_from_json(const json_t *json)
 		.timer = field_str(json, "timer"),
 		.source = field_str(json, "source"),
 		.parent = field_str(json, "parent"),
+		.root = field_str(json, "root"),
 		.origin = field_str(json, "origin"),
 		.depth = field_int(json, "depth"),
 		.review = field_bool(json, "review"),
@@ -21,11 +22,11 @@ thread_settings_to_json(const ThreadSettings *s)
 {
 	if (!s)
 		return NULL;
-	g_autoptr(json_t) json = json_pack("{ss* ss* ss* ss* so* so* ss* sO* sO*}",
-	    "timer", s->timer, "source", s->source, "parent", s->parent, "origin",
-	    s->origin, "depth", s->depth ? json_integer(s->depth) : NULL, "review",
-	    s->review ? json_true() : NULL, "model", s->model, "tools", s->tools,
-	    "limits", s->limits);
+	g_autoptr(json_t) json = json_pack("{ss* ss* ss* ss* ss* so* so* ss* sO* sO*}",
+	    "timer", s->timer, "source", s->source, "parent", s->parent, "root", s->root,
+	    "origin", s->origin, "depth", s->depth ? json_integer(s->depth) : NULL,
+	    "review", s->review ? json_true() : NULL, "model", s->model, "tools",
+	    s->tools, "limits", s->limits);
 	return json_object_size(json) ? g_steal_pointer(&json) : NULL;
 }
 

@@ -14,6 +14,7 @@ typedef struct {
 	const char *timer;  /* whose daily budget pays */
 	const char *source; /* the webhook or mailbox that pays, if no timer does */
 	const char *parent; /* the thread to which it reports */
+	const char *root;   /* with a parent: the topmost, whose limit it shares */
 	const char *origin; /* the thread whose quota of timers and sub-tasks it uses */
 	gint64 depth;       /* of sub-tasks within sub-tasks */
 	bool review;        /* it is a nightly review */

@@ -11,32 +11,83 @@ row_key(const char *parent, const char *child)
 	return id_key(prefix, child);
 }
 
-void
-subtask_row_put(Store *store, const char *parent, const char *child, Debt debt)
+SubtaskRow
+subtask_row_from_json(const json_t *json)
 {
-	g_autofree char *key = row_key(parent, child);
-	store_put(store, key, debt_add_to_json(json_pack("{ss}", "thread", child), debt));
+	return (SubtaskRow){
+		.thread = field_str(json, "thread"),
+		.group = field_str(json, "group"),
+		.debt = debt_from_json(json),
+		.settings = thread_settings_from_json(json_object_get(json, "settings")),
+		.report = json_object_get(json, "report"),
+	};
 }
 
-bool
-subtask_row_take(Store *store, const char *parent, const char *child, Debt *debt)
+void
+subtask_row_put(Store *store, const char *parent, const SubtaskRow *row)
+{
+	g_autofree char *key = row_key(parent, row->thread);
+	json_t *value = json_pack("{ss ss* so* sO*}", "thread", row->thread, "group",
+	    row->group, "settings", thread_settings_to_json(&row->settings), "report",
+	    row->report);
+	store_put(store, key, debt_add_to_json(value, row->debt));
+}
+
+void
+subtask_row_delete(Store *store, const char *parent, const char *child)
 {
 	g_autofree char *key = row_key(parent, child);
-	g_autoptr(json_t) row = table_get(store_table(store), key);
-	*debt = debt_from_json(row);
-	if (row)
-		store_delete(store, key);
-	return row != NULL;
+	store_delete(store, key);
 }
 
 json_t *
-subtask_row_children(const Table *table, const char *parent)
+subtask_row_get(const Table *table, const char *parent, const char *child)
+{
+	g_autofree char *key = row_key(parent, child);
+	return table_get(table, key);
+}
+
+json_t *
+subtask_rows(const Table *table, const char *parent)
 {
 	g_autofree char *prefix = row_key(parent, "");
 	g_autoptr(GPtrArray) rows = table_rows(table, prefix, 0);
-	json_t *names = json_array();
+	json_t *values = json_array();
 	for (guint i = 0; i < rows->len; i++)
-		json_array_append(names,
-		    json_object_get(((const Row *)rows->pdata[i])->value, "thread"));
-	return names;
+		json_array_append(values, ((const Row *)rows->pdata[i])->value);
+	return values;
+}
+
+static char *
+spend_key(const char *root)
+{
+	return id_key("subtask-spend/", root);
+}
+
+bool
+shared_spend_get(const Table *table, const char *root, SharedSpend *spend)
+{
+	g_autofree char *key = spend_key(root);
+	g_autoptr(json_t) row = table_get(table, key);
+	*spend = (SharedSpend){ spend_from_json(json_object_get(row, "root")),
+		spend_from_json(json_object_get(row, "subtasks")) };
+	return row != NULL;
+}
+
+void
+shared_spend_put(Store *store, const char *root, SharedSpend spend)
+{
+	g_autofree char *key = spend_key(root);
+	json_t *own = json_object(), *subtasks = json_object();
+	spend_add_to_json(own, spend.root);
+	spend_add_to_json(subtasks, spend.subtasks);
+	store_put(store, key, json_pack("{so so}", "root", own, "subtasks", subtasks));
+}
+
+void
+shared_spend_delete(Store *store, const char *root)
+{
+	g_autofree char *key = spend_key(root);
+	if (table_has(store_table(store), key))
+		store_delete(store, key);
 }

@@ -10,10 +10,11 @@
 #include "base/text.h"
 #include "daemon/events/events.h"
 #include "daemon/events/thread_names.h"
+#include "daemon/run/models.h"
+#include "daemon/run/subtasks.h"
 #include "daemon/timers/wake_quota.h"
 #include "daemon/tools/calls.h"
 #include "daemon/tools/urls.h"
-#include "state/subtask_row.h"
 
 #define MAX_DEPTH 3      /* of threads that threads start */
 #define DAILY_THREADS 20 /* for one origin */
@@ -69,7 +70,15 @@ schedule_inherit(const Call *call, ThreadSettings *settings, GError **err)
 	*settings = *call->settings;
 	if (json_array_size(wanted))
 		settings->tools = wanted;
-	return true;
+	const char *model = schedule_argument(call, "model");
+	settings->model = model ?: settings->model;
+	if (!model || models_has(call->desk->config, model))
+		return true;
+	g_autofree const char **names =
+	    json_keys(config_get(call->desk->config, "models"));
+	g_autofree char *list = g_strjoinv(", ", (char **)names);
+	return fail(err, EX_DATAERR, "model: leave it out%s%s",
+	    *list ? ", or give one of: " : "", list);
 }
 
 char *
@@ -92,6 +101,7 @@ plan_thread(const Call *call, ThreadSettings *settings, GError **err)
 		return fail(err, EX_DATAERR, "text: say what is to be done");
 	if (!schedule_inherit(call, settings, err))
 		return false;
+	settings->root = subtasks_root(call->thread, call->settings);
 	settings->parent = call->thread;
 	settings->origin = wake_quota_origin(call);
 	return ++settings->depth <= MAX_DEPTH ||
@@ -115,7 +125,7 @@ start_thread(const Call *call, GError **err)
 	g_autofree char *stem = schedule_name_for(call);
 	g_autofree char *thread = thread_name_new(call->desk, stem ?: "task");
 	g_autoptr(json_t) urls = urls_to_pass_on(call, schedule_argument(call, "text"));
-	subtask_row_put(call->desk->store, call->thread, thread, call->debt);
+	subtasks_add(call, thread);
 	events_accept(call->desk,
 	    &(Event){ .thread = thread,
 	        .source = "schedule",
@@ -127,7 +137,7 @@ start_thread(const Call *call, GError **err)
 	        .urls = urls,
 	        .settings = settings });
 	return g_strdup_printf(
-	    "Started thread %s. Its report comes here when it ends; do not poll.",
+	    "Started thread %s. Its report comes here when all that this run starts have ended; do not poll.",
 	    thread);
 }
 
@@ -197,7 +207,7 @@ const Builtin schedule_builtin = {
 	.description =
 	    "Have `text` done later: once in this thread (`at`: 2h, 18:00, Friday 9am, 2027-03-01 09:00) "
 	    "or repeatedly (`cron`; or `every`: 2w, from `start`). A repeating timer knows only its text. "
-	    "With no time, a separate thread does it now and reports back. Give a short `name`. "
+	    "With no time, a separate thread does it now; those started together report together. Give a short `name`. "
 	    "Or `list` timers, `cancel` one by name, or `replace` its time or text.",
 	/* clang-format off */
 	.parameters = JSON_TEXT({
@@ -211,6 +221,7 @@ const Builtin schedule_builtin = {
 			"cron": {"type": "string"},
 			"timezone": {"type": "string"},
 			"tools": {"type": "array", "items": {"type": "string"}},
+			"model": {"type": "string"},
 			"list": {"type": "boolean"},
 			"cancel": {"type": "string"},
 			"replace": {"type": "string"}

@@ -111,6 +111,18 @@ append_folder(Briefing *briefing)
 }
 
 static void
+append_models(Briefing *briefing)
+{
+	g_autofree const char **names =
+	    json_keys(config_get(briefing->desk->config, "models"));
+	g_autofree char *list = g_strjoinv(", ", (char **)names);
+	g_autofree char *line =
+	    g_strdup_printf("[nightdesk] Other models, for schedule: %s\n\n", list);
+	if (*list && !strstr(briefing->session->context->str, line))
+		g_string_append(briefing->out, line);
+}
+
+static void
 append_labels(Briefing *briefing)
 {
 	static const char *const words[2][2] = { { NULL, "private" },
@@ -243,6 +255,7 @@ briefing_add(Run *run, json_t *input, const Event *events, size_t count)
 	append_memory(&briefing,
 	    briefing.labels.tainted == before.tainted && !briefing.labels.private);
 	append_folder(&briefing);
+	append_models(&briefing);
 	append_agenda(&briefing);
 	append_sent(&briefing);
 	append_section(&briefing, "What the owner may be answering", messages);

@@ -5,6 +5,7 @@
 #include "daemon/approvals/requests.h"
 #include "daemon/events/events.h"
 #include "daemon/run/scheduler.h"
+#include "daemon/run/subtasks.h"
 #include "state/event_row.h"
 #include "state/spend_row.h"
 
@@ -81,6 +82,7 @@ static void
 book(Desk *desk, const ThreadSettings *settings, Spend amount)
 {
 	add_spend(desk, NULL, amount);
+	subtasks_charge(desk, settings, amount);
 	if (payer(settings))
 		add_spend(desk, payer(settings), amount);
 }

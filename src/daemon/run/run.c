@@ -14,6 +14,7 @@
 #include "daemon/events/events.h"
 #include "daemon/outbox/send.h"
 #include "daemon/run/budget.h"
+#include "daemon/run/subtasks.h"
 #include "daemon/tools/calls.h"
 #include "state/replay.h"
 
@@ -312,6 +313,8 @@ run_start(Run *run, ThreadRow *row)
 		    json_pack("{ss}", "limit",
 		        row->hold.kind == HOLD_THREAD ? "thread" : "run"));
 
+	if (row->granted && row->hold.kind == HOLD_THREAD)
+		subtasks_grant(run->desk, run->thread);
 	run->was_held = row->hold.kind;
 	thread_row_set_hold(row, NO_HOLD);
 	row->granted = row->interrupted = false;

@@ -12,7 +12,7 @@
 #include "daemon/outbox/send.h"
 #include "daemon/run/run.h"
 #include "daemon/run/run_message.h"
-#include "state/subtask_row.h"
+#include "daemon/run/subtasks.h"
 
 /* A stall that is over sooner than this is not worth forwarding urgent events for. */
 #define BRIEF (30 * G_TIME_SPAN_SECOND)
@@ -86,35 +86,6 @@ commit(const Run *run, State state)
 		    progress->steps, tokens, cost);
 }
 
-static void
-report_to_parent(const Run *run, State state, const char *reason)
-{
-	const Thread *thread = run->thread;
-	const char *parent = thread->settings->parent,
-	           *closing = thread_closing_text(thread);
-	if (!parent || !state_is_final(state))
-		return;
-	g_autofree char *text =
-	    g_strdup_printf("The thread %s that you started has %s: %s", thread->name,
-	        state == STATE_CANCELLED ? "been cancelled" : state_name(state),
-	        reason        ? reason
-	            : closing ? closing
-	                      : "it had nothing to say.");
-	Debt debt;
-	bool awaited = subtask_row_take(run->desk->store, parent, thread->name, &debt);
-	if (state != STATE_CANCELLED ||
-	    (awaited && scheduler_is_active(run->desk, parent)))
-		events_accept(run->desk,
-		    &(Event){ .thread = parent,
-		        .source = "schedule",
-		        .debt = debt,
-		        .text = text,
-		        .own = true,
-		        .tainted = thread->session.tainted,
-		        .private = thread->session.private,
-		        .personal = thread->session.personal });
-}
-
 static bool
 row_waits(const ThreadRow *row)
 {
@@ -136,7 +107,7 @@ end(Run *run, ThreadRow *row, State state, const char *reason, bool broken)
 	if (thread->run.steps && thread->session.tainted &&
 	    json_array_size(thread->session.message.texts))
 		desk_count(desk, "runs_addressed", 1);
-	report_to_parent(run, state, reason);
+	subtasks_run_ended(desk, thread, state, reason);
 	run_record(run, "end",
 	    json_pack("{ss sI sO so*}", "state", state_name(state), "time",
 	        (json_int_t)now, "events", thread->run.events, "broken",
@@ -146,9 +117,10 @@ end(Run *run, ThreadRow *row, State state, const char *reason, bool broken)
 	/* A failed or stopped run keeps the wait that an earlier run began. */
 	bool keeps =
 	    state == STATE_CANCELLED ? run->spares : state == STATE_FAILED && !broken;
-	if (keeps && row_waits(row)) {
+	g_autofree char *awaited = keeps ? subtasks_awaited(desk, thread) : NULL;
+	if (keeps && (awaited || row_waits(row))) {
 		state = STATE_WAITING_EVENT;
-		reason = NULL;
+		reason = awaited;
 		run_enter(run, state, reason);
 	}
 	thread_row_set(row, state, now, reason);
@@ -185,9 +157,9 @@ release_events(Run *run, const char *reason)
 	}
 }
 
-/* The state in which a finished run leaves its thread. Sets *reason for a deferral. */
+/* The state in which a finished run leaves its thread. It may set *reason. */
 static State
-resting_state(const Thread *thread, const ThreadRow *row, char **reason)
+resting_state(const Desk *desk, const Thread *thread, const ThreadRow *row, char **reason)
 {
 	for (DeferralReason why = DEFERRAL_NONE + 1; why < DEFERRAL_COUNT; why++) {
 		g_autoptr(json_t) ids = thread_deferred_ids(thread, why);
@@ -197,7 +169,8 @@ resting_state(const Thread *thread, const ThreadRow *row, char **reason)
 		*reason = g_strconcat(deferral_noun(why), " ", list, NULL);
 		return deferral_state(why);
 	}
-	return row_waits(row) ? STATE_WAITING_EVENT : STATE_COMPLETED;
+	*reason = subtasks_awaited(desk, thread);
+	return *reason || row_waits(row) ? STATE_WAITING_EVENT : STATE_COMPLETED;
 }
 
 /* The owner must not be left to wonder whether a message was heard. */
@@ -242,7 +215,7 @@ run_finish(Run *run)
 		messages_all_clear(desk, "dead");
 
 	g_autofree char *reason = NULL;
-	State state = resting_state(thread, row, &reason);
+	State state = resting_state(desk, thread, row, &reason);
 	end(run, row, state, reason, false);
 }
 

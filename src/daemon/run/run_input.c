@@ -13,6 +13,7 @@
 #include "daemon/run/prompts.h"
 #include "daemon/run/run.h"
 #include "daemon/tools/folders.h"
+#include "state/job_row.h"
 
 /* One run takes so many events, or so many bytes of different ones; the rest get the
  * next. */
@@ -139,14 +140,23 @@ run_renew_prompt(Run *run, bool tainted, const ThreadSettings *settings)
 	run_record(run, "prompt", prompt_fields(run, tainted, settings));
 }
 
+/* A fresh session would move the files of a job from under it. */
+static bool
+has_jobs(const Run *run)
+{
+	g_autoptr(json_t) jobs = job_rows(run->desk->table, run->thread->name);
+	return json_array_size(jobs) > 0;
+}
+
 static void
 choose_session(Run *run, const EventBatch *batch)
 {
 	const Thread *thread = run->thread;
 	const Session *session = &thread->session;
-	bool resting = state_is_final(run->woke_from) ||
-	    (run->woke_from == STATE_WAITING_EVENT && !batch->awaited);
-	bool stale = resting && desk_now(run->desk) - thread->active > STALE;
+	bool resting = !batch->awaited &&
+	    (state_is_final(run->woke_from) || run->woke_from == STATE_WAITING_EVENT);
+	bool stale =
+	    resting && desk_now(run->desk) - thread->active > STALE && !has_jobs(run);
 	if (!session->prompt ||
 	    (!is_open(thread) && (stale || session->broken || session->dismissed))) {
 		/* Reset the thread's budget, or main would reach it however little is

@@ -9,6 +9,7 @@
 #include "daemon/run/budget.h"
 #include "daemon/run/prompts.h"
 #include "daemon/run/run.h"
+#include "daemon/run/subtasks.h"
 #include "daemon/tools/folders.h"
 
 #define FIRST_RETRY (500 * G_TIME_SPAN_MILLISECOND)
@@ -170,7 +171,7 @@ own_question(const Run *run, Hold *hold)
 	    &thread->run, wall_clock_awake(run->desk->clock) - run->started, &limits);
 	char *question = runaway
 	    ? g_strdup_printf("%s was stopped, as %s. Let it go on?", whose, runaway)
-	    : budget_question(whose, thread->spent, limits.thread);
+	    : budget_question(whose, subtasks_spent(run->desk, thread), limits.thread);
 	*hold =
 	    question ? (Hold){ runaway ? HOLD_RUN : HOLD_THREAD, thread->name } : NO_HOLD;
 	return question;

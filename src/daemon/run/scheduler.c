@@ -7,8 +7,9 @@
 #include "daemon/run/budget.h"
 #include "daemon/run/models.h"
 #include "daemon/run/run.h"
+#include "daemon/run/subtasks.h"
+#include "daemon/tools/jobs.h"
 #include "state/blockers.h"
-#include "state/subtask_row.h"
 #include "sys/alarm.h"
 #include "sys/fd_limit.h"
 
@@ -418,12 +419,11 @@ select_rows(const Desk *desk, const char *thread, const char *timer)
 static void
 cancel_with_subtasks(Desk *desk, const char *thread)
 {
-	g_autoptr(json_t) children = subtask_row_children(desk->table, thread);
-	for (size_t i = 0; i < json_array_size(children); i++) {
-		const char *child = json_string_value(json_array_get(children, i));
-		subtask_row_take(desk->store, thread, child, &(Debt){ DEBT_NONE });
-		cancel_with_subtasks(desk, child);
-	}
+	g_autoptr(json_t) children = subtasks_drop(desk, thread);
+	for (size_t i = 0; i < json_array_size(children); i++)
+		cancel_with_subtasks(
+		    desk, json_string_value(json_array_get(children, i)));
+	jobs_cancel_thread(desk, thread);
 	Run *run = scheduler_is_active(desk, thread) ? open_run(desk, thread) : NULL;
 	if (run)
 		run_cancel(run);

@@ -1,0 +1,119 @@
+"""Sub-tasks: named, on any model, reporting together, within their parent's budget."""
+
+import json
+
+from harness import until
+from scripted import Call, Reply
+from test_folders import memory, sh
+
+
+def task(name, **more):
+    return Call("schedule", name=name, text=f"Task {name}.", **more)
+
+
+def play(desk, **scripts):
+    """Each thread follows the script whose name is in its first input."""
+    scripts = {name: list(script) for name, script in scripts.items()}
+
+    def act(request):
+        first = json.dumps(json.loads(request.raw)["messages"][:2])
+        name = next(name for name in scripts if f"Task {name}." in first)
+        return scripts[name].pop(0)
+
+    desk.model.otherwise = act
+    desk.drop("Task main.")
+
+
+def inputs(desk):
+    return [r["text"] for r in desk.transcript() if r["type"] == "input" and "events" in r]
+
+
+def test_the_parent_is_woken_once_with_every_result(desk):
+    play(
+        desk,
+        main=[task("quick"), sh("sleep 0.2"), task("slow"), "Working.", "1 and 2."],
+        quick=["One."],
+        slow=[sh("sleep 0.3"), "Two."],
+    )
+    desk.run()
+    _, reports = inputs(desk)
+    assert "quick-" in reports and "One." in reports and "Two." in reports
+    assert desk.texts() == ["Working.", "1 and 2."]
+
+
+def test_a_sub_task_that_waits_holds_up_none_of_a_later_run(desk):
+    play(
+        desk,
+        main=[task("long"), "Started.", task("short"), "Asked.", "Got it."],
+        long=[Call("wait", key="never")],
+        short=["Here."],
+    )
+    desk.run()
+    desk.drop("And another.")
+    desk.run()
+    assert desk.texts("reply") == ["Started.", "Asked.", "Got it."]
+
+
+def test_a_sub_task_reports_only_after_its_own_sub_tasks_and_jobs(desk):
+    play(
+        desk,
+        main=[task("middle"), "Working.", "42."],
+        middle=[task("inner"), "Delegated.", "The answer is 42."],
+        inner=[sh("sleep 0.2; echo 42", background=True), "Counting.", "It is 42."],
+    )
+    desk.run()
+    _, report = inputs(desk)
+    assert "The answer is 42." in report and desk.texts()[-1] == "42."
+
+
+def test_a_sub_task_may_use_another_model(desk, model):
+    desk.configure(models={"small": desk.config["model"] | {"name": "tiny"}})
+    play(desk, main=[task("a", model="huge"), task("a", model="small"), "Ok.", "Ok."], a=["Done."])
+    desk.run()
+    assert "give one of: small" in model.requests[1].last and "small" in model.requests[0].last
+    assert [json.loads(r.raw)["model"] for r in model.requests].count("tiny") == 1
+
+
+def test_labels_come_back_with_the_reports(desk):
+    desk.write("memory/private/pin.md", "It is 9912.")
+    play(
+        desk,
+        main=[Reply(task("a"), task("b")), "Working.", "Done."],
+        a=[sh("true", shared=True), "Read."],
+        b=[memory("view", "/memories/private/pin.md"), "9912."],
+    )
+    desk.run()
+    [woken] = [r for r in desk.transcript() if r["type"] == "input" and "9912" in r["text"]]
+    assert woken["tainted"] and woken["private"]
+
+
+def test_sub_tasks_spend_from_their_parents_limit(desk, model):
+    def costly(*parts):
+        return Reply(*parts, usage=(400, 0))
+
+    desk.configure(limits={"thread_tokens": 1000}, workers=1)
+    play(
+        desk,
+        main=[costly(task("a")), costly("Working."), costly("Done.")],
+        a=[costly(sh("true")), costly("Counted.")],
+    )
+    desk.run()
+    [request] = desk.pending()
+    assert "has used 1200 tokens" in request.read_text() and len(model.requests) == 3
+    desk.decide(request)
+    desk.run()
+    assert desk.texts("reply") == ["Working.", "Done."]
+
+
+def test_cancelling_the_parent_ends_sub_tasks_and_their_jobs(desk):
+    play(
+        desk,
+        main=[Reply(task("a"), task("b")), "Working."],
+        a=[sh("sleep 600", background=True), "Started."],
+        b=["Done."],
+    )
+    desk.start()
+    until(lambda: [t["state"] for t in desk.json("status")["threads"]] == ["waiting_event"])
+    desk.cli("cancel", "main")
+    until(lambda: not desk.json("status")["threads"])
+    assert desk.json("status")["jobs"] == [] and len(inputs(desk)) == 1
