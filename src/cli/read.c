@@ -3,28 +3,45 @@
  */
 #include <errno.h>
 #include <stdio.h>
+#include <unistd.h>
 
 #include "base/file.h"
 #include "base/layout.h"
 #include "base/message.h"
 #include "base/text.h"
 #include "cli/commands.h"
+#include "markdown/styled.h"
+
+/* A pipe gets the text as it was written. */
+static char *
+shown_text(const Message *message)
+{
+	if (!message->markdown || !isatty(STDOUT_FILENO))
+		return g_strchomp(text_plain(message->text));
+	g_autoptr(StyledText) styled = styled_from_markdown(message->text);
+	return styled_render(
+	    styled, *cli_style(STYLE_BOLD) ? styled_write_ansi : styled_write_plain);
+}
 
 static void
-print_message(const Note *note, GTimeZone *zone, bool first)
+print_message(const Cli *cli, const Note *note, GTimeZone *zone, bool first)
 {
 	Message message = message_from_note(note);
 	g_autofree char *when = time_format_as(message.time, zone, "%a %F %R");
 	g_autofree char *thread = text_line(message.thread ? message.thread : "", 60);
 	g_autofree char *did = strings_join(message.did, ", ");
 	g_autofree char *saw = message_saw_line(message.saw);
-	g_autofree char *rest = g_strdup_printf("%s%s%s%s%s", g_strchomp(note->body),
-	    saw ? "\n" : "", saw ?: "", *did ? "\ndid: " : "", did);
-	g_autofree char *plain = text_plain(rest);
-	printf("%s%s%s  %s  %s%s%s\n%s\n", first ? "" : "\n", cli_style(STYLE_BOLD), when,
-	    message_kind_name(message.kind), thread,
+	g_autoptr(GString) rest = g_string_new(NULL);
+	for (size_t i = 0; i < json_array_size(message.files); i++)
+		g_string_append_printf(rest, "\nfile: %s/%s", cli->path,
+		    json_string_value(json_array_get(message.files, i)) ?: "");
+	g_string_append_printf(
+	    rest, "%s%s%s%s", saw ? "\n" : "", saw ?: "", *did ? "\ndid: " : "", did);
+	g_autofree char *text = shown_text(&message), *plain = text_plain(rest->str);
+	printf("%s%s%s  %s  %s%s%s\n%s%s\n", first ? "" : "\n", cli_style(STYLE_BOLD),
+	    when, message_kind_name(message.kind), thread,
 	    message.priority == PRIORITY_HIGH ? "  high priority" : "",
-	    cli_style(STYLE_PLAIN), plain);
+	    cli_style(STYLE_PLAIN), text, plain);
 }
 
 static bool
@@ -76,7 +93,7 @@ cmd_read(Cli *cli, GError **err)
 			field_set_str(note->front->root, "text", g_strchomp(note->body));
 			json_array_append(list, note->front->root);
 		} else {
-			print_message(note, zone, !shown->len);
+			print_message(cli, note, zone, !shown->len);
 		}
 		g_ptr_array_add(shown, names->pdata[i]);
 	}

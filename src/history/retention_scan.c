@@ -10,6 +10,7 @@
 #include "base/json.h"
 #include "base/kept.h"
 #include "base/layout.h"
+#include "base/message.h"
 #include "base/transcript.h"
 
 /* Files removed in one transaction, during which the store does nothing else. */
@@ -222,6 +223,42 @@ find_aged(RetentionScan *scan, const GPtrArray *transcripts)
 	}
 }
 
+static void
+spare_named_by_messages(RetentionScan *scan, GHashTable *ids, const char *folder)
+{
+	g_autoptr(GPtrArray) names = file_list(scan->root, folder);
+	for (guint i = 0; g_hash_table_size(ids) && i < names->len; i++) {
+		g_autofree char *path = g_build_filename(folder, names->pdata[i], NULL);
+		g_autofree char *text = file_read_text(scan->root, path, 64 * MIB, NULL);
+		remove_mentioned(ids, text ?: "");
+	}
+}
+
+/* A message's files stay while it is unread or undelivered. A later scan removes their
+ * folder. */
+static void
+expire_message_files(RetentionScan *scan)
+{
+	g_autoptr(GPtrArray) ids = file_list(scan->root, MESSAGE_FILES_DIR);
+	g_autoptr(GHashTable) unnamed = g_hash_table_new(g_str_hash, g_str_equal);
+	for (guint i = 0; i < ids->len; i++)
+		g_hash_table_add(unnamed, ids->pdata[i]);
+	spare_named_by_messages(scan, unnamed, OUTBOX_DIR "/queue");
+	spare_named_by_messages(scan, unnamed, OUTBOX_DIR "/new");
+	spare_named_by_messages(scan, unnamed, OUTBOX_DIR "/dead");
+	for (guint i = 0; i < ids->len; i++) {
+		g_autofree char *folder =
+		    g_build_filename(MESSAGE_FILES_DIR, ids->pdata[i], NULL);
+		struct stat status;
+		if (!g_hash_table_contains(unnamed, ids->pdata[i]) ||
+		    fstatat(scan->root, folder, &status, 0) < 0)
+			continue;
+		if (status.st_mtime * G_TIME_SPAN_SECOND + G_TIME_SPAN_HOUR < scan->now)
+			unlinkat(scan->root, folder, AT_REMOVEDIR);
+		partition_by_age(scan, folder, scan->expired, NULL);
+	}
+}
+
 void
 retention_scan_run(RetentionScan *scan)
 {
@@ -229,6 +266,7 @@ retention_scan_run(RetentionScan *scan)
 	partition_by_age(scan, THREADS_DIR, scan->expired, transcripts);
 	find_aged(scan, transcripts);
 	partition_by_age(scan, OUTBOX_DIR "/cur", scan->expired, NULL);
+	expire_message_files(scan);
 
 	/* Prompts and media stay while a transcript names them: its replay needs them. */
 	g_autoptr(GPtrArray) parts = g_ptr_array_new_with_free_func(g_free);

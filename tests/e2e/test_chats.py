@@ -112,7 +112,7 @@ def test_a_path_or_a_forward_is_no_verb(desk, model, chat):
 
 @pytest.mark.parametrize("label", ["Always", "Trust"])
 def test_a_request_held_only_for_taint_can_be_settled_for_good(desk, model, chat, label):
-    desk.tool("look", "echo seen", risk="L0", sandbox="none")
+    desk.tool("look", "echo seen", risk="L0", hosts={"127.0.0.1:9": {}})
     for _ in range(2):
         model.say(Call("look"))
         desk.drop("Look it up.", trust="external", thread="main", kind="message")

@@ -8,8 +8,9 @@
 const Target *const targets[] = { &note_target, &time_target, &timer_target, &tool_target,
 	&drop_target, &request_target, &sse_target, &anthropic_target, &openai_target,
 	&responses_target, &mcp_target, &mcp_http_target, &proxy_target, &webhook_target,
-	&telegram_target, &mail_target, &page_target, &office_target, &schema_target,
-	&charset_target, &log_target, &transcript_target, NULL };
+	&telegram_target, &matrix_target, &markdown_target, &mail_target, &page_target,
+	&office_target, &schema_target, &charset_target, &log_target, &transcript_target,
+	NULL };
 
 static const char *const oddities[] = { "null", "true", "0", "-1", "0.5", "1e300",
 	"9223372036854775807", "-9223372036854775808", "99999999999999999999", "\"\"",

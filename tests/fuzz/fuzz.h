@@ -23,8 +23,8 @@ typedef struct {
 extern const Target note_target, time_target, timer_target, tool_target, drop_target,
     request_target, sse_target, anthropic_target, openai_target, responses_target,
     mcp_target, mcp_http_target, proxy_target, webhook_target, telegram_target,
-    mail_target, page_target, office_target, schema_target, charset_target, log_target,
-    transcript_target;
+    matrix_target, markdown_target, mail_target, page_target, office_target,
+    schema_target, charset_target, log_target, transcript_target;
 
 /* Ends in NULL. */
 extern const Target *const targets[];

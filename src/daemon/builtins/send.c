@@ -3,6 +3,7 @@
  */
 #include "base/text.h"
 #include "base/when.h"
+#include "daemon/builtins/send_files.h"
 #include "daemon/run/run_message.h"
 #include "daemon/tools/call.h"
 
@@ -36,12 +37,24 @@ run_send(Call *call)
 		call_fail(call, "Nothing was sent: the text is empty.");
 		return;
 	}
+	g_autoptr(GError) err = NULL;
+	g_autoptr(json_t) sizes = json_array(),
+	                  files = send_files_copy(call, sizes, &err);
+	if (!files) {
+		call_fail(call, "Nothing was sent: %s.", err->message);
+		return;
+	}
 	g_autofree char *brief = text_is_blank(topic) ? NULL : text_line(topic, 60);
-	Dispatched status = run_send_message(call->desk, call->context,
-	    &(Message){ .text = text,
-	        .topic = brief,
-	        .priority = priority_from_name(field_str(call->args, "priority")) });
-	g_autofree char *result = describe(call->desk, status);
+	Message message = { .thread = call->thread,
+		.kind = call->context->run.answering ? MESSAGE_REPLY : MESSAGE_UPDATE,
+		.text = text,
+		.topic = brief,
+		.files = json_array_size(files) ? files : NULL,
+		.priority = priority_from_name(field_str(call->args, "priority")) };
+	g_autofree char *fate =
+	    describe(call->desk, run_send_message(call->desk, call->context, &message));
+	g_autofree char *remarks = send_files_remarks(call->desk, &message, sizes);
+	g_autofree char *result = g_strconcat(fate, remarks, NULL);
 	call_finish(call, &(Outcome){ .text = result });
 }
 
@@ -51,6 +64,7 @@ const Builtin send_builtin = {
 	.description = "Tell the owner something. high priority wakes them at night; low waits for a digest. A topic is raised once a day, unless high; a later message on it replaces a held one.",
 	.parameters = JSON_TEXT({"type": "object", "required": ["text"], "properties": {
 		"text": {"type": "string"},
+		"files": {"type": "array", "items": {"type": "string"}, "description": "Paths in your folder"},
 		"priority": {"type": "string", "enum": ["low", "normal", "high"]},
 		"topic": {"type": "string"}}}),
 	.run = run_send,

@@ -12,6 +12,7 @@
 #include "daemon/run/budget.h"
 #include "daemon/run/models.h"
 #include "daemon/run/scheduler.h"
+#include "daemon/sources/verbs.h"
 #include "daemon/sources/webhooks.h"
 #include "daemon/timers/timers.h"
 #include "daemon/tools/jobs.h"
@@ -47,6 +48,7 @@ static const struct {
 	{ "run-timer", control_run_timer },
 	{ "spent", control_spent },
 	{ "step-aside", control_step_aside },
+	{ "verb", control_verb },
 };
 
 static PauseScope
