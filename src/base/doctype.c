@@ -5,6 +5,7 @@
 #include "base/charset.h"
 #include "base/error.h"
 #include "base/file.h"
+#include "base/lines.h"
 #include "base/media.h"
 #include "base/text.h"
 
@@ -53,6 +54,10 @@ has_signature(const Format *format, GBytes *bytes)
 {
 	size_t size = 0;
 	const char *start = g_bytes_get_data(bytes, &size), *member = format->member;
+	if (size >= strlen(BOM) && memcmp(start, BOM, strlen(BOM)) == 0) {
+		start += strlen(BOM);
+		size -= strlen(BOM);
+	}
 	if (!format->signature || size < strlen(format->signature) ||
 	    memcmp(start, format->signature, strlen(format->signature)) != 0)
 		return false;

@@ -222,6 +222,23 @@ run(const char *command, const char *extension, GBytes *input, const char *packa
 	    decoded.remark ?: "", decoded.remark ? "\n" : "", decoded.text, NULL);
 }
 
+/* unrtf drops the bytes past ASCII that some programs write bare, so they are escaped. */
+static GBytes *
+escape_rtf(GBytes *bytes)
+{
+	size_t size = 0;
+	const char *start = g_bytes_get_data(bytes, &size), *end = start + size;
+	if (memmem(start, size, "\\bin", 4))
+		return g_bytes_ref(bytes);
+	GString *out = g_string_sized_new(size);
+	for (const char *p = memchr(start, '{', size) ?: start; p < end; p++)
+		if ((guchar)*p < 0x80)
+			g_string_append_c(out, *p);
+		else
+			g_string_append_printf(out, "\\'%02x", (guchar)*p);
+	return g_string_free_to_bytes(out);
+}
+
 char *
 convert_document(const char *kind, GBytes *bytes, Reading *reading, GError **err)
 {
@@ -234,8 +251,10 @@ convert_document(const char *kind, GBytes *bytes, Reading *reading, GError **err
 		    converter->limit);
 		return NULL;
 	}
+	g_autoptr(GBytes) input =
+	    g_str_equal(kind, "rtf") ? escape_rtf(bytes) : g_bytes_ref(bytes);
 	g_autofree char *output = converter->command
-	    ? run(converter->command, kind, bytes, converter->package, reading, err)
+	    ? run(converter->command, kind, input, converter->package, reading, err)
 	    : g_strdup("");
 	if (!output)
 		return NULL;

@@ -43,7 +43,8 @@ static const struct {
 static bool
 has_prefix(const xmlNode *node)
 {
-	return (node->ns && node->ns->prefix) || strchr((const char *)node->name, ':');
+	return node->type == XML_ELEMENT_NODE &&
+	    ((node->ns && node->ns->prefix) || strchr((const char *)node->name, ':'));
 }
 
 /* By xml:base, where the feed has one. */

@@ -79,6 +79,8 @@ repair_reference(const GMatchInfo *match, GString *out, G_GNUC_UNUSED void *data
 static char *
 with_repaired_references(const char *html)
 {
+	if (!strstr(html, "&#1") && !strstr(html, "&#5"))
+		return g_strdup(html);
 	g_autoptr(GRegex) regex = g_regex_new(
 	    "&#(?|(12[89]|1[345]\\d);|(55[2-9]\\d\\d|56[0-3]\\d\\d);&#(56[3-9]\\d\\d|57[0-3]\\d\\d);)",
 	    G_REGEX_RAW, 0, NULL);

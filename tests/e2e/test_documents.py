@@ -100,7 +100,8 @@ def test_slides_come_in_order_with_their_tables_and_notes(desk, model):
 
 def test_rtf_is_read_in_its_code_page(desk, model):
     rtf = r"{\rtf1\ansi\ansicpg1251{\fonttbl{\f0\fcharset204 A;}}\f0 \'c4\'e0 \u-10179?\u-8704?}"
-    assert "Да 😀" in shown(desk, model, "a.rtf", rtf)
+    bare = rtf.encode().replace(rb"\'e0", b"\xe0")
+    assert "Да 😀" in shown(desk, model, "a.rtf", bare)
 
 
 @pytest.mark.skipif(not shutil.which("soffice"), reason="LibreOffice is used only if it is there")

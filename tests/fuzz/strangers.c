@@ -105,7 +105,7 @@ const Target page_target = { "page", check_page, SEEDS(
 	"\n{'version': 'https://jsonfeed.org/version/1.1', 'title': 'a', 'items': [\n{'id': 1, 'url': '/a', 'content_html': '<p>a', "
 	"'authors': [{'name': 'a'}], 'tags': ['a'], 'attachments': [{'url': 'b', 'mime_type': 'a/b'}]}]}",
 	"\n<rss xmlns:m='m'><channel xml:base='/c/'>\n<item><m:group><m:title>a</m:title><m:content url='a'><m:description>b</m:description></m:content></m:group>\n"
-	"<content mode='base64'>YQ==</content><category term='a'/><enclosure url='a' type='a/b'/></item></channel></rss>",
+	"<content mode='base64'>YQ==</content><![CDATA[a]]><category term='a'/><enclosure url='a' type='a/b'/></item></channel></rss>",
 	"text/calendar\nBEGIN:VCALENDAR\nMETHOD:REQUEST\nBEGIN:VEVENT\nSUMMARY:a\\, b\nDTSTART;TZID=Europe/Berlin:20270301T090000\n"
 	"DTEND;VALUE=DATE:20270302\nRRULE:FREQ=WEEKLY\nATTENDEE;CN='a';PARTSTAT=ACCEPTED:mailto:a@b\nEND:VEVENT\nEND:VCALENDAR\n",
 	"text/plain; charset=shift_jis\n\x82\xa0\r\n") };
