@@ -23,8 +23,8 @@ static const char not_commands[] =
     "(?<!\\S)#[^\\n]*|\\w=\\([^)]*\\)|\\(\\(.*?\\)\\)|\\[\\[.*?\\]\\]|^[ \\t]*[\\w*|.-]+(?: *\\| *[\\w*.-]+)*\\)";
 
 static const char command_word[] =
-    "(?:^|[;|&]|\\$\\(|\\b(?:if|then|else|do|exec|while|until) )[ \\t]*(?:\\$ )?(?:\\w+=\\S* +)*(" PROGRAM
-    ")(?=[ \\t;]|$)";
+    "(?:^|[;|&]|\\$\\()[ \\t]*(?:(?:if|elif|then|else|do|exec|while|until|!|\\$) +)*+"
+    "(?:\\w+=\\S* +)*(" PROGRAM ")(?=[ \\t;]|$)";
 
 /* The first group of each match. */
 static json_t *

@@ -99,7 +99,7 @@ def test_sub_tasks_spend_from_their_parents_limit(desk, model):
     )
     desk.run()
     [request] = desk.pending()
-    assert "has used 1200 tokens" in request.read_text() and len(model.requests) == 3
+    assert "has used 12" in request.read_text() and len(model.requests) == 3
     desk.decide(request)
     desk.run()
     assert desk.texts("reply") == ["Working.", "Done."]

@@ -170,7 +170,7 @@ place_in_work(const Call *call, const char *work, const char *given)
 	g_autofree char *folder = workdir_path(work, call->folder);
 	g_autofree char *typed_work = g_build_filename(call->desk->path, "work", NULL);
 	const char *in_work = path_within(given + (*given == '/'), "work");
-	g_autofree char *path = g_canonicalize_filename(given, folder);
+	g_autofree char *path = sandbox_expand(folder, given);
 	const char *place = path_within(path, work) ?: path_within(path, typed_work);
 	if (in_work && (*given != '/' || !place)) {
 		g_free(path);
