@@ -53,7 +53,7 @@ layout_check_spool(int root, GError **err)
 	static const char *const folders[] = { INBOX_DIR, INBOX_DIR "/new",
 		INBOX_DIR "/cur", INBOX_DIR "/dead", OUTBOX_DIR, OUTBOX_DIR "/queue",
 		OUTBOX_DIR "/new", OUTBOX_DIR "/cur", OUTBOX_DIR "/dead", THREADS_DIR,
-		PROMPTS_DIR, MEDIA_DIR, CONTROL_DIR, STAGE_DIR, NULL };
+		PROMPTS_DIR, MEDIA_DIR, CONTROL_DIR, LIVE_DIR, STAGE_DIR, NULL };
 	return refuse_links(root, folders, err);
 }
 
@@ -93,6 +93,7 @@ layout_make_dirs(int root, GError **err)
 		OUTBOX_DIR "/dead",
 		THREADS_DIR,
 		CONTROL_DIR,
+		LIVE_DIR,
 		CACHE_DIR,
 		STAGE_DIR,
 		"memory/private",

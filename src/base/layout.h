@@ -17,6 +17,7 @@
 #define PROMPTS_DIR "spool/prompts"
 #define MEDIA_DIR "spool/media"
 #define CONTROL_DIR "spool/control"
+#define LIVE_DIR "spool/live"
 #define CACHE_DIR "spool/cache"
 #define STAGE_DIR "spool/stage"
 #define LOG_FILE "spool/log"

@@ -196,6 +196,32 @@ secrets_redact(const Secrets *secrets, const char *text)
 	return redacted;
 }
 
+/* Where form, or as much of it as there is room for, lies across cut; or else cut. */
+static size_t
+start_across(const char *form, const char *bytes, size_t size, size_t cut)
+{
+	size_t length = strlen(form);
+	for (size_t at = cut - MIN(cut, length - 1); at < cut; at++)
+		if (bytes[at] == *form &&
+		    memcmp(bytes + at, form, MIN(length, size - at)) == 0)
+			return at;
+	return cut;
+}
+
+size_t
+secrets_boundary(const Secrets *secrets, const char *bytes, size_t size, size_t limit)
+{
+	/* Secrets may overlap, so a cut that has moved is checked again. */
+	for (size_t before = G_MAXSIZE; limit < before;) {
+		before = limit;
+		for (guint i = 0; i < secrets->forms->len; i++)
+			limit = start_across(
+			    g_array_index(secrets->forms, SecretForm, i).text, bytes,
+			    size, limit);
+	}
+	return limit;
+}
+
 char *
 secrets_quote(const Secrets *secrets, const char *text, size_t max)
 {

@@ -36,6 +36,13 @@ const char *secrets_find_in(const Secrets *secrets, GBytes *bytes);
 /* A copy of text with [secret NAME] for each secret, plain or in a common encoding. */
 char *secrets_redact(const Secrets *secrets, const char *text);
 
+/*
+ * The last offset up to limit at which text that is still growing can be cut: within no
+ * secret, nor within what more bytes may make one.
+ */
+size_t secrets_boundary(
+    const Secrets *secrets, const char *bytes, size_t size, size_t limit);
+
 /* text_line(), redacted first: half a secret cannot be found. secrets may be NULL. */
 char *secrets_quote(const Secrets *secrets, const char *text, size_t max);
 

@@ -12,26 +12,26 @@
 #include "base/transcript.h"
 #include "cli/commands.h"
 #include "cli/names.h"
+#include "cli/show.h"
 #include "daemon/main/parts.h"
 #include "model/model.h"
 #include "state/replay.h"
 
-typedef struct {
-	GTimeZone *zone;
-	gint64 input, cached, output;
-	double cost;
-} UsageTotals;
+void
+show_heading(Time at, const UsageTotals *totals, const char *title, bool external)
+{
+	g_autofree char *when = time_format_as(at, totals->zone, "%F %T"),
+	                *line = text_line(title, 300);
+	printf("%s%s%s  %s%s%s%s\n", cli_style(STYLE_FAINT), when, cli_style(STYLE_PLAIN),
+	    cli_style(STYLE_BOLD), line, cli_style(STYLE_PLAIN),
+	    external ? " (external)" : "");
+}
 
 static void
 print_entry(
     const json_t *record, const UsageTotals *totals, const char *title, const char *text)
 {
-	Time at = record_time(record);
-	g_autofree char *when = time_format_as(at, totals->zone, "%F %T"),
-	                *line = text_line(title, 300);
-	printf("%s%s%s  %s%s%s%s\n", cli_style(STYLE_FAINT), when, cli_style(STYLE_PLAIN),
-	    cli_style(STYLE_BOLD), line, cli_style(STYLE_PLAIN),
-	    field_bool(record, "tainted") ? " (external)" : "");
+	show_heading(record_time(record), totals, title, field_bool(record, "tainted"));
 	g_autofree char *plain = g_strchomp(text_plain(text ? text : ""));
 	g_auto(GStrv) lines = g_strsplit(plain, "\n", -1);
 	for (char **each = lines; *each; each++)
@@ -69,8 +69,8 @@ title_of(const json_t *record)
 	    g_string_append(title, field_bool(record, "error") ? " (error)" : ""), FALSE);
 }
 
-static void
-print_record(const json_t *record, UsageTotals *totals)
+void
+show_record(const json_t *record, UsageTotals *totals)
 {
 	const json_t *usage = json_object_get(record, "usage");
 	totals->input += field_int(usage, "input");
@@ -88,20 +88,36 @@ print_record(const json_t *record, UsageTotals *totals)
 		print_entry(record, totals, title, field_str(record, "text"));
 }
 
-static void
-print_thread(const Cli *cli, Transcript *transcript)
+void
+show_totals(const UsageTotals *totals)
+{
+	printf("%" G_GINT64_FORMAT
+	       " tokens in, %.0f%% of them from the cache; %" G_GINT64_FORMAT
+	       " out; $%.4f\n",
+	    totals->input,
+	    totals->input ? 100.0 * (double)totals->cached / (double)totals->input : 0,
+	    totals->output, totals->cost);
+}
+
+/* transcript may be NULL, for a thread that is followed before it has run. */
+static bool
+print_thread(
+    const Cli *cli, const char *name, Transcript *transcript, bool follow, GError **err)
 {
 	g_autoptr(GTimeZone) zone = cli_zone(cli);
 	UsageTotals totals = { .zone = zone };
+	if (!transcript) {
+		report("no thread '%s' has run yet; waiting for it", name);
+		return show_follow(cli, name, 0, &totals, err);
+	}
 	for (json_t *record; (record = transcript_next(transcript, NULL));
 	     json_decref(record))
-		print_record(record, &totals);
-	printf("\n%" G_GINT64_FORMAT
-	       " tokens in, %.0f%% of them from the cache; %" G_GINT64_FORMAT
-	       " out; $%.4f\n",
-	    totals.input,
-	    totals.input ? 100.0 * (double)totals.cached / (double)totals.input : 0,
-	    totals.output, totals.cost);
+		show_record(record, &totals);
+	putchar('\n');
+	show_totals(&totals);
+	return transcript_check(transcript, err) &&
+	    (!follow ||
+	        show_follow(cli, name, transcript_offset(transcript), &totals, err));
 }
 
 static void
@@ -176,32 +192,37 @@ print_request(const Cli *cli, const char *name, Transcript *transcript, GError *
 bool
 cmd_show(Cli *cli, GError **err)
 {
-	gboolean json = FALSE, prompt = FALSE;
+	gboolean json = FALSE, prompt = FALSE, follow = FALSE;
 	const GOptionEntry options[] = {
 		{ "prompt", 0, 0, G_OPTION_ARG_NONE, &prompt,
 		    "Print the last request to the model, byte for byte", NULL },
+		{ "follow", 'f', 0, G_OPTION_ARG_NONE, &follow,
+		    "Go on printing what it does, as it happens", NULL },
 		CLI_JSON_OPTION(&json),
 		{ 0 },
 	};
 	if (!cli_open(cli, options, 0, 1, err))
 		return false;
+	if (follow && (json || prompt))
+		return fail(
+		    err, EX_USAGE, "--follow goes with neither --json nor --prompt");
 	g_autofree char *name =
 	    names_expand_thread(cli, cli->argc ? cli->argv[0] : "main", err);
 	if (!name)
 		return false;
 	g_autofree char *path = layout_transcript(name);
 	if (!file_exists(cli->root, path))
-		return fail(
-		    err, EX_NOINPUT, "no thread '%s' has run; see 'nightdesk log'", name);
+		return follow ? print_thread(cli, name, NULL, true, err)
+		              : fail(err, EX_NOINPUT,
+		                    "no thread '%s' has run; see 'nightdesk log'", name);
 	g_autoptr(Transcript) transcript = transcript_open(cli->root, path, err);
 	if (!transcript)
 		return false;
 
 	if (prompt)
 		return print_request(cli, name, transcript, err);
-	if (json)
-		print_records(transcript);
-	else
-		print_thread(cli, transcript);
+	if (!json)
+		return print_thread(cli, name, transcript, follow, err);
+	print_records(transcript);
 	return transcript_check(transcript, err);
 }

@@ -126,6 +126,7 @@ read_delta(ReplyReader *reader, gint64 index, const json_t *delta)
 	}
 	for (size_t i = 0; i < G_N_ELEMENTS(fields); i++)
 		reader_join(reader, block, fields[i], json_object_get(delta, fields[i]));
+	reader_announce(reader, json_object_get(delta, "text"));
 }
 
 static void

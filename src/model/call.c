@@ -30,6 +30,13 @@ model_cancel(ModelCall *call)
 	g_source_unref(&call->deadline);
 }
 
+void
+model_on_words(ModelCall *call, ModelWords *hear, void *data)
+{
+	call->reader->hear = hear;
+	call->reader->hearer = data;
+}
+
 static void
 finish_call(ModelCall *call, const ModelResult *result)
 {

@@ -220,6 +220,7 @@ read_delta(ReplyReader *reader, const json_t *delta)
 	for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
 		reader_join(
 		    reader, reader->rest, texts[i], json_object_get(delta, texts[i]));
+	reader_announce(reader, json_object_get(delta, "content"));
 	reader_join(reader, reader->rest, "refusal", json_object_get(delta, "refusal"));
 	if (json_is_object(json_object_get(delta, "extra_content")))
 		json_object_set(reader->rest, "extra_content",
@@ -229,11 +230,13 @@ read_delta(ReplyReader *reader, const json_t *delta)
 	json_t *fragment;
 	/* Mistral gives content as a list of parts, its thinking among them. */
 	json_array_foreach(json_object_get(delta, "content"), i, fragment) {
-		if (json_is_string(fragment) || field_is(fragment, "type", "text"))
-			reader_join(reader, reader->rest, "content",
-			    json_object_get(fragment, "text") ?: fragment);
-		else
+		if (!json_is_string(fragment) && !field_is(fragment, "type", "text")) {
 			reader->made += BYTES_PER_TOKEN;
+			continue;
+		}
+		const json_t *text = json_object_get(fragment, "text") ?: fragment;
+		reader_join(reader, reader->rest, "content", text);
+		reader_announce(reader, text);
 	}
 	json_array_foreach(json_object_get(delta, "reasoning_details"), i, fragment)
 		read_detail(reader, fragment);

@@ -133,6 +133,10 @@ GStrv model_headers(const Model *model, Secrets *secrets, GError **err);
 ModelCall *model_call(Http *http, const Model *model, GStrv headers, GBytes *body,
     ModelDone *done, void *data);
 
+/* Has hear called with each piece of the reply's text, as it arrives. */
+typedef void ModelWords(const char *bytes, size_t size, void *data);
+void model_on_words(ModelCall *call, ModelWords *hear, void *data);
+
 /* done is not called. */
 void model_cancel(ModelCall *call);
 

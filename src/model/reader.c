@@ -125,6 +125,14 @@ reader_join(ReplyReader *reader, json_t *object, const char *key, const json_t *
 	reader->made += json_string_length(fragment);
 }
 
+void
+reader_announce(const ReplyReader *reader, const json_t *fragment)
+{
+	if (reader->hear && json_string_length(fragment))
+		reader->hear(json_string_value(fragment), json_string_length(fragment),
+		    reader->hearer);
+}
+
 static void
 join_clear(void *data)
 {

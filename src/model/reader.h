@@ -37,6 +37,8 @@ struct ReplyReader {
 	json_t *reply;
 	ModelStatus status;
 	char *error;
+	ModelWords *hear; /* or NULL */
+	void *hearer;
 };
 
 ReplyReader *reader_new(const Model *model, GBytes *request);
@@ -68,6 +70,9 @@ void reader_stop(ReplyReader *reader, const char *reason);
  */
 void reader_join(
     ReplyReader *reader, json_t *object, const char *key, const json_t *fragment);
+
+/* Passes on a fragment of the reply's text, if it is a string, to whoever listens. */
+void reader_announce(const ReplyReader *reader, const json_t *fragment);
 
 void reader_add_text(ReplyReader *reader, const char *text);
 

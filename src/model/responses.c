@@ -92,10 +92,14 @@ is_last(const char *type)
 	return type && g_strv_contains(last, type);
 }
 
-/* Each item comes again whole, so its deltas only show that the model is at work. */
+#define TEXT_DELTA "response.output_text.delta"
+
+/* Each item comes again whole, so its deltas only show the model at work. */
 static bool
 skim(ReplyReader *reader, const char *name)
 {
+	if (g_str_equal(name, TEXT_DELTA))
+		return false;
 	if (g_str_has_suffix(name, ".delta"))
 		reader->made += BYTES_PER_TOKEN;
 	return g_str_has_prefix(name, "response.") && !is_last(name) &&
@@ -133,7 +137,10 @@ read_event(ReplyReader *reader, json_t *event)
 	if (is_last(type))
 		read_ending(reader, response);
 
-	if (g_str_equal(type, "response.output_item.done")) {
+	if (g_str_equal(type, TEXT_DELTA)) {
+		reader_announce(reader, json_object_get(event, "delta"));
+		reader->made += BYTES_PER_TOKEN;
+	} else if (g_str_equal(type, "response.output_item.done")) {
 		json_array_append(reader->items, json_object_get(event, "item"));
 		reader->made++;
 	} else if (g_str_equal(type, "response.failed") ||

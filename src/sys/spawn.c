@@ -25,6 +25,7 @@
 typedef struct {
 	int fd;
 	guint source;
+	SpawnTap tap;
 } Pipe;
 
 struct Child {
@@ -60,9 +61,26 @@ drop_proxy(Child *child)
 		proxy.free(proxy.data);
 }
 
+void
+spawn_tap(Child *child, int fd, SpawnTap tap)
+{
+	SpawnTap old = child->pipes[fd].tap;
+	child->pipes[fd].tap = tap;
+	if (old.free)
+		old.free(old.data);
+}
+
+static void
+drop_taps(Child *child)
+{
+	spawn_tap(child, STDOUT_FILENO, (SpawnTap){ 0 });
+	spawn_tap(child, STDERR_FILENO, (SpawnTap){ 0 });
+}
+
 static void
 child_free(Child *child)
 {
+	drop_taps(child);
 	drop_proxy(child);
 	for (size_t i = 0; i < G_N_ELEMENTS(child->pipes); i++)
 		pipe_close(&child->pipes[i]);
@@ -126,6 +144,9 @@ read_pipe(Child *child, int which)
 {
 	char bytes[64 * KIB];
 	ssize_t got = read(child->pipes[which].fd, bytes, sizeof bytes);
+	const SpawnTap *tap = &child->pipes[which].tap;
+	if (got > 0 && tap->hear)
+		tap->hear(bytes, got, tap->data);
 	if (got > 0)
 		(which == STDOUT_FILENO ? take_stdout : take_stderr)(child, bytes, got);
 	return got;
@@ -332,7 +353,7 @@ child_new(const SpawnRequest *request)
 	Child *child = g_new(Child, 1);
 	*child = (Child){ .request = *request,
 		.program = g_strdup(request->argv[0]),
-		.pipes = { { -1, 0 }, { -1, 0 }, { -1, 0 }, { -1, 0 } },
+		.pipes = { { .fd = -1 }, { .fd = -1 }, { .fd = -1 }, { .fd = -1 } },
 		.spare_stdin = -1,
 		.unwritten = g_string_new(NULL),
 		.out = g_string_new(NULL),
@@ -401,6 +422,7 @@ spawn_cancel(Child *child)
 {
 	child->request.done = NULL;
 	child->request.output = NULL;
+	drop_taps(child);
 	drop_proxy(child);
 	spawn_stop(child);
 }

@@ -69,6 +69,16 @@ Child *spawn_start(const SpawnRequest *request);
  */
 void spawn_wait(const SpawnRequest *request, const int *stop);
 
+/* Hears a child's bytes as they come. They are in its result all the same. */
+typedef struct {
+	void (*hear)(const char *bytes, size_t size, void *data);
+	GDestroyNotify free; /* once the child is gone or cancelled */
+	void *data;
+} SpawnTap;
+
+/* fd is STDOUT_FILENO or STDERR_FILENO. */
+void spawn_tap(Child *child, int fd, SpawnTap tap);
+
 /* Queues bytes for the stdin of a child that has an output callback. */
 void spawn_write(Child *child, const void *bytes, size_t size);
 

@@ -29,7 +29,7 @@ page_render(PagePart *part, const json_t *view, GTimeZone *zone, Time now)
 	    "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
 	    "<meta name=\"color-scheme\" content=\"light dark\">\n"
 	    "<link rel=\"icon\" href=\"icon.svg\">\n<link rel=\"stylesheet\" href=\"page.css\">\n"
-	    "<script defer src=\"page.js\"></script>\n<title>");
+	    "<script defer src=\"page.js\"></script>\n<script defer src=\"live.js\"></script>\n<title>");
 	if (field_int(view, "waiting"))
 		markup_add(html, "(%d) ", (int)field_int(view, "waiting"));
 	markup_add(html, "%s</title>\n", field_str(view, "thread") ?: "nightdesk");

@@ -127,7 +127,9 @@ page_timeline(Markup *html, const json_t *view)
 		markup_add(html, "<li class=\"state\">\n");
 		markup_state(html, field_str(view, "state"));
 	}
-	markup_add(html, "</ol>\n<div id=\"end\">\n");
+	markup_add(html,
+	    "</ol>\n<div id=\"live\" data-thread=\"%s\"></div>\n<div id=\"end\">\n",
+	    field_str(view, "thread"));
 	markup_reply_box(html, field_str(view, "thread"), "Write to this thread");
 	markup_add(html, "</div>\n</section>\n");
 }

@@ -58,6 +58,7 @@ typedef struct Desk {
 	struct Jobs *jobs;
 	struct Projects *projects;
 	struct Listener *listener;
+	struct Live *live;
 	struct MountPoll *mount_poll;
 	struct Mail *mail;
 	struct Mcp *mcp;

@@ -7,6 +7,7 @@ const Part *const parts[] = {
 	/* What all the others use. */
 	&config_part, &history_part, &context_part, &documents_part, &search_part, &dispatch_part,
 	/* The agent. */
+	&live_part,
 	&folders_part, &projects_part, &budget_part, &models_part, &mcp_part, &fetch_part, &calls_part, &authorize_part,
 	&prompts_part, &events_part, &scheduler_part, &jobs_part, &requests_part,
 	/* What wakes it. */

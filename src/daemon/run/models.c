@@ -3,6 +3,7 @@
 #include "base/prices.h"
 #include "daemon/outbox/send.h"
 #include "daemon/run/budget.h"
+#include "daemon/run/live.h"
 #include "daemon/run/lockouts.h"
 #include "daemon/run/refused_tools.h"
 #include "model/configured.h"
@@ -27,6 +28,7 @@ struct ModelQuery {
 	size_t at;
 	GBytes *body;
 	ModelCall *call;
+	LiveStream *words; /* of that call, if it is a thread's */
 	Reservation reservation;
 	bool reserved, cancelled;
 	double cost;
@@ -95,6 +97,7 @@ query_free(void *data)
 {
 	ModelQuery *query = data;
 	g_clear_pointer(&query->call, model_cancel);
+	g_clear_pointer(&query->words, live_close);
 	thread_settings_free(query->settings);
 	json_decref(query->turns);
 	json_decref(query->chain);
@@ -217,6 +220,7 @@ on_done(const ModelResult *given, void *data)
 	Desk *desk = query->desk;
 	ModelResult result = *given;
 	query->call = NULL;
+	g_clear_pointer(&query->words, live_close);
 	settle(query, &result.usage);
 	if (adapt(query, &result)) {
 		prepare_request(query);
@@ -273,13 +277,17 @@ send_request(void *data)
 	const Model *model = model_named(desk, current_name(query));
 	g_autoptr(GError) err = NULL;
 	g_auto(GStrv) headers = model_headers(model, desk->secrets, &err);
-	if (err)
+	if (err) {
 		on_done(
 		    &(ModelResult){ .status = MODEL_LOCKED_OUT, .error = err->message },
 		    query);
-	else
-		query->call =
-		    model_call(desk->http, model, headers, query->body, on_done, query);
+		return;
+	}
+	query->call = model_call(desk->http, model, headers, query->body, on_done, query);
+	if (query->thread) {
+		query->words = live_open(desk, query->thread, NULL);
+		model_on_words(query->call, live_write, query->words);
+	}
 }
 
 static bool

@@ -6,6 +6,7 @@
 #include "daemon/events/spill.h"
 #include "daemon/outbox/send.h"
 #include "daemon/run/budget.h"
+#include "daemon/run/live.h"
 #include "daemon/run/outage.h"
 #include "daemon/tools/access.h"
 #include "daemon/tools/jobs.h"
@@ -382,9 +383,11 @@ on_intent_durable(void *data)
 
 	const Call *call = exec->call;
 	g_autoptr(GError) err = NULL;
-	if (shell_is(exec->tool) && shell_is_background(call->args))
+	if (shell_is(exec->tool) && shell_is_background(call->args)) {
 		start_job(exec);
-	else if (shell_is(exec->tool))
+		return;
+	}
+	if (shell_is(exec->tool))
 		exec->child = access_start_shell(exec->access, call,
 		    (ShellCommand){ .timeout = exec->tool->timeout,
 		        .done = on_shell_ran,
@@ -393,6 +396,7 @@ on_intent_durable(void *data)
 		exec->remote = mcp_call(call, exec->tool, on_answered, exec);
 	else
 		exec->child = launch(exec, "run", on_ran, &err);
+	live_show_child(call->desk, call->thread, call->tool, exec->child);
 	if (err) {
 		g_prefix_error(&err, "could not start: ");
 		set_failure(exec, err->message, NULL);

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "approvals/approvers.h"
 #include "base/file.h"
@@ -10,6 +11,7 @@
 #include "base/text.h"
 #include "daemon/approvals/requests.h"
 #include "daemon/events/events.h"
+#include "daemon/run/live.h"
 #include "daemon/web/page_data.h"
 #include "web/access.h"
 #include "web/page.h"
@@ -108,6 +110,18 @@ timeline(const PageRequest *request)
 	          request, 404, "there is no such thread; it may be past its retention");
 }
 
+/* For live.js. The transcript's size tells it when the timeline has more to show. */
+static Answer
+live(const PageRequest *request)
+{
+	g_autoptr(json_t) snapshot = live_snapshot(request->desk, thread_named(request));
+	g_autofree char *path = layout_transcript(thread_named(request));
+	struct stat status = { 0 };
+	fstatat(request->desk->root, path, &status, 0);
+	json_object_set_new(snapshot, "size", json_integer(status.st_size));
+	return answer_new(200, "application/json", json_to_text(snapshot));
+}
+
 static Answer
 decide(const PageRequest *request)
 {
@@ -186,6 +200,7 @@ typedef struct {
 static const PageRoute routes[] = {
 	{ "/", "GET", false, home },
 	{ "/thread", "GET", true, timeline },
+	{ "/live", "GET", true, live },
 	{ "/decide", "POST", false, decide },
 	{ "/send", "POST", true, write_to_thread },
 	{ "/read", "POST", true, mark_read },
@@ -286,6 +301,7 @@ routes_answer(Desk *desk, const Incoming *incoming)
 	static const char *const files[][2] = {
 		{ "/page.css", "text/css; charset=utf-8" },
 		{ "/page.js", "text/javascript" },
+		{ "/live.js", "text/javascript" },
 		{ "/icon.svg", "image/svg+xml" },
 	};
 	if (!access_knows_host(desk->config, incoming))
