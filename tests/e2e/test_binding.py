@@ -88,6 +88,19 @@ def test_a_note_that_a_command_names_is_bound(ops):
     assert ran(ops) == [] and len(ops.pending()) == 1
 
 
+def test_a_note_that_a_running_command_names_cannot_be_changed(ops, model):
+    ops.start()
+    command = "touch ~/begun; until [ -e ~/go ]; do sleep 0.02; done; sh ~/desk/memory/notes/fix.md"
+    note = "/memories/notes/fix.md"
+    ops.decide(ask(ops, command, memory("create", note, file_text=SEEN)))
+    until((ops.home / "begun").exists)
+    model.say(memory("str_replace", note, old_str="seen", new_str="swapped"), "Tried.")
+    ops.cli("send", "--wait", "Swap it.")
+    assert "an approved call is using" in model.requests[-1].last
+    (ops.home / "go").touch()
+    assert until(lambda: ran(ops)) == ["seen"]
+
+
 def test_editing_and_approving_does_not_cover_a_script_that_was_swapped(ops):
     ops.write("work/fix.sh", SEEN)
     request = ask(ops, "sh fix.sh one")

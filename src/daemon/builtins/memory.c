@@ -9,6 +9,7 @@
 #include "daemon/memory/index_sync.h"
 #include "daemon/memory/versions.h"
 #include "memory/place.h"
+#include "sys/sandbox.h"
 
 #define PREVIEW_BYTES 2000
 
@@ -155,6 +156,17 @@ apply_change(const Call *call, const MemoryChange *change)
 }
 
 static bool
+check_not_bound(const Call *call, const char *path, GError **err)
+{
+	g_autofree char *real = sandbox_resolve(call->desk->path, path);
+	return !real ||
+	    !path_locks_blocker(
+	        folders_locks(call->desk), call->thread, PATH_WRITE, real) ||
+	    fail(err, EX_TEMPFAIL,
+	        "Nothing was changed: an approved call is using that file. Try later.");
+}
+
+static bool
 memory_write(Call *call, GError **err)
 {
 	g_autoptr(MemoryPlan) plan = memory_plan(call, err);
@@ -170,10 +182,12 @@ memory_write(Call *call, GError **err)
 		return fail(err, EX_NOPERM, "This needs the owner's approval: %s.",
 		    plan->concern);
 
-	for (guint i = 0; i < plan->changes->len; i++)
-		if (!history_may_write(call->desk,
-		        g_array_index(plan->changes, MemoryChange, i).path, err))
+	for (guint i = 0; i < plan->changes->len; i++) {
+		const char *path = g_array_index(plan->changes, MemoryChange, i).path;
+		if (!history_may_write(call->desk, path, err) ||
+		    !check_not_bound(call, path, err))
 			return false;
+	}
 
 	g_autoptr(json_t) seen = json_object(), changed = json_array();
 	for (guint i = 0; i < plan->changes->len; i++) {
