@@ -1,5 +1,6 @@
 """Documents and legacy text become text, however they arrive."""
 
+import re
 import shutil
 import subprocess
 from email.message import EmailMessage
@@ -82,6 +83,20 @@ def test_a_pdf_goes_as_text_and_as_a_file_and_a_scan_is_named(desk, model):
     assert f"[Page 1]\n{WORDS}" in shown(desk, model, "a.pdf", pdf())
     assert model.requests[-1].media == [("application/pdf", pdf())]
     assert "may be a scan" in shown(desk, model, "b.pdf", pdf(""))
+
+
+def test_a_pdf_from_a_tool_can_be_viewed_as_text(desk, model):
+    desk.tool("invoice", 'cat "$(dirname "$0")/a.pdf"', risk="L0")
+    desk.write("tools/invoice/a.pdf", pdf())
+
+    def view(request):
+        path = re.search(r"kept as (\S+)]\n\[View that file", request.results[-1])[1]
+        return Call("memory", command="view", path=path)
+
+    model.say(Call("invoice"), view, "Done.")
+    desk.drop("Get it.")
+    desk.run()
+    assert WORDS in model.requests[-1].results[-1]
 
 
 def test_cells_keep_their_values(desk, model):

@@ -26,12 +26,12 @@ def test_the_article_comes_first_and_links_are_short(desk, model, site):
     page = f"<div>{links('top')}</div><main>{ARTICLE}</main><div>{links('foot')}</div>"
     [text] = fetch(desk, model, site.page("/page", page))
     assert text.index(ARTICLE) < text.index("top 0 <") < text.index("foot 199 <")
-    assert "from=a-long-query" not in text and "take its URL from part 2" in text
+    assert "from=a-long-query" not in text and "Its URL is in part 2" in text
 
 
 def test_a_reference_is_fetched_as_its_link_is(desk, model, site):
     url = site.page("/page", links("top"))
-    model.say(Call("fetch", url=url), follow("top 150"), Call("fetch", url="0000:1"), "Done.")
+    model.say(Call("fetch", url=url), follow("top 150"), Call("fetch", url="a000:1"), "Done.")
     desk.drop(f"Read {url}")
     desk.run()
     _, followed, unknown = model.requests[-1].results
@@ -60,6 +60,25 @@ def test_a_rule_sees_the_url_behind_a_reference(desk, model, site):
     desk.drop(f"Read {url}")
     desk.run()
     assert len(model.requests) == 3 and site.visits == ["/page"] and not desk.texts("notice")
+
+
+def test_a_cited_reference_reaches_tools_and_owner_as_its_url(desk, model, site):
+    url = site.page("/page", '<a href="/a?b=1&c">The source</a>')
+    desk.tool("echo", "cat", risk="L0")
+
+    def reference(request):
+        return re.search(r"The source (<\w+:1>)", request.results[0])[1]
+
+    model.say(
+        Call("fetch", url=url),
+        lambda request: Call("echo", links=[reference(request)]),
+        lambda request: f"See {reference(request)} at 10:30.",
+    )
+    desk.drop(f"Read {url}")
+    desk.run()
+    assert model.requests[-1].results[-1] == f'{{"links":["{site.url}/a?b=1&c"]}}'
+    [reply] = desk.texts("reply")
+    assert f"{site.url}/a?b=1&c" in reply and "at 10:30." in reply
 
 
 def test_the_parts_of_a_long_page_add_up_and_need_no_second_download(desk, model, site):

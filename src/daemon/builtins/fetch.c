@@ -9,11 +9,11 @@
 #include "base/charset.h"
 #include "base/doctype.h"
 #include "base/text.h"
-#include "daemon/builtins/fetch_pages.h"
 #include "daemon/events/spill.h"
 #include "daemon/memory/documents.h"
 #include "daemon/outbox/send.h"
 #include "daemon/run/outage.h"
+#include "daemon/tools/pages.h"
 #include "daemon/tools/urls.h"
 #include "web/download.h"
 #include "web/quote.h"
@@ -60,22 +60,15 @@ is_allowed(const Call *call)
 	return site && sites_have(host_list(call->desk->config, "allow"), site);
 }
 
-/* Puts a link's URL in place of its reference, so that gate and owner see the URL. */
+/* A reference that could be resolved is a URL by now. */
 static bool
-expand(Call *call, GError **err)
+check_call(const Call *call, GError **err)
 {
-	const char *given = field_str(call->args, "url");
-	if (!pages_is_reference(given))
-		return true;
-	g_autofree char *url = pages_resolve(call, given);
-	if (!url)
-		return fail(err, EX_USAGE,
-		    "Cannot fetch it: %s is no link of a page at hand; fetch its page again.",
-		    given);
-	g_autoptr(json_t) written = call->args;
-	call->args = json_copy(written);
-	field_set_str(call->args, "url", url);
-	return true;
+	const char *url = field_str(call->args, "url");
+	return !pages_is_reference(url) ||
+	    fail(err, EX_USAGE,
+	        "Cannot fetch it: %s is no link of a page at hand; fetch its page again.",
+	        url);
 }
 
 static void
@@ -293,7 +286,7 @@ const Builtin fetch_builtin = {
 	    "other URLs may need approval.",
 	.parameters = parameters,
 	.risk = RISK_READ,
-	.expand = expand,
+	.check = check_call,
 	.assess = assess,
 	.run = run,
 };

@@ -2,6 +2,7 @@
 
 #include "agent/closing.h"
 #include "daemon/outbox/send.h"
+#include "daemon/tools/pages.h"
 
 Dispatched
 run_send_message(Desk *desk, const Thread *thread, const Message *words)
@@ -17,5 +18,7 @@ run_send_message(Desk *desk, const Thread *thread, const Message *words)
 	message.did = did;
 	message.markdown = true;
 	message.timed = closing_is_timed(thread);
+	g_autofree char *text = pages_expand_text(desk, thread, message.text);
+	message.text = text;
 	return messages_send(desk, &message);
 }

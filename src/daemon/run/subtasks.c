@@ -1,6 +1,7 @@
 #include "daemon/run/subtasks.h"
 
 #include "daemon/events/events.h"
+#include "daemon/tools/pages.h"
 #include "state/job_row.h"
 #include "state/subtask_row.h"
 #include "state/thread_row.h"
@@ -63,9 +64,12 @@ static void
 report_to_parent(Desk *desk, const Thread *thread, State state, const char *reason)
 {
 	const char *parent = thread->settings->parent;
-	g_autofree char *text = g_strdup_printf("The thread %s that you started has %s: %s", thread->name,
-	    state == STATE_CANCELLED ? "been cancelled" : state_name(state),
-	    reason ?: thread_closing_text(thread) ?: "it had nothing to say.");
+	g_autofree char *closing = pages_expand_text(
+	    desk, thread, thread_closing_text(thread) ?: "it had nothing to say.");
+	g_autofree char *text =
+	    g_strdup_printf("The thread %s that you started has %s: %s", thread->name,
+	        state == STATE_CANCELLED ? "been cancelled" : state_name(state),
+	        reason ?: closing);
 	Event event = { .thread = parent,
 		.source = "schedule",
 		.text = text,

@@ -103,9 +103,7 @@ typedef struct Builtin {
 	Risk risk;
 	/* Optional: refuses arguments that cannot work, before anyone is asked. */
 	bool (*check)(const Call *call, GError **err);
-	/* Optional: rewrites checked arguments as the gate and the owner must see them.
-	 */
-	bool (*expand)(Call *call, GError **err);
+
 	/* Optional: refines the assessment for these arguments. */
 	void (*assess)(const Call *call, Assessment *assessment);
 	/* Optional: what it would act on, to which an approval is bound; or NULL. */

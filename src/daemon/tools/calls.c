@@ -10,6 +10,7 @@
 #include "daemon/tools/exec.h"
 #include "daemon/tools/jobs.h"
 #include "daemon/tools/output.h"
+#include "daemon/tools/pages.h"
 #include "daemon/tools/shell_exec.h"
 #include "tools/launch.h"
 
@@ -134,6 +135,21 @@ calls_tool(const Call *call)
 	return tool ? tool_ref(tool) : NULL;
 }
 
+/*
+ * Arguments for the call's tool as the model meant them. A link's reference becomes its
+ * URL, but not for the shell, which would take some of a URL's characters for syntax.
+ */
+static json_t *
+as_meant(const Call *call, json_t *args)
+{
+	const json_t *offer = json_object_get(all_offers(call->desk), call->tool);
+	g_autoptr(json_t) coerced =
+	    schema_coerce(json_object_get(offer, "parameters"), args);
+	return g_str_equal(call->tool, SHELL_TOOL)
+	    ? g_steal_pointer(&coerced)
+	    : pages_expand(call->desk, call->context, coerced);
+}
+
 /* Refuses the second of two identical calls in a step: they would share one key. */
 static bool
 check_not_duplicate(const Call *call, GError **err)
@@ -147,7 +163,7 @@ check_not_duplicate(const Call *call, GError **err)
 		if (field_is(earlier, "id", call->id))
 			break;
 		g_autoptr(json_t) args = field_is(earlier, "name", call->tool)
-		    ? schema_coerce(tool->parameters, json_object_get(earlier, "args"))
+		    ? as_meant(call, json_object_get(earlier, "args"))
 		    : NULL;
 		if (json_same(args, call->args))
 			return fail(err, EX_USAGE,
@@ -169,32 +185,17 @@ drop_nulls(Call *call)
 			json_object_set(call->args, name, value);
 }
 
-static const json_t *
-parameters_of(const Call *call)
-{
-	return json_object_get(
-	    json_object_get(all_offers(call->desk), call->tool), "parameters");
-}
-
-static bool
-expand(Call *call, GError **err)
-{
-	const Builtin *builtin = builtin_find(call->desk->builtins, call->tool);
-	return !builtin || !builtin->expand || builtin->expand(call, err);
-}
-
 void
 calls_submit(Call *call)
 {
 	if (builtin_find(call->desk->builtins, call->tool))
 		drop_nulls(call);
 	g_autoptr(json_t) written = call->args;
-	call->args = schema_coerce(parameters_of(call), written);
+	call->args = as_meant(call, written);
 	g_autoptr(GError) err = NULL;
 	if (!store_only_builtin(call) && exec_has_intent(call))
 		calls_execute(call);
-	else if (calls_check(call, &err) && check_not_duplicate(call, &err) &&
-	    expand(call, &err))
+	else if (calls_check(call, &err) && check_not_duplicate(call, &err))
 		authorize_call(call);
 	else
 		call_fail(call, "%s", err->message);

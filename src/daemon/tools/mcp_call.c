@@ -4,7 +4,7 @@
 
 #include "base/schema.h"
 #include "base/workdir.h"
-#include "daemon/events/spill.h"
+#include "daemon/tools/output.h"
 #include "mcp/content.h"
 #include "mcp/pin.h"
 #include "tools/credentials.h"
@@ -213,7 +213,7 @@ static char *
 spill(const char *name, GBytes *bytes, void *data)
 {
 	McpCall *call = data;
-	return spill_file(call->desk, name, bytes, call->media, call->private);
+	return output_file(call->desk, name, bytes, call->media, call->private);
 }
 
 static void

@@ -21,6 +21,15 @@ output_text(const Desk *desk, const SpawnResult *result, bool with_stderr)
 }
 
 char *
+output_file(Desk *desk, const char *name, GBytes *bytes, json_t *media, bool private)
+{
+	g_autofree char *line = spill_file(desk, name, bytes, media, private);
+	return g_strconcat(line,
+	    doctype_of(bytes, "", name) ? "\n[View that file to read it as text.]" : "",
+	    NULL);
+}
+
+char *
 output_spill(const Call *call, const SpawnResult *result, json_t *media, bool private)
 {
 	Desk *desk = call->desk;
@@ -31,9 +40,7 @@ output_spill(const Call *call, const SpawnResult *result, json_t *media, bool pr
 		g_autoptr(GBytes) bytes = credentials_redact(desk->secrets, result->out);
 		g_autofree char *name =
 		    g_strconcat(call->tool, ".", kind ?: strchr(type, '/') + 1, NULL);
-		g_autofree char *line = spill_file(desk, name, bytes, media, private);
-		return g_strconcat(
-		    line, kind ? "\n[View that file to read it as text.]" : "", NULL);
+		return output_file(desk, name, bytes, media, private);
 	}
 	/* In a shell, stderr is part of what one sees; a tool's is for when it fails. */
 	g_autofree char *text =

@@ -1,5 +1,5 @@
 /*
- * fetch_pages.h - a fetched text in parts, and the references to its links.
+ * pages.h - a fetched text in parts, and the references to its links.
  *
  * A text that is long, or has links, is kept in a file. The session knows the file and
  * the text's digest, so a file that a tool has changed is no longer believed.
@@ -20,8 +20,12 @@ char *pages_show(const Call *call, const char *name, const char *text, json_t *s
 /* The same from the kept text, if the call asks for a later part of one; else NULL. */
 char *pages_show_kept(const Call *call);
 
-/* Whether text is spelt like a reference: "1a2b:12", in brackets or not. */
+/* Whether text is spelt like a reference: "a1b2:12", in brackets or not. */
 bool pages_is_reference(const char *text);
 
-/* The URL that a reference stands for in the call's session, or NULL. */
-char *pages_resolve(const Call *call, const char *reference);
+/*
+ * value, with a URL in place of each reference to a page of the thread's session, so
+ * that gate, tools and owner see only URLs. thread may be NULL.
+ */
+json_t *pages_expand(Desk *desk, const Thread *thread, json_t *value);
+char *pages_expand_text(Desk *desk, const Thread *thread, const char *text);
