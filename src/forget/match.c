@@ -163,8 +163,8 @@ learn_topics(Matcher *matcher, const char *text)
 	g_autoptr(GRegex) codes = g_regex_new(
 	    "(?<![\\w.@-])[a-zA-Z_.-]*+[\\d@][\\w@.-]*", G_REGEX_RAW, 0, NULL);
 	g_autofree char *prose =
-	    g_regex_replace_literal(codes, text, -1, 0, " ", 0, NULL);
-	g_autoptr(GArray) words = split_words(prose ?: "", prose ? strlen(prose) : 0);
+	    g_regex_replace_literal(codes, text, -1, 0, " ", 0, NULL) ?: g_strdup(text);
+	g_autoptr(GArray) words = split_words(prose, strlen(prose));
 	for (guint i = 0; i < words->len; i++) {
 		const HashedWord *word = &g_array_index(words, HashedWord, i);
 		Word plain = { 0 };
