@@ -30,15 +30,28 @@ compact_budget(const Thread *thread, gint64 window, bool overflow)
 	return budget >> thread->run.failed_compactions;
 }
 
+/* The task goes before its context, since clipping a recap spares only head and tail. */
+static void
+append_input(GString *out, const json_t *turn, size_t budget)
+{
+	const char *whole = field_str(turn, "text");
+	size_t context_size = field_int(turn, "context_size");
+	g_autofree char *context = g_strndup(whole, context_size);
+	g_autofree char *task = text_clip(whole + context_size, budget, NULL);
+	g_autofree char *brief = text_clip(context, budget / 4, NULL);
+	g_string_append_printf(out, "%s\n%s", task, brief);
+}
+
 static void
 append_turn(GString *out, const json_t *turn, size_t budget)
 {
-	const char *text = field_str(turn, "text");
-	g_autofree char *clipped = text_clip(text ? text : "",
-	    field_is(turn, "type", "input") ? budget : budget / 4, NULL);
-	if (field_is(turn, "type", "input"))
-		g_string_append_printf(out, "%s\n", clipped);
-	else if (field_is(turn, "type", "result"))
+	if (field_is(turn, "type", "input")) {
+		append_input(out, turn, budget);
+		return;
+	}
+	g_autofree char *clipped =
+	    text_clip(field_str(turn, "text") ?: "", budget / 4, NULL);
+	if (field_is(turn, "type", "result"))
 		g_string_append_printf(
 		    out, "[The call returned this data:] %s\n", clipped);
 	else if (*clipped)
@@ -79,9 +92,8 @@ compact_handover(const Thread *thread)
 	const char *summary = thread->wants_model ? NULL : thread_closing_text(thread);
 	g_autofree char *clipped = text_clip(summary ? summary : "(none)",
 	    8000 >> (thread->run.failed_compactions - 1), NULL);
-	return g_strconcat("[nightdesk] Your context was cleared. Your summary of it:\n",
-	    clipped, "\n\n[nightdesk] The work in hand, to go on with:\n", session->recap,
-	    NULL);
+	return g_strconcat(session->recap, "\n[nightdesk] Your summary of the context:\n",
+	    clipped, NULL);
 }
 
 bool

@@ -24,7 +24,9 @@ char *compact_recap(const json_t *turns, size_t first, size_t budget);
  * fit. */
 char *compact_request(const char *past);
 
-/* The input that the new session starts with. */
+/* The input that the new session starts with; the heading ends its context. */
+#define COMPACT_HEADING                                                                  \
+	"[nightdesk] Your context was cleared. The work in hand, to go on with:\n"
 char *compact_handover(const Thread *thread);
 
 /* Whether a tool may be used meanwhile. */

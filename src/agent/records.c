@@ -343,8 +343,9 @@ apply_input(Thread *thread, json_t *record)
 	}
 
 	g_autofree char *whole = g_strconcat(context ? context : "", text, NULL);
-	g_autoptr(json_t) turn = json_pack("{ss ss sO*}", "type", "input", "text", whole,
-	    "media", json_object_get(record, "media"));
+	g_autoptr(json_t) turn = json_pack("{ss ss sI sO*}", "type", "input", "text",
+	    whole, "context_size", (json_int_t)strlen(context ?: ""), "media",
+	    json_object_get(record, "media"));
 	g_string_append(session->context, context ? context : "");
 	add_turn(thread, turn);
 	return true;

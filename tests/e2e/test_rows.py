@@ -36,13 +36,14 @@ def test_keys_are_found_however_they_are_spelt():
 
 
 def test_every_kind_of_row_is_on_the_page():
+    not_rows = ("spool", "work", "memory", "text", "surplus-tools")  # paths, and a notice's cause
     owners = {SOURCE / "src" / owner for _, owner in ROWS}
     missing = [
         f"{path.relative_to(SOURCE)}: {key}"
         for path in sorted((SOURCE / "src").rglob("*.c"))
         if path in owners or "store_put(" in path.read_text()
         for key in keys_in(path.read_text())
-        if not is_listed(key) and key.split("/")[0] not in ("spool", "work", "memory", "text")
+        if not is_listed(key) and key.split("/")[0] not in not_rows
     ]
     assert missing == []
 

@@ -50,8 +50,8 @@ run_restart(Run *run)
 	g_autofree char *handover = compact_handover(thread);
 	run_open_session(run, thread->session.tainted, thread->settings, true);
 	g_autofree char *folder = folders_describe(run->desk, thread);
-	run_record(
-	    run, "input", json_pack("{ss ss}", "context", folder, "text", handover));
+	run_record(run, "input",
+	    json_pack("{ss+ ss}", "context", folder, COMPACT_HEADING, "text", handover));
 }
 
 static void
