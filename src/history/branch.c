@@ -6,15 +6,12 @@
 #include <string.h>
 #include <unistd.h>
 
-#ifdef __SANITIZE_ADDRESS__
-#include <sanitizer/lsan_interface.h>
-#endif
-
 #include <git2/sys/repository.h>
 
 #include "base/clock.h"
 #include "base/error.h"
 #include "history/edits.h"
+#include "history/index_file.h"
 #include "history/locks.h"
 
 #define BASE OUR_GIT_DIR "base"
@@ -152,10 +149,10 @@ branch_recover(Repo *repo, char **mark, GError **err)
 	return true;
 }
 
-static git_index *
-open_index(Repo *repo, const char *name, GError **err)
+git_index *
+branch_index(Repo *repo, GError **err)
 {
-	g_autofree char *path = g_build_filename(repo->path, ".git", name, NULL);
+	g_autofree char *path = g_build_filename(repo->path, ".git", BASE, NULL);
 	g_autoptr(git_index) index = NULL;
 	if (git_index_open(&index, path) < 0 ||
 	    git_repository_set_index(repo->git, index) < 0 ||
@@ -164,12 +161,6 @@ open_index(Repo *repo, const char *name, GError **err)
 		return NULL;
 	}
 	return g_steal_pointer(&index);
-}
-
-git_index *
-branch_index(Repo *repo, GError **err)
-{
-	return open_index(repo, BASE, err);
 }
 
 static bool
@@ -246,56 +237,22 @@ index_entry(Repo *repo, const char *path, const TreeFile *file)
 	return entry;
 }
 
-/* As in the tree, a file takes the place of a folder, and a folder that of a file. */
-static int
-add_to_index(git_index *index, const git_index_entry *entry)
-{
-	const char *path = entry->path;
-	git_index_remove_directory(index, path, 0);
-	for (const char *end = strchr(path, '/'); end; end = strchr(end + 1, '/')) {
-		g_autofree char *above = g_strndup(path, end - path);
-		git_index_remove(index, above, 0);
-	}
-	return git_index_add(index, entry);
-}
-
-/* libgit2 1.5 leaks a short list here if a file changes as it looks. That is not ours. */
-static int
-write_index(git_index *index)
-{
-#ifdef __SANITIZE_ADDRESS__
-	__lsan_disable();
-	int status = git_index_write(index);
-	__lsan_enable();
-	return status;
-#else
-	return git_index_write(index);
-#endif
-}
-
 static bool
 prepare_index(Repo *repo, GHashTable *files, GError **err)
 {
 	if (!g_hash_table_size(files))
 		return true;
-	g_autoptr(git_index) index = relink(repo->dir, BASE, NEXT_INDEX, err)
-	    ? open_index(repo, NEXT_INDEX, err)
-	    : NULL;
-	if (!index)
-		return false;
-
+	g_autoptr(GArray) entries = g_array_new(FALSE, FALSE, sizeof(git_index_entry));
 	GHashTableIter each;
 	g_hash_table_iter_init(&each, files);
-	for (void *path, *value; g_hash_table_iter_next(&each, &path, &value);) {
-		const TreeFile *file = value;
+	for (void *path, *file; g_hash_table_iter_next(&each, &path, &file);) {
 		git_index_entry entry = index_entry(repo, path, file);
-		if ((file->mode ? add_to_index(index, &entry)
-		                : git_index_remove_bypath(index, path)) < 0)
-			return fail_git(err, "put %s in .git/index", (char *)path);
+		g_array_append_val(entries, entry);
 	}
-	if (write_index(index) < 0)
-		return fail_git(err, "write .git/" NEXT_INDEX);
-	return sync_path(repo->dir, NEXT_INDEX, err);
+	g_autoptr(GBytes) index = index_file_patch(repo->dir, BASE, entries, err);
+	return index &&
+	    repo_draft(repo, NEXT_INDEX, g_bytes_get_data(index, NULL),
+	        g_bytes_get_size(index), err);
 }
 
 static bool
@@ -395,6 +352,17 @@ branch_move_other(
 	    swap_other(repo, name, from, err);
 	moved &= lock_release(dir, lock, moved ? err : NULL);
 	return moved && sync_path(dir, folder, err);
+}
+
+void
+branch_note_repack(int root)
+{
+	g_autofree char *tip = file_read_text(root, ".git/" TIP, KIB, NULL);
+	g_autofree char *earlier = file_read_text(root, REPACKED_TIPS, 16 * MIB, NULL);
+	if (!tip || strlen(tip) != GIT_OID_HEXSZ)
+		return;
+	g_autofree char *tips = g_strconcat(earlier ? earlier : "", tip, "\n", NULL);
+	file_deliver(root, ".git/" OUR_GIT_DIR, REPACKED_TIPS, tips, strlen(tips), NULL);
 }
 
 bool

@@ -47,6 +47,13 @@ bool branch_move_other(
 
 /* The rest needs no Repo, and costs a few system calls. */
 
+/*
+ * A repack walks the history from each commit that it packs, only for the names of files.
+ * As its --shallow-file, this list of the tips of earlier repacks ends those walks.
+ */
+#define REPACKED_TIPS ".git/nightdesk/repacked"
+void branch_note_repack(int root);
+
 /* Whether the desk's files are those of a rebase, or of another branch. */
 bool branch_is_away(int root);
 

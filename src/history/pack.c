@@ -112,7 +112,7 @@ put_distance(GByteArray *out, size_t distance, guint8 more)
 }
 
 static void
-put_deflated(GByteArray *out, const guint8 *data, size_t size)
+put_deflated(GByteArray *out, const guint8 *data, size_t size, int level)
 {
 	if (size < SMALL) {
 		/* A zlib stream of one stored block. */
@@ -126,7 +126,7 @@ put_deflated(GByteArray *out, const guint8 *data, size_t size)
 	guint start = out->len;
 	uLongf room = compressBound(size);
 	g_byte_array_set_size(out, start + room);
-	if (compress2(out->data + start, &room, data, size, Z_BEST_SPEED) != Z_OK)
+	if (compress2(out->data + start, &room, data, size, level) != Z_OK)
 		g_error("zlib is out of memory");
 	g_byte_array_set_size(out, start + room);
 }
@@ -186,11 +186,14 @@ put_object(Pack *pack, git_object_t type, GBytes *content, const char *series)
 		g_autoptr(GByteArray) delta = delta_between(base->content, content);
 		put_type(pack->bytes, GIT_OBJECT_OFS_DELTA, delta->len);
 		put_distance(pack->bytes, next.offset - base->offset, 0);
-		put_deflated(pack->bytes, delta->data, delta->len);
+		put_deflated(pack->bytes, delta->data, delta->len, Z_BEST_SPEED);
 		next.depth = base->depth + 1;
 	} else {
 		put_type(pack->bytes, type, size);
-		put_deflated(pack->bytes, g_bytes_get_data(content, NULL), size);
+		/* A tree is mostly ids, which do not compress; a repack makes it a delta.
+		 */
+		put_deflated(pack->bytes, g_bytes_get_data(content, NULL), size,
+		    type == GIT_OBJECT_TREE ? Z_NO_COMPRESSION : Z_BEST_SPEED);
 	}
 	if (key) {
 		g_bytes_ref(content);

@@ -45,7 +45,7 @@ passed_over_why(const char *path, const struct stat *status)
 		return NULL;
 	if (original)
 		return "it is a sync program's conflict copy; merge it into the original, and delete it";
-	if (file_is_temporary(name))
+	if (litter_is_in(name) || file_is_temporary(name))
 		return NULL;
 	if (S_ISLNK(status->st_mode))
 		return "it is a symbolic link; list an outside folder under knowledge: instead";

@@ -133,6 +133,8 @@ def test_a_daemon_whose_log_was_replaced_stops_and_the_next_goes_on(desk, folder
     finally:
         daemon.kill()
     assert "spool/log was deleted or replaced" in desk.log.read_text()
+    assert "is a copy of another" in desk.run().stderr
+    desk.cli("resume")
     desk.run()
     assert len(desk.messages("reply")) == 2
 

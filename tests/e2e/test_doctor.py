@@ -1,6 +1,7 @@
 """doctor finds what is wrong, and says what to do about it."""
 
 import json
+import shutil
 
 import pytest
 from gated import ask_to_publish
@@ -40,6 +41,7 @@ def refuse_key(desk):
 
 
 def commit_secret(desk):
+    shutil.rmtree(desk / "secrets/.git")
     desk.cli("secret", "set", "TOKEN", stdin=KEY)
     desk.git("add", "-f", "secrets/TOKEN")
     desk.git("commit", "-m", "Oops")

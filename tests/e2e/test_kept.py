@@ -28,8 +28,9 @@ def test_files_that_the_owner_sent_or_a_note_names_never_expire(desk):
     [lease] = (desk / "work/kept").glob("*lease.bin")
     desk.write("memory/notes/flat.md", f"The lease is {lease}.\nSee also deed.bin.")
     desk.write("memory/private/a/b.md", "`secret.bin`")
-    desk.travel((datetime.now(UTC) + timedelta(days=400)).isoformat())
-    desk.run()
+    for days in (400, 401):  # so long a leap is not believed at once
+        desk.travel((datetime.now(UTC) + timedelta(days)).isoformat())
+        desk.run()
     assert kept(desk) == ["deed.bin", "lease.bin", "photo.bin", "secret.bin"]
 
 

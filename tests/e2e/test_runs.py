@@ -131,7 +131,7 @@ def test_an_idle_thread_starts_afresh(desk, model):
 
 def test_a_damaged_transcript_is_set_aside_once(desk, model):
     desk.cli("send", "--wait", "one")
-    desk.write("spool/log", "")
+    desk.cli("run", "--idle", "1s")  # empties the log, from which recovery would mend the file
     desk.write("spool/threads/main.jsonl", "not a record\n")
     for _ in range(3):
         assert desk.cli("send", "--wait", "again").stdout == "ok\n"

@@ -6,7 +6,9 @@
 #include "base/keys.h"
 #include "base/text.h"
 #include "daemon/outbox/send.h"
+#include "history/branch.h"
 #include "history/git_exec.h"
+#include "memory/note_index.h"
 #include "state/history_pause.h"
 #include "store/spool_lock.h"
 #include "sys/alarm.h"
@@ -123,12 +125,14 @@ repacked(G_GNUC_UNUSED GPid pid, int status, void *data)
 static void
 repack_if_crowded(Committer *committer)
 {
-	static const char *const repack[] = { "-c", "pack.threads=1", "repack", "-d",
-		"-n", "-q", "--geometric=2", "--no-write-bitmap-index", NULL };
+	static const char *const repack[] = { "--shallow-file", REPACKED_TIPS, "-c",
+		"pack.threads=1", "repack", "--window=3", "-d", "-n", "-q",
+		"--geometric=2", "--no-write-bitmap-index", NULL };
 	Desk *desk = committer->desk;
 	if (committer->repack || pack_count(desk->root) < committer->pack_limit)
 		return;
 	g_autoptr(GError) problem = NULL;
+	branch_note_repack(desk->root);
 	committer->repack = git_exec_start(desk->path, repack, &problem);
 	if (committer->repack)
 		committer->repack_watch =
@@ -165,10 +169,13 @@ is_fit_for_git(Desk *desk, const FileEdit *edit)
 	return !secret && !key && (edit->content || !edit->mode);
 }
 
-/* One notice serves for all the conflict copies of a file. */
+/* One notice serves for all the conflict copies of a file. The index of notes has its
+ * own. */
 static void
 tell_conflict(Desk *desk, const FileEdit *copy)
 {
+	if (index_kind_for_folder(copy->path) != INDEX_NONE)
+		return;
 	g_autofree char *path = text_line(copy->path, 300);
 	g_autofree char *original = text_line(copy->original, 300);
 	g_autofree char *cause = g_strconcat("history/conflict/", original, NULL);
