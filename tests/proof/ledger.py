@@ -65,7 +65,8 @@ def answer(request, jobs=JOBS):
         return "done " + " ".join(chats)
     job, step = None, 0
     for role, text in request.turns:
-        if role == "input" and (found := re.search(r"JOB (\w+) (t\d+x?)", text)):
+        task = re.sub(r"(?m)^- .*", "", text)  # what is open may quote another job's timer
+        if role == "input" and (found := re.search(r"JOB (\w+) (t\d+x?)", task)):
             job, step = found.groups(), text.count("[You called ")
         step += role == "reply"
     if not job or job[0] == "chat":

@@ -41,8 +41,9 @@ class Trial:
         self.saved = copy.deepcopy(self.ledger)
 
     def restore(self):
-        shutil.rmtree(self.home)
-        subprocess.run(["cp", "-a", self.home.with_name("saved"), self.home], check=True)
+        """In place: with new inodes the desk would be a copy, which starts paused."""
+        saved = f"{self.home.with_name('saved')}/"
+        subprocess.run(["rsync", "-ac", "--inplace", "--delete", saved, self.home], check=True)
         self.ledger = copy.deepcopy(self.saved)
 
     def start_faulty(self, fault, at, *args, program="nightdesk", **more):
