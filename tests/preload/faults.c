@@ -121,9 +121,10 @@ strikes_recovery(const char *line, long number)
 		return false;
 	*through = strstr(line, in_git ? "write " : "fdatasync ") == line;
 
-	/* A pack may have another name each time. */
+	/* A pack or a draft may have another name each time. */
 	unsigned hash = 0;
-	for (const char *p = line, *end = strstr(line, "/pack-"); *p && p != end; p++)
+	const char *end = strstr(line, "/pack-") ?: strstr(line, "/.git/.");
+	for (const char *p = line; *p && p != end; p++)
 		hash = (hash * 257 + (unsigned char)*p) % HASHES;
 	if (++made[hash] <= tally->struck[hash] ||
 	    !atomic_compare_exchange_strong(&fault_at, &(long){ NOT_YET }, number))
