@@ -18,6 +18,7 @@
 #include "cli/commands.h"
 #include "cli/mcp_options.h"
 #include "mcp/pin.h"
+#include "tools/hosts.h"
 
 typedef struct {
 	char *name;
@@ -145,7 +146,8 @@ remove_server(Cli *cli, const char *server, GError **err)
 	return true;
 }
 
-/* old, with the command line on top. Paths add up; headers stay with their URL. */
+/* old, with the command line on top. Paths and hosts add up; headers stay with their URL.
+ */
 static json_t *
 overlay(const json_t *old, json_t *given)
 {
@@ -170,6 +172,8 @@ overlay(const json_t *old, json_t *given)
 		for (size_t i = 0; paths && i < json_array_size(had); i++)
 			strings_add(paths, json_string_value(json_array_get(had, i)));
 	}
+	if (json_object_get(news, "hosts"))
+		hosts_normalise(front);
 	json_object_update_recursive(front, news);
 	return front;
 }

@@ -11,6 +11,7 @@ mcp_options_clear(McpOptions *options)
 {
 	g_strfreev(options->read);
 	g_strfreev(options->write);
+	g_strfreev(options->hosts);
 	g_strfreev(options->env);
 	g_strfreev(options->headers);
 	g_strfreev(options->only);
@@ -24,6 +25,8 @@ mcp_options_parse(Cli *cli, McpOptions *options, GError **err)
 		    "Let the server read this", "PATH" },
 		{ "write", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &options->write,
 		    "Let the server change this", "PATH" },
+		{ "host", 0, 0, G_OPTION_ARG_STRING_ARRAY, &options->hosts,
+		    "Let the server reach this", "HOST" },
 		{ "env", 0, 0, G_OPTION_ARG_STRING_ARRAY, &options->env,
 		    "Set a variable; {SECRET} stands for a secret", "NAME=VALUE" },
 		{ "no-sandbox", 0, 0, G_OPTION_ARG_NONE, &options->unconfined,
@@ -203,6 +206,11 @@ mcp_options_front(const McpOptions *options, char **target, int count, GError **
 		grant(front, "read", *path);
 	for (char **path = options->write; path && *path; path++)
 		grant(front, "write", *path);
+	if (options->hosts)
+		json_object_set_new(front, "hosts", json_object());
+	for (char **host = options->hosts; host && *host; host++)
+		json_object_set_new(
+		    json_object_get(front, "hosts"), *host, json_object());
 	if (options->unconfined)
 		field_set_str(front, "sandbox", "none");
 

@@ -6,7 +6,7 @@
 #include "cli/cli.h"
 
 typedef struct {
-	GStrv read, write, env, headers;
+	GStrv read, write, hosts, env, headers;
 	GStrv only; /* the tools to pin; all if NULL */
 	gboolean unconfined;
 	gboolean json;

@@ -27,7 +27,7 @@
 typedef struct {
 	Cli *cli;
 	const char *name;
-	const Secrets *secrets;
+	Secrets *secrets;
 	Ticker *ticker;
 	bool done;
 } ToolRun;
@@ -146,7 +146,13 @@ try_shell(ToolRun *run, const json_t *args, GError **err)
 	if (!config || !shell_check(config, err) ||
 	    !check_arguments(parameters, args, err))
 		return false;
-	Desk desk = { .path = run->cli->path, .config = config };
+	g_autoptr(Http) http = http_new();
+	Desk desk = { .path = run->cli->path,
+		.config = config,
+		.secrets = run->secrets,
+		.http = http };
+	if (!shell_check_network(&desk, args, err))
+		return false;
 	g_autoptr(Tool) tool = shell_tool(&desk);
 	g_autoptr(json_t) guards = json_object(), mounts = json_object(),
 	                  disabled = json_array();
@@ -157,6 +163,7 @@ try_shell(ToolRun *run, const json_t *args, GError **err)
 	    &(ShellCommand){ .command = field_str(args, "command"),
 	        .work = { shell_access(args), .folder = TRIAL_FOLDER },
 	        .mounts = mounts,
+	        .network = shell_is_networked(args),
 	        .timeout = shell_is_background(args) ? shell_job_limits(&desk).time
 	                                             : tool->timeout,
 	        .done = on_done,

@@ -9,6 +9,22 @@
 
 #define PROXY_PORT "3128"
 
+/* Each family of programs has its own names for a proxy and for a file of CAs. */
+static GStrv
+with_proxy(GStrv env, const SpawnProxy *proxy)
+{
+	static const char *const proxies[] = { "http_proxy", "https_proxy", "HTTP_PROXY",
+		"HTTPS_PROXY" };
+	static const char *const bundles[] = { "SSL_CERT_FILE", "CURL_CA_BUNDLE",
+		"GIT_SSL_CAINFO", "REQUESTS_CA_BUNDLE", "NODE_EXTRA_CA_CERTS" };
+	for (size_t i = 0; i < G_N_ELEMENTS(proxies); i++)
+		env = g_environ_setenv(
+		    env, proxies[i], "http://127.0.0.1:" PROXY_PORT, TRUE);
+	for (size_t i = 0; proxy->ca_bundle && i < G_N_ELEMENTS(bundles); i++)
+		env = g_environ_setenv(env, bundles[i], proxy->ca_bundle, TRUE);
+	return g_environ_setenv(env, "NODE_USE_ENV_PROXY", "1", TRUE);
+}
+
 static GStrv
 environment(const SpawnRequest *request)
 {
@@ -21,8 +37,7 @@ environment(const SpawnRequest *request)
 	if (g_getenv("TZ"))
 		env = g_environ_setenv(env, "TZ", g_getenv("TZ"), TRUE);
 	if (request->proxy.serve)
-		env = g_environ_setenv(
-		    env, "http_proxy", "http://127.0.0.1:" PROXY_PORT, TRUE);
+		env = with_proxy(env, &request->proxy);
 	for (const char *const *entry = request->env; entry && *entry; entry++) {
 		g_auto(GStrv) sides = g_strsplit(*entry, "=", 2);
 		env = g_environ_setenv(env, sides[0], sides[1], TRUE);
@@ -35,8 +50,10 @@ command_line(const SpawnRequest *request, GError **err)
 {
 	g_autoptr(GPtrArray) argv = g_ptr_array_new_with_free_func(g_free);
 	g_autofree char *shim = file_beside_program("nightdesk-shim");
-	if (!request->unconfined &&
-	    !sandbox_arguments(&request->sandbox, shim, argv, err))
+	Sandbox sandbox = request->sandbox;
+	sandbox.tls = request->proxy.serve != NULL;
+	sandbox.ca_bundle = request->proxy.ca_bundle;
+	if (!request->unconfined && !sandbox_arguments(&sandbox, shim, argv, err))
 		return NULL;
 	g_ptr_array_add(argv, g_steal_pointer(&shim));
 	g_ptr_array_add(argv, g_strdup_printf("%zu", request->sandbox.memory));

@@ -19,6 +19,10 @@ static const char *const system_paths[] = { "/usr", "/bin", "/sbin", "/lib", "/l
 	"/lib64", "/etc/alternatives", "/etc/ld.so.cache", "/etc/localtime",
 	"/etc/passwd", "/etc/group", "/nix/store", "/gnu/store" };
 
+static const char *const ca_paths[] = { "/etc/ssl/certs", "/etc/ssl/cert.pem",
+	"/etc/pki/tls/certs", "/etc/pki/tls/cert.pem", "/etc/pki/ca-trust/extracted",
+	"/etc/ca-certificates/extracted" };
+
 /* Private to the sandbox even if / is listed. /run and /tmp hold the sockets. */
 static const char *const private_paths[] = { "/proc", "/dev", "/run", "/tmp" };
 
@@ -415,6 +419,8 @@ sandbox_arguments(const Sandbox *sandbox, const char *shim, GPtrArray *argv, GEr
 		find_desk_roots(&plan);
 	for (size_t i = 0; i < G_N_ELEMENTS(system_paths); i++)
 		plan_mount(&plan, system_paths[i], false, NULL);
+	for (size_t i = 0; sandbox->tls && i < G_N_ELEMENTS(ca_paths); i++)
+		plan_mount(&plan, ca_paths[i], false, NULL);
 	if (!plan_listed(&plan, sandbox->read, false, err) ||
 	    !plan_listed(&plan, sandbox->write, true, err) ||
 	    (sandbox->work.access && !plan_work(&plan, &sandbox->work, err)) ||
@@ -435,6 +441,8 @@ sandbox_arguments(const Sandbox *sandbox, const char *shim, GPtrArray *argv, GEr
 	if (!sandbox_work_arguments(plan.desk, &sandbox->work, argv, err))
 		return false;
 	bind(&plan, shim, false);
+	if (sandbox->ca_bundle)
+		bind(&plan, sandbox->ca_bundle, false);
 
 	for (guint i = 0; i < masks->len; i++)
 		ADD(&plan, "--remount-ro", masks->pdata[i]);

@@ -33,6 +33,8 @@ typedef struct {
 	const char *const *hidden_skills; /* folders in skills/ */
 	const char *own; /* the program's own file or folder, if it is not the system's */
 	size_t memory;   /* each process's bytes of data; unlimited if 0 */
+	bool tls;        /* it sees the system's CA certificates */
+	const char *ca_bundle; /* and this file of them */
 } Sandbox;
 
 /* A path as it may be listed, made absolute. */

@@ -36,11 +36,12 @@ typedef struct {
 /* Called once, never from within another function here. The child ends with it. */
 typedef void SpawnDone(const SpawnResult *result, void *data);
 
-/* The other end of $http_proxy in a sandbox. */
+/* The other end of $http_proxy and $https_proxy in a sandbox. */
 typedef struct {
 	void (*serve)(void *data, int listener); /* takes the socket */
 	GDestroyNotify free;                     /* once the child is gone or cancelled */
 	void *data;
+	const char *ca_bundle; /* to trust in place of the system's, or NULL */
 } SpawnProxy;
 
 /* Copied by spawn_start(). All but argv and done may be left out. */

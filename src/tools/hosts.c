@@ -54,6 +54,31 @@ add_host(GPtrArray *hosts, const char *typed, const json_t *options, GError **er
 	return read_address(host, typed, err);
 }
 
+void
+hosts_normalise(json_t *parent)
+{
+	json_t *hosts = json_object_get(parent, "hosts");
+	if (!hosts || json_is_null(hosts))
+		return;
+	g_autoptr(json_t) list =
+	    json_is_array(hosts) ? json_incref(hosts) : json_pack("[O]", hosts);
+	g_autoptr(json_t) mapping = json_object();
+	for (size_t i = 0; i < json_array_size(list); i++) {
+		json_t *item = json_array_get(list, i);
+		if (json_is_string(item))
+			json_object_set_new(
+			    mapping, json_string_value(item), json_null());
+		else if (json_object_update(mapping, item) < 0)
+			return;
+	}
+	const char *name;
+	json_t *options;
+	json_object_foreach(mapping, name, options)
+		if (json_is_null(options))
+			json_object_set_new(mapping, name, json_object());
+	json_object_set(parent, "hosts", mapping);
+}
+
 GPtrArray *
 hosts_parse(json_t *hosts, GError **err)
 {

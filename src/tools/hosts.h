@@ -13,6 +13,9 @@ typedef struct {
 	GStrv headers; /* "Name: value", where {NAME} stands for a secret */
 } Host;
 
+/* Makes parent's hosts: a mapping. A bare name may stand alone, in a list or as a key. */
+void hosts_normalise(json_t *parent);
+
 /* The Hosts of a checked hosts:, which may be NULL. Errors start with its path. */
 GPtrArray *hosts_parse(json_t *hosts, GError **err);
 

@@ -1,22 +1,27 @@
 #include "tools/proxy.h"
 
+#include <fcntl.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/error.h"
 #include "base/file.h"
 #include "sys/httpd.h"
+#include "tools/ca_bundle.h"
 #include "tools/credentials.h"
 #include "tools/hosts.h"
+#include "tools/tunnel.h"
 
 #define MAX_BODY (16 * MIB)
-#define MAX_CONNECTIONS 16u
+#define MAX_CONNECTIONS 64u
 
 typedef struct {
 	Tool *tool;
 	Secrets *secrets;
 	Http *http;
 	Httpd *server;
-	GList *forwarded; /* of ProxyRequest */
+	GList *forwarded; /* of ProxyRequest; their connections are suspended */
+	char *ca_bundle;
 } Proxy;
 
 /* One request and its answer. */
@@ -30,6 +35,7 @@ typedef struct {
 	GPtrArray *headers;
 	bool head;
 	Transfer *transfer;
+	Tunnel *tunnel; /* follows the transfer, for CONNECT */
 } ProxyRequest;
 
 /*
@@ -87,18 +93,26 @@ relay(const ProxyRequest *request, const HttpResponse *from)
 	answer(request, from->status, response);
 }
 
+/* Hands the connection back to the server, which closes it if no answer is queued. */
+static void
+resume(ProxyRequest *request)
+{
+	Proxy *proxy = request->proxy;
+	proxy->forwarded = g_list_remove(proxy->forwarded, request);
+	g_clear_pointer(&request->tunnel, tunnel_free);
+	MHD_resume_connection(request->connection);
+	httpd_wake(proxy->server);
+}
+
 static void
 on_answered(const HttpResponse *response, void *data)
 {
 	ProxyRequest *request = data;
-	Proxy *proxy = request->proxy;
-	proxy->forwarded = g_list_remove(proxy->forwarded, request);
 	if (response->error)
 		refuse(request, MHD_HTTP_BAD_GATEWAY, response->error);
 	else
 		relay(request, response);
-	MHD_resume_connection(request->connection);
-	httpd_wake(proxy->server);
+	resume(request);
 }
 
 static void
@@ -167,6 +181,91 @@ forward(ProxyRequest *request, const char *method)
 	return MHD_YES;
 }
 
+static void
+on_tunnel_closed(void *request)
+{
+	resume(request);
+}
+
+static void
+on_connected(const HttpResponse *response, void *data)
+{
+	ProxyRequest *request = data;
+	request->transfer = NULL;
+	curl_socket_t socket = -1;
+	curl_easy_getinfo(response->easy, CURLINFO_ACTIVESOCKET, &socket);
+	const union MHD_ConnectionInfo *info = MHD_get_connection_info(
+	    request->connection, MHD_CONNECTION_INFO_CONNECTION_FD);
+	autoclose int client = fcntl(info->connect_fd, F_DUPFD_CLOEXEC, 0);
+	autoclose int server = fcntl(socket, F_DUPFD_CLOEXEC, 0);
+	if (response->error || client < 0 || server < 0) {
+		refuse(request, MHD_HTTP_BAD_GATEWAY, response->error ?: "no connection");
+		resume(request);
+		return;
+	}
+	request->tunnel = tunnel_new(g_steal_fd(&client), g_steal_fd(&server),
+	    "HTTP/1.1 200 Connection established\r\n\r\n", on_tunnel_closed, request);
+}
+
+/* The URL says http:// so that libcurl starts no TLS, but the proxy is that for HTTPS. */
+static void
+set_tunnel_options(CURL *easy, void *data)
+{
+	const ProxyRequest *request = data;
+	const char *upstream = g_getenv("https_proxy") ?: g_getenv("HTTPS_PROXY");
+	curl_easy_setopt(easy, CURLOPT_CONNECT_ONLY, 1L);
+	curl_easy_setopt(easy, CURLOPT_FRESH_CONNECT, 1L);
+	curl_easy_setopt(easy, CURLOPT_HTTPPROXYTUNNEL, 1L);
+	if (upstream && !http_is_loopback(request->url))
+		curl_easy_setopt(easy, CURLOPT_PROXY, upstream);
+}
+
+static enum MHD_Result
+open_tunnel(ProxyRequest *request)
+{
+	Proxy *proxy = request->proxy;
+	g_string_free(g_steal_pointer(&request->body), TRUE);
+	request->transfer = http_start(proxy->http,
+	    &(HttpRequest){ .url = request->url,
+	        .timeout = proxy->tool->timeout,
+	        .setup = set_tunnel_options,
+	        .done = on_connected,
+	        .data = request });
+	proxy->forwarded = g_list_prepend(proxy->forwarded, request);
+	MHD_suspend_connection(request->connection);
+	return MHD_YES;
+}
+
+static bool
+fail_unlisted(const Tool *tool, GError **err)
+{
+	if (g_str_equal(tool->dir, tool->desk))
+		return fail(
+		    err, EX_NOPERM, "this host and port are not in sandbox.hosts");
+	return fail(err, EX_NOPERM,
+	    "this host and port are not under hosts: in " TOOLS_DIR "/%s/tool.md",
+	    tool->name);
+}
+
+static bool
+route_tunnel(ProxyRequest *request, GError **err)
+{
+	const Tool *tool = request->proxy->tool;
+	g_autofree char *url = g_strconcat("https://", request->target, NULL);
+	g_autofree char *name = NULL;
+	int port = -1;
+	const Host *host =
+	    g_uri_split_network(url, G_URI_FLAGS_NONE, NULL, &name, &port, NULL)
+	    ? hosts_find(tool->hosts, name, port)
+	    : NULL;
+	if (!host || host->port != port)
+		return fail_unlisted(tool, err);
+	request->host = host;
+	request->url = g_uri_join(
+	    G_URI_FLAGS_NONE, "http", NULL, host->name, host->port, "/", NULL, NULL);
+	return true;
+}
+
 /* The URL is built from the owner's entry, so no two parsers can differ on its host. */
 static bool
 route(ProxyRequest *request, const char *method, GError **err)
@@ -175,8 +274,7 @@ route(ProxyRequest *request, const char *method, GError **err)
 		"DELETE", "OPTIONS", "PROPFIND", "PROPPATCH", "REPORT", "MKCOL", "COPY",
 		"MOVE", NULL };
 	if (g_str_equal(method, "CONNECT"))
-		return fail(
-		    err, EX_NOPERM, "ask for http://; the proxy itself speaks HTTPS");
+		return route_tunnel(request, err);
 	if (!g_strv_contains(methods, method))
 		return fail(err, EX_NOPERM, "the method %s is not passed on", method);
 
@@ -188,9 +286,7 @@ route(ProxyRequest *request, const char *method, GError **err)
 	const Host *host =
 	    hosts_find(tool->hosts, g_uri_get_host(uri), g_uri_get_port(uri));
 	if (!host)
-		return fail(err, EX_NOPERM,
-		    "this host and port are not under hosts: in " TOOLS_DIR "/%s/tool.md",
-		    tool->name);
+		return fail_unlisted(tool, err);
 
 	request->host = host;
 	request->url =
@@ -211,8 +307,10 @@ on_request(G_GNUC_UNUSED void *data, G_GNUC_UNUSED struct MHD_Connection *connec
 		return route(request, method, &err)
 		    ? MHD_YES
 		    : refuse(request, MHD_HTTP_FORBIDDEN, err->message);
-	if (!request->body) /* forwarded, and no answer could be queued */
+	if (!request->body) /* a tunnel has closed, or no answer could be queued */
 		return MHD_NO;
+	if (g_str_equal(method, "CONNECT"))
+		return *size ? MHD_NO : open_tunnel(request);
 
 	bool too_large = request->body->len > MAX_BODY;
 	if (!*size)
@@ -268,12 +366,16 @@ proxy_free(void *data)
 {
 	Proxy *proxy = data;
 	for (const GList *link = proxy->forwarded; link; link = link->next) {
-		const ProxyRequest *request = link->data;
-		http_cancel(request->transfer);
+		ProxyRequest *request = link->data;
+		g_clear_pointer(&request->transfer, http_cancel);
+		g_clear_pointer(&request->tunnel, tunnel_free);
 		MHD_resume_connection(request->connection);
 	}
 	g_list_free(proxy->forwarded);
 	g_clear_pointer(&proxy->server, httpd_free);
+	if (proxy->ca_bundle)
+		unlink(proxy->ca_bundle);
+	g_free(proxy->ca_bundle);
 	tool_unref(proxy->tool);
 	g_free(proxy);
 }
@@ -282,6 +384,9 @@ SpawnProxy
 proxy_new(Tool *tool, Secrets *secrets, Http *http)
 {
 	Proxy *proxy = g_new(Proxy, 1);
-	*proxy = (Proxy){ .tool = tool_ref(tool), .secrets = secrets, .http = http };
-	return (SpawnProxy){ serve, proxy_free, proxy };
+	*proxy = (Proxy){ .tool = tool_ref(tool),
+		.secrets = secrets,
+		.http = http,
+		.ca_bundle = ca_bundle_write(tool) };
+	return (SpawnProxy){ serve, proxy_free, proxy, proxy->ca_bundle };
 }

@@ -6,6 +6,9 @@
  * The tool never holds the secret. It cannot choose the connection's host or its
  * Host header, a redirect is handed back rather than followed, and an answer is
  * read whole, decompressed and redacted before the tool sees any of it.
+ *
+ * A program that speaks HTTPS itself asks for CONNECT, and gets a tunnel to one of the
+ * same hosts. Nothing is added to that, and nothing in it is read.
  */
 #pragma once
 

@@ -75,32 +75,12 @@ tool_check_name(const char *name, GError **err)
 	        MAX_NAME);
 }
 
-/* A host with nothing to add may be a bare name, alone, in a list or as a key. */
 static void
 normalise_hosts(Yaml *yaml)
 {
 	/* The check is only for its side effect: it puts the key hosts in lower case. */
 	yaml_check(yaml, NULL, JSON_TEXT({ "properties" : { "hosts" : {} } }), NULL);
-	json_t *front = yaml->root, *hosts = json_object_get(front, "hosts");
-	if (!hosts || json_is_null(hosts))
-		return;
-	g_autoptr(json_t) list =
-	    json_is_array(hosts) ? json_incref(hosts) : json_pack("[O]", hosts);
-	g_autoptr(json_t) mapping = json_object();
-	for (size_t i = 0; i < json_array_size(list); i++) {
-		json_t *item = json_array_get(list, i);
-		if (json_is_string(item))
-			json_object_set_new(
-			    mapping, json_string_value(item), json_null());
-		else if (json_object_update(mapping, item) < 0)
-			return;
-	}
-	const char *name;
-	json_t *options;
-	json_object_foreach(mapping, name, options)
-		if (json_is_null(options))
-			json_object_set_new(mapping, name, json_object());
-	json_object_set(front, "hosts", mapping);
+	hosts_normalise(yaml->root);
 }
 
 static bool

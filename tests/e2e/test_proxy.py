@@ -96,7 +96,7 @@ def test_proxy_reaches_only_the_tools_own_hosts(desk, service):
     with serving() as other:
         script = f"curl -s http://{other.host}/ http://{service.host}@{other.host}/"
         assert call(desk, service, script).stdout.count("not under hosts:") == 2
-        call(desk, service, f"curl -sp http://{service.host}/", status=56)
+        call(desk, service, f"curl -sp http://{other.host}/", status=56)
         assert "TRACE" in call(desk, service, f"curl -sX TRACE http://{service.host}/").stdout
         assert other.seen == service.seen == []
 

@@ -133,6 +133,7 @@ prepare(Access *access, const Call *call, const Tool *tool, GError **err)
 		return false;
 	bool private =
 	    outside && *tool->read && lists_private_notes(tool->desk, tool->read);
+	outside |= access->shell && shell_is_networked(call->args);
 	if (!(access->use = folder_use_new(call, outside, private, err)))
 		return false;
 	access->beyond_thread = outside || (access->use->tainted && !call->tainted);
@@ -203,6 +204,7 @@ access_start_shell(Access *access, const Call *call, ShellCommand command)
 	command.work = (WorkView){ .access = shell_access(call->args),
 		.folder = call->folder,
 		.private = call->private };
+	command.network = shell_is_networked(call->args);
 	command.mounts = mounts;
 	command.hidden_skills = (const char *const *)hidden;
 	return shell_run(call->desk, &command);

@@ -2,7 +2,9 @@
 
 #include "base/file.h"
 #include "daemon/tools/call.h"
+#include "tools/hosts.h"
 #include "tools/project.h"
+#include "tools/proxy.h"
 
 #define DEFAULT_JOBS 4
 #define DEFAULT_JOB_TIME (8 * G_TIME_SPAN_HOUR)
@@ -15,6 +17,9 @@ static const char schema[] = JSON_TEXT({
 	"properties": {
 		"read": {"type": "array", "maxItems": 100, "items": {"type": "string", "minLength": 1}},
 		"write": {"type": "array", "maxItems": 100, "items": {"type": "string", "minLength": 1}},
+		"hosts": {"type": "object", "additionalProperties": {
+			"type": "object", "additionalProperties": false, "properties": {"ca": {"type": "string"}}
+		}},
 		"jobs": {"type": "object", "additionalProperties": false, "properties": {
 			"max": {"type": "integer", "minimum": 0, "maximum": 100},
 			"timeout": {"type": "string", "format": "x-duration"},
@@ -29,7 +34,51 @@ static const char schema[] = JSON_TEXT({
 bool
 shell_check(Config *config, GError **err)
 {
-	return yaml_check(config->yaml, "sandbox", schema, err);
+	/* This check is only for its side effect: it puts the key hosts in lower case. */
+	yaml_check(config->yaml, "sandbox",
+	    JSON_TEXT({ "properties" : { "hosts" : {} } }), NULL);
+	hosts_normalise(config_get(config, "sandbox"));
+	if (!yaml_check(config->yaml, "sandbox", schema, err))
+		return false;
+	g_autoptr(GPtrArray) hosts =
+	    hosts_parse(json_object_get(config_get(config, "sandbox"), "hosts"), err);
+	if (hosts)
+		return true;
+	g_prefix_error(err, "sandbox.");
+	return yaml_blame(config->yaml, err);
+}
+
+static json_t *
+listed_hosts(const Desk *desk)
+{
+	return json_object_get(config_get(desk->config, "sandbox"), "hosts");
+}
+
+bool
+shell_is_networked(const json_t *args)
+{
+	return field_bool(args, "network");
+}
+
+bool
+shell_check_network(const Desk *desk, const json_t *args, GError **err)
+{
+	return !shell_is_networked(args) || json_object_size(listed_hosts(desk)) ||
+	    fail(err, EX_CONFIG,
+	        "The shell has no network: the owner has listed no sandbox.hosts in " CONFIG_FILE
+	        ".");
+}
+
+/* The shell has no folder in tools/, so a ca: is relative to the desk. */
+static SpawnProxy
+proxy_for(const Desk *desk)
+{
+	g_autoptr(Tool) tool = shell_tool(desk);
+	g_free(tool->dir);
+	tool->dir = g_strdup(tool->desk);
+	g_ptr_array_unref(tool->hosts);
+	tool->hosts = hosts_parse(listed_hosts(desk), NULL);
+	return proxy_new(tool, desk->secrets, desk->http);
 }
 
 static GStrv
@@ -106,6 +155,7 @@ shell_run(Desk *desk, const ShellCommand *command)
 	        .hidden_skills = command->hidden_skills,
 	        .memory = megabytes ? megabytes * MIB : SANDBOX_MEMORY },
 	    .input = input,
+	    .proxy = command->network ? proxy_for(desk) : (SpawnProxy){ 0 },
 	    .timeout = command->timeout,
 	    .done = command->done,
 	    .data = command->data,
@@ -169,6 +219,10 @@ shell_describe(const Desk *desk, const char *work)
 	if (list && *list)
 		g_string_append_printf(
 		    text, "; shared and memory write the projects %s", list);
+	g_autofree const char **hosts = json_keys(listed_hosts(desk));
+	for (size_t i = 0; hosts[i]; i++)
+		g_string_append_printf(
+		    text, "%s %s", i ? "," : "; network reaches", hosts[i]);
 	return g_string_free(g_string_append_c(text, '.'), FALSE);
 }
 

@@ -1,5 +1,5 @@
 /*
- * shell_exec.h - run a command line in the sandbox, with no home and no network.
+ * shell_exec.h - run a command line in the sandbox, with no home.
  */
 #pragma once
 
@@ -20,6 +20,7 @@ typedef struct {
 	    *mounts; /* of the projects that it may write, as project.h has them */
 	const char *const *hidden_skills;
 	const char *output; /* a file in its folder for stdout and stderr, or NULL */
+	bool network;       /* it reaches sandbox.hosts */
 	GTimeSpan timeout;
 	SpawnDone *done;
 	void *data;
@@ -36,6 +37,10 @@ Child *shell_start(
 WorkAccess shell_access(const json_t *args);
 
 bool shell_is_background(const json_t *args);
+bool shell_is_networked(const json_t *args);
+
+/* Refuses a call that asks for a network, if sandbox.hosts is empty. */
+bool shell_check_network(const Desk *desk, const json_t *args, GError **err);
 
 /* The real paths of the projects. */
 GStrv shell_projects(const Desk *desk, GError **err);
