@@ -106,6 +106,13 @@ layout_make_dirs(int root, GError **err)
 	return true;
 }
 
+bool
+layout_is_program(const char *path)
+{
+	return g_str_has_prefix(path, "tools/") &&
+	    (g_str_has_suffix(path, "/run") || g_str_has_suffix(path, "/check"));
+}
+
 char *
 layout_transcript(const char *thread)
 {

@@ -48,6 +48,10 @@ bool layout_check_links(int root, GError **err);
 /* Makes the folders that git does not carry, where they are missing. */
 bool layout_make_dirs(int root, GError **err);
 
+/* Whether a file that the daemon creates at path is a tool's program, and so executable.
+ */
+bool layout_is_program(const char *path);
+
 /* The path of a thread's transcript. */
 char *layout_transcript(const char *thread);
 

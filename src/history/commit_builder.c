@@ -1,5 +1,6 @@
 #include "history/commit_builder.h"
 
+#include "base/layout.h"
 #include "base/text.h"
 #include "history/branch.h"
 
@@ -174,8 +175,10 @@ set_content(CommitBuilder *builder, const char *path, GBytes *content, GError **
 	TreeFile known;
 	return tree_get(builder->tree, path, &known, err) &&
 	    set_file(builder, path, content,
-	        known.mode == GIT_FILEMODE_BLOB_EXECUTABLE ? known.mode
-	                                                   : GIT_FILEMODE_BLOB,
+	        known.mode == GIT_FILEMODE_BLOB_EXECUTABLE ||
+	                (!known.mode && layout_is_program(path))
+	            ? GIT_FILEMODE_BLOB_EXECUTABLE
+	            : GIT_FILEMODE_BLOB,
 	        err);
 }
 

@@ -10,6 +10,7 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "base/layout.h"
 #include "base/text.h"
 
 struct Publisher {
@@ -122,6 +123,8 @@ install(const Files *files, const Record *record)
 		return false;
 	if (record->verb == VERB_CREATE)
 		return files->disk->renameat2(files->root, staged, dir, name, 0) == 0;
+	if (!*record->body && layout_is_program(record->target))
+		(void)!fchmodat(files->root, staged, 0700, 0);
 	if (!*record->body)
 		return files_rename_at(files, staged, dir, name) || errno == EEXIST;
 
