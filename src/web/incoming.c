@@ -1,6 +1,7 @@
 #include "web/incoming.h"
 
 #include <string.h>
+#include <unistd.h>
 
 #include "base/text.h"
 
@@ -32,9 +33,25 @@ incoming_bearer(const Incoming *incoming)
 	return value + strspn(value, " ");
 }
 
+static json_t *
+fields_of(const GPtrArray *parts)
+{
+	json_t *form = json_object();
+	for (guint i = 0; i < parts->len; i++) {
+		const FormPart *part = parts->pdata[i];
+		g_autofree char *text = part->filename
+		    ? NULL
+		    : text_decode(part->bytes->str, part->bytes->len, NULL);
+		field_set_str(form, part->name, text);
+	}
+	return form;
+}
+
 json_t *
 incoming_form(const Incoming *incoming)
 {
+	if (incoming->parts)
+		return fields_of(incoming->parts);
 	if (!starts_with(incoming_header(incoming, "Content-Type"),
 	        "application/x-www-form-urlencoded"))
 		return NULL;
@@ -75,7 +92,18 @@ matches_secret(const char *given, const char *secret)
 Answer
 answer_new(unsigned status, const char *type, char *body)
 {
-	return (Answer){ status, body, json_pack("{ss}", "Content-Type", type) };
+	return (Answer){ .status = status,
+		.body = body,
+		.headers = json_pack("{ss}", "Content-Type", type) };
+}
+
+Answer
+answer_file(const char *type, int fd, size_t size)
+{
+	Answer answer = answer_new(200, type, NULL);
+	answer.file = fd;
+	answer.size = size;
+	return answer;
 }
 
 Answer
@@ -99,6 +127,8 @@ answer_with(Answer answer, const char *header, const char *value)
 void
 answer_clear(Answer *answer)
 {
+	if (answer->headers && !answer->body && answer->file >= 0)
+		close(answer->file);
 	g_clear_pointer(&answer->body, g_free);
 	g_clear_pointer(&answer->headers, json_decref);
 }

@@ -4,6 +4,7 @@
 
 #include "base/id.h"
 #include "base/text.h"
+#include "markdown/html.h"
 
 void
 markup_add(Markup *html, const char *format, ...)
@@ -23,6 +24,20 @@ markup_text(Markup *html, const char *tag, const char *class, const char *text)
 		return;
 	g_autofree char *plain = g_strchomp(text_plain(text));
 	markup_add(html, "<%s class=\"%s\">%s</%s>\n", tag, class, plain, tag);
+}
+
+void
+markup_markdown(Markup *html, const char *source)
+{
+	markdown_append_html(
+	    g_string_append(html->out, "<div class=\"markdown\">"), source);
+	g_string_append(html->out, "</div>\n");
+}
+
+char *
+markup_nonce(void)
+{
+	return id_random(ID_LENGTH);
 }
 
 void
@@ -75,7 +90,7 @@ void
 markup_reply_box(Markup *html, const char *thread, const char *prompt)
 {
 	g_autofree char *escaped = g_uri_escape_string(thread, NULL, FALSE);
-	g_autofree char *nonce = id_random(ID_LENGTH);
+	g_autofree char *nonce = markup_nonce();
 	markup_add(html,
 	    "<form class=\"compose\" method=\"post\" action=\"send?name=%s\">\n"
 	    "<input type=\"hidden\" name=\"nonce\" value=\"%s\">\n"

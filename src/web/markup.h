@@ -1,8 +1,8 @@
 /*
  * markup.h - write HTML in which text stays text.
  *
- * Tags come only from format strings. Every argument is escaped, and what is
- * invisible in it is spelled out.
+ * Tags come only from format strings, and from markdown/html.h. Every argument is
+ * escaped, and what is invisible in it is spelled out.
  */
 #pragma once
 
@@ -19,6 +19,12 @@ void markup_add(Markup *html, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
 /* An element of this tag and class that holds text; nothing if text is NULL or blank. */
 void markup_text(Markup *html, const char *tag, const char *class, const char *text);
+
+/* The model's Markdown, rendered. */
+void markup_markdown(Markup *html, const char *source);
+
+/* For a form's hidden field, by which one that is sent twice counts once. */
+char *markup_nonce(void);
 
 /* A small label. tone is "", "good", "warn" or "bad". A state's _ becomes a blank. */
 void markup_badge(Markup *html, const char *tone, const char *label);

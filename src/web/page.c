@@ -4,17 +4,15 @@
 
 #include "base/text.h"
 
-#define LONGEST_MESSAGE 8000
-
 static void
 add_header(Markup *html, const json_t *view)
 {
 	markup_add(html, "<header>\n<a class=\"brand\" href=\"./\">nightdesk</a>\n");
 	markup_text(html, "span", "desk", field_str(view, "desk"));
-	if (json_object_get(view, "overview"))
+	if (field_bool(view, "owner"))
 		markup_add(html,
-		    "<nav><a href=\"#messages\">Messages</a> <a href=\"#spend\">Spend</a> "
-		    "<a href=\"#threads\">Threads</a></nav>\n");
+		    "<nav><a href=\"thread?name=main#end\">Chat</a> <a href=\"timers\">Timers</a> "
+		    "<a href=\"memory\">Memory</a></nav>\n");
 	markup_add(html, "</header>\n");
 }
 
@@ -32,11 +30,11 @@ page_render(PagePart *part, const json_t *view, GTimeZone *zone, Time now)
 	    "<script defer src=\"page.js\"></script>\n<script defer src=\"live.js\"></script>\n<title>");
 	if (field_int(view, "waiting"))
 		markup_add(html, "(%d) ", (int)field_int(view, "waiting"));
-	markup_add(html, "%s</title>\n", field_str(view, "thread") ?: "nightdesk");
+	markup_add(html, "%s</title>\n", field_str(view, "title") ?: "nightdesk");
 	add_header(html, view);
 
-	markup_add(
-	    html, "<main data-digest=\"%s\">\n", part == page_notice ? "" : digest);
+	markup_add(html, "<main data-digest=\"%s\">\n",
+	    part == page_notice || part == page_memory ? "" : digest);
 	markup_text(html, "p", "said", field_str(view, "said"));
 	part(html, view);
 	markup_add(html,
@@ -57,13 +55,6 @@ page_notice(Markup *html, const json_t *view)
 		markup_add(html, "<p><a href=\"./\">Back to the desk</a></p>\n");
 }
 
-void
-page_add_saw(Markup *html, const json_t *message)
-{
-	g_autofree char *saw = strings_join(json_object_get(message, "saw"), "; ");
-	markup_text(html, "p", "reason", saw);
-}
-
 static void
 add_message(Markup *html, const json_t *message)
 {
@@ -82,11 +73,8 @@ add_message(Markup *html, const json_t *message)
 	markup_time(html, "", field_str(message, "time"));
 	markup_add(html, "</div>\n");
 
-	g_autofree char *text =
-	    text_clip(field_str(message, "text"), LONGEST_MESSAGE, NULL);
 	g_autofree char *did = strings_join(json_object_get(message, "did"), " · ");
-	markup_text(html, "p", "prose", text);
-	page_add_saw(html, message);
+	page_add_message_body(html, message);
 	markup_add(html, "<details><summary><span>Reply</span>\n");
 	markup_text(html, "small", "did", did);
 	markup_add(html, "</summary>\n");
@@ -94,12 +82,23 @@ add_message(Markup *html, const json_t *message)
 	markup_add(html, "</details>\n</article>\n");
 }
 
+static bool
+is_in_talk(const json_t *view, const json_t *message)
+{
+	const json_t *records = json_object_get(json_object_get(view, "talk"), "records");
+	for (size_t i = 0; i < json_array_size(records); i++)
+		if (field_is(json_array_get(records, i), "id", field_str(message, "id")))
+			return !field_is(message, "folder", "dead") &&
+			    !field_is(message, "folder", "queue");
+	return false;
+}
+
 static void
 add_messages(Markup *html, const json_t *view)
 {
 	const json_t *messages = json_object_get(view, "messages");
 	markup_add(html,
-	    "<section id=\"messages\">\n<div class=\"heading\"><h2>Messages</h2>\n");
+	    "<section id=\"messages\" data-part>\n<div class=\"heading\"><h2>Other messages</h2>\n");
 	g_autoptr(json_t) unread = json_array();
 	for (size_t i = 0; i < json_array_size(messages); i++)
 		if (field_is(json_array_get(messages, i), "folder", "new"))
@@ -111,9 +110,12 @@ add_messages(Markup *html, const json_t *view)
 		    "value=\"%s\">Mark as read</button></form>\n",
 		    ids);
 	markup_add(html, "</div>\n<div class=\"card list\">\n");
-	markup_reply_box(html, "main", "Write to the desk");
+	size_t before = html->out->len;
 	for (size_t i = 0; i < json_array_size(messages); i++)
-		add_message(html, json_array_get(messages, i));
+		if (!is_in_talk(view, json_array_get(messages, i)))
+			add_message(html, json_array_get(messages, i));
+	if (html->out->len == before)
+		markup_add(html, "<p class=\"empty\">There are none.</p>\n");
 	markup_add(html, "</div>\n</section>\n");
 }
 
@@ -193,13 +195,18 @@ page_home(Markup *html, const json_t *view)
 		page_requests(html, view);
 		return;
 	}
+	markup_add(html, "<div id=\"problems\" data-part>\n");
 	for (size_t i = 0; i < json_array_size(problems); i++)
 		markup_text(
 		    html, "p", "problem", json_string_value(json_array_get(problems, i)));
-	markup_add(html, "<div class=\"columns\">\n<div>\n");
+	markup_add(html, "</div>\n<div class=\"columns\">\n<div>\n");
 	page_requests(html, view);
+	markup_add(
+	    html, "<section>\n<div class=\"heading\"><h2>Conversation</h2></div>\n");
+	page_add_conversation(html, view, true);
+	markup_add(html, "</section>\n");
 	add_messages(html, view);
-	markup_add(html, "</div>\n<div>\n");
+	markup_add(html, "</div>\n<div id=\"side\" data-part>\n");
 	page_spend(html, view);
 	add_threads(html, view);
 	add_timers(html, json_object_get(overview, "timers"));

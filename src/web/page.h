@@ -5,6 +5,7 @@
  *
  *	desk, person   their names
  *	owner          whether this is the owner, who alone sees more than requests
+ *	title          of the page, unless it is the home page
  *	said           words about what was just done
  *
  * and for the home page
@@ -15,9 +16,22 @@
  *	runs           of history/commit_info.h; these two newest first
  *	days           [{day, usd, tokens, runs}], oldest first
  *
- * or for a timeline
+ * A conversation, which the home page has too, takes
  *
- *	thread, state, records, whole   its name, and the end of its transcript
+ *	talk     {thread, state, reason, records, whole, unread}: the end of its
+ *transcript, and the owner's messages that are not in that yet answer   to a verb
+ *
+ * The page of timers takes
+ *
+ *	timers   [{name, text, schedule, next, paused, tainted, outcome, reason, thread,
+ *last}] whole    whether those are all
+ *
+ * and that of memory a path, next if there is more, and either of
+ *
+ *	entries                  [{name, path, time}] of a folder
+ *	text, stamped, changes   of a file; a change is a commit_info with its diff
+ *
+ * An element with data-part and an id is one that the script may replace.
  */
 #pragma once
 
@@ -25,16 +39,18 @@
 
 typedef void PagePart(Markup *html, const json_t *view);
 
-/* A whole document around one of the three below. */
+/* A whole document around one of those below. */
 char *page_render(PagePart *part, const json_t *view, GTimeZone *zone, Time now);
 
-PagePart page_home, page_timeline;
+PagePart page_home, page_thread, page_timers, page_memory;
 
 /* Nothing but what is said, and a way back. */
 PagePart page_notice;
 
 /* Sections of the home page. */
-PagePart page_requests, page_spend;
+PagePart page_requests, page_request_cards, page_spend;
 
-/* The daemon's own lines under a message. */
-void page_add_saw(Markup *html, const json_t *message);
+void page_add_conversation(Markup *html, const json_t *view, bool at_home);
+
+/* A message's text, its files, and the daemon's own lines under it. */
+void page_add_message_body(Markup *html, const json_t *message);

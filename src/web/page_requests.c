@@ -89,7 +89,7 @@ add_offers(Markup *html, const json_t *request)
 }
 
 static void
-add_buttons(Markup *html, const json_t *request, bool approvable, bool owner)
+add_buttons(Markup *html, const json_t *request, bool approvable, const json_t *view)
 {
 	bool question = field_is(request, "kind", "question");
 	const char *prompt =
@@ -101,18 +101,23 @@ add_buttons(Markup *html, const json_t *request, bool approvable, bool owner)
 	    "<button name=\"decision\" value=\"reject\" formnovalidate>%s</button>\n",
 	    field_str(request, "id"), prompt, prompt, question ? "required" : "",
 	    question ? "Decline" : "Reject");
+	/* On a thread's page, the decision leads back there. */
+	if (field_str(view, "title"))
+		markup_add(html, "<input type=\"hidden\" name=\"thread\" value=\"%s\">\n",
+		    field_str(view, "title"));
 	if (approvable)
 		markup_add(html,
 		    "<button class=\"primary\" name=\"decision\" value=\"approve\">%s</button>\n",
 		    question ? "Answer" : "Approve");
-	if (approvable && owner)
+	if (approvable && field_bool(view, "owner"))
 		add_offers(html, request);
 	markup_add(html, "</form>\n");
 }
 
 static void
-add_card(Markup *html, const json_t *request, bool owner)
+add_card(Markup *html, const json_t *request, const json_t *view)
 {
+	bool owner = field_bool(view, "owner");
 	const json_t *votes = json_object_get(request, "votes");
 	g_autofree char *voters = strings_join(votes, ", ");
 	g_autofree char *why =
@@ -134,8 +139,16 @@ add_card(Markup *html, const json_t *request, bool owner)
 		    *voters ? ": " : "", voters);
 	markup_time(html, "expires ", field_str(request, "expires"));
 	markup_add(html, "</div>\n");
-	add_buttons(html, request, approvable, owner);
+	add_buttons(html, request, approvable, view);
 	markup_add(html, "</article>\n");
+}
+
+void
+page_request_cards(Markup *html, const json_t *view)
+{
+	const json_t *requests = json_object_get(view, "requests");
+	for (size_t i = 0; i < json_array_size(requests); i++)
+		add_card(html, json_array_get(requests, i), view);
 }
 
 void
@@ -145,12 +158,11 @@ page_requests(Markup *html, const json_t *view)
 	int waiting = (int)field_int(view, "waiting");
 	int next = (int)(field_int(view, "from") + (gint64)json_array_size(requests));
 	markup_add(html,
-	    "<section id=\"requests\">\n<div class=\"heading\"><h2>Waiting for you</h2>\n");
+	    "<section id=\"requests\" data-part>\n<div class=\"heading\"><h2>Waiting for you</h2>\n");
 	if (waiting)
 		markup_add(html, "<span class=\"badge count\">%d</span>\n", waiting);
 	markup_add(html, "</div>\n");
-	for (size_t i = 0; i < json_array_size(requests); i++)
-		add_card(html, json_array_get(requests, i), field_bool(view, "owner"));
+	page_request_cards(html, view);
 	if (!waiting)
 		markup_add(
 		    html, "<p class=\"card empty\">Nothing needs your decision.</p>\n");

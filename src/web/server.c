@@ -9,9 +9,13 @@
 /* Further clients wait in the kernel's queue. */
 #define MAX_CONNECTIONS 256U
 
+#define UPLOAD_PATIENCE_MS (10 * 60 * 1000)
+#define MOST_FORM_PARTS 100
+
 struct Server {
 	Httpd *httpd;
 	Service service;
+	UploadLimit *upload_limit;
 	GList *suspended; /* Exchanges */
 	bool closing;
 };
@@ -23,6 +27,7 @@ struct Exchange {
 	guint deadline;
 	GByteArray *body; /* NULL once it is too large */
 	size_t limit;
+	bool is_upload;
 	Answer answer;
 	bool suspended;
 };
@@ -43,8 +48,10 @@ static void
 set_deadline(Exchange *exchange)
 {
 	g_clear_handle_id(&exchange->deadline, g_source_remove);
-	exchange->deadline =
-	    g_timeout_add(exchange->server->service.patience_ms, on_deadline, exchange);
+	exchange->deadline = g_timeout_add(exchange->is_upload || exchange->answer.size
+	        ? UPLOAD_PATIENCE_MS
+	        : exchange->server->service.patience_ms,
+	    on_deadline, exchange);
 }
 
 static void
@@ -52,7 +59,7 @@ reset_request(Exchange *exchange)
 {
 	g_clear_pointer(&exchange->body, g_byte_array_unref);
 	answer_clear(&exchange->answer);
-	exchange->answer.status = 0;
+	exchange->answer = (Answer){ 0 };
 }
 
 static void
@@ -76,9 +83,11 @@ on_connection(void *data, struct MHD_Connection *connection, void **context,
 static enum MHD_Result
 send_answer(Exchange *exchange)
 {
-	const Answer *answer = &exchange->answer;
-	struct MHD_Response *response = MHD_create_response_from_buffer(
-	    strlen(answer->body), answer->body, MHD_RESPMEM_MUST_COPY);
+	Answer *answer = &exchange->answer;
+	struct MHD_Response *response = answer->body
+	    ? MHD_create_response_from_buffer(
+	          strlen(answer->body), answer->body, MHD_RESPMEM_MUST_COPY)
+	    : MHD_create_response_from_fd64(answer->size, g_steal_fd(&answer->file));
 	const char *name;
 	json_t *value;
 	json_object_foreach(answer->headers, name, value)
@@ -88,8 +97,9 @@ send_answer(Exchange *exchange)
 	enum MHD_Result result =
 	    MHD_queue_response(exchange->connection, answer->status, response);
 	MHD_destroy_response(response);
-	reset_request(exchange);
+	exchange->is_upload = false;
 	set_deadline(exchange);
+	reset_request(exchange);
 	return result;
 }
 
@@ -136,22 +146,102 @@ values_of(const Exchange *exchange, enum MHD_ValueKind kind)
 }
 
 static void
-call_handler(Exchange *exchange, const char *method, const char *path)
+form_part_free(void *data)
 {
-	g_autoptr(json_t) query = values_of(exchange, MHD_GET_ARGUMENT_KIND);
-	g_autoptr(json_t) headers = values_of(exchange, MHD_HEADER_KIND);
-	g_autoptr(json_t) cookies = values_of(exchange, MHD_COOKIE_KIND);
-	g_autoptr(GBytes) body =
-	    g_byte_array_free_to_bytes(g_steal_pointer(&exchange->body));
-	g_autofree char *valid_path = g_utf8_make_valid(path, -1);
+	FormPart *part = data;
+	g_free(part->name);
+	g_free(part->type);
+	g_free(part->filename);
+	g_string_free(part->bytes, TRUE);
+	g_free(part);
+}
+
+/* Called for each piece of a part; the first is at offset 0, and may be empty. */
+static enum MHD_Result
+add_to_part(void *data, G_GNUC_UNUSED enum MHD_ValueKind kind, const char *name,
+    const char *filename, const char *type, G_GNUC_UNUSED const char *encoding,
+    const char *bytes, uint64_t offset, size_t size)
+{
+	GPtrArray *parts = data;
+	if (!offset || !parts->len) {
+		FormPart part = { g_utf8_make_valid(name ?: "", -1),
+			g_utf8_make_valid(type ?: "", -1),
+			filename ? g_utf8_make_valid(filename, -1) : NULL,
+			g_string_new(NULL) };
+		g_ptr_array_add(parts, g_memdup2(&part, sizeof part));
+	}
+	g_string_append_len(
+	    ((FormPart *)parts->pdata[parts->len - 1])->bytes, bytes, (gssize)size);
+	return parts->len <= MOST_FORM_PARTS ? MHD_YES : MHD_NO;
+}
+
+/* NULL unless the body is a whole multipart form. */
+static GPtrArray *
+parse_parts(const Exchange *exchange, const json_t *headers, GBytes *body)
+{
+	if (!strcasestr(field_str(headers, "content-type") ?: "", "multipart/form-data"))
+		return NULL;
+	g_autoptr(GPtrArray) parts = g_ptr_array_new_with_free_func(form_part_free);
+	struct MHD_PostProcessor *parser =
+	    MHD_create_post_processor(exchange->connection, 65536, add_to_part, parts);
+	bool whole = parser &&
+	    MHD_post_process(
+	        parser, g_bytes_get_data(body, NULL), g_bytes_get_size(body)) == MHD_YES;
+	whole &= MHD_destroy_post_processor(parser) == MHD_YES;
+	return whole ? g_steal_pointer(&parts) : NULL;
+}
+
+/* Its members are the caller's, but for method; head_clear() frees them. */
+static Incoming
+read_head(const Exchange *exchange, const char *method, const char *path)
+{
 	const void *peer = MHD_get_connection_info(
 	    exchange->connection, MHD_CONNECTION_INFO_CLIENT_ADDRESS)
 	                       ->client_addr;
+	return (Incoming){ .method = method,
+		.path = g_utf8_make_valid(path, -1),
+		.query = values_of(exchange, MHD_GET_ARGUMENT_KIND),
+		.headers = values_of(exchange, MHD_HEADER_KIND),
+		.cookies = values_of(exchange, MHD_COOKIE_KIND),
+		.local = endpoint_is_loopback(peer) };
+}
+
+static void
+head_clear(Incoming *head)
+{
+	g_free((char *)head->path);
+	json_decref(head->query);
+	json_decref(head->headers);
+	json_decref(head->cookies);
+}
+
+static void
+call_handler(Exchange *exchange, const char *method, const char *path)
+{
+	Incoming incoming = read_head(exchange, method, path);
+	g_autoptr(GBytes) body =
+	    g_byte_array_free_to_bytes(g_steal_pointer(&exchange->body));
+	g_autoptr(GPtrArray) parts =
+	    exchange->is_upload ? parse_parts(exchange, incoming.headers, body) : NULL;
+	incoming.body = body;
+	incoming.parts = parts;
 	const Service *service = &exchange->server->service;
-	service->handle(exchange,
-	    &(Incoming){ method, valid_path, query, headers, cookies, body,
-	        endpoint_is_loopback(peer) },
-	    service->data);
+	service->handle(exchange, &incoming, service->data);
+	head_clear(&incoming);
+}
+
+static void
+allow_upload(Exchange *exchange, const char *method, const char *path)
+{
+	const Server *server = exchange->server;
+	Incoming head = read_head(exchange, method, path);
+	size_t limit = server->upload_limit(&head, server->service.data);
+	head_clear(&head);
+	if (!limit)
+		return;
+	exchange->limit = limit;
+	exchange->is_upload = true;
+	set_deadline(exchange);
 }
 
 static Answer
@@ -167,10 +257,12 @@ server_stopping(void)
 }
 
 static enum MHD_Result
-begin(Exchange *exchange, const char *path)
+begin(Exchange *exchange, const char *method, const char *path)
 {
 	const Service *service = &exchange->server->service;
 	exchange->limit = service->limit(path, service->data);
+	if (exchange->server->upload_limit)
+		allow_upload(exchange, method, path);
 	const char *length = MHD_lookup_connection_value(
 	    exchange->connection, MHD_HEADER_KIND, "Content-Length");
 	if (length && g_ascii_strtoull(length, NULL, 10) > exchange->limit) {
@@ -205,7 +297,7 @@ on_request(void *data, struct MHD_Connection *connection, const char *path,
 	        ->socket_context;
 	if (!*begun) {
 		*begun = exchange;
-		return begin(exchange, path);
+		return begin(exchange, method, path);
 	}
 	if (*size) {
 		append_body(exchange, bytes, *size);
@@ -240,6 +332,12 @@ server_new(const Endpoint *endpoint, const Service *service, GError **err)
 	}
 	server->httpd = httpd_new(daemon);
 	return g_steal_pointer(&server);
+}
+
+void
+server_allow_uploads(Server *server, UploadLimit *limit)
+{
+	server->upload_limit = limit;
 }
 
 void

@@ -27,6 +27,13 @@ typedef struct {
 
 Server *server_new(const Endpoint *endpoint, const Service *service, GError **err);
 
+/*
+ * Lets some requests be multipart forms, larger and slower than others. limit is asked
+ * when only the head has come; it returns the largest body, or 0 for an ordinary request.
+ */
+typedef size_t UploadLimit(const Incoming *head, void *data);
+void server_allow_uploads(Server *server, UploadLimit *limit);
+
 /* Exchanges that have no answer yet get 503, and are gone. */
 void server_free(Server *server);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Server, server_free)

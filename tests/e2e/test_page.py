@@ -106,7 +106,7 @@ def test_text_stays_text_everywhere(desk, site, model):
     ask_to_publish(desk, Call("publish", **{TRICK: TRICK}), thread=TRICK)
     owner = Visitor(site)
     home = owner.get("/")
-    threads = set(re.findall(r'href="(thread\?[^"#]*)', home.text))
+    threads = set(re.findall(r'href="(thread\?[^"#]*)', home.text)) - {"thread?name=main"}
     assert len(threads) == 2 and "default-src 'none'" in home.headers["Content-Security-Policy"]
     for text in [home.text, *(owner.get(f"/{link}").text for link in threads)]:
         assert "&lt;img src=x&gt;" in text and "\\u202e" in text

@@ -18,6 +18,7 @@ class Response(NamedTuple):
     status: int
     text: str
     headers: http.client.HTTPMessage
+    body: bytes
 
 
 def free_port():
@@ -48,7 +49,8 @@ class Site:
             body = body.encode() if isinstance(body, str) else body
             connection.request(method, path, body, headers or {})
             response = connection.getresponse()
-            return Response(response.status, response.read().decode(), response.headers)
+            got = response.read()
+            return Response(response.status, got.decode(errors="replace"), response.headers, got)
         finally:
             connection.close()
 

@@ -30,6 +30,7 @@ typedef struct Listener {
 	guint retry;
 	GQueue deferred; /* in the order in which store_then() fires */
 	Webhooks *webhooks;
+	json_t *verb; /* for routes_answer() */
 } Listener;
 
 static void
@@ -83,7 +84,7 @@ answer_to(Desk *desk, const Incoming *incoming)
 		return monitor_metrics(desk, incoming, webhooks_tally(webhooks));
 	if (g_str_equal(incoming->path, "/healthz"))
 		return monitor_health(desk, incoming);
-	return routes_answer(desk, incoming);
+	return routes_answer(desk, incoming, desk->listener->verb);
 }
 
 static void
@@ -120,6 +121,7 @@ try_listening(void *data)
 		return G_SOURCE_REMOVE;
 	}
 	listener->retry = 0;
+	server_allow_uploads(listener->server, routes_upload_limit);
 	messages_all_clear(desk, "listen");
 	report_or_drop("listening on %s", listener->address);
 	return G_SOURCE_REMOVE;
@@ -146,6 +148,7 @@ start(Desk *desk, G_GNUC_UNUSED GError **err)
 {
 	desk->listener = g_new0(Listener, 1);
 	desk->listener->webhooks = webhooks_new(desk);
+	desk->listener->verb = json_object();
 	return true;
 }
 
@@ -170,6 +173,7 @@ stop(Desk *desk)
 	Listener *listener = desk->listener;
 	stop_listening(listener);
 	g_queue_clear_full(&listener->deferred, deferred_free);
+	json_decref(listener->verb);
 	webhooks_free(listener->webhooks);
 	g_clear_pointer(&desk->listener, g_free);
 }

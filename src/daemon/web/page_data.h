@@ -15,3 +15,8 @@ void page_data_desk(Desk *desk, json_t *view);
 
 /* False if there is no such thread. */
 bool page_data_thread(Desk *desk, json_t *view, const char *name);
+
+void page_data_timers(Desk *desk, json_t *view);
+
+/* False if path is not in memory/. from is an earlier view's next, or NULL. */
+bool page_data_memory(Desk *desk, json_t *view, const char *path, const char *from);

@@ -10,9 +10,12 @@
 #include "base/layout.h"
 #include "base/text.h"
 #include "daemon/approvals/requests.h"
-#include "daemon/events/events.h"
 #include "daemon/run/live.h"
+#include "daemon/sources/intake.h"
+#include "daemon/sources/verbs.h"
 #include "daemon/web/page_data.h"
+#include "daemon/web/page_files.h"
+#include "outbox/channel.h"
 #include "web/access.h"
 #include "web/page.h"
 
@@ -27,12 +30,18 @@ typedef struct {
 	const char *approver; /* NULL for the owner's own token */
 	json_t *form;
 	json_t *view; /* empty until we know who it is */
+	json_t *verb; /* {id, answer} */
 } PageRequest;
 
 static Answer
 show(const PageRequest *request, unsigned status, PagePart *part)
 {
 	const Desk *desk = request->desk;
+	const char *verb = field_str(request->incoming->query, "verb");
+	if (verb && field_bool(request->view, "owner") &&
+	    field_is(request->verb, "id", verb))
+		field_set_str(
+		    request->view, "answer", field_str(request->verb, "answer"));
 	return answer_new(status, "text/html; charset=utf-8",
 	    page_render(part, request->view, desk->config->zone, desk_now(desk)));
 }
@@ -102,15 +111,50 @@ thread_named(const PageRequest *request)
 }
 
 static Answer
-timeline(const PageRequest *request)
+conversation(const PageRequest *request)
 {
 	return page_data_thread(request->desk, request->view, thread_named(request))
-	    ? show(request, 200, page_timeline)
+	    ? show(request, 200, page_thread)
 	    : refuse(
 	          request, 404, "there is no such thread; it may be past its retention");
 }
 
-/* For live.js. The transcript's size tells it when the timeline has more to show. */
+static Answer
+timers(const PageRequest *request)
+{
+	page_data_timers(request->desk, request->view);
+	return show(request, 200, page_timers);
+}
+
+static Answer
+memory(const PageRequest *request)
+{
+	const json_t *query = request->incoming->query;
+	return page_data_memory(request->desk, request->view,
+	           field_str(query, "path") ?: MEMORY_DIR, field_str(query, "from"))
+	    ? show(request, 200, page_memory)
+	    : refuse(request, 404, "there is no such file in memory");
+}
+
+static Answer
+download(const PageRequest *request)
+{
+	return page_files_download(
+	    request->desk, field_str(request->incoming->query, "path") ?: "");
+}
+
+/* verb is the id of an answer to show there, or NULL. */
+static Answer
+redirect_to_talk(const PageRequest *request, const char *thread, const char *verb)
+{
+	g_autofree char *name = g_uri_escape_string(thread, NULL, FALSE);
+	bool home = field_str(request->incoming->query, "home");
+	g_autofree char *place = g_strconcat(home ? "./?name=" : "thread?name=", name,
+	    verb ? "&verb=" : "", verb ?: "", home ? "#compose" : "#end", NULL);
+	return redirect(place);
+}
+
+/* For live.js. The transcript's size tells it when the conversation has more to show. */
 static Answer
 live(const PageRequest *request)
 {
@@ -141,32 +185,60 @@ decide(const PageRequest *request)
 	          field_str(request->form, "reply"), &err);
 	if (!words)
 		return refuse(request, 409, err->message);
+	if (field_str(request->form, "thread") && !g_ascii_isdigit(*words))
+		return redirect_to_talk(
+		    request, field_str(request->form, "thread"), NULL);
 	g_autofree char *place =
 	    g_strconcat("./?done=", g_ascii_isdigit(*words) ? "counted" : words, NULL);
 	return redirect(place);
 }
 
+/* A form that is sent twice is one message. */
+static char *
+id_of_form(const PageRequest *request)
+{
+	if (!field_str(request->form, "nonce"))
+		return NULL;
+	g_autoptr(GString) form = g_string_new(thread_named(request));
+	g_string_append_printf(form, " %s %s", field_str(request->form, "text") ?: "",
+	    field_str(request->form, "nonce"));
+	const GPtrArray *parts = request->incoming->parts;
+	for (guint i = 0; parts && i < parts->len; i++) {
+		const FormPart *part = parts->pdata[i];
+		g_string_append_printf(
+		    form, " %s %zu", part->filename ?: "", part->bytes->len);
+	}
+	g_autofree char *digest = text_digest(form->str, form->len);
+	return g_strconcat("page:", digest, NULL);
+}
+
 static Answer
 write_to_thread(const PageRequest *request)
 {
-	const char *text = field_str(request->form, "text");
-	const char *nonce = field_str(request->form, "nonce");
-	if (text_is_blank(text))
+	const char *thread = thread_named(request),
+	           *text = field_str(request->form, "text"), *rest = NULL;
+	g_autoptr(json_t) files = page_files_store(request->desk, request->incoming);
+	if (text_is_blank(text) && !json_array_size(files))
 		return refuse(request, 400, "the message is empty");
 
-	/* A form that is sent twice is one message. */
-	g_autofree char *form = g_strjoin(" ", thread_named(request), text, nonce, NULL);
-	g_autofree char *digest = text_digest(form, strlen(form));
-	g_autofree char *id = nonce ? g_strconcat("page:", digest, NULL) : NULL;
-	events_accept(request->desk,
-	    &(Event){ .id = id,
-	        .thread = thread_named(request),
-	        .source = "page",
-	        .text = text,
-	        .message = true });
-	g_autofree char *name = g_uri_escape_string(thread_named(request), NULL, FALSE);
-	g_autofree char *place = g_strconcat("thread?name=", name, "#end", NULL);
-	return redirect(place);
+	Verb verb = verb_parse(text, &rest);
+	g_autofree char *shown = verb ? markup_nonce() : NULL;
+	if (verb) {
+		g_autofree char *answer = verbs_run(request->desk, verb, thread);
+		json_object_update_new(
+		    request->verb, json_pack("{ss ss}", "id", shown, "answer", answer));
+		text = rest;
+	}
+	g_autofree char *id = id_of_form(request);
+	if (!text_is_blank(text) || json_array_size(files))
+		intake_submit(request->desk,
+		    &(IntakeMessage){ .thread = thread,
+		        .source = "page",
+		        .sender = FILE_CHANNEL,
+		        .id = id,
+		        .text = text_is_blank(text) ? NULL : text,
+		        .files = files });
+	return redirect_to_talk(request, thread, shown);
 }
 
 static Answer
@@ -199,8 +271,11 @@ typedef struct {
 
 static const PageRoute routes[] = {
 	{ "/", "GET", false, home },
-	{ "/thread", "GET", true, timeline },
+	{ "/thread", "GET", true, conversation },
 	{ "/live", "GET", true, live },
+	{ "/timers", "GET", true, timers },
+	{ "/memory", "GET", true, memory },
+	{ "/file", "GET", true, download },
 	{ "/decide", "POST", false, decide },
 	{ "/send", "POST", true, write_to_thread },
 	{ "/read", "POST", true, mark_read },
@@ -260,6 +335,25 @@ is_forged(const PageRequest *request)
 	    !access_is_own_origin(request->desk->config, incoming);
 }
 
+static const char *
+sent_token(const PageRequest *request)
+{
+	g_autofree char *cookie = cookie_name(request->desk);
+	return incoming_bearer(request->incoming)
+	    ?: field_str(request->incoming->cookies, cookie);
+}
+
+size_t
+routes_upload_limit(const Incoming *head, void *desk)
+{
+	g_autoptr(json_t) view = json_object();
+	PageRequest request = { .desk = desk, .incoming = head, .view = view };
+	return g_str_equal(head->path, "/send") &&
+	        identify(&request, sent_token(&request)) && field_bool(view, "owner")
+	    ? LARGEST_UPLOAD
+	    : 0;
+}
+
 static Answer
 authorize_and_route(PageRequest *request)
 {
@@ -268,11 +362,8 @@ authorize_and_route(PageRequest *request)
 		return refuse(request, 403,
 		    "that did not come from this page; behind a proxy, set page.url");
 
-	g_autofree char *cookie = cookie_name(request->desk);
 	const char *linked = field_str(incoming->query, "token");
-	const char *sent =
-	    incoming_bearer(incoming) ?: field_str(incoming->cookies, cookie);
-	if (!identify(request, linked ?: sent))
+	if (!identify(request, linked ?: sent_token(request)))
 		return answer_with(
 		    refuse(request, 401, "open the link that 'nightdesk page' prints"),
 		    "WWW-Authenticate", "Bearer");
@@ -296,7 +387,7 @@ serve_file(const char *path, const char *type)
 }
 
 Answer
-routes_answer(Desk *desk, const Incoming *incoming)
+routes_answer(Desk *desk, const Incoming *incoming, json_t *verb)
 {
 	static const char *const files[][2] = {
 		{ "/page.css", "text/css; charset=utf-8" },
@@ -313,7 +404,9 @@ routes_answer(Desk *desk, const Incoming *incoming)
 
 	g_autoptr(json_t) form = incoming_form(incoming), view = json_object();
 	Answer answer =
-	    authorize_and_route(&(PageRequest){ desk, incoming, NULL, form, view });
-	return answer_with(answer_with(answer, "Content-Security-Policy", POLICY),
-	    "Referrer-Policy", "same-origin");
+	    authorize_and_route(&(PageRequest){ desk, incoming, NULL, form, view, verb });
+	/* A download has a stricter policy of its own. */
+	if (!field_str(answer.headers, "Content-Security-Policy"))
+		answer_with(answer, "Content-Security-Policy", POLICY);
+	return answer_with(answer, "Referrer-Policy", "same-origin");
 }
