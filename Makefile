@@ -61,6 +61,9 @@ $B/nightdesk: $B/obj/src/bin/nightdesk.o $B/libnightdesk.a
 $B/nightdeskd: $B/obj/src/bin/nightdeskd.o $B/libnightdesk.a
 	$(LINK) -o $@ $^ $(call libs,$(DAEMON_LIBS))
 
+$B/nightdesk-chat: $B/obj/src/bin/nightdesk-chat.o $B/libnightdesk.a
+	$(LINK) -o $@ $^ $(call libs,$(BASE_LIBS) readline)
+
 $B/nightdesk-extract: $B/obj/src/bin/nightdesk-extract.o $B/libnightdesk.a
 	$(LINK) -o $@ $^ $(call libs,$(EXTRACT_LIBS))
 

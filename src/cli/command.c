@@ -43,7 +43,7 @@ static const Command commands[] = {
 	{ .summary = "Talk" },
 	{ "send", "[TEXT...]", "Put a message or an event in the inbox",
 	    "df -h | nightdesk send --wait 'Is any disk filling up?'" },
-	{ "chat", "", "Talk with the agent, line by line",
+	{ "chat", "", "Talk with the agent, and watch it work",
 	    "nightdesk chat --thread trip" },
 	{ "new", "[THREAD]", "Start a fresh, clean session", "nightdesk new" },
 	{ "read", "", "Print the new messages, and mark them as read", "nightdesk read" },

@@ -79,8 +79,8 @@ read_piece(Follower *follower)
 	return true;
 }
 
-static void
-catch_up(Follower *follower)
+void
+follow_catch_up(Follower *follower)
 {
 	int count = 0;
 	while (count < MOST_PIECES && read_piece(follower))
@@ -92,7 +92,7 @@ catch_up(Follower *follower)
 static gboolean
 on_readable(G_GNUC_UNUSED int fd, G_GNUC_UNUSED GIOCondition condition, void *follower)
 {
-	catch_up(follower);
+	follow_catch_up(follower);
 	return G_SOURCE_CONTINUE;
 }
 
@@ -119,7 +119,7 @@ on_change(const char *path, guint32 mask, void *data)
 		follower->inode = 0;
 		follower->offset = 0;
 	}
-	catch_up(follower);
+	follow_catch_up(follower);
 }
 
 Follower *
@@ -151,7 +151,7 @@ follow_start(
 		follower->accepting =
 		    g_unix_fd_add(follower->listener, G_IO_IN, on_connection, follower);
 	if (from >= 0)
-		catch_up(follower);
+		follow_catch_up(follower);
 	return follower;
 }
 

@@ -22,5 +22,9 @@ typedef struct {
 /* From an offset in its transcript, which need not exist; or with -1, from its end. */
 Follower *follow_start(
     const Cli *cli, const char *thread, off_t from, FollowHooks hooks, GError **err);
+
+/* Calls the hooks for all that has happened, now. Not from within one. */
+void follow_catch_up(Follower *follower);
+
 void follow_end(Follower *follower);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Follower, follow_end)

@@ -14,6 +14,7 @@
 #include "base/message.h"
 #include "base/text.h"
 #include "base/transcript.h"
+#include "cli/message_text.h"
 #include "cli/ticker.h"
 #include "inbox/drop.h"
 #include "state/blockers.h"
@@ -111,18 +112,17 @@ mark_read(int root, const char *id)
 static void
 print_message(ReplyWait *waiting, const json_t *record)
 {
-	g_autofree char *text =
-	    text_plain(field_str(record, "text") ? field_str(record, "text") : "");
+	Message message = message_text_from_record(record);
+	g_autofree char *text = message_text_body(&message);
 	ticker_end(waiting->ticker);
-	printf("%s\n", g_strchomp(text));
+	printf("%s\n", text);
 	fflush(stdout);
 
-	/* The daemon's line goes to stderr, since scripts take stdout for the answer. */
-	g_autofree char *saw = message_saw_line(json_object_get(record, "saw"));
-	if (saw)
-		fprintf(stderr, "%s\n", saw);
+	/* The daemon's lines go to stderr, since scripts take stdout for the answer. */
+	g_autofree char *footer = message_text_footer(waiting->cli, &message);
+	fputs(footer, stderr);
 	waiting->ticker = ticker_begin(WAITING);
-	mark_read(waiting->cli->root, field_str(record, "id") ?: "");
+	mark_read(waiting->cli->root, message.id);
 }
 
 static bool
@@ -183,12 +183,12 @@ read_new_records(ReplyWait *waiting, GError **err)
 }
 
 static bool
-thread_holds_event(const ReplyWait *waiting, const Table *table)
+thread_holds_event(const Table *table, const char *thread, const char *id)
 {
-	g_autoptr(GPtrArray) rows = event_rows(table, waiting->thread, 0);
+	g_autoptr(GPtrArray) rows = event_rows(table, thread, 0);
 	for (guint i = 0; i < rows->len; i++)
 		if (g_strcmp0(event_from_json(((const Row *)rows->pdata[i])->value).id,
-		        waiting->id) == 0)
+		        id) == 0)
 			return true;
 	return false;
 }
@@ -209,7 +209,7 @@ is_gone(const ReplyWait *waiting)
 		if (g_str_has_suffix(in_hand->pdata[i], waiting->file))
 			return false;
 	g_autoptr(Table) table = store_peek(root, NULL);
-	return table && !thread_holds_event(waiting, table);
+	return table && !thread_holds_event(table, waiting->thread, waiting->id);
 }
 
 static char *
@@ -222,12 +222,11 @@ explain_hold(const ThreadRow *row)
 	    row->reason ?: "it has not run", "; see 'nightdesk doctor'", NULL);
 }
 
-/* Why no answer will come soon, or NULL. */
-static char *
-obstacle(const ReplyWait *waiting, const Table *table)
+char *
+post_obstacle(const Cli *cli, const Table *table, const char *thread, const char *id)
 {
-	g_autoptr(ThreadRow) row = thread_row_load(table, waiting->thread);
-	g_autoptr(GTimeZone) zone = cli_zone(waiting->cli);
+	g_autoptr(ThreadRow) row = thread_row_load(table, thread);
+	g_autoptr(GTimeZone) zone = cli_zone(cli);
 	g_autofree char *today = time_format_as(g_get_real_time(), zone, "%F");
 	unsigned blockers = thread_blockers(table, row, today);
 	if (blockers & BLOCKED_PAUSED)
@@ -235,7 +234,7 @@ obstacle(const ReplyWait *waiting, const Table *table)
 	if (blockers & (BLOCKED_BY_MODEL | BLOCKED_BY_LIMIT | BLOCKED_BY_TRANSCRIPT) &&
 	    (row->hold.kind ||
 	        row->not_before > g_get_real_time() + LONGEST_RETRY_WAIT) &&
-	    thread_holds_event(waiting, table))
+	    thread_holds_event(table, thread, id))
 		return explain_hold(row);
 	if (blockers & BLOCKED_BY_DAY_BUDGET)
 		return g_strdup("today's budget is spent; see 'nightdesk pending'");
@@ -285,7 +284,8 @@ check_progress(ReplyWait *waiting, bool running, GError **err)
 	g_autoptr(Table) table = store_peek(waiting->cli->root, err);
 	if (!table)
 		return false;
-	g_autofree char *why = obstacle(waiting, table);
+	g_autofree char *why =
+	    post_obstacle(waiting->cli, table, waiting->thread, waiting->id);
 	if (!why && !running && waiting->starts) {
 		g_autoptr(ThreadRow) row = thread_row_load(table, waiting->thread);
 		why = explain_hold(row);

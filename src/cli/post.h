@@ -11,6 +11,10 @@
  */
 bool post_event(const Cli *cli, json_t *fields, const GPtrArray *parts, GError **err);
 
+/* Why the thread will not soon answer the event of this id; or NULL. */
+char *post_obstacle(
+    const Cli *cli, const Table *table, const char *thread, const char *id);
+
 /*
  * Posts it, with an id and a thread of our choosing if it has none, and prints
  * what the run that handles it tells the owner. Without a daemon, runs one for

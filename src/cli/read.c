@@ -3,25 +3,13 @@
  */
 #include <errno.h>
 #include <stdio.h>
-#include <unistd.h>
 
 #include "base/file.h"
 #include "base/layout.h"
 #include "base/message.h"
 #include "base/text.h"
 #include "cli/commands.h"
-#include "markdown/styled.h"
-
-/* A pipe gets the text as it was written. */
-static char *
-shown_text(const Message *message)
-{
-	if (!message->markdown || !isatty(STDOUT_FILENO))
-		return g_strchomp(text_plain(message->text));
-	g_autoptr(StyledText) styled = styled_from_markdown(message->text);
-	return styled_render(
-	    styled, *cli_style(STYLE_BOLD) ? styled_write_ansi : styled_write_plain);
-}
+#include "cli/message_text.h"
 
 static void
 print_message(const Cli *cli, const Note *note, GTimeZone *zone, bool first)
@@ -30,18 +18,14 @@ print_message(const Cli *cli, const Note *note, GTimeZone *zone, bool first)
 	g_autofree char *when = time_format_as(message.time, zone, "%a %F %R");
 	g_autofree char *thread = text_line(message.thread ? message.thread : "", 60);
 	g_autofree char *did = strings_join(message.did, ", ");
-	g_autofree char *saw = message_saw_line(message.saw);
-	g_autoptr(GString) rest = g_string_new(NULL);
-	for (size_t i = 0; i < json_array_size(message.files); i++)
-		g_string_append_printf(rest, "\nfile: %s/%s", cli->path,
-		    json_string_value(json_array_get(message.files, i)) ?: "");
-	g_string_append_printf(
-	    rest, "%s%s%s%s", saw ? "\n" : "", saw ?: "", *did ? "\ndid: " : "", did);
-	g_autofree char *text = shown_text(&message), *plain = text_plain(rest->str);
-	printf("%s%s%s  %s  %s%s%s\n%s%s\n", first ? "" : "\n", cli_style(STYLE_BOLD),
+	g_autofree char *text = message_text_body(&message), *tools = text_plain(did);
+	g_autofree char *footer = message_text_footer(cli, &message);
+	printf("%s%s%s  %s  %s%s%s\n%s\n%s", first ? "" : "\n", cli_style(STYLE_BOLD),
 	    when, message_kind_name(message.kind), thread,
 	    message.priority == PRIORITY_HIGH ? "  high priority" : "",
-	    cli_style(STYLE_PLAIN), text, plain);
+	    cli_style(STYLE_PLAIN), text, footer);
+	if (*tools)
+		printf("did: %s\n", tools);
 }
 
 static bool

@@ -1,5 +1,5 @@
 /*
- * send.c - `nightdesk send` and `nightdesk chat`.
+ * send.c - `nightdesk send`.
  */
 #include <fcntl.h>
 #include <stdio.h>
@@ -106,43 +106,5 @@ cmd_send(Cli *cli, GError **err)
 	if (!post_event(cli, fields, parts, err))
 		return false;
 	cli_remind_to_run(cli);
-	return true;
-}
-
-bool
-cmd_chat(Cli *cli, GError **err)
-{
-	g_autofree char *thread = NULL;
-	const GOptionEntry options[] = {
-		{ "thread", 't', 0, G_OPTION_ARG_STRING, &thread,
-		    "The thread to talk in; else main", "NAME" },
-		{ 0 },
-	};
-	if (!cli_open(cli, options, 0, 0, err))
-		return false;
-	if (thread && !*thread)
-		return fail(err, EX_USAGE, "a thread's name cannot be empty");
-
-	bool terminal = isatty(STDIN_FILENO);
-	if (terminal)
-		fputs("Ctrl-D ends the chat.\n", stderr);
-	g_autofree char *line = NULL;
-	for (size_t room = 0;;) {
-		if (terminal)
-			fputs("> ", stderr);
-		ssize_t length = getline(&line, &room, stdin);
-		if (length < 0)
-			break;
-		g_autofree char *text = g_strchomp(text_decode(line, length, NULL));
-		g_autoptr(json_t) fields = json_pack(
-		    "{ss* ss ss}", "thread", thread, "kind", "message", "text", text);
-		g_autoptr(GError) problem = NULL;
-		if (*text && !post_and_wait(cli, fields, NULL, &problem)) {
-			report("%s", problem->message);
-			cli->status = error_status(problem);
-		}
-	}
-	if (terminal)
-		fputc('\n', stderr);
 	return true;
 }
