@@ -70,7 +70,8 @@ shared_spend_get(const Table *table, const char *root, SharedSpend *spend)
 	g_autofree char *key = spend_key(root);
 	g_autoptr(json_t) row = table_get(table, key);
 	*spend = (SharedSpend){ spend_from_json(json_object_get(row, "root")),
-		spend_from_json(json_object_get(row, "subtasks")) };
+		spend_from_json(json_object_get(row, "subtasks")),
+		spend_from_json(json_object_get(row, "granted")) };
 	return row != NULL;
 }
 
@@ -78,10 +79,13 @@ void
 shared_spend_put(Store *store, const char *root, SharedSpend spend)
 {
 	g_autofree char *key = spend_key(root);
-	json_t *own = json_object(), *subtasks = json_object();
+	json_t *own = json_object(), *subtasks = json_object(), *granted = json_object();
 	spend_add_to_json(own, spend.root);
 	spend_add_to_json(subtasks, spend.subtasks);
-	store_put(store, key, json_pack("{so so}", "root", own, "subtasks", subtasks));
+	spend_add_to_json(granted, spend.granted);
+	store_put(store, key,
+	    json_pack(
+	        "{so so so}", "root", own, "subtasks", subtasks, "granted", granted));
 }
 
 void

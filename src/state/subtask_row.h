@@ -32,6 +32,7 @@ json_t *subtask_rows(const Table *table, const char *parent);
 typedef struct {
 	Spend root; /* as it last stood */
 	Spend subtasks;
+	Spend granted; /* what the two came to when the owner let a sub-task go on */
 } SharedSpend;
 
 /* False, and nothing spent, if there is no row. */

@@ -182,3 +182,13 @@ def test_a_backup_ends_no_job_and_holds_up_no_message(desk, model):
             desk.write("work/threads/main/go", "")
     assert backup.returncode == 0
     until(lambda: file_of(desk, job, "status") == "exited with status 0\n")
+
+
+def test_run_once_fires_a_timer_that_falls_due_during_a_job(desk, model):
+    desk.never_dream()
+    desk.travel("2031-01-01T08:59:57+00:00")
+    desk.write(
+        "timers/release.md", "---\nat: 2031-01-01 09:00\nwhen: touch released; false\n---\nGo."
+    )
+    work(desk, sh("until [ -e ../../released ]; do sleep 0.02; done", background=True, shared=True))
+    assert "exited with status 0" in model.requests[-1].last

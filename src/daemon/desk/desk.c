@@ -18,7 +18,7 @@ desk_enter(Desk *desk, Phase phase)
 bool
 desk_is_finishing(const Desk *desk)
 {
-	return desk->phase >= PHASE_FINISHING;
+	return desk->phase == PHASE_FINISHING ? !desk->has_jobs : desk_is_leaving(desk);
 }
 
 bool

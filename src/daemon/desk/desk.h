@@ -33,6 +33,7 @@ typedef struct Desk {
 	Phase phase;
 	GTimeSpan idle;      /* unless 0, it finishes after so long without work */
 	bool configured;     /* each part has been, once */
+	bool has_jobs;       /* background jobs are running, which may take hours */
 	bool restart_wanted; /* it enters PHASE_RESTARTING once no tool is running */
 	WallClock *clock;
 	Store *store;
@@ -128,7 +129,8 @@ Time desk_now(const Desk *desk);
 /* Moves on to phase, unless the desk is past it. */
 void desk_enter(Desk *desk, Phase phase);
 
-/* Whether it will exit once nothing is due, or sooner. */
+/* Whether it will exit once nothing is due, or sooner. Not while it has jobs to wait for.
+ */
 bool desk_is_finishing(const Desk *desk);
 
 /* Whether nothing new may start. */

@@ -9,7 +9,6 @@
 #include "base/layout.h"
 #include "daemon/main/mount_poll.h"
 #include "daemon/main/parts.h"
-#include "daemon/tools/jobs.h"
 #include "daemon/web/monitor.h"
 #include "state/sleep_file.h"
 #include "sys/alarm.h"
@@ -138,8 +137,7 @@ on_tick(void *data)
 	 * has a job would answer nothing until that ends.
 	 */
 	if (idle_exit->contended && now - idle_exit->ready >= TIME_SLICE &&
-	    !jobs_are_running(desk) &&
-	    (scheduler_part.busy(desk) || inbox_part.busy(desk)))
+	    !desk->has_jobs && (scheduler_part.busy(desk) || inbox_part.busy(desk)))
 		desk_enter(desk, PHASE_YIELDING);
 	return G_SOURCE_CONTINUE;
 }

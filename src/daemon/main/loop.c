@@ -11,7 +11,6 @@
 #include "daemon/main/idle_exit.h"
 #include "daemon/main/open.h"
 #include "daemon/run/scheduler.h"
-#include "daemon/tools/jobs.h"
 #include "state/intent_row.h"
 #include "sys/fd_limit.h"
 #include "sys/service.h"
@@ -81,7 +80,7 @@ on_quiet(void *data)
 static bool
 may_restart(Desk *desk)
 {
-	return !jobs_are_running(desk) &&
+	return !desk->has_jobs &&
 	    (!intent_row_count(desk->table) || desk_is_at_rest(desk));
 }
 

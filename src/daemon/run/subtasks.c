@@ -155,9 +155,10 @@ Spend
 subtasks_spent(Desk *desk, const Thread *thread)
 {
 	SharedSpend spend;
-	return update_shared_spend(desk, thread, &spend)
-	    ? spend_sum(spend.root, spend.subtasks)
-	    : thread->spent;
+	if (!update_shared_spend(desk, thread, &spend))
+		return thread->spent;
+	return spend_add(spend_sum(spend.root, spend.subtasks),
+	    (Spend){ -spend.granted.usd, -spend.granted.tokens, 0 });
 }
 
 void
@@ -176,6 +177,9 @@ void
 subtasks_grant(Desk *desk, const Thread *thread)
 {
 	const char *root = subtasks_root(thread->name, thread->settings);
-	if (shared_spend_get(desk->table, root, &(SharedSpend){ 0 }))
-		shared_spend_put(desk->store, root, (SharedSpend){ 0 });
+	SharedSpend spend;
+	if (!update_shared_spend(desk, thread, &spend))
+		return;
+	spend.granted = spend_sum(spend.root, spend.subtasks);
+	shared_spend_put(desk->store, root, spend);
 }

@@ -263,11 +263,15 @@ on_alarm(void *data)
 	if (has_files_to_read(timers))
 		read_files(timers);
 
+	/* `run --once` keeps the desk while it has jobs, so no other process can fire. */
+	if (desk->has_jobs)
+		timers->horizon = MAX(timers->horizon, desk_now(desk));
 	Time next = 0;
 	if (!has_files_to_read(timers) && !desk_is_paused(desk, NULL)) {
 		fire_due(timers);
 		start_checks(timers);
-		next = first_in(timers, QUEUE_DUE, timers->horizon, NULL);
+		next = first_in(timers, QUEUE_DUE,
+		    desk->has_jobs ? G_MAXINT64 : timers->horizon, NULL);
 	}
 	if (has_files_to_read(timers) || (next && next <= desk_now(desk)))
 		wake(timers);

@@ -86,6 +86,16 @@ wake_thread(Desk *desk, const JobRow *row, const char *ending, const char *tail,
 	        .settings = row->settings });
 }
 
+/* A desk that was about to exit goes back to hearing chats and firing timers. */
+static void
+note_running(Desk *desk)
+{
+	bool was_finishing = desk_is_finishing(desk);
+	desk->has_jobs = g_hash_table_size(desk->jobs->by_name) > 0;
+	if (was_finishing && !desk_is_finishing(desk))
+		desk_resume(desk);
+}
+
 static void
 on_last_sweep(void *data)
 {
@@ -109,6 +119,7 @@ on_last_sweep(void *data)
 	if (!job->untold)
 		wake_thread(desk, &row, ending, tail, remarks);
 	g_hash_table_remove(desk->jobs->by_name, row.name);
+	note_running(desk);
 }
 
 static void
@@ -261,6 +272,7 @@ jobs_start(Call *call, Access **access, GError **err)
 	        .done = on_exited,
 	        .data = job });
 	job->timer = g_timeout_add_once(CHECK_MS, start_check, job);
+	note_running(desk);
 
 	g_autofree char *span = duration_format(limits.time);
 	return g_strdup_printf(
@@ -321,12 +333,6 @@ jobs_cancel_thread(Desk *desk, const char *thread)
 	}
 }
 
-bool
-jobs_are_running(const Desk *desk)
-{
-	return desk->jobs && g_hash_table_size(desk->jobs->by_name);
-}
-
 static void
 report_unknown(Desk *desk, const JobRow *row)
 {
@@ -371,7 +377,7 @@ resume(Desk *desk)
 static bool
 busy(Desk *desk)
 {
-	return desk->phase < PHASE_STOPPING && jobs_are_running(desk);
+	return desk->phase < PHASE_STOPPING && desk->has_jobs;
 }
 
 static void

@@ -22,5 +22,3 @@ void jobs_cancel(Desk *desk, const char *name);
 
 /* Ends a thread's jobs, and tells nobody. */
 void jobs_cancel_thread(Desk *desk, const char *thread);
-
-bool jobs_are_running(const Desk *desk);
