@@ -367,7 +367,7 @@ html_render(const xmlNode *top, const char *base, LinkList *links, bool page)
 		.links = links };
 
 	g_autofree char *title = page && head[0] ? node_text(head[0]) : NULL;
-	if (!text_is_blank(title)) {
+	if (title && *title) {
 		g_string_assign(prefix, "# ");
 		write_text(&writer, title);
 		widen(&writer, GAP_PARAGRAPH);

@@ -73,7 +73,7 @@ TEST(schema_checks_every_keyword_that_asserts)
 		if (!fits(cases[i][0], cases[i][1], NULL) ||
 		    fits(cases[i][0], cases[i][2], &err))
 			fail_msg("%s", cases[i][0]);
-		assert_contains(err->message, cases[i][3]);
+		assert_contains(err ? err->message : "", cases[i][3]);
 	}
 }
 
