@@ -4,7 +4,7 @@
 # make coverage the share of lines that make test reaches, by folder
 # make fuzz     every parser under libFuzzer, for FUZZ_SECONDS each
 # make soak     crashes, power cuts and full disks, by the thousand
-# make bench    speed and weight, beside other runtimes
+# make bench    speed and weight, beside other runtimes; BENCH='--short --base DIR'
 # make install  under $(DESTDIR)$(PREFIX); also uninstall, and deb for a package
 # make lint     formatters, linters and the layering rule
 
@@ -159,7 +159,7 @@ $B/bench/model: tests/bench/model.c
 benchable: all $B/bench/model $(PRELOADS)
 
 bench: benchable
-	NIGHTDESK_BUILD=$B tests/bench/run
+	NIGHTDESK_BUILD=$B tests/bench/run $(BENCH)
 
 MANUAL := $(patsubst man/%.md,$B/man/%,$(wildcard man/*.[1-8].md))
 ROOT = $(DESTDIR)$(PREFIX)
