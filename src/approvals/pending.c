@@ -52,6 +52,9 @@ add_if_waiting(
 static GPtrArray *
 waiting_ids(int root, const Table *table, Time now)
 {
+	g_autoptr(GPtrArray) first = table_rows(table, "request-open/", 1);
+	if (!first->len)
+		return g_ptr_array_new();
 	g_autoptr(GPtrArray) files = file_list(root, folder_path(FOLDER_PENDING));
 	g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);
 	for (guint i = 0; i < files->len; i++)

@@ -25,20 +25,6 @@ json_constant(GOnce *once, const char *text)
 	return g_once(once, parse_constant, (char *)text);
 }
 
-void
-json_append_text(GString *out, const json_t *value)
-{
-	json_append_with(out, value, JSON_COMPACT);
-}
-
-char *
-json_to_text(const json_t *value)
-{
-	GString *out = g_string_new(NULL);
-	json_append_text(out, value);
-	return g_string_free(out, FALSE);
-}
-
 const char *
 field_str(const json_t *object, const char *key)
 {

@@ -301,7 +301,8 @@ run_advance(Run *run)
 void
 run_start(Run *run, ThreadRow *row)
 {
-	run->started = wall_clock_awake(run->desk->clock);
+	run->started = desk_now(run->desk);
+	run->started_awake = wall_clock_awake(run->desk->clock);
 	run->woke_from = run->thread->state;
 	run->has_failures = row->failures || row->suspected;
 	run->took_events = false;

@@ -34,7 +34,8 @@ struct Run {
 	bool for_owner;       /* the owner waits for it, so its worker is counted apart */
 	int pending_releases; /* of its worker, whose transactions are not published yet
 	                       */
-	gint64 started;       /* by wall_clock_awake() */
+	Time started;
+	gint64 started_awake; /* by wall_clock_awake(), for the deadline */
 	State woke_from;
 	HoldKind was_held; /* before this run; a request about it may still be open */
 	RunStop stop;

@@ -167,8 +167,8 @@ own_question(const Run *run, Hold *hold)
 	Limits limits = budget_limits(run->desk, thread->settings);
 	g_autofree char *title = text_line(thread->name, 80),
 	                *whose = g_strdup_printf("The thread %s", title);
-	g_autofree char *runaway = runaway_step(
-	    &thread->run, wall_clock_awake(run->desk->clock) - run->started, &limits);
+	g_autofree char *runaway = runaway_step(&thread->run,
+	    wall_clock_awake(run->desk->clock) - run->started_awake, &limits);
 	char *question = runaway
 	    ? g_strdup_printf("%s was stopped, as %s. Let it go on?", whose, runaway)
 	    : budget_question(whose, subtasks_spent(run->desk, thread), limits.thread);
