@@ -4,16 +4,15 @@ import functools
 import hashlib
 import os
 import shutil
-import threading
 import zipfile
 from contextlib import contextmanager
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from http.server import SimpleHTTPRequestHandler
 
 import pytest
 from harness import until
 from scripted import Call
 
-from web import speak_tls
+from web import listening
 
 
 class Files(SimpleHTTPRequestHandler):
@@ -32,17 +31,10 @@ class Files(SimpleHTTPRequestHandler):
 
 @contextmanager
 def serving(root, certificate):
-    handler = functools.partial(Files, directory=root)
-    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
-        speak_tls(server, certificate)
-        server.root, server.seen, server.host = root, [], f"127.0.0.1:{server.server_port}"
-        server.hosts = {server.host: {"ca": str(certificate)}}
+    with listening(functools.partial(Files, directory=root), certificate) as server:
+        server.root, server.hosts = root, {server.host: {"ca": str(certificate)}}
         server.curl = f"curl -sS https://{server.host}/hello"
-        threading.Thread(target=server.serve_forever, args=[0.01]).start()
-        try:
-            yield server
-        finally:
-            server.shutdown()
+        yield server
 
 
 @pytest.fixture
@@ -171,3 +163,28 @@ def test_sandbox_hosts_take_no_wildcard_and_no_secret(desk, hosts):
     desk.configure(sandbox={"hosts": hosts})
     done = desk.cli("tool", "shell", '{"command": "true"}', status=None)
     assert done.returncode and "sandbox.hosts" in done.stderr
+
+
+def test_a_private_and_tainted_thread_is_never_left_to_a_reviewer(desk, model, site):
+    rule = {"action": "auto", "tainted": "allow", "args": {"network": True}}
+    desk.configure(sandbox={"hosts": site.hosts}, policy={"shell": rule})
+    desk.write("memory/private/pin.md", "4711")
+    model.say(Call("memory", command="view", path="/memories/private/pin.md"))
+    model.say(Call("shell", command="true", shared=True))
+    model.say(Call("shell", command=site.curl, network=True))
+    desk.drop("Get it.")
+    desk.run()
+    [request] = desk.pending()
+    assert "both private text and outside content" in desk.cli("pending", request.stem).stdout
+    assert (site.seen, len(model.requests)) == ([], 3)
+
+
+def test_a_clean_thread_asks_before_it_takes_a_tainted_folder_online(desk, model, site):
+    desk.configure(sandbox={"hosts": site.hosts})
+    desk.write("timers/job.md", "---\nevery: 1d\n---\nGet it.")
+    desk.write("work/threads/@job/get.sh", site.curl)
+    model.say(Call("shell", command="sh get.sh", network=True))
+    desk.cli("timers", "--run", "job")
+    desk.run()
+    [request] = desk.pending()
+    assert "its folder holds outside content" in request.read_text() and site.seen == []

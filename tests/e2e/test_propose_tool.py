@@ -4,6 +4,7 @@ import json
 import os
 
 import pytest
+from harness import until
 from scripted import Call
 
 DECLARATION = """---
@@ -112,3 +113,18 @@ def test_the_format_is_told_only_when_asked_for(desk, model):
     assert "NAME/tool.md" in model.requests[-1].results[0]
     [offer] = [tool for tool in model.requests[0].body["tools"] if "propose_tool" in str(tool)]
     assert len(json.dumps(offer)) <= 250
+
+
+def test_a_private_thread_proposes_nothing(desk, model):
+    desk.write("memory/private/pin.md", "4711")
+    model.say(Call("memory", command="view", path="/memories/private/pin.md"))
+    assert "is private" in propose(desk)
+
+
+def test_a_running_daemon_has_the_rule_as_soon_as_the_tool(desk, model):
+    propose(desk, FILES | {"tool.md": "---\nrisk: L0\n---\nGreet."})
+    [request] = desk.pending()
+    desk.start()
+    model.say(Call("greet"))
+    desk.decide(request)
+    until(lambda: any("Allow greet?" in text for text in desk.texts("request")))

@@ -4,14 +4,12 @@ import gzip
 import os
 import pty
 import subprocess
-import threading
-from contextlib import contextmanager
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 
 import pytest
 from harness import BUILD
 
-from web import speak_tls
+from web import listening
 
 TOKEN = "tok-4f1d9c2b7a8e"
 
@@ -41,17 +39,8 @@ class Echo(BaseHTTPRequestHandler):
         pass
 
 
-@contextmanager
 def serving(certificate=None):
-    with ThreadingHTTPServer(("127.0.0.1", 0), Echo) as server:
-        if certificate:
-            speak_tls(server, certificate)
-        server.seen, server.host = [], f"127.0.0.1:{server.server_port}"
-        threading.Thread(target=server.serve_forever, args=[0.01]).start()
-        try:
-            yield server
-        finally:
-            server.shutdown()
+    return listening(Echo, certificate)
 
 
 @pytest.fixture

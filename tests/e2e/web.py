@@ -6,6 +6,9 @@ import http.client
 import json
 import socket
 import ssl
+import threading
+from contextlib import contextmanager
+from http.server import ThreadingHTTPServer
 from typing import NamedTuple
 from urllib.parse import urlencode
 
@@ -92,3 +95,17 @@ def speak_tls(server, certificate):
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     context.load_cert_chain(certificate, certificate.with_name("key.pem"))
     server.socket = context.wrap_socket(server.socket, server_side=True)
+
+
+@contextmanager
+def listening(handler, certificate=None):
+    """A server on loopback, with its host and port in `host`, and a list `seen` for handler."""
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        if certificate:
+            speak_tls(server, certificate)
+        server.seen, server.host = [], f"127.0.0.1:{server.server_port}"
+        threading.Thread(target=server.serve_forever, args=[0.01]).start()
+        try:
+            yield server
+        finally:
+            server.shutdown()
