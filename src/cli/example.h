@@ -1,17 +1,9 @@
 /*
- * example.h - the example desks, which lie beside the program.
+ * example.h - a kit that is laid down as it is, with no setup.
  *
- * An example is files that init lays down in place of the skeleton's. The lines
- * in them that an owner has to change carry a mark.
- *
- * Returned pointers are the caller's.
+ * The lines in it that an owner has to change carry a mark.
  */
 #pragma once
 
-#include <glib.h>
-
-/* The example's folder. The error lists those that there are. */
-char *example_find(const char *name, GError **err);
-
-/* Prints its marked lines, as grep -n would, and where its guide is. */
-void example_introduce(const char *folder);
+/* Prints those lines of the desk at root, as grep -n would, and where the guide is. */
+void example_introduce(const char *folder, int root);

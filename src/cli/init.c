@@ -21,6 +21,7 @@
 #include "cli/ticker.h"
 #include "cli/unit.h"
 #include "history/create.h"
+#include "kits/kit.h"
 #include "model/discover.h"
 #include "model/provider.h"
 #include "tools/tool.h"
@@ -80,6 +81,20 @@ add_tree(int root, const char *path, const char *source, GError **err)
 	return true;
 }
 
+static bool
+add_example(int root, const char *example, GError **err)
+{
+	g_autoptr(GPtrArray) paths = kit_paths(example);
+	for (guint i = 0; i < paths->len; i++) {
+		g_autofree char *folder = g_path_get_dirname(paths->pdata[i]);
+		g_autofree char *from = g_build_filename(example, paths->pdata[i], NULL);
+		if (!file_make_dirs(root, folder, err) ||
+		    !add_file(root, paths->pdata[i], from, err))
+			return false;
+	}
+	return true;
+}
+
 /*
  * An example's files are added first, and so override the skeleton's. The skeleton's
  * tools are left out.
@@ -87,7 +102,7 @@ add_tree(int root, const char *path, const char *source, GError **err)
 static bool
 add_skeleton(int root, const char *example, GError **err)
 {
-	if (example && !add_tree(root, ".", example, err))
+	if (example && !add_example(root, example, err))
 		return false;
 	g_autofree char *skeleton = file_beside_program("share/skel/desk");
 	g_autoptr(GDir) dir = g_dir_open(skeleton, 0, err);
@@ -124,8 +139,8 @@ make_desk(const char *path, const char *example, bool *made, GError **err)
 	*made = !file_exists(root, FORMAT_FILE);
 	if (!*made && example)
 		return fail(err, EX_CANTCREAT,
-		    "there is already a desk at %s; name a new folder, or copy what you want from %s",
-		    path, example);
+		    "there is already a desk at %s; name a new folder, or use 'nightdesk add'",
+		    path);
 	if (*made && !check_vacant(path, example, err))
 		return false;
 	/* Also for an existing desk: git leaves a clone readable by all. */
@@ -285,7 +300,8 @@ cmd_init(Cli *cli, GError **err)
 	if (cli->argc)
 		cli_name_desk(cli, cli->argv[0]);
 
-	g_autofree char *example = wanted ? example_find(wanted, err) : NULL;
+	g_autoptr(json_t) kit = wanted ? kit_find(wanted, true, err) : NULL;
+	const char *example = field_str(kit, "folder");
 	if (wanted && !example)
 		return false;
 
@@ -302,7 +318,7 @@ cmd_init(Cli *cli, GError **err)
 	/* A desk without a model still needs its history. */
 	bool settled = find_model(cli, url, name, err);
 	if (example)
-		example_introduce(example);
+		example_introduce(example, cli->root);
 	return history_create(cli->path, settled ? err : NULL) && settled &&
 	    (!service || unit_install(cli, err));
 }

@@ -150,13 +150,19 @@ edit_text(ConfigEdit *edit)
 	splice(edit, key ? key : end, key ? end_of_value(key) : end, lines);
 }
 
+static json_t *
+section_of(Config *config, const char *section)
+{
+	if (!json_is_object(config_get(config, section)))
+		json_object_set_new(config->yaml->root, section, json_object());
+	return config_get(config, section);
+}
+
 /* Puts item into config's own tree. Returns the list's key there; NULL if it has item. */
 static const char *
 add_to_tree(Config *config, const char *section, const char *list, json_t *item)
 {
-	if (!json_is_object(config_get(config, section)))
-		json_object_set_new(config->yaml->root, section, json_object());
-	json_t *lists = config_get(config, section);
+	json_t *lists = section_of(config, section);
 	const char *name;
 	json_t *old;
 	json_object_foreach(lists, name, old)
@@ -176,9 +182,18 @@ add_to_tree(Config *config, const char *section, const char *list, json_t *item)
 	return list;
 }
 
-GBytes *
-always_add(
-    GBytes *config, const char *section, const char *name, json_t *item, GError **err)
+static const char *
+set_in_tree(Config *config, const char *section, const char *name, json_t *value)
+{
+	json_object_set(section_of(config, section), name, value);
+	return name;
+}
+
+typedef const char *TreeChange(Config *, const char *, const char *, json_t *);
+
+static GBytes *
+edit_config(GBytes *config, TreeChange *change, const char *section, const char *name,
+    json_t *item, GError **err)
 {
 	g_autofree char *text = text_decode_strict(config, CONFIG_FILE, err);
 	g_autoptr(Config) wanted = text ? config_parse(text, err) : NULL;
@@ -187,7 +202,7 @@ always_add(
 	g_autoptr(GString) out = g_string_new(text);
 	ConfigEdit edit = { .text = out,
 		.section = section,
-		.name = add_to_tree(wanted, section, name, item) };
+		.name = change(wanted, section, name, item) };
 	if (!edit.name)
 		return g_bytes_ref(config);
 	edit.lists = config_get(wanted, section);
@@ -209,4 +224,18 @@ always_add(
 	if (size >= strlen(BOM) && memcmp(original, BOM, strlen(BOM)) == 0)
 		g_string_prepend(out, BOM);
 	return g_string_free_to_bytes(g_steal_pointer(&out));
+}
+
+GBytes *
+always_add(
+    GBytes *config, const char *section, const char *name, json_t *item, GError **err)
+{
+	return edit_config(config, add_to_tree, section, name, item, err);
+}
+
+GBytes *
+always_set(
+    GBytes *config, const char *section, const char *name, json_t *value, GError **err)
+{
+	return edit_config(config, set_in_tree, section, name, value, err);
 }

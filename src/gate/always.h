@@ -9,3 +9,7 @@
 /* The config, with item first in the list section.name; a tool's rules, for instance. */
 GBytes *always_add(
     GBytes *config, const char *section, const char *name, json_t *item, GError **err);
+
+/* The config, with section.name, which it lacks, set to value. */
+GBytes *always_set(
+    GBytes *config, const char *section, const char *name, json_t *value, GError **err);

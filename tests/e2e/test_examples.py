@@ -4,7 +4,11 @@ import pytest
 from harness import SOURCE
 from scripted import Call
 
-EXAMPLES = sorted(path.name for path in (SOURCE / "skel/examples").iterdir())
+EXAMPLES = sorted(
+    path.parent.name
+    for path in SOURCE.glob("skel/kits/*/kit.md")
+    if "example: true" in path.read_text()
+)
 
 
 @pytest.mark.parametrize("name", EXAMPLES)
@@ -13,7 +17,7 @@ def test_an_example_is_a_committed_desk_with_its_own_tools_and_a_guide(bare, nam
     assert f"nightdesk-example-{name}(7)" in printed
     assert (SOURCE / f"man/nightdesk-example-{name}.7.md").exists()
     assert bare.git("status", "--porcelain") == ""
-    tools = {path.parent.name for path in SOURCE.glob(f"skel/examples/{name}/tools/*/run")}
+    tools = {path.parent.name for path in SOURCE.glob(f"skel/kits/{name}/tools/*/run")}
     assert {path.parent.name for path in bare.path.glob("tools/*/run")} == tools
     assert (bare / "timers/dream.md").exists()
     assert all(timer["state"] != "error" for timer in bare.json("timers"))
