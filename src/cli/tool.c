@@ -201,6 +201,8 @@ try_tool(ToolRun *run, Secrets *secrets, Launch *launch, GError **err)
 	g_autoptr(json_t) args = schema_coerce(tool->parameters, (json_t *)launch->args);
 	Launch coerced = *launch;
 	coerced.args = args;
+	g_autoptr(Config) config = config_load(cli->root, NULL);
+	coerced.config = config;
 	if (!check_arguments(tool->parameters, args, err))
 		return false;
 	if (tool->mcp && g_str_equal(launch->program, "run"))

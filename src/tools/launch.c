@@ -107,9 +107,12 @@ tool_spawn(
  * also takes a script's own folder from its path, so the tool's is put back.
  */
 static GStrv
-call_environment(const Tool *tool, const char *key)
+call_environment(const Tool *tool, const Launch *launch)
 {
-	GStrv env = g_environ_setenv(NULL, "NIGHTDESK_KEY", key, TRUE);
+	GStrv env = g_environ_setenv(NULL, "NIGHTDESK_KEY", launch->key, TRUE);
+	if (launch->config && config_get(launch->config, "timezone") &&
+	    !field_str(json_object_get(tool->front, "env"), "TZ"))
+		env = g_environ_setenv(env, "TZ", zone_name(launch->config->zone), TRUE);
 	if (!tool->unconfined)
 		return env;
 	g_autofree char *work = g_build_filename(tool->desk, "work", NULL);
@@ -125,7 +128,7 @@ Child *
 tool_launch(Tool *tool, Secrets *secrets, Http *http, const Launch *launch, GError **err)
 {
 	g_autofree char *program = g_build_filename(tool->dir, launch->program, NULL);
-	g_auto(GStrv) env = call_environment(tool, launch->key);
+	g_auto(GStrv) env = call_environment(tool, launch);
 	g_autofree char *args = json_to_text(launch->args);
 	g_autoptr(GBytes) input = bytes_take_text(g_strconcat(args, "\n", NULL));
 	/* Nobody has approved a preview, so it must not start among the agent's files. */

@@ -3,6 +3,7 @@
  */
 #pragma once
 
+#include "base/config.h"
 #include "base/secrets.h"
 #include "sys/http.h"
 #include "sys/spawn.h"
@@ -23,9 +24,10 @@ typedef struct {
 	const char *key;
 	SpawnDone *done;
 	void *data;
-	size_t limit;  /* as in SpawnRequest */
-	WorkView work; /* its access is always WORK_COMMON */
-	bool offline;  /* it gets none of its hosts */
+	size_t limit;         /* as in SpawnRequest */
+	WorkView work;        /* its access is always WORK_COMMON */
+	bool offline;         /* it gets none of its hosts */
+	const Config *config; /* for the desk's time zone; may be NULL */
 } Launch;
 
 /* tool_spawn(), with the tool's timeout, args on stdin and key in $NIGHTDESK_KEY. */

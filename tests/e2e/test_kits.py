@@ -5,7 +5,7 @@ from urllib.parse import parse_qs, urlsplit
 
 import pytest
 import yaml
-from kits import add, refused, use
+from adding import add, refused, use
 from receivers import Receiver
 from scripted import Call
 
@@ -21,7 +21,7 @@ def server():
 
 def test_without_a_name_the_kits_are_listed(desk):
     names = {line.split()[0] for line in desk.cli("add").stdout.splitlines()}
-    assert names >= {"brief", "mail", "newsroom", "ops", "search"}
+    assert names >= {"brief", "calendar", "mail", "newsroom", "ops", "search"}
     assert "choose from brief" in refused(desk, "serch", status=64)
     assert "no --smtp" in refused(desk, "search", "--smtp", "x", status=64)
     assert "needs --provider" in refused(desk, "search", status=64)
@@ -110,3 +110,56 @@ def test_an_example_joins_a_desk_and_overwrites_nothing(desk):
     now = (desk / "memory/instructions.md").read_text()
     assert now.startswith(instructions) and "this server" in now and "one article" in now
     assert not (desk / "kit.md").exists()
+
+
+ICS = """\ufeffBEGIN:VCALENDAR
+BEGIN:VEVENT
+UID:1
+SUMMARY:Weekly\\, in Tōkyō
+DTSTART;TZID=Asia/Tokyo:20200106T090000
+RRULE:FREQ=WEEKLY
+END:VEVENT
+BEGIN:VEVENT
+UID:2
+SUMMARY:No start
+END:VEVENT
+END:VCALENDAR
+""".replace("\n", "\r\n")
+
+
+def test_an_ics_address_is_read_in_the_desks_zone_and_stays_out_of_git(desk, server):
+    server.script, server.otherwise = [404], (200, ICS)
+    url = f"{server.url}/private-0123456789/basic.ics"
+    assert "status 404" in refused(desk, "calendar", "--url", url, status=69)
+    add(desk, "calendar", "--url", url)
+    assert "private-0123456789" not in desk.git("log", "-p")
+    assert not list(desk.path.glob("tools/write_*"))
+    desk.configure(timezone="America/New_York")
+    listing = use(desk, "read_calendar", **{"from": "2030-01-06"})
+    assert "Sun 2030-01-06 19:00 to 19:00 EST: Weekly, in Tōkyō" in listing
+    assert "may be missing: No start" in listing
+
+
+def test_a_calendar_that_is_down_is_told_once(desk, model, server):
+    server.script, server.otherwise = [(200, ICS)], 503
+    add(desk, "calendar", "--url", f"{server.url}/a.ics")
+    for _ in range(2):
+        desk.cli("timers", "--run", "appointments")
+        desk.run()
+    (notice,) = desk.texts()
+    assert "appointments.md" in notice and model.requests == []
+
+
+@pytest.mark.parametrize(("risk", "fires"), [("L0", True), ("L1", False)])
+def test_a_when_may_be_a_program_of_a_tool_that_only_reads(desk, model, server, risk, fires):
+    server.otherwise = 200, "It rains."
+    desk.tool("sky", f"jq .city; curl -s {server.url}", risk=risk, hosts=[server.url])
+    desk.write(
+        "timers/rain.md", '---\nevery: 1h\nwhen: tools/sky/run {"city": "Oslo"}\n---\nSay.\n'
+    )
+    desk.cli("timers", "--run", "rain")
+    desk.run()
+    if fires:
+        assert '"Oslo"\nIt rains.' in model.requests[0].last
+    else:
+        assert "sky is not L0" in desk.texts()[0] and server.tries == []

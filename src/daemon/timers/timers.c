@@ -11,6 +11,7 @@
 #include "daemon/outbox/send.h"
 #include "daemon/timers/fire.h"
 #include "daemon/timers/reload.h"
+#include "daemon/timers/when_tool.h"
 #include "daemon/tools/folders.h"
 #include "daemon/tools/shell_exec.h"
 #include "state/pause.h"
@@ -46,6 +47,9 @@ typedef struct {
 	Time asked;
 	PathLock *lock; /* on the common area of work/, which it may write */
 	Child *child;
+	Time slot;
+	GError *problem; /* why there is no child */
+	guint idle;      /* reports that */
 } Check;
 
 static void
@@ -103,6 +107,8 @@ check_free(void *data)
 	Check *check = data;
 	if (check->child)
 		spawn_cancel(check->child);
+	g_clear_handle_id(&check->idle, g_source_remove);
+	g_clear_error(&check->problem);
 	path_lock_free(check->lock);
 	g_free(check->name);
 	g_free(check->command);
@@ -116,7 +122,8 @@ judge(const Check *check, const SpawnResult *result)
 	Desk *desk = check->timers->desk;
 	g_autofree char *cause = id_key("timer-when/", check->name);
 	bool unrunnable = result->status == 126 || result->status == 127;
-	if (result->end == SPAWN_EXITED && !unrunnable) {
+	bool down = result->status == EX_TEMPFAIL && when_names_tool(check->command);
+	if (result->end == SPAWN_EXITED && !unrunnable && !down) {
 		messages_all_clear(desk, cause);
 		return result->status ? FATE_UNMET : FATE_NONE;
 	}
@@ -124,7 +131,10 @@ judge(const Check *check, const SpawnResult *result)
 	 * words. */
 	g_autofree char *path = timer_path(check->name);
 	messages_notice(desk, NULL, cause, "%s: when: %s%s, so the timer did not fire.",
-	    path, result->error, unrunnable ? " (no such command in the sandbox)" : "");
+	    path, result->error,
+	    unrunnable ? " (no such command in the sandbox)"
+	        : down ? " (its source is down)"
+	               : "");
 	return FATE_WHEN_FAILED;
 }
 
@@ -162,11 +172,32 @@ on_checked(const SpawnResult *result, void *data)
 }
 
 static void
+on_not_started(void *data)
+{
+	Check *check = data;
+	check->idle = 0;
+	g_autoptr(GString) none = g_string_new(NULL);
+	on_checked(
+	    &(SpawnResult){ SPAWN_NOT_STARTED, -1, check->problem->message, none, none },
+	    check);
+}
+
+static void
 run_check(void *data)
 {
 	Check *check = data;
-	check->child = shell_start(
-	    check->timers->desk, check->command, CHECK_TIMEOUT, on_checked, check);
+	Desk *desk = check->timers->desk;
+	if (!when_names_tool(check->command)) {
+		check->child =
+		    shell_start(desk, check->command, CHECK_TIMEOUT, on_checked, check);
+		return;
+	}
+	g_autofree char *key =
+	    g_strdup_printf("timer:%s@%" G_GINT64_FORMAT, check->name, check->slot);
+	check->child = when_tool_start(
+	    desk, check->command, key, on_checked, check, &check->problem);
+	if (!check->child)
+		check->idle = g_idle_add_once(on_not_started, check);
 }
 
 static void
@@ -181,9 +212,10 @@ start_checks(Timers *timers)
 			continue;
 		g_autoptr(json_t) fields = timer_files_fields(desk, name);
 		Check *check = g_new(Check, 1);
-		*check = (Check){ timers, g_strdup(name),
-			g_strdup(field_str(fields, "when")), desk_now(desk),
-			path_lock_new(folders_locks(desk), NULL), NULL };
+		*check =
+		    (Check){ timers, g_strdup(name), g_strdup(field_str(fields, "when")),
+			    desk_now(desk), path_lock_new(folders_locks(desk), NULL),
+			    .slot = field_int(((Row *)rows->pdata[i])->value, "time") };
 		g_autofree char *work = workdir_root(desk->path);
 		path_lock_add(check->lock, PATH_WRITE_COMMON, work);
 		path_lock_acquire(check->lock, run_check, check);

@@ -342,7 +342,7 @@ calls_preview(Call *call, Previewed *previewed, void *data)
 		        { .folder = call->folder,
 		            .read_only = true,
 		            .private = call->private },
-		        offline },
+		        offline, desk->config },
 		    &err);
 	if (!preview->child) {
 		previewed(call, text, err ? err->message : NULL, data);

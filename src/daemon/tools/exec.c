@@ -368,7 +368,7 @@ launch(Exec *exec, const char *program, SpawnDone *done, GError **err)
 	Desk *desk = call->desk;
 	return tool_launch(exec->tool, desk->secrets, desk->http,
 	    &(Launch){ program, call->args, call->key, done, exec,
-	        .work = access_view(call, exec->tool) },
+	        .work = access_view(call, exec->tool), .config = desk->config },
 	    err);
 }
 
