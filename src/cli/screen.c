@@ -199,9 +199,10 @@ screen_has_typing(const Screen *screen)
 void
 screen_clear_typing(Screen *screen)
 {
-	erase(screen);
+	/* These may redraw the line, so it is erased after them. */
 	rl_callback_sigcleanup();
 	rl_free_line_state();
+	erase(screen);
 	rl_callback_handler_remove();
 	screen->editing = false;
 }

@@ -146,10 +146,11 @@ def test_ctrl_c_stops_the_run_and_keeps_the_conversation(desk, model, chat):
     terminal.type(CTRL_C)
     terminal.expect("Stopped. The conversation is kept.")
     until(lambda: desk.transcript()[-1].get("to") == "cancelled" and "Working" not in terminal.text)
-    terminal.type("a slip")
-    terminal.expect("> a slip")
+    before = terminal.text
+    terminal.type("a slip " * 20 + "here")
+    terminal.expect("a slip here")
     terminal.type(CTRL_C)
-    until(lambda: terminal.prompt == ">")
+    until(lambda: terminal.text == before)
     terminal.type("and now?\r")
     terminal.expect("Still here.")
     assert "think of Ann" in model.requests[1].text and "a slip" not in model.requests[1].text

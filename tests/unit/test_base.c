@@ -205,6 +205,28 @@ TEST(secrets_are_redacted_in_common_encodings)
 	assert_string_equal(secrets_find(secrets, encoded), "KEY");
 }
 
+TEST(secrets_are_never_cut_in_growing_text)
+{
+	g_autoptr(Scratch) scratch = scratch_new();
+	given_file(scratch, "secrets/ONE", "abcabcd-1234");
+	given_file(scratch, "secrets/TWO", "1234-wxyz");
+	g_autoptr(Secrets) secrets = secrets_load(scratch->fd);
+	const char *text = "abcabcabcd-1234-wxyz 1234-wxy! abcabcd-1234.";
+	g_autofree char *whole = secrets_redact(secrets, text);
+	for (size_t step = 1; step <= strlen(text); step++) {
+		g_autoptr(GString) shown = g_string_new(NULL);
+		for (size_t sent = 0, size = 0; size < strlen(text);) {
+			size = MIN(size + step, strlen(text));
+			size_t end = secrets_boundary(secrets, text, size, size);
+			g_autofree char *piece = g_strndup(text + sent, end - sent);
+			g_autofree char *redacted = secrets_redact(secrets, piece);
+			g_string_append(shown, redacted);
+			sent = end;
+		}
+		assert_string_equal(shown->str, whole);
+	}
+}
+
 TEST(secrets_are_found_without_their_blanks_and_with_escaped_slashes)
 {
 	g_autoptr(Scratch) scratch = scratch_new();
@@ -236,6 +258,7 @@ main(void)
 		cmocka_unit_test(text_is_clipped_between_characters),
 		cmocka_unit_test(id_escape_gives_one_harmless_component),
 		cmocka_unit_test(secrets_are_redacted_in_common_encodings),
+		cmocka_unit_test(secrets_are_never_cut_in_growing_text),
 		cmocka_unit_test(
 		    secrets_are_found_without_their_blanks_and_with_escaped_slashes),
 	};
