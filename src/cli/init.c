@@ -292,7 +292,7 @@ cmd_init(Cli *cli, GError **err)
 		    "Ask only this server for a model; the base, up to /v1", "URL" },
 		{ "model", 0, 0, G_OPTION_ARG_STRING, &name, "Take this model", "NAME" },
 		{ "example", 0, 0, G_OPTION_ARG_STRING, &wanted,
-		    "Start from an example: ops, mail or newsroom", "NAME" },
+		    "Start from an example: ops, mail, newsroom or repo", "NAME" },
 		{ 0 },
 	};
 	if (!cli_parse(cli, options, 0, 1, err))
