@@ -87,16 +87,17 @@ markup_thread(Markup *html, const char *name)
 }
 
 void
-markup_reply_box(Markup *html, const char *thread, const char *prompt)
+markup_reply_box(Markup *html, const char *thread, const char *id)
 {
 	g_autofree char *escaped = g_uri_escape_string(thread, NULL, FALSE);
 	g_autofree char *nonce = markup_nonce();
 	markup_add(html,
 	    "<form class=\"compose\" method=\"post\" action=\"send?name=%s\">\n"
 	    "<input type=\"hidden\" name=\"nonce\" value=\"%s\">\n"
-	    "<textarea name=\"text\" rows=\"1\" required placeholder=\"%s\" aria-label=\"%s\"></textarea>\n"
+	    "<input type=\"hidden\" name=\"replies_to\" value=\"%s\">\n"
+	    "<textarea name=\"text\" rows=\"1\" required placeholder=\"Your reply\" aria-label=\"Your reply\"></textarea>\n"
 	    "<button class=\"primary\">Send</button>\n</form>\n",
-	    escaped, nonce, prompt, prompt);
+	    escaped, nonce, id);
 }
 
 char *

@@ -36,8 +36,8 @@ void markup_time(Markup *html, const char *before, const char *time);
 /* A thread's name, as a link to its timeline. */
 void markup_thread(Markup *html, const char *name);
 
-/* A form by which the owner writes to a thread. */
-void markup_reply_box(Markup *html, const char *thread, const char *prompt);
+/* A form by which the owner replies to the message of this id. */
+void markup_reply_box(Markup *html, const char *thread, const char *id);
 
 /* "$1.25", or "48.2k" for tokens. */
 char *markup_amount(double amount, bool dollars);

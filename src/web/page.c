@@ -78,7 +78,7 @@ add_message(Markup *html, const json_t *message)
 	markup_add(html, "<details><summary><span>Reply</span>\n");
 	markup_text(html, "small", "did", did);
 	markup_add(html, "</summary>\n");
-	markup_reply_box(html, thread, "Your reply");
+	markup_reply_box(html, thread, field_str(message, "id"));
 	markup_add(html, "</details>\n</article>\n");
 }
 

@@ -139,16 +139,25 @@ flush_steps(Markup *html, json_t *steps)
 	g_autoptr(json_t) tools = json_array();
 	size_t i;
 	json_t *step;
-	bool failed = false;
+	bool failed = false, telling = false;
 	json_array_foreach(steps, i, step) {
 		const json_t *calls = json_object_get(step, "calls");
-		for (size_t j = 0; j < json_array_size(calls); j++)
-			strings_add(
-			    tools, field_str(json_array_get(calls, j), "name") ?: "");
+		for (size_t j = 0; j < json_array_size(calls); j++) {
+			const char *tool =
+			    field_str(json_array_get(calls, j), "name") ?: "";
+			if (!text_is_among(tool, "send silent"))
+				strings_add(tools, tool);
+		}
+		telling |= !text_is_blank(field_str(step, "text")) &&
+		    !field_is(step, "tool", "silent");
 		failed |= field_bool(step, "error");
 	}
-	if (!json_array_size(steps))
+	/* Steps that only spoke, or kept silent, add nothing to the messages around them.
+	 */
+	if (!json_array_size(tools) && !telling && !failed) {
+		json_array_clear(steps);
 		return;
+	}
 	g_autofree char *names = strings_join(tools, ", "), *brief = text_line(names, 80);
 	markup_add(html, "<li class=\"steps\"><details><summary>%s%s\n",
 	    *brief ? "Used " : "Steps", brief);

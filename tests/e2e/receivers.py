@@ -12,6 +12,7 @@ import traceback
 from dataclasses import dataclass
 from email.message import Message
 from http.server import BaseHTTPRequestHandler
+from urllib.parse import unquote
 
 import yaml
 from harness import PATIENCE
@@ -134,7 +135,7 @@ class Telegram(Server):
         self.refuses, self.deleted_topics = set(), set()
 
     def answer(self, post):
-        if post.path.startswith(f"/file/bot{self.TOKEN}/stored/"):
+        if unquote(post.path).startswith(f"/file/bot{self.TOKEN}/stored/"):
             return 200, self.files[post.path.rsplit("/", 1)[1]]
         bot, method = post.path[1:].split("/")
         if bot != f"bot{self.TOKEN}":

@@ -236,6 +236,7 @@ write_to_thread(const PageRequest *request)
 		        .source = "page",
 		        .sender = FILE_CHANNEL,
 		        .id = id,
+		        .replies_to = field_str(request->form, "replies_to"),
 		        .text = text_is_blank(text) ? NULL : text,
 		        .files = files });
 	return redirect_to_talk(request, thread, shown);
