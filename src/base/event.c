@@ -69,6 +69,7 @@ event_to_json(const Event *event)
 	field_set_str(json, "replies_to", event->replies_to);
 	field_set_flag(json, "personal", event->personal);
 	field_set_array(json, "urls", event->urls);
+	field_set_array(json, "links", event->links);
 	return debt_add_to_json(json, event->debt);
 }
 
@@ -91,6 +92,7 @@ event_from_json(const json_t *json)
 		.replies_to = field_str(json, "replies_to"),
 		.personal = field_bool(json, "personal"),
 		.urls = json_object_get(json, "urls"),
+		.links = json_object_get(json, "links"),
 		.own = field_bool(json, "own"),
 		.priority = priority_from_name(field_str(json, "priority")),
 		.debt = debt_from_json(json),

@@ -54,6 +54,7 @@ typedef struct {
 	Time time;
 	json_t *media; /* [{type, path}]: images and PDFs for the model */
 	json_t *urls;  /* that its thread may fetch unasked */
+	json_t *links; /* in data, which count like those from a tool with links */
 	ThreadSettings settings;
 	json_t *outcome; /* how a deferred call ended; see state/README.md */
 } Event;

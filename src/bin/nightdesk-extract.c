@@ -1,7 +1,7 @@
 /*
  * nightdesk-extract - turn a stranger's bytes into text.
  *
- *	nightdesk-extract document CONTENT-TYPE URL NAME PAGE
+ *	nightdesk-extract document|entries CONTENT-TYPE URL NAME PAGE
  *	nightdesk-extract mail
  *
  * Any of the four arguments may be empty; extract/extract.h says what they mean.
@@ -37,7 +37,8 @@ read_document(GBytes *bytes, Reading *reading, const char *page)
 	g_autoptr(GString) whole = g_string_new(text);
 	link_list_append(whole, links);
 	g_autofree char *plain = text_plain(whole->str);
-	return json_pack("{ss sb}", "text", plain, "replaced", reading->replaced);
+	return json_pack("{ss sb so*}", "text", plain, "replaced", reading->replaced,
+	    "entries", g_steal_pointer(&reading->entries));
 }
 
 static bool
@@ -60,10 +61,10 @@ print(json_t *result, const GByteArray *files, GError **err)
 static bool
 extract(int argc, char **argv, GError **err)
 {
-	bool document = argc == 6 && g_str_equal(argv[1], "document");
+	bool document = argc == 6 && text_is_among(argv[1], "document entries");
 	if (!document && !(argc == 2 && g_str_equal(argv[1], "mail")))
 		return fail(err, EX_USAGE,
-		    "usage: nightdesk-extract document TYPE URL NAME PAGE | mail");
+		    "usage: nightdesk-extract document|entries TYPE URL NAME PAGE | mail");
 	g_autoptr(GBytes) bytes = file_read_fd(STDIN_FILENO, "input", EXTRACT_LIMIT, err);
 	if (!bytes)
 		return false;
@@ -77,6 +78,7 @@ extract(int argc, char **argv, GError **err)
 	g_autoptr(GByteArray) files = g_byte_array_new();
 	g_autoptr(json_t) result = NULL;
 	if (document) {
+		reading.by_entry = g_str_equal(argv[1], "entries");
 		reading.type = argv[2];
 		reading.url = argv[3];
 		reading.name = argv[4];

@@ -135,7 +135,8 @@ describe(const TimersView *view, const char *name, GError **err)
 	const char *text = field_str(whole ?: timer->fields, "text");
 	g_autofree char *purpose =
 	    text_line(field_str(timer->fields, "description") ?: text, 60);
-	return json_pack("{ss ss* ss so ss ss ss so ss ss* ss}", "name", name, "when",
+	return json_pack("{ss sO* ss* ss so ss ss ss so ss ss* ss}", "name", name,
+	    "watch", json_object_get(whole ?: timer->fields, "watch"), "when",
 	    field_str(timer->fields, "when"), "purpose", purpose, "cost",
 	    cost_of(view, name), "state", state_of(view, row), "schedule", words,
 	    "timezone", zone_name(timer->schedule.zone), "next",
@@ -337,7 +338,9 @@ run_now(const TimersView *view, const char *operand, GError **err)
 		return false;
 	g_autofree char *quoted = cli_quote(name);
 	printf("Firing %s%s%s. 'nightdesk timers %s' shows what came of it.\n", quoted,
-	    field_str(item, "when") ? ", if its when: succeeds" : "",
+	    json_object_get(item, "watch") ? ", if what it watches has changed"
+	        : field_str(item, "when")  ? ", if its when: succeeds"
+	                                   : "",
 	    store_is_attended(view->cli->root) ? "" : ", at the daemon's next start",
 	    quoted);
 	return true;

@@ -31,6 +31,8 @@ text_format_to_text(GBytes *bytes, const char *kind, Reading *reading)
 	const char *base = *reading->url ? reading->url : NULL;
 
 	/* Feeds are served under every type there is. */
+	if (reading->by_entry && (reading->entries = feed_to_entries(decoded.text, base)))
+		return g_strdup("");
 	g_autofree char *text = feed_to_text(decoded.text, base, reading->links);
 	if (!text && html)
 		text = html_page_to_text(decoded.text, base, reading->links);

@@ -18,7 +18,9 @@ typedef struct {
 	LinkList *links;          /* NULL leaves links whole in the text */
 	const json_t *converters; /* the config's convert: */
 	gint64 deadline;          /* monotonic; no converter runs past it. 0 is none */
+	bool by_entry;            /* a feed is to fill entries, and have no text */
 
+	json_t *entries; /* as from feed_to_entries(), or NULL; the caller's */
 	bool replaced;   /* some bytes were, and the text says so */
 	json_t *missing; /* if given, the programs that were not there are added */
 } Reading;

@@ -116,6 +116,7 @@ on_child_exit(const SpawnResult *result, void *data)
 	                     .text = err ? NULL : text,
 	                     .replaced = field_bool(fields, "replaced"),
 	                     .missing = json_object_get(fields, "missing"),
+	                     .entries = json_object_get(fields, "entries"),
 	                     .mail = extraction->mail && !err ? &mail : NULL },
 	    extraction->data);
 }
@@ -165,8 +166,9 @@ run(const ExtractRequest *request, bool wait, const int *stop)
 	g_autofree char *commands = json_to_text(request->converters);
 	g_autofree char *variable = g_strconcat(CONVERTERS_VARIABLE "=", commands, NULL);
 	g_auto(GStrv) readable = readable_paths(request);
-	const char *document[] = { program, "document", request->type ?: "",
-		request->url ?: "", request->name ?: "", request->page ?: "", NULL };
+	const char *document[] = { program, request->entries ? "entries" : "document",
+		request->type ?: "", request->url ?: "", request->name ?: "",
+		request->page ?: "", NULL };
 	const char *mail[] = { program, "mail", NULL };
 	SpawnRequest spawn = {
 		.argv = request->mail ? mail : document,

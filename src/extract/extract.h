@@ -55,6 +55,7 @@ typedef struct {
 	bool replaced;           /* bad bytes were, so the original is worth keeping */
 	const json_t *missing;   /* the names of converters that are not installed */
 	const MailMessage *mail; /* if it was asked for, and there is no error */
+	const json_t *entries; /* [{id, text}], if they were asked for and it is a feed */
 } Extracted;
 
 typedef void ExtractDone(const Extracted *result, void *data);
@@ -69,6 +70,7 @@ typedef struct {
 	const char *type; /* the Content-Type */
 	const char *url;  /* what links are relative to */
 	const char *page; /* makes links short references under this name: see links.h */
+	bool entries;     /* a feed comes as entries, not as text */
 	ExtractDone *done;
 	void *data;
 } ExtractRequest;

@@ -20,6 +20,7 @@ entry_free(void *data)
 	FeedEntry *entry = data;
 	g_free(entry->title);
 	g_free(entry->link);
+	g_free(entry->id);
 	json_decref(entry->details);
 	g_ptr_array_unref(entry->texts);
 	g_free(entry);
@@ -150,16 +151,56 @@ render(const Feed *feed)
 	return g_strchomp(g_string_free(out, FALSE));
 }
 
+static bool
+read_feed(Feed *feed, const char *text)
+{
+	/* Templates leave blank lines before an XML declaration, which XML forbids. */
+	text += strspn(text, " \t\n");
+	bool html = g_ascii_strncasecmp(text, "<!doctype html", 14) == 0 ||
+	    g_ascii_strncasecmp(text, "<html", 5) == 0;
+	return *text == '{' ? feed_read_json(feed, text)
+	                    : *text == '<' && !html && feed_read_xml(feed, text);
+}
+
 char *
 feed_to_text(const char *text, const char *base, LinkList *links)
 {
 	g_autoptr(GPtrArray) entries = g_ptr_array_new_with_free_func(entry_free);
 	Feed feed = { .base = base, .links = links, .entries = entries };
-	/* Templates leave blank lines before an XML declaration, which XML forbids. */
-	text += strspn(text, " \t\n");
-	bool html = g_ascii_strncasecmp(text, "<!doctype html", 14) == 0 ||
-	    g_ascii_strncasecmp(text, "<html", 5) == 0;
-	bool read = *text == '{' ? feed_read_json(&feed, text)
-	                         : *text == '<' && !html && feed_read_xml(&feed, text);
-	return read ? render(&feed) : NULL;
+	return read_feed(&feed, text) ? render(&feed) : NULL;
+}
+
+/* Without an id of its own, a link is not enough: some feeds give all entries the same.
+ */
+static char *
+identity(const FeedEntry *entry)
+{
+	if (!text_is_blank(entry->id))
+		return g_strstrip(g_strdup(entry->id));
+	const char *first = entry->texts->len ? entry->texts->pdata[0] : "";
+	return g_strjoin("\n", entry->link ?: "", entry->title ?: "",
+	    entry->link && entry->title ? "" : first, NULL);
+}
+
+json_t *
+feed_to_entries(const char *text, const char *base)
+{
+	g_autoptr(GPtrArray) entries = g_ptr_array_new_with_free_func(entry_free);
+	if (!read_feed(&(Feed){ .base = base, .entries = entries }, text))
+		return NULL;
+	json_t *list = json_array();
+	for (guint i = 1; i < entries->len; i++) {
+		g_autoptr(GString) out = g_string_new(NULL), later = g_string_new(NULL);
+		const FeedEntry *entry = entries->pdata[i];
+		write_heading(out, "##", entry);
+		write_details(out, entry);
+		if (entry->link)
+			write_summary(out, later, entry);
+		else
+			write_texts(out, entry, 0);
+		g_autofree char *id = identity(entry), *plain = text_plain(out->str);
+		json_array_append_new(
+		    list, json_pack("{ss ss}", "id", id, "text", plain));
+	}
+	return list;
 }

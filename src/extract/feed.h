@@ -12,10 +12,13 @@
 /* NULL if text, which is UTF-8, is no feed. base and links may be NULL. */
 char *feed_to_text(const char *text, const char *base, LinkList *links);
 
+/* The same as an array of {id, text}. An entry keeps its id when it is edited. */
+json_t *feed_to_entries(const char *text, const char *base);
+
 /* The rest is for the readers of each format. */
 
 typedef struct {
-	char *title, *link;
+	char *title, *link, *id;
 	json_t *details;  /* {LABEL: {VALUE: true}}, in the order given */
 	GPtrArray *texts; /* the summary first */
 } FeedEntry;

@@ -40,6 +40,9 @@ read_item(Feed *feed, const json_t *item)
 {
 	FeedEntry *entry = feed_add_entry(feed);
 	entry->title = g_strdup(field_str(item, "title"));
+	const json_t *id = json_object_get(item, "id");
+	entry->id =
+	    json_is_number(id) ? json_to_text(id) : g_strdup(json_string_value(id));
 	entry->link = html_resolve(feed->base,
 	                  field_str(item, "url") ?: field_str(item, "home_page_url"))
 	    ?: html_resolve(NULL, field_str(item, "id"));

@@ -198,10 +198,9 @@ read_entry(Feed *feed, const xmlNode *node)
 	const xmlNode *title = find_title(node), *id = node_child(node, "guid id");
 	entry->title = title ? text_of(title, NULL, NULL) : NULL;
 	read_details(feed, entry, node);
-	g_autofree char *permalink = id ? node_text(id) : NULL;
+	entry->id = id ? node_text(id) : g_strdup(node_attribute(node, "about"));
 	if (!entry->link)
-		entry->link =
-		    html_resolve(NULL, permalink ?: node_attribute(node, "about"));
+		entry->link = html_resolve(NULL, entry->id);
 	read_texts(feed, entry, node, "description summary tagline abstract");
 	read_texts(feed, entry, node, "subtitle encoded content body fullitem");
 }

@@ -15,12 +15,14 @@ timer_is_stub(const json_t *fields)
 void
 timer_text_seal(Store *store, const char *name, json_t *fields)
 {
-	json_t *row = json_pack("{ss sO sO*}", "name", name, "text",
-	    json_object_get(fields, "text"), "urls", json_object_get(fields, "urls"));
+	json_t *row = json_pack("{ss sO sO* sO*}", "name", name, "text",
+	    json_object_get(fields, "text"), "urls", json_object_get(fields, "urls"),
+	    "watch", json_object_get(fields, "watch"));
 	g_autofree char *digest = keyed_digest(store, row);
 	g_autofree char *key = id_key(ROWS, digest);
 	store_put(store, key, row);
 	json_object_del(fields, "urls");
+	json_object_del(fields, "watch");
 	field_set_str(fields, "digest", digest);
 	field_set_str(fields, "text", TIMER_STUB);
 }
@@ -36,6 +38,7 @@ timer_text_unseal(const Table *table, const json_t *fields)
 	json_t *whole = json_copy((json_t *)fields);
 	field_set_str(whole, "text", field_str(row, "text"));
 	field_set_array(whole, "urls", json_object_get(row, "urls"));
+	field_set_array(whole, "watch", json_object_get(row, "watch"));
 	return whole;
 }
 

@@ -1,7 +1,7 @@
 /*
  * timer_text.h - the text of a private timer, which stays out of git.
  *
- *	timer-text/DIGEST   {name, text, urls}
+ *	timer-text/DIGEST   {name, text, urls, watch}
  *
  * The timer's file is a stub: its schedule, the keyed digest, and TIMER_STUB for a body.
  * A person who writes another body has made the timer a plain one.
@@ -14,10 +14,10 @@
 
 bool timer_is_stub(const json_t *fields);
 
-/* Stores the text and the urls of fields, and makes them those of a stub. */
+/* Stores the text, urls and watch of fields, and makes them those of a stub. */
 void timer_text_seal(Store *store, const char *name, json_t *fields);
 
-/* A copy of fields, with a stub's own text and urls; NULL if those are lost. */
+/* A copy of fields, with a stub's own text, urls and watch; NULL if those are lost. */
 json_t *timer_text_unseal(const Table *table, const json_t *fields);
 
 /* Keeps a stub's text for as long as the timer of this name, if it has been renamed. */

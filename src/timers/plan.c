@@ -23,6 +23,9 @@ static const struct {
 	[FATE_UNMET] = { "unmet", "skipped", "when: did not succeed" },
 	[FATE_WHEN_FAILED] = { "when_failed", "failed", "when: could not be run" },
 	[FATE_REPEAT] = { "repeat", "skipped", "an event with its id had come already" },
+	[FATE_UNCHANGED] = { "unchanged", "skipped",
+	    "nothing that it watches had changed" },
+	[FATE_UNREACHABLE] = { "unreachable", "failed", "a source could not be read" },
 };
 
 const char *

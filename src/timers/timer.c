@@ -10,6 +10,8 @@
 #include "base/when.h"
 
 #define SUFFIX ".md"
+#define MOST_WATCHED 100
+#define WATCH_BYTES (TIMER_MAX_SIZE / 5)
 
 /* clang-format off */
 static const char schema[] = "{" JSON_TEXT(
@@ -23,6 +25,8 @@ static const char schema[] = "{" JSON_TEXT(
 	"overlap": {"type": "boolean"},
 	"paused": {"type": "boolean"},
 	"when": {"type": "string", "minLength": 1},
+	"watch": {"type": "array", "items": {"type": "string"}},
+	"confined": {"type": "boolean"},
 	"review": {"enum": ["clean", "tainted"]},
 	"description": {"type": "string"},
 	"tools": {"type": "array", "items": {"type": "string"}},
@@ -113,13 +117,50 @@ timer_read_schedule(
 	return true;
 }
 
+json_t *
+timer_read_watch(const json_t *given, GError **err)
+{
+	g_autofree char *all = strings_join(given, "");
+	if (json_array_size(given) > MOST_WATCHED || strlen(all) > WATCH_BYTES) {
+		fail(err, EX_DATAERR, "watch: at most %d URLs, of %zu bytes in all",
+		    MOST_WATCHED, WATCH_BYTES);
+		return NULL;
+	}
+	g_autoptr(json_t) urls = json_array();
+	for (size_t i = 0; i < json_array_size(given); i++) {
+		g_autofree char *typed =
+		    g_strstrip(g_strdup(json_string_value(json_array_get(given, i))));
+		g_autofree char *url =
+		    g_strconcat(strstr(typed, "://") ? "" : "https://", typed, NULL);
+		if (!g_regex_match_simple(
+		        "^https?://[^\\s/,]+(?:/\\S*)?\\z", url, G_REGEX_CASELESS, 0)) {
+			fail(err, EX_DATAERR,
+			    "watch: '%s' is not one http or https URL; list several as [URL, URL]",
+			    typed);
+			return NULL;
+		}
+		strings_add(urls, url);
+	}
+	return g_steal_pointer(&urls);
+}
+
+static bool
+check_watch(json_t *fields, GError **err)
+{
+	g_autoptr(json_t) urls = timer_read_watch(json_object_get(fields, "watch"), err);
+	json_object_del(fields, "watch");
+	field_set_array(fields, "watch", urls);
+	return urls != NULL;
+}
+
 static bool
 check(Note *note, Zones *zones, Time now, Schedule *schedule, GError **err)
 {
 	static GOnce parsed = G_ONCE_INIT;
 	if (!yaml_check_whole(note->front, json_constant(&parsed, schema), err))
 		return false;
-	if (!timer_read_schedule(note->front->root, zones, now, schedule, err))
+	if (!timer_read_schedule(note->front->root, zones, now, schedule, err) ||
+	    !check_watch(note->front->root, err))
 		return yaml_blame(note->front, err);
 	if (text_is_blank(note->body))
 		return fail(err, EX_DATAERR,

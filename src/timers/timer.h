@@ -28,6 +28,9 @@ void timer_count_from(Timer *timer, Time written);
 bool timer_read_schedule(
     const json_t *fields, Zones *zones, Time now, Schedule *schedule, GError **err);
 
+/* The URLs of a watch:, each once and with its scheme. Errors start "watch: ". */
+json_t *timer_read_watch(const json_t *given, GError **err);
+
 /* The name of the timer in this entry of timers/; an error if it cannot hold one. */
 char *timer_name(const char *entry, GError **err);
 

@@ -9,6 +9,7 @@
 
 #define MAX_URL 8000
 #define MAX_REDIRECTS 10
+#define MAX_VALIDATOR 500
 #define TRIES 3
 #define TIMEOUT (30 * G_TIME_SPAN_SECOND)
 #define FIRST_PAUSE (500 * G_TIME_SPAN_MILLISECOND)
@@ -29,6 +30,7 @@ struct Download {
 	bool cut;
 	bool refused; /* an address */
 	bool admitted;
+	bool conditional;
 };
 
 static void try_once(Download *download);
@@ -41,6 +43,7 @@ download_cancel(Download *download)
 	g_clear_pointer(&download->site, site_free);
 	json_decref(download->request.private);
 	json_decref(download->request.only);
+	json_decref(download->request.known);
 	g_string_free(download->body, TRUE);
 	g_free(download->url);
 	g_free(download);
@@ -174,13 +177,23 @@ follow_or_retry(Download *download, const HttpResponse *response, GError **err)
 	return fail(err, EX_PROTOCOL, "%s", why);
 }
 
+static char *
+validator(const HttpResponse *response, const char *header)
+{
+	const char *value = http_header(response, header);
+	return value && strlen(value) <= MAX_VALIDATOR && g_str_is_ascii(value)
+	    ? g_strdup(value)
+	    : NULL;
+}
+
 static void
 on_response(const HttpResponse *response, void *data)
 {
 	Download *download = data;
 	download->transfer = NULL;
-	bool complete =
-	    response->status / 100 == 2 && (!response->error || download->cut);
+	bool unchanged = download->conditional && response->status == 304;
+	bool complete = unchanged ||
+	    (response->status / 100 == 2 && (!response->error || download->cut));
 	g_autoptr(GError) err = NULL;
 	if (!complete && follow_or_retry(download, response, &err))
 		return;
@@ -188,25 +201,58 @@ on_response(const HttpResponse *response, void *data)
 	g_autofree char *type =
 	    text_line(http_header(response, "content-type") ?: "", 200);
 	g_autoptr(GBytes) body = g_bytes_new(download->body->str, download->body->len);
-	Document document = { download->url, type, body, download->cut };
+	g_autofree char *etag = validator(response, "etag"),
+	                *modified = validator(response, "last-modified");
+	Document document = { download->url, type, body, download->cut, etag, modified,
+		unchanged };
 	download->request.done(complete ? &document : NULL, err, download->request.data);
 	download_cancel(download);
+}
+
+/* The headers of a conditional request. Validators hold only for the URL that gave them.
+ */
+static GStrv
+conditions(const Download *download)
+{
+	static const char *const headers[][2] = { { "etag", "If-None-Match: " },
+		{ "modified", "If-Modified-Since: " } };
+	const json_t *known = download->request.known;
+	g_autoptr(json_t) lines = json_array();
+	for (size_t i = 0; i < G_N_ELEMENTS(headers); i++) {
+		const char *value = field_str(known, headers[i][0]);
+		g_autofree char *line = value && field_is(known, "url", download->url)
+		    ? http_header_line(headers[i][1], value)
+		    : NULL;
+		if (line)
+			strings_add(lines, line);
+	}
+	return strings_to_vector(lines);
 }
 
 static void
 try_once(Download *download)
 {
+	g_auto(GStrv) headers = conditions(download);
+	download->conditional = headers && *headers;
 	g_string_truncate(download->body, 0);
 	download->cut = download->refused = download->admitted = false;
 	download->transfer = http_start(download->http,
 	    &(HttpRequest){
 	        .url = download->url,
+	        .headers = (const char *const *)headers,
 	        .timeout = TIMEOUT,
 	        .setup = restrict_transfer,
 	        .chunk = collect,
 	        .done = on_response,
 	        .data = download,
 	    });
+}
+
+char *
+download_name(const Document *document)
+{
+	g_autofree char *path = g_strndup(document->url, strcspn(document->url, "?#"));
+	return g_path_get_basename(path);
 }
 
 Download *
@@ -217,6 +263,7 @@ download_start(Http *http, const DownloadRequest *request, GError **err)
 	    (Download){ .http = http, .request = *request, .body = g_string_new(NULL) };
 	json_incref(request->private);
 	json_incref(request->only);
+	json_incref(request->known);
 	if (!set_url(download, request->url, err)) {
 		download_cancel(download);
 		return NULL;

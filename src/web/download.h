@@ -18,7 +18,9 @@ typedef struct {
 	const char *url;  /* the last, after redirects */
 	const char *type; /* the Content-Type, or "" */
 	GBytes *body;
-	bool cut; /* there was more than DOWNLOAD_LIMIT */
+	bool cut;                    /* there was more than DOWNLOAD_LIMIT */
+	const char *etag, *modified; /* its validators, or NULL */
+	bool unchanged;              /* it is as the request knew it, and has no body */
 } Document;
 
 /*
@@ -32,12 +34,16 @@ typedef struct {
 	const char *url;
 	json_t *private; /* may be reached although they are not public */
 	json_t *only;    /* unless NULL, redirects must stay on these */
+	json_t *known;   /* {url, etag, modified} of an earlier Document, or NULL */
 	Downloaded *done;
 	void *data;
 } DownloadRequest;
 
 /* NULL if the URL will not do. */
 Download *download_start(Http *http, const DownloadRequest *request, GError **err);
+
+/* The name of a document's file, by its URL. */
+char *download_name(const Document *document);
 
 /* done is not called. */
 void download_cancel(Download *download);

@@ -183,8 +183,7 @@ static void
 read_download(FetchCall *fetch, const Document *document)
 {
 	Desk *desk = fetch->call->desk;
-	g_autofree char *path = g_strndup(document->url, strcspn(document->url, "?#"));
-	fetch->name = g_path_get_basename(path);
+	fetch->name = download_name(document);
 	fetch->body = g_bytes_ref(document->body);
 	fetch->page = pages_new_name(fetch->call, document->body);
 	fetch->binary = !is_text(document, fetch->name);

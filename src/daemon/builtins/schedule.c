@@ -40,6 +40,8 @@ action_of(const Call *call)
 	for (size_t i = 0; i < G_N_ELEMENTS(keys); i++)
 		if (schedule_argument(call, keys[i]))
 			return SCHEDULE_CHANGES_TIMER;
+	if (schedule_gives_watch(call))
+		return SCHEDULE_CHANGES_TIMER;
 	return field_bool(call->args, "list") ? SCHEDULE_LISTS : SCHEDULE_STARTS_THREAD;
 }
 
@@ -163,7 +165,10 @@ assess(const Call *call, Assessment *assessment)
 		assessment->risk = RISK_READ;
 	else if (action_of(call) == SCHEDULE_CHANGES_TIMER &&
 	    timer_change_plan(&change, call, NULL))
-		assessment->concern = timer_change_concern(&change, call);
+		assessment->concern =
+		    change.watch_concern ?: timer_change_concern(&change, call);
+	if (change.needs_two)
+		assessment->risk = RISK_DANGEROUS;
 }
 
 /* The timer that would go, so that the owner sees it and approves just that version. */
@@ -207,6 +212,7 @@ const Builtin schedule_builtin = {
 	.description =
 	    "Have `text` done later: once in this thread (`at`: 2h, 18:00, Friday 9am, 2027-03-01 09:00) "
 	    "or repeatedly (`cron`; or `every`: 2w, from `start`). A repeating timer knows only its text. "
+	    "With `watch` (URLs of pages or feeds) it runs only on a change. "
 	    "With no time, a separate thread does it now; those started together report together. Give a short `name`. "
 	    "Or `list` timers, `cancel` one by name, or `replace` its time or text.",
 	/* clang-format off */
@@ -220,6 +226,7 @@ const Builtin schedule_builtin = {
 			"start": {"type": "string"},
 			"cron": {"type": "string"},
 			"timezone": {"type": "string"},
+			"watch": {"type": "array", "items": {"type": "string"}},
 			"tools": {"type": "array", "items": {"type": "string"}},
 			"model": {"type": "string"},
 			"list": {"type": "boolean"},

@@ -4,6 +4,7 @@
  *	schedule.c         the tool, and sub-tasks
  *	schedule_timer.c   setting, replacing and cancelling a timer
  *	schedule_file.c    a timer's file, and the labels of its text
+ *	schedule_watch.c   the URLs that it watches
  *	schedule_list.c    listing timers
  *
  * What it makes has its caller's settings and labels, so that it can do no more than
@@ -34,12 +35,21 @@ typedef struct {
 	    quoted; /* the owner's sentences that text is, if it needs that to be clean */
 	Schedule schedule;
 	ThreadSettings settings;
+	json_t *watch;             /* its URLs, or NULL */
+	const char *watch_concern; /* why a fetch of one would be asked about, or NULL */
+	bool needs_two;            /* of two people */
+	bool confined;             /* outside content may have chosen one */
+	bool watch_private;
 } TimerChange;
 
 /* Checks all the arguments, and changes nothing. */
 bool timer_change_plan(TimerChange *change, const Call *call, GError **err);
 void timer_change_clear(TimerChange *change);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(TimerChange, timer_change_clear)
+
+/* The part of the plan for the URLs that the call gives, or else the old timer's. */
+bool timer_change_plan_watch(TimerChange *change, const Call *call, GError **err);
+bool schedule_gives_watch(const Call *call);
 
 /* Why the owner must be asked first, or NULL. */
 const char *timer_change_concern(const TimerChange *change, const Call *call);

@@ -58,6 +58,20 @@ keep_text(json_t *fields, const TimerChange *change, const Call *call)
 	return timer_is_stub(change->old->fields);
 }
 
+/* Returns whether the URLs are private. */
+static bool
+set_watch(json_t *fields, const TimerChange *change, const Call *call)
+{
+	if (!change->watch)
+		return false;
+	g_autoptr(json_t) urls = json_deep_copy(change->watch);
+	secrets_redact_json(call->desk->secrets, urls);
+	field_set_array(fields, "watch", urls);
+	field_set_flag(fields, "confined", change->confined);
+	g_autofree char *all = strings_join(urls, " ");
+	return change->watch_private || keys_find(all);
+}
+
 /* What an owner may want to edit gets keys of its own; the rest goes under inherited:. */
 static void
 set_settings(json_t *fields, const TimerChange *change, const Call *call)
@@ -88,6 +102,7 @@ timer_change_render(const TimerChange *change, const Call *call, const char *nam
 	bool private = schedule_argument(call, "text")
 	    ? set_new_text(fields, change, call)
 	    : keep_text(fields, change, call);
+	private |= set_watch(fields, change, call);
 	if (timer_is_stub(old))
 		timer_text_forget(call->desk->store, name);
 	if (private)

@@ -35,6 +35,11 @@ append_timer(GString *out, const Call *call, const char *name, const json_t *fie
 		g_string_append(out, "; over");
 	else if (schedule->kind != SCHEDULE_AT)
 		g_string_append_printf(out, "; next %s", time);
+	g_autofree char *urls =
+	    strings_join(json_object_get(whole ?: fields, "watch"), " ");
+	g_autofree char *watched = text_line(urls, 400);
+	if (*watched)
+		g_string_append_printf(out, "; watches %s", watched);
 	g_string_append_printf(
 	    out, "%s): %s\n", timer_is_agents(fields) ? "" : "; the owner's", text);
 }
@@ -53,7 +58,8 @@ schedule_list(const Call *call, Outcome *outcome)
 			if (timer_is_agents(fields) != agents || listed++ >= MOST_LISTED)
 				continue;
 			append_timer(out, call, name, fields);
-			outcome->external |= field_is(fields, "trust", "external");
+			outcome->external |= field_is(fields, "trust", "external") ||
+			    field_bool(fields, "confined");
 		}
 	}
 	if (listed > MOST_LISTED)

@@ -38,6 +38,7 @@ timer_change_clear(TimerChange *change)
 	g_clear_pointer(&change->old, timer_free);
 	json_decref(change->fields);
 	json_decref(change->quoted);
+	json_decref(change->watch);
 }
 
 static bool
@@ -146,6 +147,8 @@ timer_change_plan(TimerChange *change, const Call *call, GError **err)
 	change->text = schedule_argument(call, "text") ?: field_str(old, "text");
 	if (!change->text)
 		return fail(err, EX_DATAERR, "text: say what is to be done");
+	if (!old && !gives_time(call))
+		return fail(err, EX_DATAERR, "watch: say how often, with every or cron");
 	if (schedule_argument(call, "text") && call->context &&
 	    (call->tainted || call->private))
 		change->quoted = quote_take(call->context, change->text);
@@ -157,7 +160,8 @@ timer_change_plan(TimerChange *change, const Call *call, GError **err)
 	change->settings.tools = change->settings.tools ?: json_object_get(old, "tools");
 	Time now = desk_now(call->desk);
 	return read_times(change, call, now, err) &&
-	    check_pace(&change->schedule, now, err);
+	    check_pace(&change->schedule, now, err) &&
+	    timer_change_plan_watch(change, call, err);
 }
 
 const char *

@@ -86,13 +86,19 @@ settings_of(const char *name, const json_t *fields)
 	return settings;
 }
 
+static bool
+has_condition(const json_t *fields)
+{
+	return field_str(fields, "when") || json_object_get(fields, "watch");
+}
+
 static Debt
 debt_of(const TimerRow *timer_row, const json_t *fields, Time now)
 {
 	const Schedule *schedule = &timer_row->cursor.schedule;
 	if (field_is(fields, "kind", "event") || field_str(fields, "review"))
 		return DEBT_NONE;
-	if (field_str(fields, "when"))
+	if (has_condition(fields))
 		return DEBT_FINDING;
 	return schedule->kind != SCHEDULE_AT &&
 	        schedule_shortest_gap(schedule, now) < FREQUENT
@@ -118,12 +124,14 @@ urls_of(const json_t *fields)
 	json_t *urls =
 	    clean ? spelling_find_urls(field_str(fields, "text"), true) : json_array();
 	strings_add_all(urls, json_object_get(fields, "urls"));
+	if (!field_bool(fields, "confined"))
+		strings_add_all(urls, json_object_get(fields, "watch"));
 	return urls;
 }
 
 static void
 fire(Desk *desk, TimerRow *timer_row, const json_t *fields, Slots *slot, bool by_command,
-    const char *data)
+    const WhenResult *when)
 {
 	Time now = desk_now(desk);
 	g_autofree char *uid = events_new_uid(desk);
@@ -136,13 +144,14 @@ fire(Desk *desk, TimerRow *timer_row, const json_t *fields, Slots *slot, bool by
 		.id = source,
 		.source = source,
 		.text = text,
-		.data = data,
+		.data = when ? when->output : NULL,
+		.links = when ? when->links : NULL,
 		.tainted = field_is(fields, "review", "tainted"),
 		.private = timer_is_stub(fields),
 		.personal = field_bool(fields, "personal"),
 		.urls = urls,
 		.own = timer_is_agents(fields),
-		.debt = debt_of(timer_row, fields, now),
+		.debt = debt_of(timer_row, whole ?: fields, now),
 		.time = now,
 		.settings = settings_of(timer_row->name, fields),
 	};
@@ -189,7 +198,7 @@ skip(Desk *desk, TimerRow *timer_row, Slots slot, bool catch_up, const WhenResul
 		timer_row_explain(desk->store, timer_row, when->status, when->errors);
 }
 
-void
+bool
 timer_fire(Desk *desk, TimerRow *timer_row, const WhenResult *when)
 {
 	timer_files_hold(desk, timer_row);
@@ -210,9 +219,10 @@ timer_fire(Desk *desk, TimerRow *timer_row, const WhenResult *when)
 			timer_row->extra_slot, 1 };
 	}
 	bool fires = plan.latest.fate == FATE_FIRED;
-	if (fires && !when && field_str(fields, "when")) {
+	g_autoptr(json_t) whole = fires ? timer_text_unseal(desk->table, fields) : NULL;
+	if (!when && has_condition(whole)) {
 		timer_row_put(desk->store, timer_row, QUEUE_CHECK, plan.latest.first);
-		return;
+		return false;
 	}
 
 	timer_row->cursor = cursor;
@@ -220,9 +230,9 @@ timer_fire(Desk *desk, TimerRow *timer_row, const WhenResult *when)
 		timer_row->extra = EXTRA_NONE;
 	timer_row_record(desk->store, timer_row, &plan.passed, NULL);
 	if (fires)
-		fire(desk, timer_row, fields, &plan.latest, by_command,
-		    when ? when->output : NULL);
+		fire(desk, timer_row, fields, &plan.latest, by_command, when);
 	else
 		skip(desk, timer_row, plan.latest, circumstances.catch_up, when);
 	timer_files_put(desk, timer_row);
+	return fires && plan.latest.fate != FATE_REPEAT;
 }

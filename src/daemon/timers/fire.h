@@ -9,14 +9,18 @@
 #include "daemon/desk/desk.h"
 #include "state/timer_row.h"
 
-/* What came of a timer's when:. */
+/* What came of a timer's when: and watch:. */
 typedef struct {
 	Time asked;
-	Fate obstacle;      /* FATE_NONE if it succeeded */
+	Fate obstacle;      /* FATE_NONE if they let it fire */
 	const char *output; /* or NULL */
 	int status;
-	const char *errors; /* the end of its stderr */
+	const char *errors; /* the end of its stderr, or why a source was not read */
+	json_t *links;      /* in output, or NULL */
 } WhenResult;
 
-/* Without a verdict, a slot that needs one is left as it is, in QUEUE_CHECK. */
-void timer_fire(Desk *desk, TimerRow *timer_row, const WhenResult *when);
+/*
+ * Without a verdict, a slot that needs one is left as it is, in QUEUE_CHECK. Returns
+ * whether an event was accepted.
+ */
+bool timer_fire(Desk *desk, TimerRow *timer_row, const WhenResult *when);

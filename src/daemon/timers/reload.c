@@ -9,6 +9,7 @@
 #include "daemon/outbox/send.h"
 #include "daemon/run/models.h"
 #include "daemon/timers/timers.h"
+#include "daemon/timers/watched.h"
 #include "state/pause.h"
 #include "state/timer_text.h"
 #include "timers/timer.h"
@@ -287,6 +288,10 @@ read_timer(Desk *desk, const char *name, const struct stat *status, GError **err
 	if (timer && !schedule_equal(&timer_row->cursor.schedule, &timer->schedule)) {
 		reschedule(desk, timer_row, &timer->schedule, status);
 		changed = true;
+	}
+	if (changed && timer) {
+		g_autoptr(json_t) whole = timer_text_unseal(desk->table, timer->fields);
+		watched_keep_only(desk, name, json_object_get(whole, "watch"));
 	}
 	if (changed) {
 		timer_files_hold(desk, timer_row);

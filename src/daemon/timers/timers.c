@@ -10,7 +10,9 @@
 #include "daemon/history/history.h"
 #include "daemon/outbox/send.h"
 #include "daemon/timers/fire.h"
+#include "daemon/timers/look.h"
 #include "daemon/timers/reload.h"
+#include "daemon/timers/watched.h"
 #include "daemon/timers/when_tool.h"
 #include "daemon/tools/folders.h"
 #include "daemon/tools/shell_exec.h"
@@ -39,14 +41,17 @@ typedef struct Timers {
 	GHashTable *checks; /* by the timer's name */
 } Timers;
 
-/* A when: that is running. */
+/* A when: that is running, and then the look at a watch:. */
 typedef struct {
 	Timers *timers;
 	char *name;
-	char *command;
+	json_t *fields;
+	bool first_look; /* at new URLs, apart from any slot */
 	Time asked;
 	PathLock *lock; /* on the common area of work/, which it may write */
 	Child *child;
+	char *output;
+	Look *look;
 	Time slot;
 	GError *problem; /* why there is no child */
 	guint idle;      /* reports that */
@@ -91,14 +96,15 @@ check_clock(Timers *timers)
 	}
 }
 
-static void
+static bool
 act(Timers *timers, TimerRow *timer_row, const WhenResult *when)
 {
-	timer_fire(timers->desk, timer_row, when);
+	bool fired = timer_fire(timers->desk, timer_row, when);
 	/* Reread a timer with no next slot: the agent's is removed, a lost zone reported.
 	 */
 	if (!cursor_next(&timer_row->cursor))
 		g_ptr_array_add(timers->touched, timer_entry(timer_row->name));
+	return fired;
 }
 
 static void
@@ -109,9 +115,11 @@ check_free(void *data)
 		spawn_cancel(check->child);
 	g_clear_handle_id(&check->idle, g_source_remove);
 	g_clear_error(&check->problem);
-	path_lock_free(check->lock);
+	g_clear_pointer(&check->lock, path_lock_free);
+	g_clear_pointer(&check->look, look_free);
 	g_free(check->name);
-	g_free(check->command);
+	g_free(check->output);
+	json_decref(check->fields);
 	g_free(check);
 }
 
@@ -122,7 +130,8 @@ judge(const Check *check, const SpawnResult *result)
 	Desk *desk = check->timers->desk;
 	g_autofree char *cause = id_key("timer-when/", check->name);
 	bool unrunnable = result->status == 126 || result->status == 127;
-	bool down = result->status == EX_TEMPFAIL && when_names_tool(check->command);
+	bool down = result->status == EX_TEMPFAIL &&
+	    when_names_tool(field_str(check->fields, "when"));
 	if (result->end == SPAWN_EXITED && !unrunnable && !down) {
 		messages_all_clear(desk, cause);
 		return result->status ? FATE_UNMET : FATE_NONE;
@@ -149,26 +158,92 @@ errors_of(Desk *desk, const SpawnResult *result)
 	return text_clip(g_strstrip(redacted), MOST_ERRORS, NULL);
 }
 
+/* Whether the timer still has the conditions with which the check began. */
+static bool
+is_current(const Check *check)
+{
+	static const char *const keys[] = { "when", "watch", "digest" };
+	g_autoptr(json_t) fields = timer_files_fields(check->timers->desk, check->name);
+	for (size_t i = 0; i < G_N_ELEMENTS(keys); i++) {
+		const json_t *was = json_object_get(check->fields, keys[i]),
+		             *is = json_object_get(fields, keys[i]);
+		if ((was || is) && !json_equal(was, is))
+			return false;
+	}
+	return fields != NULL;
+}
+
+/* Returns whether the timer fired. */
+static bool
+conclude(Check *check, const WhenResult *result)
+{
+	Timers *timers = check->timers;
+	g_autoptr(TimerRow) timer_row =
+	    timer_row_get(timers->desk->table, check->name, timers->zones);
+	return act(timers, timer_row, result);
+}
+
+static void
+end_check(Check *check)
+{
+	Timers *timers = check->timers;
+	g_hash_table_remove(timers->checks, check->name);
+	wake(timers);
+}
+
+static void
+on_looked(const Findings *findings, void *data)
+{
+	Check *check = data;
+	if (is_current(check)) {
+		g_autofree char *output = g_strconcat(check->output ?: "",
+		    check->output ? "\n\n" : "", findings->news, NULL);
+		g_autofree char *errors = findings->errors
+		    ? text_clip(findings->errors, MOST_ERRORS, NULL)
+		    : NULL;
+		Fate obstacle = findings->news ? FATE_NONE
+		    : errors                   ? FATE_UNREACHABLE
+		                               : FATE_UNCHANGED;
+		bool fired = !check->first_look &&
+		    conclude(check,
+		        &(WhenResult){
+		            check->asked, obstacle, output, 0, errors, findings->links });
+		look_commit(check->look, fired);
+		watched_clear_new(check->timers->desk, check->name);
+	}
+	end_check(check);
+}
+
+static void
+start_look(Check *check)
+{
+	check->look = look_start(check->timers->desk, check->name, check->fields,
+	    check->first_look, on_looked, check);
+}
+
 static void
 on_checked(const SpawnResult *result, void *data)
 {
 	Check *check = data;
-	Timers *timers = check->timers;
-	Desk *desk = timers->desk;
+	Desk *desk = check->timers->desk;
 	check->child = NULL;
-	g_autoptr(json_t) fields = timer_files_fields(desk, check->name);
-	if (field_is(fields, "when", check->command)) {
+	if (is_current(check)) {
 		g_autofree char *output =
 		    text_decode(result->out->str, result->out->len, NULL);
 		g_autofree char *errors = errors_of(desk, result);
-		g_autoptr(TimerRow) timer_row =
-		    timer_row_get(desk->table, check->name, timers->zones);
-		act(timers, timer_row,
-		    &(WhenResult){ check->asked, judge(check, result),
-		        text_is_blank(output) ? NULL : output, result->status, errors });
+		g_autoptr(json_t) whole = timer_text_unseal(desk->table, check->fields);
+		check->output = text_is_blank(output) ? NULL : g_steal_pointer(&output);
+		Fate obstacle = judge(check, result);
+		if (!obstacle && json_object_get(whole, "watch")) {
+			g_clear_pointer(&check->lock, path_lock_free);
+			start_look(check);
+			return;
+		}
+		conclude(check,
+		    &(WhenResult){ check->asked, obstacle, check->output, result->status,
+		        errors, NULL });
 	}
-	g_hash_table_remove(timers->checks, check->name);
-	wake(timers);
+	end_check(check);
 }
 
 static void
@@ -187,39 +262,64 @@ run_check(void *data)
 {
 	Check *check = data;
 	Desk *desk = check->timers->desk;
-	if (!when_names_tool(check->command)) {
+	const char *command = field_str(check->fields, "when");
+	if (!when_names_tool(command)) {
 		check->child =
-		    shell_start(desk, check->command, CHECK_TIMEOUT, on_checked, check);
+		    shell_start(desk, command, CHECK_TIMEOUT, on_checked, check);
 		return;
 	}
 	g_autofree char *key =
 	    g_strdup_printf("timer:%s@%" G_GINT64_FORMAT, check->name, check->slot);
-	check->child = when_tool_start(
-	    desk, check->command, key, on_checked, check, &check->problem);
+	check->child =
+	    when_tool_start(desk, command, key, on_checked, check, &check->problem);
 	if (!check->child)
 		check->idle = g_idle_add_once(on_not_started, check);
 }
 
 static void
+start_check(Timers *timers, const Row *queued, bool first_look)
+{
+	const char *name = field_str(queued->value, "name");
+	Desk *desk = timers->desk;
+	if (g_hash_table_size(timers->checks) == MAX_CHECKS ||
+	    g_hash_table_contains(timers->checks, name))
+		return;
+	Check *check = g_new(Check, 1);
+	*check = (Check){ .timers = timers,
+		.name = g_strdup(name),
+		.fields = timer_files_fields(desk, name),
+		.asked = desk_now(desk),
+		.slot = field_int(queued->value, "time"),
+		.first_look = first_look };
+	g_hash_table_insert(timers->checks, check->name, check);
+	if (first_look || !field_str(check->fields, "when")) {
+		start_look(check);
+		return;
+	}
+	g_autofree char *work = workdir_root(desk->path);
+	check->lock = path_lock_new(folders_locks(desk), NULL);
+	path_lock_add(check->lock, PATH_WRITE_COMMON, work);
+	path_lock_acquire(check->lock, run_check, check);
+}
+
+/* A new URL is looked at now, so that a change before the first slot is not missed. */
+static void
 start_checks(Timers *timers)
 {
 	Desk *desk = timers->desk;
-	g_autoptr(GPtrArray) rows = timer_row_queue(desk->table, QUEUE_CHECK, MAX_CHECKS);
-	for (guint i = 0; i < rows->len; i++) {
-		const char *name = field_str(((Row *)rows->pdata[i])->value, "name");
-		if (g_hash_table_size(timers->checks) == MAX_CHECKS ||
-		    g_hash_table_contains(timers->checks, name))
-			continue;
-		g_autoptr(json_t) fields = timer_files_fields(desk, name);
-		Check *check = g_new(Check, 1);
-		*check =
-		    (Check){ timers, g_strdup(name), g_strdup(field_str(fields, "when")),
-			    desk_now(desk), path_lock_new(folders_locks(desk), NULL),
-			    .slot = field_int(((Row *)rows->pdata[i])->value, "time") };
-		g_autofree char *work = workdir_root(desk->path);
-		path_lock_add(check->lock, PATH_WRITE_COMMON, work);
-		path_lock_acquire(check->lock, run_check, check);
-		g_hash_table_insert(timers->checks, check->name, check);
+	g_autoptr(GPtrArray) due = timer_row_queue(desk->table, QUEUE_CHECK, MAX_CHECKS);
+	for (guint i = 0; i < due->len; i++)
+		start_check(timers, due->pdata[i], false);
+
+	g_autoptr(GPtrArray) fresh = watched_new_timers(desk, MAX_CHECKS);
+	for (guint i = 0; i < fresh->len; i++) {
+		g_autoptr(TimerRow) timer_row = timer_row_in(timers, fresh->pdata[i]);
+		if (timer_row->cursor.hold || !cursor_next(&timer_row->cursor)) {
+			watched_clear_new(desk, timer_row->name);
+			wake(timers);
+		} else {
+			start_check(timers, fresh->pdata[i], true);
+		}
 	}
 }
 
@@ -265,6 +365,7 @@ static void
 forget(Desk *desk, const TimerRow *timer_row)
 {
 	timer_text_forget(desk->store, timer_row->name);
+	watched_keep_only(desk, timer_row->name, NULL);
 	timer_row_forget(desk->store, timer_row);
 }
 
@@ -305,7 +406,8 @@ on_alarm(void *data)
 		next = first_in(timers, QUEUE_DUE,
 		    desk->has_jobs ? G_MAXINT64 : timers->horizon, NULL);
 	}
-	if (has_files_to_read(timers) || (next && next <= desk_now(desk)))
+	if (timers->eager || has_files_to_read(timers) ||
+	    (next && next <= desk_now(desk)))
 		wake(timers);
 	else
 		alarm_set(timers->alarm, next);
