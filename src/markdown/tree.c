@@ -7,14 +7,20 @@
 #include "base/file.h"
 #include "base/text.h"
 
-/* A text that is longer, or nested more deeply, is shown as it was written. */
+/*
+ * A text past any of these limits is shown as it was written. A short one can reach
+ * them too: a table's short rows are filled out, and a reference repeats its address.
+ */
 #define LONGEST_SOURCE (256 * KIB)
+#define MOST_ADDRESS_BYTES (256 * KIB)
+#define MOST_NODES 50000
 #define DEEPEST 40
 
 typedef struct {
 	const char *source, *end;
 	MarkdownNode *open;
-	int depth;
+	int depth, nodes;
+	size_t address_bytes;
 	bool has_text;
 	MarkdownNode *new_item, *new_strike; /* until their first text has come */
 	unsigned written;                    /* the number on the last numbered item */
@@ -65,7 +71,7 @@ static int
 open_node(TreeBuilder *builder, NodeType type)
 {
 	builder->open = add_node(builder->open, type);
-	return ++builder->depth > DEEPEST ? -1 : 0;
+	return ++builder->depth > DEEPEST || ++builder->nodes > MOST_NODES ? -1 : 0;
 }
 
 static int
@@ -164,10 +170,15 @@ static int
 leave_span(MD_SPANTYPE type, void *detail, void *data)
 {
 	TreeBuilder *builder = data;
-	if (type == MD_SPAN_A)
-		add_address(builder->open, &((const MD_SPAN_A_DETAIL *)detail)->href);
-	if (type == MD_SPAN_IMG)
-		add_address(builder->open, &((const MD_SPAN_IMG_DETAIL *)detail)->src);
+	if (type == MD_SPAN_A || type == MD_SPAN_IMG) {
+		const MD_ATTRIBUTE *target = type == MD_SPAN_A
+		    ? &((const MD_SPAN_A_DETAIL *)detail)->href
+		    : &((const MD_SPAN_IMG_DETAIL *)detail)->src;
+		builder->address_bytes += target->size;
+		if (builder->address_bytes > MOST_ADDRESS_BYTES)
+			return -1;
+		add_address(builder->open, target);
+	}
 	if (type == MD_SPAN_DEL && builder->open->type == NODE_GROUP)
 		add_text(builder->open, "~", -1);
 	builder->has_text |= builder->open->first != NULL;

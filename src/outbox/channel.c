@@ -45,7 +45,7 @@ transport_of(const Config *config, const char *name)
 	return find_transport(field_str(channel_settings(config, name), "type") ?: "");
 }
 
-const Chat *
+const ChatProtocol *
 channel_chat(const Config *config, const char *name)
 {
 	const Transport *transport = transport_of(config, name);

@@ -43,7 +43,7 @@ typedef struct {
 } Receipt;
 
 typedef struct Sending Sending;
-typedef struct Chat Chat;
+typedef struct ChatProtocol ChatProtocol;
 
 /* Called once, never from within channel_send(). The sending ends with it. */
 typedef void Sent(const Receipt *receipt, void *data);
@@ -77,7 +77,7 @@ json_t *channel_settings(const Config *config, const char *name);
 const char *channel_of_type(const Config *config, const char *type);
 
 /* NULL unless the channel is two-way. */
-const Chat *channel_chat(const Config *config, const char *name);
+const ChatProtocol *channel_chat(const Config *config, const char *name);
 
 /*
  * Why a channel cannot carry a file of this size, as the end of a sentence; or NULL.

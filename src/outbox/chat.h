@@ -5,8 +5,8 @@
  * turns the answers into ChatInputs. The daemon makes the requests, retries them, decides
  * who is heard and stores the state; see daemon/sources/chat_poll.c.
  *
- * To add one, write a file with a Transport that has a Chat, and name it in the tables of
- * outbox/channel.c and approvals/approvers.c.
+ * To add one, write a file with a Transport that has a ChatProtocol, and name it in the
+ * tables of outbox/channel.c and approvals/approvers.c.
  */
 #pragma once
 
@@ -71,7 +71,7 @@ typedef struct {
 	void *data;
 } ChatResponse;
 
-struct Chat {
+struct ChatProtocol {
 	const char *title;
 	size_t download_limit;
 	GTimeSpan typing_period; /* after which typing must be said again */

@@ -523,7 +523,7 @@ download(ChatAccount *account, const json_t *file, G_GNUC_UNUSED const json_t *f
 	    parts[1], parts[2], NULL);
 }
 
-static const Chat chat = {
+static const ChatProtocol chat = {
 	.title = "Matrix",
 	.download_limit = 50 * MB,
 	.typing_period = (TYPING_MS - 5000) * G_TIME_SPAN_MILLISECOND,

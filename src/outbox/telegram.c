@@ -490,7 +490,7 @@ download(ChatAccount *account, const json_t *file, const json_t *found, GError *
 	return call_in(account, "/file", escaped, err);
 }
 
-static const Chat chat = {
+static const ChatProtocol chat = {
 	.title = "Telegram",
 	.download_limit = 20 * MB,
 	.typing_period = 4 * G_TIME_SPAN_SECOND,

@@ -68,7 +68,7 @@ typedef struct {
 	size_t file_limit; /* 0 if it carries none */
 	bool attaches;     /* files go with the text, and share that limit */
 	TransportSend *send, *send_file;
-	const Chat *chat; /* if it is two-way */
+	const ChatProtocol *chat; /* if it is two-way */
 } Transport;
 
 extern const Transport command_transport, discord_transport, http_transport,

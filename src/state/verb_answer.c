@@ -4,25 +4,53 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "base/transcript.h"
+#include "state/job_row.h"
 #include "state/overview.h"
 #include "state/spend_row.h"
+#include "state/subtask_row.h"
 #include "state/thread_row.h"
 
 #define FEW 5
 #define MOST_REQUESTS 20
 #define DAYS 30
 
+static size_t
+count_background(const Table *table, const char *thread)
+{
+	g_autoptr(json_t) jobs = job_rows(table, thread),
+	                  subtasks = subtask_rows(table, thread);
+	return json_array_size(jobs) + json_array_size(subtasks);
+}
+
+StopTarget
+stop_target(const Table *table, const char *thread)
+{
+	g_autoptr(ThreadRow) row = thread_row_load(table, thread);
+	if (!state_is_final(row->state) && row->state != STATE_WAITING_EVENT)
+		return STOP_TARGET_RUN;
+	return count_background(table, thread) ? STOP_TARGET_BACKGROUND
+	                                       : STOP_TARGET_NONE;
+}
+
 static void
 answer_stop(GString *out, const VerbScope *scope)
 {
 	g_autoptr(ThreadRow) row = thread_row_load(scope->table, scope->thread);
-	if (state_is_final(row->state) || row->state == STATE_WAITING_EVENT)
+	StopTarget target = stop_target(scope->table, scope->thread);
+	size_t background = count_background(scope->table, scope->thread);
+	if (!target) {
 		g_string_append(out, "Nothing is running here.");
-	else if (row->state == STATE_WAITING_APPROVAL)
-		g_string_append(out,
-		    "Stopped, and its requests are withdrawn. The conversation is kept.");
-	else
-		g_string_append(out, "Stopped. The conversation is kept.");
+		return;
+	}
+	g_string_append_printf(out, "Stopped%s. The conversation is kept.",
+	    target == STOP_TARGET_BACKGROUND ? " its jobs and sub-tasks"
+	        : row->state == STATE_WAITING_APPROVAL
+	        ? ", and its requests are withdrawn"
+	        : "");
+	if (target == STOP_TARGET_RUN && background)
+		g_string_append_printf(out,
+		    "\nJobs and sub-tasks that go on: %zu. Another /stop ends those.",
+		    background);
 }
 
 static void

@@ -21,3 +21,13 @@ typedef struct {
 
 /* A few short lines of literal text, without a final line end. */
 char *verb_answer(Verb verb, const VerbScope *scope);
+
+/* What /stop ends. A long job must not be lost to the stop of some other run. */
+typedef enum {
+	STOP_TARGET_NONE,
+	STOP_TARGET_RUN,
+	STOP_TARGET_BACKGROUND, /* with no run under way: the thread's jobs and sub-tasks
+	                         */
+} StopTarget;
+
+StopTarget stop_target(const Table *table, const char *thread);

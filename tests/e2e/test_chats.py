@@ -64,6 +64,19 @@ def test_stop_ends_the_run_and_keeps_the_conversation_and_its_wait(desk, model, 
     assert "Clean up the repo" in model.requests[-1].text and "/STOP" not in model.requests[-1].text
 
 
+def test_a_job_outlasts_the_stop_of_a_run_but_not_a_second_stop(desk, model, chat):
+    model.say(Call("shell", command="sleep 600", background=True))
+    start_slow_work(desk, model, chat)
+    chat.say("/stop")
+    until(lambda: [each["state"] for each in desk.json("status")["threads"]] == ["waiting_event"])
+    assert len(desk.json("status")["jobs"]) == 1
+    chat.say("/stop")
+    until(lambda: any("Stopped its jobs" in text for text in texts(chat)))
+    assert "Another /stop ends those" in texts(chat)[0]
+    until(lambda: not desk.json("status")["jobs"] and not desk.json("status")["threads"])
+    assert len(model.requests) == 2
+
+
 def test_words_after_stop_are_the_next_message(desk, model, chat):
     start_slow_work(desk, model, chat)
     model.say("Sorry.")

@@ -24,7 +24,7 @@ check_input(const ChatInput *input, G_GNUC_UNUSED void *data)
 }
 
 static void
-check_answer(const Chat *chat, GBytes *input, const char *saved, ChatHear *hear)
+check_answer(const ChatProtocol *chat, GBytes *input, const char *saved, ChatHear *hear)
 {
 	g_autoptr(json_t) answer =
 	    json_from_text(g_bytes_get_data(input, NULL), g_bytes_get_size(input), NULL);

@@ -95,6 +95,30 @@ markdown_leaves_deep_nesting_as_written(G_GNUC_UNUSED void **state)
 	assert_laid_out(deep, deep);
 }
 
+static void
+repeat(GString *text, const char *piece, int times)
+{
+	while (times--)
+		g_string_append(text, piece);
+}
+
+static void
+markdown_leaves_what_would_swell_as_written(G_GNUC_UNUSED void **state)
+{
+	g_autoptr(GString) links = g_string_new(NULL);
+	repeat(links, "[a] ", 300);
+	g_string_append(links, "\n\n[a]: http://b.example/");
+	repeat(links, "c", 1000);
+	assert_laid_out(links->str, links->str);
+
+	g_autoptr(GString) table = g_string_new(NULL);
+	repeat(table, "|a", 100);
+	g_string_append(table, "|\n");
+	repeat(table, "|---", 100);
+	repeat(table, "|\n|b", 600);
+	assert_laid_out(table->str, table->str);
+}
+
 int
 main(void)
 {
@@ -104,6 +128,7 @@ main(void)
 		cmocka_unit_test(markdown_shows_where_a_link_leads),
 		cmocka_unit_test(markdown_html_has_only_its_own_tags),
 		cmocka_unit_test(markdown_leaves_deep_nesting_as_written),
+		cmocka_unit_test(markdown_leaves_what_would_swell_as_written),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

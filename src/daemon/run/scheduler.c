@@ -10,6 +10,7 @@
 #include "daemon/run/subtasks.h"
 #include "daemon/tools/jobs.h"
 #include "state/blockers.h"
+#include "state/verb_answer.h"
 #include "sys/alarm.h"
 #include "sys/fd_limit.h"
 
@@ -415,15 +416,23 @@ select_rows(const Desk *desk, const char *thread, const char *timer)
 	return rows;
 }
 
+static void cancel_with_subtasks(Desk *desk, const char *thread);
+
 /* A sub-task whose row is gone sends no report of its cancellation. */
 static void
-cancel_with_subtasks(Desk *desk, const char *thread)
+cancel_background(Desk *desk, const char *thread)
 {
 	g_autoptr(json_t) children = subtasks_drop(desk, thread);
 	for (size_t i = 0; i < json_array_size(children); i++)
 		cancel_with_subtasks(
 		    desk, json_string_value(json_array_get(children, i)));
 	jobs_cancel_thread(desk, thread);
+}
+
+static void
+cancel_with_subtasks(Desk *desk, const char *thread)
+{
+	cancel_background(desk, thread);
 	Run *run = scheduler_is_active(desk, thread) ? open_run(desk, thread) : NULL;
 	if (run)
 		run_cancel(run);
@@ -457,8 +466,10 @@ scheduler_renew(Desk *desk, const char *thread)
 void
 scheduler_stop(Desk *desk, const char *thread)
 {
-	g_autoptr(ThreadRow) row = thread_row_load(desk->table, thread);
-	if (!state_is_final(row->state) && row->state != STATE_WAITING_EVENT)
+	StopTarget target = stop_target(desk->table, thread);
+	if (target == STOP_TARGET_BACKGROUND)
+		cancel_background(desk, thread);
+	if (target && scheduler_is_active(desk, thread))
 		run_stop(open_run(desk, thread));
 }
 

@@ -37,7 +37,8 @@ void scheduler_verdict(Desk *desk, Hold hold, bool approved);
 void scheduler_cancel(Desk *desk, const char *thread, const char *timer);
 void scheduler_retry(Desk *desk, const char *thread, const char *timer);
 
-/* Ends a thread's run, and withdraws its requests. Its waits and other events stay. */
+/* Ends a thread's stop_target(), and withdraws its requests. Its waits and other events
+ * stay. */
 void scheduler_stop(Desk *desk, const char *thread);
 
 /* The rest is for runs. */

@@ -13,7 +13,7 @@
 typedef struct {
 	Desk *desk;
 	char *channel;
-	const Chat *chat;
+	const ChatProtocol *chat;
 	ChatAccount account;
 	char *user, *thread; /* who last gave a thread work here, and which; or NULL */
 	char *stranger;      /* the last one, who has been logged */

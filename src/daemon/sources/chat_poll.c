@@ -243,7 +243,7 @@ poller_free(void *data)
 static void
 add_poller(Desk *desk, const char *channel)
 {
-	const Chat *chat = channel_chat(desk->config, channel);
+	const ChatProtocol *chat = channel_chat(desk->config, channel);
 	const char *type = field_str(channel_settings(desk->config, channel), "type");
 	for (guint i = 0; i < desk->chats->pollers->len; i++)
 		if (((ChatPoller *)desk->chats->pollers->pdata[i])->session.chat == chat)

@@ -90,7 +90,7 @@ static json_t *
 download_call(FileFetch *fetch, const json_t *found, GError **err)
 {
 	Desk *desk = fetch->desk;
-	const Chat *chat = channel_chat(desk->config, fetch->channel);
+	const ChatProtocol *chat = channel_chat(desk->config, fetch->channel);
 	if (!chat) {
 		fail(err, EX_CONFIG, "its chat is no longer in " CONFIG_FILE);
 		return NULL;
