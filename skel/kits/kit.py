@@ -61,8 +61,8 @@ def secret(what: str) -> str:
     return value or fail(os.EX_USAGE, f"it needs your {what}; type it, or give it on stdin")
 
 
-def basic_login(user: str, password: str) -> str:
-    return base64.b64encode(f"{user}:{password}".encode()).decode()
+def base64_of(text: str) -> str:
+    return base64.b64encode(text.encode()).decode()
 
 
 def need(**packages: str) -> None:

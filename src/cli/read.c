@@ -1,6 +1,8 @@
 /*
  * read.c - `nightdesk read`.
  */
+#include "cli/read.h"
+
 #include <errno.h>
 #include <stdio.h>
 
@@ -26,6 +28,41 @@ print_message(const Cli *cli, const Note *note, GTimeZone *zone, bool first)
 	    cli_style(STYLE_PLAIN), text, footer);
 	if (*tools)
 		printf("did: %s\n", tools);
+}
+
+static Note *
+load_message(const Cli *cli, const char *name)
+{
+	g_autofree char *path = g_build_filename(OUTBOX_DIR "/new", name, NULL);
+	g_autoptr(GError) problem = NULL;
+	g_autofree char *text = file_read_text(cli->root, path, 64 * MIB, &problem);
+	Note *note = text ? note_parse(text, path, &problem) : NULL;
+	if (!note && !error_is_missing(problem))
+		report("%s", problem->message);
+	return note;
+}
+
+GPtrArray *
+read_list(const Cli *cli)
+{
+	return file_list(cli->root, OUTBOX_DIR "/new");
+}
+
+size_t
+read_print_new(const Cli *cli, GPtrArray *earlier)
+{
+	g_autoptr(GTimeZone) zone = cli_zone(cli);
+	g_autoptr(GPtrArray) names = read_list(cli);
+	size_t count = 0;
+	for (guint i = 0; i < names->len; i++) {
+		if (g_ptr_array_find_with_equal_func(
+		        earlier, names->pdata[i], g_str_equal, NULL))
+			continue;
+		g_autoptr(Note) note = load_message(cli, names->pdata[i]);
+		if (note)
+			print_message(cli, note, zone, !count++);
+	}
+	return count;
 }
 
 static bool
@@ -58,21 +95,12 @@ cmd_read(Cli *cli, GError **err)
 		return false;
 
 	g_autoptr(GTimeZone) zone = cli_zone(cli);
-	g_autoptr(GPtrArray) names = file_list(cli->root, OUTBOX_DIR "/new"),
-	                     shown = g_ptr_array_new();
+	g_autoptr(GPtrArray) names = read_list(cli), shown = g_ptr_array_new();
 	g_autoptr(json_t) list = json_array();
 	for (guint i = 0; i < names->len; i++) {
-		g_autofree char *path =
-		    g_build_filename(OUTBOX_DIR "/new", names->pdata[i], NULL);
-		g_autoptr(GError) problem = NULL;
-		g_autofree char *text =
-		    file_read_text(cli->root, path, 64 * MIB, &problem);
-		g_autoptr(Note) note = text ? note_parse(text, path, &problem) : NULL;
-		if (!note) {
-			if (!error_is_missing(problem))
-				report("%s", problem->message);
+		g_autoptr(Note) note = load_message(cli, names->pdata[i]);
+		if (!note)
 			continue;
-		}
 		if (json) {
 			field_set_str(note->front->root, "text", g_strchomp(note->body));
 			json_array_append(list, note->front->root);

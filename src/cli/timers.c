@@ -6,12 +6,14 @@
  */
 #include <stdio.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 
 #include "base/text.h"
 #include "base/when.h"
 #include "cli/commands.h"
 #include "cli/listing.h"
 #include "cli/names.h"
+#include "cli/read.h"
 #include "state/pause.h"
 #include "state/spend_row.h"
 #include "state/timer_row.h"
@@ -322,6 +324,23 @@ print_one(const json_t *item)
 	}
 }
 
+/* Without a daemon, one does all that is due. Its log is shown only if it fails. */
+static bool
+run_daemon_once(const Cli *cli, GError **err)
+{
+	g_autofree char *program = file_beside_program("nightdeskd"), *log = NULL;
+	const char *argv[] = { program, "run", "--once", "-d", cli->path, NULL };
+	int status = 0;
+	if (!g_spawn_sync(NULL, (char **)argv, NULL, G_SPAWN_STDOUT_TO_DEV_NULL, NULL,
+	        NULL, NULL, &log, &status, err))
+		return false;
+	int code = WIFEXITED(status) ? WEXITSTATUS(status) : EX_SOFTWARE;
+	if (code == 0 || code == EX_TEMPFAIL) /* another was quicker */
+		return true;
+	fputs(log, stderr);
+	return fail(err, code, "the timer fires when the desk can run");
+}
+
 static bool
 run_now(const TimersView *view, const char *operand, GError **err)
 {
@@ -336,12 +355,20 @@ run_now(const TimersView *view, const char *operand, GError **err)
 	if (!cli_order(view->cli,
 	        json_pack("{ss ss}", "command", "run-timer", "timer", name), err))
 		return false;
+	bool attended = store_is_attended(view->cli->root);
+	if (!attended) {
+		g_autoptr(GPtrArray) earlier = read_list(view->cli);
+		if (!run_daemon_once(view->cli, err))
+			return false;
+		if (read_print_new(view->cli, earlier))
+			return true;
+	}
 	g_autofree char *quoted = cli_quote(name);
-	printf("Firing %s%s%s. 'nightdesk timers %s' shows what came of it.\n", quoted,
+	printf("%s %s%s. 'nightdesk timers %s' shows what came of it.\n",
+	    attended ? "Firing" : "Fired", quoted,
 	    json_object_get(item, "watch") ? ", if what it watches has changed"
 	        : field_str(item, "when")  ? ", if its when: succeeds"
 	                                   : "",
-	    store_is_attended(view->cli->root) ? "" : ", at the daemon's next start",
 	    quoted);
 	return true;
 }
