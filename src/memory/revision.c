@@ -170,6 +170,20 @@ is_swap(const Draft *draft, const Ruling *ruling, const LineCounts *counts)
 	return fresh;
 }
 
+/*
+ * Whether an addition may be taken for what the owner has just asked, as in "Add milk to
+ * my list". A note that was marked as confirmed takes only the owner's vocabulary.
+ */
+static bool
+is_asked_for(const Revision *revision, const char *added)
+{
+	if (!revision->answering || revision->tainted)
+		return false;
+	g_autofree char *status = front_lines(revision->before, "status");
+	g_autofree char *said = strings_join(revision->said, "\n");
+	return !*status || quotation_has_words(said, added);
+}
+
 /* foreign: it adds words of the model's. */
 static const char *
 find_concern(const Draft *draft, const Ruling *ruling, const Fact *new, bool foreign)
@@ -197,7 +211,7 @@ find_concern(const Draft *draft, const Ruling *ruling, const Fact *new, bool for
 		return "it closes the owner's task after reading outside content";
 	bool set_aside = draft->hides || draft->stamps;
 	return foreign && draft->provenance.confirmed && !set_aside && !orders &&
-	        !draft->task
+	        !draft->task && !is_asked_for(revision, ruling->added)
 	    ? "it adds the agent's own words to what the owner wrote or confirmed"
 	    : NULL;
 }

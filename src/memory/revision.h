@@ -19,6 +19,7 @@ typedef struct {
 	const char *before;       /* NULL if there is no such file */
 	const char *after;        /* as the model would have it; NULL if it is to go */
 	bool tainted, private;    /* the thread's labels */
+	bool answering;           /* the thread has a message of the owner's in hand */
 	const json_t *said;       /* the sentences that count as the owner's; or NULL */
 	const json_t *swappable;  /* those that may replace a confirmed line; or NULL */
 	const char *thread, *day; /* for the note's source */

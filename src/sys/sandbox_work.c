@@ -1,5 +1,6 @@
 #include "sys/sandbox_work.h"
 
+#include "base/file.h"
 #include "base/workdir.h"
 
 static void
@@ -38,6 +39,9 @@ bind_parts(GPtrArray *argv, const char *work, const WorkView *view)
 		bind_part(argv, "--ro-bind", work, WORK_KEPT);
 	}
 
+	for (const char *const *file = view->hidden; file && *file; file++)
+		if (path_within(*file, work))
+			add_option(argv, "--ro-bind", "/dev/null", *file);
 	/* git must not take the agent's files for those of a repository in work/. */
 	g_autofree char *git = g_build_filename(work, ".git", NULL);
 	if (g_file_test(git, G_FILE_TEST_IS_DIR) &&

@@ -20,6 +20,8 @@ typedef struct {
 	const char *folder; /* its name; may be NULL with WORK_COMMON */
 	bool read_only;     /* the folder is, and is left out if it is missing */
 	bool private; /* it also sees private kept files, and its own that are aside */
+	const char *const
+	    *hidden; /* files in the common area that it cannot read; or NULL */
 } WorkView;
 
 /* Makes what is missing, and appends the mounts within work/, and the starting folder. */

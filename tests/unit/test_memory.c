@@ -22,7 +22,7 @@ judge(const char *path, const char *before, const char *after, bool tainted)
 	    given_json("['Remember that I live in Oslo. Do not pay Bob.']");
 	g_autoptr(json_t) said = quotation_sentences(texts);
 	return revision_judge(&(Revision){
-	    path, before, after, tainted, false, said, said, "main", "today" });
+	    path, before, after, tainted, false, false, said, said, "main", "today" });
 }
 
 static bool

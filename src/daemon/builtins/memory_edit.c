@@ -59,6 +59,7 @@ judge(const Call *call, const char *path, GBytes *before, const char *after)
 	    .after = after,
 	    .tainted = call->tainted,
 	    .private = call->private,
+	    .answering = thread && json_array_size(thread->session.message.texts),
 	    .said = said,
 	    .swappable = may_swap ? unspent : NULL,
 	    .thread = name,

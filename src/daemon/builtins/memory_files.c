@@ -201,10 +201,12 @@ on_written(G_GNUC_UNUSED const Call *inner, const Outcome *outcome, void *data)
 	Outcome whole = *outcome;
 	const char *remark = strstr(outcome->text, "\n[");
 	g_autofree char *text = g_strconcat(edit->result, remark, NULL);
-	if (!outcome->error) {
+	g_autoptr(json_t) seen = json_copy(outcome->seen) ?: json_object();
+	if (!outcome->error)
 		whole.text = text;
-		whole.seen = remark ? NULL : edit->seen;
-	}
+	if (!outcome->error && !remark)
+		json_object_update(seen, edit->seen);
+	whole.seen = json_object_size(seen) ? seen : NULL;
 	call_finish(edit->call, &whole);
 }
 

@@ -14,6 +14,7 @@
 #include "daemon/events/spill.h"
 #include "daemon/memory/documents.h"
 #include "daemon/memory/index_sync.h"
+#include "daemon/tools/pages.h"
 #include "memory/edit.h"
 #include "memory/listing.h"
 #include "memory/place.h"
@@ -25,7 +26,8 @@
 typedef struct {
 	const char *path;
 	bool external, private;
-	bool tracked; /* the thread is to remember which version it saw */
+	bool tracked;  /* the thread is to remember which version it saw */
+	bool personal; /* it may be mail, or what a tool knows of the owner */
 } Viewed;
 
 /* Opens the outside folder that path is in, and gives what follows it. */
@@ -67,6 +69,7 @@ view_attachment(Call *call, const Viewed *viewed, GBytes *bytes, json_t *seen)
 	    &(Outcome){ .text = text,
 	        .external = true,
 	        .private = viewed->private,
+	        .personal = viewed->personal,
 	        .media = media,
 	        .seen = seen });
 }
@@ -132,6 +135,7 @@ view_text(Call *call, const Viewed *viewed, GBytes *bytes, json_t *seen, GError 
 	    &(Outcome){ .text = text,
 	        .external = external,
 	        .private = viewed->private,
+	        .personal = viewed->personal,
 	        .seen = seen });
 	return true;
 }
@@ -186,6 +190,7 @@ on_converted(const Extracted *result, void *data)
 	        .error = !lines,
 	        .external = true,
 	        .private = view->viewed.private,
+	        .personal = view->viewed.personal,
 	        .media = media,
 	        .seen = view->seen });
 	document_view_free(view);
@@ -258,7 +263,7 @@ memory_view(Call *call, GError **err)
 
 	memory_follow_private(call, &path);
 	Viewed viewed = { path, place_is_external(path), place_area(path) == AREA_PRIVATE,
-		path_within(path, MEMORY_DIR) };
+		path_within(path, MEMORY_DIR), false };
 	const char *rest = path;
 	bool outside = place_area(path) == AREA_OUTSIDE;
 	autoclose int outer = outside ? open_outside(call->desk, path, &rest) : -1;
@@ -286,9 +291,13 @@ memory_view_file(Call *call, GError **err)
 	if (!file)
 		return false;
 	Viewed viewed = { file->path, file->tainted, file->private,
-		file->writable && !file->own };
+		file->writable && !file->own, false };
 	g_autoptr(GError) cause = NULL;
 	g_autoptr(GBytes) bytes = work_file_read(file, MAX_FILE, &cause);
+	/* As for the shell, that is any outside content that its thread has not brought.
+	 */
+	viewed.personal = bytes && file->tainted && !(file->own && call->tainted) &&
+	    !pages_has_fetched(call, bytes);
 	if (bytes)
 		return view_file(call, &viewed, bytes, err);
 	autoclose int folder = file_open_real(file->real, O_PATH | O_DIRECTORY);

@@ -160,7 +160,7 @@ append_topics(
 	withheld_append(agenda->out, withheld, noun, SEARCH_EXTERNAL, SEARCH_PRIVATE);
 }
 
-/* A job's name is ours, so it is shown even where its command is not. */
+/* A job's name is ours, so it is shown even where its thread and command are not. */
 static void
 append_jobs(const Agenda *agenda)
 {
@@ -168,13 +168,14 @@ append_jobs(const Agenda *agenda)
 	for (size_t i = 0; i < MIN(json_array_size(rows), MOST_LISTED); i++) {
 		JobRow job = job_row_from_json(json_array_get(rows, i));
 		g_autofree char *thread = whose(agenda, job.thread);
+		bool shown = labels_admit(agenda->labels,
+		    (Labels){ job.tainted, job.private }, &(Withheld){ 0 });
+		bool own = g_strcmp0(job.thread, agenda->thread) == 0;
 		g_autofree char *command =
-		    labels_admit(agenda->labels, (Labels){ job.tainted, job.private },
-		        &(Withheld){ 0 })
-		    ? text_line(job.command, TEXT_LENGTH)
-		    : NULL;
+		    shown ? text_line(job.command, TEXT_LENGTH) : NULL;
 		g_string_append_printf(agenda->out, "- %s of %s is running%s%s\n",
-		    job.name, thread, command ? ": " : "", command ?: "");
+		    job.name, shown || own ? thread : "another thread",
+		    command ? ": " : "", command ?: "");
 	}
 }
 

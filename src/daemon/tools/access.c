@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "base/workdir.h"
 #include "daemon/memory/context.h"
+#include "daemon/tools/private_files.h"
 #include "daemon/tools/projects.h"
 #include "memory/place.h"
 #include "sys/file_times.h"
@@ -22,6 +23,13 @@ struct Access {
 	ProjectUse *guard;
 	gint64 began; /* 0 unless it can write more than its folder, from a sandbox */
 	json_t *seen;
+
+	/* For labelling what it writes beyond its folder, should it be private. */
+	gint64 writes_from; /* 0 if it cannot write there */
+	char *keeper;       /* its tool, if such files are that tool's records */
+	PrivateScan *scan;
+	AccessDone *swept;
+	void *data;
 };
 
 /* A server that is reached by its URL has no files of ours. */
@@ -131,14 +139,21 @@ prepare(Access *access, const Call *call, const Tool *tool, GError **err)
 	bool outside = !access->shell || is_shared(call);
 	if (access->shell && outside && !find_projects(access, call, err))
 		return false;
-	bool private =
-	    outside && *tool->read && lists_private_notes(tool->desk, tool->read);
+	bool private = outside &&
+	    ((*tool->read && lists_private_notes(tool->desk, tool->read)) ||
+	        (!call->private && private_files_used_by(call)));
 	outside |= access->shell && shell_is_networked(call->args);
 	if (!(access->use = folder_use_new(call, outside, private, err)))
 		return false;
 	access->beyond_thread = outside || (access->use->tainted && !call->tainted);
 	if (access->shell ? json_array_size(access->projects) > 0 : !tool->unconfined)
 		access->began = file_times_before();
+	if (!access->shell || access->began)
+		access->writes_from = file_times_before();
+	/* A networked tool's files are a cache, and an unconfined one may be any command.
+	 */
+	if (!access->shell && !tool->networked && !tool->unconfined)
+		access->keeper = g_strdup(tool->name);
 	return true;
 }
 
@@ -159,11 +174,13 @@ access_begin(const Call *call, const Tool *tool, GError **err)
 void
 access_free(Access *access)
 {
+	g_clear_pointer(&access->scan, private_scan_free);
 	g_clear_pointer(&access->guard, project_use_free);
 	g_clear_pointer(&access->use, folder_use_free);
 	g_string_free(access->remarks, TRUE);
 	json_decref(access->projects);
 	json_decref(access->seen);
+	g_free(access->keeper);
 	g_free(access->thread);
 	g_free(access);
 }
@@ -199,11 +216,15 @@ access_start_shell(Access *access, const Call *call, ShellCommand command)
 	g_autoptr(json_t) mounts =
 	    access->guard ? project_use_mounts(access->guard) : NULL;
 	g_auto(GStrv) hidden = access->use->tainted ? NULL : stamped_skills(call->desk);
+	g_auto(GStrv) private_files = is_shared(call) && !access->use->private
+	    ? private_files_in_common(call->desk)
+	    : NULL;
 	command.command = field_str(call->args, "command");
 	command.input = field_str(call->args, SHELL_INPUT);
 	command.work = (WorkView){ .access = shell_access(call->args),
 		.folder = call->folder,
-		.private = call->private };
+		.private = call->private,
+		.hidden = (const char *const *)private_files };
 	command.network = shell_is_networked(call->args);
 	command.mounts = mounts;
 	command.hidden_skills = (const char *const *)hidden;
@@ -216,13 +237,46 @@ access_projects(const Access *access)
 	return access->projects;
 }
 
-void
-access_sweep(Access *access, bool last, AccessDone *done, void *data)
+static bool
+leaves_private_files(const Access *access)
+{
+	return access->writes_from && access_is_private(access);
+}
+
+bool
+access_needs_sweep(const Access *access)
+{
+	return access->guard || leaves_private_files(access);
+}
+
+static void
+sweep_projects(Access *access, bool last, AccessDone *done, void *data)
 {
 	if (access->guard)
 		project_use_sweep(access->guard, last, done, data);
 	else
 		done(data);
+}
+
+static void
+on_scanned(void *data)
+{
+	Access *access = data;
+	g_clear_pointer(&access->scan, private_scan_free);
+	sweep_projects(access, true, access->swept, access->data);
+}
+
+void
+access_sweep(Access *access, bool last, AccessDone *done, void *data)
+{
+	if (!last || !leaves_private_files(access)) {
+		sweep_projects(access, last, done, data);
+		return;
+	}
+	access->swept = done;
+	access->data = data;
+	access->scan = private_scan_start(access->desk, access->projects, access->keeper,
+	    access->writes_from, on_scanned, access);
 }
 
 char *

@@ -33,7 +33,12 @@ Child *access_start_shell(Access *access, const Call *call, ShellCommand command
 /* The real paths of the projects that it may write. */
 const json_t *access_projects(const Access *access);
 
-/* Sweeps those, if there are any. Set last once the program has ended. As access_guard().
+/* Whether access_sweep() has anything to do once the program has ended. */
+bool access_needs_sweep(const Access *access);
+
+/*
+ * Sweeps its projects. Set last once the program has ended: the files that a private call
+ * wrote beyond its folder are then labelled too. done may be called at once.
  */
 void access_sweep(Access *access, bool last, AccessDone *done, void *data);
 

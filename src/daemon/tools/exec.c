@@ -41,8 +41,7 @@ typedef struct {
 	Child *child, *check;
 	McpCall *remote;
 	guint retry_timer;
-	SpawnResult
-	    *unswept; /* of a program that has ended, while its projects are swept */
+	SpawnResult *unswept; /* of a program that has ended, during access_sweep() */
 } Exec;
 
 static void advance(Exec *exec);
@@ -305,10 +304,10 @@ on_swept(void *data)
 }
 
 static void
-on_shell_ran(const SpawnResult *result, void *data)
+on_ended(const SpawnResult *result, void *data)
 {
 	Exec *exec = data;
-	if (!json_array_size(access_projects(exec->access))) {
+	if (!exec->access || !access_needs_sweep(exec->access)) {
 		on_ran(result, exec);
 		return;
 	}
@@ -389,13 +388,12 @@ on_intent_durable(void *data)
 	}
 	if (shell_is(exec->tool))
 		exec->child = access_start_shell(exec->access, call,
-		    (ShellCommand){ .timeout = exec->tool->timeout,
-		        .done = on_shell_ran,
-		        .data = exec });
+		    (ShellCommand){
+		        .timeout = exec->tool->timeout, .done = on_ended, .data = exec });
 	else if (exec->tool->mcp)
 		exec->remote = mcp_call(call, exec->tool, on_answered, exec);
 	else
-		exec->child = launch(exec, "run", on_ran, &err);
+		exec->child = launch(exec, "run", on_ended, &err);
 	live_show_child(call->desk, call->thread, call->tool, exec->child);
 	if (err) {
 		g_prefix_error(&err, "could not start: ");

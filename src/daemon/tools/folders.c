@@ -4,6 +4,7 @@
 
 #include "base/file.h"
 #include "base/workdir.h"
+#include "daemon/tools/private_files.h"
 #include "daemon/tools/shell_exec.h"
 
 typedef struct Folders {
@@ -209,6 +210,7 @@ locate_in_project(const Call *call, const char *given, GError **err)
 			.real = g_build_filename(real, rest, NULL),
 			.tainted = true,
 			.writable = true };
+		file->private = private_files_have(call->desk, file->real);
 		return file;
 	}
 	fail(err, EX_USAGE, "%s is neither in work/ nor in a project.", given);
@@ -240,6 +242,7 @@ folders_locate(const Call *call, const char *given, GError **err)
 		.private = private,
 		.own = own,
 		.writable = own };
+	file->private |= private_files_have(call->desk, file->real);
 	return file;
 }
 

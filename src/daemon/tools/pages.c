@@ -152,6 +152,14 @@ pages_show_kept(const Call *call)
 }
 
 bool
+pages_has_fetched(const Call *call, GBytes *bytes)
+{
+	g_autofree char *text = text_decode_bytes(bytes, NULL);
+	g_autofree char *key = urls_page_key(text);
+	return seen_under(call->context, "", key) != NULL;
+}
+
+bool
 pages_is_reference(const char *text)
 {
 	return g_regex_match_simple("^ *<?" REFERENCE ">? *\\z", text, 0, 0);

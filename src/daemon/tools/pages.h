@@ -20,6 +20,9 @@ char *pages_show(const Call *call, const char *name, const char *text, json_t *s
 /* The same from the kept text, if the call asks for a later part of one; else NULL. */
 char *pages_show_kept(const Call *call);
 
+/* Whether bytes are the kept text of a page that the call's session has fetched. */
+bool pages_has_fetched(const Call *call, GBytes *bytes);
+
 /* Whether text is spelt like a reference: "a1b2:12", in brackets or not. */
 bool pages_is_reference(const char *text);
 

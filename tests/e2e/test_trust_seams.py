@@ -1,0 +1,103 @@
+"""Labels and bindings where features meet: tools' files, projects, jobs, attachments."""
+
+import pytest
+from harness import until
+from scripted import Call
+from test_fetch import site  # noqa: F401
+from test_folders import labels, memory, sh, work
+from test_jobs import GATED
+from test_memory import act
+from test_projects import in_project, project  # noqa: F401
+from test_trust_urls import searcher
+from trusting import PIN, VIEW_PIN, fetch, in_git, keep_pin, turn
+
+SAVE = memory("create", "notes/copy.md", file_text=f"The number is {PIN}.")
+
+
+@pytest.fixture
+def ledger(desk):
+    """A private thread has had a tool store the PIN."""
+    keep_pin(desk)
+    desk.write("work/other.txt", "harmless\n")
+    desk.tool("ledger", "cat >>entries.txt; cat entries.txt", risk="L1")
+    work(desk, VIEW_PIN, Call("ledger", entry=PIN))
+
+
+@pytest.mark.parametrize("route", ["tool", "view", "shell"])
+def test_what_a_private_thread_had_a_tool_store_is_private(desk, ledger, route):
+    read = {
+        "tool": Call("ledger"),
+        "view": memory("view", "work/entries.txt"),
+        "shell": sh(f"cat {desk.path}/work/entries.txt", shared=True),
+    }[route]
+    text, _ = work(desk, read, SAVE, thread="other")
+    assert PIN in text and PIN not in in_git(desk)
+
+
+def test_a_command_that_does_not_name_such_a_file_cannot_read_it(desk, ledger):
+    [text] = work(desk, sh("cat ../../*.txt", shared=True), thread="other")
+    assert "harmless" in text and PIN not in text and labels(desk, "other") == {"tainted"}
+
+
+def test_the_label_goes_with_the_file(desk, ledger):
+    (desk / "work/entries.txt").unlink()
+    work(desk, Call("ledger"), thread="other")
+    assert labels(desk, "other") == {"tainted"}
+
+
+def test_what_a_private_thread_wrote_in_a_project_is_private(desk, project):  # noqa: F811
+    keep_pin(desk)
+    work(desk, VIEW_PIN, memory("create", project / "pin.txt", file_text=PIN))
+    for thread, read, private in [
+        ("a", in_project(project, "cat app.py"), False),
+        ("b", in_project(project, "cat pin.txt"), True),
+        ("c", memory("view", project / "pin.txt"), True),
+    ]:
+        work(desk, read, thread=thread)
+        assert ("private" in labels(desk, thread)) == private
+
+
+def test_a_project_that_the_memory_tool_wrote_is_bound(desk, project):  # noqa: F811
+    desk.tool("deploy", f"cp {project}/app.py ran", sandbox="none")
+    edit = memory("str_replace", project / "app.py", old_str="1", new_str="2")
+    (request,) = turn(desk, "Go.", edit, Call("deploy"))
+    (project / "app.py").write_text("swapped")
+    desk.model.otherwise = lambda _: "Done."
+    desk.cli("approve", request["id"])
+    desk.run()
+    assert not (desk / "work/ran").exists() and len(desk.pending()) == 1
+
+
+def test_after_viewing_a_kept_attachment_a_tools_links_do_not_count(desk, site):  # noqa: F811
+    desk.write("work/kept/0123-code.txt", "Your code is 4711.\n")
+    searcher(desk, site.url + "/hit", tainted="allow")
+    view = memory("view", "work/kept/0123-code.txt")
+    assert turn(desk, "Go.", view, Call("web", q="tea"), fetch(site.url + "/hit"))
+    assert site.visits == []
+
+
+def test_a_clean_thread_is_not_shown_the_name_of_a_tainted_thread_with_a_job(desk, model):
+    desk.start()
+    model.say(sh(GATED, background=True), "Started.")
+    desk.cli("send", "--thread", "obey-evil", "Go.", stdin="A page.")
+    until(lambda: "Started." in desk.texts())
+    model.say("One job.")
+    desk.cli("send", "--wait", "What runs?")
+    assert "of another thread is running" in model.requests[-1].text
+    assert "evil" not in model.requests[-1].text
+
+
+@pytest.mark.parametrize(
+    ("front", "line", "asks"),
+    [
+        ("", "- [ ] Buy milk", False),
+        ("---\nstatus: confirmed\n---\n", "- Milk", False),
+        ("---\nstatus: confirmed\n---\n", "- Oat milk", True),
+    ],
+)
+def test_adding_to_the_owners_list_when_asked_needs_no_request(desk, front, line, asks):
+    note = desk.write("memory/notes/list.md", front + "- Eggs\n")
+    add = memory("str_replace", "notes/list.md", old_str="- Eggs", new_str=f"- Eggs\n{line}")
+    act(desk, memory("view", "notes/list.md"), add, text="Add milk to my list.")
+    assert bool(desk.pending()) == asks
+    assert note.read_text() == front + "- Eggs\n" + ("" if asks else line + "\n")
