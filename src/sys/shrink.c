@@ -8,6 +8,8 @@ shrink_prepare(void)
 {
 	mallopt(M_TRIM_THRESHOLD, 512 * 1024);
 	mallopt(M_MMAP_THRESHOLD, 1024 * 1024);
+	/* Fast bins put off the merging of what JSON frees, at a higher cost. */
+	mallopt(M_MXFAST, 0);
 }
 
 /* Under ASan glibc's heap is never set up, and two threads that trim it race to do so. */
