@@ -5,6 +5,7 @@
 #include "agent/carry_over.h"
 #include "agent/closing.h"
 #include "agent/compact.h"
+#include "agent/indirect_call.h"
 #include "agent/runaway.h"
 #include "base/layout.h"
 #include "base/text.h"
@@ -367,7 +368,9 @@ apply_reply(Thread *thread, json_t *record)
 	add_turn(thread, record);
 	pay(thread, record);
 	replace(&thread->reply, record);
-	json_array_extend(thread->unanswered, calls);
+	for (size_t i = 0; i < json_array_size(calls); i++)
+		json_array_append_new(
+		    thread->unanswered, indirect_call_resolve(json_array_get(calls, i)));
 	g_clear_pointer(&thread->parked, json_decref);
 	thread->wants_model = field_bool(record, "more");
 	thread->session.tokens =

@@ -96,18 +96,20 @@ check_tool(Doctor *doctor, const char *name)
 	check_paths(doctor, tool, tool->write);
 }
 
-/* An MCP server's tools are known only by how their names start. */
+/* key is a name or a pattern, in any letter case. */
 static bool
 names_a_tool(const char *key, const GPtrArray *names)
 {
-	g_autofree char *name = g_ascii_strdown(key, -1);
+	g_autofree char *pattern = g_ascii_strdown(key, -1);
 	for (guint i = 0; i < names->len; i++) {
-		size_t length = strlen(names->pdata[i]);
-		if (g_ascii_strncasecmp(name, names->pdata[i], length) == 0 &&
-		    (!name[length] || name[length] == '_'))
+		g_autofree char *name = g_ascii_strdown(names->pdata[i], -1);
+		if (g_pattern_match_simple(pattern, name))
 			return true;
 	}
-	return builtin_find(builtins, name);
+	for (const Builtin *const *builtin = builtins; *builtin; builtin++)
+		if (g_pattern_match_simple(pattern, (*builtin)->name))
+			return true;
+	return false;
 }
 
 static void

@@ -17,6 +17,8 @@
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/mcp_options.h"
+#include "cli/mcp_risks.h"
+#include "gate/policy.h"
 #include "mcp/pin.h"
 #include "tools/hosts.h"
 
@@ -33,7 +35,8 @@ typedef struct {
 	json_t *given; /* on the command line */
 	json_t *base;  /* for the tools that are new */
 	GPtrArray *pins;
-	json_t *report; /* [{name, change}] */
+	json_t *report; /* [{change, name, risk, claims}] */
+	GStrv risks;
 } PinUpdate;
 
 static void
@@ -200,20 +203,21 @@ free_name(const PinUpdate *update, const char *tool, GError **err)
 	return NULL;
 }
 
-static void
+static json_t *
 note_change(const PinUpdate *update, const char *name, const char *change)
 {
-	json_array_append_new(
-	    update->report, json_pack("{ss ss}", "change", change, "name", name));
+	json_t *row = json_pack(
+	    "{ss ss ss ss}", "change", change, "name", name, "risk", "", "claims", "");
+	json_array_append_new(update->report, row);
+	return row;
 }
 
 static bool
 write_pin(const Cli *cli, const char *name, const char *text, GError **err)
 {
-	g_autoptr(Tool) tool = tool_parse(cli->path, name, text, err);
 	g_autofree char *path = pin_path(name);
 	g_autofree char *dir = g_path_get_dirname(path);
-	return tool && file_make_dirs(cli->root, dir, err) &&
+	return file_make_dirs(cli->root, dir, err) &&
 	    file_deliver(cli->root, dir, path, text, strlen(text), err);
 }
 
@@ -226,6 +230,7 @@ pin_tool(const PinUpdate *update, const json_t *listed, GError **err)
 	g_autoptr(json_t) front = pin_front(base, listed, err);
 	if (!front)
 		return false;
+	field_set_str(front, "risk", mcp_risk_of(update->risks, update->server, listed));
 	g_autofree char *name =
 	    old ? g_strdup(old->name) : free_name(update, field_str(listed, "name"), err);
 	if (!name)
@@ -236,9 +241,16 @@ pin_tool(const PinUpdate *update, const json_t *listed, GError **err)
 	g_autofree char *before =
 	    old ? pin_render(old->note->front->root, g_strchomp(old->note->body)) : NULL;
 	bool same = g_strcmp0(text, before) == 0;
-	if (!same && !write_pin(update->cli, name, text, err))
+	g_autoptr(Tool) tool = tool_parse(update->cli->path, name, text, err);
+	if (!tool || (!same && !write_pin(update->cli, name, text, err)))
 		return false;
-	note_change(update, name, same ? "unchanged" : old ? "changed" : "added");
+	json_t *row = note_change(update, name,
+	    same      ? "unchanged"
+	        : old ? "changed"
+	              : "added");
+	g_autofree char *claims = mcp_claims(listed);
+	field_set_str(row, "risk", risk_level(tool->risk));
+	field_set_str(row, "claims", claims);
 	return true;
 }
 
@@ -262,21 +274,33 @@ has_tool(const json_t *tools, const char *name)
 	return false;
 }
 
-static bool
-pin_all(
+static json_t *
+choose_tools(
     const PinUpdate *update, const json_t *tools, const char *const *only, GError **err)
 {
 	for (const char *const *name = only; name && *name; name++)
-		if (!has_tool(tools, *name))
-			return fail(
-			    err, EX_USAGE, "%s has no tool '%s'", update->server, *name);
-
+		if (!has_tool(tools, *name)) {
+			fail(err, EX_USAGE, "%s has no tool '%s'", update->server, *name);
+			return NULL;
+		}
+	json_t *chosen = json_array();
 	for (size_t i = 0; i < json_array_size(tools); i++) {
-		const json_t *listed = json_array_get(tools, i);
+		const char *name = field_str(json_array_get(tools, i), "name");
+		if (name && (!only || g_strv_contains(only, name)))
+			json_array_append(chosen, json_array_get(tools, i));
+	}
+	return chosen;
+}
+
+/* Pins the chosen, and removes the pins that are not among tools. */
+static bool
+pin_all(const PinUpdate *update, const json_t *tools, const json_t *chosen, GError **err)
+{
+	for (size_t i = 0; i < json_array_size(chosen); i++) {
+		const json_t *listed = json_array_get(chosen, i);
 		const char *name = field_str(listed, "name");
 		g_autoptr(GError) problem = NULL;
-		if (name && (!only || g_strv_contains(only, name)) &&
-		    !pin_tool(update, listed, &problem))
+		if (!pin_tool(update, listed, &problem))
 			report("left out %s: %s", name, problem->message);
 	}
 	if (!json_array_size(update->report))
@@ -314,16 +338,32 @@ add(Cli *cli, const McpOptions *options, GError **err)
 	    : json_pack("{s{ss}}", "mcp", "server", server);
 	g_autoptr(json_t) base = overlay(known, given);
 	g_autoptr(json_t) changes = json_array();
-	PinUpdate update = { cli, server, given, base, pins, changes };
+	PinUpdate update = { cli, server, given, base, pins, changes, options->risks };
 	g_autoptr(json_t) tools = list_tools(&update, err);
-	if (!tools || !pin_all(&update, tools, (const char *const *)options->only, err))
+	g_autoptr(json_t) chosen = tools
+	    ? choose_tools(&update, tools, (const char *const *)options->only, err)
+	    : NULL;
+	if (!chosen || !mcp_risks_check(options->risks, server, chosen, err))
+		return false;
+	bool asks = !pins->len && !options->risks && !options->json &&
+	    json_array_size(chosen) && isatty(STDIN_FILENO) && isatty(STDOUT_FILENO);
+	g_auto(GStrv) typed = asks ? mcp_risks_ask(server, chosen) : NULL;
+	update.risks = typed ?: update.risks;
+	if (!pin_all(&update, tools, chosen, err))
 		return false;
 
-	print_objects(changes, options->json, NULL);
-	if (!options->json)
+	print_objects(changes, options->json,
+	    (const char *[]){ "CHANGE", "TOOL", "RISK", "THE SERVER CLAIMS", NULL });
+	if (options->json)
+		return true;
+	if (field_is(base, "sandbox", "none"))
 		puts(
-		    "New tools ask before every call, until you lower risk: in " TOOLS_DIR
-		    "/NAME/tool.md.");
+		    "Without a sandbox its tools stay at L2 or above, and ask unless policy: allows them.");
+	else if (!update.risks)
+		printf(
+		    "Tools at L2 ask before every call. To take the server's word, or to set risks yourself:\n"
+		    "  nightdesk mcp add %s --risk claimed\n  nightdesk mcp add %s --risk 'PATTERN=L0'\n",
+		    server, server);
 	return true;
 }
 

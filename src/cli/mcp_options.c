@@ -15,6 +15,7 @@ mcp_options_clear(McpOptions *options)
 	g_strfreev(options->env);
 	g_strfreev(options->headers);
 	g_strfreev(options->only);
+	g_strfreev(options->risks);
 }
 
 bool
@@ -35,6 +36,9 @@ mcp_options_parse(Cli *cli, McpOptions *options, GError **err)
 		    "Send this to a URL; {SECRET} stands for a secret", "'NAME: VALUE'" },
 		{ "only", 0, 0, G_OPTION_ARG_STRING_ARRAY, &options->only,
 		    "Pin or refresh this tool, not all", "TOOL" },
+		{ "risk", 0, 0, G_OPTION_ARG_STRING_ARRAY, &options->risks,
+		    "Set risks: L0 to L3, or claimed to take the server's word",
+		    "[PATTERN=]LEVEL" },
 		CLI_JSON_OPTION(&options->json),
 		{ 0 },
 	};

@@ -7,7 +7,8 @@
 
 typedef struct {
 	GStrv read, write, hosts, env, headers;
-	GStrv only; /* the tools to pin; all if NULL */
+	GStrv only;  /* the tools to pin; all if NULL */
+	GStrv risks; /* the rules of mcp_risks.h */
 	gboolean unconfined;
 	gboolean json;
 } McpOptions;

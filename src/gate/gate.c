@@ -124,8 +124,8 @@ gate_judge(const Policy *policy, const GateInput *input)
 		return (GateVerdict){ .action = ACTION_ALLOW };
 
 	Skipped skipped = { 0 };
-	const PolicyRule *rule =
-	    first_rule(policy_rules(policy, input->tool), input, &skipped);
+	g_autoptr(GPtrArray) rules = policy_tool_rules(policy, input->tool);
+	const PolicyRule *rule = first_rule(rules, input, &skipped);
 	if (!rule)
 		rule = first_rule(
 		    policy_rules(policy, risk_level(input->risk)), input, &skipped);

@@ -1,9 +1,9 @@
 /*
  * gate.h - what the policy says of one call. It has no effects.
  *
- * The first rule that matches decides: the tool's, then its level's, then the
- * level's default. A concern makes that stricter, unless the rule is a standing
- * approval of this very call.
+ * The first rule that matches decides: the tool's, then a pattern's, then its
+ * level's, then the level's default. A concern makes that stricter, unless the rule
+ * is a standing approval of this very call.
  */
 #pragma once
 

@@ -9,7 +9,8 @@
 #define MAX_RATE 10000
 
 struct Policy {
-	GHashTable *rules; /* a name in lower case to its Rules */
+	GHashTable *rules;    /* a name in lower case to its Rules */
+	GPtrArray *wildcards; /* the keys of rules that have * or ?, longest first */
 };
 
 static const char *const actions[] = { "allow", "auto", "ask", "two", "deny", NULL };
@@ -212,6 +213,8 @@ read_rules(Policy *policy, const char *key, const json_t *list, GError **err)
 
 	GPtrArray *rules = g_ptr_array_new_with_free_func(rule_free);
 	g_hash_table_insert(policy->rules, g_strdup(name), rules);
+	if (strpbrk(name, "*?"))
+		g_ptr_array_add(policy->wildcards, g_strdup(name));
 	for (size_t i = 0; i < json_array_size(list); i++) {
 		g_ptr_array_add(rules, g_new0(PolicyRule, 1));
 		if (!read_rule(rules->pdata[i], name, json_array_get(list, i), err)) {
@@ -220,6 +223,12 @@ read_rules(Policy *policy, const char *key, const json_t *list, GError **err)
 		}
 	}
 	return true;
+}
+
+static int
+longest_first(const void *a, const void *b)
+{
+	return (int)strlen(*(char *const *)b) - (int)strlen(*(char *const *)a);
 }
 
 Policy *
@@ -232,6 +241,7 @@ policy_read(Config *config, GError **err)
 	g_autoptr(Policy) policy = g_new0(Policy, 1);
 	policy->rules = g_hash_table_new_full(
 	    g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_ptr_array_unref);
+	policy->wildcards = g_ptr_array_new_with_free_func(g_free);
 	const char *key;
 	json_t *list;
 	json_object_foreach(config_get(config, "policy"), key, list)
@@ -239,6 +249,7 @@ policy_read(Config *config, GError **err)
 			yaml_blame(config->yaml, err);
 			return NULL;
 		}
+	g_ptr_array_sort(policy->wildcards, longest_first);
 	return g_steal_pointer(&policy);
 }
 
@@ -246,6 +257,7 @@ void
 policy_free(Policy *policy)
 {
 	g_hash_table_unref(policy->rules);
+	g_ptr_array_unref(policy->wildcards);
 	g_free(policy);
 }
 
@@ -254,6 +266,25 @@ policy_rules(const Policy *policy, const char *name)
 {
 	g_autofree char *folded = g_ascii_strdown(name, -1);
 	return g_hash_table_lookup(policy->rules, folded);
+}
+
+static void
+add_rules(GPtrArray *all, const GPtrArray *rules)
+{
+	for (guint i = 0; rules && i < rules->len; i++)
+		g_ptr_array_add(all, rules->pdata[i]);
+}
+
+GPtrArray *
+policy_tool_rules(const Policy *policy, const char *tool)
+{
+	g_autofree char *folded = g_ascii_strdown(tool, -1);
+	GPtrArray *all = g_ptr_array_new();
+	add_rules(all, policy_rules(policy, tool));
+	for (guint i = 0; i < policy->wildcards->len; i++)
+		if (g_pattern_match_simple(policy->wildcards->pdata[i], folded))
+			add_rules(all, policy_rules(policy, policy->wildcards->pdata[i]));
+	return all;
 }
 
 /* YAML cannot tell 8080 from "8080" as its writer meant it, so neither do we. */
@@ -340,8 +371,8 @@ rule_matches(const PolicyRule *rule, const json_t *args, const char *digest)
 bool
 policy_has_digests(const Policy *policy, const char *tool)
 {
-	const GPtrArray *rules = policy_rules(policy, tool);
-	for (guint i = 0; rules && i < rules->len; i++)
+	g_autoptr(GPtrArray) rules = policy_tool_rules(policy, tool);
+	for (guint i = 0; i < rules->len; i++)
 		if (((const PolicyRule *)rules->pdata[i])->digest)
 			return true;
 	return false;

@@ -1,7 +1,7 @@
 /*
  * policy.h - the config's policy: section, read into rules.
  *
- * A level (L0 to L3) or a tool has an action, a rule, or a list of them:
+ * A level (L0 to L3), a tool or a pattern of tools has an action, a rule, or a list:
  *
  *	restart:
  *	  - {action: allow, args: {service: nginx}, rate: 3/day}
@@ -43,6 +43,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Policy, policy_free)
 
 /* The Rules of a tool or a level, in order; NULL if it has none. */
 const GPtrArray *policy_rules(const Policy *policy, const char *name);
+
+/* The same for a tool, followed by those of the patterns that fit it, longest first. */
+GPtrArray *policy_tool_rules(const Policy *policy, const char *tool);
 
 /* digest is the keyed one of args; it may be NULL. */
 bool rule_matches(const PolicyRule *rule, const json_t *args, const char *digest);

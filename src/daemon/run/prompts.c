@@ -98,8 +98,8 @@ prompts_current(Desk *desk, bool tainted, const ThreadSettings *settings)
 
 	g_autofree char *system = prompt_text_system(
 	    context_instructions(desk), context_indexes(desk, tainted));
-	g_autoptr(json_t) content =
-	    json_pack("{ss so*}", "system", system, "tools", calls_offer(desk, settings));
+	g_autoptr(json_t) content = json_pack(
+	    "{ss so*}", "system", system, "tools", calls_prompt_offer(desk, settings));
 	secrets_redact_json(desk->secrets, content);
 	cached = cache_prompt(prompts, content, NULL);
 	g_hash_table_insert(prompts->current, g_strdup(key->str), cached);

@@ -9,6 +9,7 @@
 #include "daemon/tools/catalog.h"
 #include "daemon/tools/exec.h"
 #include "daemon/tools/jobs.h"
+#include "daemon/tools/more_tools.h"
 #include "daemon/tools/output.h"
 #include "daemon/tools/pages.h"
 #include "daemon/tools/shell_exec.h"
@@ -72,6 +73,13 @@ calls_offer(Desk *desk, const ThreadSettings *settings)
 	return granted;
 }
 
+json_t *
+calls_prompt_offer(Desk *desk, const ThreadSettings *settings)
+{
+	g_autoptr(json_t) offers = calls_offer(desk, settings);
+	return more_tools_offer(desk->calls->catalog, offers);
+}
+
 guint
 calls_version(Desk *desk)
 {
@@ -86,7 +94,7 @@ fail_absent(const Call *call, GError **err)
 		return fail(err, EX_CONFIG,
 		    "The tool %s is off until the owner mends it: %s", call->tool, fault);
 
-	g_autoptr(json_t) offers = calls_offer(call->desk, call->settings);
+	g_autoptr(json_t) offers = calls_prompt_offer(call->desk, call->settings);
 	g_autoptr(json_t) names = json_array();
 	for (size_t i = 0; i < json_array_size(offers); i++)
 		strings_add(names, field_str(json_array_get(offers, i), "name"));
@@ -159,7 +167,8 @@ check_not_duplicate(const Call *call, GError **err)
 		return true;
 	const json_t *calls = json_object_get(call->context->reply, "calls");
 	for (size_t i = 0; i < json_array_size(calls); i++) {
-		const json_t *earlier = json_array_get(calls, i);
+		g_autoptr(json_t) earlier =
+		    indirect_call_resolve(json_array_get(calls, i));
 		if (field_is(earlier, "id", call->id))
 			break;
 		g_autoptr(json_t) args = field_is(earlier, "name", call->tool)
@@ -188,6 +197,11 @@ drop_nulls(Call *call)
 void
 calls_submit(Call *call)
 {
+	if (g_str_equal(call->tool, MORE_TOOLS)) {
+		g_autoptr(json_t) offers = calls_offer(call->desk, call->settings);
+		more_tools_describe(call, offers);
+		return;
+	}
 	if (builtin_find(call->desk->builtins, call->tool))
 		drop_nulls(call);
 	g_autoptr(json_t) written = call->args;

@@ -9,6 +9,9 @@
 /* The {name, description, parameters} of each tool that these settings grant. */
 json_t *calls_offer(Desk *desk, const ThreadSettings *settings);
 
+/* The same as a prompt has it: past a budget, tools are only named. */
+json_t *calls_prompt_offer(Desk *desk, const ThreadSettings *settings);
+
 /* Changes whenever the offer would. */
 guint calls_version(Desk *desk);
 

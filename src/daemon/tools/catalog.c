@@ -1,5 +1,6 @@
 #include "daemon/tools/catalog.h"
 
+#include "agent/indirect_call.h"
 #include "base/schema.h"
 #include "daemon/history/history.h"
 #include "daemon/outbox/send.h"
@@ -21,7 +22,7 @@ Tool *
 catalog_load(
     const char *desk, const Builtin *const *builtins, const char *name, GError **err)
 {
-	if (builtin_find(builtins, name)) {
+	if (builtin_find(builtins, name) || g_str_equal(name, MORE_TOOLS)) {
 		fail(err, EX_CONFIG,
 		    TOOLS_DIR "/%s: a built-in tool has this name; rename it", name);
 		return NULL;
