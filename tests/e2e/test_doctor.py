@@ -153,3 +153,15 @@ def test_a_crash_and_a_repeating_source_are_explained(desk, model):
     explained = findings(desk, "main", status=0)["threads"]
     assert "daemon died (1x)" in explained and "outcome is unknown" in explained
     assert "for 3 events" in explained
+
+
+def test_a_wait_is_explained_and_only_one_without_an_end_is_a_warning(desk, model):
+    for thread, wait in ("post", {"key": "parcel"}), ("nap", {"until": "2h"}):
+        model.say(Call("wait", **wait))
+        desk.cli("send", "--thread", thread, "Wait.")
+        desk.run()
+    warned = findings(desk, "--offline", status=0)["threads"]
+    assert "post waits, with no deadline" in warned and "nap" not in warned
+    assert "nap chose to sleep" in desk.cli("doctor", "nap").stdout
+    shown = desk.cli("status").stdout
+    assert "key parcel" in shown and "goes on in" in shown
