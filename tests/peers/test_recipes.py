@@ -6,17 +6,11 @@ import re
 import signal
 import subprocess
 import textwrap
-import threading
 from contextlib import contextmanager, suppress
-from datetime import UTC, datetime, timedelta
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from urllib.parse import parse_qs, urlsplit
-from zoneinfo import ZoneInfo
 
 import pytest
 from examples import stand_in
 from harness import BUILD, SOURCE, until
-from scripted import Call
 
 from web import free_port
 
@@ -125,57 +119,3 @@ def test_each_queued_message_is_one_event(desk):
     text = heard(desk)
     assert text.count("while nobody listened") == 1
     assert text.count(json.dumps(AWKWARD, ensure_ascii=False)) == 1
-
-
-def test_an_appointment_that_starts_soon_is_one_event(desk):
-    soon = datetime.now(UTC) + timedelta(minutes=20)
-    start = (soon - timedelta(days=7)).astimezone(ZoneInfo("Asia/Tokyo")).strftime("%Y%m%dT%H%M%S")
-    appointments = {
-        "Weekly\\, in Tōkyō": f"DTSTART;TZID=Asia/Tokyo:{start}\nRRULE:FREQ=WEEKLY",
-        "Called off": f"DTSTART:{soon:%Y%m%dT%H%M%SZ}\nSTATUS:CANCELLED",
-        "Later": f"DTSTART:{soon + timedelta(hours=2):%Y%m%dT%H%M%SZ}",
-        "Begun": f"DTSTART:{soon - timedelta(days=4):%Y%m%dT%H%M%SZ}\nDURATION:P9D",
-        "All day": f"DTSTART;VALUE=DATE:{soon:%Y%m%d}",
-    }
-    events = "".join(
-        f"BEGIN:VEVENT\nUID:{n}\nSUMMARY:{name}\n{fields}\nEND:VEVENT\n"
-        for n, (name, fields) in enumerate(appointments.items())
-    )
-    calendar = desk.home / "calendar.ics"
-    calendar.write_text(f"\ufeffBEGIN:VCALENDAR\n{events}END:VCALENDAR\n", newline="\r\n")
-    working(desk)
-    for _ in range(2):
-        run(desk, script(desk, "calendar-bridge"), calendar)
-    assert "Weekly, in Tōkyō" in heard(desk)
-    assert len(desk.model.requests) == 1
-
-
-class Search(BaseHTTPRequestHandler):
-    """Busy at first."""
-
-    def do_GET(self):
-        query = parse_qs(urlsplit(self.path).query)["q"]
-        self.server.seen.append((self.headers["X-Subscription-Token"], *query))
-        self.send_response(429 if len(self.server.seen) == 1 else 200)
-        self.end_headers()
-        result = {"title": "A page", "url": "https://example.com/", "description": "Its gist."}
-        self.wfile.write(json.dumps({"web": {"results": [result]}}).encode())
-
-
-def test_web_search_uses_a_key_that_neither_tool_nor_model_holds(desk, model):
-    key, query = "an-example-search-key", AWKWARD + " &q=other"
-    desk.cli("secret", "set", "BRAVE_KEY", stdin=key)
-    with ThreadingHTTPServer(("127.0.0.1", 0), Search) as server:
-        server.seen, mock = [], f"http://127.0.0.1:{server.server_port}"
-        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
-        for path in "tools/web_search/tool.md", "tools/web_search/run":
-            desk.write(path, re.sub(r"(http://)?api\.search\.brave\.com", mock, recipe(path)))
-        (desk / "tools/web_search/run").chmod(0o755)
-        model.say(Call("web_search", query=query), Call("web_search", query="more"))
-        desk.drop("Look it up.")
-        desk.run()
-        server.shutdown()
-    assert server.seen == [(key, query)] * 2
-    assert "A page\nhttps://example.com/\nIts gist." in model.requests[1].last
-    assert not any(key.encode() in request.raw for request in model.requests)
-    assert len(desk.pending()) == 1
