@@ -10,6 +10,7 @@
 #include "cli/price_warnings.h"
 #include "daemon/builtins/builtins.h"
 #include "daemon/tools/catalog.h"
+#include "daemon/tools/more_tools.h"
 #include "model/discover.h"
 
 #define PROBE_TOKENS 4096
@@ -35,7 +36,9 @@ typedef struct {
 static json_t *
 desk_tools(const Cli *cli)
 {
-	json_t *tools = json_array();
+	g_autoptr(json_t) tools = json_array();
+	g_autoptr(GPtrArray) loaded =
+	    g_ptr_array_new_with_free_func((GDestroyNotify)tool_unref);
 	for (const Builtin *const *builtin = builtins; *builtin; builtin++)
 		json_array_append_new(tools,
 		    json_pack("{ss ss so}", "name", (*builtin)->name, "description",
@@ -43,14 +46,15 @@ desk_tools(const Cli *cli)
 		        json_loads((*builtin)->parameters, 0, NULL)));
 	g_autoptr(GPtrArray) names = tool_names(cli->root);
 	for (guint i = 0; i < names->len; i++) {
-		g_autoptr(Tool) tool =
-		    catalog_load(cli->path, builtins, names->pdata[i], NULL);
-		if (tool)
-			json_array_append_new(tools,
-			    json_pack("{ss ss sO}", "name", tool->name, "description",
-			        tool->description, "parameters", tool->parameters));
+		Tool *tool = catalog_load(cli->path, builtins, names->pdata[i], NULL);
+		if (!tool)
+			continue;
+		g_ptr_array_add(loaded, tool);
+		json_array_append_new(tools,
+		    json_pack("{ss ss sO}", "name", tool->name, "description",
+		        tool->description, "parameters", tool->parameters));
 	}
-	return tools;
+	return more_tools_offer(loaded, tools);
 }
 
 static void
@@ -113,8 +117,7 @@ static void
 ask_with_tools(RoundTrip *trip)
 {
 	for (;;) {
-		size_t count =
-		    MIN(json_array_size(trip->tools), model_most_tools(trip->model));
+		size_t count = json_array_size(trip->tools);
 		ask(trip, count);
 		if (trip->status != MODEL_BAD_TOOL || !count)
 			return;
@@ -194,11 +197,6 @@ make_round_trip(Doctor *doctor, Model *model, GStrv headers)
 	g_autoptr(json_t) tools = desk_tools(doctor->cli);
 	g_autoptr(json_t) turns =
 	    json_pack("[{ss ss}]", "type", "input", "text", PROBE_INPUT);
-	if (json_array_size(tools) > model_most_tools(model)) {
-		found_warning(doctor, "%s is offered only the first %zu of %zu tools",
-		    model->name, model_most_tools(model), json_array_size(tools));
-		remedy(doctor, "its API takes no more; remove some from tools/");
-	}
 	model->max_tokens = MIN(model->max_tokens, PROBE_TOKENS);
 	RoundTrip trip = { doctor, model, http, headers, tools, .turns = turns };
 	ask_with_tools(&trip);

@@ -212,7 +212,6 @@ const ModelApi anthropic_api = {
 	.key_header = "x-api-key: ",
 	/* The version that compatible servers know too. */
 	.header = "anthropic-version: 2023-06-01",
-	.most_tools = G_MAXSIZE,
 	.settings = settings,
 	.tool = tool,
 	.frame = frame,

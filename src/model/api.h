@@ -35,7 +35,6 @@ struct ModelApi {
 	const char *path;       /* after the url */
 	const char *key_header; /* up to the key */
 	const char *header;     /* one more, or NULL */
-	size_t most_tools;
 
 	json_t *(*settings)(const Model *model, bool tools);
 	json_t *(*tool)(const char *name, const char *description, json_t *parameters);

@@ -332,7 +332,6 @@ const ModelApi chat_api = {
 	.name = "openai",
 	.path = "/chat/completions",
 	.key_header = "Authorization: Bearer ",
-	.most_tools = 128,
 	.settings = settings,
 	.tool = tool,
 	.frame = frame,

@@ -71,9 +71,6 @@ Prompt *prompt_without(Prompt *prompt, const json_t *names);
 /* Gives the arguments of a reply's calls their true names; see parameters.h. */
 void prompt_restore_names(const Prompt *prompt, json_t *reply);
 
-/* How many tools a request may offer. The rest must be left out. */
-size_t model_most_tools(const Model *model);
-
 /*
  * The request's body. Media are read from their paths under root; a remark takes
  * the place of one that cannot be sent.

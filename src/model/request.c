@@ -102,12 +102,6 @@ prompt_restore_names(const Prompt *prompt, json_t *reply)
 	}
 }
 
-size_t
-model_most_tools(const Model *model)
-{
-	return model->api->most_tools;
-}
-
 static const char *
 prompt_frame(Prompt *prompt, const Model *model)
 {

@@ -208,7 +208,6 @@ const ModelApi responses_api = {
 	.name = "responses",
 	.path = "/responses",
 	.key_header = "Authorization: Bearer ",
-	.most_tools = 128,
 	.settings = settings,
 	.tool = tool,
 	.frame = frame,

@@ -1,8 +1,11 @@
 """A desk with many tools: a small prompt, risks set in one step, and patterns in the policy."""
 
 import json
+import os
+import subprocess
 
 import pytest
+from harness import BUILD, PATIENCE
 from scripted import Call, Reply
 from test_mcp import mock, results_of, tool  # noqa: F401
 
@@ -95,6 +98,24 @@ def test_mcp_add_shows_claims_and_sets_risks_only_as_told(desk, mock):  # noqa: 
     desk.cli("mcp", "add", "mock", "--risk", "claimed", "--risk", "mock_w*=l3")
     desk.cli("mcp", "add", "mock")
     assert risks(desk) == {"get_a": "L0", "note": "L1", "post": "L2", "wipe": "L3"}
+
+
+def test_at_a_terminal_the_risks_of_a_new_server_are_asked_for(desk, mock):  # noqa: F811
+    mock.offer(tool("get_a", annotations={"readOnlyHint": True}), tool("note"), tool("post"))
+    mock.serve()
+    ours, theirs = os.openpty()
+    os.write(ours, b"yes\nclaimed, note=L1\n")
+    url = f"http://127.0.0.1:{mock.web.server_port}/mcp"
+    streams = dict.fromkeys(["stdin", "stdout", "stderr"], theirs)
+    command = [BUILD / "nightdesk", "mcp", "add", "mock", url]
+    subprocess.run(command, env=desk.env, cwd=desk.path, timeout=PATIENCE, check=True, **streams)
+    os.close(theirs)
+    shown = b""
+    while b"added" not in shown:
+        shown += os.read(ours, 4096)
+    os.close(ours)
+    assert b"read-only" in shown and b"'yes' is no risk" in shown
+    assert risks(desk) == {"get_a": "L0", "note": "L1", "post": "L2"}
 
 
 @pytest.mark.parametrize(

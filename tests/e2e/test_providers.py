@@ -225,12 +225,12 @@ def test_a_tool_that_the_api_refuses_is_turned_off_and_the_desk_goes_on(desk, mo
     assert "odd" in model.requests[-1].tools
 
 
-def test_tools_beyond_what_the_api_takes_are_left_out_and_named(desk, model):
+def test_tools_beyond_what_the_api_takes_are_only_named(desk, model):
     for n in range(125):
         desk.tool(f"t{n:03}", "true")
     ask(desk)
-    assert desk.texts("reply") == ["ok"] and len(model.requests[0].tools) == 128
-    assert "t124" in desk.texts("notice")[0]
+    assert desk.texts() == ["ok"] and len(model.requests[0].tools) <= 128
+    assert b" t124" in model.requests[0].raw
 
 
 @pytest.mark.parametrize("cause", [*vendors.STOPPED, "cyber"])

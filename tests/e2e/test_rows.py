@@ -36,7 +36,7 @@ def test_keys_are_found_however_they_are_spelt():
 
 
 def test_every_kind_of_row_is_on_the_page():
-    not_rows = ("spool", "work", "memory", "text", "surplus-tools")  # paths, and a notice's cause
+    not_rows = ("spool", "work", "memory", "text")  # paths
     owners = {SOURCE / "src" / owner for _, owner in ROWS}
     missing = [
         f"{path.relative_to(SOURCE)}: {key}"

@@ -42,25 +42,14 @@ refused_tools_omit(Desk *desk, const char *name, const Model *model, Prompt *pro
 {
 	const json_t *offers = prompt_tools(prompt);
 	g_autoptr(json_t) refused = load(desk, name, model);
-	if (!refused && json_array_size(offers) <= model_most_tools(model))
+	if (!refused)
 		return prompt_ref(prompt);
 
-	g_autoptr(json_t) omitted = json_object(), surplus = json_array();
-	for (size_t i = 0, kept = 0; i < json_array_size(offers); i++) {
+	g_autoptr(json_t) omitted = json_object();
+	for (size_t i = 0; i < json_array_size(offers); i++) {
 		const json_t *offer = json_array_get(offers, i);
-		bool off = is_refused(refused, offer);
-		if (!off && ++kept <= model_most_tools(model))
-			continue;
-		json_object_set(omitted, field_str(offer, "name"), json_true());
-		if (!off)
-			strings_add(surplus, field_str(offer, "name"));
-	}
-	if (json_array_size(surplus)) {
-		g_autofree char *cause = g_strconcat("surplus-tools/", name, NULL);
-		g_autofree char *list = strings_join(surplus, ", ");
-		messages_notice(desk, NULL, cause,
-		    "The API of %s takes at most %zu tools, so these are not offered: %s. Remove some from tools/.",
-		    model->name, model_most_tools(model), list);
+		if (is_refused(refused, offer))
+			json_object_set(omitted, field_str(offer, "name"), json_true());
 	}
 	return prompt_without(prompt, omitted);
 }

@@ -9,7 +9,7 @@
 #include "daemon/desk/desk.h"
 #include "model/model.h"
 
-/* prompt, less the tools that were refused and any beyond the most that the API takes. */
+/* prompt, less the tools that were refused. */
 Prompt *refused_tools_omit(
     Desk *desk, const char *name, const Model *model, Prompt *prompt);
 

@@ -77,7 +77,7 @@ json_t *
 calls_prompt_offer(Desk *desk, const ThreadSettings *settings)
 {
 	g_autoptr(json_t) offers = calls_offer(desk, settings);
-	return more_tools_offer(desk->calls->catalog, offers);
+	return more_tools_offer(catalog_tools(desk->calls->catalog), offers);
 }
 
 guint

@@ -4,8 +4,12 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "tools/tool.h"
 
-#define BUDGET (12 * KIB) /* of the offers of the tools in tools/ */
+/* The budget for tools/. OpenAI's APIs take 128 tools, the built-in ones included. */
+#define MOST_BYTES (12 * KIB)
+#define MOST_TOOLS 100
+
 #define NAMES_BYTES 5000
 
 /* Of one answer. */
@@ -88,24 +92,48 @@ offer_for(const json_t *names)
 	    "parameters", json_loads(parameters, 0, NULL));
 }
 
-json_t *
-more_tools_offer(Catalog *catalog, const json_t *offers)
+typedef struct {
+	size_t bytes, count;
+} Load;
+
+static void
+add_load(Load *load, const json_t *offer)
 {
-	size_t i, own = 0, all = 0;
+	g_autofree char *text = json_to_text(offer);
+	load->bytes += strlen(text);
+	load->count++;
+}
+
+static bool
+is_over_budget(const Load *load)
+{
+	return load->bytes > MOST_BYTES || load->count > MOST_TOOLS;
+}
+
+json_t *
+more_tools_offer(const GPtrArray *tools, const json_t *offers)
+{
+	g_autoptr(GHashTable) by_name = g_hash_table_new(g_str_hash, g_str_equal);
+	for (guint i = 0; i < tools->len; i++)
+		g_hash_table_insert(
+		    by_name, ((Tool *)tools->pdata[i])->name, tools->pdata[i]);
+	Load own = { 0 }, all = { 0 };
+	size_t i;
 	json_t *offer;
 	json_array_foreach(offers, i, offer) {
-		const Tool *tool = catalog_find(catalog, field_str(offer, "name"));
-		g_autofree char *text = tool ? json_to_text(offer) : NULL;
-		all += tool ? strlen(text) : 0;
-		own += tool && !tool->mcp ? strlen(text) : 0;
+		const Tool *tool = g_hash_table_lookup(by_name, field_str(offer, "name"));
+		if (tool)
+			add_load(&all, offer);
+		if (tool && !tool->mcp)
+			add_load(&own, offer);
 	}
 
 	/* The tools that the owner chose one by one are the last to give way. */
 	json_t *kept = json_array();
 	g_autoptr(json_t) named = json_array();
 	json_array_foreach(offers, i, offer) {
-		const Tool *tool = catalog_find(catalog, field_str(offer, "name"));
-		if (tool && (tool->mcp ? all : own) > BUDGET)
+		const Tool *tool = g_hash_table_lookup(by_name, field_str(offer, "name"));
+		if (tool && is_over_budget(tool->mcp ? &all : &own))
 			json_array_append(named, json_object_get(offer, "name"));
 		else
 			json_array_append(kept, offer);

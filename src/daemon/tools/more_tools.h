@@ -7,10 +7,10 @@
 #pragma once
 
 #include "agent/indirect_call.h"
-#include "daemon/tools/catalog.h"
+#include "daemon/tools/call.h"
 
-/* What a prompt has of these offers: all of them, if they are within the budget. */
-json_t *more_tools_offer(Catalog *catalog, const json_t *offers);
+/* What a prompt has of these offers: all, if those of the Tools are within the budget. */
+json_t *more_tools_offer(const GPtrArray *tools, const json_t *offers);
 
 /* Finishes a call of more_tools that stands for no other, from what its thread has. */
 void more_tools_describe(Call *call, const json_t *offers);
