@@ -1,6 +1,8 @@
 """nightdesk add NAME, with mocks for the services. tests/peers has the real ones."""
 
 import socket
+import subprocess
+from datetime import UTC, datetime, timedelta
 from urllib.parse import parse_qs, urlsplit
 
 import pytest
@@ -123,6 +125,12 @@ BEGIN:VEVENT
 UID:2
 SUMMARY:No start
 END:VEVENT
+BEGIN:VEVENT
+UID:3
+SUMMARY:Sabbatical
+DTSTART;VALUE=DATE:20290101
+DTEND;VALUE=DATE:20310101
+END:VEVENT
 END:VCALENDAR
 """.replace("\n", "\r\n")
 
@@ -137,7 +145,29 @@ def test_an_ics_address_is_read_in_the_desks_zone_and_stays_out_of_git(desk, ser
     desk.configure(timezone="America/New_York")
     listing = use(desk, "read_calendar", **{"from": "2030-01-06"})
     assert "Sun 2030-01-06 19:00 to 19:00 EST: Weekly, in Tōkyō" in listing
+    assert "to Tue 2030-12-31, all day: Sabbatical" in listing
     assert "may be missing: No start" in listing
+
+
+def test_a_reminder_outlasts_a_crash_and_a_server_that_is_down(desk, server):
+    start = f"DTSTART:{datetime.now(UTC) + timedelta(minutes=30):%Y%m%dT%H%M%SZ}"
+    server.otherwise = 200, ICS.replace("SUMMARY:No start", f"SUMMARY:Dentist\r\n{start}")
+    add(desk, "calendar", "--url", server.url)
+
+    def tells(slot, minutes):
+        done = subprocess.run(
+            desk / "tools/read_calendar/soon",
+            input=f'{{"minutes": {minutes}}}',
+            env=desk.env | {"ICS_URL": server.url, "NIGHTDESK_KEY": slot},
+            cwd=desk / "work",
+            capture_output=True,
+            text=True,
+        )
+        return done.returncode == 0 and "Dentist" in done.stdout
+
+    assert not tells("first", 15)
+    server.otherwise = 503
+    assert [tells(slot, 45) for slot in ("second", "second", "third")] == [True, True, False]
 
 
 def test_a_calendar_that_is_down_is_told_once(desk, model, server):

@@ -129,7 +129,7 @@ class Submission(socketserver.StreamRequestHandler):
         login = base64.b64encode(f"\0{USER}\0{PASSWORD}".encode()).decode()
         offer, known, recipients = "STARTTLS", False, []
         self.say("220 test")
-        while words := self.rfile.readline().decode().split():
+        while words := self.rfile.readline().decode(errors="replace").split():
             verb = words[0].upper()
             if verb == "EHLO":
                 self.say(f"250-test\r\n250 {offer}")

@@ -32,6 +32,8 @@ def test_a_wrong_password_certificate_or_folder_is_named(desk, account):
     options = "mail", *account.options
     assert "password" in refused(desk, *options, stdin="wrong", status=77)
     assert "--ca names" in refused(desk, *options[:-2], stdin=PASSWORD, status=69)
+    no_smtp = "--smtp", f"smtps://{account.options[3]}"
+    assert "SMTP at" in refused(desk, *options, *no_smtp, stdin=PASSWORD, status=69)
     assert "not empty" in refused(desk, *options, "--maildir", desk.home, status=73)
     assert not (desk.home / ".local").exists() and not (desk.home / ".config").exists()
 

@@ -3,6 +3,7 @@
 Recurrences are worked out here, since an .ics file and many servers leave that to the client.
 """
 
+import re
 from collections import defaultdict
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
@@ -89,6 +90,18 @@ def parse(text: bytes) -> Calendar:
     return Calendar.from_ical(text.decode("utf-8-sig", errors="replace").strip())
 
 
+def without_distant(text: bytes, start: datetime, end: datetime) -> bytes:
+    """Drops single events far outside this time, since parsing years of them is slow."""
+    first, last = (f"{day:%Y%m%d}".encode() for day in (start - 2 * DAY, end + 2 * DAY))
+
+    def keep(event: re.Match[bytes]) -> bytes:
+        days = re.findall(rb"\nDT(?:START|END)[^\n]*:(\d{8})", event[0])
+        single = len(days) == 2 and not re.search(rb"(?i)\nR(RULE|DATE|ECURRENCE-ID)", event[0])
+        return b"" if single and (max(days) < first or min(days) > last) else event[0]
+
+    return re.sub(rb"(?ms)^BEGIN:VEVENT.*?^END:VEVENT\r?\n", keep, text)
+
+
 def expand(calendar: Calendar, parts: list[Event], start: datetime, end: datetime) -> list[Event]:
     """The occurrences of one series that overlap this time."""
     series = Calendar(calendar)
@@ -113,7 +126,7 @@ def occurrences(start: datetime, end: datetime) -> tuple[list[Occurrence], list[
     found, unreadable = [], []
     for name, text in files_between(start, end):
         try:
-            calendar = parse(text)
+            calendar = parse(without_distant(text, start, end))
         except ValueError:
             if not name:
                 fail("The calendar's address no longer gives an .ics file that can be read.")
