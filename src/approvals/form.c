@@ -150,7 +150,7 @@ form_issue(const Request *request, GTimeZone *zone)
 		    request->kind == REQUEST_LIMIT ? "# Go past a limit?\n"
 		                                   : "# A question\n");
 		g_autofree char *question = agents_words(request);
-		append_quoted(body, question, FORM_LIMIT);
+		append_quoted(body, question ?: "", FORM_LIMIT);
 	}
 	const char *timer = request_waiter(request, 0).settings.timer;
 	g_autofree char *timer_line = timer ? text_line(timer, 100) : NULL;

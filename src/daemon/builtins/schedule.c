@@ -115,7 +115,7 @@ plan_thread(const Call *call, ThreadSettings *settings, GError **err)
 static char *
 start_thread(const Call *call, GError **err)
 {
-	ThreadSettings settings;
+	ThreadSettings settings = { 0 };
 	if (!plan_thread(call, &settings, err))
 		return NULL;
 	if (!wake_quota_take(call, "threads", DAILY_THREADS)) {
