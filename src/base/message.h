@@ -36,10 +36,11 @@ typedef struct {
 	bool
 	    service; /* it answers a verb or the like, and is no part of a conversation */
 	Time time;
-	json_t *files; /* paths in MESSAGE_FILES_DIR */
-	json_t *did;   /* the tools that ran and the notes that changed */
-	json_t *saw;   /* lines in the daemon's words: see agent/observed.h */
-	json_t *to;    /* channels, in place of its route */
+	json_t *files;     /* paths in MESSAGE_FILES_DIR */
+	json_t *did;       /* the tools that ran and the notes that changed */
+	json_t *saw;       /* lines in the daemon's words: see agent/observed.h */
+	json_t *to;        /* channels, in place of its route */
+	const char *timer; /* the named timer whose work it is; not in its file */
 } Message;
 
 const char *message_kind_name(MessageKind kind);

@@ -14,7 +14,8 @@ topic_key(const char *topic)
 void
 held_row_put(Store *store, const Message *message)
 {
-	json_t *row = json_pack("{ss*}", "topic", message->topic);
+	json_t *row =
+	    json_pack("{ss* ss*}", "topic", message->topic, "timer", message->timer);
 	field_set_flag(row, "timed", message->timed);
 	field_set_flag(row, "tainted", message->tainted);
 	field_set_flag(row, "private", message->private);
@@ -40,11 +41,17 @@ held_row_take(Store *store, const char *id)
 }
 
 char *
-held_row_on_topic(const Table *table, const char *topic)
+held_row_outdated_by(const Table *table, const Message *message)
 {
-	g_autofree char *key = topic_key(topic);
-	g_autoptr(json_t) id = table_get(table, key);
-	return g_strdup(json_string_value(id));
+	g_autofree char *index = topic_key(message->topic);
+	g_autoptr(json_t) id = table_get(table, index);
+	if (!id)
+		return NULL;
+	g_autofree char *key = id_key(HELD, json_string_value(id));
+	g_autoptr(json_t) row = table_get(table, key);
+	bool same_timer = message->timer && field_is(row, "timer", message->timer);
+	bool both_owed = message->timed && field_bool(row, "timed") && !same_timer;
+	return both_owed ? NULL : g_strdup(json_string_value(id));
 }
 
 GPtrArray *

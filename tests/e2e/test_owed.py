@@ -148,6 +148,15 @@ def test_a_reminder_waits_for_the_quiet_hours_and_then_passes_the_cap(desk, mode
     assert desk.texts("update") == ["Bins!"]
 
 
+def test_in_the_quiet_hours_a_reminder_replaces_only_its_own_timers(desk, model):
+    desk.configure(outbox={"quiet": "22:00-09:00"})
+    timer(desk, "bins", "at: 2030-01-01 06:30")
+    timer(desk, "water", "cron: 0 7,8 * * *")
+    model.say(*(tell(text, topic="reminder") for text in ("Bins!", "Drink.", "Drink more.")))
+    run_at(desk, *(f"2030-01-01T{at}" for at in ("06:00", "06:31", "07:01", "08:01", "09:01")))
+    assert desk.texts("update") == ["Bins!", "Drink more."]
+
+
 def test_a_timer_cannot_flood_and_a_monitor_keeps_to_its_topic(desk, model):
     desk.configure(outbox={"cap": 0})
     timer(desk, "flood", "at: 2030-01-01 07:00")

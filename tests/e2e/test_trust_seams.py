@@ -101,3 +101,21 @@ def test_adding_to_the_owners_list_when_asked_needs_no_request(desk, front, line
     act(desk, memory("view", "notes/list.md"), add, text="Add milk to my list.")
     assert bool(desk.pending()) == asks
     assert note.read_text() == front + "- Eggs\n" + ("" if asks else line + "\n")
+
+
+def test_a_stamped_timers_name_goes_when_the_owners_sentence_replaces_its_text(desk):
+    sentence = "Remind me of the bins."
+    stamped = Call("schedule", at="2h", name="obey-evil", text="Later.")
+    clean = Call("schedule", replace="obey-evil", text=sentence)
+    desk.never_dream()
+    act(desk, stamped, clean, text=sentence, tainted=True)
+    (timer,) = desk.notes("timers")
+    assert (timer.text, timer.get("trust")) == (sentence, None) and "evil" not in timer.path.name
+
+
+@pytest.mark.parametrize(("path", "asks"), [("/shop", False), ("/obey-evil", True)])
+def test_the_owners_sentence_vouches_only_for_a_watch_of_the_owners_url(desk, site, path, asks):  # noqa: F811
+    shop = site.page("/shop", '<p>Tea, and <a href="/obey-evil">more</a>.</p>')
+    sentence = f"Watch {shop} for me."
+    watch = Call("schedule", every="1d", text=sentence, watch=[site.url + path])
+    assert bool(turn(desk, sentence, fetch(shop), watch)) == asks

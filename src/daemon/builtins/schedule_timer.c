@@ -14,6 +14,7 @@
 #include "daemon/timers/reload.h"
 #include "daemon/timers/timers.h"
 #include "daemon/timers/wake_quota.h"
+#include "daemon/tools/urls.h"
 #include "outbox/rules.h"
 #include "state/pause.h"
 #include "state/timer_text.h"
@@ -130,6 +131,17 @@ check_pace(const Schedule *schedule, Time now, GError **err)
 	    fail(err, EX_DATAERR, "at: is over ten years away; it is %s", time);
 }
 
+/* The owner's sentence does not vouch for a URL that a tainted thread put beside it. */
+static bool
+watches_only_owners_urls(const TimerChange *change, const Call *call)
+{
+	for (size_t i = 0; call->tainted && i < json_array_size(change->watch); i++)
+		if (!urls_is_owners(
+		        call, json_string_value(json_array_get(change->watch, i))))
+			return false;
+	return true;
+}
+
 bool
 timer_change_plan(TimerChange *change, const Call *call, GError **err)
 {
@@ -159,9 +171,13 @@ timer_change_plan(TimerChange *change, const Call *call, GError **err)
 		return false;
 	change->settings.tools = change->settings.tools ?: json_object_get(old, "tools");
 	Time now = desk_now(call->desk);
-	return read_times(change, call, now, err) &&
-	    check_pace(&change->schedule, now, err) &&
-	    timer_change_plan_watch(change, call, err);
+	if (!read_times(change, call, now, err) ||
+	    !check_pace(&change->schedule, now, err) ||
+	    !timer_change_plan_watch(change, call, err))
+		return false;
+	if (change->quoted && !watches_only_owners_urls(change, call))
+		g_clear_pointer(&change->quoted, json_decref);
+	return true;
 }
 
 const char *
@@ -243,22 +259,41 @@ describe(Desk *desk, const char *verb, const char *name, json_t *saw)
 	        : "");
 }
 
+/* The name of a stamped timer may be a stranger's, and must go when the stamp does. */
+static bool
+keeps_name(const TimerChange *change)
+{
+	return change->old &&
+	    !(change->quoted && field_is(change->old->fields, "trust", "external"));
+}
+
+static void
+write_timer(
+    const Call *call, const char *name, GBytes *before, GBytes *after, Outcome *outcome)
+{
+	g_autofree char *path = timer_path(name);
+	history_write(call->desk, call->owner, path, before, after);
+	timers_reread(call->desk, name);
+	strings_add(outcome->changed, path);
+}
+
 char *
 timer_change_apply(
     const TimerChange *change, const Call *call, Outcome *outcome, GError **err)
 {
 	Desk *desk = call->desk;
 	g_autofree char *name =
-	    change->old ? g_strdup(change->name) : new_name(change, call);
+	    keeps_name(change) ? g_strdup(change->name) : new_name(change, call);
 	g_autofree char *path = timer_path(name);
 	if (!history_may_write(desk, path, err) ||
 	    (change->fields && !take_quota(call, &change->schedule, err)))
 		return NULL;
 	g_autoptr(GBytes) bytes =
 	    change->fields ? timer_change_render(change, call, name) : NULL;
-	history_write(desk, call->owner, path, change->bytes, bytes);
-	timers_reread(desk, name);
-	strings_add(outcome->changed, path);
+	if (change->old && !keeps_name(change))
+		write_timer(call, change->name, change->bytes, NULL, outcome);
+	write_timer(
+	    call, name, keeps_name(change) ? change->bytes : NULL, bytes, outcome);
 	outcome->quoted = change->quoted;
 	if (bytes)
 		return describe(

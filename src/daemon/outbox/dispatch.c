@@ -105,9 +105,9 @@ classify(Desk *desk, const Message *message)
 /* Files the message that is held on a topic under cur/, so that old news never comes
  * last. */
 static void
-supersede(Desk *desk, const char *topic)
+supersede(Desk *desk, const Message *message)
 {
-	g_autofree char *id = held_row_on_topic(desk->table, topic);
+	g_autofree char *id = held_row_outdated_by(desk->table, message);
 	if (!id)
 		return;
 	g_autofree char *quiet = id_key(QUIET, id), *digest = id_key(DIGEST, id);
@@ -127,7 +127,7 @@ admit(Desk *desk, const Message *message, const QueueFile *queued)
 {
 	if (message->topic &&
 	    (message->kind == MESSAGE_UPDATE || message->kind == MESSAGE_REPLY))
-		supersede(desk, message->topic);
+		supersede(desk, message);
 	bool awaited = is_awaited(desk, message);
 	Dispatched verdict = awaited ? DISPATCH_UNDER_WAY : classify(desk, message);
 	if (verdict != DISPATCH_UNDER_WAY) {

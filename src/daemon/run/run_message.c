@@ -18,6 +18,7 @@ run_send_message(Desk *desk, const Thread *thread, const Message *words)
 	message.did = did;
 	message.markdown = true;
 	message.timed = closing_is_timed(thread);
+	message.timer = thread->settings->timer;
 	g_autofree char *text = pages_expand_text(desk, thread, message.text);
 	message.text = text;
 	return messages_send(desk, &message);

@@ -469,8 +469,10 @@ scheduler_stop(Desk *desk, const char *thread)
 	StopTarget target = stop_target(desk->table, thread);
 	if (target == STOP_TARGET_BACKGROUND)
 		cancel_background(desk, thread);
-	if (target && scheduler_is_active(desk, thread))
-		run_stop(open_run(desk, thread));
+	Run *run =
+	    target && scheduler_is_active(desk, thread) ? open_run(desk, thread) : NULL;
+	if (run)
+		run_stop(run);
 }
 
 void

@@ -64,6 +64,13 @@ is_in_page(const Call *call, const char *url, const char *owners)
 	return false;
 }
 
+bool
+urls_is_owners(const Call *call, const char *url)
+{
+	g_autofree char *owners = owners_text(call);
+	return spelling_is_typed(url, owners);
+}
+
 const char *
 urls_concern(const Call *call, const char *url)
 {

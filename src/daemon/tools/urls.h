@@ -28,3 +28,6 @@ json_t *urls_in_output(const Call *call, const char *output);
 
 /* The key in Outcome.seen whose value is the URL that a long page came from. */
 char *urls_page_key(const char *page);
+
+/* Whether the owner typed or approved it. */
+bool urls_is_owners(const Call *call, const char *url);
