@@ -68,7 +68,18 @@ def test_a_series_follows_summer_time_and_one_occurrence_moves_alone(desk, dav):
     assert ids(read(desk, "2030-04-01")) == []
 
 
-def test_only_a_write_that_involves_attendees_asks(desk, dav, model):
+def test_a_write_asks_only_after_outside_content(desk, dav, model):
+    gym = Call("write_event", title="Gym", start="2030-07-01 18:00")
+    model.say(gym, Call("write_event", title="Planted", start="2030-07-02 18:00"))
+    desk.drop("Add the gym.")
+    desk.run()
+    assert "Saved" in model.requests[1].last and "Planted" not in dav.request("GET", "home/")
+    assert "Planted" in desk.pending()[0].read_text()
+
+
+def test_a_write_that_involves_attendees_asks_though_others_are_let_pass(desk, dav, model):
+    tool = "tools/write_event/tool.md"
+    desk.write(tool, (desk / tool).read_text().replace("# tainted: allow", "tainted: allow"))
     guest = "ATTENDEE;PARTSTAT=ACCEPTED:mailto:dana@example.com"
     dav.put("lunch", "SUMMARY:Lunch", "DTSTART:20300701T100000Z", "DURATION:PT1H", guest)
     move = {"id": "home/lunch.ics", "start": "2030-07-01 13:00"}
