@@ -33,12 +33,12 @@ check_projects(Doctor *doctor)
 typedef struct {
 	Awaited awaited;
 	char *output;
-} Lookup;
+} ProgramLookup;
 
 static void
 on_looked_up(const SpawnResult *result, void *data)
 {
-	Lookup *lookup = data;
+	ProgramLookup *lookup = data;
 	lookup->output = text_decode(result->out->str, result->out->len, NULL);
 	awaited_child_done(result, &lookup->awaited);
 }
@@ -50,7 +50,7 @@ find_missing(const Doctor *doctor, const json_t *programs)
 	g_autofree char *list = strings_join(programs, "\n");
 	g_autofree char *input = g_strconcat(list, "\n", NULL);
 	Desk desk = { .path = doctor->cli->path, .config = doctor->config };
-	Lookup lookup = { 0 };
+	ProgramLookup lookup = { 0 };
 	shell_run(&desk,
 	    &(ShellCommand){
 	        .command =

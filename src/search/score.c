@@ -22,45 +22,45 @@ typedef struct {
 	guint8 *counts; /* of the paragraph in hand */
 	int last_term, last_position;
 	double closeness[MAX_TERMS]; /* from 0 to 1: to any other term */
-} Reading;
+} Scoring;
 
 static void
 on_title_word(const Word *word, void *data)
 {
-	const Reading *reading = data;
-	int term = query_find(reading->query, word->term);
+	const Scoring *scoring = data;
+	int term = query_find(scoring->query, word->term);
 	if (term >= 0)
-		reading->match->counts[term] += TITLE_COUNT;
+		scoring->match->counts[term] += TITLE_COUNT;
 }
 
 /* Being next to a word that is everywhere is worth little. */
 static void
-note_closeness(Reading *reading, int term, int other, int distance)
+note_closeness(Scoring *scoring, int term, int other, int distance)
 {
-	const Term *terms = reading->query->terms;
+	const Term *terms = scoring->query->terms;
 	double closeness =
 	    fmin(1, terms[other].weight / terms[term].weight) / sqrt(distance);
-	reading->closeness[term] = fmax(reading->closeness[term], closeness);
+	scoring->closeness[term] = fmax(scoring->closeness[term], closeness);
 }
 
 static void
 on_word(const Word *word, void *data)
 {
-	Reading *reading = data;
-	int position = ++reading->match->words;
-	int term = query_find(reading->query, word->term);
+	Scoring *scoring = data;
+	int position = ++scoring->match->words;
+	int term = query_find(scoring->query, word->term);
 	if (term < 0)
 		return;
-	reading->match->counts[term]++;
-	reading->counts[term] += reading->counts[term] < G_MAXUINT8;
-	int distance = position - reading->last_position;
-	if (reading->last_term >= 0 && reading->last_term != term &&
+	scoring->match->counts[term]++;
+	scoring->counts[term] += scoring->counts[term] < G_MAXUINT8;
+	int distance = position - scoring->last_position;
+	if (scoring->last_term >= 0 && scoring->last_term != term &&
 	    distance <= PROXIMITY_REACH) {
-		note_closeness(reading, term, reading->last_term, distance);
-		note_closeness(reading, reading->last_term, term, distance);
+		note_closeness(scoring, term, scoring->last_term, distance);
+		note_closeness(scoring, scoring->last_term, term, distance);
 	}
-	reading->last_term = term;
-	reading->last_position = position;
+	scoring->last_term = term;
+	scoring->last_position = position;
 }
 
 /* counts has a row for each paragraph. */
@@ -104,23 +104,23 @@ match_find(Match *match, const Query *query, Tokenizer *tokenizer, const char *t
     const char *text)
 {
 	*match = (Match){ .best = { text, text, 0 } };
-	Reading reading = { .query = query, .match = match };
-	tokenize(tokenizer, title, strlen(title), on_title_word, &reading);
+	Scoring scoring = { .query = query, .match = match };
+	tokenize(tokenizer, title, strlen(title), on_title_word, &scoring);
 
 	g_autoptr(GArray) paragraphs = chunk_paragraphs(text);
 	g_autofree guint8 *counts = g_malloc0(paragraphs->len * query->count + 1);
 	for (guint i = 0; i < paragraphs->len; i++) {
 		const Paragraph *paragraph = &g_array_index(paragraphs, Paragraph, i);
-		reading.counts = counts + i * query->count;
-		reading.last_term = -1;
+		scoring.counts = counts + i * query->count;
+		scoring.last_term = -1;
 		tokenize(tokenizer, paragraph->start, paragraph->end - paragraph->start,
-		    on_word, &reading);
+		    on_word, &scoring);
 	}
 	find_best(match, query, paragraphs, counts);
 	for (int term = 0; term < query->count; term++) {
 		match->terms += match->counts[term] > 0;
 		match->local += PROXIMITY_WEIGHT * query->terms[term].weight *
-		    reading.closeness[term];
+		    scoring.closeness[term];
 	}
 }
 

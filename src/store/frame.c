@@ -34,7 +34,7 @@ frame_is_empty(const GString *frame)
 }
 
 static void
-add_name(GString *frame, Verb verb, const char *name)
+add_name(GString *frame, FrameVerb verb, const char *name)
 {
 	g_string_append_c(frame, '\t');
 	if (name && verb >= VERB_APPEND && strpbrk(name, "\t\n%"))
@@ -88,7 +88,7 @@ frame_check(const char *bytes, size_t size, guint64 *number)
 }
 
 static const char *
-take_name(char **rest, Verb verb)
+take_name(char **rest, FrameVerb verb)
 {
 	char *name = strsep(rest, "\t");
 	if (name && verb >= VERB_APPEND && strchr(name, '%')) {

@@ -36,11 +36,11 @@ typedef enum {
 	VERB_MOVE = 6,
 	VERB_DISCARD = 7,
 	VERB_CLAIM = 8,
-} Verb;
+} FrameVerb;
 
 /* NULL is written as, and read back as, "". */
 typedef struct {
-	Verb verb;
+	FrameVerb verb;
 	const char *target, *other, *body;
 } Record;
 

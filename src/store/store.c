@@ -278,7 +278,7 @@ store_table(const Store *store)
 }
 
 static void
-add(Store *store, Verb verb, const char *target, const char *other, const char *body)
+add(Store *store, FrameVerb verb, const char *target, const char *other, const char *body)
 {
 	frame_add(open_group(store)->cycle.frame, &(Record){ verb, target, other, body });
 }
@@ -303,7 +303,7 @@ store_delete(Store *store, const char *key)
 }
 
 static void
-stage(Store *store, Verb verb, const char *path, GBytes *bytes, const char *digest)
+stage(Store *store, FrameVerb verb, const char *path, GBytes *bytes, const char *digest)
 {
 	GPtrArray *staged = open_group(store)->cycle.staged;
 	g_autofree char *name =

@@ -65,12 +65,12 @@ typedef struct {
 	bool shared;
 	char *result; /* for the model, if it succeeds */
 	json_t *seen;
-} FileEdit;
+} WorkEdit;
 
 static void
-file_edit_free(void *data)
+work_edit_free(void *data)
 {
-	FileEdit *edit = data;
+	WorkEdit *edit = data;
 	g_clear_pointer(&edit->inner, call_abandon);
 	g_string_free(edit->script, TRUE);
 	g_free(edit->text);
@@ -78,10 +78,10 @@ file_edit_free(void *data)
 	json_decref(edit->seen);
 	g_free(edit);
 }
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(FileEdit, file_edit_free)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(WorkEdit, work_edit_free)
 
 static void
-set_variable(FileEdit *edit, const char *name, const WorkFile *file)
+set_variable(WorkEdit *edit, const char *name, const WorkFile *file)
 {
 	g_autofree char *quoted = g_shell_quote(file->path);
 	g_string_append_printf(edit->script, "%s=%s\n", name, quoted);
@@ -132,7 +132,7 @@ check_seen(const Call *call, const WorkFile *file, GBytes *old, GError **err)
 }
 
 static bool
-plan_write(FileEdit *edit, const WorkFile *file, GError **err)
+plan_write(WorkEdit *edit, const WorkFile *file, GError **err)
 {
 	const Call *call = edit->call;
 	bool creates = field_is(call->args, "command", "create");
@@ -165,7 +165,7 @@ plan_write(FileEdit *edit, const WorkFile *file, GError **err)
 }
 
 static bool
-plan_edit(FileEdit *edit, GError **err)
+plan_edit(WorkEdit *edit, GError **err)
 {
 	const Call *call = edit->call;
 	g_autoptr(WorkFile) file = locate_writable(call, first_path(call), err);
@@ -196,7 +196,7 @@ plan_edit(FileEdit *edit, GError **err)
 static void
 on_written(G_GNUC_UNUSED const Call *inner, const Outcome *outcome, void *data)
 {
-	g_autoptr(FileEdit) edit = data;
+	g_autoptr(WorkEdit) edit = data;
 	edit->inner = NULL;
 	Outcome whole = *outcome;
 	const char *remark = strstr(outcome->text, "\n[");
@@ -213,8 +213,8 @@ on_written(G_GNUC_UNUSED const Call *inner, const Outcome *outcome, void *data)
 bool
 memory_edit_file(Call *call, GError **err)
 {
-	g_autoptr(FileEdit) edit = g_new(FileEdit, 1);
-	*edit = (FileEdit){ .call = call, .script = g_string_new("set -e\n") };
+	g_autoptr(WorkEdit) edit = g_new(WorkEdit, 1);
+	*edit = (WorkEdit){ .call = call, .script = g_string_new("set -e\n") };
 	/* After a crash nothing runs again; the shell's call only reports its doubt. */
 	if (!exec_has_intent(call) && !plan_edit(edit, err))
 		return false;
@@ -229,7 +229,7 @@ memory_edit_file(Call *call, GError **err)
 	Call *inner = edit->inner = call_new(&fields, 0);
 	/* An approved edit has no use for the lock under which it was checked. */
 	g_clear_pointer(&call->lock, path_lock_free);
-	call->abandon = file_edit_free;
+	call->abandon = work_edit_free;
 	call->work = g_steal_pointer(&edit);
 	calls_execute(inner);
 	return true;

@@ -10,6 +10,7 @@
 #include "daemon/memory/unanswered.h"
 #include "daemon/outbox/send.h"
 #include "daemon/run/budget.h"
+#include "daemon/run/cancel.h"
 #include "daemon/run/models.h"
 #include "daemon/run/scheduler.h"
 #include "daemon/sources/verbs.h"
@@ -90,7 +91,7 @@ control_cancel(Desk *desk, const json_t *order)
 	if (field_str(order, "job"))
 		jobs_cancel(desk, field_str(order, "job"));
 	else
-		scheduler_cancel(
+		cancel_threads(
 		    desk, field_str(order, "thread"), field_str(order, "timer"));
 }
 

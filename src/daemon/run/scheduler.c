@@ -5,20 +5,12 @@
 #include "daemon/events/events.h"
 #include "daemon/outbox/send.h"
 #include "daemon/run/budget.h"
+#include "daemon/run/crashes.h"
 #include "daemon/run/models.h"
 #include "daemon/run/run.h"
-#include "daemon/run/subtasks.h"
-#include "daemon/tools/jobs.h"
 #include "state/blockers.h"
-#include "state/verb_answer.h"
 #include "sys/alarm.h"
 #include "sys/fd_limit.h"
-
-/*
- * A thread that was in this many crashes runs alone, and after this many alone it fails.
- */
-#define SUSPICIOUS 2
-#define FATAL_CRASHES 3
 
 /* `run --once` waits for a retry that is this near. */
 #define LINGER (2 * G_TIME_SPAN_SECOND)
@@ -65,9 +57,8 @@ hold_unreadable(Desk *desk, const char *thread, const char *reason)
 	scheduler_place(desk, row);
 }
 
-/* NULL if its transcript cannot be read. Then the owner is told, and the thread waits. */
-static Run *
-open_run(Desk *desk, const char *thread)
+Run *
+scheduler_open_run(Desk *desk, const char *thread)
 {
 	Run *run = scheduler_find(desk, thread);
 	if (run)
@@ -134,7 +125,7 @@ start_next(Desk *desk)
 	g_autoptr(ThreadRow) row = thread_row_load(desk->table, g_queue_peek_head(queue));
 	bool due =
 	    row->state == STATE_QUEUED && !row->not_before && !is_paused(desk, row);
-	if (due && row->suspected >= SUSPICIOUS && scheduler->working)
+	if (due && crashes_suspect(row) && scheduler->working)
 		return false;
 	if (due && !budget_day_allows(desk, !row->interrupted)) {
 		alarm_set_by(scheduler->alarm, budget_next_day(desk));
@@ -144,13 +135,13 @@ start_next(Desk *desk)
 	if (!due)
 		return true;
 
-	Run *run = open_run(desk, row->name);
+	Run *run = scheduler_open_run(desk, row->name);
 	if (!run)
 		return true;
 	scheduler_acquire_worker(run);
 	run->for_owner = for_owner;
 	scheduler->answering += for_owner;
-	scheduler->isolating = row->suspected >= SUSPICIOUS;
+	scheduler->isolating = crashes_suspect(row);
 	run_start(run, row);
 	return true;
 }
@@ -397,13 +388,13 @@ scheduler_verdict(Desk *desk, Hold hold, bool approved)
 		unblock(desk, row);
 		return;
 	}
-	Run *run = open_run(desk, hold.name);
+	Run *run = scheduler_open_run(desk, hold.name);
 	if (run)
 		run_fail(run, "it reached a limit, and was given no more", false);
 }
 
-static GPtrArray *
-select_rows(const Desk *desk, const char *thread, const char *timer)
+GPtrArray *
+scheduler_select(const Desk *desk, const char *thread, const char *timer)
 {
 	GPtrArray *rows = thread_row_list(desk->table, thread ? 0 : ANY_STATE);
 	if (thread && thread_row_exists(desk->table, thread))
@@ -416,45 +407,10 @@ select_rows(const Desk *desk, const char *thread, const char *timer)
 	return rows;
 }
 
-static void cancel_with_subtasks(Desk *desk, const char *thread);
-
-/* A sub-task whose row is gone sends no report of its cancellation. */
-static void
-cancel_background(Desk *desk, const char *thread)
-{
-	g_autoptr(json_t) children = subtasks_drop(desk, thread);
-	for (size_t i = 0; i < json_array_size(children); i++)
-		cancel_with_subtasks(
-		    desk, json_string_value(json_array_get(children, i)));
-	jobs_cancel_thread(desk, thread);
-}
-
-static void
-cancel_with_subtasks(Desk *desk, const char *thread)
-{
-	cancel_background(desk, thread);
-	Run *run = scheduler_is_active(desk, thread) ? open_run(desk, thread) : NULL;
-	if (run)
-		run_cancel(run);
-}
-
-void
-scheduler_cancel(Desk *desk, const char *thread, const char *timer)
-{
-	/* The thread itself may have ended its run, and so have no row. */
-	if (thread) {
-		cancel_with_subtasks(desk, thread);
-		return;
-	}
-	g_autoptr(GPtrArray) rows = select_rows(desk, NULL, timer);
-	for (guint i = 0; i < rows->len; i++)
-		cancel_with_subtasks(desk, ((const ThreadRow *)rows->pdata[i])->name);
-}
-
 void
 scheduler_renew(Desk *desk, const char *thread)
 {
-	Run *run = open_run(desk, thread);
+	Run *run = scheduler_open_run(desk, thread);
 	if (!run)
 		return;
 	if (run->thread->session.prompt)
@@ -464,59 +420,15 @@ scheduler_renew(Desk *desk, const char *thread)
 }
 
 void
-scheduler_stop(Desk *desk, const char *thread)
-{
-	StopTarget target = stop_target(desk->table, thread);
-	if (target == STOP_TARGET_BACKGROUND)
-		cancel_background(desk, thread);
-	Run *run =
-	    target && scheduler_is_active(desk, thread) ? open_run(desk, thread) : NULL;
-	if (run)
-		run_stop(run);
-}
-
-void
 scheduler_retry(Desk *desk, const char *thread, const char *timer)
 {
-	g_autoptr(GPtrArray) rows = select_rows(desk, thread, timer);
+	g_autoptr(GPtrArray) rows = scheduler_select(desk, thread, timer);
 	for (guint i = 0; i < rows->len; i++) {
 		ThreadRow *row = rows->pdata[i];
 		if (row->not_before || row->hold.kind)
 			unblock(desk, row);
 	}
 	scheduler_kick(desk);
-}
-
-/* The threads that a crash left running; an orderly exit leaves none. */
-static GPtrArray *
-abandoned_rows(const Desk *desk)
-{
-	/* Skip those in memory: a cancel, obeyed before this, may be settling a call. */
-	GPtrArray *rows = thread_row_list(desk->table, STATE_BIT(STATE_RUNNING));
-	for (guint i = rows->len; i-- > 0;)
-		if (scheduler_find(desk, ((const ThreadRow *)rows->pdata[i])->name))
-			g_ptr_array_remove_index(rows, i);
-	return rows;
-}
-
-static void
-recover(Desk *desk)
-{
-	g_autoptr(GPtrArray) rows = abandoned_rows(desk);
-	if (rows->len)
-		desk_count(desk, "takeovers", 1);
-	for (guint i = 0; i < rows->len; i++) {
-		ThreadRow *row = rows->pdata[i];
-		row->suspected++;
-		row->crashes += rows->len == 1;
-		row->interrupted = true;
-		thread_row_set(row, STATE_QUEUED, desk_now(desk), "the daemon died");
-		thread_row_save(desk->store, row);
-		Run *run =
-		    row->crashes > FATAL_CRASHES ? open_run(desk, row->name) : NULL;
-		if (run)
-			run_fail(run, "the daemon died each time it ran", true);
-	}
 }
 
 static int
@@ -531,7 +443,7 @@ resume(Desk *desk)
 {
 	Scheduler *scheduler = desk->scheduler;
 	if (!scheduler->recovered)
-		recover(desk);
+		crashes_recover(desk);
 	scheduler->recovered = true;
 	scheduler_release(desk, (Hold){ .kind = HOLD_TRANSCRIPT });
 

@@ -32,19 +32,22 @@ void scheduler_release(Desk *desk, Hold hold);
 /* The owner's answer about a limit of one thread. */
 void scheduler_verdict(Desk *desk, Hold hold, bool approved);
 
-/* For one thread, one timer's threads or, with neither, all. Sub-tasks are cancelled too.
- */
-void scheduler_cancel(Desk *desk, const char *thread, const char *timer);
-void scheduler_retry(Desk *desk, const char *thread, const char *timer);
+/* The rows of one thread, one timer's threads or, with neither, all. */
+GPtrArray *scheduler_select(const Desk *desk, const char *thread, const char *timer);
 
-/* Ends a thread's stop_target(), and withdraws its requests. Its waits and other events
- * stay. */
-void scheduler_stop(Desk *desk, const char *thread);
+/* Ends the back-offs and holds of the threads that scheduler_select() finds. */
+void scheduler_retry(Desk *desk, const char *thread, const char *timer);
 
 /* The rest is for runs. */
 
 /* The thread's Run, if it is in memory. */
 Run *scheduler_find(const Desk *desk, const char *thread);
+
+/*
+ * The same, loaded if need be. NULL if its transcript cannot be read: then the owner is
+ * told, and the thread waits.
+ */
+Run *scheduler_open_run(Desk *desk, const char *thread);
 
 /* Saves a row, and sees to it that it runs when it may. */
 void scheduler_place(Desk *desk, ThreadRow *row);

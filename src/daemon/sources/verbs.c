@@ -1,5 +1,6 @@
 #include "daemon/sources/verbs.h"
 
+#include "daemon/run/cancel.h"
 #include "daemon/run/scheduler.h"
 #include "daemon/sources/intake.h"
 #include "state/verb_answer.h"
@@ -12,7 +13,7 @@ take_effect(Desk *desk, Verb verb, const char *thread)
 		scheduler_renew(desk, thread);
 	if (verb != VERB_STOP)
 		return false;
-	scheduler_stop(desk, thread);
+	cancel_current_work(desk, thread);
 	return intake_drop(desk, thread);
 }
 

@@ -146,7 +146,7 @@ more_tools_offer(const GPtrArray *tools, const json_t *offers)
 typedef struct {
 	const json_t *offer;
 	int score;
-} Match;
+} ScoredOffer;
 
 #define NAMED 1000 /* the score of a tool whose whole name is given */
 
@@ -169,7 +169,7 @@ score_of(const json_t *offer, char **words)
 static int
 best_first(const void *a, const void *b)
 {
-	return ((const Match *)b)->score - ((const Match *)a)->score;
+	return ((const ScoredOffer *)b)->score - ((const ScoredOffer *)a)->score;
 }
 
 static GArray *
@@ -177,10 +177,10 @@ search(const Call *call, const json_t *offers, const char *query)
 {
 	g_autofree char *line = text_line(query, 1000);
 	g_auto(GStrv) words = g_strsplit_set(line, " ,*{}[]\"", -1);
-	GArray *matches = g_array_new(FALSE, FALSE, sizeof(Match));
+	GArray *matches = g_array_new(FALSE, FALSE, sizeof(ScoredOffer));
 	for (size_t i = 0; i < json_array_size(offers); i++) {
 		const json_t *offer = json_array_get(offers, i);
-		Match match = { offer, score_of(offer, words) };
+		ScoredOffer match = { offer, score_of(offer, words) };
 		if (match.score &&
 		    !builtin_find(call->desk->builtins, field_str(offer, "name")))
 			g_array_append_val(matches, match);
@@ -213,7 +213,7 @@ more_tools_describe(Call *call, const json_t *offers)
 		return;
 	}
 	g_autoptr(GArray) matches = search(call, offers, query);
-	const Match *match = (const Match *)matches->data;
+	const ScoredOffer *match = (const ScoredOffer *)matches->data;
 	g_autoptr(GString) out =
 	    g_string_new(matches->len ? "" : "No tool matches; try other words.");
 	guint shown = 0;
