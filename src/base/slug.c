@@ -6,6 +6,7 @@
 
 #define MOST_CHARACTERS 28
 #define MOST_WORDS 3
+#define MOST_IMPORTED_BYTES 48
 #define SCANNED 400
 
 static const char filler[] =
@@ -64,6 +65,20 @@ char *
 slug_of_name(const char *name)
 {
 	return slug(name, false);
+}
+
+char *
+slug_of_import(const char *name)
+{
+	g_auto(GStrv) words = split_words(name, false);
+	g_autoptr(GString) out = g_string_new(NULL);
+	for (char **word = words; *word; word++)
+		if (**word)
+			g_string_append_printf(out, "%s%s", out->len ? "-" : "", *word);
+	const char *end = out->str;
+	while (*end && end - out->str < MOST_IMPORTED_BYTES)
+		end = g_utf8_next_char(end);
+	return out->len ? g_strndup(out->str, end - out->str - (end[-1] == '-')) : NULL;
 }
 
 char *

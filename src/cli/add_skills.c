@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/file.h"
+#include "base/slug.h"
 #include "base/text.h"
 #include "cli/prompt.h"
 #include "cli/ticker.h"
@@ -59,7 +60,7 @@ clone_repository(SkillSource *source, const char *given, GError **err)
 	g_autofree char *stem = g_path_get_basename(url);
 	if (g_str_has_suffix(stem, ".git"))
 		stem[strlen(stem) - strlen(".git")] = '\0';
-	g_autofree char *name = name_from_text(stem, "skill");
+	g_autofree char *name = slug_of_import(stem) ?: g_strdup("skill");
 	g_autofree char *clone = g_build_filename(source->scratch, name, NULL);
 
 	Ticker *ticker = ticker_begin("fetching");

@@ -9,6 +9,7 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "sys/inotify_read.h"
 
 #define CHANGES (IN_CREATE | IN_CLOSE_WRITE | IN_MOVE | IN_DELETE | IN_ATTRIB)
 
@@ -37,8 +38,9 @@ drop(Watches *watches, DeskWatch *watch, size_t index)
 }
 
 static void
-handle(Watches *watches, const struct inotify_event *event)
+handle(const struct inotify_event *event, void *data)
 {
+	Watches *watches = data;
 	if (event->mask & IN_Q_OVERFLOW)
 		watches->callbacks.lost(watches->callbacks.data);
 	if (event->wd == watches->listing && event->len)
@@ -56,30 +58,17 @@ handle(Watches *watches, const struct inotify_event *event)
 	watches->callbacks.changed(watch);
 }
 
-static bool
-read_events(Watches *watches)
-{
-	_Alignas(struct inotify_event) char buffer[16 * KIB];
-	ssize_t size = read(watches->fd, buffer, sizeof buffer);
-	for (ssize_t at = 0; at < size;) {
-		const struct inotify_event *event = (const void *)(buffer + at);
-		handle(watches, event);
-		at += (ssize_t)(sizeof *event + event->len);
-	}
-	return size > 0;
-}
-
 void
 watches_drain(Watches *watches)
 {
-	for (int i = 0; i < MOST_READS && read_events(watches); i++)
+	for (int i = 0; i < MOST_READS && inotify_read(watches->fd, handle, watches); i++)
 		continue;
 }
 
 static gboolean
-on_readable(G_GNUC_UNUSED int fd, G_GNUC_UNUSED GIOCondition condition, void *watches)
+on_readable(int fd, G_GNUC_UNUSED GIOCondition condition, void *watches)
 {
-	read_events(watches);
+	inotify_read(fd, handle, watches);
 	return G_SOURCE_CONTINUE;
 }
 

@@ -8,8 +8,8 @@
 #include "base/error.h"
 #include "base/front.h"
 #include "base/keys.h"
+#include "base/slug.h"
 #include "base/text.h"
-#include "kits/skills.h"
 #include "timers/describe.h"
 #include "timers/timer.h"
 
@@ -111,7 +111,7 @@ set_schedule(Import *import, const ImportedJob *job, json_t *front, GError **err
 static char *
 free_name(const Import *import, const ImportedJob *job, const char *description)
 {
-	g_autofree char *stem = name_from_text(job->name, "job");
+	g_autofree char *stem = slug_of_import(job->name ?: "") ?: g_strdup("job");
 	for (int count = 1;; count++) {
 		g_autofree char *name =
 		    count == 1 ? g_strdup(stem) : g_strdup_printf("%s-%d", stem, count);

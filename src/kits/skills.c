@@ -8,13 +8,13 @@
 #include "base/front.h"
 #include "base/layout.h"
 #include "base/note.h"
+#include "base/slug.h"
 #include "base/text.h"
 
 #define SKILL_FILE "SKILL.md"
 #define DEEPEST 8
 #define LARGEST_SKILL_FILE (8 * MIB)
 #define MOST_SKILL_FILES 2000
-#define LONGEST_NAME 48
 
 typedef struct {
 	Addition *addition;
@@ -22,23 +22,6 @@ typedef struct {
 	GString *shown;
 	size_t found;
 } SkillSearch;
-
-char *
-name_from_text(const char *text, const char *fallback)
-{
-	GString *name = g_string_new(NULL);
-	g_autofree char *valid = g_utf8_make_valid(text ?: "", -1);
-	for (const char *at = valid; *at && name->len < LONGEST_NAME;
-	     at = g_utf8_next_char(at)) {
-		gunichar letter = g_utf8_get_char(at);
-		if (g_unichar_isalnum(letter))
-			g_string_append_unichar(name, g_unichar_tolower(letter));
-		else if (name->len && !g_str_has_suffix(name->str, "-"))
-			g_string_append_c(name, '-');
-	}
-	g_string_truncate(name, name->len - g_str_has_suffix(name->str, "-"));
-	return g_string_free(name->len ? name : g_string_assign(name, fallback), FALSE);
-}
 
 static mode_t
 mode_of(const char *path)
@@ -128,7 +111,7 @@ add_skill(SkillSearch *search, const char *dir, const char *file)
 	}
 	g_autofree char *declared = front_value(text, "name", 200);
 	g_autofree char *folder = g_path_get_basename(dir);
-	g_autofree char *name = name_from_text(declared ?: folder, "skill");
+	g_autofree char *name = slug_of_import(declared ?: folder) ?: g_strdup("skill");
 	g_autofree char *home = g_strconcat(MEMORY_DIR "/skills/", name, NULL);
 	g_autofree char *path = g_build_filename(home, SKILL_FILE, NULL);
 	g_autofree char *recorded = with_origin(search, dir, text);

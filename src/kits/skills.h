@@ -12,6 +12,3 @@
  * to the number that it met.
  */
 char *skills_add(Addition *addition, const char *dir, const char *origin, size_t *found);
-
-/* Text as a file's name: lower-case letters, digits and hyphens; else fallback. */
-char *name_from_text(const char *text, const char *fallback);

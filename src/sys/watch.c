@@ -12,6 +12,7 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "sys/fingerprint.h"
+#include "sys/inotify_read.h"
 
 #define ENTRY_EVENTS (IN_CREATE | IN_CLOSE_WRITE | IN_MOVE | IN_DELETE | IN_ATTRIB)
 
@@ -274,8 +275,9 @@ acquire(const void *box, G_GNUC_UNUSED void *data)
 /* Iterates over copies of the lists, since a subscriber may add or remove others, and
  * itself. */
 static void
-handle(Watch *watch, const struct inotify_event *event)
+handle(const struct inotify_event *event, void *data)
 {
+	Watch *watch = data;
 	g_autoptr(GPtrArray) all = event->mask & IN_Q_OVERFLOW
 	    ? g_ptr_array_copy(watch->subscribers, acquire, NULL)
 	    : NULL;
@@ -293,24 +295,10 @@ handle(Watch *watch, const struct inotify_event *event)
 		notify(watch, interests->pdata[i], event);
 }
 
-static bool
-read_events(Watch *watch)
-{
-	_Alignas(struct inotify_event) char buffer[16384];
-	ssize_t size = read(watch->fd, buffer, sizeof buffer);
-	for (ssize_t at = 0; at < size;) {
-		const struct inotify_event *event =
-		    (const struct inotify_event *)(buffer + at);
-		handle(watch, event);
-		at += (ssize_t)(sizeof *event + event->len);
-	}
-	return size > 0;
-}
-
 static gboolean
-on_readable(G_GNUC_UNUSED int fd, G_GNUC_UNUSED GIOCondition condition, void *watch)
+on_readable(int fd, G_GNUC_UNUSED GIOCondition condition, void *watch)
 {
-	read_events(watch);
+	inotify_read(fd, handle, watch);
 	return G_SOURCE_CONTINUE;
 }
 
@@ -387,7 +375,7 @@ watch_on_polling(Watch *watch, WatchPolling *on_polling, void *data)
 void
 watch_drain(Watch *watch)
 {
-	while (read_events(watch))
+	while (inotify_read(watch->fd, handle, watch))
 		continue;
 	if (watch->poller)
 		poll_subscribers(

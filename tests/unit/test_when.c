@@ -87,6 +87,21 @@ TEST(slug_keeps_the_telling_words)
 	}
 }
 
+TEST(slug_of_an_import_keeps_its_words_whole)
+{
+	static const char *const cases[][2] = {
+		{ " PDF_tools (v2) ", "pdf-tools-v2" },
+		{ "हिन्दी समाचार", "हिन्दी-समाचार" },
+		{ "123456789 123456789 123456789 123456789 1234567 cut",
+		    "123456789-123456789-123456789-123456789-1234567" },
+		{ "../..", "none" },
+	};
+	for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+		g_autofree char *slug = slug_of_import(cases[i][0]);
+		assert_string_equal(slug ?: "none", cases[i][1]);
+	}
+}
+
 int
 main(void)
 {
@@ -94,6 +109,7 @@ main(void)
 		cmocka_unit_test(when_reads_times_as_people_write_them),
 		cmocka_unit_test(when_refuses_what_it_would_have_to_guess),
 		cmocka_unit_test(slug_keeps_the_telling_words),
+		cmocka_unit_test(slug_of_an_import_keeps_its_words_whole),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -198,6 +198,16 @@ events_forward(Desk *desk, const Event *event, const char *why)
 }
 
 void
+events_forward_all(Desk *desk, const char *thread, const char *why)
+{
+	g_autoptr(GPtrArray) rows = events_of(desk, thread, 0);
+	for (guint i = 0; i < rows->len; i++) {
+		Event event = event_from_json(((const Row *)rows->pdata[i])->value);
+		events_forward(desk, &event, why);
+	}
+}
+
+void
 events_open_window(Desk *desk, const char *thread, GTimeSpan batch)
 {
 	g_autofree char *key = id_key("batch/", thread);

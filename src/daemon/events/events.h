@@ -35,6 +35,9 @@ void events_finish(Desk *desk, const Event *event);
  * soon. */
 void events_forward(Desk *desk, const Event *event, const char *why);
 
+/* The same for each event in hand for a thread or, with NULL, for any. */
+void events_forward_all(Desk *desk, const char *thread, const char *why);
+
 /* Opens a thread's batch window; and when it closes, or 0. */
 void events_open_window(Desk *desk, const char *thread, GTimeSpan batch);
 Time events_window(const Desk *desk, const char *thread);

@@ -6,7 +6,6 @@
 #include "daemon/events/events.h"
 #include "daemon/run/scheduler.h"
 #include "daemon/run/subtasks.h"
-#include "state/event_row.h"
 #include "state/spend_row.h"
 
 typedef struct Budget {
@@ -212,16 +211,6 @@ budget_is_day_spent(const Desk *desk)
 	return question != NULL;
 }
 
-static void
-forward_urgent(Desk *desk)
-{
-	g_autoptr(GPtrArray) rows = event_rows(desk->table, NULL, 0);
-	for (guint i = 0; i < rows->len; i++) {
-		Event event = event_from_json(((const Row *)rows->pdata[i])->value);
-		events_forward(desk, &event, "today's budget is spent");
-	}
-}
-
 bool
 budget_day_allows(Desk *desk, bool new_run)
 {
@@ -235,7 +224,7 @@ budget_day_allows(Desk *desk, bool new_run)
 	 * wait. */
 	g_autofree char *question = day_question(desk, new_run, desk->budget->reserved);
 	if (question && ask(desk, (Hold){ .kind = HOLD_DAY }, question))
-		forward_urgent(desk);
+		events_forward_all(desk, NULL, "today's budget is spent");
 	return false;
 }
 

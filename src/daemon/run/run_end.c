@@ -17,22 +17,12 @@
 /* A stall that is over sooner than this is not worth forwarding urgent events for. */
 #define BRIEF (30 * G_TIME_SPAN_SECOND)
 
-static void
-forward_urgent(Run *run, const char *why)
-{
-	g_autoptr(GPtrArray) rows = events_of(run->desk, run->thread->name, 0);
-	for (guint i = 0; i < rows->len; i++) {
-		Event event = event_from_json(((const Row *)rows->pdata[i])->value);
-		events_forward(run->desk, &event, why);
-	}
-}
-
 void
 run_stall(Run *run, State state, const char *reason, Hold hold, Time not_before)
 {
 	Desk *desk = run->desk;
 	if (hold.kind || not_before > desk_now(desk) + BRIEF)
-		forward_urgent(run,
+		events_forward_all(run->desk, run->thread->name,
 		    state == STATE_RETRY_SCHEDULED ? "the model cannot be reached"
 		                                   : "a limit was reached");
 	run_enter(run, state, reason);
@@ -226,7 +216,7 @@ run_fail(Run *run, const char *reason, bool broken)
 	Thread *thread = run->thread;
 	/* A session that fails in compaction is unusable: it was told to stop working. */
 	broken |= thread->session.compacting > 0;
-	forward_urgent(run, "its run failed");
+	events_forward_all(run->desk, run->thread->name, "its run failed");
 	release_events(run, reason);
 	requests_withdraw_thread(desk, thread->name);
 	desk_count(desk, "failures", 1);
