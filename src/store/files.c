@@ -127,6 +127,16 @@ files_is_obstacle(int cause)
 	    cause == ENAMETOOLONG;
 }
 
+/* Has the disk begin on a file, so that the syncs which follow wait for all at once. */
+static void
+start_writeback(void *path, G_GNUC_UNUSED void *value, void *files)
+{
+	autoclose int fd =
+	    openat(((const Files *)files)->root, path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+	if (fd >= 0)
+		sync_file_range(fd, 0, 0, SYNC_FILE_RANGE_WRITE);
+}
+
 bool
 files_sync(const Files *files, GHashTable *paths, GError **err)
 {
@@ -134,6 +144,8 @@ files_sync(const Files *files, GHashTable *paths, GError **err)
 		return files->disk->syncfs(files->root) == 0 ||
 		    fail_errno(err, "sync the desk");
 
+	if (!files->shared && g_hash_table_size(paths) > 2)
+		g_hash_table_foreach(paths, start_writeback, (void *)files);
 	GHashTableIter each;
 	g_hash_table_iter_init(&each, paths);
 	for (void *path; g_hash_table_iter_next(&each, &path, NULL);) {
