@@ -108,7 +108,7 @@ def test_delivery_wakes_the_thread_that_waits_for_its_key(desk, model):
     desk.drop("Tell me when build 7 ends.")
     until(lambda: site.metrics()['threads{state="waiting_event"}'])
     site.hook("ci", {"run": {"id": 7, "result": "green"}})
-    assert until(desk.messages)[0]["thread"] == "main"
+    assert until(lambda: desk.messages("reply"))[0]["thread"] == "main"
     assert "green" in model.requests[1].last
 
 
