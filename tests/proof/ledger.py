@@ -61,7 +61,11 @@ TOKEN = re.compile(r"\bt\d+x?\b")
 
 def answer(request, jobs=JOBS):
     """The model. A `tell` job is an event, which only `send` can answer."""
-    if chats := re.findall(r"JOB chat (t\d+)", request.last):
+    # A search may quote other threads, so only inputs count.
+    inputs = "\n".join(text for role, text in request.turns if role == "input")
+    if chats := [
+        t for t in re.findall(r"JOB chat (t\d+)", request.last) if f"JOB chat {t}" in inputs
+    ]:
         return "done " + " ".join(chats)
     job, step = None, 0
     for role, text in request.turns:
@@ -76,9 +80,9 @@ def answer(request, jobs=JOBS):
         return Call("silent") if step else Call("send", text=f"done {token}")
     if kind == "delegate" and step == 1 and "has completed" not in request.text:
         return Call("silent")
-    if "Your context was cleared" in request.text:
+    if "Your context was cleared" in inputs:
         return f"done {token}"
-    if "about to be cleared" in request.text:
+    if "about to be cleared" in inputs:
         save = memory("create", own_note(token), file_text=f"noted {token}\n")
         return "A summary." if request.results else save
     steps = jobs[kind](token)
@@ -295,7 +299,9 @@ class Ledger:
         in_doubt = 0
         for token, kind in self.jobs.items():
             if kind in ("ping", "pay", "approve", "compact"):
-                unknown = "outcome is unknown" in read(desk / f"spool/threads/{token}.jsonl")
+                lines = read(desk / f"spool/threads/{token}.jsonl").split("\n")
+                # A search's result may quote another thread's.
+                unknown = any("outcome is unknown" in x and ".jsonl:" not in x for x in lines)
                 in_doubt += unknown
                 runs = len(set(keys[token]) if kind == "ping" else keys[token])
                 if runs > 1 or not (runs or unknown):
