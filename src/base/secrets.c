@@ -22,20 +22,26 @@ struct Secrets {
 };
 
 static void
+form_clear(void *form)
+{
+	g_free(((SecretForm *)form)->text);
+}
+
+static void
 add_form(Secrets *secrets, const char *name, const char *text)
 {
 	if (strlen(text) < MIN_REDACTED)
 		return;
-	SecretForm form = { g_string_chunk_insert_const(secrets->strings, text),
-		g_string_chunk_insert_const(secrets->strings, name) };
 	guint at = 0;
 	for (; at < secrets->forms->len; at++) {
 		const char *known = g_array_index(secrets->forms, SecretForm, at).text;
-		if (known == form.text)
+		if (g_str_equal(known, text))
 			return;
 		if (strlen(known) < strlen(text))
 			break;
 	}
+	SecretForm form = { g_strdup(text),
+		g_string_chunk_insert_const(secrets->strings, name) };
 	g_array_insert_val(secrets->forms, at, form);
 }
 
@@ -65,8 +71,8 @@ add_json(Secrets *secrets, const char *name, const char *value)
 	add_form(secrets, name, inner->str);
 }
 
-static const char *
-remember(Secrets *secrets, const char *name, const char *value)
+static void
+add_forms(Secrets *secrets, const char *name, const char *value)
 {
 	/* Blanks pasted around a secret get lost, as in a header: redact it bare too. */
 	g_autofree char *bare = g_strstrip(g_strdup(value));
@@ -76,7 +82,27 @@ remember(Secrets *secrets, const char *name, const char *value)
 	add_form(secrets, name, in_url);
 	add_json(secrets, name, bare);
 	add_base64(secrets, name, bare);
+}
 
+/* Tokens change by the hour, so the older ones, long expired, are not kept. */
+static void
+remember_login(Secrets *secrets, const char *name, const char *text)
+{
+	static const char *const members[] = { "access_token", "previous_token",
+		"refresh_token", "client_secret" };
+	g_autoptr(json_t) login = json_from_text(text, strlen(text), NULL);
+	for (guint i = secrets->forms->len; login && i-- > 0;)
+		if (g_str_equal(g_array_index(secrets->forms, SecretForm, i).name, name))
+			g_array_remove_index(secrets->forms, i);
+	for (size_t i = 0; i < G_N_ELEMENTS(members); i++)
+		if (field_str(login, members[i]))
+			add_forms(secrets, name, field_str(login, members[i]));
+}
+
+static const char *
+remember(Secrets *secrets, const char *name, const char *value)
+{
+	add_forms(secrets, name, value);
 	char *kept = g_string_chunk_insert_const(secrets->strings, value);
 	g_hash_table_insert(
 	    secrets->current, g_string_chunk_insert_const(secrets->strings, name), kept);
@@ -110,7 +136,9 @@ secrets_reload(Secrets *secrets)
 			continue;
 		for (size_t end = strlen(value); end && value[end - 1] == '\n';)
 			value[--end] = '\0';
-		if (*value)
+		if (g_str_has_suffix(names->pdata[i], LOGIN_SUFFIX) && *value == '{')
+			remember_login(secrets, names->pdata[i], value);
+		else if (*value)
 			remember(secrets, names->pdata[i], value);
 	}
 }
@@ -121,8 +149,27 @@ secrets_load(int root)
 	Secrets *secrets = g_new(Secrets, 1);
 	*secrets = (Secrets){ root, g_hash_table_new(g_str_hash, g_str_equal),
 		g_array_new(FALSE, FALSE, sizeof(SecretForm)), g_string_chunk_new(256) };
+	g_array_set_clear_func(secrets->forms, form_clear);
 	secrets_reload(secrets);
 	return secrets;
+}
+
+int
+secrets_root(const Secrets *secrets)
+{
+	return secrets->root;
+}
+
+GPtrArray *
+secrets_logins(int root)
+{
+	GPtrArray *names = file_list(root, "secrets");
+	for (guint i = names->len; i-- > 0;)
+		if (g_str_has_suffix(names->pdata[i], LOGIN_SUFFIX))
+			*strrchr(names->pdata[i], '.') = '\0';
+		else
+			g_ptr_array_remove_index(names, i);
+	return names;
 }
 
 void

@@ -3,10 +3,14 @@
  *
  * A secret is the file secrets/NAME, without its final newline; else the
  * environment variable NAME, which is known from the first time it is asked for.
+ *
+ * secrets/NAME.login is no secret that can be asked for, but its tokens are redacted.
  */
 #pragma once
 
 #include "base/json.h"
+
+#define LOGIN_SUFFIX ".login"
 
 typedef struct Secrets Secrets;
 
@@ -14,6 +18,11 @@ typedef struct Secrets Secrets;
 Secrets *secrets_load(int root);
 void secrets_free(Secrets *secrets);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Secrets, secrets_free)
+
+int secrets_root(const Secrets *secrets);
+
+/* The names of the logins in the desk root. */
+GPtrArray *secrets_logins(int root);
 
 /* Reads secrets/ again. Old values are still redacted. */
 void secrets_reload(Secrets *secrets);

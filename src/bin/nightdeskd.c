@@ -12,6 +12,7 @@ static const Runner runners[] = {
 	{ "import", cmd_import },
 	{ "init", cmd_init },
 	{ "log", cmd_log },
+	{ "login", cmd_login },
 	{ "mcp", cmd_mcp },
 	{ "page", cmd_page },
 	{ "run", cmd_run },

@@ -27,6 +27,8 @@ static const Command commands[] = {
 	    "nightdesk tool shell '{\"command\": \"ls\"}'" },
 	{ "mcp", "[add | remove] ...", "Pin the tools of an MCP server",
 	    "nightdesk mcp add time -- mcp-server-time" },
+	{ "login", "[NAME [URL]]", "Sign in to an MCP server or a tool's host",
+	    "nightdesk login docs https://example.com/mcp" },
 	{ "backup", "FILE | DIR | -", "Save the desk, also while it runs",
 	    "nightdesk backup -R ~/.ssh/id_ed25519.pub /var/backups/" },
 	{ "restore", "FILE [DIR]", "Make a paused desk from a backup",

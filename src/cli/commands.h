@@ -18,4 +18,5 @@ CommandRun cmd_chat_at_terminal;
 
 /* Heavy. */
 CommandRun cmd_add, cmd_import, cmd_doctor, cmd_forget, cmd_hook, cmd_init, cmd_log,
-    cmd_mcp, cmd_page, cmd_run, cmd_search, cmd_serve, cmd_show, cmd_tool, cmd_why;
+    cmd_login, cmd_mcp, cmd_page, cmd_run, cmd_search, cmd_serve, cmd_show, cmd_tool,
+    cmd_why;

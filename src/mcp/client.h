@@ -29,7 +29,8 @@ typedef struct {
 	const char *const *headers;
 	McpSpawn *spawn;
 	void *data;
-	const Secrets *secrets; /* to keep out of errors; outlives the client */
+	Secrets *secrets;  /* to keep out of errors; outlives the client */
+	const char *login; /* whose token goes to url, or NULL; copied */
 } McpServer;
 
 typedef struct {

@@ -8,6 +8,7 @@
 
 #include "base/text.h"
 #include "mcp/link.h"
+#include "sys/login.h"
 #include "sys/sse.h"
 
 /* The client keeps each request's own deadline. */
@@ -18,8 +19,8 @@
 typedef struct {
 	Link link;
 	Http *http;
-	const Secrets *secrets;
-	char *url;
+	Secrets *secrets;
+	char *url, *login;
 	GStrv headers;
 	char *session;
 	GQueue posts;
@@ -34,6 +35,10 @@ typedef struct {
 	bool opens, completes_opening, in_session;
 	GStrv headers;
 	GBytes *body;
+	const char *method;
+	LoginWait *login;
+	Time issued;   /* of the token that it was sent with */
+	bool repeated; /* after a 401 */
 	Transfer *transfer;
 	GString *json;
 	Sse *sse;
@@ -45,6 +50,7 @@ typedef struct {
 } Post;
 
 static void transmit(Post *post, const char *method);
+static LoginReady on_token;
 
 static void
 post_free(void *data)
@@ -53,6 +59,7 @@ post_free(void *data)
 	g_queue_remove(&post->streamable->posts, post);
 	g_queue_remove(&post->streamable->held, post);
 	g_clear_pointer(&post->transfer, http_cancel);
+	g_clear_pointer(&post->login, login_cancel);
 	g_clear_handle_id(&post->pause, g_source_remove);
 	g_clear_pointer(&post->sse, sse_free);
 	g_clear_pointer(&post->body, g_bytes_unref);
@@ -159,27 +166,27 @@ finish_response(Post *post, const HttpResponse *response)
 	curl_easy_getinfo(response->easy, CURLINFO_REDIRECT_URL, &moved);
 	g_autofree char *location =
 	    moved ? secrets_quote(post->streamable->secrets, moved, 300) : NULL;
+	bool wants_login = response->status == 401 && !post->streamable->login &&
+	    http_header(response, "www-authenticate");
 	g_autofree char *why = response->error ? g_strdup(response->error)
 	    : location
 	    ? g_strdup_printf(
 	          "HTTP %ld, a redirect to %s, which is not followed; give that URL if you trust it",
 	          response->status, location)
-	    : g_strdup_printf("HTTP %ld %s%s", response->status,
-	          *said ? "with " : "and no answer", said);
+	    : g_strdup_printf("HTTP %ld %s%s%s", response->status,
+	          *said ? "with " : "and no answer", said,
+	          wants_login
+	              ? "; to sign in, run 'nightdesk login NAME URL' with the server's name and address"
+	              : "");
 	const LinkListener *listener = &post->streamable->link.listener;
 	listener->lost(post->id, failure, why, listener->data);
 	return false;
 }
 
 static void
-on_transfer_done(const HttpResponse *response, void *data)
+post_end(Post *post)
 {
-	Post *post = data;
 	Streamable *streamable = post->streamable;
-	post->transfer = NULL;
-	if (post->id && finish_response(post, response))
-		return;
-
 	if (post->completes_opening) {
 		streamable->holding = false;
 		for (Post *held; (held = g_queue_pop_head(&streamable->held));)
@@ -188,6 +195,27 @@ on_transfer_done(const HttpResponse *response, void *data)
 	post_free(post);
 	if (streamable->closing && g_queue_is_empty(&streamable->posts))
 		streamable->link.listener.closed(streamable->link.listener.data);
+}
+
+static void
+get_token(Post *post, Time refused)
+{
+	const Streamable *streamable = post->streamable;
+	post->login = login_token(streamable->secrets, streamable->login, streamable->url,
+	    refused, on_token, post);
+}
+
+static void
+on_transfer_done(const HttpResponse *response, void *data)
+{
+	Post *post = data;
+	post->transfer = NULL;
+	if (response->status == 401 && post->streamable->login && !post->repeated) {
+		post->repeated = true;
+		get_token(post, post->issued);
+	} else if (!post->id || !finish_response(post, response)) {
+		post_end(post);
+	}
 }
 
 static void
@@ -200,12 +228,18 @@ add_header(GStrvBuilder *headers, const char *name, const char *value)
 	g_strv_builder_add(headers, line);
 }
 
+/* authorization, unless it is NULL, takes the place of any such header of the pin. */
 static void
-transmit(Post *post, const char *method)
+start_transfer(Post *post, const char *authorization)
 {
 	const Streamable *streamable = post->streamable;
 	g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
-	g_strv_builder_addv(builder, (const char **)streamable->headers);
+	for (char **header = streamable->headers; header && *header; header++)
+		if (!authorization ||
+		    g_ascii_strncasecmp(*header, "authorization:", 14) != 0)
+			g_strv_builder_add(builder, *header);
+	if (authorization)
+		g_strv_builder_add(builder, authorization);
 	if (post->headers)
 		g_strv_builder_addv(builder, (const char **)post->headers);
 	add_header(builder, "Accept", "application/json, text/event-stream");
@@ -221,7 +255,7 @@ transmit(Post *post, const char *method)
 	post->transfer = http_start(streamable->http,
 	    &(HttpRequest){
 	        .url = streamable->url,
-	        .method = method,
+	        .method = post->method,
 	        .headers = (const char *const *)headers,
 	        .body = post->body,
 	        .timeout = post->id ? REQUEST_TIMEOUT : NOTIFICATION_TIMEOUT,
@@ -230,6 +264,33 @@ transmit(Post *post, const char *method)
 	        .done = on_transfer_done,
 	        .data = post,
 	    });
+}
+
+static void
+on_token(const LoginToken *token, void *data)
+{
+	Post *post = data;
+	post->login = NULL;
+	post->issued = token->issued;
+	if (token->header) {
+		start_transfer(post, token->header);
+		return;
+	}
+	const LinkListener *listener = &post->streamable->link.listener;
+	if (post->id)
+		listener->lost(post->id, post->body ? LINK_UNSENT : LINK_BROKEN,
+		    token->error, listener->data);
+	post_end(post);
+}
+
+static void
+transmit(Post *post, const char *method)
+{
+	post->method = method;
+	if (post->streamable->login)
+		get_token(post, 0);
+	else
+		start_transfer(post, NULL);
 }
 
 static Post *
@@ -298,6 +359,7 @@ free_link(Link *link)
 	g_strfreev(streamable->headers);
 	g_free(streamable->session);
 	g_free(streamable->url);
+	g_free(streamable->login);
 	g_free(streamable);
 }
 
@@ -310,6 +372,7 @@ link_over_http(const McpServer *server, LinkListener listener)
 		.http = server->http,
 		.secrets = server->secrets,
 		.url = g_strdup(server->url),
+		.login = g_strdup(server->login),
 		.headers = g_strdupv((char **)server->headers),
 	};
 	return &streamable->link;

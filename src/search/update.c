@@ -208,7 +208,9 @@ purge_new_secrets(Index *index, const Secrets *secrets)
 		g_autofree char *path =
 		    g_build_filename("secrets", names->pdata[i], NULL);
 		struct stat status;
-		if (fstatat(index->sources->root, path, &status, 0) == 0)
+		/* A login changes by the hour, and its new token is in no old text. */
+		if (!g_str_has_suffix(path, LOGIN_SUFFIX) &&
+		    fstatat(index->sources->root, path, &status, 0) == 0)
 			g_string_append_printf(
 			    known, " %" G_GINT64_FORMAT, stamp_of(path, &status));
 	}

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "sys/login.h"
 
 #define HTTP_PORT 80
 #define HTTPS_PORT 443
@@ -13,8 +14,17 @@ host_free(void *data)
 	Host *host = data;
 	g_free(host->name);
 	g_free(host->ca);
+	g_free(host->login);
 	g_strfreev(host->headers);
 	g_free(host);
+}
+
+char *
+host_url(const Host *host)
+{
+	bool usual = host->port == (host->plain ? HTTP_PORT : HTTPS_PORT);
+	return g_uri_join(G_URI_FLAGS_NONE, host->plain ? "http" : "https", NULL,
+	    host->name, usual ? -1 : host->port, "", NULL, NULL);
 }
 
 static bool
@@ -51,6 +61,11 @@ add_host(GPtrArray *hosts, const char *typed, const json_t *options, GError **er
 			return fail(err, EX_CONFIG,
 			    "hosts.%s.header: write it as \"Name: value\", on one line",
 			    typed);
+	host->login = g_strdup(field_str(options, "login"));
+	if (host->login && !login_check_name(host->login, err)) {
+		g_prefix_error(err, "hosts.%s.login: ", typed);
+		return false;
+	}
 	return read_address(host, typed, err);
 }
 

@@ -11,7 +11,11 @@ typedef struct {
 	bool plain;    /* the owner wrote http://, so there is no TLS */
 	char *ca;      /* the file to verify it by, as typed; NULL for the system's */
 	GStrv headers; /* "Name: value", where {NAME} stands for a secret */
+	char *login;   /* whose token is added, or NULL */
 } Host;
+
+/* Its scheme, name and any unusual port. */
+char *host_url(const Host *host);
 
 /* Makes parent's hosts: a mapping. A bare name may stand alone, in a list or as a key. */
 void hosts_normalise(json_t *parent);

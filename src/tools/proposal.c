@@ -169,6 +169,10 @@ append_grants(GString *out, const Tool *tool)
 		        host->ca ? ", verified by " : "", host->ca ?: ""));
 		for (char **header = host->headers; *header; header++)
 			add_secrets(secrets, *header, "sent to ", host->name);
+		if (host->login)
+			add_item(secrets,
+			    g_strdup_printf(
+			        "the login %s, sent to %s", host->login, host->name));
 	}
 	const char *name;
 	json_t *value;

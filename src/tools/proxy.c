@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "sys/httpd.h"
+#include "sys/login.h"
 #include "tools/ca_bundle.h"
 #include "tools/credentials.h"
 #include "tools/hosts.h"
@@ -33,7 +34,11 @@ typedef struct {
 	char *url;
 	GString *body;
 	GPtrArray *headers;
-	bool head;
+	char *method;
+	GBytes *content; /* the whole body, or NULL for none */
+	LoginWait *login;
+	Time issued; /* of the token that was sent first, or 0 */
+	bool repeated;
 	Transfer *transfer;
 	Tunnel *tunnel; /* follows the transfer, for CONNECT */
 } ProxyRequest;
@@ -104,10 +109,26 @@ resume(ProxyRequest *request)
 	httpd_wake(proxy->server);
 }
 
+static LoginReady on_token;
+
+static void
+get_token(ProxyRequest *request)
+{
+	request->login = login_token(request->proxy->secrets, request->host->login,
+	    request->url, request->issued, on_token, request);
+}
+
 static void
 on_answered(const HttpResponse *response, void *data)
 {
 	ProxyRequest *request = data;
+	request->transfer = NULL;
+	if (response->status == MHD_HTTP_UNAUTHORIZED && request->host->login &&
+	    !request->repeated) {
+		request->repeated = true;
+		get_token(request);
+		return;
+	}
 	if (response->error)
 		refuse(request, MHD_HTTP_BAD_GATEWAY, response->error);
 	else
@@ -120,7 +141,7 @@ set_options(CURL *easy, void *data)
 {
 	const ProxyRequest *request = data;
 	curl_easy_setopt(easy, CURLOPT_ACCEPT_ENCODING, "");
-	if (request->head)
+	if (g_str_equal(request->method, "HEAD"))
 		curl_easy_setopt(easy, CURLOPT_NOBODY, 1L);
 	if (request->host->ca) {
 		g_autofree char *ca =
@@ -139,6 +160,8 @@ copy_header(void *data, G_GNUC_UNUSED enum MHD_ValueKind kind, const char *name,
 	for (char **ours = request->host->headers; *ours; ours++)
 		if (g_ascii_strncasecmp(*ours, start, strlen(start)) == 0)
 			return MHD_YES;
+	if (request->host->login && g_ascii_strcasecmp(name, "authorization") == 0)
+		return MHD_YES;
 	if (is_forwarded(name) &&
 	    g_regex_match_simple("^[\\w.-]+\\z", name, G_REGEX_RAW, 0)) {
 		g_autofree char *spaced = g_strconcat(start, " ", NULL);
@@ -146,6 +169,40 @@ copy_header(void *data, G_GNUC_UNUSED enum MHD_ValueKind kind, const char *name,
 		    request->headers, http_header_line(spaced, value ? value : ""));
 	}
 	return MHD_YES;
+}
+
+/* authorization is a further header, or NULL. */
+static void
+transmit(ProxyRequest *request, const char *authorization)
+{
+	g_autoptr(GPtrArray) headers = g_ptr_array_new();
+	g_ptr_array_extend(headers, request->headers, NULL, NULL);
+	g_ptr_array_add(headers, (char *)authorization);
+	g_ptr_array_add(headers, NULL);
+	request->transfer = http_start(request->proxy->http,
+	    &(HttpRequest){ .url = request->url,
+	        .method = request->method,
+	        .headers = (const char *const *)headers->pdata,
+	        .body = request->content,
+	        .timeout = request->proxy->tool->timeout,
+	        .limit = MAX_BODY,
+	        .setup = set_options,
+	        .done = on_answered,
+	        .data = request });
+}
+
+static void
+on_token(const LoginToken *token, void *data)
+{
+	ProxyRequest *request = data;
+	request->login = NULL;
+	request->issued = token->issued;
+	if (token->header) {
+		transmit(request, token->header);
+		return;
+	}
+	refuse(request, MHD_HTTP_UNAUTHORIZED, token->error);
+	resume(request);
 }
 
 static enum MHD_Result
@@ -161,21 +218,16 @@ forward(ProxyRequest *request, const char *method)
 			return refuse(request, MHD_HTTP_BAD_GATEWAY, err->message);
 		g_ptr_array_add(request->headers, http_header_line("", line));
 	}
-	g_ptr_array_add(request->headers, NULL);
 
-	request->head = g_str_equal(method, "HEAD");
-	bool bare = !request->body->len && (request->head || g_str_equal(method, "GET"));
+	request->method = g_strdup(method);
+	bool bare = !request->body->len &&
+	    (g_str_equal(method, "HEAD") || g_str_equal(method, "GET"));
 	g_autoptr(GBytes) body = g_string_free_to_bytes(g_steal_pointer(&request->body));
-	request->transfer = http_start(proxy->http,
-	    &(HttpRequest){ .url = request->url,
-	        .method = method,
-	        .headers = (const char *const *)request->headers->pdata,
-	        .body = bare ? NULL : body,
-	        .timeout = proxy->tool->timeout,
-	        .limit = MAX_BODY,
-	        .setup = set_options,
-	        .done = on_answered,
-	        .data = request });
+	request->content = bare ? NULL : g_steal_pointer(&body);
+	if (request->host->login)
+		get_token(request);
+	else
+		transmit(request, NULL);
 	proxy->forwarded = g_list_prepend(proxy->forwarded, request);
 	MHD_suspend_connection(request->connection);
 	return MHD_YES;
@@ -345,6 +397,8 @@ request_free(G_GNUC_UNUSED void *data, G_GNUC_UNUSED struct MHD_Connection *conn
 	if (request->body)
 		g_string_free(request->body, TRUE);
 	g_ptr_array_unref(request->headers);
+	g_bytes_unref(request->content);
+	g_free(request->method);
 	g_free(request->target);
 	g_free(request->url);
 }
@@ -368,6 +422,7 @@ proxy_free(void *data)
 	for (const GList *link = proxy->forwarded; link; link = link->next) {
 		ProxyRequest *request = link->data;
 		g_clear_pointer(&request->transfer, http_cancel);
+		g_clear_pointer(&request->login, login_cancel);
 		g_clear_pointer(&request->tunnel, tunnel_free);
 		MHD_resume_connection(request->connection);
 	}

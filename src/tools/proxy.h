@@ -7,6 +7,9 @@
  * Host header, a redirect is handed back rather than followed, and an answer is
  * read whole, decompressed and redacted before the tool sees any of it.
  *
+ * The token of a host's login is such a secret. After a 401 it is renewed, and the
+ * request sent once more.
+ *
  * A program that speaks HTTPS itself asks for CONNECT, and gets a tunnel to one of the
  * same hosts. Nothing is added to that, and nothing in it is read.
  */

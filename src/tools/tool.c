@@ -40,6 +40,7 @@ static const char schema[] = JSON_TEXT({
 			"additionalProperties": false,
 			"properties": {
 				"header": {"type": "array", "items": {"type": "string"}},
+				"login": {"type": "string"},
 				"ca": {"type": "string"}
 			}
 		}}

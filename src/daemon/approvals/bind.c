@@ -4,6 +4,7 @@
 #include "daemon/approvals/internal.h"
 #include "daemon/tools/authorize.h"
 #include "daemon/tools/calls.h"
+#include "daemon/tools/logins.h"
 
 Request
 requests_draft(const Call *call, const GateVerdict *verdict, const Binding *binding)
@@ -57,7 +58,7 @@ submit(G_GNUC_UNUSED Call *copy, const Binding *binding, void *data)
 		Request draft = requests_draft(call, &verdict, binding);
 		draft.reason = submission->reason;
 		requests_defer(call, &draft);
-	} else {
+	} else if (!logins_hold(call)) {
 		g_autofree char *text = g_strconcat("Not run: ", binding->error, NULL);
 		call_finish(call,
 		    &(Outcome){

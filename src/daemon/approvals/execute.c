@@ -12,6 +12,7 @@
 #include "daemon/approvals/internal.h"
 #include "daemon/tools/authorize.h"
 #include "daemon/tools/calls.h"
+#include "daemon/tools/logins.h"
 
 #define MAX_OLD_PREVIEW (4 * KIB)
 
@@ -55,6 +56,13 @@ on_call_done(G_GNUC_UNUSED const Call *call, const Outcome *outcome, void *data)
 	Execution *execution = data;
 	execution->call = NULL;
 	g_autoptr(Request) request = request_load(execution->desk->table, execution->id);
+	if (outcome->held) {
+		request->stage = STAGE_APPROVED;
+		request->runner = NULL;
+		requests_save(execution->desk, request);
+		execution_end(execution);
+		return;
+	}
 	const char *word = outcome->unknown ? "unknown"
 	    : !outcome->error               ? "ran"
 	    : outcome->ran                  ? "failed"
@@ -194,7 +202,10 @@ static bool
 is_held(Desk *desk, const Request *request)
 {
 	Waiter waiter = request_waiter(request, 0);
-	return history_is_frozen(desk) ||
+	g_autofree char *obstacle = request->stage == STAGE_APPROVED
+	    ? logins_obstacle(desk, request->tool)
+	    : NULL;
+	return obstacle || history_is_frozen(desk) ||
 	    (request->stage != STAGE_EDITED && desk_is_paused(desk, waiter.thread)) ||
 	    !folder_watch_is_unchanged(desk, request);
 }

@@ -176,6 +176,10 @@ on_call_done(const Call *call, const Outcome *outcome, void *data)
 {
 	Run *run = data;
 	run->call = NULL;
+	if (outcome->held && run->stop != STOP_CANCEL) {
+		run_stall(run, STATE_WAITING_APPROVAL, outcome->text, NO_HOLD, 0);
+		return;
+	}
 	if (outcome->deferral.reason) {
 		json_t *fields = json_pack("{ss ss}", "id", call->id, "tool", call->tool);
 		deferral_add_to_json(fields, outcome->deferral);

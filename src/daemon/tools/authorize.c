@@ -5,6 +5,7 @@
 #include "daemon/approvals/requests.h"
 #include "daemon/run/models.h"
 #include "daemon/tools/calls.h"
+#include "daemon/tools/logins.h"
 #include "gate/review.h"
 #include "state/digest_key.h"
 
@@ -156,6 +157,9 @@ on_bound(Call *call, const Binding *binding, G_GNUC_UNUSED void *data)
 void
 authorize_call(Call *call)
 {
+	/* Before anyone is asked, since the preview may need the login too. */
+	if (logins_hold(call))
+		return;
 	GateVerdict verdict = authorize_judge(call, NULL);
 	if (verdict.wants_binding)
 		binding_take(call, on_bound, NULL);

@@ -29,6 +29,8 @@ typedef struct {
 	bool private;      /* text is private, and makes the thread so */
 	bool personal;     /* as in Session */
 	Deferral deferral; /* there is no outcome yet, for this reason */
+	bool held;         /* it did nothing, and waits for the login that text names: see
+	                      logins.h */
 	double cost;       /* USD */
 	json_t *media;     /* from spill_file() */
 	json_t *seen;      /* {path: digest}: files as the model now knows them */

@@ -10,11 +10,13 @@
 #include "daemon/run/outage.h"
 #include "daemon/tools/access.h"
 #include "daemon/tools/jobs.h"
+#include "daemon/tools/logins.h"
 #include "daemon/tools/mcp_call.h"
 #include "daemon/tools/output.h"
 #include "daemon/tools/shell_exec.h"
 #include "daemon/tools/urls.h"
 #include "state/intent_row.h"
+#include "sys/login.h"
 #include "tools/launch.h"
 
 #define MAX_TRIES 3
@@ -33,6 +35,7 @@ typedef struct {
 	Access *access; /* once the call has its lock */
 	gint64 tries;
 	bool idempotent, in_doubt, cancelled;
+	size_t tokens; /* how many of its logins are ready for the next try */
 	char *failure; /* what ended the last try, as a predicate */
 	char *output;  /* by the last try, or NULL */
 
@@ -40,6 +43,7 @@ typedef struct {
 	GList *unsynced;
 	Child *child, *check;
 	McpCall *remote;
+	LoginWait *login;
 	guint retry_timer;
 	SpawnResult *unswept; /* of a program that has ended, during access_sweep() */
 } Exec;
@@ -65,6 +69,7 @@ static void
 stop_waiting(Exec *exec)
 {
 	g_clear_handle_id(&exec->retry_timer, g_source_remove);
+	g_clear_pointer(&exec->login, login_cancel);
 	exec->in_doubt |= exec->remote != NULL;
 	g_clear_pointer(&exec->remote, mcp_call_cancel);
 	if (!exec->unsynced)
@@ -140,6 +145,20 @@ finish(Exec *exec, Outcome outcome)
 	g_autoptr(json_t) seen = json_incref(outcome.seen);
 	g_clear_pointer(&access, access_free);
 	call_finish(call, &outcome);
+}
+
+/*
+ * Tells the owner if a login of the tool has lapsed. If the call may be made again, it
+ * is then held, which ends exec.
+ */
+static bool
+hold_for_login(Exec *exec, bool repeatable)
+{
+	g_autofree char *obstacle = logins_obstacle(exec->call->desk, exec->call->tool);
+	if (!obstacle || !repeatable || exec->cancelled)
+		return false;
+	finish(exec, (Outcome){ .text = obstacle, .error = true, .held = true });
+	return true;
 }
 
 /* The result is our description of the failure, then the last try's output. */
@@ -270,6 +289,10 @@ on_ran(const SpawnResult *result, void *data)
 {
 	Exec *exec = data;
 	exec->child = NULL;
+	if (hold_for_login(exec,
+	        result->error && result->end == SPAWN_EXITED && !exec->in_doubt &&
+	            (exec->idempotent || exec->tool->risk == RISK_READ)))
+		return;
 	if (!result->error) {
 		finish_with_output(exec, result, "");
 		return;
@@ -354,6 +377,8 @@ on_answered(const Outcome *answer, void *data)
 		finish_unknown(exec);
 		return;
 	}
+	if (!answer->ran && hold_for_login(exec, true))
+		return;
 	g_autofree char *kept = spill_text(desk, text, is_private(exec));
 	Outcome outcome = *answer;
 	outcome.text = kept;
@@ -403,12 +428,47 @@ on_intent_durable(void *data)
 }
 
 static void
+on_token(const LoginToken *token, void *data)
+{
+	Exec *exec = data;
+	exec->login = NULL;
+	if (token->header) {
+		exec->tokens++;
+		advance(exec);
+	} else if (!hold_for_login(exec, !exec->in_doubt)) {
+		g_autofree char *failure =
+		    g_strconcat("could not start: ", token->error, NULL);
+		set_failure(exec, failure, NULL);
+		exec->tries++;
+		retry_later(exec);
+	}
+}
+
+/* Logins are renewed before a try, so that one that has lapsed leaves nothing half done.
+ */
+static bool
+await_token(Exec *exec)
+{
+	Secrets *secrets = exec->call->desk->secrets;
+	g_autoptr(json_t) logins = logins_of(secrets, exec->tool);
+	const json_t *next = json_array_get(logins, exec->tokens);
+	if (next)
+		exec->login = login_token(secrets, field_str(next, "name"),
+		    field_str(next, "url"), 0, on_token, exec);
+	else
+		exec->tokens = 0;
+	return next != NULL;
+}
+
+static void
 start_try(Exec *exec)
 {
 	if (exec->cancelled || !exec->tool || exec->tries >= MAX_TRIES) {
 		finish_failed(exec, " It did not take effect.");
 		return;
 	}
+	if (await_token(exec))
+		return;
 	exec->tries++;
 	save_intent(exec, true);
 	g_queue_push_tail(&exec->executor->unsynced, exec);

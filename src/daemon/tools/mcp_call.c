@@ -4,6 +4,7 @@
 
 #include "base/schema.h"
 #include "base/workdir.h"
+#include "daemon/tools/logins.h"
 #include "daemon/tools/output.h"
 #include "mcp/content.h"
 #include "mcp/pin.h"
@@ -85,9 +86,12 @@ mcp_peer_new(Tool *tool, Secrets *secrets, Http *http, GError **err)
 		headers[i] = http_header_line("", line);
 	}
 
+	g_autoptr(json_t) logins = url ? logins_of(secrets, tool) : NULL;
+	const char *name = field_str(tool->mcp, "server");
+	bool signed_in = field_is(json_array_get(logins, 0), "name", name);
 	McpPeer *peer = g_new(McpPeer, 1);
 	McpServer server = { http, url, (const char *const *)headers, spawn_server, peer,
-		secrets };
+		secrets, signed_in ? name : NULL };
 	*peer = (McpPeer){ mcp_client_new(&server), tool_ref(tool), secrets, http, NULL,
 		false };
 	return peer;
@@ -178,6 +182,7 @@ server_for(const Call *call, Tool *tool, GError **err)
 	Desk *desk = call->desk;
 	Mcp *mcp = desk->mcp;
 	g_autoptr(json_t) identity = pin_server(tool->front);
+	json_object_set_new(identity, "logins", logins_of(desk->secrets, tool));
 	if (tool_needs_sandbox(tool))
 		json_object_set_new(identity, "view", view_identity(call));
 	for (guint i = 0; i < mcp->servers->len; i++) {
