@@ -142,7 +142,7 @@ finish(Exec *exec, Outcome outcome)
 	if (access)
 		access_label(access, &outcome, 0);
 	exec_free(exec);
-	g_autoptr(json_t) seen = json_incref(outcome.seen);
+	G_GNUC_UNUSED g_autoptr(json_t) seen = json_incref(outcome.seen);
 	g_clear_pointer(&access, access_free);
 	call_finish(call, &outcome);
 }
