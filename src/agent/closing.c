@@ -81,7 +81,8 @@ closing_nudge(const Thread *thread)
 		return text
 		    ? NULL
 		    : "[nightdesk] You gave no answer. Reply to the message now, in words.";
-	if (thread->settings->parent || thread->settings->review)
+	/* A sub-task's text is for its parent, unless a reminder has woken it. */
+	if ((thread->settings->parent && !run->debt) || thread->settings->review)
 		return NULL;
 	return if_new(run, text) || (run->debt == DEBT_REMINDER && !run->spoke)
 	    ? "[nightdesk] Nobody has read that. Call `send` with what the owner should be told, or else `silent`."

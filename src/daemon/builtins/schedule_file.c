@@ -6,6 +6,7 @@
 #include "base/embeds.h"
 #include "base/keys.h"
 #include "daemon/builtins/schedule.h"
+#include "daemon/run/subtasks.h"
 #include "daemon/timers/wake_quota.h"
 #include "daemon/tools/urls.h"
 #include "state/timer_text.h"
@@ -93,8 +94,9 @@ GBytes *
 timer_change_render(const TimerChange *change, const Call *call, const char *name)
 {
 	const json_t *old = change->old ? change->old->fields : NULL;
-	bool asked_for =
-	    call->debt || call->approval || (old && !field_is(old, "kind", "event"));
+	bool asked_for = call->debt || call->approval ||
+	    subtasks_is_owed(call->desk->table, call->thread, call->settings) ||
+	    (old && !field_is(old, "kind", "event"));
 	g_autoptr(json_t) fields = json_copy(change->fields);
 	field_set_str(fields, "by", "agent");
 	field_set_str(fields, "kind", asked_for ? NULL : "event");

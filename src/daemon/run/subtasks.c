@@ -30,6 +30,17 @@ subtasks_add(const Call *call, const char *child)
 	shared_spend_put(desk->store, root, spend);
 }
 
+bool
+subtasks_is_owed(const Table *table, const char *thread, const ThreadSettings *settings)
+{
+	g_autoptr(json_t) stored =
+	    settings->parent ? subtask_row_get(table, settings->parent, thread) : NULL;
+	if (!stored)
+		return false;
+	SubtaskRow row = subtask_row_from_json(stored);
+	return row.debt || subtasks_is_owed(table, settings->parent, &row.settings);
+}
+
 static bool
 is_complete(const json_t *rows, const char *group)
 {

@@ -15,6 +15,10 @@ const char *subtasks_root(const char *thread, const ThreadSettings *settings);
 /* Records that a call has started child. */
 void subtasks_add(const Call *call, const char *child);
 
+/* Whether thread is a sub-task, at any depth, of a run that owed the owner something. */
+bool subtasks_is_owed(
+    const Table *table, const char *thread, const ThreadSettings *settings);
+
 /* A run has ended in this state: reports to its parent, and takes its own sub-tasks'
  * reports. */
 void subtasks_run_ended(
