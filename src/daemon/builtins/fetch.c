@@ -141,8 +141,8 @@ static void
 show_with_file(FetchCall *fetch, const char *text)
 {
 	g_autoptr(json_t) media = json_array();
-	g_autofree char *line =
-	    spill_file(fetch->call->desk, fetch->name, fetch->body, media, false);
+	g_autofree char *line = spill_file(
+	    fetch->call->desk, fetch->name, fetch->body, media, fetch->call->private);
 	g_autofree char *both = g_strconcat(line, text ? "\n" : NULL, text, NULL);
 	show(fetch, both, media);
 }

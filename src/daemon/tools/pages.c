@@ -2,8 +2,10 @@
 
 #include <string.h>
 
+#include "base/file.h"
 #include "base/layout.h"
 #include "base/text.h"
+#include "base/workdir.h"
 #include "daemon/events/spill.h"
 #include "daemon/tools/urls.h"
 #include "extract/extract.h"
@@ -59,8 +61,12 @@ pages_new_name(const Call *call, GBytes *body)
 static char *
 read_kept(Desk *desk, const Thread *thread, const char *name)
 {
-	const char *file = strrchr(seen_under(thread, FILE_OF, name) ?: "", '/');
-	g_autofree char *path = file ? g_strconcat(KEPT_DIR, file, NULL) : NULL;
+	const char *absolute = seen_under(thread, FILE_OF, name) ?: "";
+	g_autofree char *work = workdir_root(desk->path);
+	const char *file = strrchr(absolute, '/');
+	g_autofree char *hidden = g_build_filename(work, WORK_PRIVATE, NULL);
+	const char *dir = path_within(absolute, hidden) ? PRIVATE_KEPT_DIR : KEPT_DIR;
+	g_autofree char *path = file ? g_strconcat(dir, file, NULL) : NULL;
 	g_autoptr(GBytes) bytes =
 	    path ? store_read(desk->store, path, 2 * EXTRACT_LIMIT, NULL) : NULL;
 	g_autofree char *text = bytes ? text_decode_bytes(bytes, NULL) : NULL;
@@ -128,7 +134,7 @@ pages_show(const Call *call, const char *name, const char *text, json_t *seen)
 	if (strlen(text) <= PART_BYTES && !strstr(text, LINKS_HEADING) &&
 	    field_int(call->args, "part") <= 1)
 		return g_strdup(text);
-	g_autofree char *path = spill_whole(call->desk, text, false);
+	g_autofree char *path = spill_whole(call->desk, text, call->private);
 	g_autofree char *url = url_digest(call), *page_key = urls_page_key(text);
 	g_autofree char *file_key = g_strconcat(FILE_OF, name, NULL),
 	                *name_key = g_strconcat(NAME_OF, url, NULL);
