@@ -32,6 +32,7 @@ typedef struct {
 	PathLock *lock; /* on the common area of work/, which it may write */
 	Child *child;
 	char *output;
+	bool private; /* its when: can read private notes */
 	Look *look;
 	Time slot;
 	GError *problem; /* why there is no child */
@@ -134,8 +135,8 @@ on_looked(const Findings *findings, void *data)
 		                               : FATE_UNCHANGED;
 		bool fired = !check->first_look &&
 		    conclude(check,
-		        &(WhenResult){
-		            check->asked, obstacle, output, 0, errors, findings->links });
+		        &(WhenResult){ check->asked, obstacle, output, 0, errors,
+		            findings->links, check->private && check->output });
 		look_commit(check->look, fired);
 		watched_clear_new(check->checks->desk, check->name);
 	}
@@ -169,7 +170,7 @@ on_checked(const SpawnResult *result, void *data)
 		}
 		conclude(check,
 		    &(WhenResult){ check->asked, obstacle, check->output, result->status,
-		        errors, NULL });
+		        errors, NULL, check->private && check->output });
 	}
 	end_check(check);
 }
@@ -191,6 +192,7 @@ run_check(void *data)
 	Check *check = data;
 	Desk *desk = check->checks->desk;
 	const char *command = field_str(check->fields, "when");
+	check->private = when_reads_private_notes(desk, command);
 	if (!when_names_tool(command)) {
 		check->child =
 		    shell_start(desk, command, CHECK_TIMEOUT, on_checked, check);

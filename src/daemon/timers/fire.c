@@ -147,7 +147,7 @@ fire(Desk *desk, TimerRow *timer_row, const json_t *fields, Slots *slot, bool by
 		.data = when ? when->output : NULL,
 		.links = when ? when->links : NULL,
 		.tainted = field_is(fields, "review", "tainted"),
-		.private = timer_is_stub(fields),
+		.private = timer_is_stub(fields) || (when && when->private),
 		.personal = field_bool(fields, "personal"),
 		.urls = urls,
 		.own = timer_is_agents(fields),

@@ -17,6 +17,7 @@ typedef struct {
 	int status;
 	const char *errors; /* the end of its stderr, or why a source was not read */
 	json_t *links;      /* in output, or NULL */
+	bool private;       /* output may quote private notes */
 } WhenResult;
 
 /*

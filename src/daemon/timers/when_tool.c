@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "daemon/tools/access.h"
 #include "tools/launch.h"
 
 #define FORM "^" TOOLS_DIR "/([\\w-]+)/(\\w[\\w.-]*)(?:\\s+|$)"
@@ -11,6 +12,16 @@ bool
 when_names_tool(const char *command)
 {
 	return g_regex_match_simple(FORM, command, 0, 0);
+}
+
+bool
+when_reads_private_notes(const Desk *desk, const char *command)
+{
+	g_auto(GStrv) parts = g_regex_split_simple(FORM, command, 0, 0);
+	g_autoptr(Tool) tool = when_names_tool(command)
+	    ? tool_load(desk->path, parts[1], NULL)
+	    : shell_tool(desk);
+	return tool && access_reads_private_notes(tool);
 }
 
 Child *

@@ -11,6 +11,9 @@
 
 bool when_names_tool(const char *command);
 
+/* Whether a when: of either form can read private notes. */
+bool when_reads_private_notes(const Desk *desk, const char *command);
+
 /* key is the same whenever one slot is checked. NULL if the program cannot be started. */
 Child *when_tool_start(Desk *desk, const char *command, const char *key, SpawnDone *done,
     void *data, GError **err);

@@ -106,13 +106,16 @@ access_view(const Call *call, const Tool *tool)
 		.private = call->private };
 }
 
-static bool
-lists_private_notes(const char *desk, char **paths)
+bool
+access_reads_private_notes(const Tool *tool)
 {
+	if (!*tool->read)
+		return false;
+	const char *desk = tool->desk;
 	g_autofree char *notes = sandbox_resolve(desk, PRIVATE_DIR),
 	                *memory = sandbox_resolve(desk, MEMORY_DIR);
-	for (; notes && *paths; paths++) {
-		g_autofree char *real = sandbox_resolve(desk, *paths);
+	for (char **path = tool->read; notes && *path; path++) {
+		g_autofree char *real = sandbox_resolve(desk, *path);
 		if (real && (path_within(real, notes) || g_strcmp0(real, memory) == 0))
 			return true;
 	}
@@ -140,7 +143,7 @@ prepare(Access *access, const Call *call, const Tool *tool, GError **err)
 	if (access->shell && outside && !find_projects(access, call, err))
 		return false;
 	bool private = outside &&
-	    ((*tool->read && lists_private_notes(tool->desk, tool->read)) ||
+	    (access_reads_private_notes(tool) ||
 	        (!call->private && private_files_used_by(call)));
 	outside |= access->shell && shell_is_networked(call->args);
 	if (!(access->use = folder_use_new(call, outside, private, err)))

@@ -15,6 +15,9 @@ void access_lock(Call *call, const Tool *tool);
 /* What the tool's programs see of work/. It borrows from the call. */
 WorkView access_view(const Call *call, const Tool *tool);
 
+/* Whether the paths that the tool may read include private notes. */
+bool access_reads_private_notes(const Tool *tool);
+
 typedef struct Access Access;
 typedef void AccessDone(void *data);
 
