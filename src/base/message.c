@@ -30,6 +30,7 @@ message_render(const Message *message, GTimeZone *zone)
 	    message->private ? json_true() : NULL, "did", message->did, "saw",
 	    message->saw, "to", message->to);
 	field_set_str(fields, "format", message->markdown ? "markdown" : NULL);
+	field_set_flag(fields, "personal", message->personal);
 	field_set_flag(fields, "service", message->service);
 	field_set_array(fields, "files", message->files);
 	return note_render(fields, message->text);
@@ -49,6 +50,7 @@ message_from_note(const Note *note)
 		.priority = priority_from_name(field_str(fields, "priority")),
 		.tainted = field_is(fields, "trust", "external"),
 		.private = field_bool(fields, "private"),
+		.personal = field_bool(fields, "personal"),
 		.markdown = field_is(fields, "format", "markdown"),
 		.service = field_bool(fields, "service"),
 		.files = json_object_get(fields, "files"),

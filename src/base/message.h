@@ -30,6 +30,7 @@ typedef struct {
 	Priority priority;
 	bool tainted;
 	bool private;  /* it may quote a private note, so its words stay out of git */
+	bool personal; /* as in Event */
 	bool timed;    /* the owner asked to get it now; not in its file */
 	bool markdown; /* text is the model's, and may be rendered; else it stays literal
 	                */

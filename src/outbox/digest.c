@@ -16,6 +16,7 @@ digest_add(Digest *digest, const Message *message, GTimeZone *zone)
 	digest->count++;
 	digest->tainted |= message->tainted;
 	digest->private |= message->private;
+	digest->personal |= message->personal;
 	digest->literal |= !message->markdown || json_array_size(message->saw);
 
 	json_t *entry = json_object_get(digest->entries, message->text);

@@ -9,7 +9,7 @@
 typedef struct {
 	json_t *entries; /* {text: {heading, count, did}}, in order */
 	size_t count, size;
-	bool tainted, private;
+	bool tainted, private, personal;
 	bool literal; /* some of it is not the model's Markdown */
 } Digest;
 

@@ -27,10 +27,15 @@ entry_of(const Desk *desk, const Message *message)
 	bool question = request && request->kind == REQUEST_QUESTION;
 	g_autofree char *text =
 	    text_clip(question ? request->why : message->text, MAX_TEXT, NULL);
-	return with_labels(json_pack("{ss sI ss* ss ss*}", "id", message->id, "at",
-	                       (json_int_t)message->time, "thread", message->thread,
-	                       "text", text, "request", question ? request->id : NULL),
-	    message->tainted, message->private || (request && request->private));
+	json_t *entry =
+	    with_labels(json_pack("{ss sI ss* ss ss*}", "id", message->id, "at",
+	                    (json_int_t)message->time, "thread", message->thread, "text",
+	                    text, "request", question ? request->id : NULL),
+	        message->tainted, message->private || (request && request->private));
+	field_set_flag(entry, "personal", message->personal);
+	for (size_t i = 0; question && i < json_array_size(request->waiters); i++)
+		field_set_flag(entry, "personal", request_waiter(request, i).personal);
+	return entry;
 }
 
 static char *

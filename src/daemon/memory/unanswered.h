@@ -14,7 +14,8 @@ void unanswered_add(Desk *desk, const Message *message);
 
 /*
  * Removes and returns those that were sent until then, oldest first, as
- * {id, at, thread, text, request, tainted, private}. A closed question is left out.
+ * {id, at, thread, text, request, tainted, private, personal}. A closed question is left
+ * out.
  */
 json_t *unanswered_take(Desk *desk, Time until);
 

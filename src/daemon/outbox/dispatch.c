@@ -221,6 +221,7 @@ send_digest(Desk *desk, Digest *digest, GPtrArray *members)
 		        .markdown = !digest->literal,
 		        .tainted = digest->tainted,
 		        .private = digest->private,
+		        .personal = digest->personal,
 		        .time = desk_now(desk) },
 		    NULL, false);
 	}

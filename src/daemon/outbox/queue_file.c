@@ -22,6 +22,7 @@ static const char schema[] = JSON_TEXT({
 		"request": {"type": "string"},
 		"trust": {"enum": ["external", "owner"]},
 		"private": {"type": "boolean"},
+		"personal": {"type": "boolean"},
 		"did": {"type": "array", "items": {"type": "string"}},
 		"saw": {"type": "array", "items": {"type": "string"}},
 		"to": {"type": "array", "items": {"type": "string"}},

@@ -209,6 +209,8 @@ show_answerable(Briefing *briefing, const Event *events, size_t count)
 		g_string_prepend(out, one->str);
 		field_set_flag(briefing->input, "tainted", labels.tainted);
 		field_set_flag(briefing->input, "private", labels.private);
+		field_set_flag(
+		    briefing->input, "personal", field_bool(entry, "personal"));
 		strings_add(shown, id);
 		if (question)
 			strings_add(questions, question);

@@ -14,6 +14,7 @@ run_send_message(Desk *desk, const Thread *thread, const Message *words)
 	message.kind = thread->run.answering ? MESSAGE_REPLY : MESSAGE_UPDATE;
 	message.tainted = thread->session.tainted;
 	message.private = thread->session.private;
+	message.personal = thread->session.personal;
 	message.saw = saw;
 	message.did = did;
 	message.markdown = true;
