@@ -3,6 +3,9 @@
 #include "base/file.h"
 #include "base/workdir.h"
 
+/* For one directory. Each takes three of the 9,000 arguments that bwrap allows. */
+#define MOST_LINKS 500
+
 static void
 add_option(GPtrArray *argv, const char *option, const char *first, const char *second)
 {
@@ -27,6 +30,27 @@ bind_folder(GPtrArray *argv, const char *work, const WorkView *view)
 	add_option(argv, view->read_only ? "--ro-bind-try" : "--bind", real, real);
 	if (view->access == WORK_FOLDER && !g_str_equal(path, real))
 		add_option(argv, "--symlink", real, path);
+}
+
+/* Links private/PART/NAME to PART/NAME, for each entry but own and the managed parts. */
+static void
+link_entries(GPtrArray *argv, const char *work, const char *part, const char *own)
+{
+	g_autofree char *path = g_build_filename(work, part, NULL);
+	g_autoptr(GDir) dir = g_dir_open(path, 0, NULL);
+	const char *name;
+	for (int count = 0; dir && count < MOST_LINKS && (name = g_dir_read_name(dir));) {
+		if (*part ? g_str_equal(name, own) : workdir_is_managed(name))
+			continue;
+		g_autofree char *target = g_build_filename(path, name, NULL),
+		                *link = g_build_filename(
+		                    work, WORK_PRIVATE, part, name, NULL);
+		/* Another private folder's link would lead back to this one. */
+		if (*part && g_file_test(target, G_FILE_TEST_IS_SYMLINK))
+			continue;
+		add_option(argv, "--symlink", target, link);
+		count++;
+	}
 }
 
 /* work/ itself is mounted already. */
@@ -60,6 +84,13 @@ bind_parts(GPtrArray *argv, const char *work, const WorkView *view)
 	}
 	if (view->folder)
 		bind_folder(argv, work, view);
+	/* A private folder's ".." is in private/, and must lead to the same files as
+	 * before. */
+	if (view->access == WORK_SHARED && view->folder &&
+	    workdir_is_private(work, view->folder)) {
+		link_entries(argv, work, "", view->folder);
+		link_entries(argv, work, WORK_THREADS, view->folder);
+	}
 	add_option(argv, "--remount-ro", private, NULL);
 }
 
