@@ -53,6 +53,11 @@ __wrap_spawn_stop(G_GNUC_UNUSED Child *child)
 Transfer *
 __wrap_http_start(Http *http, const HttpRequest *request)
 {
+	/* A tunnel only connects, and sends nothing of ours. */
+	if (!request->headers && !request->body) {
+		g_assert_cmpstr(request->url, ==, "http://api.example:443/");
+		return NULL;
+	}
 	const char *origin = "https://api.example:443";
 	g_assert_true(g_str_has_prefix(request->url, origin));
 	g_assert_true(strchr("/?", request->url[strlen(origin)]));
