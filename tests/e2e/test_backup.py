@@ -221,6 +221,16 @@ def test_restore_overwrites_nothing_and_leaves_nothing_of_a_bad_backup(desk, cop
     assert list(copy.path.iterdir()) == []
 
 
+def test_a_restore_that_cannot_pause_the_desk_leaves_nothing(desk, copy):
+    desk.run()
+    desk.cli("backup", desk.home / "backup")
+    copy.env |= {"LD_PRELOAD": str(BUILD / "preload/faults.so"), "FAULT_LOG": os.devnull}
+    copy.env |= {"FAULT": "EIO", "FAULT_FROM": "fdatasync ", "FAULT_AT": "1"}
+    said = copy.cli("restore", desk.home / "backup", status=74).stderr
+    assert "was not restored" in said and "Input/output error" in said
+    assert list(copy.path.iterdir()) == []
+
+
 def mirror_of(desk):
     mirror = desk.home / "mirror.git"
     desk.git("init", "--bare", mirror)

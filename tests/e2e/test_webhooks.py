@@ -1,6 +1,7 @@
 import base64
 import hmac
 import json
+import os
 import socket
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -8,7 +9,7 @@ from urllib.parse import urlencode
 
 import pytest
 from gated import published
-from harness import until
+from harness import BUILD, PATIENCE, until
 from scripted import Call
 
 from web import SECRET, Site, free_port, mac
@@ -100,6 +101,16 @@ def test_acknowledged_deliveries_outlast_a_kill(desk, model):
     assert sorted(event["id"] for event in events(desk, "ci:builds")) == sorted(
         f"ci:{n}" for n in range(40)
     )
+
+
+def test_a_delivery_that_the_disk_fails_to_keep_is_not_acknowledged(desk):
+    desk.run()
+    desk.env |= {"LD_PRELOAD": str(BUILD / "preload/faults.so"), "FAULT_LOG": os.devnull}
+    desk.env |= {"FAULT": "EIO", "FAULT_FROM": "spool/stage/", "FAULT_AT": "1"}
+    site = listening(desk, ci={})
+    assert site.hook("ci", {"log": "x" * 100_000}).status == 503
+    assert desk.daemon.wait(PATIENCE) == 74
+    desk.kill()
 
 
 def test_delivery_wakes_the_thread_that_waits_for_its_key(desk, model):

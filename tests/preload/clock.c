@@ -1,6 +1,7 @@
 /*
  * clock.c - preloaded by tests, to move the wall clock by $CLOCK_OFFSET microseconds.
  * To set the clock of a running program, that may be "@LINK": a symlink to the number.
+ * $CLOCK_ELAPSED does the same for the monotonic clock, on which timeouts run.
  */
 #include <stdlib.h>
 #include <sys/syscall.h>
@@ -10,9 +11,9 @@
 #include <unistd.h>
 
 static void
-shift(struct timespec *when, int sign)
+shift(struct timespec *when, const char *variable, int sign)
 {
-	const char *offset = getenv("CLOCK_OFFSET");
+	const char *offset = getenv(variable);
 	char target[32] = "";
 	if (offset && *offset == '@')
 		offset =
@@ -28,7 +29,9 @@ clock_gettime(clockid_t clock, struct timespec *now)
 {
 	int result = (int)syscall(SYS_clock_gettime, clock, now);
 	if (clock == CLOCK_REALTIME)
-		shift(now, 1);
+		shift(now, "CLOCK_OFFSET", 1);
+	if (clock == CLOCK_MONOTONIC)
+		shift(now, "CLOCK_ELAPSED", 1);
 	return result;
 }
 
@@ -47,6 +50,6 @@ timerfd_settime(
 {
 	struct itimerspec real = *setting;
 	if (flags & TFD_TIMER_ABSTIME)
-		shift(&real.it_value, -1);
+		shift(&real.it_value, "CLOCK_OFFSET", -1);
 	return (int)syscall(SYS_timerfd_settime, fd, flags, &real, old);
 }
