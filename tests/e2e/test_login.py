@@ -310,3 +310,18 @@ def test_a_wrong_address_is_explained_and_nothing_is_stored(desk, service):
     service.resource += "/other"
     assert "another server" in desk.cli("login", "acme", f"{service.url}/mcp", status=76).stderr
     assert desk.json("login") == []
+
+
+def test_a_call_that_is_cancelled_during_a_renewal_never_runs(desk, model, service):
+    sign_in(desk, "acme")
+    expire(desk)
+    service.answer.clear()
+    model.say(Reply(Call("api")), Reply(Call("api")), Reply("Done."))
+    desk.start()
+    desk.drop("Look.")
+    until(lambda: renewals(service))
+    desk.cli("cancel", "main")
+    service.answer.set()
+
+    assert desk.cli("send", "--wait", "Look now.").stdout == "Done.\n"
+    assert service.seen == ["note=1"]

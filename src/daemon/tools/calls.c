@@ -242,9 +242,11 @@ void
 calls_cancel(Call *call)
 {
 	Executor *executor = call->desk->calls->executor;
-	if (!exec_is_running(executor, call) && call->abandon)
+	/* Until its first try has an intent, a call in the executor only waits. */
+	bool started = exec_has_intent(call);
+	if (call->abandon && !(started && exec_is_running(executor, call)))
 		call->abandon(call->work);
-	if (exec_has_intent(call)) {
+	if (started) {
 		g_autoptr(Tool) tool = calls_tool(call);
 		exec_cancel(executor, call, tool);
 	} else {
