@@ -192,3 +192,15 @@ def test_run_once_fires_a_timer_that_falls_due_during_a_job(desk, model):
     )
     work(desk, sh("until [ -e ../../released ]; do sleep 0.02; done", background=True, shared=True))
     assert "exited with status 0" in model.requests[-1].last
+
+
+def test_an_approved_cancel_does_not_wait_for_the_job_that_it_ends(desk, model):
+    desk.start()
+    job = start_job(desk)
+    desk.configure(policy={"shell": "ask"})
+    model.say(Call("shell", cancel=job["name"]), "Stopped.")
+    desk.cli("send", "Stop it.")
+    [request] = until(desk.pending)
+    desk.decide(request)
+    until(lambda: "Stopped." in desk.texts())
+    until(lambda: file_of(desk, job, "status") == "was cancelled\n")

@@ -134,11 +134,18 @@ store_only_builtin(const Call *call)
 	return builtin && builtin->run ? builtin : NULL;
 }
 
+static bool
+cancels_job(const Call *call)
+{
+	return g_str_equal(call->tool, SHELL_TOOL) &&
+	    !text_is_blank(field_str(call->args, "cancel"));
+}
+
 Tool *
 calls_tool(const Call *call)
 {
 	if (g_str_equal(call->tool, SHELL_TOOL))
-		return shell_tool(call->desk);
+		return cancels_job(call) ? NULL : shell_tool(call->desk);
 	Tool *tool = catalog_find(call->desk->calls->catalog, call->tool);
 	return tool ? tool_ref(tool) : NULL;
 }
@@ -225,8 +232,7 @@ calls_execute(Call *call)
 		builtin->run(call);
 		return;
 	}
-	if (g_str_equal(call->tool, SHELL_TOOL) &&
-	    !text_is_blank(field_str(call->args, "cancel"))) {
+	if (cancels_job(call)) {
 		jobs_cancel_call(call);
 		return;
 	}
