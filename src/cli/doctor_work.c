@@ -13,7 +13,6 @@
 #include "cli/probe.h"
 #include "state/blockers.h"
 #include "state/notice_row.h"
-#include "sys/login.h"
 
 #define LONG_RUN (15 * G_TIME_SPAN_MINUTE)
 #define OFTEN 3
@@ -136,8 +135,7 @@ explain_state(const ThreadCase *c)
 		    c->name, age, row->reason);
 		remedy(doctor,
 		    "decide it in 'nightdesk pending', or raise limits: in " CONFIG_FILE);
-	} else if (row->state == STATE_WAITING_APPROVAL && row->reason &&
-	    g_str_has_prefix(row->reason, LOGIN_PROBLEM)) {
+	} else if (blockers & BLOCKED_BY_LOGIN) {
 		found_fault(doctor, EX_TEMPFAIL, "%s has been held for %s: %s", c->name,
 		    age, row->reason);
 		remedy(doctor, "sign in; 'nightdesk login' lists the logins");

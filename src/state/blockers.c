@@ -16,7 +16,8 @@ thread_blockers(const Table *table, const ThreadRow *row, const char *today)
 		blockers |= row->hold.kind == HOLD_TRANSCRIPT ? BLOCKED_BY_TRANSCRIPT
 		                                              : BLOCKED_BY_MODEL;
 	if (row->state == STATE_WAITING_APPROVAL && row->hold.kind)
-		blockers |= BLOCKED_BY_LIMIT;
+		blockers |=
+		    row->hold.kind == HOLD_LOGIN ? BLOCKED_BY_LOGIN : BLOCKED_BY_LIMIT;
 	if (row->state == STATE_QUEUED && today &&
 	    hold_was_asked(table, (Hold){ .kind = HOLD_DAY }, today))
 		blockers |= BLOCKED_BY_DAY_BUDGET;

@@ -13,6 +13,7 @@ typedef enum {
 	BLOCKED_BY_LIMIT = 1 << 4, /* of the run, the thread or its timer */
 	BLOCKED_BY_DAY_BUDGET = 1 << 5,
 	BLOCKED_BY_TRANSCRIPT = 1 << 6, /* it cannot be read */
+	BLOCKED_BY_LOGIN = 1 << 7,
 
 	BLOCKED_PAUSED =
 	    BLOCKED_DESK_PAUSED | BLOCKED_THREAD_PAUSED | BLOCKED_TIMER_PAUSED,

@@ -14,6 +14,7 @@ static const char *const spellings[] = {
 	[HOLD_RUN] = "run/",
 	[HOLD_LOCKOUT] = "lockout",
 	[HOLD_TRANSCRIPT] = "transcript",
+	[HOLD_LOGIN] = "login",
 };
 
 char *

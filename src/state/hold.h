@@ -1,10 +1,10 @@
 /*
- * hold.h - a limit that has been reached, or a lockout, under which threads wait.
+ * hold.h - a limit that has been reached, or a fault, under which threads wait.
  *
  *	limit/HOLD   the day on which the owner was asked to raise this daily limit
  *
  * On disk, in thread rows and requests too, a hold is text: "day", "timer/NAME",
- * "thread/NAME", "run/NAME", "lockout" or "transcript".
+ * "thread/NAME", "run/NAME", "lockout", "transcript" or "login".
  */
 #pragma once
 
@@ -18,6 +18,7 @@ typedef enum {
 	HOLD_RUN,        /* the steps, calls or time of one thread's run */
 	HOLD_LOCKOUT,    /* the model's key or account was refused */
 	HOLD_TRANSCRIPT, /* the thread's transcript cannot be read */
+	HOLD_LOGIN,      /* a login that its next call needs has lapsed */
 } HoldKind;
 
 typedef struct {

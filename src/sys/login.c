@@ -49,8 +49,7 @@ login_load(int root, const char *name, GError **err)
 	if (field_str(login, "url") && field_str(login, "token_url") &&
 	    field_str(login, "client_id") && field_str(login, "access_token"))
 		return g_steal_pointer(&login);
-	fail(err, EX_NOPERM, LOGIN_PROBLEM "%s %s%s; sign in with 'nightdesk login %s'",
-	    name,
+	fail(err, EX_NOPERM, "the login %s %s%s; sign in with 'nightdesk login %s'", name,
 	    !cause                        ? "is damaged"
 	        : error_is_missing(cause) ? "has not been made"
 	                                  : "cannot be read: ",
@@ -107,8 +106,8 @@ load_usable(int root, const char *name, GError **err)
 	if (!field_str(login, "lapsed"))
 		return g_steal_pointer(&login);
 	fail(err, EX_NOPERM,
-	    LOGIN_PROBLEM "%s has lapsed (%s); sign in again with 'nightdesk login %s'",
-	    name, field_str(login, "lapsed"), name);
+	    "the login %s has lapsed (%s); sign in again with 'nightdesk login %s'", name,
+	    field_str(login, "lapsed"), name);
 	return NULL;
 }
 

@@ -20,9 +20,6 @@
 #include "base/clock.h"
 #include "base/secrets.h"
 
-/* How the errors of login_is_usable() start. The name and a blank follow. */
-#define LOGIN_PROBLEM "the login "
-
 bool login_check_name(const char *name, GError **err);
 
 /* The error says how to sign in. */

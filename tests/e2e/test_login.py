@@ -325,3 +325,16 @@ def test_a_call_that_is_cancelled_during_a_renewal_never_runs(desk, model, servi
 
     assert desk.cli("send", "--wait", "Look now.").stdout == "Done.\n"
     assert service.seen == ["note=1"]
+
+
+def test_a_held_call_gives_way_to_a_reminder(desk, model, service):
+    model.say(Reply(Call("api")))
+    desk.cli("send", "Look.")
+    desk.run()
+    desk.write("timers/pills.md", "---\ncron: 0 9 1 1 *\nthread: main\n---\nRemind me of pills.")
+    model.say(Reply("I cannot look."), Reply(Call("send", text="Pills!"), Call("silent")))
+
+    desk.cli("timers", "--run", "pills")
+
+    assert "nightdesk login acme" in model.requests[1].results[0]
+    assert "Pills!" in desk.texts() and desk.json("status")["threads"] == []

@@ -165,10 +165,44 @@ run_close_calls(Run *run)
 	}
 }
 
-static json_t *
-true_or_null(bool flag)
+/* Whether an event that the owner is waiting for, or that is urgent, waits behind the
+ * run. */
+static bool
+holds_up_owner(const Run *run)
 {
-	return flag ? json_true() : NULL;
+	g_autoptr(GPtrArray) rows = events_of(run->desk, run->thread->name, 0);
+	for (guint i = 0; i < rows->len; i++) {
+		Event event = event_from_json(((const Row *)rows->pdata[i])->value);
+		if ((event.message || event.debt || event.priority == PRIORITY_HIGH) &&
+		    !strings_have(run->thread->run.events, event.uid))
+			return true;
+	}
+	return false;
+}
+
+static void
+record_result(Run *run, const Call *call, const Outcome *outcome)
+{
+	g_autofree char *text = g_utf8_make_valid(
+	    text_is_blank(outcome->text) ? "(no output)" : outcome->text, -1);
+	json_t *fields = json_pack("{ss ss ss sO* sO* sO*}", "id", call->id, "tool",
+	    call->tool, "text", text, "seen", outcome->seen, "changed", outcome->changed,
+	    "quoted", outcome->quoted);
+	field_set_flag(fields, "error", outcome->error);
+	field_set_flag(fields, "ran", outcome->ran);
+	field_set_flag(fields, "unknown", outcome->unknown);
+	field_set_flag(fields, "tainted", outcome->external);
+	field_set_flag(fields, "private", outcome->private);
+	field_set_flag(fields, "personal", outcome->personal);
+	field_set_flag(fields, "swapped", outcome->swapped);
+	field_set_flag(fields, "passed", outcome->passed);
+	field_set_array(fields, "media", outcome->media);
+	field_set_array(fields, "saw", outcome->saw);
+	field_set_array(fields, "urls", outcome->urls);
+	field_set_array(fields, "links", outcome->links);
+	if (outcome->cost > 0)
+		json_object_set_new(fields, "cost", json_real(outcome->cost));
+	run_record(run, "result", fields);
 }
 
 static void
@@ -176,8 +210,9 @@ on_call_done(const Call *call, const Outcome *outcome, void *data)
 {
 	Run *run = data;
 	run->call = NULL;
-	if (outcome->held && run->stop != STOP_CANCEL) {
-		run_stall(run, STATE_WAITING_APPROVAL, outcome->text, NO_HOLD, 0);
+	if (outcome->held && run->stop != STOP_CANCEL && !holds_up_owner(run)) {
+		run_stall(run, STATE_WAITING_APPROVAL, outcome->text,
+		    (Hold){ .kind = HOLD_LOGIN }, 0);
 		return;
 	}
 	if (outcome->deferral.reason) {
@@ -185,25 +220,7 @@ on_call_done(const Call *call, const Outcome *outcome, void *data)
 		deferral_add_to_json(fields, outcome->deferral);
 		run_record(run, "deferral", fields);
 	} else {
-		g_autofree char *text = g_utf8_make_valid(
-		    text_is_blank(outcome->text) ? "(no output)" : outcome->text, -1);
-		json_t *fields =
-		    json_pack("{ss ss ss so* so* so* so* so* sO* sO* sO* sO* so* so*}",
-		        "id", call->id, "tool", call->tool, "text", text, "error",
-		        true_or_null(outcome->error), "ran", true_or_null(outcome->ran),
-		        "unknown", true_or_null(outcome->unknown), "tainted",
-		        true_or_null(outcome->external), "cost",
-		        outcome->cost > 0 ? json_real(outcome->cost) : NULL, "media",
-		        json_array_size(outcome->media) ? outcome->media : NULL, "seen",
-		        outcome->seen, "changed", outcome->changed, "quoted",
-		        outcome->quoted, "swapped", true_or_null(outcome->swapped),
-		        "passed", true_or_null(outcome->passed));
-		field_set_flag(fields, "private", outcome->private);
-		field_set_flag(fields, "personal", outcome->personal);
-		field_set_array(fields, "saw", outcome->saw);
-		field_set_array(fields, "urls", outcome->urls);
-		field_set_array(fields, "links", outcome->links);
-		run_record(run, "result", fields);
+		record_result(run, call, outcome);
 	}
 	if (run->thread->session.compacting && !thread_next_call(run->thread))
 		run_close_calls(run);

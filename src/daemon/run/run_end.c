@@ -21,7 +21,7 @@ void
 run_stall(Run *run, State state, const char *reason, Hold hold, Time not_before)
 {
 	Desk *desk = run->desk;
-	if (hold.kind || not_before > desk_now(desk) + BRIEF)
+	if (hold.kind ? hold.kind != HOLD_LOGIN : not_before > desk_now(desk) + BRIEF)
 		events_forward_all(run->desk, run->thread->name,
 		    state == STATE_RETRY_SCHEDULED ? "the model cannot be reached"
 		                                   : "a limit was reached");

@@ -64,21 +64,7 @@ logins_hold(Call *call)
 	return obstacle != NULL;
 }
 
-static void
-release_threads(Desk *desk, const char *name)
-{
-	g_autofree char *reason = g_strconcat(LOGIN_PROBLEM, name, " ", NULL);
-	g_autoptr(GPtrArray) rows =
-	    thread_row_list(desk->table, STATE_BIT(STATE_WAITING_APPROVAL));
-	for (guint i = 0; i < rows->len; i++) {
-		ThreadRow *row = rows->pdata[i];
-		if (row->reason && g_str_has_prefix(row->reason, reason) &&
-		    scheduler_requeue(desk, row))
-			scheduler_place(desk, row);
-	}
-}
-
-/* Lets the threads go on whose logins work again. Returns whether any login does. */
+/* Returns whether a lapsed login works again. The held threads then try their calls. */
 static bool
 review(Desk *desk)
 {
@@ -91,9 +77,10 @@ review(Desk *desk)
 		    !login_is_usable(desk->root, name, NULL))
 			continue;
 		messages_all_clear(desk, cause);
-		release_threads(desk, name);
 		any = true;
 	}
+	if (any)
+		scheduler_release(desk, (Hold){ .kind = HOLD_LOGIN });
 	return any;
 }
 

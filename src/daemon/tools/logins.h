@@ -2,7 +2,8 @@
  * logins.h - hold the calls that need a lapsed login, until the owner has signed in.
  *
  * A held call has not started, and takes no worker. A run's call stays unanswered while
- * its thread waits; an approved one stays approved. Either is then made as if new.
+ * its thread waits; an approved one stays approved. Either is then made as if new. A run
+ * that would hold up a reminder or a message gets the error instead.
  */
 #pragma once
 
