@@ -105,6 +105,15 @@ def test_sub_tasks_spend_from_their_parents_limit(desk, model):
     assert desk.texts("reply") == ["Working.", "Done."]
 
 
+def test_a_sub_tasks_reviewer_spends_from_the_parents_limit_too(desk, model):
+    desk.configure(limits={"thread_tokens": 100000}, policy={"shell": "auto"}, workers=1)
+    model.say(task("a"), "Working.", sh("true"), Reply("ALLOW", usage=(100000, 0)))
+    desk.drop("Task main.")
+    desk.run()
+    [request] = desk.pending()
+    assert "has used 1" in request.read_text() and len(model.requests) == 4
+
+
 def test_cancelling_the_parent_ends_sub_tasks_and_their_jobs(desk):
     play(
         desk,

@@ -114,8 +114,8 @@ static void
 review(Call *call)
 {
 	Desk *desk = call->desk;
-	ThreadSettings settings = { .timer = call->settings->timer,
-		.model = field_str(config_get(desk->config, "approvals"), "reviewer") };
+	ThreadSettings settings = *call->settings;
+	settings.model = field_str(config_get(desk->config, "approvals"), "reviewer");
 	g_autoptr(json_t) turns =
 	    review_turns(thread_owner_words(call->context), call->tool, call->args);
 	call->work = models_ask(
