@@ -96,7 +96,8 @@ report_to_parent(Desk *desk, const Thread *thread, State state, const char *reas
 			events_accept(desk, &event);
 		return;
 	}
-	g_autoptr(json_t) report = row.report = event_to_json(&event);
+	g_autoptr(json_t) report = event_to_json(&event);
+	row.report = report;
 	subtask_row_put(desk->store, parent, &row);
 	g_autoptr(ThreadRow) parent_row = thread_row_load(desk->table, parent);
 	if (parent_row->state != STATE_RUNNING)

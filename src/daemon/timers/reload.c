@@ -165,14 +165,16 @@ parse(Desk *desk, GBytes *bytes, const char *path, GError **err)
 {
 	g_autoptr(Timer) timer =
 	    timer_parse(bytes, path, timers_zones(desk), desk_now(desk), err);
-	const char *model = timer ? field_str(timer->fields, "model") : NULL;
+	if (!timer)
+		return NULL;
+	const char *model = field_str(timer->fields, "model");
 	if (model && !models_has(desk->config, model)) {
 		fail(err, EX_DATAERR, "model: '%s' is not under models: in " CONFIG_FILE,
 		    model);
 		yaml_blame(timer->note->front, err);
 		return NULL;
 	}
-	g_autoptr(json_t) whole = timer && timer_is_stub(timer->fields)
+	g_autoptr(json_t) whole = timer_is_stub(timer->fields)
 	    ? timer_text_unseal(desk->table, timer->fields)
 	    : json_null();
 	if (!whole) {
