@@ -259,7 +259,7 @@ def test_packs_are_merged_when_they_pile_up(desk):
     packs = desk / ".git/objects/pack"
     for count in range(40):
         desk.write(NOTE, f"Cup {count}.\n")
-        desk.run()
+        assert desk.run().stderr == ""
     assert len(list(packs.glob("*.pack"))) < 20 and not list(packs.glob("*.keep"))
     assert len(writers(desk, NOTE)) == 40
     desk.git("fsck", "--strict")

@@ -121,13 +121,16 @@ repacked(G_GNUC_UNUSED GPid pid, int status, void *data)
 		report_or_drop("git repack failed; it will be tried again");
 }
 
-/* A geometric repack leaves large packs alone, so its cost does not grow with history. */
+/*
+ * A geometric repack leaves large packs alone, so its cost does not grow with history.
+ * Without --keep-unreachable, git would try to prune the shallow file, and fail.
+ */
 static void
 repack_if_crowded(Committer *committer)
 {
 	static const char *const repack[] = { "--shallow-file", REPACKED_TIPS, "-c",
 		"pack.threads=1", "repack", "--window=3", "-d", "-n", "-q",
-		"--geometric=2", "--no-write-bitmap-index", NULL };
+		"--geometric=2", "--no-write-bitmap-index", "--keep-unreachable", NULL };
 	Desk *desk = committer->desk;
 	if (committer->repack || pack_count(desk->root) < committer->pack_limit)
 		return;
