@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "base/error.h"
 #include "base/file.h"
@@ -31,6 +32,16 @@ check_format(int root, const char *path, GError **err)
 		    "the desk at %s has format %s, and this nightdesk knows only up to %d; upgrade it",
 		    path, text, FORMAT_VERSION);
 	return true;
+}
+
+bool
+layout_write_format(int root, GError **err)
+{
+	ssize_t size = strlen(FORMAT_TEXT);
+	autoclose int fd = openat(root, FORMAT_FILE, O_WRONLY | O_CLOEXEC);
+	return (fd >= 0 && pwrite(fd, FORMAT_TEXT, size, 0) == size &&
+	           ftruncate(fd, size) == 0 && fsync(fd) == 0) ||
+	    fail_errno(err, "write " FORMAT_FILE);
 }
 
 static bool

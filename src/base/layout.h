@@ -8,7 +8,8 @@
 #include <glib.h>
 
 #define FORMAT_FILE ".nightdesk-format"
-#define FORMAT_VERSION 1
+#define FORMAT_VERSION 2
+#define FORMAT_TEXT G_STRINGIFY(FORMAT_VERSION) "\n"
 
 #define MEMORY_DIR "memory"
 #define INBOX_DIR "spool/inbox"
@@ -39,6 +40,9 @@
 
 /* Opens the desk at path, if it is one whose format we know. */
 int layout_open(const char *path, GError **err);
+
+/* Durably, and in place, since the file is also a lock: see cli/quiesce.h. */
+bool layout_write_format(int root, GError **err);
 
 /* Both fail, and name it, if a folder is a symlink: one of the spool's; or any that is
  * written. */

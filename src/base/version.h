@@ -3,4 +3,4 @@
  */
 #pragma once
 
-#define VERSION "0.1.0"
+#define VERSION "0.2.0"

@@ -119,13 +119,13 @@ add_skeleton(int root, const char *example, GError **err)
 static bool
 install_files(int root, const char *example, GError **err)
 {
-	static const char format[] = G_STRINGIFY(FORMAT_VERSION) "\n";
 	g_autofree char *memory = file_beside_program("share/memory");
 	g_autofree char *spool = file_beside_program("share/spool");
 	return layout_make_dirs(root, err) && add_skeleton(root, example, err) &&
 	    add_tree(root, "memory", memory, err) &&
 	    add_tree(root, "spool", spool, err) &&
-	    file_deliver(root, DRAFT_DIR, FORMAT_FILE, format, strlen(format), err);
+	    file_deliver(
+	        root, DRAFT_DIR, FORMAT_FILE, FORMAT_TEXT, strlen(FORMAT_TEXT), err);
 }
 
 static bool

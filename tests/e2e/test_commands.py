@@ -137,7 +137,7 @@ def test_a_second_daemon_is_refused(desk):
 
 
 def test_a_desk_of_a_newer_format_is_refused_untouched(desk):
-    desk.write(".nightdesk-format", "2\n")
+    desk.write(".nightdesk-format", "3\n")
     before = sorted(desk.path.rglob("*"))
     assert "upgrade" in desk.cli("run", "--once", status=65).stderr
     assert sorted(desk.path.rglob("*")) == before

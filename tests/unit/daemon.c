@@ -25,7 +25,7 @@ test_daemon_new(void)
 	    "workers: 1\nmodel: {api: openai, name: mute, url: 'http://127.0.0.1:%d/v1'}\n",
 	    ntohs(address.sin_port));
 	given_file(daemon->scratch, CONFIG_FILE, config);
-	given_file(daemon->scratch, FORMAT_FILE, "1\n");
+	given_file(daemon->scratch, FORMAT_FILE, FORMAT_TEXT);
 	assert_true(layout_make_dirs(daemon->scratch->fd, NULL));
 	assert_true(history_create(daemon->scratch->path, NULL));
 	return daemon;

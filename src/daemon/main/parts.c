@@ -10,6 +10,8 @@ const Part *const parts[] = {
 	&live_part,
 	&folders_part, &projects_part, &budget_part, &models_part, &mcp_part, &fetch_part, &calls_part, &authorize_part,
 	&prompts_part, &events_part, &scheduler_part, &jobs_part, &logins_part, &requests_part,
+	/* Once the parts whose rows it changes are there. */
+	&upgrade_part,
 	/* What wakes it. */
 	&mail_part, &inbox_part, &timers_part, &listener_part, &intake_part, &chats_part,
 	&retention_part, &mirror_part,

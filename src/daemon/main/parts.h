@@ -11,7 +11,7 @@ extern const Part clock_watch_part, health_part, home_part, history_part, calls_
     idle_exit_part, mail_part, logins_part, mcp_part, mirror_part, models_part,
     authorize_part, prompts_part, context_part, requests_part, retention_part,
     scheduler_part, search_part, config_part, budget_part, intake_part, chats_part,
-    timers_part;
+    timers_part, upgrade_part;
 
 /* In the order in which they start, ending in NULL. */
 extern const Part *const parts[];

@@ -151,6 +151,26 @@ dispatch_submit(Desk *desk, const Message *message)
 	return admit(desk, message, NULL);
 }
 
+static void
+index_held(Desk *desk, const char *prefix)
+{
+	g_autoptr(GPtrArray) rows = table_rows(desk->table, prefix, 0);
+	for (guint i = 0; i < rows->len; i++) {
+		g_autoptr(QueueFile) queued =
+		    queue_file_read_id(desk, ((const Row *)rows->pdata[i])->name, NULL);
+		if (queued && queued->message.id &&
+		    queued->message.kind == MESSAGE_UPDATE)
+			held_row_put(desk->store, &queued->message);
+	}
+}
+
+void
+dispatch_index_held(Desk *desk)
+{
+	index_held(desk, DIGEST);
+	index_held(desk, QUIET);
+}
+
 void
 dispatch_retry(Desk *desk, const char *thread)
 {

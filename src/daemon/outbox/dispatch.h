@@ -35,6 +35,9 @@ Dispatched dispatch_submit(Desk *desk, const Message *message);
 /* When a message that has just been held goes out; 0 if it was not held. */
 Time dispatch_release_time(const Desk *desk, Dispatched status);
 
+/* Gives each update that is held its rows of state/held_row.h; format 1 had none. */
+void dispatch_index_held(Desk *desk);
+
 /* Tries a thread's dead and delayed messages again now; all of them if it is NULL. */
 void dispatch_retry(Desk *desk, const char *thread);
 
