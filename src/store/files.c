@@ -12,7 +12,7 @@
  * syncfs() also waits for other programs' unwritten data, so it is used only for a batch
  * of this many files, where a sync for each would cost more.
  */
-#define LARGE_BATCH 16
+#define LARGE_BATCH 8
 
 Files
 files_at(const Disk *disk, int root)

@@ -50,6 +50,11 @@ struct Store {
 	void *data;
 };
 
+typedef struct {
+	GSource source;
+	Store *store;
+} StoreSource;
+
 static Group *
 group_new(void)
 {
@@ -88,11 +93,8 @@ needs_disk(const Group *group)
 static Group *
 open_group(Store *store)
 {
-	if (!store->open) {
+	if (!store->open)
 		store->open = group_new();
-		if (!store->committing)
-			g_source_set_ready_time(store->source, 0);
-	}
 	return store->open;
 }
 
@@ -103,7 +105,7 @@ commit_group(void *item, void *data)
 	Store *store = data;
 	journal_commit(&store->journal, &committing->cycle, &committing->error);
 	g_atomic_int_set(&committing->done, TRUE);
-	g_source_set_ready_time(store->source, 0);
+	g_main_context_wakeup(NULL);
 }
 
 static void
@@ -113,7 +115,6 @@ start_commit(Store *store)
 	/* On a shared mount, only a commit proves to a callback that it may still act. */
 	if (!needs_disk(committing) && !store->journal.files.shared) {
 		committing->done = TRUE;
-		g_source_set_ready_time(store->source, 0);
 		return;
 	}
 	if ((committing->checkpoint ||
@@ -137,13 +138,27 @@ map_snapshot(Store *store)
 		table_rebase(store->table, rows);
 }
 
+/* The loop asks at each turn; setting a ready time would cost system calls. */
 static gboolean
-dispatch(GSource *source, G_GNUC_UNUSED GSourceFunc callback, void *data)
+is_due(GSource *source)
 {
-	Store *store = data;
-	g_source_set_ready_time(source, -1);
-	if (store->stopped ||
-	    (store->committing && !g_atomic_int_get(&store->committing->done)))
+	const Store *store = ((StoreSource *)source)->store;
+	return !store->stopped &&
+	    (store->committing ? g_atomic_int_get(&store->committing->done)
+	                       : store->open != NULL);
+}
+
+static gboolean
+prepare(GSource *source, G_GNUC_UNUSED int *timeout)
+{
+	return is_due(source);
+}
+
+static gboolean
+dispatch(GSource *source, G_GNUC_UNUSED GSourceFunc callback, G_GNUC_UNUSED void *data)
+{
+	Store *store = ((StoreSource *)source)->store;
+	if (store->stopped)
 		return G_SOURCE_CONTINUE;
 
 	g_autoptr(Group) committed = g_steal_pointer(&store->committing);
@@ -170,7 +185,9 @@ dispatch(GSource *source, G_GNUC_UNUSED GSourceFunc callback, void *data)
 Store *
 store_open(int root, const Disk *disk, StoreFailed *failed, void *data, GError **err)
 {
-	static const GSourceFuncs funcs = { .dispatch = dispatch };
+	static const GSourceFuncs funcs = {
+		.prepare = prepare, .check = is_due, .dispatch = dispatch
+	};
 
 	g_autoptr(Store) store = g_new0(Store, 1);
 	store->table = journal_open(&store->journal, disk, root, err);
@@ -180,8 +197,8 @@ store_open(int root, const Disk *disk, StoreFailed *failed, void *data, GError *
 	store->number = store->journal.number + 1;
 	store->failed = failed;
 	store->data = data;
-	store->source = g_source_new((GSourceFuncs *)&funcs, sizeof(GSource));
-	g_source_set_callback(store->source, NULL, store, NULL);
+	store->source = g_source_new((GSourceFuncs *)&funcs, sizeof(StoreSource));
+	((StoreSource *)store->source)->store = store;
 	g_source_attach(store->source, NULL);
 	store->writer = g_thread_pool_new(commit_group, store, 1, TRUE, err);
 	return store->writer ? g_steal_pointer(&store) : NULL;

@@ -12,7 +12,7 @@
 
 /*
  * The loop sees one source with one descriptor: an epoll set of libcurl's
- * sockets. Its ready time is libcurl's timer.
+ * sockets. It is also due when a transfer is to start, and at libcurl's timer.
  */
 struct Http {
 	GSource source;
@@ -20,6 +20,8 @@ struct Http {
 	CURLM *multi;    /* made for the first transfer: TLS is slow to start */
 	GQueue starting; /* libcurl takes no new transfer from within a callback */
 	GQueue running;
+	gint64
+	    timer; /* monotonic, or 0; as a ready time, each change would wake the loop */
 };
 
 struct Transfer {
@@ -57,7 +59,7 @@ http_cancel(Transfer *transfer)
 	g_string_free(transfer->response.body, TRUE);
 	g_free(transfer);
 	if (!http->starting.head && !http->running.head)
-		g_source_set_ready_time(&http->source, -1);
+		http->timer = 0;
 }
 
 static void
@@ -159,16 +161,25 @@ dispatch(GSource *source, G_GNUC_UNUSED GSourceFunc callback, G_GNUC_UNUSED void
 
 	long ms = -1;
 	curl_multi_timeout(http->multi, &ms);
-	if (g_queue_is_empty(&http->starting))
-		g_source_set_ready_time(source,
-		    ms < 0 ? -1 : g_get_monotonic_time() + ms * G_TIME_SPAN_MILLISECOND);
+	http->timer = ms < 0 ? 0 : g_get_monotonic_time() + ms * G_TIME_SPAN_MILLISECOND;
 	return G_SOURCE_CONTINUE;
+}
+
+static gboolean
+prepare(GSource *source, int *timeout)
+{
+	const Http *http = (Http *)source;
+	GTimeSpan left = http->timer - g_source_get_time(source);
+	if (http->timer)
+		*timeout = (int)CLAMP(left / G_TIME_SPAN_MILLISECOND + 1, 0, G_MAXINT);
+	return http->starting.head || (http->timer && left <= 0);
 }
 
 Http *
 http_new(void)
 {
-	static const GSourceFuncs functions = { .dispatch = dispatch };
+	static const GSourceFuncs functions = { .prepare = prepare,
+		.dispatch = dispatch };
 	Http *http = (Http *)g_source_new((GSourceFuncs *)&functions, sizeof(Http));
 	http->sockets = epoll_create1(EPOLL_CLOEXEC);
 	if (http->sockets < 0)
@@ -268,7 +279,6 @@ http_start(Http *http, const HttpRequest *request)
 		request->setup(easy, request->data);
 
 	transfer_move(transfer, &http->starting);
-	g_source_set_ready_time(&http->source, 0);
 	return transfer;
 }
 

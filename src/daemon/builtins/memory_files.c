@@ -27,7 +27,8 @@ first_path(const Call *call)
 static bool
 may_be_file(const char *given)
 {
-	return *given == '/' || path_within(given, "~") || path_within(given, "work") ||
+	return (*given == '/' && !path_within(given, "/memories")) ||
+	    path_within(given, "~") || path_within(given, "work") ||
 	    path_within(given, ".");
 }
 
