@@ -1,14 +1,21 @@
 #include "approvals/pending.h"
 
+#include <fcntl.h>
 #include <string.h>
 
 #include "approvals/arguments.h"
 #include "base/file.h"
 
+const char *
+pending_kind(const Request *request)
+{
+	static const char *const kinds[] = { "call", "question", "limit" };
+	return kinds[request->kind];
+}
+
 json_t *
 pending_describe(const Request *request, GTimeZone *zone)
 {
-	static const char *const kinds[] = { "call", "question", "limit" };
 	g_autofree char *summary = request_summary(request);
 	g_autofree char *arguments =
 	    request->args ? arguments_format(request->args) : NULL;
@@ -17,7 +24,7 @@ pending_describe(const Request *request, GTimeZone *zone)
 	g_autofree char *path = request_path(request->id, FOLDER_PENDING);
 	json_t *entry =
 	    json_pack("{ss ss ss* ss* ss ss* ss ss* ss* sO* ss* ss* sb ss ss si so ss}",
-	        "id", request->id, "kind", kinds[request->kind], "thread",
+	        "id", request->id, "kind", pending_kind(request), "thread",
 	        request->thread, "timer", request_waiter(request, 0).settings.timer,
 	        "tool", request->tool, "risk", request->risk, "summary", summary, "why",
 	        request->why, "reason", request->reason, "args", request->args,
@@ -31,8 +38,9 @@ pending_describe(const Request *request, GTimeZone *zone)
 }
 
 typedef struct {
-	GHashTable *names; /* in pending/ */
+	int folder;
 	Time now;
+	size_t limit;
 	GPtrArray *ids;
 } PendingScan;
 
@@ -43,23 +51,21 @@ add_if_waiting(
 	PendingScan *scan = data;
 	const char *id = strrchr(key, '/') + 1;
 	g_autofree char *name = g_strconcat(id, ".md", NULL);
-	if (g_hash_table_contains(scan->names, name) &&
-	    scan->now < g_ascii_strtoll(expires, NULL, 10))
+	if (scan->now < g_ascii_strtoll(expires, NULL, 10) &&
+	    file_exists(scan->folder, name))
 		g_ptr_array_add(scan->ids, g_strdup(id));
-	return true;
+	return !scan->limit || scan->ids->len < scan->limit;
 }
 
-static GPtrArray *
-waiting_ids(int root, const Table *table, Time now)
+GPtrArray *
+pending_ids(int root, const Table *table, Time now, size_t limit)
 {
 	g_autoptr(GPtrArray) first = table_rows(table, "request-open/", 1);
 	if (!first->len)
 		return g_ptr_array_new();
-	g_autoptr(GPtrArray) files = file_list(root, folder_path(FOLDER_PENDING));
-	g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);
-	for (guint i = 0; i < files->len; i++)
-		g_hash_table_add(names, files->pdata[i]);
-	PendingScan scan = { names, now, g_ptr_array_new_with_free_func(g_free) };
+	autoclose int folder =
+	    openat(root, folder_path(FOLDER_PENDING), O_PATH | O_DIRECTORY | O_CLOEXEC);
+	PendingScan scan = { folder, now, limit, g_ptr_array_new_with_free_func(g_free) };
 	table_scan(table, "request-open/", add_if_waiting, &scan);
 	return scan.ids;
 }
@@ -67,9 +73,9 @@ waiting_ids(int root, const Table *table, Time now)
 json_t *
 pending_list(int root, const Table *table, Time now, GTimeZone *zone, size_t limit)
 {
-	g_autoptr(GPtrArray) ids = waiting_ids(root, table, now);
+	g_autoptr(GPtrArray) ids = pending_ids(root, table, now, limit);
 	json_t *list = json_array();
-	for (guint i = 0; i < ids->len && (!limit || i < limit); i++) {
+	for (guint i = 0; i < ids->len; i++) {
 		g_autoptr(Request) request = request_load(table, ids->pdata[i]);
 		json_array_append_new(list, pending_describe(request, zone));
 	}
@@ -79,6 +85,6 @@ pending_list(int root, const Table *table, Time now, GTimeZone *zone, size_t lim
 size_t
 pending_count(int root, const Table *table, Time now)
 {
-	g_autoptr(GPtrArray) ids = waiting_ids(root, table, now);
+	g_autoptr(GPtrArray) ids = pending_ids(root, table, now, 0);
 	return ids->len;
 }

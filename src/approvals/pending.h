@@ -8,8 +8,11 @@
 
 #include "approvals/request.h"
 
+/* Oldest first, the first limit of them; 0 is all. */
+GPtrArray *pending_ids(int root, const Table *table, Time now, size_t limit);
+
 /*
- * Oldest first, the first limit (0 is all) of
+ * The same requests, each as
  *
  *	{id, kind, thread, tool, risk, summary, why, reason, args, arguments, preview,
  *	 tainted, private, always, trust, created, expires, needs, votes: [NAME], path}
@@ -23,5 +26,6 @@ json_t *pending_list(
 
 /* One entry of that list. */
 json_t *pending_describe(const Request *request, GTimeZone *zone);
+const char *pending_kind(const Request *request);
 
 size_t pending_count(int root, const Table *table, Time now);

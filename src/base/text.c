@@ -90,6 +90,11 @@ char *
 text_line(const char *text, size_t max)
 {
 	text += strspn(text, " \t\n");
+	size_t simple = 0;
+	while (simple < max && g_ascii_isprint(text[simple]))
+		simple++;
+	if (!text[simple])
+		return g_strchomp(g_strndup(text, simple));
 	g_autofree char *head = g_strndup(text, strnlen(text, (max + 2) * 4));
 	char *line = g_strchomp(g_strdelimit(text_plain(head), "\n\t", ' '));
 	if ((size_t)g_utf8_strlen(line, -1) <= max)
@@ -106,7 +111,11 @@ text_width(const char *text)
 	size_t width = 0;
 	for (; *text; text = g_utf8_next_char(text)) {
 		gunichar c = g_utf8_get_char(text);
-		width += g_unichar_iszerowidth(c) ? 0 : g_unichar_iswide(c) ? 2 : 1;
+		bool ascii = c < 0x80;
+		width += ascii                 ? 1
+		    : g_unichar_iszerowidth(c) ? 0
+		    : g_unichar_iswide(c)      ? 2
+		                               : 1;
 	}
 	return width;
 }

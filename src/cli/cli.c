@@ -211,8 +211,9 @@ cli_print_columns(const char *const *heading, const json_t *rows)
 	g_autoptr(GString) line = g_string_new(NULL);
 	for (guint i = 0; columns && i < cells->len; i++) {
 		const char *cell = cells->pdata[i];
-		g_string_append_printf(line, "%s%*s", cell,
-		    (int)(widths[i % columns] - text_width(cell) + 2), "");
+		g_string_append(line, cell);
+		for (size_t at = text_width(cell); at < widths[i % columns] + 2; at++)
+			g_string_append_c(line, ' ');
 		if ((i + 1) % columns == 0) {
 			puts(g_strchomp(line->str));
 			g_string_truncate(line, 0);

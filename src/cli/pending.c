@@ -9,25 +9,26 @@
 #include "store/store.h"
 
 static json_t *
-columns_of(const json_t *entry, Time now)
+columns_of(const Request *request, Time now)
 {
-	Time expires = 0;
-	time_parse(field_str(entry, "expires"), NULL, &expires, NULL);
-	g_autofree char *left = duration_format(MAX(expires - now, 0));
-	g_autofree char *votes = g_strdup_printf("%zu of %" G_GINT64_FORMAT,
-	    json_array_size(json_object_get(entry, "votes")), field_int(entry, "needs"));
-	g_autofree char *summary = text_line(field_str(entry, "summary"), 80);
-	return json_pack("[s s s? s s s]", field_str(entry, "id"),
-	    field_str(entry, field_str(entry, "risk") ? "risk" : "kind"),
-	    field_str(entry, "thread"), left, votes, summary);
+	g_autofree char *left = duration_format(MAX(request->expires - now, 0));
+	g_autofree char *votes =
+	    g_strdup_printf("%zu of %d", json_array_size(request->votes), request->needs);
+	g_autofree char *whole = request_summary(request);
+	g_autofree char *summary = text_line(whole, 80);
+	return json_pack("[s s s? s s s]", request->id,
+	    request->risk ?: pending_kind(request), request->thread, left, votes,
+	    summary);
 }
 
 static void
-print_list(const json_t *list, Time now)
+print_list(const Cli *cli, const Table *table, const GPtrArray *ids, size_t shown)
 {
 	g_autoptr(json_t) rows = json_array();
-	for (size_t i = 0; i < json_array_size(list); i++)
-		json_array_append_new(rows, columns_of(json_array_get(list, i), now));
+	for (size_t i = 0; i < shown; i++) {
+		g_autoptr(Request) request = request_load(table, ids->pdata[i]);
+		json_array_append_new(rows, columns_of(request, cli->now));
+	}
 	if (json_array_size(rows))
 		cli_print_columns((const char *[]){ "ID", "RISK", "THREAD", "EXPIRES",
 		                      "VOTES", "WHAT", NULL },
@@ -56,16 +57,17 @@ cmd_pending(Cli *cli, GError **err)
 		fputs(text, stdout);
 		return true;
 	}
-	g_autoptr(GTimeZone) zone = cli_zone(cli);
-	size_t limit = json ? 0 : listing_limit();
-	g_autoptr(json_t) list = one
-	    ? json_pack("[o]", pending_describe(one, zone))
-	    : pending_list(cli->root, table, cli->now, zone, limit);
-	if (json)
+	if (json) {
+		g_autoptr(GTimeZone) zone = cli_zone(cli);
+		g_autoptr(json_t) list = one
+		    ? json_pack("[o]", pending_describe(one, zone))
+		    : pending_list(cli->root, table, cli->now, zone, 0);
 		cli_print_json(list);
-	else
-		print_list(list, cli->now);
-	if (limit && json_array_size(list) == limit)
-		listing_end(limit, pending_count(cli->root, table, cli->now));
+		return true;
+	}
+	g_autoptr(GPtrArray) ids = pending_ids(cli->root, table, cli->now, 0);
+	size_t shown = MIN(ids->len, listing_limit() ?: G_MAXSIZE);
+	print_list(cli, table, ids, shown);
+	listing_end(shown, ids->len);
 	return true;
 }

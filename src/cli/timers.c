@@ -158,24 +158,6 @@ describe_trouble(const char *name, const GError *err)
 	    gone ? "removed" : "error", "next", "error", gone ? NULL : err->message);
 }
 
-static json_t *
-describe_all(const TimersView *view, size_t limit, size_t *total)
-{
-	g_autoptr(GPtrArray) entries = file_list(view->cli->root, TIMERS_DIR);
-	json_t *list = json_array();
-	for (guint i = 0; i < entries->len; i++) {
-		const char *entry = entries->pdata[i];
-		if (file_is_temporary(entry) || (++*total > limit && limit))
-			continue;
-		g_autoptr(GError) err = NULL;
-		g_autofree char *name = timer_name(entry, &err);
-		json_t *item = name ? describe(view, name, &err) : NULL;
-		json_array_append_new(
-		    list, item ? item : describe_trouble(name ? name : entry, err));
-	}
-	return list;
-}
-
 /* The operand may be a name, its start, or the path that a shell completed. */
 static char *
 find_name(const TimersView *view, const char *operand, GError **err)
@@ -244,22 +226,43 @@ format_cost(const json_t *item, const char *period)
 	                    : g_strdup("-");
 }
 
-static void
-print_all(const TimersView *view, const json_t *list)
+static json_t *
+columns_of(const TimersView *view, const json_t *item)
 {
-	g_autoptr(json_t) rows = json_array();
-	for (size_t i = 0; i < json_array_size(list); i++) {
-		const json_t *item = json_array_get(list, i);
-		const json_t *next = json_array_get(json_object_get(item, "next"), 0);
-		g_autofree char *wait = wait_until(view, json_string_value(next));
-		g_autofree char *schedule = schedule_with_zone(item);
-		g_autofree char *minute = cli_minute(text_or_dash(next));
-		g_autofree char *cost = format_cost(item, "total");
-		json_array_append_new(rows,
-		    json_pack("[sssssss]", field_str(item, "name"),
-		        field_str(item, "state"), minute, wait, cost, schedule,
-		        text_or_dash(json_object_get(item, "purpose"))));
+	const json_t *next = json_array_get(json_object_get(item, "next"), 0);
+	g_autofree char *wait = wait_until(view, json_string_value(next));
+	g_autofree char *schedule = schedule_with_zone(item);
+	g_autofree char *minute = cli_minute(text_or_dash(next));
+	g_autofree char *cost = format_cost(item, "total");
+	return json_pack("[sssssss]", field_str(item, "name"), field_str(item, "state"),
+	    minute, wait, cost, schedule, text_or_dash(json_object_get(item, "purpose")));
+}
+
+/* For a table, only the columns are kept of each. */
+static json_t *
+describe_all(const TimersView *view, bool table, size_t *total)
+{
+	g_autoptr(GPtrArray) entries = file_list(view->cli->root, TIMERS_DIR);
+	json_t *list = json_array();
+	size_t limit = table ? listing_limit() : 0;
+	for (guint i = 0; i < entries->len; i++) {
+		const char *entry = entries->pdata[i];
+		if (file_is_temporary(entry) || (++*total > limit && limit))
+			continue;
+		g_autoptr(GError) err = NULL;
+		g_autofree char *name = timer_name(entry, &err);
+		g_autoptr(json_t) item = name ? describe(view, name, &err) : NULL;
+		if (!item)
+			item = describe_trouble(name ? name : entry, err);
+		json_array_append_new(
+		    list, table ? columns_of(view, item) : json_incref(item));
 	}
+	return list;
+}
+
+static void
+print_all(const json_t *rows)
+{
 	if (json_array_size(rows))
 		cli_print_columns((const char *[]){ "NAME", "STATE", "NEXT", "IN", "COST",
 		                      "SCHEDULE", "PURPOSE", NULL },
@@ -400,9 +403,8 @@ cmd_timers(Cli *cli, GError **err)
 		return run_now(&view, run, err);
 
 	size_t total = 0;
-	g_autoptr(json_t) list = cli->argc
-	    ? describe_one(&view, cli->argv[0], err)
-	    : describe_all(&view, json ? 0 : listing_limit(), &total);
+	g_autoptr(json_t) list = cli->argc ? describe_one(&view, cli->argv[0], err)
+	                                   : describe_all(&view, !json, &total);
 	if (!list)
 		return false;
 	if (json)
@@ -410,7 +412,7 @@ cmd_timers(Cli *cli, GError **err)
 	else if (cli->argc)
 		print_one(json_array_get(list, 0));
 	else
-		print_all(&view, list);
+		print_all(list);
 	listing_end(json_array_size(list), total);
 	return true;
 }

@@ -6,6 +6,7 @@
  */
 #include "sys/sandbox.h"
 
+#include <dirent.h>
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
@@ -131,6 +132,23 @@ mount_add(GPtrArray *mounts, const char *typed)
 }
 
 static void
+add_linked_roots(const MountPlan *plan, const char *dir)
+{
+	DIR *entries = opendir(dir);
+	if (!entries)
+		return;
+	for (const struct dirent *entry; (entry = readdir(entries));) {
+		if (entry->d_type != DT_LNK && entry->d_type != DT_UNKNOWN)
+			continue;
+		g_autofree char *path = g_build_filename(dir, entry->d_name, NULL);
+		if (g_file_test(path, G_FILE_TEST_IS_SYMLINK) &&
+		    !g_str_equal(within(path, plan->desk), "work"))
+			mount_add(plan->desk_roots, path);
+	}
+	closedir(entries);
+}
+
+static void
 find_desk_roots(const MountPlan *plan)
 {
 	static const char *const dirs[] = { "", "secrets", "approvals", "spool", "tools",
@@ -138,13 +156,7 @@ find_desk_roots(const MountPlan *plan)
 	mount_add(plan->desk_roots, plan->desk);
 	for (size_t i = 0; i < G_N_ELEMENTS(dirs); i++) {
 		g_autofree char *dir = g_build_filename(plan->desk, dirs[i], NULL);
-		g_autoptr(GDir) entries = g_dir_open(dir, 0, NULL);
-		for (const char *name; entries && (name = g_dir_read_name(entries));) {
-			g_autofree char *path = g_build_filename(dir, name, NULL);
-			if (g_file_test(path, G_FILE_TEST_IS_SYMLINK) &&
-			    !g_str_equal(within(path, plan->desk), "work"))
-				mount_add(plan->desk_roots, path);
-		}
+		add_linked_roots(plan, dir);
 	}
 }
 

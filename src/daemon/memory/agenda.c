@@ -48,12 +48,11 @@ static void
 append_requests(const Agenda *agenda)
 {
 	Desk *desk = agenda->desk;
-	g_autoptr(json_t) pending = pending_list(
-	    desk->root, desk->table, desk_now(desk), desk->config->zone, MOST_LISTED + 1);
+	g_autoptr(GPtrArray) ids =
+	    pending_ids(desk->root, desk->table, desk_now(desk), MOST_LISTED + 1);
 	Withheld withheld = { 0 };
-	for (size_t i = 0; i < MIN(json_array_size(pending), MOST_LISTED); i++) {
-		g_autoptr(Request) request = request_load(
-		    desk->table, field_str(json_array_get(pending, i), "id"));
+	for (size_t i = 0; i < MIN(ids->len, MOST_LISTED); i++) {
+		g_autoptr(Request) request = request_load(desk->table, ids->pdata[i]);
 		if (request->kind == REQUEST_LIMIT) {
 			g_string_append_printf(agenda->out,
 			    "- request %s: to go past a limit\n", request->id);
@@ -69,7 +68,7 @@ append_requests(const Agenda *agenda)
 	}
 	withheld_append(
 	    agenda->out, withheld, "request", SEARCH_EXTERNAL, SEARCH_PRIVATE);
-	if (json_array_size(pending) > MOST_LISTED)
+	if (ids->len > MOST_LISTED)
 		g_string_append(agenda->out, "- and more requests\n");
 }
 
