@@ -119,9 +119,10 @@ append_deciding(GString *out, const Request *request, bool stub, GTimeZone *zone
 	else
 		g_string_append_printf(out, INDENT "nightdesk approve %s\n", id);
 	g_string_append_printf(out,
-	    INDENT "nightdesk reject %s\n\n"
-	           "Or move approvals/pending/%s.md to approved/ or rejected/.\n"
-	           "What you write at the end of that file first reaches the agent.\n",
+	    INDENT
+	    "nightdesk reject %s\n\n"
+	    "Or move approvals/pending/%s.md to approved/ or rejected/.\n"
+	    "To add words for the agent, write them at its end before you move it.\n",
 	    id, id);
 	append_offers(out, request, stub);
 	g_string_append(out, "\n" REPLY "\n");
@@ -203,6 +204,13 @@ form_announce(const Request *request)
 {
 	Request unsealed = form_unsealed(request);
 	return body_before(&unsealed, REPLY);
+}
+
+char *
+form_without_deciding(const char *announced)
+{
+	return g_strchomp(
+	    g_strndup(announced, find_heading(announced, DECIDING) - announced));
 }
 
 char *

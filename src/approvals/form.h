@@ -26,6 +26,9 @@ Request form_unsealed(const Request *request);
 /* The whole file without front matter or room for a reply, for a message. */
 char *form_announce(const Request *request);
 
+/* What form_announce() gave, without its advice on how to decide. */
+char *form_without_deciding(const char *announced);
+
 /* The file as it stands, with its votes. */
 char *form_current(const Request *request);
 

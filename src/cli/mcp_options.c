@@ -35,7 +35,7 @@ mcp_options_parse(Cli *cli, McpOptions *options, GError **err)
 		{ "header", 0, 0, G_OPTION_ARG_STRING_ARRAY, &options->headers,
 		    "Send this to a URL; {SECRET} stands for a secret", "'NAME: VALUE'" },
 		{ "only", 0, 0, G_OPTION_ARG_STRING_ARRAY, &options->only,
-		    "Pin or refresh this tool, not all", "TOOL" },
+		    "Add or refresh only this tool", "TOOL" },
 		{ "risk", 0, 0, G_OPTION_ARG_STRING_ARRAY, &options->risks,
 		    "Set risks: L0 to L3, or claimed to take the server's word",
 		    "[PATTERN=]LEVEL" },

@@ -6,12 +6,28 @@
 #include <errno.h>
 #include <stdio.h>
 
+#include "approvals/form.h"
 #include "base/file.h"
 #include "base/layout.h"
 #include "base/message.h"
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/message_text.h"
+
+/* A request may be decided before its message is read. It must not ask again then. */
+static char *
+current_text(const Cli *cli, const Message *message)
+{
+	g_autofree char *text = message_text_body(message);
+	g_autofree char *record =
+	    message->request ? request_path(message->request, FOLDER_CLOSED) : NULL;
+	if (message->kind != MESSAGE_REQUEST || !record ||
+	    !file_exists(cli->root, record))
+		return g_steal_pointer(&text);
+	g_autofree char *asked = form_without_deciding(text);
+	return g_strdup_printf(
+	    "%s\n\nThis request is no longer open: see %s.", asked, record);
+}
 
 static void
 print_message(const Cli *cli, const Note *note, GTimeZone *zone, bool first)
@@ -20,7 +36,7 @@ print_message(const Cli *cli, const Note *note, GTimeZone *zone, bool first)
 	g_autofree char *when = time_format_as(message.time, zone, "%a %F %R");
 	g_autofree char *thread = text_line(message.thread ? message.thread : "", 60);
 	g_autofree char *did = strings_join(message.did, ", ");
-	g_autofree char *text = message_text_body(&message), *tools = text_plain(did);
+	g_autofree char *text = current_text(cli, &message), *tools = text_plain(did);
 	g_autofree char *footer = message_text_footer(cli, &message);
 	printf("%s%s%s  %s  %s%s%s\n%s\n%s", first ? "" : "\n", cli_style(STYLE_BOLD),
 	    when, message_kind_name(message.kind), thread,

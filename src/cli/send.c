@@ -71,7 +71,7 @@ cmd_send(Cli *cli, GError **err)
 		{ "key", 0, 0, G_OPTION_ARG_STRING, &key,
 		    "Wake the thread that waits for this key", "KEY" },
 		{ "batch", 0, 0, G_OPTION_ARG_STRING, &batch,
-		    "Let followers wait this long, and run together", "DURATION" },
+		    "Gather later events for this long, into one run", "DURATION" },
 		{ "priority", 0, 0, G_OPTION_ARG_STRING, &priority, "low, normal or high",
 		    "LEVEL" },
 		{ "attach", 'a', 0, G_OPTION_ARG_FILENAME_ARRAY, &attachments,

@@ -126,7 +126,7 @@ print_summary(const Cli *cli, const json_t *status)
 	printf("Desk      %s, %s%s\n", cli->path,
 	    field_bool(status, "running") ? "running" : "not running",
 	    field_bool(status, "paused") ? ", paused" : "");
-	printf("Inbox     %.0f in hand or waiting\n", field_num(status, "backlog"));
+	printf("Inbox     %.0f being handled or waiting\n", field_num(status, "backlog"));
 	printf("Requests  %.0f pending\n", field_num(status, "requests"));
 	printf("Outbox    %.0f unread, %.0f not yet delivered\n",
 	    field_num(status, "unread"), field_num(status, "undelivered"));

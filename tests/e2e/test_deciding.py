@@ -204,3 +204,13 @@ def test_the_vote_of_a_removed_approver_lapses(desk, model, keys):
     desk.run()
     assert published(desk) == []
     assert desk.json("pending")[0]["votes"] == ["owner"]
+
+
+def test_read_does_not_ask_for_a_request_that_has_been_decided(desk, model):
+    request = ask_to_publish(desk, Call("publish", title="Hello"))
+    assert f"nightdesk approve {request.stem}" in desk.cli("read", "--keep").stdout
+    desk.decide(request)
+    desk.run()
+    shown = desk.cli("read").stdout
+    assert "title: Hello" in shown and "nightdesk approve" not in shown
+    assert f"no longer open: see approvals/closed/{request.name}" in shown
