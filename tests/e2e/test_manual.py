@@ -41,3 +41,25 @@ def test_every_page_that_is_named_exists_and_the_readme_lists_all():
         for name, section in re.findall(r"(nightdesk[\w.-]*)\((\d)\)", page.read_text()):
             assert f"{name}.{section}.md" in names, page.name
     assert [name for name in names if f"man/{name}" not in PAGES[0].read_text()] == []
+
+
+def test_every_command_and_option_is_in_its_entry_or_a_page_that_this_names(bare):
+    commands = (SOURCE / "man/nightdesk.1.md").read_text().split("# COMMANDS")[1]
+    for command in re.findall(r"^  (\w+) ", bare.cli("--help").stdout, re.MULTILINE):
+        entries = re.findall(rf"^(?:`.*)?`{command}`.*\n(?:[: ] .*\n)+", commands, re.MULTILINE)
+        assert entries, command
+        text = "".join(entries)
+        for name, section in re.findall(r"(nightdesk[\w.-]*)\((\d)\)", text):
+            text += (SOURCE / f"man/{name}.{section}.md").read_text()
+        documented = {"--help", "--desk", "--json", *re.findall(r"(?<![\w-])--?[\w-]+", text)}
+        usage = bare.cli(command, "--help").stdout
+        for spellings in re.findall(r"^  (?:(-\w), )?(--[a-z-]+)", usage, re.MULTILINE):
+            assert documented.intersection(spellings), (command, spellings)
+
+
+def test_every_built_in_tool_is_listed(desk, model):
+    desk.cli("send", "--wait", "Hello")
+    section = (SOURCE / "man/nightdesk-tools.5.md").read_text().split("# BUILT-IN TOOLS")[1]
+    listed = re.findall(r"^\| `(\w+)`", section.split("\n# ")[0], re.MULTILINE)
+    offered = set(model.requests[0].tools) - {tool.name for tool in (desk / "tools").iterdir()}
+    assert set(listed) == offered | {"more_tools"}

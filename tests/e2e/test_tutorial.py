@@ -56,9 +56,11 @@ def test_the_tutorial_leads_from_init_to_a_brief_on_the_phone(bare, model):
     assert "Bins go out" in follow("pending")
     assert "Keep your answers short." in model.requests[-1].raw.decode()
     assert "Pinned." in follow("mv") and (desk / "work/board.jsonl").exists()
+    follow("nightdesk new")
 
     model.say(Call("schedule", at="2h", name="plants", text="Water the plants."), "I will.")
     assert "plants" in follow("Remind")
+    assert "trust: external" not in (desk / "timers/plants.md").read_text()
 
     with Telegram() as bot:
         follow("secret set", typed=bot.TOKEN + "\n")
