@@ -42,7 +42,7 @@ append_quoted(GString *out, const char *text, size_t limit)
 static void
 append_section(GString *out, const char *heading, const char *text, size_t limit)
 {
-	if (text_is_blank(text))
+	if (!text || text_is_blank(text))
 		return;
 	g_string_append_printf(out, "\n%s\n", heading);
 	append_quoted(out, text, limit);
