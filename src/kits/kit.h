@@ -4,8 +4,8 @@
  * A kit is a folder laid out like a desk. Three of its files are not laid down:
  *
  *	kit.md   what it is for; "example: true" if init can start from it
- *	setup    optional: takes the owner's options, asks for the rest, and tries the
- *service start    optional: runs once the files are in, for what lies outside the desk
+ *	setup    optional: takes options, asks for the rest, and tries the service
+ *	start    optional: runs once the files are in, for what is outside the desk
  *
  * setup changes nothing in the desk. It prints {files: {PATH: TEXT or null}, say: TEXT}:
  * the files that it has filled in, added or dropped, and what to tell the owner.

@@ -2,7 +2,9 @@
  * matrix.c - the chat that is an account on a Matrix homeserver.
  *
  * The bot makes one room for each paired person, and uses no other. Only the bot can
- *invite to it or encrypt it, so it stays private, and readable without keys. Its state is
+ * invite to it or encrypt it, so it stays private, and readable without keys.
+ *
+ * The chat's state is
  *
  *	me, token   the bot's id, and a digest of the token for which it asked that
  *	rooms       {USER: {id, invited, retry, error}}

@@ -6,10 +6,10 @@
  *	method   POST with a body or an upload, else GET
  *	token    sent as a bearer token
  *	body     sent as JSON
- *	upload   {name, type, field} of a file. With a field, it goes in a form, whose
- *other fields are the body's members; without, it is the whole body
+ *	upload   {name, type, field} of a file
  *
- * All but url may be left out.
+ * All but url may be left out. An upload with a field goes in a form, whose other fields
+ * are the body's members; one without is the whole body.
  */
 #pragma once
 

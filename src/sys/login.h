@@ -7,9 +7,11 @@
  *	issuer, authorize_url, token_url, resource, scope, port     where and for what
  *	client_id, client_secret, client_auth                       who we are there
  *	given          the options that the owner typed, for the next sign-in
- *	access_token, refresh_token, previous_token                 the last is for
- *redaction issued, renew_at    Times; issued also tells one token from the next lapsed
- *why only the owner can renew it
+ *	access_token, refresh_token
+ *	previous_token the access token before this one, which is still redacted
+ *	issued         a Time, which also tells one token from the next
+ *	renew_at       a Time
+ *	lapsed         why only the owner can renew it
  *
  * A refresh token is often good once. So only `nightdesk login --renew` uses one: under a
  * lock, and in a session of its own, so that it stores the answer even if whoever asked

@@ -19,12 +19,14 @@
  * A conversation, which the home page has too, takes
  *
  *	talk     {thread, state, reason, records, whole, unread}: the end of its
- *transcript, and the owner's messages that are not in that yet answer   to a verb
+ *	         transcript, and the owner's messages that are not in that yet
+ *	answer   to a verb
  *
  * The page of timers takes
  *
- *	timers   [{name, text, schedule, next, paused, tainted, outcome, reason, thread,
- *last}] whole    whether those are all
+ *	timers   [{name, text, schedule, next, paused, tainted}], each with its last
+ *	         slot's {outcome, reason, thread, last}
+ *	whole    whether those are all
  *
  * and that of memory a path, next if there is more, and either of
  *

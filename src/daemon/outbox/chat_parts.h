@@ -1,8 +1,8 @@
 /*
  * chat_parts.h - remember what was sent to a chat, for when a person replies or reacts.
  *
- *	chat-part/USER/REF   {message, thread, request, offer}, by the chat's id for the
- *part chat-ring/N          the key of a part; a new part takes the place of the oldest
+ *	chat-part/USER/REF   {message, thread, request, offer}; REF is the chat's id
+ *	chat-ring/N          the key of a part; a new part replaces the oldest
  *	chat-ring            how many parts there have been
  */
 #pragma once

@@ -1,8 +1,7 @@
 /*
  * projects.h - keep the projects that commands are writing under guard.
  *
- *	project/PATH   {path, guard}, from before a command may write there until the
- *sweep after
+ *	project/PATH   {path, guard}, from before a command writes until the sweep
  *
  * A project's guard is made when its first user comes, and lasts until the last has gone.
  * So a command cannot have what it made taken for the owner's. See tools/project.h.
