@@ -390,15 +390,13 @@ static bool
 apply_deferral(Thread *thread, json_t *record)
 {
 	const json_t *call = thread_unanswered(thread, field_str(record, "id"));
-	Deferral deferral = deferral_from_json(record);
-	if (!call || !deferral.reason)
+	const char *request = field_str(record, "request");
+	if (!call || !request)
 		return false;
 	runaway_count(&thread->run, call);
-	if (deferral.reason == DEFERRAL_APPROVAL)
-		strings_add(thread->run.approvals, deferral.id);
-	json_t *entry = debt_add_to_json(json_object(), thread->run.debt);
-	deferral_add_to_json(entry, deferral);
-	json_object_set_new(thread->deferred, field_str(call, "id"), entry);
+	strings_add(thread->run.approvals, request);
+	json_object_set_new(thread->deferred, field_str(call, "id"),
+	    debt_add_to_json(json_pack("{ss}", "request", request), thread->run.debt));
 	return true;
 }
 

@@ -68,15 +68,13 @@ thread_next_call(const Thread *thread)
 }
 
 json_t *
-thread_deferred_ids(const Thread *thread, DeferralReason reason)
+thread_requests(const Thread *thread)
 {
 	json_t *ids = json_array(), *entry;
 	const char *call;
-	json_object_foreach(thread->deferred, call, entry) {
-		Deferral deferral = deferral_from_json(entry);
-		if (deferral.reason == reason)
-			strings_add(ids, deferral.id);
-	}
+	json_object_foreach(thread->deferred, call, entry)
+		if (field_str(entry, "request"))
+			strings_add(ids, field_str(entry, "request"));
 	return ids;
 }
 

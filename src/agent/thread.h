@@ -7,9 +7,9 @@
  */
 #pragma once
 
-#include "agent/deferral.h"
 #include "agent/observed.h"
 #include "agent/quote.h"
+#include "agent/state.h"
 #include "base/debt.h"
 #include "base/limits.h"
 #include "base/thread_settings.h"
@@ -84,8 +84,9 @@ typedef struct Thread {
 	Observed observed;  /* since the owner was last told */
 	json_t *reply;      /* the last one, or NULL */
 	json_t *unanswered; /* its calls that have no result yet */
-	json_t *deferred;   /* by the call's id: its Deferral, and "answering" */
-	json_t *parked;     /* the uids of a failed run, which may come back from dead/ */
+	json_t
+	    *deferred;  /* by the call's id: the request that it waits for, and a debt */
+	json_t *parked; /* the uids of a failed run, which may come back from dead/ */
 	size_t parked_turn; /* its task_turn */
 	json_t *attempts;  /* by uid, {text, labels}: what failed runs did for an event */
 	json_t *waited;    /* {text, labels}: the runs that began its waits; or NULL */
@@ -120,8 +121,8 @@ Next thread_next(const Thread *thread);
 /* The first call that has no result and is not deferred, or NULL. */
 const json_t *thread_next_call(const Thread *thread);
 
-/* The ids that its deferred calls wait for, for this reason. */
-json_t *thread_deferred_ids(const Thread *thread, DeferralReason reason);
+/* The ids of the requests that its deferred calls wait for. */
+json_t *thread_requests(const Thread *thread);
 
 /* The call of this id, if it has no result yet. */
 const json_t *thread_unanswered(const Thread *thread, const char *id);

@@ -47,7 +47,7 @@ TEST(thread_knows_why_a_call_is_deferred)
 	g_autoptr(Thread) thread = given_two_calls();
 	assert_false(apply(thread, "{'type': 'deferral', 'id': 'a'}"));
 	assert_true(apply(thread, "{'type': 'deferral', 'id': 'a', 'request': 'r'}"));
-	g_autoptr(json_t) ids = thread_deferred_ids(thread, DEFERRAL_APPROVAL);
+	g_autoptr(json_t) ids = thread_requests(thread);
 	assert_int_equal(json_array_size(ids), 1);
 	assert_true(strings_have(ids, "r"));
 }

@@ -266,8 +266,7 @@ requests_defer(Call *call, Request *draft)
 	    g_strdup_printf("This waits for the owner as request %s. You will "
 	                    "hear when it is decided; ask can withdraw it.",
 	        id);
-	call_finish(
-	    call, &(Outcome){ .text = text, .deferral = { DEFERRAL_APPROVAL, id } });
+	call_finish(call, &(Outcome){ .text = text, .request = id });
 }
 
 char *

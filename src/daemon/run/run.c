@@ -151,14 +151,16 @@ run_close_calls(Run *run)
 {
 	Thread *thread = run->thread;
 	for (const json_t *call; (call = json_array_get(thread->unanswered, 0));) {
-		Deferral deferral = deferral_from_json(
-		    json_object_get(thread->deferred, field_str(call, "id")));
-		if (!deferral.reason) {
+		const char *request = field_str(
+		    json_object_get(thread->deferred, field_str(call, "id")), "request");
+		if (!request) {
 			refuse_call(run, call,
 			    "The run was stopped before this call had a result.", NULL);
 			continue;
 		}
-		g_autofree char *text = deferral_interim_result(deferral);
+		g_autofree char *text = g_strdup_printf(
+		    "Not done yet: it waits for the owner, as request %s. You will hear the outcome; do not call it again.",
+		    request);
 		run_record(run, "result",
 		    json_pack("{ss ss ss}", "id", field_str(call, "id"), "tool",
 		        field_str(call, "name"), "text", text));
@@ -215,13 +217,12 @@ on_call_done(const Call *call, const Outcome *outcome, void *data)
 		    (Hold){ .kind = HOLD_LOGIN }, 0);
 		return;
 	}
-	if (outcome->deferral.reason) {
-		json_t *fields = json_pack("{ss ss}", "id", call->id, "tool", call->tool);
-		deferral_add_to_json(fields, outcome->deferral);
-		run_record(run, "deferral", fields);
-	} else {
+	if (outcome->request)
+		run_record(run, "deferral",
+		    json_pack("{ss ss ss}", "id", call->id, "tool", call->tool, "request",
+		        outcome->request));
+	else
 		record_result(run, call, outcome);
-	}
 	if (run->thread->session.compacting && !thread_next_call(run->thread))
 		run_close_calls(run);
 	run_recover(run);

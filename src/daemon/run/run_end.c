@@ -151,13 +151,11 @@ release_events(Run *run, const char *reason)
 static State
 resting_state(const Desk *desk, const Thread *thread, const ThreadRow *row, char **reason)
 {
-	for (DeferralReason why = DEFERRAL_NONE + 1; why < DEFERRAL_COUNT; why++) {
-		g_autoptr(json_t) ids = thread_deferred_ids(thread, why);
-		if (!json_array_size(ids))
-			continue;
-		g_autofree char *list = strings_join(ids, ", ");
-		*reason = g_strconcat(deferral_noun(why), " ", list, NULL);
-		return deferral_state(why);
+	g_autoptr(json_t) requests = thread_requests(thread);
+	if (json_array_size(requests)) {
+		g_autofree char *list = strings_join(requests, ", ");
+		*reason = g_strconcat("request ", list, NULL);
+		return STATE_WAITING_APPROVAL;
 	}
 	*reason = subtasks_awaited(desk, thread);
 	return *reason || row_waits(row) ? STATE_WAITING_EVENT : STATE_COMPLETED;

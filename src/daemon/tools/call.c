@@ -67,7 +67,7 @@ call_finish(Call *call, const Outcome *outcome)
 	    : NULL;
 	Outcome whole = *outcome;
 	whole.text = redacted ? redacted : outcome->text;
-	whole.ran |= call->ran && !outcome->deferral.reason;
+	whole.ran |= call->ran && !outcome->request;
 	call->done(call, &whole, call->data);
 	call_free(call);
 }

@@ -23,18 +23,19 @@
 typedef struct {
 	const char *text; /* for the model */
 	bool error;
-	bool ran;          /* the tool was started; calls.c sets it */
-	bool unknown;      /* it may or may not have had its effect */
-	bool external;     /* text is outside content, and taints the thread */
-	bool private;      /* text is private, and makes the thread so */
-	bool personal;     /* as in Session */
-	Deferral deferral; /* there is no outcome yet, for this reason */
-	bool held;         /* it did nothing, and waits for the login that text names: see
-	                      logins.h */
-	double cost;       /* USD */
-	json_t *media;     /* from spill_file() */
-	json_t *seen;      /* {path: digest}: files as the model now knows them */
-	json_t *changed;   /* [path]: files that it changed */
+	bool ran;      /* the tool was started; calls.c sets it */
+	bool unknown;  /* it may or may not have had its effect */
+	bool external; /* text is outside content, and taints the thread */
+	bool private;  /* text is private, and makes the thread so */
+	bool personal; /* as in Session */
+	const char
+	    *request; /* the call is deferred: its outcome comes when this request ends */
+	bool held;    /* it did nothing, and waits for the login that text names: see
+	                 logins.h */
+	double cost;  /* USD */
+	json_t *media;   /* from spill_file() */
+	json_t *seen;    /* {path: digest}: files as the model now knows them */
+	json_t *changed; /* [path]: files that it changed */
 	json_t *saw;  /* [line]: changes that the owner is shown, in the daemon's words */
 	json_t *urls; /* [url]: approved with the call, and not asked about again */
 	json_t *links; /* [url]: public addresses in text */
