@@ -166,8 +166,7 @@ request_like_key(const Request *request)
 char *
 request_thread_prefix(const char *thread)
 {
-	g_autofree char *name = id_escape(thread);
-	return g_strconcat("request-of/", name, "/", NULL);
+	return id_subkey("request-of/", thread, "");
 }
 
 /* Takes key. */

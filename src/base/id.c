@@ -45,3 +45,10 @@ id_key(const char *prefix, const char *name)
 	g_autofree char *escaped = id_escape(name);
 	return g_strconcat(prefix, escaped, NULL);
 }
+
+char *
+id_subkey(const char *prefix, const char *parent, const char *child)
+{
+	g_autofree char *first = id_escape(parent), *second = id_escape(child);
+	return g_strconcat(prefix, first, "/", second, NULL);
+}

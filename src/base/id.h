@@ -18,5 +18,8 @@ char *id_random(size_t length);
 /* The key of a row: prefix, then name escaped. */
 char *id_key(const char *prefix, const char *name);
 
+/* PREFIXparent/child, both escaped. With "" for child, the prefix of parent's rows. */
+char *id_subkey(const char *prefix, const char *parent, const char *child);
+
 /* Any name as one path or key component; long ones end in their digest. */
 char *id_escape(const char *name);

@@ -13,17 +13,9 @@
 #define NUMBER "%016" G_GINT64_MODIFIER "x"
 
 static char *
-prefix_of(const char *rows, const char *target)
-{
-	g_autofree char *key = id_key(rows, target);
-	return g_strconcat(key, "/", NULL);
-}
-
-static char *
 lane_key(const char *rows, const Lane *lane)
 {
-	g_autofree char *prefix = prefix_of(rows, lane->target);
-	return id_key(prefix, lane->thread);
+	return id_subkey(rows, lane->target, lane->thread);
 }
 
 static char *
@@ -36,7 +28,7 @@ place_key(const Lane *lane, gint64 place)
 static char *
 due_key(const Lane *lane, Time due)
 {
-	g_autofree char *target = prefix_of(DUE, lane->target);
+	g_autofree char *target = id_subkey(DUE, lane->target, "");
 	g_autofree char *prefix = g_strdup_printf("%s" NUMBER "/", target, due);
 	return id_key(prefix, lane->thread);
 }
@@ -132,7 +124,7 @@ lane_pop(Store *store, Lane *lane)
 Lane *
 lane_first(const Table *table, const char *target)
 {
-	g_autofree char *prefix = prefix_of(DUE, target);
+	g_autofree char *prefix = id_subkey(DUE, target, "");
 	g_autoptr(GPtrArray) rows = table_rows(table, prefix, 1);
 	if (!rows->len)
 		return NULL;

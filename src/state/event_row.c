@@ -9,38 +9,31 @@ typedef struct {
 	void *data;
 } EventVisitor;
 
-static char *
-row_key(const char *thread, const char *uid)
-{
-	g_autofree char *name = id_escape(thread);
-	return g_strconcat(PREFIX, name, "/", uid, NULL);
-}
-
 void
 event_row_put(Store *store, const Event *event)
 {
-	g_autofree char *key = row_key(event->thread, event->uid);
+	g_autofree char *key = id_subkey(PREFIX, event->thread, event->uid);
 	store_put(store, key, event_to_json(event));
 }
 
 void
 event_row_delete(Store *store, const Event *event)
 {
-	g_autofree char *key = row_key(event->thread, event->uid);
+	g_autofree char *key = id_subkey(PREFIX, event->thread, event->uid);
 	store_delete(store, key);
 }
 
 json_t *
 event_row_get(const Table *table, const char *thread, const char *uid)
 {
-	g_autofree char *key = row_key(thread, uid);
+	g_autofree char *key = id_subkey(PREFIX, thread, uid);
 	return table_get(table, key);
 }
 
 GPtrArray *
 event_rows(const Table *table, const char *thread, size_t limit)
 {
-	g_autofree char *prefix = thread ? row_key(thread, "") : NULL;
+	g_autofree char *prefix = thread ? id_subkey(PREFIX, thread, "") : NULL;
 	return table_rows(table, prefix ?: PREFIX, limit);
 }
 

@@ -4,13 +4,6 @@
 
 #define PREFIX "job/"
 
-static char *
-row_key(const char *thread, const char *name)
-{
-	g_autofree char *key = id_key(PREFIX, thread);
-	return g_strconcat(key, "/", name, NULL);
-}
-
 json_t *
 job_row_to_json(const JobRow *job)
 {
@@ -43,21 +36,22 @@ job_row_from_json(const json_t *json)
 void
 job_row_put(Store *store, const JobRow *job)
 {
-	g_autofree char *key = row_key(job->thread, job->name);
+	g_autofree char *key = id_subkey(PREFIX, job->thread, job->name);
 	store_put(store, key, job_row_to_json(job));
 }
 
 void
 job_row_delete(Store *store, const JobRow *job)
 {
-	g_autofree char *key = row_key(job->thread, job->name);
+	g_autofree char *key = id_subkey(PREFIX, job->thread, job->name);
 	store_delete(store, key);
 }
 
 json_t *
 job_rows(const Table *table, const char *thread)
 {
-	g_autofree char *prefix = thread ? row_key(thread, "") : g_strdup(PREFIX);
+	g_autofree char *prefix =
+	    thread ? id_subkey(PREFIX, thread, "") : g_strdup(PREFIX);
 	g_autoptr(GPtrArray) rows = table_rows(table, prefix, 0);
 	json_t *jobs = json_array();
 	for (guint i = 0; i < rows->len; i++)

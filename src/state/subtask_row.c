@@ -2,14 +2,7 @@
 
 #include "base/id.h"
 
-/* With an empty child, the prefix of all the parent's rows. */
-static char *
-row_key(const char *parent, const char *child)
-{
-	g_autofree char *key = id_key("subtask/", parent);
-	g_autofree char *prefix = g_strconcat(key, "/", NULL);
-	return id_key(prefix, child);
-}
+#define PREFIX "subtask/"
 
 SubtaskRow
 subtask_row_from_json(const json_t *json)
@@ -26,7 +19,7 @@ subtask_row_from_json(const json_t *json)
 void
 subtask_row_put(Store *store, const char *parent, const SubtaskRow *row)
 {
-	g_autofree char *key = row_key(parent, row->thread);
+	g_autofree char *key = id_subkey(PREFIX, parent, row->thread);
 	json_t *value = json_pack("{ss ss* so* sO*}", "thread", row->thread, "group",
 	    row->group, "settings", thread_settings_to_json(&row->settings), "report",
 	    row->report);
@@ -36,21 +29,21 @@ subtask_row_put(Store *store, const char *parent, const SubtaskRow *row)
 void
 subtask_row_delete(Store *store, const char *parent, const char *child)
 {
-	g_autofree char *key = row_key(parent, child);
+	g_autofree char *key = id_subkey(PREFIX, parent, child);
 	store_delete(store, key);
 }
 
 json_t *
 subtask_row_get(const Table *table, const char *parent, const char *child)
 {
-	g_autofree char *key = row_key(parent, child);
+	g_autofree char *key = id_subkey(PREFIX, parent, child);
 	return table_get(table, key);
 }
 
 json_t *
 subtask_rows(const Table *table, const char *parent)
 {
-	g_autofree char *prefix = row_key(parent, "");
+	g_autofree char *prefix = id_subkey(PREFIX, parent, "");
 	g_autoptr(GPtrArray) rows = table_rows(table, prefix, 0);
 	json_t *values = json_array();
 	for (guint i = 0; i < rows->len; i++)

@@ -193,8 +193,7 @@ thread_row_list(const Table *table, unsigned states)
 static char *
 thread_row_await_prefix(const char *key)
 {
-	g_autofree char *escaped = id_escape(key);
-	return g_strconcat("await/", escaped, "/", NULL);
+	return id_subkey("await/", key, "");
 }
 
 json_t *

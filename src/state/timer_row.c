@@ -4,6 +4,7 @@
 #include "state/pause.h"
 
 #define TIMER_ROWS "timer/"
+#define RUN_ROWS "timer-run/"
 
 static const char *const queue_prefixes[] = {
 	[QUEUE_DUE] = "timer-queue/due/",
@@ -15,8 +16,7 @@ static const char *const queue_prefixes[] = {
 static char *
 records_prefix(const char *name)
 {
-	g_autofree char *key = id_key("timer-slots/", name);
-	return g_strconcat(key, "/", NULL);
+	return id_subkey("timer-slots/", name, "");
 }
 
 static char *
@@ -24,15 +24,6 @@ record_key(const char *name, gint64 number)
 {
 	g_autofree char *prefix = records_prefix(name);
 	return g_strdup_printf("%s%010" G_GINT64_FORMAT, prefix, number);
-}
-
-/* With an empty name, the prefix of all firings in the thread. */
-static char *
-run_key(const char *thread, const char *name)
-{
-	g_autofree char *key = id_key("timer-run/", thread);
-	g_autofree char *prefix = g_strconcat(key, "/", NULL);
-	return id_key(prefix, name);
 }
 
 TimerRow *
@@ -204,7 +195,7 @@ timer_row_record(Store *store, TimerRow *row, const Slots *slots, const char *th
 		store_delete(store, oldest);
 	}
 	if (thread) {
-		g_autofree char *run = run_key(thread, row->name);
+		g_autofree char *run = id_subkey(RUN_ROWS, thread, row->name);
 		store_put(store, run, json_pack("{ss}", "record", key));
 		g_free(row->thread);
 		row->thread = g_strdup(thread);
@@ -226,7 +217,7 @@ timer_row_postpone(Store *store, TimerRow *row, Time slot)
 {
 	row->extra = EXTRA_POSTPONED;
 	row->extra_slot = slot;
-	g_autofree char *key = run_key(row->thread, row->name);
+	g_autofree char *key = id_subkey(RUN_ROWS, row->thread, row->name);
 	json_t *run = table_get(store_table(store), key);
 	field_set_str(run, "postponed", row->name);
 	store_put(store, key, run);
@@ -248,7 +239,8 @@ timer_row_next(const Table *table, const char *name)
 bool
 timer_row_is_running(const Table *table, const TimerRow *row)
 {
-	g_autofree char *key = row->thread ? run_key(row->thread, row->name) : NULL;
+	g_autofree char *key =
+	    row->thread ? id_subkey(RUN_ROWS, row->thread, row->name) : NULL;
 	return key && table_has(table, key);
 }
 
@@ -256,7 +248,7 @@ json_t *
 timer_row_close(Store *store, const char *thread, Fate fate)
 {
 	json_t *postponed = json_array();
-	g_autofree char *prefix = run_key(thread, "");
+	g_autofree char *prefix = id_subkey(RUN_ROWS, thread, "");
 	g_autoptr(GPtrArray) runs = table_rows(store_table(store), prefix, 0);
 	for (guint i = 0; i < runs->len; i++) {
 		const Row *run = runs->pdata[i];

@@ -2,16 +2,9 @@
 
 #include "base/id.h"
 
+#define PART_ROWS "chat-part/"
 #define COUNT_ROW "chat-ring"
 #define REMEMBERED 10000
-
-static char *
-part_key(const char *user, const char *ref)
-{
-	g_autofree char *name = id_escape(user);
-	g_autofree char *prefix = g_strconcat("chat-part/", name, "/", NULL);
-	return id_key(prefix, ref);
-}
 
 void
 chat_part_put(Desk *desk, const char *user, const char *ref, json_t *part)
@@ -20,7 +13,7 @@ chat_part_put(Desk *desk, const char *user, const char *ref, json_t *part)
 	g_autofree char *place = g_strdup_printf(
 	    "chat-ring/%d", (int)(json_integer_value(count) % REMEMBERED));
 	g_autoptr(json_t) oldest = table_get(desk->table, place);
-	g_autofree char *key = part_key(user, ref);
+	g_autofree char *key = id_subkey(PART_ROWS, user, ref);
 	if (json_is_string(oldest))
 		store_delete(desk->store, json_string_value(oldest));
 	store_put(desk->store, key, part);
@@ -43,7 +36,7 @@ chat_part_get(const Desk *desk, const char *user, const char *ref)
 {
 	if (!ref)
 		return NULL;
-	g_autofree char *key = part_key(user, ref);
+	g_autofree char *key = id_subkey(PART_ROWS, user, ref);
 	return table_get(desk->table, key)
 	    ?: get_numbered(desk, user, g_ascii_strtoll(ref, NULL, 10));
 }

@@ -18,13 +18,6 @@ id_of(const char *name, const char *url)
 	return text_digest(both, strlen(both));
 }
 
-static char *
-key_of(const char *name, const char *id)
-{
-	g_autofree char *timer = id_key(ROWS, name);
-	return g_strconcat(timer, "/", id, NULL);
-}
-
 static GBytes *
 read_snapshot(Desk *desk, const char *id, char **path)
 {
@@ -36,7 +29,7 @@ char *
 watched_cause(const char *name, const char *url)
 {
 	g_autofree char *id = id_of(name, url);
-	return key_of(name, id);
+	return id_subkey(ROWS, name, id);
 }
 
 json_t *
@@ -58,7 +51,7 @@ void
 watched_put(
     Desk *desk, const char *name, const char *url, json_t *row, const char *snapshot)
 {
-	g_autofree char *id = id_of(name, url), *key = key_of(name, id);
+	g_autofree char *id = id_of(name, url), *key = id_subkey(ROWS, name, id);
 	g_autoptr(json_t) old = table_get(desk->table, key);
 	if (!json_equal(old, row))
 		store_put(desk->store, key, json_incref(row));
@@ -89,7 +82,7 @@ watched_keep_only(Desk *desk, const char *name, const json_t *urls)
 		    id_of(name, json_string_value(json_array_get(urls, i)));
 		json_object_set(wanted, id, json_true());
 	}
-	g_autofree char *prefix = key_of(name, ""), *key = id_key(NEW, name);
+	g_autofree char *prefix = id_subkey(ROWS, name, ""), *key = id_key(NEW, name);
 	g_autoptr(GPtrArray) rows = table_rows(desk->table, prefix, 0);
 	for (guint i = 0; i < rows->len; i++)
 		if (json_object_del(wanted, ((const Row *)rows->pdata[i])->name) < 0)
