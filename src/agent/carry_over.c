@@ -159,8 +159,7 @@ encode(MemberKind kind, const void *member)
 		return json_is_array(json) ? latest_of_array(json)
 		                           : latest_of_object(json);
 	case MEMBER_SPEND:
-		spend_add_to_json(json = json_object(), *(const Spend *)member);
-		return json;
+		return spend_to_json(*(const Spend *)member);
 	default:
 		return NULL;
 	}

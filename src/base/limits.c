@@ -77,3 +77,11 @@ spend_add_to_json(json_t *json, Spend amount)
 	json_object_set_new(json, "tokens", json_integer(sum.tokens));
 	json_object_set_new(json, "runs", json_integer(sum.runs));
 }
+
+json_t *
+spend_to_json(Spend amount)
+{
+	json_t *json = json_object();
+	spend_add_to_json(json, amount);
+	return json;
+}

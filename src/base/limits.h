@@ -51,6 +51,7 @@ typedef struct {
 Limits limits_read(const json_t *desk, const json_t *own);
 
 Spend spend_from_json(const json_t *json);
+json_t *spend_to_json(Spend amount);
 
 /* Adds to the members usd, tokens and runs of an object. */
 void spend_add_to_json(json_t *json, Spend amount);

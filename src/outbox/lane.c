@@ -135,11 +135,7 @@ lane_first(const Table *table, const char *target)
 json_t *
 lane_targets(const Table *table)
 {
-	json_t *names = json_array();
-	g_autoptr(GPtrArray) rows = table_rows(table, TARGETS, 0);
-	for (guint i = 0; i < rows->len; i++)
-		json_array_append(names, ((Row *)rows->pdata[i])->value);
-	return names;
+	return table_values(table, TARGETS);
 }
 
 bool

@@ -52,11 +52,7 @@ job_rows(const Table *table, const char *thread)
 {
 	g_autofree char *prefix =
 	    thread ? id_subkey(PREFIX, thread, "") : g_strdup(PREFIX);
-	g_autoptr(GPtrArray) rows = table_rows(table, prefix, 0);
-	json_t *jobs = json_array();
-	for (guint i = 0; i < rows->len; i++)
-		json_array_append(jobs, ((const Row *)rows->pdata[i])->value);
-	return jobs;
+	return table_values(table, prefix);
 }
 
 json_t *

@@ -26,11 +26,8 @@ spend_row_get(const Table *table, const char *payer, const char *day)
 static void
 set_unless_zero(json_t *row, const char *key, Spend amount)
 {
-	if (amount.usd <= 0 && !amount.tokens && !amount.runs)
-		return;
-	json_t *json = json_object();
-	spend_add_to_json(json, amount);
-	json_object_set_new(row, key, json);
+	if (amount.usd > 0 || amount.tokens || amount.runs)
+		json_object_set_new(row, key, spend_to_json(amount));
 }
 
 void

@@ -44,11 +44,7 @@ json_t *
 subtask_rows(const Table *table, const char *parent)
 {
 	g_autofree char *prefix = id_subkey(PREFIX, parent, "");
-	g_autoptr(GPtrArray) rows = table_rows(table, prefix, 0);
-	json_t *values = json_array();
-	for (guint i = 0; i < rows->len; i++)
-		json_array_append(values, ((const Row *)rows->pdata[i])->value);
-	return values;
+	return table_values(table, prefix);
 }
 
 static char *
@@ -72,13 +68,9 @@ void
 shared_spend_put(Store *store, const char *root, SharedSpend spend)
 {
 	g_autofree char *key = spend_key(root);
-	json_t *own = json_object(), *subtasks = json_object(), *granted = json_object();
-	spend_add_to_json(own, spend.root);
-	spend_add_to_json(subtasks, spend.subtasks);
-	spend_add_to_json(granted, spend.granted);
 	store_put(store, key,
-	    json_pack(
-	        "{so so so}", "root", own, "subtasks", subtasks, "granted", granted));
+	    json_pack("{so so so}", "root", spend_to_json(spend.root), "subtasks",
+	        spend_to_json(spend.subtasks), "granted", spend_to_json(spend.granted)));
 }
 
 void

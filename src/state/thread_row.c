@@ -200,11 +200,7 @@ json_t *
 thread_row_waiters(const Table *table, const char *key)
 {
 	g_autofree char *prefix = thread_row_await_prefix(key);
-	g_autoptr(GPtrArray) rows = table_rows(table, prefix, 0);
-	json_t *names = json_array();
-	for (guint i = 0; i < rows->len; i++)
-		json_array_append(names, ((const Row *)rows->pdata[i])->value);
-	return names;
+	return table_values(table, prefix);
 }
 
 /* Takes prefix. */

@@ -186,6 +186,16 @@ table_rows(const Table *table, const char *prefix, size_t limit)
 	return collector.rows;
 }
 
+json_t *
+table_values(const Table *table, const char *prefix)
+{
+	g_autoptr(GPtrArray) rows = table_rows(table, prefix, 0);
+	json_t *values = json_array();
+	for (guint i = 0; i < rows->len; i++)
+		json_array_append(values, ((const Row *)rows->pdata[i])->value);
+	return values;
+}
+
 static bool
 count(G_GNUC_UNUSED const char *key, G_GNUC_UNUSED const char *value,
     G_GNUC_UNUSED size_t size, void *total)

@@ -28,6 +28,9 @@ bool table_has(const Table *table, const char *key);
 /* The first limit (0 is all) Rows whose keys start with prefix, in order. */
 GPtrArray *table_rows(const Table *table, const char *prefix, size_t limit);
 
+/* The values of all those rows, as an array. */
+json_t *table_values(const Table *table, const char *prefix);
+
 /* Visits the rows' keys and unparsed values until it returns false. It may not write. */
 typedef bool TableVisit(const char *key, const char *value, size_t size, void *data);
 void table_scan(const Table *table, const char *prefix, TableVisit *visit, void *data);
