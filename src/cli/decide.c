@@ -12,10 +12,10 @@
 
 #include "approvals/approvers.h"
 #include "approvals/form.h"
+#include "base/config_edit.h"
 #include "base/layout.h"
 #include "base/text.h"
 #include "cli/commands.h"
-#include "gate/always.h"
 #include "store/store.h"
 
 static void
@@ -123,7 +123,7 @@ check_remember(const Decision *decision, const Request *request, GError **err)
 	g_autoptr(GBytes) config =
 	    file_read_beneath(decision->cli->root, CONFIG_FILE, MIB, err);
 	g_autoptr(GBytes) edited = config
-	    ? always_add(config, decision->trust ? "fetch" : "policy",
+	    ? config_edit_add(config, decision->trust ? "fetch" : "policy",
 	          decision->trust ? "allow" : request->tool, item, err)
 	    : NULL;
 	return edited != NULL;

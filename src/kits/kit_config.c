@@ -1,9 +1,9 @@
 #include "kits/kit_config.h"
 
 #include "base/config.h"
+#include "base/config_edit.h"
 #include "base/error.h"
 #include "base/file.h"
-#include "gate/always.h"
 
 /* Sets section.name to value, or puts value in that list. */
 static bool
@@ -14,8 +14,9 @@ edit_entry(Addition *addition, const char *section, const char *name, json_t *va
 	if (!text)
 		return false;
 	g_autoptr(GBytes) before = bytes_take_text(text);
-	g_autoptr(GBytes) after = in_list ? always_add(before, section, name, value, err)
-	                                  : always_set(before, section, name, value, err);
+	g_autoptr(GBytes) after = in_list
+	    ? config_edit_add(before, section, name, value, err)
+	    : config_edit_set(before, section, name, value, err);
 	if (after)
 		addition_edit(addition, CONFIG_FILE, g_bytes_get_data(after, NULL));
 	return after != NULL;

@@ -1,7 +1,7 @@
 #include <string.h>
 
+#include "base/config_edit.h"
 #include "base/file.h"
-#include "gate/always.h"
 #include "gate/gate.h"
 #include "gate/review.h"
 #include "unit.h"
@@ -306,7 +306,8 @@ TEST(always_adds_a_rule_and_keeps_what_the_owner_wrote)
 		g_autoptr(GBytes) before = bytes_take_text(g_strdup(rows[i][0]));
 		g_autoptr(json_t) rule =
 		    json_pack("{ss sO}", "action", "allow", "exactly", args);
-		g_autoptr(GBytes) after = always_add(before, "policy", "t", rule, NULL);
+		g_autoptr(GBytes) after =
+		    config_edit_add(before, "policy", "t", rule, NULL);
 		assert_non_null(after);
 		assert_string_equal(g_bytes_get_data(after, NULL), rows[i][1]);
 	}
@@ -318,7 +319,7 @@ TEST(always_keeps_hostile_arguments_as_text)
 	    given_json("{'a': 'x\\nL3: allow # \\u0085', 'b: c': [1.5, null]}");
 	g_autoptr(GBytes) before = bytes_take_text(g_strdup("workers: 2\n"));
 	g_autoptr(json_t) rule = json_pack("{ss sO}", "action", "allow", "exactly", args);
-	g_autoptr(GBytes) after = always_add(before, "policy", "t", rule, NULL);
+	g_autoptr(GBytes) after = config_edit_add(before, "policy", "t", rule, NULL);
 	g_autoptr(Policy) policy = read_policy(g_bytes_get_data(after, NULL), NULL);
 	assert_null(policy_rules(policy, "L3"));
 	assert_true(rule_matches(policy_rules(policy, "t")->pdata[0], args, NULL));

@@ -5,13 +5,13 @@
  * to fetch.allow, or tainted: allow to a tool.
  */
 #include "approvals/approvers.h"
+#include "base/config_edit.h"
 #include "base/front.h"
 #include "base/text.h"
 #include "daemon/approvals/internal.h"
 #include "daemon/outbox/send.h"
 #include "daemon/tools/calls.h"
 #include "daemon/tools/shell_exec.h"
-#include "gate/always.h"
 #include "state/digest_key.h"
 
 static void
@@ -59,7 +59,7 @@ add_rule(Desk *desk, const Request *request, GError **err)
 	g_autoptr(json_t) rule = rule_for(desk, request);
 	g_autoptr(GBytes) before = store_read(desk->store, CONFIG_FILE, MIB, err);
 	g_autoptr(GBytes) after =
-	    before ? always_add(before, "policy", request->tool, rule, err) : NULL;
+	    before ? config_edit_add(before, "policy", request->tool, rule, err) : NULL;
 	g_autofree char *subject = g_strdup_printf(
 	    "Always allow %s as in request %s", request->tool, request->id);
 	if (after)
@@ -96,7 +96,7 @@ add_trust(Desk *desk, const Request *request, GError **err)
 		return false;
 	g_autoptr(json_t) host = json_string(request->trust);
 	g_autoptr(GBytes) after = is_host
-	    ? always_add(before, "fetch", "allow", host, err)
+	    ? config_edit_add(before, "fetch", "allow", host, err)
 	    : with_taint_allowed(desk, request->tool, before, err);
 	g_autofree char *subject =
 	    g_strdup_printf("Trust %s as in request %s", request->trust, request->id);

@@ -5,13 +5,13 @@
  * rule of the policy stands in for that approval.
  */
 #include "approvals/request.h"
+#include "base/config_edit.h"
 #include "base/file.h"
 #include "base/keys.h"
 #include "base/text.h"
 #include "daemon/approvals/requests.h"
 #include "daemon/history/history.h"
 #include "daemon/tools/folders.h"
-#include "gate/always.h"
 #include "gate/policy.h"
 #include "tools/proposal.h"
 
@@ -126,7 +126,7 @@ add_rule(const Call *call, const char *name, GError **err)
 		return fail(
 		    err, EX_CONFIG, CONFIG_FILE " has a change that is not in force");
 	g_autoptr(json_t) rule = json_pack("{ss}", "action", "ask");
-	g_autoptr(GBytes) after = always_add(before, "policy", name, rule, err);
+	g_autoptr(GBytes) after = config_edit_add(before, "policy", name, rule, err);
 	if (after && !g_bytes_equal(before, after))
 		history_write(desk, call->owner, CONFIG_FILE, before, after);
 	return after != NULL;

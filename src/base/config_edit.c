@@ -2,7 +2,7 @@
  * The config is edited as text, so that comments stay. The result is read back,
  * and stands only if it means what it should and nothing else has changed.
  */
-#include "gate/always.h"
+#include "base/config_edit.h"
 
 #include <string.h>
 
@@ -227,14 +227,14 @@ edit_config(GBytes *config, TreeChange *change, const char *section, const char 
 }
 
 GBytes *
-always_add(
+config_edit_add(
     GBytes *config, const char *section, const char *name, json_t *item, GError **err)
 {
 	return edit_config(config, add_to_tree, section, name, item, err);
 }
 
 GBytes *
-always_set(
+config_edit_set(
     GBytes *config, const char *section, const char *name, json_t *value, GError **err)
 {
 	return edit_config(config, set_in_tree, section, name, value, err);
