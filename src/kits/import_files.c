@@ -14,8 +14,7 @@
 #include "base/layout.h"
 #include "base/text.h"
 #include "kits/skills.h"
-
-#define INSTRUCTIONS MEMORY_DIR "/instructions.md"
+#include "memory/place.h"
 
 char *
 import_read(Import *import, const char *path)
@@ -65,7 +64,7 @@ import_instructions(Import *import, const char *path, GError **err)
 	g_autofree char *text = import_read(import, path);
 	if (!text)
 		return true;
-	g_autofree char *before = addition_read(import->addition, INSTRUCTIONS, err);
+	g_autofree char *before = addition_read(import->addition, INSTRUCTIONS_FILE, err);
 	if (!before)
 		return false;
 	g_autofree char *name = g_path_get_basename(path);
@@ -76,13 +75,13 @@ import_instructions(Import *import, const char *path, GError **err)
 		return true;
 	if (strstr(before, heading)) {
 		addition_leave_out(import->addition,
-		    "%s: " INSTRUCTIONS " has another version of it", name);
+		    "%s: " INSTRUCTIONS_FILE " has another version of it", name);
 		return true;
 	}
 	g_strchomp(before);
 	g_autofree char *after =
 	    g_strconcat(before, *before ? "\n\n" : "", heading, "\n", body, "\n", NULL);
-	addition_edit(import->addition, INSTRUCTIONS, after);
+	addition_edit(import->addition, INSTRUCTIONS_FILE, after);
 	show_standing(import, path, body);
 	return true;
 }

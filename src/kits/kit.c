@@ -12,9 +12,9 @@
 #include "base/note.h"
 #include "base/text.h"
 #include "kits/kit_config.h"
+#include "memory/place.h"
 
 #define KITS_DIR "share/skel/kits"
-#define INSTRUCTIONS "memory/instructions.md"
 
 json_t *
 kit_list(void)
@@ -150,15 +150,15 @@ kit_check_room(const Addition *addition, const char *folder, GError **err)
 static bool
 extend_instructions(Addition *addition, const char *more, GError **err)
 {
-	g_autofree char *text = addition_read(addition, INSTRUCTIONS, err);
-	g_autoptr(Note) note = text ? note_parse(more, INSTRUCTIONS, err) : NULL;
+	g_autofree char *text = addition_read(addition, INSTRUCTIONS_FILE, err);
+	g_autoptr(Note) note = text ? note_parse(more, INSTRUCTIONS_FILE, err) : NULL;
 	if (!note)
 		return false;
 	if (strstr(text, note->body))
 		return true;
 	g_strchomp(text);
 	g_autofree char *both = g_strconcat(text, *text ? "\n\n" : "", note->body, NULL);
-	addition_edit(addition, INSTRUCTIONS, both);
+	addition_edit(addition, INSTRUCTIONS_FILE, both);
 	return true;
 }
 
@@ -168,7 +168,7 @@ add_file(
 {
 	if (g_str_equal(path, CONFIG_FILE))
 		return kit_config_merge(addition, text, err);
-	if (g_str_equal(path, INSTRUCTIONS))
+	if (g_str_equal(path, INSTRUCTIONS_FILE))
 		return extend_instructions(addition, text, err);
 	if (path_within(path, "secrets")) {
 		if (!addition_has(addition, path))
