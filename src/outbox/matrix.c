@@ -466,7 +466,7 @@ read_invite(ChatAccount *account, json_t *room, const ChatResponse *response)
 	else
 		json_object_update_new(room,
 		    json_pack("{ss+ sI}", "error", "the invitation failed: ", error,
-		        "retry", (json_int_t)(account->now + INVITE_AGAIN)));
+		        "retry", (json_int_t)account->now + INVITE_AGAIN));
 	return CHAT_MOVED;
 }
 
