@@ -225,25 +225,25 @@ TEST(gate_lets_a_standing_approval_beat_a_concern_for_its_binding_alone)
 {
 	static const struct {
 		const char *rule;
-		bool tainted;
 		GateBinding binding;
+		bool tainted;
 		Action action;
 	} rows[] = {
-		{ "exactly: {}", true, { NULL, "none", false }, ACTION_ALLOW },
-		{ "exactly: {}", true, { "p", "none", false }, ACTION_ASK },
-		{ "exactly: {}", true, { NULL, "f", true }, ACTION_ASK },
-		{ "exactly: {}", false, { "p", "f", true }, ACTION_ALLOW },
-		{ "exactly: {a: 1}", true, { NULL, "none", false }, ACTION_ASK },
-		{ "args: {}", true, { NULL, "none", false }, ACTION_ASK },
-		{ "digest: d", true, { NULL, "none", false }, ACTION_ALLOW },
-		{ "digest: other", true, { NULL, "none", false }, ACTION_ASK },
-		{ "exactly: {}, preview: p, files: f", true, { "p", "f", true },
+		{ "exactly: {}", { NULL, "none", false }, true, ACTION_ALLOW },
+		{ "exactly: {}", { "p", "none", false }, true, ACTION_ASK },
+		{ "exactly: {}", { NULL, "f", true }, true, ACTION_ASK },
+		{ "exactly: {}", { "p", "f", true }, false, ACTION_ALLOW },
+		{ "exactly: {a: 1}", { NULL, "none", false }, true, ACTION_ASK },
+		{ "args: {}", { NULL, "none", false }, true, ACTION_ASK },
+		{ "digest: d", { NULL, "none", false }, true, ACTION_ALLOW },
+		{ "digest: other", { NULL, "none", false }, true, ACTION_ASK },
+		{ "exactly: {}, preview: p, files: f", { "p", "f", true }, true,
 		    ACTION_ALLOW },
-		{ "exactly: {}, preview: p, files: f", true, { "q", "f", true },
+		{ "exactly: {}, preview: p, files: f", { "q", "f", true }, true,
 		    ACTION_ASK },
-		{ "exactly: {}, preview: p, files: f", false, { "q", "f", true },
+		{ "exactly: {}, preview: p, files: f", { "q", "f", true }, false,
 		    ACTION_ALLOW },
-		{ "exactly: {}, preview: p, files: f", false, { "p", "g", true },
+		{ "exactly: {}, preview: p, files: f", { "p", "g", true }, false,
 		    ACTION_ASK },
 	};
 	for (size_t i = 0; i < G_N_ELEMENTS(rows); i++) {
