@@ -1,4 +1,4 @@
-/* confirm.c - vouch for a note or a timer, which has no stamp from now on. */
+/* confirm.c - take the stamp from a note or a timer, or the label from private files. */
 #include "cli/commands.h"
 
 #include <stdio.h>
@@ -7,8 +7,10 @@
 #include "base/file.h"
 #include "base/front.h"
 #include "base/text.h"
+#include "base/workdir.h"
 #include "memory/place.h"
 #include "memory/revision.h"
+#include "sys/sandbox.h"
 #include "timers/timer.h"
 
 /*
@@ -79,6 +81,33 @@ confirm(const Cli *cli, const char *path, GError **err)
 	return true;
 }
 
+/* The real path of what lies in the common area of work/, or outside the desk. */
+static char *
+find_files(const Cli *cli, const char *given)
+{
+	g_autofree char *real = realpath(given, NULL),
+	                *desk = sandbox_resolve(cli->path, "."),
+	                *work = workdir_root(cli->path);
+	if (!real || !g_utf8_validate(real, -1, NULL))
+		return NULL;
+	const char *place = path_within(real, work);
+	bool fits = place ? !workdir_is_managed(place)
+	                  : !path_within(real, desk) && !path_within(desk, real);
+	return fits && g_file_test(real, place ? G_FILE_TEST_EXISTS : G_FILE_TEST_IS_DIR)
+	    ? g_steal_pointer(&real)
+	    : NULL;
+}
+
+static bool
+confirm_files(Cli *cli, const char *path, GError **err)
+{
+	if (!cli_order(
+	        cli, json_pack("{ss ss}", "command", "confirm", "path", path), err))
+		return false;
+	printf("confirmed that %s is not private\n", path);
+	return true;
+}
+
 bool
 cmd_confirm(Cli *cli, GError **err)
 {
@@ -86,8 +115,14 @@ cmd_confirm(Cli *cli, GError **err)
 		return false;
 	for (int i = 0; i < cli->argc; i++) {
 		/* A bare name that both have means the note. */
-		g_autofree char *path = find_note(cli, cli->argv[i], NULL) ?: find_timer(cli, cli->argv[i]) ?: find_note(cli, cli->argv[i], err);
-		if (!path || !confirm(cli, path, err))
+		const char *given = cli->argv[i];
+		g_autofree char *path =
+		    find_note(cli, given, NULL) ?: find_timer(cli, given);
+		g_autofree char *files = path ? NULL : find_files(cli, given);
+		if (!path && !files)
+			path = find_note(cli, given, err);
+		if (files ? !confirm_files(cli, files, err)
+		          : !path || !confirm(cli, path, err))
 			return false;
 	}
 	return true;

@@ -45,8 +45,12 @@ check_sandbox(Doctor *doctor)
 {
 	Desk desk = { .path = doctor->cli->path, .config = doctor->config };
 	Awaited shell = { 0 };
-	shell_start(&desk, "test -w . && ! test -e ../" CONFIG_FILE, G_TIME_SPAN_MINUTE,
-	    awaited_child_done, &shell);
+	shell_run(&desk,
+	    &(ShellCommand){ .command = "test -w . && ! test -e ../" CONFIG_FILE,
+	        .work.access = WORK_COMMON,
+	        .timeout = G_TIME_SPAN_MINUTE,
+	        .done = awaited_child_done,
+	        .data = &shell });
 	g_autofree char *failure = await_failure(&shell);
 	if (!failure) {
 		found_well(

@@ -53,6 +53,21 @@ link_entries(GPtrArray *argv, const char *work, const char *part, const char *ow
 	}
 }
 
+/* Reading it fails, so that it is not taken for empty. */
+static void
+hide(GPtrArray *argv, const char *path)
+{
+	if (g_file_test(path, G_FILE_TEST_IS_SYMLINK))
+		return;
+	if (!g_file_test(path, G_FILE_TEST_IS_DIR)) {
+		add_option(argv, "--ro-bind", "/dev/null", path);
+		return;
+	}
+	add_option(argv, "--perms", "0000", NULL);
+	add_option(argv, "--tmpfs", path, NULL);
+	add_option(argv, "--remount-ro", path, NULL);
+}
+
 /* work/ itself is mounted already. */
 static void
 bind_parts(GPtrArray *argv, const char *work, const WorkView *view)
@@ -65,7 +80,7 @@ bind_parts(GPtrArray *argv, const char *work, const WorkView *view)
 
 	for (const char *const *file = view->hidden; file && *file; file++)
 		if (path_within(*file, work))
-			add_option(argv, "--ro-bind", "/dev/null", *file);
+			hide(argv, *file);
 	/* git must not take the agent's files for those of a repository in work/. */
 	g_autofree char *git = g_build_filename(work, ".git", NULL);
 	if (g_file_test(git, G_FILE_TEST_IS_DIR) &&

@@ -21,7 +21,7 @@ typedef struct {
 	bool read_only;     /* the folder is, and is left out if it is missing */
 	bool private; /* it also sees private kept files, and its own that are aside */
 	const char *const
-	    *hidden; /* files in the common area that it cannot read; or NULL */
+	    *hidden; /* entries of work/, and projects, to leave out; or NULL */
 } WorkView;
 
 /* Makes what is missing, and appends the mounts within work/, and the starting folder. */

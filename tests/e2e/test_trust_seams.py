@@ -4,57 +4,12 @@ import pytest
 from harness import until
 from scripted import Call
 from test_fetch import site  # noqa: F401
-from test_folders import labels, memory, sh, work
+from test_folders import memory, sh
 from test_jobs import GATED
 from test_memory import act
-from test_projects import in_project, project  # noqa: F401
+from test_projects import project  # noqa: F401
 from test_trust_urls import searcher
-from trusting import PIN, VIEW_PIN, fetch, in_git, keep_pin, turn
-
-SAVE = memory("create", "notes/copy.md", file_text=f"The number is {PIN}.")
-
-
-@pytest.fixture
-def ledger(desk):
-    """A private thread has had a tool store the PIN."""
-    keep_pin(desk)
-    desk.write("work/other.txt", "harmless\n")
-    desk.tool("ledger", "cat >>entries.txt; cat entries.txt", risk="L1")
-    work(desk, VIEW_PIN, Call("ledger", entry=PIN))
-
-
-@pytest.mark.parametrize("route", ["tool", "view", "shell"])
-def test_what_a_private_thread_had_a_tool_store_is_private(desk, ledger, route):
-    read = {
-        "tool": Call("ledger"),
-        "view": memory("view", "work/entries.txt"),
-        "shell": sh(f"cat {desk.path}/work/entries.txt", shared=True),
-    }[route]
-    text, _ = work(desk, read, SAVE, thread="other")
-    assert PIN in text and PIN not in in_git(desk)
-
-
-def test_a_command_that_does_not_name_such_a_file_cannot_read_it(desk, ledger):
-    [text] = work(desk, sh("cat ../../*.txt", shared=True), thread="other")
-    assert "harmless" in text and PIN not in text and labels(desk, "other") == {"tainted"}
-
-
-def test_the_label_goes_with_the_file(desk, ledger):
-    (desk / "work/entries.txt").unlink()
-    work(desk, Call("ledger"), thread="other")
-    assert labels(desk, "other") == {"tainted"}
-
-
-def test_what_a_private_thread_wrote_in_a_project_is_private(desk, project):  # noqa: F811
-    keep_pin(desk)
-    work(desk, VIEW_PIN, memory("create", project / "pin.txt", file_text=PIN))
-    for thread, read, private in [
-        ("a", in_project(project, "cat app.py"), False),
-        ("b", in_project(project, "cat pin.txt"), True),
-        ("c", memory("view", project / "pin.txt"), True),
-    ]:
-        work(desk, read, thread=thread)
-        assert ("private" in labels(desk, thread)) == private
+from trusting import fetch, turn
 
 
 def test_a_project_that_the_memory_tool_wrote_is_bound(desk, project):  # noqa: F811

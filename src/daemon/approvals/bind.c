@@ -61,8 +61,10 @@ submit(G_GNUC_UNUSED Call *copy, const Binding *binding, void *data)
 	} else if (!logins_hold(call)) {
 		g_autofree char *text = g_strconcat("Not run: ", binding->error, NULL);
 		call_finish(call,
-		    &(Outcome){
-		        .text = text, .error = true, .external = binding->external });
+		    &(Outcome){ .text = text,
+		        .error = true,
+		        .external = binding->external,
+		        .private = binding->private });
 	}
 	submission_free(submission);
 }

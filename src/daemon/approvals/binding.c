@@ -132,6 +132,15 @@ lock_covers(const Binder *binder, const json_t *paths)
 	return path_lock_is_held(binder->call->lock);
 }
 
+static bool
+reaches_private_files(Desk *desk, const json_t *paths)
+{
+	for (size_t i = 0; i < json_array_size(paths); i++)
+		if (private_files_at(desk, json_string_value(json_array_get(paths, i))))
+			return true;
+	return false;
+}
+
 static void
 on_read(void *data)
 {
@@ -151,8 +160,9 @@ on_read(void *data)
 	g_autoptr(json_t) bound = json_pack("{ss ss* sO sO*}", "tool", binder->digest,
 	    "preview", binder->preview, "files", snapshot->files, "written",
 	    json_array_size(snapshot->written) ? snapshot->written : NULL);
-	finish(
-	    binder, &(Binding){ bound, snapshot->texts, snapshot->private, NULL, false });
+	bool private = snapshot->private || binder->copy->private ||
+	    reaches_private_files(binder->call->desk, snapshot->reached);
+	finish(binder, &(Binding){ bound, snapshot->texts, private, NULL, false });
 }
 
 static void
@@ -161,7 +171,9 @@ on_previewed(G_GNUC_UNUSED Call *copy, const char *text, const char *error, void
 	Binder *binder = data;
 	if (error) {
 		finish(binder,
-		    &(Binding){ .error = error, .external = is_owners_tool(binder) });
+		    &(Binding){ .error = error,
+		        .private = binder->copy->private,
+		        .external = is_owners_tool(binder) });
 		return;
 	}
 	g_free(binder->preview);

@@ -57,6 +57,7 @@ typedef struct Desk {
 	struct Folders *folders;
 	struct Inbox *inbox;
 	struct Jobs *jobs;
+	struct PrivateFiles *private_files;
 	struct Projects *projects;
 	struct Listener *listener;
 	struct Live *live;

@@ -17,6 +17,7 @@
 #include "daemon/sources/webhooks.h"
 #include "daemon/timers/timers.h"
 #include "daemon/tools/jobs.h"
+#include "daemon/tools/private_files.h"
 #include "state/pause.h"
 
 /* The removal of its file shows that the daemon hears and commits. */
@@ -38,6 +39,7 @@ static const struct {
 	Control *apply;
 } controls[] = {
 	{ "cancel", control_cancel },
+	{ "confirm", private_files_confirm },
 	{ "decide", control_decide },
 	{ "hook", control_hook },
 	{ "new", control_new },

@@ -8,7 +8,8 @@ const Part *const parts[] = {
 	&config_part, &history_part, &context_part, &documents_part, &search_part, &dispatch_part,
 	/* The agent. */
 	&live_part,
-	&folders_part, &projects_part, &budget_part, &models_part, &mcp_part, &fetch_part, &calls_part, &authorize_part,
+	&folders_part, &private_files_part, &projects_part,
+	&budget_part, &models_part, &mcp_part, &fetch_part, &calls_part, &authorize_part,
 	&prompts_part, &events_part, &scheduler_part, &jobs_part, &logins_part, &requests_part,
 	/* Once the parts whose rows it changes are there. */
 	&upgrade_part,

@@ -9,12 +9,10 @@
 #include "daemon/timers/watched.h"
 #include "daemon/timers/when_tool.h"
 #include "daemon/tools/folders.h"
-#include "daemon/tools/shell_exec.h"
 #include "state/timer_text.h"
 #include "timers/timer.h"
 
 #define MOST_ERRORS 600 /* bytes of the stderr of a when: */
-#define CHECK_TIMEOUT G_TIME_SPAN_MINUTE
 
 struct Checks {
 	Desk *desk;
@@ -32,7 +30,8 @@ typedef struct {
 	PathLock *lock; /* on the common area of work/, which it may write */
 	Child *child;
 	char *output;
-	bool private; /* its when: can read private notes */
+	PrivateUse *files;
+	bool private; /* its when: could read something private */
 	Look *look;
 	Time slot;
 	GError *problem; /* why there is no child */
@@ -45,6 +44,7 @@ check_free(void *data)
 	Check *check = data;
 	if (check->child)
 		spawn_cancel(check->child);
+	g_clear_pointer(&check->files, private_use_free);
 	g_clear_handle_id(&check->idle, g_source_remove);
 	g_clear_error(&check->problem);
 	g_clear_pointer(&check->lock, path_lock_free);
@@ -156,6 +156,8 @@ on_checked(const SpawnResult *result, void *data)
 	Check *check = data;
 	Desk *desk = check->checks->desk;
 	check->child = NULL;
+	check->private = check->files && private_use_update(check->files);
+	g_clear_pointer(&check->files, private_use_free);
 	if (is_current(check)) {
 		g_autofree char *output =
 		    text_decode(result->out->str, result->out->len, NULL);
@@ -192,16 +194,10 @@ run_check(void *data)
 	Check *check = data;
 	Desk *desk = check->checks->desk;
 	const char *command = field_str(check->fields, "when");
-	check->private = when_reads_private_notes(desk, command);
-	if (!when_names_tool(command)) {
-		check->child =
-		    shell_start(desk, command, CHECK_TIMEOUT, on_checked, check);
-		return;
-	}
 	g_autofree char *key =
 	    g_strdup_printf("timer:%s@%" G_GINT64_FORMAT, check->name, check->slot);
-	check->child =
-	    when_tool_start(desk, command, key, on_checked, check, &check->problem);
+	check->child = when_start(
+	    desk, command, key, &check->files, on_checked, check, &check->problem);
 	if (!check->child)
 		check->idle = g_idle_add_once(on_not_started, check);
 }

@@ -3,9 +3,11 @@
 #include <string.h>
 
 #include "base/error.h"
-#include "daemon/tools/access.h"
+#include "base/text.h"
+#include "daemon/tools/shell_exec.h"
 #include "tools/launch.h"
 
+#define COMMAND_TIMEOUT G_TIME_SPAN_MINUTE
 #define FORM "^" TOOLS_DIR "/([\\w-]+)/(\\w[\\w.-]*)(?:\\s+|$)"
 
 bool
@@ -14,20 +16,36 @@ when_names_tool(const char *command)
 	return g_regex_match_simple(FORM, command, 0, 0);
 }
 
-bool
-when_reads_private_notes(const Desk *desk, const char *command)
+static WorkView
+begin(Desk *desk, const PrivateReader *reader, PrivateUse **files)
 {
-	g_auto(GStrv) parts = g_regex_split_simple(FORM, command, 0, 0);
-	g_autoptr(Tool) tool = when_names_tool(command)
-	    ? tool_load(desk->path, parts[1], NULL)
-	    : shell_tool(desk);
-	return tool && access_reads_private_notes(tool);
+	*files = private_use_new(desk, reader);
+	private_use_begin(*files, NULL);
+	return (WorkView){ .access = WORK_COMMON, .hidden = private_use_hidden(*files) };
+}
+
+static Child *
+start_command(
+    Desk *desk, const char *command, PrivateUse **files, SpawnDone *done, void *data)
+{
+	g_autoptr(Tool) shell = shell_tool(desk);
+	g_autofree char *keeper = text_digest(command, strlen(command));
+	return shell_run(desk,
+	    &(ShellCommand){ .command = command,
+	        .work = begin(desk,
+	            &(PrivateReader){ .tool = shell, .text = command, .keeper = keeper },
+	            files),
+	        .timeout = COMMAND_TIMEOUT,
+	        .done = done,
+	        .data = data });
 }
 
 Child *
-when_tool_start(Desk *desk, const char *command, const char *key, SpawnDone *done,
-    void *data, GError **err)
+when_start(Desk *desk, const char *command, const char *key, PrivateUse **files,
+    SpawnDone *done, void *data, GError **err)
 {
+	if (!when_names_tool(command))
+		return start_command(desk, command, files, done, data);
 	g_auto(GStrv) parts = g_regex_split_simple(FORM, command, 0, 0);
 	const char *name = parts[1], *program = parts[2];
 	const char *text = parts[3] && *parts[3] ? parts[3] : "{}";
@@ -39,6 +57,10 @@ when_tool_start(Desk *desk, const char *command, const char *key, SpawnDone *don
 		fail(err, EX_CONFIG, "%s is not L0", name);
 		return NULL;
 	}
+	WorkView work = begin(desk,
+	    &(PrivateReader){ .tool = tool, .program = program, .text = text }, files);
 	return tool_launch(tool, desk->secrets, desk->http,
-	    &(Launch){ program, args, key, done, data, .config = desk->config }, err);
+	    &(Launch){
+	        program, args, key, done, data, .work = work, .config = desk->config },
+	    err);
 }

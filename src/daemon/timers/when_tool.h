@@ -6,14 +6,14 @@
  */
 #pragma once
 
-#include "daemon/desk/desk.h"
+#include "daemon/tools/private_files.h"
 #include "sys/spawn.h"
 
 bool when_names_tool(const char *command);
 
-/* Whether a when: of either form can read private notes. */
-bool when_reads_private_notes(const Desk *desk, const char *command);
-
-/* key is the same whenever one slot is checked. NULL if the program cannot be started. */
-Child *when_tool_start(Desk *desk, const char *command, const char *key, SpawnDone *done,
-    void *data, GError **err);
+/*
+ * Starts a when: of either form, or returns NULL. key is the same whenever one slot is
+ * checked. The caller frees *files, which may be left NULL, once the program has ended.
+ */
+Child *when_start(Desk *desk, const char *command, const char *key, PrivateUse **files,
+    SpawnDone *done, void *data, GError **err);

@@ -5,7 +5,6 @@
 #include "daemon/memory/context.h"
 #include "daemon/tools/private_files.h"
 #include "daemon/tools/projects.h"
-#include "memory/place.h"
 #include "sys/file_times.h"
 
 /* These start the names under which a session remembers its access_write_times(). */
@@ -23,13 +22,7 @@ struct Access {
 	ProjectUse *guard;
 	gint64 began; /* 0 unless it can write more than its folder, from a sandbox */
 	json_t *seen;
-
-	/* For labelling what it writes beyond its folder, should it be private. */
-	gint64 writes_from; /* 0 if it cannot write there */
-	char *keeper;       /* its tool, if such files are that tool's records */
-	PrivateScan *scan;
-	AccessDone *swept;
-	void *data;
+	PrivateUse *files; /* NULL if it sees only its folder */
 };
 
 /* A server that is reached by its URL has no files of ours. */
@@ -98,36 +91,32 @@ access_lock(Call *call, const Tool *tool)
 }
 
 WorkView
-access_view(const Call *call, const Tool *tool)
+access_view(const Access *access, const Call *call)
 {
 	return (
-	    WorkView){ .access = shell_is(tool) ? shell_access(call->args) : WORK_COMMON,
+	    WorkView){ .access = access->shell ? shell_access(call->args) : WORK_COMMON,
 		.folder = call->folder,
-		.private = call->private };
-}
-
-bool
-access_reads_private_notes(const Tool *tool)
-{
-	if (!*tool->read)
-		return false;
-	const char *desk = tool->desk;
-	g_autofree char *notes = sandbox_resolve(desk, PRIVATE_DIR),
-	                *memory = sandbox_resolve(desk, MEMORY_DIR);
-	for (char **path = tool->read; notes && *path; path++) {
-		g_autofree char *real = sandbox_resolve(desk, *path);
-		if (real && (path_within(real, notes) || g_strcmp0(real, memory) == 0))
-			return true;
-	}
-	return false;
+		.private = call->private,
+		.hidden = access->files ? private_use_hidden(access->files) : NULL };
 }
 
 static bool
 find_projects(Access *access, const Call *call, GError **err)
 {
 	g_auto(GStrv) projects = shell_projects(call->desk, err);
+	const char *const *hidden = private_use_hidden(access->files);
+	for (const char *const *path = hidden; projects && *path; path++)
+		if (!g_strv_contains((const char *const *)projects, *path)) {
+			g_string_append(access->remarks,
+			    "\n[Private files in work/ are unreadable unless the command names them, which makes this thread private.]");
+			break;
+		}
 	for (char **project = projects; project && *project; project++)
-		if (path_lock_has(call->lock, PATH_WRITE_ALONE, *project))
+		if (g_strv_contains(hidden, *project))
+			g_string_append_printf(access->remarks,
+			    "\n[%s holds private files, and is hidden unless the command names it, which makes this thread private.]",
+			    *project);
+		else if (path_lock_has(call->lock, PATH_WRITE_ALONE, *project))
 			strings_add(access->projects, *project);
 		else if (names_project(call, *project))
 			g_string_append_printf(access->remarks,
@@ -136,27 +125,36 @@ find_projects(Access *access, const Call *call, GError **err)
 	return projects != NULL;
 }
 
+PrivateUse *
+access_private_use(const Call *call, const Tool *tool, const char *program)
+{
+	g_autofree char *work = workdir_root(call->desk->path),
+	                *json = json_to_text(call->args);
+	g_autofree char *unescaped = g_strcompress(json);
+	return private_use_new(call->desk,
+	    &(PrivateReader){ .tool = tool,
+	        .program = shell_is(tool) ? NULL : program,
+	        .text = shell_is(tool) ? field_str(call->args, "command") : unescaped,
+	        .private = call->private || workdir_is_private(work, call->folder) });
+}
+
 static bool
 prepare(Access *access, const Call *call, const Tool *tool, GError **err)
 {
 	bool outside = !access->shell || is_shared(call);
+	if (outside)
+		access->files = access_private_use(call, tool, "run");
 	if (access->shell && outside && !find_projects(access, call, err))
 		return false;
-	bool private = outside &&
-	    (access_reads_private_notes(tool) ||
-	        (!call->private && private_files_used_by(call)));
+	bool private = outside && private_use_is_private(access->files);
 	outside |= access->shell && shell_is_networked(call->args);
 	if (!(access->use = folder_use_new(call, outside, private, err)))
 		return false;
 	access->beyond_thread = outside || (access->use->tainted && !call->tainted);
 	if (access->shell ? json_array_size(access->projects) > 0 : !tool->unconfined)
 		access->began = file_times_before();
-	if (!access->shell || access->began)
-		access->writes_from = file_times_before();
-	/* A networked tool's files are a cache, and an unconfined one may be any command.
-	 */
-	if (!access->shell && !tool->networked && !tool->unconfined)
-		access->keeper = g_strdup(tool->name);
+	if (access->files)
+		private_use_begin(access->files, access->shell ? access->projects : NULL);
 	return true;
 }
 
@@ -177,13 +175,14 @@ access_begin(const Call *call, const Tool *tool, GError **err)
 void
 access_free(Access *access)
 {
-	g_clear_pointer(&access->scan, private_scan_free);
+	if (access->files && access->use && access->use->private)
+		private_use_set_private(access->files);
+	g_clear_pointer(&access->files, private_use_free);
 	g_clear_pointer(&access->guard, project_use_free);
 	g_clear_pointer(&access->use, folder_use_free);
 	g_string_free(access->remarks, TRUE);
 	json_decref(access->projects);
 	json_decref(access->seen);
-	g_free(access->keeper);
 	g_free(access->thread);
 	g_free(access);
 }
@@ -219,15 +218,9 @@ access_start_shell(Access *access, const Call *call, ShellCommand command)
 	g_autoptr(json_t) mounts =
 	    access->guard ? project_use_mounts(access->guard) : NULL;
 	g_auto(GStrv) hidden = access->use->tainted ? NULL : stamped_skills(call->desk);
-	g_auto(GStrv) private_files = is_shared(call) && !access->use->private
-	    ? private_files_in_common(call->desk)
-	    : NULL;
 	command.command = field_str(call->args, "command");
 	command.input = field_str(call->args, SHELL_INPUT);
-	command.work = (WorkView){ .access = shell_access(call->args),
-		.folder = call->folder,
-		.private = call->private,
-		.hidden = (const char *const *)private_files };
+	command.work = access_view(access, call);
 	command.network = shell_is_networked(call->args);
 	command.mounts = mounts;
 	command.hidden_skills = (const char *const *)hidden;
@@ -240,46 +233,22 @@ access_projects(const Access *access)
 	return access->projects;
 }
 
-static bool
-leaves_private_files(const Access *access)
-{
-	return access->writes_from && access_is_private(access);
-}
-
 bool
 access_needs_sweep(const Access *access)
 {
-	return access->guard || leaves_private_files(access);
-}
-
-static void
-sweep_projects(Access *access, bool last, AccessDone *done, void *data)
-{
-	if (access->guard)
-		project_use_sweep(access->guard, last, done, data);
-	else
-		done(data);
-}
-
-static void
-on_scanned(void *data)
-{
-	Access *access = data;
-	g_clear_pointer(&access->scan, private_scan_free);
-	sweep_projects(access, true, access->swept, access->data);
+	return access->guard != NULL;
 }
 
 void
 access_sweep(Access *access, bool last, AccessDone *done, void *data)
 {
-	if (!last || !leaves_private_files(access)) {
-		sweep_projects(access, last, done, data);
-		return;
-	}
-	access->swept = done;
-	access->data = data;
-	access->scan = private_scan_start(access->desk, access->projects, access->keeper,
-	    access->writes_from, on_scanned, access);
+	/* A job's folder may have turned private since it started. */
+	if (access->files && access->use && access->use->private)
+		private_use_set_private(access->files);
+	if (access->guard)
+		project_use_sweep(access->guard, last, done, data);
+	else
+		done(data);
 }
 
 char *
@@ -292,8 +261,11 @@ access_remarks(const Access *access)
 }
 
 bool
-access_is_private(const Access *access)
+access_is_private(Access *access)
 {
+	if (access->use && !access->use->private && access->files &&
+	    private_use_update(access->files))
+		folder_use_set_private(access->use);
 	return access->use && access->use->private;
 }
 

@@ -7,16 +7,14 @@
 #pragma once
 
 #include "daemon/tools/folders.h"
+#include "daemon/tools/private_files.h"
 #include "daemon/tools/shell_exec.h"
 
 /* Gives the call a lock on all that the tool could write, unless it has one. */
 void access_lock(Call *call, const Tool *tool);
 
-/* What the tool's programs see of work/. It borrows from the call. */
-WorkView access_view(const Call *call, const Tool *tool);
-
-/* Whether the paths that the tool may read include private notes. */
-bool access_reads_private_notes(const Tool *tool);
+/* For one program of the call, such as "preview". */
+PrivateUse *access_private_use(const Call *call, const Tool *tool, const char *program);
 
 typedef struct Access Access;
 typedef void AccessDone(void *data);
@@ -26,6 +24,9 @@ Access *access_begin(const Call *call, const Tool *tool, GError **err);
 
 /* No callback is called after this. */
 void access_free(Access *access);
+
+/* What its programs see of work/. It borrows from both. */
+WorkView access_view(const Access *access, const Call *call);
 
 /* Puts the projects that it may write under guard. done may be called at once. */
 void access_guard(Access *access, AccessDone *done, void *data);
@@ -39,9 +40,7 @@ const json_t *access_projects(const Access *access);
 /* Whether access_sweep() has anything to do once the program has ended. */
 bool access_needs_sweep(const Access *access);
 
-/*
- * Sweeps its projects. Set last once the program has ended: the files that a private call
- * wrote beyond its folder are then labelled too. done may be called at once.
+/* Sweeps its projects. Set last once the program has ended. done may be called at once.
  */
 void access_sweep(Access *access, bool last, AccessDone *done, void *data);
 
@@ -51,7 +50,8 @@ char *access_remarks(const Access *access);
 /* Where its folder lies now. */
 char *access_folder_path(const Access *access);
 
-bool access_is_private(const Access *access);
+/* Whether it could read anything private so far. If so, its folder is private too. */
+bool access_is_private(Access *access);
 
 /*
  * Sets the outcome's labels and its seen, which lasts as long as access. The program may

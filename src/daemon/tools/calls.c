@@ -5,6 +5,7 @@
 #include "base/number.h"
 #include "base/schema.h"
 #include "base/text.h"
+#include "daemon/tools/access.h"
 #include "daemon/tools/authorize.h"
 #include "daemon/tools/catalog.h"
 #include "daemon/tools/exec.h"
@@ -316,6 +317,7 @@ typedef struct {
 	Previewed *previewed;
 	void *data;
 	bool offline;
+	PrivateUse *files;
 } Preview;
 
 static void
@@ -323,6 +325,7 @@ preview_abandon(void *data)
 {
 	g_autofree Preview *preview = data;
 	spawn_cancel(preview->child);
+	private_use_free(preview->files);
 }
 
 /* A preview over MAX_PREVIEW fails, since an approval is bound to all of its text. */
@@ -332,6 +335,8 @@ on_previewed(const SpawnResult *result, void *data)
 	g_autofree Preview *preview = data;
 	Call *call = preview->call;
 	call->abandon = NULL;
+	call->private |= private_use_update(preview->files);
+	private_use_free(preview->files);
 	g_autofree char *error = spawn_explain(result, call->desk->secrets);
 	g_autofree char *text = error ? NULL : output_text(call->desk, result, false);
 	if (error && preview->offline)
@@ -356,17 +361,22 @@ calls_preview(Call *call, Previewed *previewed, void *data)
 	 */
 	bool offline =
 	    tool && tool->hosts->len && call->private && calls_assess(call).network;
-	*preview = (Preview){ call, NULL, previewed, data, offline };
-	if (tool && tool_has(tool, "preview"))
+	*preview = (Preview){ call, NULL, previewed, data, offline, NULL };
+	if (tool && tool_has(tool, "preview")) {
+		preview->files = access_private_use(call, tool, "preview");
+		private_use_begin(preview->files, NULL);
 		preview->child = tool_launch(tool, desk->secrets, desk->http,
 		    &(Launch){ "preview", call->args, call->key, on_previewed, preview,
 		        MAX_PREVIEW,
 		        { .folder = call->folder,
 		            .read_only = true,
-		            .private = call->private },
+		            .private = call->private,
+		            .hidden = private_use_hidden(preview->files) },
 		        offline, desk->config },
 		    &err);
+	}
 	if (!preview->child) {
+		g_clear_pointer(&preview->files, private_use_free);
 		previewed(call, text, err ? err->message : NULL, data);
 		return;
 	}

@@ -305,8 +305,9 @@ on_ran(const SpawnResult *result, void *data)
 		retry_later(exec);
 	} else if (result->end == SPAWN_EXITED) {
 		exec->in_doubt = false;
-		bool blind = access_view(exec->call, exec->tool).access == WORK_FOLDER &&
-		    exec->output && strstr(exec->output, "No such file");
+		bool blind = shell_is(exec->tool) &&
+		    shell_access(exec->call->args) == WORK_FOLDER && exec->output &&
+		    strstr(exec->output, "No such file");
 		finish_failed(
 		    exec, blind ? " Without `shared` it sees only your folder." : "");
 	} else {
@@ -392,7 +393,7 @@ launch(Exec *exec, const char *program, SpawnDone *done, GError **err)
 	Desk *desk = call->desk;
 	return tool_launch(exec->tool, desk->secrets, desk->http,
 	    &(Launch){ program, call->args, call->key, done, exec,
-	        .work = access_view(call, exec->tool), .config = desk->config },
+	        .work = access_view(exec->access, call), .config = desk->config },
 	    err);
 }
 
@@ -416,7 +417,8 @@ on_intent_durable(void *data)
 		    (ShellCommand){
 		        .timeout = exec->tool->timeout, .done = on_ended, .data = exec });
 	else if (exec->tool->mcp)
-		exec->remote = mcp_call(call, exec->tool, on_answered, exec);
+		exec->remote = mcp_call(call, exec->tool,
+		    access_view(exec->access, call).hidden, on_answered, exec);
 	else
 		exec->child = launch(exec, "run", on_ended, &err);
 	live_show_child(call->desk, call->thread, call->tool, exec->child);
@@ -502,7 +504,12 @@ advance(Exec *exec)
 		start_try(exec);
 		return;
 	}
-	if (exec->tool && !shell_is(exec->tool) && tool_has(exec->tool, "check"))
+	bool checks =
+	    exec->tool && !shell_is(exec->tool) && tool_has(exec->tool, "check");
+	/* A call that is cancelled after a crash has not begun yet. */
+	if (checks && !exec->access)
+		exec->access = access_begin(exec->call, exec->tool, NULL);
+	if (checks && exec->access)
 		exec->check = launch(exec, "check", on_checked, NULL);
 	if (!exec->check)
 		finish_unknown(exec);

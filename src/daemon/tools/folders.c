@@ -95,6 +95,19 @@ folder_use_new(const Call *call, bool tainted, bool private, GError **err)
 }
 
 void
+folder_use_set_private(FolderUse *use)
+{
+	use->private = true;
+	g_autofree char *work = workdir_root(use->desk->path);
+	if (!use->folder || !workdir_make(work, use->folder, true, NULL))
+		return;
+	sync_renames(use->desk, true);
+	guint at = 0;
+	for (FolderUse *each; (each = next_use(use->desk, use->folder, &at));)
+		each->private = true;
+}
+
+void
 folder_use_free(FolderUse *use)
 {
 	g_ptr_array_remove_fast(use->desk->folders->uses, use);
@@ -210,7 +223,7 @@ locate_in_project(const Call *call, const char *given, GError **err)
 			.real = g_build_filename(real, rest, NULL),
 			.tainted = true,
 			.writable = true };
-		file->private = private_files_have(call->desk, file->real);
+		file->private = private_files_at(call->desk, file->real);
 		return file;
 	}
 	fail(err, EX_USAGE, "%s is neither in work/ nor in a project.", given);
@@ -242,7 +255,7 @@ folders_locate(const Call *call, const char *given, GError **err)
 		.private = private,
 		.own = own,
 		.writable = own };
-	file->private |= private_files_have(call->desk, file->real);
+	file->private |= private_files_at(call->desk, file->real);
 	return file;
 }
 

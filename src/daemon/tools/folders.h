@@ -27,6 +27,10 @@ typedef struct {
  * is written there. tainted and private are what the call brings beyond its thread's.
  */
 FolderUse *folder_use_new(const Call *call, bool tainted, bool private, GError **err);
+
+/* The call has come by private text since it began. */
+void folder_use_set_private(FolderUse *use);
+
 void folder_use_free(FolderUse *use);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(FolderUse, folder_use_free)
 

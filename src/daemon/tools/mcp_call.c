@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 
 #include "base/schema.h"
+#include "base/text.h"
 #include "base/workdir.h"
 #include "daemon/tools/logins.h"
 #include "daemon/tools/output.h"
@@ -48,8 +49,9 @@ spawn_server(const SpawnRequest *partial, void *data, GError **err)
 	/* Start outside work/, which the model writes: npx and python -m load code from
 	 * there. */
 	request.dir = "/";
-	request.sandbox.work =
-	    (WorkView){ .folder = peer->folder, .private = peer->private };
+	request.sandbox.work = (WorkView){ .folder = peer->folder,
+		.private = peer->private,
+		.hidden = (const char *const *)peer->hidden };
 	return tool_spawn(peer->tool, peer->secrets, peer->http, &request, err);
 }
 
@@ -93,7 +95,7 @@ mcp_peer_new(Tool *tool, Secrets *secrets, Http *http, GError **err)
 	McpServer server = { http, url, (const char *const *)headers, spawn_server, peer,
 		secrets, signed_in ? name : NULL };
 	*peer = (McpPeer){ mcp_client_new(&server), tool_ref(tool), secrets, http, NULL,
-		false };
+		false, NULL };
 	return peer;
 }
 
@@ -103,6 +105,7 @@ mcp_peer_free(McpPeer *peer)
 	mcp_client_free(peer->client);
 	tool_unref(peer->tool);
 	g_free(peer->folder);
+	g_strfreev(peer->hidden);
 	g_free(peer);
 }
 
@@ -166,25 +169,27 @@ on_reap_timer(void *data)
 
 /* A sandbox keeps the mounts that it started with, so its folder is known by inode. */
 static json_t *
-view_identity(const Call *call)
+view_identity(const Call *call, const char *const *hidden)
 {
 	g_autofree char *work = workdir_root(call->desk->path);
 	g_autofree char *path = workdir_real_path(work, call->folder);
 	struct stat status = { 0 };
 	stat(path, &status);
-	return json_pack("[s I b b]", call->folder, (json_int_t)status.st_ino,
-	    call->private, workdir_is_private(work, call->folder));
+	g_autofree char *paths = g_strjoinv("\n", (char **)hidden);
+	g_autofree char *digest = text_digest(paths, strlen(paths));
+	return json_pack("[s I b b s]", call->folder, (json_int_t)status.st_ino,
+	    call->private, workdir_is_private(work, call->folder), digest);
 }
 
 static PooledServer *
-server_for(const Call *call, Tool *tool, GError **err)
+server_for(const Call *call, Tool *tool, const char *const *hidden, GError **err)
 {
 	Desk *desk = call->desk;
 	Mcp *mcp = desk->mcp;
 	g_autoptr(json_t) identity = pin_server(tool->front);
 	json_object_set_new(identity, "logins", logins_of(desk->secrets, tool));
 	if (tool_needs_sandbox(tool))
-		json_object_set_new(identity, "view", view_identity(call));
+		json_object_set_new(identity, "view", view_identity(call, hidden));
 	for (guint i = 0; i < mcp->servers->len; i++) {
 		PooledServer *server = mcp->servers->pdata[i];
 		if (json_equal(server->identity, identity))
@@ -196,6 +201,7 @@ server_for(const Call *call, Tool *tool, GError **err)
 		return NULL;
 	peer->folder = g_strdup(call->folder);
 	peer->private = call->private;
+	peer->hidden = g_strdupv((char **)hidden);
 	PooledServer *server = g_new(PooledServer, 1);
 	*server = (PooledServer){ .peer = peer, .identity = g_steal_pointer(&identity) };
 	g_ptr_array_add(mcp->servers, server);
@@ -251,7 +257,8 @@ report_error(void *data)
 }
 
 McpCall *
-mcp_call(const Call *asked, Tool *tool, McpCalled *done, void *data)
+mcp_call(
+    const Call *asked, Tool *tool, const char *const *hidden, McpCalled *done, void *data)
 {
 	McpCall *call = g_new(McpCall, 1);
 	*call = (McpCall){ .desk = asked->desk,
@@ -259,8 +266,9 @@ mcp_call(const Call *asked, Tool *tool, McpCalled *done, void *data)
 		.media = json_array(),
 		.done = done,
 		.data = data };
-	PooledServer *server =
-	    check_pin(tool, &call->error) ? server_for(asked, tool, &call->error) : NULL;
+	PooledServer *server = check_pin(tool, &call->error)
+	    ? server_for(asked, tool, hidden, &call->error)
+	    : NULL;
 	if (!server) {
 		call->idle = g_timeout_add_once(0, report_error, call);
 		return call;

@@ -16,8 +16,10 @@ typedef struct McpCall McpCall;
 /* Called once, never from within mcp_call(). The text is neither redacted nor cut. */
 typedef void McpCalled(const Outcome *outcome, void *data);
 
-/* The outcome is unknown if the tool's timeout passes, or the server is lost. */
-McpCall *mcp_call(const Call *call, Tool *tool, McpCalled *done, void *data);
+/* The outcome is unknown if the tool's timeout passes, or the server is lost. hidden is
+ * as in WorkView. */
+McpCall *mcp_call(
+    const Call *call, Tool *tool, const char *const *hidden, McpCalled *done, void *data);
 
 /* done is not called. */
 void mcp_call_cancel(McpCall *call);
@@ -28,8 +30,9 @@ typedef struct {
 	Tool *tool;
 	Secrets *secrets;
 	Http *http;
-	char *folder; /* with private, its view of work/; may be NULL */
+	char *folder; /* with private and hidden, its view of work/; may be NULL */
 	bool private;
+	GStrv hidden;
 } McpPeer;
 
 /* Checks the tool's mcp: key. Nothing is started until the first request. */

@@ -1,33 +1,57 @@
 /*
- * private_files.h - the files that private calls wrote in the common area and in
- *projects.
+ * private_files.h - what private programs write beyond their folder stays private.
  *
- *	private-file/DIGEST   {path, project, tool}
+ *	private-write/ID    {roots, since, keeper}, from before such a program starts
+ *	                    until its roots have been searched for changes
+ *	private-file/PATH   {path, keepers}: an entry of a root in which one was found
  *
- * Unlike a folder, such a file cannot be moved out of sight: programs look for it by its
- * path. So it is labelled where it lies, for as long as that path is a file.
+ * A root is the common area, a project, or a path that a tool may write. Programs look
+ * for files there by their paths, so these cannot move out of sight as a folder does.
+ * Instead there is one rule: a program that could read one is private too. What it has
+ * not asked for is hidden from it where that is possible, so that it need not be.
  */
 #pragma once
 
-#include "daemon/tools/call.h"
+#include "daemon/desk/desk.h"
+#include "tools/tool.h"
 
-/* A search, off the main loop, for the files that a call has written. */
-typedef struct PrivateScan PrivateScan;
+/* Everything is borrowed. */
+typedef struct {
+	const Tool *tool;
+	const char *program; /* of the tool, or NULL */
+	const char *text;    /* its command or arguments, which ask for files by name */
+	const char *keeper;  /* it gets back what was written under this name; or NULL */
+	bool private;        /* it is, whatever it reads */
+} PrivateReader;
+
+/* The time of one program that sees more than a folder. */
+typedef struct PrivateUse PrivateUse;
+
+/* The keeper defaults to the tool or its server, but the shell has none. */
+PrivateUse *private_use_new(Desk *desk, const PrivateReader *reader);
+
+/* Call this once the program has ended: what it wrote is then labelled. */
+void private_use_free(PrivateUse *use);
+
+bool private_use_is_private(const PrivateUse *use);
+
+/* The projects, and the entries of work/, that its sandbox must leave out. */
+const char *const *private_use_hidden(const PrivateUse *use);
 
 /*
- * Labels what has changed since then in the projects or, if there are none, in the common
- * area. tool, which may be NULL, is taken to read these files whenever it runs.
+ * Call this before the program starts, in a transaction. It may write projects or, if
+ * that is NULL, the common area and its tool's paths.
  */
-PrivateScan *private_scan_start(Desk *desk, const json_t *projects, const char *tool,
-    gint64 since, void (*done)(void *data), void *data);
+void private_use_begin(PrivateUse *use, const json_t *projects);
 
-/* done is not called after this, and may itself call it. */
-void private_scan_free(PrivateScan *scan);
+/* It has come by private text in some other way. */
+void private_use_set_private(PrivateUse *use);
 
-bool private_files_have(Desk *desk, const char *path);
+/* Takes in what others have written since it began. Returns whether it is private. */
+bool private_use_update(PrivateUse *use);
 
-/* Whether the call's arguments name one, or its tool reads one. */
-bool private_files_used_by(const Call *call);
+/* Whether path, which is absolute and real, is private or holds something that is. */
+bool private_files_at(Desk *desk, const char *path);
 
-/* The paths of those in the common area. */
-GStrv private_files_in_common(Desk *desk);
+/* The order of `nightdesk confirm`: takes the label from all that is in its path. */
+void private_files_confirm(Desk *desk, const json_t *order);

@@ -121,7 +121,9 @@ readable(const Desk *desk, const ShellCommand *command)
 	g_strv_builder_addv(paths, (const char **)read);
 	for (char **project = projects; valid && *project; project++) {
 		g_autofree char *real = sandbox_resolve(desk->path, *project);
-		if (real && g_strv_contains((const char *const *)valid, real))
+		const char *const *hidden = command->work.hidden;
+		if (real && g_strv_contains((const char *const *)valid, real) &&
+		    !(hidden && g_strv_contains(hidden, real)))
 			g_strv_builder_add(paths, *project);
 	}
 	return g_strv_builder_end(paths);
@@ -166,18 +168,6 @@ bool
 shell_is_background(const json_t *args)
 {
 	return field_bool(args, "background");
-}
-
-Child *
-shell_start(
-    Desk *desk, const char *command, GTimeSpan timeout, SpawnDone *done, void *data)
-{
-	return shell_run(desk,
-	    &(ShellCommand){ .command = command,
-	        .work.access = WORK_COMMON,
-	        .timeout = timeout,
-	        .done = done,
-	        .data = data });
 }
 
 WorkAccess

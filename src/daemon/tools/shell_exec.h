@@ -29,10 +29,6 @@ typedef struct {
 /* As spawn_start(). The output is raw: neither decoded nor redacted. */
 Child *shell_run(Desk *desk, const ShellCommand *command);
 
-/* The same for a command of the owner's, which starts in work/ as a tool does. */
-Child *shell_start(
-    Desk *desk, const char *command, GTimeSpan timeout, SpawnDone *done, void *data);
-
 /* What a call of the shell with these arguments sees of work/. */
 WorkAccess shell_access(const json_t *args);
 
