@@ -129,7 +129,7 @@ slack_blocks(const StyledText *styled)
 	unsigned seen = 0;
 	for (size_t start = 0, end; start < styled->text->len; start = end) {
 		end = styled_run_end(styled, start, TEXT_ANY_STYLE);
-		unsigned styles = styled->styles->str[start];
+		unsigned styles = (guchar)styled->styles->str[start];
 		bool link = styles & TEXT_LINK;
 		seen |= styles;
 		json_array_append_new(elements,

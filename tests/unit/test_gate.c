@@ -226,25 +226,25 @@ TEST(gate_lets_a_standing_approval_beat_a_concern_for_its_binding_alone)
 	static const struct {
 		const char *rule;
 		GateBinding binding;
-		bool tainted;
 		Action action;
+		bool tainted;
 	} rows[] = {
-		{ "exactly: {}", { NULL, "none", false }, true, ACTION_ALLOW },
-		{ "exactly: {}", { "p", "none", false }, true, ACTION_ASK },
-		{ "exactly: {}", { NULL, "f", true }, true, ACTION_ASK },
-		{ "exactly: {}", { "p", "f", true }, false, ACTION_ALLOW },
-		{ "exactly: {a: 1}", { NULL, "none", false }, true, ACTION_ASK },
-		{ "args: {}", { NULL, "none", false }, true, ACTION_ASK },
-		{ "digest: d", { NULL, "none", false }, true, ACTION_ALLOW },
-		{ "digest: other", { NULL, "none", false }, true, ACTION_ASK },
-		{ "exactly: {}, preview: p, files: f", { "p", "f", true }, true,
-		    ACTION_ALLOW },
-		{ "exactly: {}, preview: p, files: f", { "q", "f", true }, true,
-		    ACTION_ASK },
-		{ "exactly: {}, preview: p, files: f", { "q", "f", true }, false,
-		    ACTION_ALLOW },
-		{ "exactly: {}, preview: p, files: f", { "p", "g", true }, false,
-		    ACTION_ASK },
+		{ "exactly: {}", { NULL, "none", false }, ACTION_ALLOW, true },
+		{ "exactly: {}", { "p", "none", false }, ACTION_ASK, true },
+		{ "exactly: {}", { NULL, "f", true }, ACTION_ASK, true },
+		{ "exactly: {}", { "p", "f", true }, ACTION_ALLOW, false },
+		{ "exactly: {a: 1}", { NULL, "none", false }, ACTION_ASK, true },
+		{ "args: {}", { NULL, "none", false }, ACTION_ASK, true },
+		{ "digest: d", { NULL, "none", false }, ACTION_ALLOW, true },
+		{ "digest: other", { NULL, "none", false }, ACTION_ASK, true },
+		{ "exactly: {}, preview: p, files: f", { "p", "f", true }, ACTION_ALLOW,
+		    true },
+		{ "exactly: {}, preview: p, files: f", { "q", "f", true }, ACTION_ASK,
+		    true },
+		{ "exactly: {}, preview: p, files: f", { "q", "f", true }, ACTION_ALLOW,
+		    false },
+		{ "exactly: {}, preview: p, files: f", { "p", "g", true }, ACTION_ASK,
+		    false },
 	};
 	for (size_t i = 0; i < G_N_ELEMENTS(rows); i++) {
 		g_autofree char *text =
