@@ -16,9 +16,9 @@ BUILD = SOURCE / os.environ.get("NIGHTDESK_BUILD", "build")
 PATIENCE = 60
 
 
-def until(condition, what="the condition"):
+def until(condition, what="the condition", patience=PATIENCE):
     """Return what condition() gives, as soon as that is true."""
-    deadline = time.monotonic() + PATIENCE
+    deadline = time.monotonic() + patience
     while not (value := condition()):
         assert time.monotonic() < deadline, f"gave up waiting for {what}"
         time.sleep(0.01)

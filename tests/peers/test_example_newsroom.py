@@ -144,8 +144,8 @@ class Journalist:
 
     def __call__(self, request):
         last, text, url = request.last, request.text, self.url
-        if "Make today's article" not in text:
-            return f"Found {url}/{re.search(r'Find image (.)', text)[1]}.svg."
+        if image := re.search(r"from schedule]\nFind image (.)", text):
+            return f"Found {url}/{image[1]}.svg."
         if "Make today's article" in last:
             return Reply(*[Call("fetch", url=feed) for feed in re.findall(r"- (http\S+)", last)])
         if "Zlib mended" in last:

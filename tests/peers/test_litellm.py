@@ -34,7 +34,11 @@ def proxy(tmp_path_factory):
         command = [VENV / "bin/uvicorn", "litellm.proxy.proxy_server:app", f"--port={port}"]
         with subprocess.Popen(command, env=env, cwd=home, stdout=log, stderr=log) as server:
             try:
-                until(lambda: "running on" in (home / "log").read_text() or server.poll())
+                # On a busy machine, it may compile its modules for minutes.
+                until(
+                    lambda: "running on" in (home / "log").read_text() or server.poll(),
+                    patience=600,
+                )
                 assert server.poll() is None, (home / "log").read_text()
                 upstream.proxy_url = f"http://127.0.0.1:{port}/v1"
                 yield upstream
