@@ -54,6 +54,16 @@ def test_the_memory_tool_edits_a_project_and_replaces_only_what_it_has_seen(desk
     assert "refs/heads" in results[5] and labels(desk) == {"tainted"}
 
 
+def test_an_edit_replaces_the_file_in_one_step_and_keeps_its_mode(desk, project):
+    app = project / "app.py"
+    app.chmod(0o751)
+    with app.open("rb") as reader:
+        work(desk, memory("str_replace", app, old_str="1", new_str="2"))
+        assert (reader.read(), app.read_bytes()) == (b"print(1)\r\n", b"print(2)\r\n")
+    assert app.stat().st_mode & 0o777 == 0o751
+    assert desk.git("status", "--porcelain", cwd=project) == " M app.py\n"
+
+
 GUARDED = [".git/config", ".git/hooks/pre-push", ".envrc", ".vscode/tasks.json", "a/b/.envrc"]
 GUARDED += ["scripts/linked", "scripts/hooks/pre-commit", "included"]
 

@@ -17,6 +17,21 @@
 
 #define MAX_EDITED (4 * MIB)
 
+/* A crash or a full disk leaves the old file or the new, never a part of one. */
+static const char replace_file[] =
+    "mkdir -p \"${file%/*}\"\n"
+    "draft=${file%/*}/.nightdesk-edit\n"
+    "trap 'rm -f \"$draft\"' EXIT\n"
+    "rm -f \"$draft\"\n"
+    "if [ -e \"$file\" ]; then\n"
+    "	: >>\"$file\"\n" /* a rename would not mind that it is read-only */
+    "	cp -a --attributes-only \"$file\" \"$draft\"\n"
+    "fi\n"
+    "cat >\"$draft\"\n"
+    "[ \"$(wc -c <\"$draft\")\" = $size ]\n"
+    "sync \"$draft\"\n"
+    "mv -fT \"$draft\" \"$file\"\n";
+
 static const char *
 first_path(const Call *call)
 {
@@ -156,7 +171,8 @@ plan_write(WorkEdit *edit, const WorkFile *file, GError **err)
 		    "[ \"$(sha256sum <\"$file\")\" = '%s  -' ] || { echo 'It has just changed.'; exit 1; }\n",
 		    sum);
 	}
-	g_string_append(edit->script, "mkdir -p \"${file%/*}\"\ncat >\"$file\"\n");
+	g_string_append_printf(
+	    edit->script, "size=%zu\n%s", strlen(edit->text), replace_file);
 	edit->result =
 	    g_strdup_printf("%s %s.", creates ? "Wrote" : "Edited", file->path);
 	g_autofree char *digest = text_digest(edit->text, strlen(edit->text));
