@@ -181,6 +181,20 @@ def test_mv_from_dead_resumes_the_run_where_it_failed(desk, model):
     assert list((desk / "spool/inbox/dead").iterdir()) == []
 
 
+def test_retry_resumes_a_run_with_all_its_events(desk, model):
+    desk.configure(limits={"retries": 0})
+    model.say(Fail(500))
+    for number in range(40):
+        desk.drop(f"item {number}")
+    desk.run()
+    assert len(dead(desk)) == 40
+
+    desk.cli("retry", "--all")
+    desk.run()
+    assert [request.raw for request in model.requests] == [model.requests[0].raw] * 2
+    assert desk.texts("reply") == ["ok"] and dead(desk) == []
+
+
 def test_a_file_claimed_just_before_a_crash_is_read_again(desk):
     desk.write("spool/inbox/cur/1k4444etmc6xm9b2.a.md", "hello")
     desk.run()

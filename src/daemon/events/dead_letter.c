@@ -141,22 +141,19 @@ dead_take(Desk *desk, const char *name)
 	return row;
 }
 
-void
-dead_requeue(Desk *desk, const char *thread, const char *timer)
+json_t *
+dead_files(const Desk *desk, const char *thread, const char *timer)
 {
+	json_t *files = json_array();
 	g_autoptr(GPtrArray) rows = table_rows(desk->table, "dead/", 0);
 	for (guint i = 0; i < rows->len; i++) {
 		const json_t *row = ((const Row *)rows->pdata[i])->value;
 		Event event = event_from_json(json_object_get(row, "event"));
-		if ((thread && g_strcmp0(event.thread, thread) != 0) ||
-		    (timer && g_strcmp0(event.settings.timer, timer) != 0))
-			continue;
-		g_autofree char *from =
-		    g_strconcat(DEAD_DIR, field_str(row, "file"), NULL);
-		g_autofree char *to =
-		    g_strconcat(INBOX_DIR "/new/", field_str(row, "file"), NULL);
-		store_move(desk->store, from, to);
+		if ((!thread || g_strcmp0(event.thread, thread) == 0) &&
+		    (!timer || g_strcmp0(event.settings.timer, timer) == 0))
+			json_array_append(files, json_object_get(row, "file"));
 	}
+	return files;
 }
 
 void

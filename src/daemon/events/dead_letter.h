@@ -23,8 +23,8 @@ json_t *dead_take(Desk *desk, const char *name);
 /* The end of name: what the file was called before it went to dead/, if it did. */
 const char *dead_own_name(const Desk *desk, const char *name);
 
-/* Moves a thread's dead events, a timer's or, with neither, all of them back to new/. */
-void dead_requeue(Desk *desk, const char *thread, const char *timer);
+/* The names in dead/ of a thread's events, a timer's or, with neither, all of them. */
+json_t *dead_files(const Desk *desk, const char *thread, const char *timer);
 
 /* Deletes the rows whose files a person has deleted. */
 void dead_sweep(Desk *desk);

@@ -5,7 +5,6 @@
 #include "base/file.h"
 #include "base/layout.h"
 #include "daemon/approvals/requests.h"
-#include "daemon/events/dead_letter.h"
 #include "daemon/main/parts.h"
 #include "daemon/memory/unanswered.h"
 #include "daemon/outbox/send.h"
@@ -13,6 +12,7 @@
 #include "daemon/run/cancel.h"
 #include "daemon/run/models.h"
 #include "daemon/run/scheduler.h"
+#include "daemon/sources/inbox.h"
 #include "daemon/sources/verbs.h"
 #include "daemon/sources/webhooks.h"
 #include "daemon/timers/timers.h"
@@ -109,7 +109,7 @@ control_retry(Desk *desk, const json_t *order)
 {
 	models_reset(desk);
 	hold_reset_asked(desk->store);
-	dead_requeue(desk, field_str(order, "thread"), field_str(order, "timer"));
+	inbox_retry(desk, field_str(order, "thread"), field_str(order, "timer"));
 	if (!field_str(order, "timer"))
 		dispatch_retry(desk, field_str(order, "thread"));
 	scheduler_retry(desk, field_str(order, "thread"), field_str(order, "timer"));

@@ -390,13 +390,10 @@ claimed_name(Desk *desk, const char *name)
 }
 
 static void
-on_arrival(const char *name, void *data)
+claim_from(Desk *desk, const char *dir, const char *name)
 {
-	Desk *desk = data;
-	if (desk_is_leaving(desk))
-		return;
 	g_autofree char *file = claimed_name(desk, name);
-	g_autofree char *from = g_build_filename(NEW_DIR, name, NULL),
+	g_autofree char *from = g_build_filename(dir, name, NULL),
 	                *to = g_build_filename(CUR_DIR, file, NULL);
 	g_autoptr(GError) err = NULL;
 	if (!store_claim(desk->store, from, to, &err)) {
@@ -413,6 +410,22 @@ on_arrival(const char *name, void *data)
 		discard(desk, file);
 	else
 		take(desk, file);
+}
+
+static void
+on_arrival(const char *name, void *desk)
+{
+	if (!desk_is_leaving(desk))
+		claim_from(desk, NEW_DIR, name);
+}
+
+void
+inbox_retry(Desk *desk, const char *thread, const char *timer)
+{
+	g_autoptr(json_t) files = dead_files(desk, thread, timer);
+	for (size_t i = 0; i < json_array_size(files); i++)
+		claim_from(
+		    desk, INBOX_DIR "/dead", json_string_value(json_array_get(files, i)));
 }
 
 static void
