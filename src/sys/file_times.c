@@ -1,11 +1,18 @@
 #include "sys/file_times.h"
 
+#include <errno.h>
+#include <fcntl.h>
 #include <fts.h>
 #include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
+#include "base/file.h"
+
 #define BLOCK_SIZE 512
+
+/* For more, one syncfs() is quicker, though it waits for other programs' data too. */
+#define FEW_FILES 32
 
 static gint64
 nanoseconds(struct timespec time)
@@ -41,17 +48,45 @@ file_times_changed(const struct stat *status)
 	return nanoseconds(status->st_ctim);
 }
 
-guint64
-file_times_bytes_since(const char *path, gint64 since)
+static FTS *
+walk_begin(const char *path)
 {
-	FTS *walk =
-	    fts_open((char *[]){ (char *)path, NULL }, FTS_PHYSICAL | FTS_NOCHDIR, NULL);
-	guint64 bytes = 0;
+	return fts_open(
+	    (char *[]){ (char *)path, NULL }, FTS_PHYSICAL | FTS_NOCHDIR, NULL);
+}
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(FTS, fts_close)
+
+static const FTSENT *
+next_changed(FTS *walk, gint64 since)
+{
 	for (const FTSENT *entry; walk && (entry = fts_read(walk));)
 		if ((entry->fts_info == FTS_F || entry->fts_info == FTS_D) &&
 		    file_times_changed(entry->fts_statp) >= since)
-			bytes += (guint64)entry->fts_statp->st_blocks * BLOCK_SIZE;
-	if (walk)
-		fts_close(walk);
+			return entry;
+	return NULL;
+}
+
+guint64
+file_times_bytes_since(const char *path, gint64 since)
+{
+	g_autoptr(FTS) walk = walk_begin(path);
+	guint64 bytes = 0;
+	for (const FTSENT *entry; (entry = next_changed(walk, since));)
+		bytes += (guint64)entry->fts_statp->st_blocks * BLOCK_SIZE;
 	return bytes;
+}
+
+bool
+file_times_sync_since(const char *path, gint64 since)
+{
+	g_autoptr(FTS) walk = walk_begin(path);
+	int count = 0;
+	for (const FTSENT *entry; (entry = next_changed(walk, since));) {
+		autoclose int fd = file_open_real(entry->fts_path, O_RDONLY | O_NONBLOCK);
+		if (fd >= 0 && ++count > FEW_FILES)
+			return syncfs(fd) == 0;
+		if (fd >= 0 && fsync(fd) < 0 && errno != EINVAL)
+			return false;
+	}
+	return true;
 }

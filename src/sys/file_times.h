@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include <stdbool.h>
 #include <sys/stat.h>
 
 #include <glib.h>
@@ -20,3 +21,6 @@ gint64 file_times_changed(const struct stat *status);
 /* The room on disk of all below path that changed since then. Slow; follows no symlink.
  */
 guint64 file_times_bytes_since(const char *path, gint64 since);
+
+/* Makes the same files durable. Likewise slow. Sets errno if it fails. */
+bool file_times_sync_since(const char *path, gint64 since);

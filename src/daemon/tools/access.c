@@ -1,11 +1,14 @@
 #include "daemon/tools/access.h"
 
+#include <errno.h>
+
 #include "base/file.h"
 #include "base/workdir.h"
 #include "daemon/memory/context.h"
 #include "daemon/tools/private_files.h"
 #include "daemon/tools/projects.h"
 #include "sys/file_times.h"
+#include "sys/job.h"
 
 /* These start the names under which a session remembers its access_write_times(). */
 #define WROTE_COMMON "wrote/"
@@ -23,6 +26,15 @@ struct Access {
 	gint64 began; /* 0 unless it can write more than its folder, from a sandbox */
 	json_t *seen;
 	PrivateUse *files; /* NULL if it sees only its folder */
+
+	/* What a command has written is synced, on a thread, before the model hears of
+	 * it. */
+	gint64 shell_began;
+	Job *sync;
+	GStrv synced;
+	int sync_errno;
+	AccessDone *swept;
+	void *data;
 };
 
 /* A server that is reached by its URL has no files of ours. */
@@ -175,6 +187,8 @@ access_begin(const Call *call, const Tool *tool, GError **err)
 void
 access_free(Access *access)
 {
+	g_clear_pointer(&access->sync, job_free);
+	g_strfreev(access->synced);
 	if (access->files && access->use && access->use->private)
 		private_use_set_private(access->files);
 	g_clear_pointer(&access->files, private_use_free);
@@ -224,19 +238,56 @@ access_start_shell(Access *access, const Call *call, ShellCommand command)
 	command.network = shell_is_networked(call->args);
 	command.mounts = mounts;
 	command.hidden_skills = (const char *const *)hidden;
+	access->shell_began = file_times_before();
 	return shell_run(call->desk, &command);
 }
 
-const json_t *
-access_projects(const Access *access)
+GStrv
+access_writable(const Access *access)
 {
-	return access->projects;
+	g_autoptr(json_t) paths = json_copy(access->projects);
+	g_autofree char *work = workdir_root(access->desk->path);
+	g_autofree char *folder = access->use->folder
+	    ? workdir_real_path(work, access->use->folder)
+	    : g_strdup(access->use->aside);
+	strings_add(paths, folder);
+	return strings_to_vector(paths);
 }
 
 bool
 access_needs_sweep(const Access *access)
 {
-	return access->guard != NULL;
+	return access->shell;
+}
+
+/* On a thread. */
+static void
+sync_written(void *data)
+{
+	Access *access = data;
+	for (char **path = access->synced; *path; path++)
+		if (!file_times_sync_since(*path, access->shell_began))
+			access->sync_errno = errno;
+}
+
+static void
+on_synced(void *data)
+{
+	Access *access = data;
+	g_clear_pointer(&access->sync, job_free);
+	if (access->sync_errno)
+		g_string_append_printf(access->remarks,
+		    "\n[What it wrote may not have reached the disk: %s.]",
+		    g_strerror(access->sync_errno));
+	access->swept(access->data);
+}
+
+static void
+start_sync(void *data)
+{
+	Access *access = data;
+	access->synced = access_writable(access);
+	access->sync = job_start(sync_written, on_synced, access);
 }
 
 void
@@ -245,8 +296,13 @@ access_sweep(Access *access, bool last, AccessDone *done, void *data)
 	/* A job's folder may have turned private since it started. */
 	if (access->files && access->use && access->use->private)
 		private_use_set_private(access->files);
+	access->swept = done;
+	access->data = data;
 	if (access->guard)
-		project_use_sweep(access->guard, last, done, data);
+		project_use_sweep(
+		    access->guard, last, last ? start_sync : done, last ? access : data);
+	else if (last)
+		start_sync(access);
 	else
 		done(data);
 }
@@ -301,12 +357,4 @@ access_write_times(const Thread *thread, bool projects)
 		        start + g_ascii_strtoll(json_string_value(length), NULL, 10)));
 	}
 	return times;
-}
-
-char *
-access_folder_path(const Access *access)
-{
-	g_autofree char *work = workdir_root(access->desk->path);
-	return access->use->folder ? workdir_real_path(work, access->use->folder)
-	                           : g_strdup(access->use->aside);
 }

@@ -34,21 +34,20 @@ void access_guard(Access *access, AccessDone *done, void *data);
 /* Starts a call of the shell, with what it may see. command has the rest. */
 Child *access_start_shell(Access *access, const Call *call, ShellCommand command);
 
-/* The real paths of the projects that it may write. */
-const json_t *access_projects(const Access *access);
+/* The real paths of the projects that a command may write, and of its folder. */
+GStrv access_writable(const Access *access);
 
 /* Whether access_sweep() has anything to do once the program has ended. */
 bool access_needs_sweep(const Access *access);
 
-/* Sweeps its projects. Set last once the program has ended. done may be called at once.
+/*
+ * Sweeps a command's projects. Set last once it has ended: what it wrote is then made
+ * durable too. done may be called at once.
  */
 void access_sweep(Access *access, bool last, AccessDone *done, void *data);
 
 /* Lines for the model about its projects, each after a newline; "" if there are none. */
 char *access_remarks(const Access *access);
-
-/* Where its folder lies now. */
-char *access_folder_path(const Access *access);
 
 /* Whether it could read anything private so far. If so, its folder is private too. */
 bool access_is_private(Access *access);

@@ -27,7 +27,7 @@ write_line(int dir, const char *name, const char *text)
 	                *draft = g_strconcat(".", name, NULL);
 	unlinkat(dir, draft, 0);
 	autoclose int fd = file_open_beneath(dir, draft, O_WRONLY | O_CREAT | O_EXCL);
-	return fd >= 0 && file_write_all(fd, line, strlen(line)) &&
+	return fd >= 0 && file_write_all(fd, line, strlen(line)) && fsync(fd) == 0 &&
 	    renameat(dir, draft, dir, name) == 0;
 }
 
@@ -43,8 +43,7 @@ job_files_create(JobFiles *files, const Call *call, const char *name, GError **e
 	    file_open_beneath(files->dir, "output", O_RDONLY | O_CREAT | O_EXCL);
 	files->output_path = g_build_filename(JOBS_DIR, name, "output", NULL);
 	return (files->output >= 0 &&
-	           write_line(files->dir, "command", field_str(call->args, "command")) &&
-	           write_line(files->dir, "status", "running")) ||
+	           write_line(files->dir, "command", field_str(call->args, "command"))) ||
 	    fail(err, EX_CANTCREAT,
 	        "cannot write in %s/" JOBS_DIR ", which must be a folder", path);
 }
@@ -85,5 +84,8 @@ job_files_tail(const JobFiles *files, const Secrets *secrets)
 void
 job_files_set_status(int dir, const char *status)
 {
-	write_line(dir, "status", status);
+	if (!write_line(dir, "status", status))
+		unlinkat(dir, "status", 0);
+	autoclose int folder = openat(dir, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	fsync(folder);
 }

@@ -22,5 +22,5 @@ char *job_files_dir(const JobFiles *files);
 /* The last lines of the output, decoded and redacted; "" if there is none. */
 char *job_files_tail(const JobFiles *files, const Secrets *secrets);
 
-/* dir is the job's open folder. */
+/* dir is the job's open folder. The status is durable, or else there is none. */
 void job_files_set_status(int dir, const char *status);

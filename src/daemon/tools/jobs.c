@@ -22,6 +22,7 @@
 
 typedef struct Jobs {
 	GHashTable *by_name;
+	GQueue unmarked; /* the names of those whose rows are not yet durable */
 } Jobs;
 
 typedef struct {
@@ -202,12 +203,20 @@ start_check(void *data)
 	job->timer = 0;
 	job->checking = true;
 	job->check_began = g_get_monotonic_time();
-	g_autoptr(json_t) paths = json_copy((json_t *)access_projects(job->access));
-	g_autofree char *folder = access_folder_path(job->access);
-	strings_add(paths, folder);
 	g_strfreev(job->measured);
-	job->measured = strings_to_vector(paths);
+	job->measured = access_writable(job->access);
 	job->measuring = job_start(measure, on_measured, job);
+}
+
+/* Not before its row is durable: after a crash, only that gets the status corrected. */
+static void
+mark_running(void *data)
+{
+	Desk *desk = data;
+	g_autofree char *name = g_queue_pop_head(&desk->jobs->unmarked);
+	BackgroundJob *job = g_hash_table_lookup(desk->jobs->by_name, name);
+	if (job)
+		job_files_set_status(job->files.dir, "running");
 }
 
 static char *
@@ -260,6 +269,8 @@ jobs_start(Call *call, Access **access, GError **err)
 	row.name = name;
 	row.dir = dir;
 	job_row_put(desk->store, &row);
+	g_queue_push_tail(&desk->jobs->unmarked, g_strdup(name));
+	store_then(desk->store, mark_running, desk);
 	job->row = job_row_to_json(&row);
 	g_hash_table_insert(
 	    desk->jobs->by_name, (char *)field_str(job->row, "name"), job);
@@ -356,7 +367,7 @@ report_unknown(Desk *desk, const JobRow *row)
 static bool
 start(Desk *desk, G_GNUC_UNUSED GError **err)
 {
-	desk->jobs = g_new(Jobs, 1);
+	desk->jobs = g_new0(Jobs, 1);
 	desk->jobs->by_name =
 	    g_hash_table_new_full(g_str_hash, g_str_equal, NULL, background_job_free);
 	return true;
@@ -384,6 +395,7 @@ static void
 stop(Desk *desk)
 {
 	g_hash_table_unref(desk->jobs->by_name);
+	g_queue_clear_full(&desk->jobs->unmarked, g_free);
 	g_clear_pointer(&desk->jobs, g_free);
 }
 
