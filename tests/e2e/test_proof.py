@@ -20,9 +20,10 @@ def prove(trial):
 @pytest.mark.parametrize(
     "trial",
     [
-        "calls crash 2",
-        "calls EIO 2",
-        "calls ENOSPC 2",
+        "calls crash 1",
+        "calls EIO 2 --scenes work send forget backup renewal",
+        "calls ENOSPC 2 --scenes files webhook restore upgrade",
+        "calls crash 1 --cut ext4 --scenes files background forget backup restore",
         "calls lapse 4",
         "kills 30",
         "stalls reject compact",

@@ -11,6 +11,8 @@
  *	lapse     its locks are lost, and it stops; once continued, it makes the call
  *	none      nothing; and every call is appended
  *
+ * The programs that nightdeskd starts are spared.
+ *
  * With FAULT_FROM, the count starts at the first call in which that text occurs.
  *
  * With FAULT_AT=recovery the program is started over and over, and each time is
@@ -85,6 +87,8 @@ read_orders(void)
 	lapses = strcmp(kind, "lapse") == 0;
 	fault_at = recovery || tracing ? NOT_YET : strtol(at, NULL, 10);
 	fault = strcmp(kind, "EIO") == 0 ? EIO : strcmp(kind, "ENOSPC") == 0 ? ENOSPC : 0;
+	if (strcmp(program_invocation_short_name, "nightdeskd") == 0)
+		unsetenv("FAULT_AT");
 	if (recovery)
 		besiege();
 }

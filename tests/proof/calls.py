@@ -1,12 +1,13 @@
 """Crash, or fail, each call by which a scene changes the disk; then each of the recovery too."""
 
+import contextlib
 import itertools
 import os
 import re
 import shutil
 import signal
 
-from harness import BUILD
+from image import Image
 from scenes import SCENES
 
 ERRORS = {"ENOSPC": "No space left on device", "EIO": "Input/output error"}
@@ -59,6 +60,23 @@ class Faults:
             self.trial.ledger.complaints.append(f"at {struck}: status {status}: {said}")
 
 
+class Cut(Faults):
+    """The power fails with the crash, or just after the command has ended."""
+
+    def finish(self, process, said=""):
+        trial = self.trial
+        succeeded = super().finish(process, said)
+        if (trial.desk / "spool/outbox/new").exists():
+            trial.ledger.glance(trial.desk)
+        trial.await_strays()
+        trial.image.cut(commit_journal=trial.counts["cuts"] % 2 == 1)
+        trial.counts["cuts"] += 1
+        return succeeded
+
+    def strike_recovery(self):
+        pass
+
+
 class Lapse(Faults):
     """On a shared mount: it stands still, and goes on only after another has had the desk."""
 
@@ -101,7 +119,7 @@ class Lapse(Faults):
 def play(trial, scene, fault, at):
     """One round. Returns the calls that were struck, or with no fault all that were made."""
     trial.restore()
-    faults = (Lapse if fault == "lapse" else Faults)(trial, fault, at)
+    faults = (Cut if trial.image else Lapse if fault == "lapse" else Faults)(trial, fault, at)
     try:
         scene.play(faults)
     except AssertionError as error:
@@ -129,11 +147,16 @@ def sweep(trial, scene, random, options):
 
 def run(trial, random, options):
     lapses = options.fault == "lapse"
-    for name in ["work"] if lapses else options.scenes or SCENES:
-        trial.tally.unlink(missing_ok=True)
-        trial.open_desk()
-        scene = SCENES[name](trial)
-        if lapses:
-            trial.desk.env["LD_PRELOAD"] += f" {BUILD}/preload/shared.so"
-        trial.save()
-        yield from sweep(trial, scene, random, options)
+    image = Image(trial.home.parent, options.system) if options.system else None
+    with image or contextlib.nullcontext():
+        trial.image = image
+        for name in options.scenes or (["work"] if lapses else SCENES):
+            trial.tally.unlink(missing_ok=True)
+            trial.open_desk()
+            scene = SCENES[name](trial)
+            if lapses:
+                trial.preload("shared")
+            if options.no_sync:
+                trial.desk.env["FAULT_NO_SYNC"] = "1"
+            trial.save()
+            yield from sweep(trial, scene, random, options)

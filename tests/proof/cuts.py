@@ -7,6 +7,7 @@ renames survive, and the contents of new files do not.
 
 from image import Image
 from ledger import JOBS
+from services import Services
 
 CUTS_PER_DESK = 20
 
@@ -25,7 +26,7 @@ def start_daemon(trial, random, options):
     return trial.start_faulty("crash", random.randint(1, last), "run", "--once", **more)
 
 
-def cut_once(trial, random, image, options):
+def cut_once(trial, random, image, services, options):
     desk, ledger = trial.desk, trial.ledger
     if random.random() < 0.7:
         ledger.attend(desk)
@@ -33,6 +34,7 @@ def cut_once(trial, random, image, options):
             ledger.send(desk, kind)
     if random.random() < 0.2:
         ledger.edit(desk)
+    services.stir(random)
 
     snapshots = snapshot_files(desk)
     daemon = start_daemon(trial, random, options)
@@ -42,7 +44,9 @@ def cut_once(trial, random, image, options):
     ledger.glance(desk)
     trial.counts["cuts in or just after a snapshot"] += bool(snapshot_files(desk) - snapshots)
     commit_journal = trial.counts["cuts"] % 2 == 1
+    trial.await_strays()
     image.cut(commit_journal)
+    ledger.audit(desk)
     trial.counts.update(["cuts", "cuts at work" if calls else "cuts just after work"])
 
 
@@ -50,6 +54,7 @@ def run(trial, random, options):
     with Image(trial.home, options.system) as image:
         while (left := options.rounds - trial.counts["cuts"]) > 0:
             trial.open_desk()
+            services = Services(trial)
             if random.random() < 0.5:
                 trial.ledger.add_channel(trial.desk)
             trial.move_desk(image.path)
@@ -57,8 +62,8 @@ def run(trial, random, options):
             image.mount()
             try:
                 for _ in range(min(left, CUTS_PER_DESK)):
-                    cut_once(trial, random, image, options)
+                    cut_once(trial, random, image, services, options)
             except AssertionError as error:
                 trial.ledger.complaints.append(f"a command fails: {error}")
-            trial.judge(f"{options.system}, by cut {trial.counts['cuts']}")
+            services.judge(f"{options.system}, by cut {trial.counts['cuts']}")
             yield

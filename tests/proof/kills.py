@@ -10,6 +10,7 @@ from caller import Caller
 from harness import BUILD
 from ledger import JOBS, answer, step_of
 from scripted import Stall
+from services import Services
 
 KILLS_PER_DESK = 100
 DIARY = "memory/notes/diary.md"
@@ -128,16 +129,18 @@ def kill_once(trial, random, person, caller):
 def run(trial, random, options):
     while (left := options.rounds - trial.counts["kills"]) > 0:
         trial.open_desk()
+        services = Services(trial)
         if random.random() < 0.5:
             trial.ledger.add_channel(trial.desk)
         # On a disk that takes its time, more kills fall between an effect and its commit.
         if random.random() < 0.5:
-            trial.desk.env["LD_PRELOAD"] = str(BUILD / "preload/slow_sync.so")
+            trial.preload("slow_sync")
         person, caller = Person(trial), Caller(trial.desk)
         person.write_diary()
         trial.desk.run()
         trial.model.otherwise = random.choice([answer, Hesitation(random)])
         for _ in range(min(left, KILLS_PER_DESK)):
+            services.stir(random)
             kill_once(trial, random, person, caller)
         trial.model.otherwise = answer
         trial.ledger.glance(trial.desk)
@@ -145,5 +148,5 @@ def run(trial, random, options):
         trial.desk.run()
         person.tidy()
         person.git("commit", "-m", "What was left staged")
-        trial.judge(f"by kill {trial.counts['kills']}")
+        services.judge(f"by kill {trial.counts['kills']}")
         yield

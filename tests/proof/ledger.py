@@ -18,7 +18,9 @@ import os
 import re
 from collections import Counter, defaultdict
 
+from harness import BUILD, Note
 from scripted import Call, Reply, TooLong
+from test_fetch import PNG
 
 SHARED = "memory/notes/shared.md"
 
@@ -30,6 +32,13 @@ def memory(command, path, **args):
 def own_note(token):
     return f"memory/notes/{token}.md"
 
+
+def picture(token):
+    return PNG + token.encode()
+
+
+# It syncs only the count of its runs, as the world outside would keep that.
+BACKGROUND = "echo ran >>runs; sync runs .; sleep 0.02; echo made >product; echo over"
 
 # For each kind of job, the model's steps before it says "done TOKEN".
 JOBS = {
@@ -52,33 +61,54 @@ JOBS = {
     "reject": lambda t: [Call("publish", token=t)],
     "ask": lambda t: [Call("ask", question=f"Go on with {t}?")],
     "wait": lambda t: [Call("wait", key=t)],
-    "delegate": lambda t: [Call("schedule", text=f"JOB tell {t}x")],
+    "delegate": lambda t: [
+        Reply(*(Call("schedule", name=t + part, text=f"JOB tell {t}{part}") for part in "xy"))
+    ],
     "compact": lambda t: [Call("pay", token=t), TooLong()],
+    "steer": lambda t: [Reply(Call("interrupt", token=t), Call("pay", token=t))],
+    "look": lambda t: [],
+    "draft": lambda t: [
+        memory("create", "./draft", file_text="begun\n"),
+        memory("insert", "./draft", insert_line=1, insert_text="ended\n"),
+        Call("send", text=f"draft {t}", files=["draft"]),
+    ],
+    "background": lambda t: [Call("shell", command=BACKGROUND, background=True)],
 }
 
-TOKEN = re.compile(r"\bt\d+x?\b")
+# These need a server of services.py.
+SERVED = {"login": lambda t: [Call("api")]}
+
+TOKEN = re.compile(r"\bt\d+[xy]?\b")
 
 
-def answer(request, jobs=JOBS):
+def answer(request, jobs=JOBS | SERVED):
     """The model. A `tell` job is an event, which only `send` can answer."""
     # A search may quote other threads, so only inputs count.
     inputs = "\n".join(text for role, text in request.turns if role == "input")
+    pictures = [content for _, content in request.media]
     if chats := [
-        t for t in re.findall(r"JOB chat (t\d+)", request.last) if f"JOB chat {t}" in inputs
+        t
+        for kind, t in re.findall(r"JOB (chat|look) (t\d+)", request.last)
+        if f"JOB {kind} {t}" in inputs and (kind == "chat" or picture(t) in pictures)
     ]:
         return "done " + " ".join(chats)
+    if news := re.findall(r"(?m)^\+ NEWS (t\d+)", inputs):
+        return Call("silent") if request.results else Call("send", text="done " + " ".join(news))
     job, step = None, 0
     for role, text in request.turns:
         task = re.sub(r"(?m)^- .*", "", text)  # what is open may quote another job's timer
-        if role == "input" and (found := re.search(r"JOB (\w+) (t\d+x?)", task)):
+        if role == "input" and (found := re.search(r"JOB (\w+) (t\d+[xy]?)", task)):
             job, step = found.groups(), text.count("[You called ")
         step += role == "reply"
-    if not job or job[0] == "chat":
+    if not job or job[0] in ("chat", "look"):
         return Call("silent")
     kind, token = job
     if kind == "tell":
         return Call("silent") if step else Call("send", text=f"done {token}")
-    if kind == "delegate" and step == 1 and "has completed" not in request.text:
+    if kind == "steer" and step:
+        return f"done {token}" + ", stopped" * inputs.count(f"STOP {token}")
+    started = any(result.startswith("Started") for result in request.results)
+    if started and not re.search(r"\]\nThe (job|thread) ", inputs):
         return Call("silent")
     if "Your context was cleared" in inputs:
         return f"done {token}"
@@ -108,6 +138,14 @@ def read(path):
     return path.read_text(errors="replace") if path.exists() else ""
 
 
+def read_all(folder, pattern):
+    return "".join(map(read, folder.glob(pattern)))
+
+
+def told(desk, thread, kind):
+    return [record["text"] for record in desk.transcript(thread) if record["type"] == kind]
+
+
 class Ledger:
     def __init__(self, folder):
         folder.mkdir(exist_ok=True)
@@ -117,21 +155,32 @@ class Ledger:
         self.jobs = {}  # token: kind, once acknowledged
         self.edits = []  # (path, line)
         self.messages = {}  # file name: text, of all that the owner has ever seen
+        self.files = {}  # a message's file name: the contents of the files that came with it
         self.taken = set()  # the names of those that were moved to cur/
         self.woken = set()
         self.decided = set()  # tokens whose requests are not for decide() to move
         self.complaints = []
         self.serial = 0
+        self.booked = 0  # tokens, at the last look
         self.in_order = True  # a message arrives before its repeats
+        self.held = []  # the names of messages that must still wait for the digest
+        self.revived = False
+        self.short_of_room = False  # then a command may fail, if the model is told so
 
     def furnish(self, desk):
         desk.never_dream()
         desk.model.otherwise = answer
-        desk.configure(limits={"day_runs": 10**7, "day_tokens": 10**12})
+        limits = {"day_runs": 10**7, "day_tokens": 10**12}
+        desk.configure(limits=limits, sandbox={"jobs": {"max": 100}}, policy={"interrupt": "allow"})
         for name, risk in [("pay", "L1"), ("ping", "L1"), ("publish", "L2")]:
             script = f'read -r args; echo "{name} $NIGHTDESK_KEY $args" >>{self.effects}; echo ok'
             outside = [str(self.effects.parent)]
             desk.tool(name, script, risk=risk, idempotent=name == "ping", write=outside)
+        # The owner's hand, which writes to a thread in the middle of a step.
+        script = f"""t=$(grep -o 't[0-9][0-9]*')
+            {BUILD}/nightdesk -d "$NIGHTDESK_WORK/.." send -t $t --id stop-$t "STOP $t" &&
+            echo "stop - $t" >>{self.effects}"""
+        desk.tool("interrupt", script, idempotent=True, sandbox="none")
         desk.write(SHARED, "---\nstatus: inferred\n---\nBoth of us write here.\n")
 
     def add_channel(self, desk):
@@ -160,6 +209,9 @@ class Ledger:
     def send(self, desk, kind, *options, padding=""):
         token = self.token()
         thread = f"chat-{self.serial % 3}" if kind == "chat" else token
+        if kind == "look":
+            (file := self.effects.with_name("picture.png")).write_bytes(picture(token))
+            options += ("--attach", file)
         desk.cli(
             "send", "--thread", thread, "--id", token, *options, f"JOB {kind} {token}{padding}"
         )
@@ -183,6 +235,19 @@ class Ledger:
             text = read(path).partition("\n---\n")[2].strip()
             if not text or self.messages.setdefault(path.name, text) != text:
                 self.complaints.append(f"the message {path.name} is empty, or has changed")
+            elif text.startswith("draft "):
+                files = [read(desk / file) for file in Note(path)["files"]]
+                if self.files.setdefault(path.name, files) != files:
+                    self.complaints.append(f"the file of '{text}' has changed")
+
+    def audit(self, desk):
+        """All that the model was sent since the last audit must have been booked as spend."""
+        model, before = desk.model, self.booked
+        billed = [each for each in model.requests if not isinstance(model.otherwise(each), TooLong)]
+        model.requests.clear()
+        self.booked = desk.json("status")["spend"]["tokens"]
+        if (owed := sum(each.tokens for each in billed)) > (booked := self.booked - before):
+            self.complaints.append(f"the model was sent {owed} tokens, and {booked} are booked")
 
     def collect(self, desk):
         self.glance(desk)
@@ -237,6 +302,7 @@ class Ledger:
         dead = [p for p in (desk / "spool/inbox/dead").glob("*.reason") if "died" in read(p)]
         if dead:
             desk.cli("retry", "--all")
+            self.revived = True
         return len(dead)
 
     def settle(self, desk):
@@ -257,6 +323,7 @@ class Ledger:
             *self.check_replies(),
             *self.check_channel(),
             *self.check_effects(desk),
+            *self.check_work(desk),
             *self.check_memory(desk),
             *self.check_git(desk),
             *self.check_rest(desk),
@@ -265,7 +332,8 @@ class Ledger:
     def check_replies(self):
         done = [text for text in self.messages.values() if text.startswith("done ")]
         replies = Counter(itertools.chain.from_iterable(map(TOKEN.findall, done)))
-        delegated = {f"{t}x": "tell" for t, kind in self.jobs.items() if kind == "delegate"}
+        parents = [token for token, kind in self.jobs.items() if kind == "delegate"]
+        delegated = {token + part: "tell" for token in parents for part in "xy"}
         for token, kind in (self.jobs | delegated).items():
             if replies[token] != 1:
                 yield f"{kind} {token} was answered {replies[token]} times"
@@ -283,18 +351,23 @@ class Ledger:
             yield f"the message {name} did not reach both the outbox and the channel"
 
     def check_effects(self, desk):
-        keys, consents = defaultdict(list), set()
+        keys, consents, stopped = defaultdict(list), set(), set()
         for line in self.effects.read_text().splitlines():
             if not TOKEN.search(line):
                 yield f"a tool ran without its arguments: {line}"
                 continue
             deed, key, token = *line.split()[:2], TOKEN.findall(line)[-1]
-            if deed == "consent":
-                consents.add(token)
+            if deed in ("consent", "stop"):
+                (consents if deed == "consent" else stopped).add(token)
                 continue
             keys[token].append(key)
+            if token in stopped:
+                yield f"{token} was paid after the owner had said to stop"
             if deed == "publish" and token not in consents:
                 yield f"{token} was published without approval"
+        for token in stopped:
+            if f"done {token}, stopped" not in self.messages.values():
+                yield f"the model did not hear once that {token} was to stop"
 
         in_doubt = 0
         for token, kind in self.jobs.items():
@@ -308,6 +381,59 @@ class Ledger:
                     yield f"{kind} {token} ran with the keys {keys[token]}"
         if in_doubt > sum("is unknown" in text for text in self.messages.values()):
             yield "the owner was not told of a call whose outcome is unknown"
+
+    def check_work(self, desk):
+        """What the model was told of files, background jobs and sub-tasks must be so."""
+        checks = {
+            "look": self.check_picture,
+            "draft": self.check_draft,
+            "background": self.check_background,
+            "delegate": self.check_reports,
+        }
+        for token, kind in self.jobs.items():
+            if kind in checks:
+                yield from (f"{kind} {token}: {fault}" for fault in checks[kind](desk, token))
+
+    def check_picture(self, desk, token):
+        if picture(token) not in (path.read_bytes() for path in desk.path.glob("work/kept/*")):
+            yield "its file is not kept"
+
+    def check_draft(self, desk, token):
+        created, inserted, sent = told(desk, token, "result")[:3]
+        whole = ["begun\nended\n"]
+        whole += [] if inserted.startswith("Edited") else ["begun\n"]
+        whole += [] if created.startswith("Wrote") or len(whole) == 1 else [None]
+        path = desk / f"work/threads/{token}/draft"
+        if (text := read(path) if path.exists() else None) not in whole:
+            yield f"the file holds {text!r} after {created!r} and {inserted!r}"
+        names = [name for name, said in self.messages.items() if said == f"draft {token}"]
+        if (got := [self.files[name] for name in names]) != ([] if text is None else [[text]]):
+            yield f"the owner got {got} for {text!r}: {sent}"
+
+    def check_background(self, desk, token):
+        folder = desk / f"work/threads/{token}"
+        said = "\n".join(told(desk, token, "result")[:1] + told(desk, token, "input"))
+        ends = re.findall(r"(?m)^(?:The job job-.*|shell .*|Not run.*)", said)
+        runs, status = read(folder / "runs").count("ran"), read_all(folder, "jobs/*/status")
+        if len(ends) != 1 or runs > 1 or "running" in status:
+            yield f"it ran {runs} times, its status is {status!r}, and the model was told {ends}"
+        elif "exited with status 0" in ends[0]:
+            left = read(folder / "product"), read_all(folder, "jobs/*/output"), status
+            if left != ("made\n", "over\n", "exited with status 0\n"):
+                yield f"it has succeeded, and left {left}"
+        elif "outcome is unknown" in ends[0]:
+            notices = [n for n in desk.notes("spool/outbox/cur") if n["thread"] == token]
+            if sum("is unknown" in notice.text for notice in notices) != 1:
+                yield "the owner was not told once that its outcome is unknown"
+        elif not self.short_of_room:
+            yield f"the model was told {ends}"
+
+    def check_reports(self, desk, token):
+        reports = (re.findall(r"that you started has", x) for x in told(desk, token, "input"))
+        counts = [len(found) for found in reports if found]
+        # A sub-task that was given up reports again when it is retried.
+        if counts[:1] != [2] or (len(counts) > 1 and not self.revived):
+            yield f"it was woken with {counts} reports"
 
     def check_memory(self, desk):
         for path, line in self.edits:
@@ -339,7 +465,8 @@ class Ledger:
 
     def check_rest(self, desk):
         for folder in ["inbox/new", "inbox/cur", "outbox/queue", "stage"]:
-            if left := os.listdir(desk / "spool" / folder):
-                yield f"spool/{folder} still holds {left}"
+            left = os.listdir(desk / "spool" / folder)
+            if left != (self.held if folder == "outbox/queue" else []):
+                yield f"spool/{folder} holds {left}"
         if damaged := list((desk / "spool/threads").glob("*.damaged")):
             yield f"damaged transcripts: {[path.name for path in damaged]}"

@@ -7,18 +7,30 @@ command struck, and goes on as a person would who saw how that ended.
 import copy
 import shutil
 import subprocess
+from collections import Counter
 from functools import partial
 
 from caller import Caller
-from ledger import JOBS, answer, memory
-from receivers import Telegram
-from scripted import Call, Reply, TooLong
-from test_fetch import PNG, Site
+from ledger import JOBS, answer, memory, picture, read, told
+from receivers import Receiver, Telegram
+from scripted import Call, Reply
+from services import Feed, Provider
+from test_fetch import Site
 from test_forget import NOTE, TEXT, holders
+from test_login import expire
 from test_mail import Maildir, mail
 from test_mcp import Mock, tool
+from test_upgrade import decide_all, thaw
 
 OWNER = 111
+
+
+def add_telegram(desk, bot, kind):
+    """Messages of this kind go there too. The desk must have the ledger's channel."""
+    desk.write("secrets/BOT", Telegram.TOKEN)
+    desk.config["channels"]["telegram"] = {"token": "BOT", "owner": OWNER, "url": bot.url}
+    desk.config["outbox"]["routes"].insert(0, {"kind": kind, "to": ["file", "relay", "telegram"]})
+    desk.configure()
 
 
 class Scene:
@@ -34,13 +46,22 @@ class Scene:
         self.desk.run()
         ledger.send(self.desk, "note")
 
+    def play(self, faults):
+        """One run of the daemon. All that it sends the model must be booked."""
+        ledger = self.trial.ledger
+        self.desk.model.requests.clear()
+        ledger.audit(self.desk)
+        faults.strike("run", "--once")
+        faults.strike_recovery()
+        ledger.audit(self.desk)
+
     def violations(self):
         """What the ledger cannot know of, once the desk is settled."""
         return []
 
 
 class Work(Scene):
-    """One run of the daemon, with a use for all that it can do."""
+    """One run of the daemon, with many jobs of many kinds at once."""
 
     def prepare(self, ledger):
         desk = self.desk
@@ -53,15 +74,12 @@ class Work(Scene):
         desk.run()
 
         desk.travel("2030-01-01T09:01:00+00:00")
-        self.spent = self.tokens_spent()
         self.use_telegram(ledger, pressed)
         ledger.attend(desk)
         ledger.repeat(desk, chat)
         ledger.edit(desk)
-        for kind in "chat note share move pay ping approve delegate compact roam".split():
+        for kind in "chat note share move pay ping approve compact roam".split():
             ledger.send(desk, kind)
-        (desk.home / "dot.png").write_bytes(PNG)
-        ledger.send(desk, "chat", "--attach", desk.home / "dot.png")
         box.deliver(mail("Hello", ledger.expect("tell")))
         desk.drop("It cannot be read.", priority="utmost")
         ledger.send(desk, "chat", padding=f" Keep {Telegram.TOKEN} safe.")
@@ -75,10 +93,7 @@ class Work(Scene):
         desk, site, mock, self.bot = self.desk, Site(), Mock(self.desk), Telegram()
         box = Maildir(desk.home / "Mail")
         ledger.add_channel(desk)
-        desk.write("secrets/BOT", Telegram.TOKEN)
-        desk.config["channels"]["telegram"] = {"token": "BOT", "owner": OWNER, "url": self.bot.url}
-        route = {"kind": "request", "to": ["file", "relay", "telegram"]}
-        desk.config["outbox"]["routes"].insert(0, route)
+        add_telegram(desk, self.bot, "request")
         desk.configure(
             fetch={"allow": ["127.0.0.1"], "private": [site.host]},
             sources={"mail": {"maildir": "~/Mail"}},
@@ -106,22 +121,9 @@ class Work(Scene):
     def play(self, faults):
         self.bot.updates, self.bot.sent, self.bot.unanswered = copy.deepcopy(self.chat)
         self.bot.faults.clear()
-        self.desk.model.requests.clear()
-        faults.strike("run", "--once")
-        faults.strike_recovery()
-        self.check_spend()
+        super().play(faults)
         if faults.fault == "none":
             self.check_it_all_works()
-
-    def tokens_spent(self):
-        return self.desk.json("status")["spend"]["tokens"]
-
-    def check_spend(self):
-        """A request may leave before its transaction is committed, but never unpaid for."""
-        model = self.desk.model
-        billed = [each for each in model.requests if not isinstance(model.otherwise(each), TooLong)]
-        owed, booked = sum(each.tokens for each in billed), self.tokens_spent() - self.spent
-        assert booked >= owed, f"the model was sent {owed} tokens, and {booked} are booked"
 
     def check_it_all_works(self):
         desk = self.desk
@@ -143,6 +145,166 @@ class Work(Scene):
             replies.sort(key=len)
         if not replies or not all("may be a repeat" in text for text in replies[1:]):
             yield f"Telegram was sent {replies}"
+
+
+class Steering(Scene):
+    """The owner writes to a thread between two calls of one step."""
+
+    def prepare(self, ledger):
+        self.desk.run()
+        self.token = ledger.send(self.desk, "steer")
+
+    def play(self, faults):
+        super().play(faults)
+        if faults.fault == "none":
+            assert "skipped" in told(self.desk, self.token, "result")[1], "nothing was skipped"
+
+
+class Background(Scene):
+    def prepare(self, ledger):
+        self.desk.run()
+        ledger.send(self.desk, "background")
+
+
+class Subtasks(Scene):
+    def prepare(self, ledger):
+        self.desk.run()
+        ledger.send(self.desk, "delegate")
+
+
+class Files(Scene):
+    """A file is edited and sent. Others come by `send` and by Telegram, with a voice note."""
+
+    def prepare(self, ledger):
+        desk, bot, ears = self.desk, Telegram(), Receiver()
+        ledger.add_channel(desk)
+        add_telegram(desk, bot, "reply")
+        desk.configure(transcription={"url": ears.url, "name": "ears"})
+        desk.run()
+        ledger.send(desk, "look")
+        ledger.send(desk, "draft")
+        caption, words = ledger.expect("look"), ledger.expect("chat")
+        photo = bot.file(picture(caption.split()[-1]), file_name="photo.png")
+        bot.say(OWNER, document=photo, caption=caption)
+        bot.say(OWNER, voice=bot.file(b"OggS", mime_type="audio/ogg", duration=1))
+        ears.otherwise = (200, {"text": words})
+        self.bot, self.updates = bot, list(bot.updates)
+
+    def play(self, faults):
+        self.bot.updates, self.bot.sent = list(self.updates), []
+        self.bot.faults.clear()
+        super().play(faults)
+
+    def violations(self):
+        yield from self.bot.faults
+        uploads = {sent["document"].bytes.decode() for sent in self.bot.sent if "document" in sent}
+        if uploads != {text for files in self.trial.ledger.files.values() for text in files}:
+            yield f"Telegram was sent the files {uploads}"
+
+
+class Watch(Scene):
+    """A watched page has changed, and will again before the next look."""
+
+    def prepare(self, _):
+        self.feed = Feed(self.trial)
+
+    def play(self, faults):
+        self.feed.rewind()
+        self.feed.change()
+        super().play(faults)
+        self.trial.ledger.settle(self.desk)
+        self.feed.change()
+
+
+class Login(Scene):
+    """A call needs a token that is due, while other work goes on."""
+
+    def prepare(self, ledger):
+        self.provider = Provider(self.trial)
+        self.desk.run()
+        expire(self.desk)
+        for kind in ["login", "chat"]:
+            ledger.send(self.desk, kind)
+
+    def play(self, faults):
+        self.provider.rewind()
+        super().play(faults)
+
+    def violations(self):
+        return self.provider.violations()
+
+
+class Renewal(Login):
+    """The process that renews is struck itself. If it fails, the old token is still good."""
+
+    def play(self, faults):
+        self.provider.rewind()
+        if not faults.strike("login", "--renew", "acme"):
+            self.provider.forgive()
+
+
+class Upgrade(Scene):
+    """The first start on a desk of the last release, which has work waiting in every state."""
+
+    THREADS = """approved approved_bound bound calling completed failed parcel private_question
+        private_wait retry_scheduled running tainted unconfined unread waiting_answer
+        waiting_approval waiting_event"""
+    TIMERS = ["The hourly round.", "Follow up.", "Check the rumour.", "Ring the clinic."]
+    # What each approved call leaves in work/, and a word of the notice if that is unknown.
+    CALLS = {title: ("published", title) for title in ["First", "Second", "Third"]} | {
+        **{f"The {name}.": ("uploaded", name) for name in ["draft", "report"]},
+        "tidied": ("tidied", "tidy"),
+    }
+
+    def prepare(self, ledger):
+        desk = self.desk
+        shutil.rmtree(desk.path)
+        thaw(desk, 1)
+        desk.model.otherwise = lambda _: "Thawed."
+        self.kept = self.owners_files()
+        queue = desk.notes("spool/outbox/queue")
+        ledger.held = [note.path.name for note in queue if note.get("priority") == "low"]
+        decide_all(desk)
+        for key in "merged", "strangers-key", "code-4711":
+            desk.cli("send", "--key", key, "It has come.")
+        desk.cli("retry", "failed")
+
+    def owners_files(self):
+        patterns = ["memory/notes/*", "memory/private/*", "work/*.txt", "tools/*/*"]
+        paths = (path for pattern in patterns for path in self.desk.path.glob(pattern))
+        return {(path, path.read_bytes()) for path in paths if path.is_file()}
+
+    def play(self, faults):
+        self.desk.travel("2030-01-01T13:00:00+00:00")
+        super().play(faults)
+
+    def violations(self):
+        desk = self.desk
+        yield from (f"{path} has changed" for path, _ in self.kept - self.owners_files())
+        messages = desk.notes("spool/outbox/cur")
+        replies = Counter(note["thread"] for note in messages if note.text == "Thawed.")
+        for thread in self.THREADS.split():
+            if replies[thread] != 1:
+                yield f"{thread} was answered {replies[thread]} times"
+        threads = [path.stem for path in desk.path.glob("spool/threads/*.jsonl")]
+        inputs = [record["text"] for thread in threads for record in desk.inputs(thread)]
+        for text in self.TIMERS:
+            if (count := sum(f"]\n{text}" in each for each in inputs)) != 1:
+                yield f"{text!r} fired {count} times"
+        for trace, (file, word) in self.CALLS.items():
+            unknown = any("is unknown" in note.text and word in note.text for note in messages)
+            if (count := read(desk / "work" / file).count(trace)) not in (1, 0 if unknown else 1):
+                yield f"the approved call for {trace!r} ran {count} times"
+        if "Never" in read(desk / "work/published") or read(desk / "work/paid") != "paid\n":
+            yield "a call that was cancelled, or under way, was made"
+        if "An update." not in read(desk / "work/relayed"):
+            yield "a queued message was not sent"
+        if "9876543" in desk.git("log", "-p"):
+            yield "a private answer is in git"
+        if desk.git("show", "main:.nightdesk-format") != "2\n":
+            yield "the new format is not committed"
+        if waiting := desk.json("status")["threads"]:
+            yield f"threads still wait: {waiting}"
 
 
 class Send(Scene):
@@ -232,4 +394,4 @@ class Restore(Scene):
         desk.cli("resume")
 
 
-SCENES = {scene.__name__.lower(): scene for scene in [Work, Send, Webhook, Forget, Backup, Restore]}
+SCENES = {scene.__name__.lower(): scene for scene in [*Scene.__subclasses__(), Renewal]}

@@ -2,6 +2,7 @@
 
 import contextlib
 import copy
+import glob
 import os
 import shutil
 import subprocess
@@ -9,7 +10,7 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 
-from harness import BUILD, PATIENCE, Desk
+from harness import BUILD, PATIENCE, Desk, until
 from ledger import Ledger, read
 from scripted import ScriptedModel
 
@@ -18,7 +19,7 @@ class Trial:
     def __init__(self, home, model):
         self.home, self.model = home, model
         self.desk = Desk(home, model)
-        self.ledger = None
+        self.ledger = self.image = None
         self.counts = Counter()
         self.saved = None
         self.tally = home.with_name("tally")  # of the calls that were struck in recovery
@@ -26,7 +27,7 @@ class Trial:
     def open_desk(self):
         """Begin with a new desk and an empty ledger."""
         shutil.rmtree(self.desk.path, ignore_errors=True)
-        self.desk = Desk(self.home, self.model)
+        self.desk = Desk(self.image.path if self.image else self.home, self.model)
         self.desk.cli("init")
         self.ledger = Ledger(self.home / "world")
         self.ledger.furnish(self.desk)
@@ -35,15 +36,29 @@ class Trial:
         self.desk.path = Path(shutil.move(self.desk.path, folder))
         self.desk.env["NIGHTDESK_DIR"] = str(self.desk.path)
 
+    def preload(self, library):
+        env = self.desk.env
+        env["LD_PRELOAD"] = f"{env.get('LD_PRELOAD', '')} {BUILD}/preload/{library}.so"
+
+    def copies(self):
+        """Each folder that a round changes, and where it is saved."""
+        return {place: place.with_suffix(".saved") for place in (self.home, self.desk.home)}.items()
+
     def save(self):
-        shutil.rmtree(self.home.with_name("saved"), ignore_errors=True)
-        shutil.copytree(self.home, self.home.with_name("saved"), symlinks=True)
+        for place, saved in self.copies():
+            shutil.rmtree(saved, ignore_errors=True)
+            shutil.copytree(place, saved, symlinks=True)
         self.saved = copy.deepcopy(self.ledger)
 
     def restore(self):
         """In place: with new inodes the desk would be a copy, which starts paused."""
-        saved = f"{self.home.with_name('saved')}/"
-        subprocess.run(["rsync", "-ac", "--inplace", "--delete", saved, self.home], check=True)
+        for place, saved in self.copies():
+            subprocess.run(
+                ["rsync", "-ac", "--inplace", "--delete", f"{saved}/", place], check=True
+            )
+        if self.image:
+            subprocess.run(["sync", "--file-system", self.image.path], check=True)
+        self.model.requests.clear()
         self.ledger = copy.deepcopy(self.saved)
 
     def start_faulty(self, fault, at, *args, program="nightdesk", **more):
@@ -72,14 +87,27 @@ class Trial:
         calls = read(self.home / "fault").replace(f"{self.desk.path}/", "").splitlines()
         return process.returncode, said, calls
 
-    def judge(self, occasion, more=tuple):
-        """Settle the desk, and report what the ledger finds, and more()."""
+    def await_strays(self):
+        """A renewal of a login outlives the daemon on purpose. It works in the desk's folder."""
+        place = str(self.desk.path)
+
+        def is_there(link):
+            with contextlib.suppress(OSError):
+                return os.readlink(link) == place
+
+        until(lambda: not any(map(is_there, glob.glob("/proc/[0-9]*/cwd"))), "renewals to end")
+
+    def judge(self, occasion, more=tuple, between=None):
+        """Settle the desk, again after between(), and report what the ledger finds, and more()."""
         try:
             self.ledger.settle(self.desk)
+            if between:
+                between()
+                self.ledger.settle(self.desk)
             found = [*self.ledger.violations(self.desk), *more()]
         except (AssertionError, subprocess.TimeoutExpired) as error:
             found = [*self.ledger.complaints, f"the desk does not recover: {error}"]
-        found += [read(report) for report in self.home.glob("sanitizer.*")]
+        found += [read(report) for report in self.desk.home.glob("sanitizer.*")]
         self.counts["jobs"] += len(self.ledger.jobs)
         self.counts["violations"] += len(found)
         self.model.requests.clear()
