@@ -231,7 +231,7 @@ post_obstacle(const Cli *cli, const Table *table, const char *thread, const char
 	unsigned blockers = thread_blockers(table, row, today);
 	if (blockers & BLOCKED_PAUSED)
 		return g_strdup("it is paused; see 'nightdesk resume'");
-	if (blockers & (BLOCKED_BY_MODEL | BLOCKED_BY_LIMIT | BLOCKED_BY_TRANSCRIPT) &&
+	if (blockers & (BLOCKED_STALLED | BLOCKED_BY_LOGIN) &&
 	    (row->hold.kind ||
 	        row->not_before > g_get_real_time() + LONGEST_RETRY_WAIT) &&
 	    thread_holds_event(table, thread, id))

@@ -17,6 +17,8 @@ typedef enum {
 
 	BLOCKED_PAUSED =
 	    BLOCKED_DESK_PAUSED | BLOCKED_THREAD_PAUSED | BLOCKED_TIMER_PAUSED,
+	/* A new event does not get the thread going again. */
+	BLOCKED_STALLED = BLOCKED_BY_MODEL | BLOCKED_BY_LIMIT | BLOCKED_BY_TRANSCRIPT,
 } Blocker;
 
 /*

@@ -338,3 +338,10 @@ def test_a_held_call_gives_way_to_a_reminder(desk, model, service):
 
     assert "nightdesk login acme" in model.requests[1].results[0]
     assert "Pills!" in desk.texts() and desk.json("status")["threads"] == []
+
+
+def test_a_sender_who_waits_is_told_that_a_login_holds_the_answer(desk, model, service):
+    model.say(Reply(Call("api")))
+    desk.start()
+
+    assert "nightdesk login acme" in desk.cli("send", "--wait", "Look.", status=75).stderr

@@ -248,8 +248,7 @@ void
 scheduler_wake(Desk *desk, const Event *event)
 {
 	g_autoptr(ThreadRow) row = thread_row_load(desk->table, event->thread);
-	bool stalled = thread_blockers(desk->table, row, NULL) &
-	    (BLOCKED_BY_MODEL | BLOCKED_BY_LIMIT | BLOCKED_BY_TRANSCRIPT);
+	bool stalled = thread_blockers(desk->table, row, NULL) & BLOCKED_STALLED;
 	Run *run = scheduler_find(desk, event->thread);
 	if (stalled && !event_is_owners_message(event))
 		events_forward(desk, event, "its thread is held up");
