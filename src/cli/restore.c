@@ -118,10 +118,7 @@ restore(const Cli *cli, int in, const char *identity, GError **err)
 	if (unpack(in, identity, folder, err) && open_paused(folder, cli->now, err))
 		return move_up(root, folder, err);
 
-	const Filter discard[] = {
-		{ .argv = (const char *[]){ "rm", "-rf", folder, NULL } }, { 0 }
-	};
-	pipeline_run(discard, -1, -1, NULL);
+	file_remove_tree(AT_FDCWD, folder, NULL);
 	g_prefix_error(err, "%s was not restored: ", cli->argv[0]);
 	return false;
 }

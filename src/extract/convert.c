@@ -210,11 +210,7 @@ run(const char *command, const char *extension, GBytes *input, const char *packa
 	    run_in(folder, argv, file, input, package, reading, err);
 
 	/* The sandbox's /tmp is small, and a mail has many attachments. */
-	autoclose int dir = open(folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
-	g_autoptr(GPtrArray) names = file_list(dir, ".");
-	for (guint i = 0; i < names->len; i++)
-		unlinkat(dir, names->pdata[i], 0);
-	rmdir(folder);
+	file_remove_tree(AT_FDCWD, folder, NULL);
 	if (!output)
 		return NULL;
 	g_auto(Decoded) decoded = charset_decode_bytes(output, NULL);
