@@ -331,10 +331,9 @@ add_recent_threads(const Doctor *doctor, json_t *threads)
 	}
 	g_ptr_array_sort_with_data(files, newest_first, times);
 	for (guint i = 0; i < MIN(files->len, MOST_RECENT); i++) {
-		const char *file = files->pdata[i];
-		g_autofree char *name = g_str_has_suffix(file, ".jsonl")
-		    ? g_uri_unescape_segment(file, strrchr(file, '.'), NULL)
-		    : NULL;
+		g_autofree char *path =
+		    g_build_filename(THREADS_DIR, files->pdata[i], NULL);
+		g_autofree char *name = layout_thread_of(path);
 		if (name)
 			strings_add(threads, name);
 	}
