@@ -6,8 +6,8 @@
  *	                                  +--> the next digest
  *
  * What answers the owner, or has high priority, never waits. What is timed waits only
- * for the quiet hours. A later message on a topic replaces a held one, which goes to
- *cur/.
+ * for the quiet hours. A later message on a topic replaces a held one, which is moved
+ * to cur/.
  *
  *	outbox-quiet/ID            waits in queue/ for the quiet hours to end
  *	outbox-digest/ID           since when it waits there for the digest
