@@ -147,3 +147,21 @@ edit_append(const char *text, const char *new)
 {
 	return edit_insert(text, count_lines(text), new, NULL);
 }
+
+char *
+edit_apply(const json_t *args, const char *text, GError **err)
+{
+	const char *file_text = field_str(args, "file_text");
+	const char *old = field_str(args, "old_str");
+	const char *inserted = field_str(args, "insert_text");
+	const json_t *line = json_object_get(args, "insert_line");
+	if (field_is(args, "command", "create") && file_text)
+		return edit_create(text, file_text);
+	if (field_is(args, "command", "str_replace") && old)
+		return edit_replace(text, old, field_str(args, "new_str") ?: "", err);
+	if (field_is(args, "command", "insert") && line && inserted)
+		return edit_insert(text, (gint64)json_number_value(line), inserted, err);
+	fail(err, EX_DATAERR,
+	    "Nothing was changed: create needs file_text, str_replace needs old_str, and insert needs insert_line and insert_text.");
+	return NULL;
+}

@@ -8,7 +8,7 @@
  */
 #pragma once
 
-#include <glib.h>
+#include "base/json.h"
 
 /* Lines first to last (-1 is the end) of decoded text, numbered, in about max bytes. */
 char *edit_number(const char *text, gint64 first, gint64 last, size_t max, GError **err);
@@ -21,3 +21,6 @@ char *edit_replace(const char *text, const char *old, const char *new, GError **
 /* new after that many lines; but never above the front matter, which would end it. */
 char *edit_insert(const char *text, gint64 line, const char *new, GError **err);
 char *edit_append(const char *text, const char *new);
+
+/* Whichever of these the arguments of a create, str_replace or insert call ask for. */
+char *edit_apply(const json_t *args, const char *text, GError **err);

@@ -66,27 +66,6 @@ judge(const Call *call, const char *path, GBytes *before, const char *after)
 	    .day = day });
 }
 
-/* The file as the call would have it. before is NULL only for create. */
-static char *
-apply_edit(const json_t *args, const char *before, GError **err)
-{
-	const char *file_text = field_str(args, "file_text");
-	const char *old = field_str(args, "old_str");
-	const char *new = field_str(args, "new_str");
-	const char *inserted = field_str(args, "insert_text");
-	const json_t *line = json_object_get(args, "insert_line");
-	if (field_is(args, "command", "create") && file_text)
-		return edit_create(before, file_text);
-	if (field_is(args, "command", "str_replace") && old)
-		return edit_replace(before, old, new ? new : "", err);
-	if (field_is(args, "command", "insert") && line && inserted)
-		return edit_insert(
-		    before, (gint64)json_number_value(line), inserted, err);
-	fail(err, EX_DATAERR,
-	    "Nothing was changed: create needs file_text, str_replace needs old_str, and insert needs insert_line and insert_text.");
-	return NULL;
-}
-
 static bool
 check_ruling(const Call *call, const char *path, const Ruling *ruling, GError **err)
 {
@@ -302,7 +281,7 @@ memory_plan_edit(MemoryPlan *plan, const Call *call, const char *path, GError **
 	    (!adds_order && !memory_check_seen(call, path, before, err)) ||
 	    (!before && !memory_check_new_name(call, path, err)))
 		return false;
-	g_autofree char *asked = apply_edit(call->args, text_of(before), err);
+	g_autofree char *asked = edit_apply(call->args, text_of(before), err);
 	if (!asked || !plan_text(plan, call, path, before, asked, err))
 		return false;
 	show_same_subject(plan, call, path, asked);

@@ -104,37 +104,6 @@ set_variable(WorkEdit *edit, const char *name, const WorkFile *file)
 	edit->shared |= !file->own;
 }
 
-static const char *
-argument(const Call *call, const char *key, GError **err)
-{
-	const char *text = field_str(call->args, key);
-	if (!text)
-		fail(err, EX_DATAERR, "This command needs %s.", key);
-	return text;
-}
-
-static char *
-edited_text(const Call *call, const char *old, GError **err)
-{
-	const json_t *args = call->args;
-	const char *given = NULL;
-	if (field_is(args, "command", "create"))
-		return (given = argument(call, "file_text", err))
-		    ? edit_create(old, given)
-		    : NULL;
-	if (field_is(args, "command", "str_replace"))
-		return (given = argument(call, "old_str", err))
-		    ? edit_replace(old, given, field_str(args, "new_str") ?: "", err)
-		    : NULL;
-	if (!json_object_get(args, "insert_line")) {
-		fail(err, EX_DATAERR, "This command needs insert_line.");
-		return NULL;
-	}
-	return (given = argument(call, "insert_text", err))
-	    ? edit_insert(old, field_int(args, "insert_line"), given, err)
-	    : NULL;
-}
-
 /* The owner's file is not to be replaced by a model that has not read it. */
 static bool
 check_seen(const Call *call, const WorkFile *file, GBytes *old, GError **err)
@@ -161,7 +130,7 @@ plan_write(WorkEdit *edit, const WorkFile *file, GError **err)
 		return fail(err, EX_DATAERR,
 		    "%s is not UTF-8 text; change it with shell.", file->path);
 	if ((creates && !check_seen(call, file, old, err)) ||
-	    !(edit->text = edited_text(call, raw, err)))
+	    !(edit->text = edit_apply(call->args, raw, err)))
 		return false;
 
 	if (old) {
