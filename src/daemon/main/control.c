@@ -34,6 +34,74 @@ control_spent(Desk *desk, const json_t *order)
 	    (Spend){ MAX(field_num(order, "usd"), 0), field_count(order, "tokens"), 0 });
 }
 
+static PauseScope
+scope_of(const json_t *order, const char **name)
+{
+	if ((*name = field_str(order, "thread")))
+		return PAUSE_THREAD;
+	return (*name = field_str(order, "timer")) ? PAUSE_TIMER : PAUSE_DESK;
+}
+
+void
+control_pause(Desk *desk, const json_t *order)
+{
+	const char *name;
+	PauseScope scope = scope_of(order, &name);
+	pause_set(desk->store, scope, name, desk_now(desk));
+	scheduler_interrupt(desk);
+}
+
+static void
+control_resume(Desk *desk, const json_t *order)
+{
+	const char *name;
+	PauseScope scope = scope_of(order, &name);
+	pause_clear(desk->store, scope, name);
+	desk_resume(desk);
+}
+
+static void
+control_run_timer(Desk *desk, const json_t *order)
+{
+	if (field_str(order, "timer"))
+		timers_run_now(desk, field_str(order, "timer"));
+}
+
+static void
+control_cancel(Desk *desk, const json_t *order)
+{
+	if (field_str(order, "job"))
+		jobs_cancel(desk, field_str(order, "job"));
+	else
+		cancel_threads(
+		    desk, field_str(order, "thread"), field_str(order, "timer"));
+}
+
+static void
+control_new(Desk *desk, const json_t *order)
+{
+	json_decref(unanswered_take(desk, G_MAXINT64));
+	scheduler_renew(desk, field_str(order, "thread") ?: "main");
+}
+
+static void
+control_retry(Desk *desk, const json_t *order)
+{
+	models_reset(desk);
+	hold_reset_asked(desk->store);
+	inbox_retry(desk, field_str(order, "thread"), field_str(order, "timer"));
+	if (!field_str(order, "timer"))
+		dispatch_retry(desk, field_str(order, "thread"));
+	scheduler_retry(desk, field_str(order, "thread"), field_str(order, "timer"));
+}
+
+/* Closes the desk, and opens it again once a command is done with it. */
+static void
+control_step_aside(Desk *desk, G_GNUC_UNUSED const json_t *order)
+{
+	desk->restart_wanted = true;
+}
+
 static const struct {
 	const char *command;
 	Control *apply;
@@ -53,73 +121,6 @@ static const struct {
 	{ "step-aside", control_step_aside },
 	{ "verb", control_verb },
 };
-
-static PauseScope
-scope_of(const json_t *order, const char **name)
-{
-	if ((*name = field_str(order, "thread")))
-		return PAUSE_THREAD;
-	return (*name = field_str(order, "timer")) ? PAUSE_TIMER : PAUSE_DESK;
-}
-
-void
-control_pause(Desk *desk, const json_t *order)
-{
-	const char *name;
-	PauseScope scope = scope_of(order, &name);
-	pause_set(desk->store, scope, name, desk_now(desk));
-	scheduler_interrupt(desk);
-}
-
-void
-control_resume(Desk *desk, const json_t *order)
-{
-	const char *name;
-	PauseScope scope = scope_of(order, &name);
-	pause_clear(desk->store, scope, name);
-	desk_resume(desk);
-}
-
-void
-control_run_timer(Desk *desk, const json_t *order)
-{
-	if (field_str(order, "timer"))
-		timers_run_now(desk, field_str(order, "timer"));
-}
-
-void
-control_cancel(Desk *desk, const json_t *order)
-{
-	if (field_str(order, "job"))
-		jobs_cancel(desk, field_str(order, "job"));
-	else
-		cancel_threads(
-		    desk, field_str(order, "thread"), field_str(order, "timer"));
-}
-
-void
-control_new(Desk *desk, const json_t *order)
-{
-	json_decref(unanswered_take(desk, G_MAXINT64));
-	scheduler_renew(desk, field_str(order, "thread") ?: "main");
-}
-
-void
-control_retry(Desk *desk, const json_t *order)
-{
-	models_reset(desk);
-	hold_reset_asked(desk->store);
-	inbox_retry(desk, field_str(order, "thread"), field_str(order, "timer"));
-	if (!field_str(order, "timer"))
-		dispatch_retry(desk, field_str(order, "thread"));
-	scheduler_retry(desk, field_str(order, "thread"), field_str(order, "timer"));
-}
-
-void
-control_step_aside(Desk *desk, G_GNUC_UNUSED const json_t *order)
-{
-	desk->restart_wanted = true;
-}
 
 static void
 apply(Desk *desk, const char *path)

@@ -14,11 +14,8 @@
 /* The command has checked what it could; a handler reports the rest by a notice. */
 typedef void Control(Desk *desk, const json_t *order);
 
-Control control_cancel, control_new, control_pause, control_resume, control_retry,
-    control_run_timer;
-
-/* Closes the desk, and opens it again once a command is done with it. */
-Control control_step_aside;
+/* Pauses the thread or timer that the order names; else the desk. */
+Control control_pause;
 
 /* The first order of a desk that comes out of a backup. */
 Control control_restored;
