@@ -6,7 +6,6 @@
 #include "base/layout.h"
 #include "daemon/approvals/requests.h"
 #include "daemon/main/parts.h"
-#include "daemon/memory/unanswered.h"
 #include "daemon/outbox/send.h"
 #include "daemon/run/budget.h"
 #include "daemon/run/cancel.h"
@@ -80,7 +79,6 @@ control_cancel(Desk *desk, const json_t *order)
 static void
 control_new(Desk *desk, const json_t *order)
 {
-	json_decref(unanswered_take(desk, G_MAXINT64));
 	scheduler_renew(desk, field_str(order, "thread") ?: "main");
 }
 

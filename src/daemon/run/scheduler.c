@@ -3,6 +3,7 @@
 #include "base/id.h"
 #include "base/when.h"
 #include "daemon/events/events.h"
+#include "daemon/memory/unanswered.h"
 #include "daemon/outbox/send.h"
 #include "daemon/run/budget.h"
 #include "daemon/run/crashes.h"
@@ -409,6 +410,7 @@ scheduler_select(const Desk *desk, const char *thread, const char *timer)
 void
 scheduler_renew(Desk *desk, const char *thread)
 {
+	json_decref(unanswered_take(desk, G_MAXINT64));
 	Run *run = scheduler_open_run(desk, thread);
 	if (!run)
 		return;

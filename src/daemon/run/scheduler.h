@@ -63,5 +63,8 @@ void scheduler_acquire_worker(Run *run);
  */
 void scheduler_release_worker(Run *run);
 
-/* Has a thread's next run start a fresh session. Its waits and requests stay. */
+/*
+ * Has a thread's next run start a fresh session, without the updates that the owner has
+ * not answered. Its waits and requests stay.
+ */
 void scheduler_renew(Desk *desk, const char *thread);
