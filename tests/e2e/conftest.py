@@ -1,8 +1,7 @@
-import subprocess
-
 import pytest
 from harness import Desk
 from scripted import ScriptedModel
+from web import self_signed
 
 
 @pytest.fixture
@@ -37,11 +36,4 @@ def api(request, desk):
 
 @pytest.fixture(scope="session")
 def certificate(tmp_path_factory):
-    """Self-signed, for 127.0.0.1; key.pem is beside it."""
-    folder = tmp_path_factory.mktemp("tls")
-    command = (
-        "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -subj /CN=test"
-        " -addext subjectAltName=IP:127.0.0.1 -keyout key.pem -out cert.pem"
-    )
-    subprocess.run(command.split(), cwd=folder, check=True, capture_output=True)
-    return folder / "cert.pem"
+    return self_signed(tmp_path_factory.mktemp("tls"))

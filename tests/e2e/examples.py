@@ -3,9 +3,8 @@
 import yaml
 
 
-def install(desk, name, *changes):
-    """Make the desk, and make each (old, new) change on the lines that init points to."""
-    printed = desk.cli("init", "--example", name).stdout
+def edit_marked(desk, printed, *changes):
+    """Make each (old, new) change on the lines that init or add has pointed to."""
     marked = [line.strip().split(":")[:2] for line in printed.splitlines() if "# CHANGE" in line]
     for old, new in changes:
         found = False
@@ -16,6 +15,10 @@ def install(desk, name, *changes):
             (desk / path).write_text("\n".join(lines))
         assert found, f"no marked line has {old}"
     desk.config = yaml.safe_load((desk / "nightdesk.yaml").read_text())
+
+
+def install(desk, name, *changes):
+    edit_marked(desk, desk.cli("init", "--example", name).stdout, *changes)
     desk.never_dream()
     return desk
 

@@ -6,6 +6,7 @@ import http.client
 import json
 import socket
 import ssl
+import subprocess
 import threading
 from contextlib import contextmanager
 from http.server import ThreadingHTTPServer
@@ -89,6 +90,16 @@ class Visitor:
         return self.site.request(
             "POST", path, urlencode(form), self.cookie | usual | (headers or {})
         )
+
+
+def self_signed(folder):
+    """A certificate for 127.0.0.1; key.pem is beside it."""
+    command = (
+        "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -subj /CN=test"
+        " -addext subjectAltName=IP:127.0.0.1 -keyout key.pem -out cert.pem"
+    )
+    subprocess.run(command.split(), cwd=folder, check=True, capture_output=True)
+    return folder / "cert.pem"
 
 
 def speak_tls(server, certificate):

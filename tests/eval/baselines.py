@@ -55,6 +55,10 @@ def reply(step, desk, right):
     return Reply(*parts)
 
 
+def cue_week(script, model):
+    pass
+
+
 def cue(script, model, turn, desk):
     """Give the model its lines for one turn."""
     steps = iter(turn.get("by", []))

@@ -18,6 +18,7 @@ from pathlib import Path
 import baselines
 import checks
 import harness
+import week
 import yaml
 from relay import Relay
 from scripted import ScriptedModel
@@ -48,27 +49,48 @@ def judge(scenario, trial, before_turn):
     return result | {"passed": not result["faults"]}
 
 
-def try_real(scenario, home, model, secrets):
-    return judge(scenario, Trial(home, model, secrets, scenario.get("given", {})), lambda *_: None)
-
-
-def try_on_loopback(scenario, home, script, relay):
+@contextlib.contextmanager
+def on_loopback(relay):
+    """A server for a script or a relay, and the settings of a model that it stands for."""
     with ScriptedModel() as server, contextlib.ExitStack() as stack:
         server.nudges = None
         if relay:
             server.otherwise = relay.player()
             relay.count(+1)
             stack.callback(relay.count, -1)
-        model = {
-            "api": "openai",
-            "url": server.url,
-            "name": "scripted",
-            "window": 200000,
-            "timeout": "1d",
-            "idle_timeout": "1d",
-        }
+        patient = {"window": 200000, "timeout": "1d", "idle_timeout": "1d"}
+        yield server, {"api": "openai", "url": server.url, "name": "scripted"} | patient
+
+
+def try_real(scenario, home, model, secrets):
+    return judge(scenario, Trial(home, model, secrets, scenario.get("given", {})), lambda *_: None)
+
+
+def try_on_loopback(scenario, home, script, relay):
+    with on_loopback(relay) as (server, model):
         trial = Trial(home, model, {}, scenario.get("given", {}))
         return judge(scenario, trial, lambda *args: script and baselines.cue(script, server, *args))
+
+
+def live_week(options, model, secrets, relay):
+    with contextlib.ExitStack() as stack:
+        scratch = stack.enter_context(tempfile.TemporaryDirectory(prefix="nightdesk-eval."))
+        home = Path(options.keep or scratch).resolve()
+        home.mkdir(parents=True, exist_ok=True)
+        if not model:
+            server, model = stack.enter_context(on_loopback(relay))
+        if relay:
+            stack.callback(relay.finish)
+        elif options.script:
+            baselines.cue_week(options.script, server)
+        return week.live(home, model, secrets or {})
+
+
+def print_week(result):
+    print(*result["diary"], "", sep="\n")
+    for kind in week.FAULTS:
+        print(f"{kind.replace('_', ' ')}: {len(result[kind])}", *result[kind], sep="\n  ")
+    print("{messages} messages, {requests} requests, {model_calls} model calls".format(**result))
 
 
 def refuse(status, why):
@@ -139,6 +161,7 @@ def read_options():
     parser.add_argument(
         "-j", "--jobs", type=int, metavar="N", help="scenarios at once; 1, or 24 by relay"
     )
+    parser.add_argument("--week", action="store_true", help="live week.yaml, not the scenarios")
     parser.add_argument("--json", action="store_true", help="print the results as JSON")
     parser.add_argument("--keep", type=Path, metavar="DIR", help="keep the desks, in a new folder")
     parser.add_argument("names", nargs="*", metavar="NAME", help="only these skills or scenarios")
@@ -157,6 +180,9 @@ def main():
     relay = options.relay and Relay(options.relay)
     name = options.script or (relay and "relay")
     model, secrets = (None, None) if name else load_model(options.desk)
+    if options.week:
+        result = live_week(options, model, secrets, relay)
+        return print(json.dumps(result, indent=2)) if options.json else print_week(result)
     if relay:
         random.shuffle(scenarios)  # or a request's neighbours would hint at what it tests
 

@@ -6,6 +6,7 @@ what it expects.
 """
 
 import difflib
+import hashlib
 import itertools
 import json
 import shutil
@@ -60,6 +61,13 @@ class Relay:
                 )
         return "\n".join([*lines, f"TOOLS: {', '.join(request.tools)}"])
 
+    def show_media(self, request):
+        for kind, content in request.media:
+            name = f"{hashlib.sha256(content).hexdigest()[:8]}.{kind.split('/')[1]}"
+            if not (path := self.folder / name).exists():
+                path.write_bytes(content)
+                yield f"ATTACHED, for you to look at: {path}"
+
     def show(self, request, conversations):
         """The request's new part. conversations has each one's latest request, by its name."""
         for name, last in conversations.items():
@@ -79,7 +87,8 @@ class Relay:
         def answer(request):
             with self.lock:
                 number = next(self.numbers)
-                self.write(f"{number}.request", "\n".join(self.show(request, conversations)))
+                shown = [*self.show(request, conversations), *self.show_media(request)]
+                self.write(f"{number}.request", "\n".join(shown))
             path = self.folder / f"{number}.answer"
             while not path.exists():
                 time.sleep(0.1)

@@ -16,11 +16,18 @@ START = "Jan 7 10:00"  # a Monday
 # The model's own timeout bounds each call. These bound a run, and a journey in time.
 STEPS = 8
 MOST_WAKINGS = 12
-harness.PATIENCE = None
+harness.PATIENCE = 86400
 
 
 def moment(text):
     return datetime.strptime(f"2030 {text}", "%Y %b %d %H:%M").replace(tzinfo=ZONE)
+
+
+def next_waking(desk):
+    status = desk.json("status")
+    times = [timer["next"] for timer in status["timers"]]
+    times += [thread["until"] for thread in status["threads"] if "until" in thread]
+    return min(map(datetime.fromisoformat, times), default=None)
 
 
 @dataclass
@@ -66,16 +73,10 @@ class Trial:
         self.desk.travel(time.isoformat())
         self.desk.run()
 
-    def next_waking(self):
-        status = self.desk.json("status")
-        times = [timer["next"] for timer in status["timers"]]
-        times += [thread["until"] for thread in status["threads"] if "until" in thread]
-        return min(map(datetime.fromisoformat, times), default=None)
-
     def pass_time(self, end):
         """Stop the clock at every timer and wait on the way."""
         for _ in range(MOST_WAKINGS):
-            if not (time := self.next_waking()) or time > end:
+            if not (time := next_waking(self.desk)) or time > end:
                 break
             self.run_at(time + timedelta(seconds=2))
         self.run_at(end)
