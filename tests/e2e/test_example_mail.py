@@ -154,3 +154,14 @@ def test_of_two_chases_the_answered_one_ends_and_the_other_is_made(post, model):
     post.desk.decide(*post.desk.pending())
     post.run_at("04T09:15")
     assert [sent["To"] for sent in post.posted()] == ["eli@example.com"]
+
+
+def test_a_draft_replaces_an_earlier_one_unless_the_owner_has_edited_that(post):
+    def draft(key, **arguments):
+        return re.search(r"draft (\w+)", post.draft(key=key, body=key, **arguments).stdout)[1]
+
+    second = draft("second", replaces=draft("first"))
+    (file,) = (post.drafts.path / "cur").iterdir()
+    file.write_text(file.read_text().replace("\nsecond", "\nedited"))
+    draft("third", replaces=second)
+    assert {mail.get_content() for mail in parsed(post.drafts.path)} == {"edited\n", "third\n"}
