@@ -147,7 +147,10 @@ add_address(MarkdownNode *label, const MD_ATTRIBUTE *target)
 	const MarkdownNode *only = label->first == label->last ? label->first : NULL;
 	bool bare =
 	    !label->first || (only && only->text && g_string_equal(only->text, written));
-	if (!written->len)
+	bool spelt_out = only && only->text &&
+	    g_str_has_prefix(written->str, "mailto:") &&
+	    g_str_equal(written->str + strlen("mailto:"), only->text->str);
+	if (!written->len || spelt_out)
 		return;
 	if (bare)
 		free_children(label);

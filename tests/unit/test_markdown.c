@@ -65,6 +65,7 @@ markdown_shows_where_a_link_leads(G_GNUC_UNUSED void **state)
 		{ "[bank](https://a.example/?b&c)", "bank (l{https://a.example/?b&c})" },
 		{ "See https://a.example/b_c_d.", "See l{https://a.example/b_c_d}." },
 		{ "<https://a.example>", "l{https://a.example}" },
+		{ "<ann@a.example>", "ann@a.example" },
 		{ "![chart](http://a.example/c.png)",
 		    "chart (l{http://a.example/c.png})" },
 		{ "![](http://a.example/c.png)", "l{http://a.example/c.png}" },
