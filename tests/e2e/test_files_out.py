@@ -170,3 +170,8 @@ def test_read_renders_for_a_terminal_and_not_for_a_pipe(desk):
     assert MARKDOWN in desk.cli("read", "--keep").stdout
     shown = Terminal(desk, "nightdesk read").finish()
     assert "\x1b[1mPay\x1b[0m" in shown and "bank (\x1b[4mhttp://a.example/_x_" in shown
+
+
+def test_a_file_that_was_kept_needs_no_copy_unless_it_is_private(desk):
+    assert send_files(desk, str(desk.write("work/kept/1-receipt.png", PNG))) == "Sent."
+    assert "not in your folder" in send_files(desk, str(desk.write("work/private/kept/2.png", PNG)))

@@ -64,7 +64,7 @@ const Builtin send_builtin = {
 	.description = "Tell the owner something. high priority wakes them at night; low waits for a digest. A topic is raised once a day, unless high; a later message on it replaces a held one.",
 	.parameters = JSON_TEXT({"type": "object", "required": ["text"], "properties": {
 		"text": {"type": "string"},
-		"files": {"type": "array", "items": {"type": "string"}, "description": "Paths in your folder"},
+		"files": {"type": "array", "items": {"type": "string"}, "description": "In your folder, or kept"},
 		"priority": {"type": "string", "enum": ["low", "normal", "high"]},
 		"topic": {"type": "string"}}}),
 	.run = run_send,

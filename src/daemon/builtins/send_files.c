@@ -5,6 +5,7 @@
 #include "base/file.h"
 #include "base/id.h"
 #include "base/text.h"
+#include "base/workdir.h"
 #include "daemon/outbox/delivery.h"
 #include "daemon/tools/folders.h"
 #include "outbox/channel.h"
@@ -12,11 +13,19 @@
 #define MOST_FILES 20
 #define LARGEST_TOGETHER (200 * MIB)
 
+static bool
+is_kept(const Call *call, const WorkFile *file)
+{
+	g_autofree char *work = workdir_root(call->desk->path);
+	g_autofree char *kept = g_build_filename(work, WORK_KEPT, NULL);
+	return !file->private && path_within(file->real, kept);
+}
+
 static GBytes *
 read_own(const Call *call, const char *given, size_t room, GError **err)
 {
 	g_autoptr(WorkFile) file = folders_locate(call, given, NULL);
-	if (!file || !file->own) {
+	if (!file || !(file->own || is_kept(call, file))) {
 		fail(err, EX_NOPERM, "%s is not in your folder; copy it there first",
 		    given);
 		return NULL;
