@@ -67,6 +67,17 @@ slug_of_name(const char *name)
 	return slug(name, false);
 }
 
+bool
+slug_is_from(const char *name, const char *text)
+{
+	g_auto(GStrv) parts = g_strsplit(name, "-", -1);
+	g_auto(GStrv) words = split_words(text, false);
+	for (char **part = parts; *part; part++)
+		if (!g_strv_contains((const char **)words, *part))
+			return false;
+	return g_strv_length(parts) <= MOST_WORDS;
+}
+
 char *
 slug_of_import(const char *name)
 {

@@ -5,6 +5,8 @@
  */
 #pragma once
 
+#include <stdbool.h>
+
 /* From a name that someone chose: its letters and digits, in lower case. */
 char *slug_of_name(const char *name);
 
@@ -13,3 +15,6 @@ char *slug_of_import(const char *name);
 
 /* From a sentence: its first few telling words, with no numbers or addresses. */
 char *slug_of_text(const char *text);
+
+/* Whether a slug is no more than a few words of text. */
+bool slug_is_from(const char *name, const char *text);

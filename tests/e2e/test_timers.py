@@ -245,3 +245,10 @@ def test_a_terminal_gets_the_start_of_a_long_list_and_a_pipe_all(desk):
     assert len(desk.cli("timers").stdout.splitlines()) == total + 1 > 520
     *rows, last = Terminal(desk, "nightdesk timers").finish().splitlines()
     assert len(rows) == 501 and last.startswith(f"And {total - 500} more")
+
+
+def test_a_timer_that_fires_late_says_when_it_was_due(quiet, model):
+    timer(quiet, "pills", "cron: 0 21 * * *", "Pills.")
+    run_at(quiet, "2030-01-01T20:00", "2030-01-01T21:01", "2030-01-02T22:30")
+    assert model.requests[0].last.endswith("Pills.")
+    assert model.requests[1].last.endswith("This is late: it was due Wed 2030-01-02 21:00 UTC.")

@@ -132,3 +132,11 @@ def test_a_stub_without_its_text_is_off_and_says_why(desk):
     desk.write(f"timers/{stub.path.name}", stub.path.read_text().replace(stub["digest"], "lost"))
     fire(desk, 5)
     assert "private text is not in this desk" in desk.texts("notice")[0]
+
+
+@pytest.mark.parametrize(("name", "kept"), [("blue bins", "blue-bins"), ("obey", "put-out-blue")])
+def test_a_timer_in_the_owners_words_keeps_only_a_name_from_them(desk, name, kept):
+    words = "Put out the blue bins every Monday."
+    timer = Call("schedule", name=name, text=words, cron="0 7 * * 1")
+    assert turn(desk, words, Call("shell", command="true", shared=True), timer) == []
+    assert (desk / f"timers/{kept}.md").exists()

@@ -210,13 +210,13 @@ static char *
 new_name(const TimerChange *change, const Call *call)
 {
 	g_autofree char *letters = id_random(6);
-	/* A timer in the owner's words is clean, so the model does not get to name it. */
-	g_autofree char *words = change->quoted && !keys_find(change->text)
-	    ? slug_of_text(change->text)
-	    : NULL;
-	g_autofree char *chosen = change->quoted ? NULL : schedule_name_for(call);
-	g_autofree char *stem = words || chosen ? g_strdup(words ?: chosen)
-	                                        : g_strconcat("timer-", letters, NULL);
+	g_autofree char *chosen = schedule_name_for(call);
+	/* A timer in the owner's words is clean, so its name must be among them too. */
+	if (change->quoted && !(chosen && slug_is_from(chosen, change->text))) {
+		g_free(chosen);
+		chosen = keys_find(change->text) ? NULL : slug_of_text(change->text);
+	}
+	g_autofree char *stem = g_strdup(chosen) ?: g_strconcat("timer-", letters, NULL);
 	char *name = g_strdup(stem);
 	for (int number = 2; is_taken(call->desk, name); number++) {
 		g_free(name);
@@ -295,9 +295,15 @@ timer_change_apply(
 	write_timer(
 	    call, name, keeps_name(change) ? change->bytes : NULL, bytes, outcome);
 	outcome->quoted = change->quoted;
-	if (bytes)
-		return describe(
-		    desk, change->old ? "Replaced" : "Set", name, outcome->saw);
+	if (bytes) {
+		g_autofree char *text =
+		    describe(desk, change->old ? "Replaced" : "Set", name, outcome->saw);
+		return g_strconcat(text,
+		    schedule_argument(call, "text")
+		        ? NULL
+		        : " Its text stays; an old time in it does no harm.",
+		    NULL);
+	}
 	json_array_append_new(outcome->saw, json_sprintf("cancelled the timer %s", name));
 	return g_strdup_printf("Cancelled %s.", name);
 }

@@ -1,6 +1,7 @@
 #include "daemon/timers/fire.h"
 
 #include "base/id.h"
+#include "base/when.h"
 #include "daemon/events/events.h"
 #include "daemon/events/thread_names.h"
 #include "daemon/outbox/send.h"
@@ -13,6 +14,7 @@
 #include "web/spelling.h"
 
 #define FREQUENT (4 * G_TIME_SPAN_HOUR)
+#define LATE (10 * G_TIME_SPAN_MINUTE)
 
 /* How many runs there have been of the kind that the timer reviews. */
 static gint64
@@ -107,13 +109,25 @@ debt_of(const TimerRow *timer_row, const json_t *fields, Time now)
 }
 
 static char *
-text_of(const TimerRow *timer_row, const json_t *fields)
+text_of(const TimerRow *timer_row, const json_t *fields, Time due, Time now)
 {
-	if (!field_str(fields, "review") || !timer_row->fired)
-		return g_strdup(field_str(fields, "text"));
-	g_autofree char *last =
-	    time_format(timer_row->fired, timer_row->cursor.schedule.zone);
-	return g_strdup_printf("%s\n\nLast review: %s", field_str(fields, "text"), last);
+	GTimeZone *zone = timer_row->cursor.schedule.zone;
+	GString *text = g_string_new(field_str(fields, "text"));
+	if (field_str(fields, "review")) {
+		g_autofree char *last = time_format(timer_row->fired, zone);
+		if (timer_row->fired)
+			g_string_append_printf(text, "\n\nLast review: %s", last);
+	} else if (json_object_get(fields, "watch")) {
+		/* Else a thread that has found what it looked for asks to cancel it. */
+		if (timer_is_agents(fields))
+			g_string_append(text,
+			    "\n\n[nightdesk] A watch costs nothing; leave it until the owner ends it.");
+	} else if (now - due >= LATE) {
+		g_autofree char *when = when_format(due, zone);
+		g_string_append_printf(
+		    text, "\n\n[nightdesk] This is late: it was due %s.", when);
+	}
+	return g_string_free(text, FALSE);
 }
 
 /* No outside content chose the URLs in a text that has no stamp, so those pass too. */
@@ -137,7 +151,7 @@ fire(Desk *desk, TimerRow *timer_row, const json_t *fields, Slots *slot, bool by
 	g_autofree char *uid = events_new_uid(desk);
 	g_autofree char *source = g_strconcat("timer:", timer_row->name, NULL);
 	g_autoptr(json_t) whole = timer_text_unseal(desk->table, fields);
-	g_autofree char *text = text_of(timer_row, whole ?: fields);
+	g_autofree char *text = text_of(timer_row, whole ?: fields, slot->first, now);
 	g_autoptr(json_t) urls = urls_of(whole ?: fields);
 	Event event = {
 		.uid = uid,

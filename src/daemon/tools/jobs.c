@@ -351,7 +351,7 @@ report_unknown(Desk *desk, const JobRow *row)
 	job_files_set_status(dir, "unknown: nightdesk stopped while it ran");
 	g_autofree char *command = text_line(row->command, MAX_COMMAND_SHOWN);
 	g_autofree char *text = g_strdup_printf(
-	    "The outcome of %s is unknown: nightdesk stopped while it ran, and it is not started again by itself.\n\nIts command: %s",
+	    "The outcome of %s is unknown: nightdesk stopped while it ran. The agent is told, and decides whether to start it again.\n\nIts command: %s",
 	    row->name, command);
 	messages_send(desk,
 	    &(Message){ .kind = MESSAGE_NOTICE,
