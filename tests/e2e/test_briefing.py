@@ -252,3 +252,12 @@ def test_a_private_update_is_shown_with_a_reply_to_it(desk, model):
     desk.run()
     assert "the owner replies to this]\nTake Salbutamol." in model.requests[-1].last
     assert desk.messages("reply")[0]["private"]
+
+
+def test_the_way_to_see_what_is_only_counted_works_and_taints(desk, model):
+    event(desk, "other", Call("pin", text="Planted"), tainted=True)
+    event(desk, "main", Call("search", external=True), SILENT)
+    before, after = model.requests[-2:]
+    assert "1 external request, not shown: search with just external: true" in before.last
+    assert "Planted" not in before.text and "Planted" in after.last
+    assert next(r for r in desk.transcript() if r["type"] == "result")["tainted"]

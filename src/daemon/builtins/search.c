@@ -10,6 +10,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "daemon/memory/agenda.h"
 #include "daemon/memory/index_sync.h"
 #include "daemon/tools/call.h"
 
@@ -211,6 +212,25 @@ choose_scope(SearchCall *search, const Call *call)
 		search->automatic_scope = !json_is_true(external) && !call->tainted;
 }
 
+/* What the briefing only counts, at the price of the labels that the call names. */
+static void
+show_agenda(Call *call)
+{
+	Outcome outcome = { .external = field_bool(call->args, "external"),
+		.private = field_bool(call->args, "private") };
+	if (!outcome.external && !outcome.private) {
+		call_fail(call, "give a query, or since");
+		return;
+	}
+	g_autofree char *lines = agenda_text(call->desk, call->thread,
+	    (Labels){
+	        outcome.external || call->tainted, outcome.private || call->private });
+	g_autofree char *text =
+	    g_strconcat("Open now:\n", *lines ? lines : "Nothing.", NULL);
+	outcome.text = text;
+	call_finish(call, &outcome);
+}
+
 static void
 run(Call *call)
 {
@@ -219,7 +239,7 @@ run(Call *call)
 	g_autofree SearchCall *search = g_new0(SearchCall, 1);
 	g_autoptr(GError) err = NULL;
 	if (text_is_blank(query) && text_is_blank(since)) {
-		call_fail(call, "give a query, or since");
+		show_agenda(call);
 		return;
 	}
 	if (!text_is_blank(since) && !read_since(search, since, call->desk, &err)) {

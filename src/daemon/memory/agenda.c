@@ -16,9 +16,8 @@
 /* The nightly reviews are passed over, so a few more timers are looked at. */
 #define REVIEWS 2
 
-#define SEARCH_EXTERNAL "search with external: true"
-#define SEARCH_PRIVATE "search with private: true"
-#define LIST_TIMERS "schedule with list: true"
+#define SEARCH_EXTERNAL "search with just external: true"
+#define SEARCH_PRIVATE "search with just private: true"
 
 typedef struct {
 	Desk *desk;
@@ -134,9 +133,9 @@ append_timers(const Agenda *agenda)
 		g_string_append_printf(
 		    agenda->out, "- timer %s, next %s: %s\n", name, next, text);
 	}
-	withheld_append(agenda->out, withheld, "timer", LIST_TIMERS, LIST_TIMERS);
+	withheld_append(agenda->out, withheld, "timer", SEARCH_EXTERNAL, SEARCH_PRIVATE);
 	if (count > MOST_LISTED)
-		g_string_append(agenda->out, "- and more timers: " LIST_TIMERS "\n");
+		g_string_append(agenda->out, "- and later timers\n");
 }
 
 /* items are {topic, tainted, private}. */
