@@ -68,6 +68,7 @@ static const struct {
 	MEMBER("tainted", BOOL, session.tainted),
 	MEMBER("private", BOOL, session.private),
 	MEMBER("personal", BOOL, session.personal),
+	MEMBER("read_personal", BOOL, session.read_personal),
 	MEMBER("broken", BOOL, session.broken),
 	MEMBER("dismissed", BOOL, session.dismissed),
 	MEMBER("message_texts", JSON, session.message.texts),

@@ -64,6 +64,17 @@ increment(json_t *counts, const char *key)
 }
 
 void
+observed_add_lines(Observed *observed, const json_t *record)
+{
+	const json_t *saw = json_object_get(record, "saw");
+	for (size_t i = 0; i < json_array_size(saw); i++) {
+		g_autofree char *line = text_line(
+		    json_string_value(json_array_get(saw, i)) ?: "", LONGEST_LINE);
+		strings_add(observed->changes, line);
+	}
+}
+
+void
 observed_add(Observed *observed, const json_t *record)
 {
 	/* A deferred call counts by its decision, and a question or a skipped call is no
@@ -83,12 +94,7 @@ observed_add(Observed *observed, const json_t *record)
 	if (strings_have(
 	        json_object_get(record, "changed"), MEMORY_DIR "/instructions.md"))
 		strings_add(observed->changes, "the instructions were changed");
-	const json_t *saw = json_object_get(record, "saw");
-	for (size_t i = 0; i < json_array_size(saw); i++) {
-		g_autofree char *line = text_line(
-		    json_string_value(json_array_get(saw, i)) ?: "", LONGEST_LINE);
-		strings_add(observed->changes, line);
-	}
+	observed_add_lines(observed, record);
 }
 
 static void

@@ -20,6 +20,9 @@ void observed_clear(Observed *observed);
 /* Takes note of a "result" or "decision" record. */
 void observed_add(Observed *observed, const json_t *record);
 
+/* Takes only a record's "saw". That of an input is what sub-tasks were seen to do. */
+void observed_add_lines(Observed *observed, const json_t *record);
+
 /* Forgets the calls and, if the owner has been told of them, the changes. */
 void observed_reset(Observed *observed, bool told);
 

@@ -3,8 +3,8 @@
  *
  * Whatever else the thread has read, that message is the owner's word. So each of its
  * sentences may be saved clean once, one line of a note may be replaced by one, and the
- * whole may be passed on once to a question that was shown with it. A result records
- * what it has used up, as "quoted", "swapped" and "passed".
+ * whole may be passed on once to a question that was shown with it, or to a clean thread.
+ * A result records what it has used up, as "quoted", "swapped" and "passed".
  */
 #pragma once
 

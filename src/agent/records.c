@@ -185,7 +185,9 @@ note_labels(Session *session, const json_t *record)
 {
 	session->tainted |= field_bool(record, "tainted");
 	session->private |= field_bool(record, "private");
-	session->personal |= field_bool(record, "personal");
+	session->read_personal |= field_bool(record, "personal");
+	session->personal |=
+	    session->read_personal || field_bool(record, "shown_personal");
 	strings_add_all(session->urls, json_object_get(record, "urls"));
 
 	const json_t *links = json_object_get(record, "links");
@@ -327,6 +329,7 @@ apply_input(Thread *thread, json_t *record)
 	note_events(thread, record);
 	take_str(&session->instructions, record, "instructions");
 	note_labels(session, record);
+	observed_add_lines(&thread->observed, record);
 	thread->forgot_waits &= !field_bool(record, "recalled");
 	json_t *words = json_object_get(record, "owner");
 	json_array_extend(session->owner_words, words);

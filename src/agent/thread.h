@@ -25,10 +25,12 @@ typedef struct {
 	json_t *seen;        /* path to digest */
 	GString *context;    /* all that inputs have added to the standing context */
 	json_t *urls; /* that the owner typed or approved, besides those in owner_words */
-	json_t *links; /* {url: true}: what tools with links: true have returned */
-	bool tainted;  /* it has read outside content */
-	bool private;  /* it has read private text */
-	bool personal; /* it has read mail, or the output of an L0 tool without links */
+	json_t *links;      /* {url: true}: what tools with links: true have returned */
+	bool tainted;       /* it has read outside content */
+	bool private;       /* it has read private text */
+	bool read_personal; /* it has read mail, or the output of an L0 tool without links
+	                     */
+	bool personal;      /* that, or it was shown what such a thread told the owner */
 	json_t *
 	    briefed; /* what its inputs' "briefed" add up to: see daemon/run/briefing.h */
 	json_t *messages; /* the ids of the latest sent messages that it has before it */

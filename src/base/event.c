@@ -70,6 +70,7 @@ event_to_json(const Event *event)
 	field_set_flag(json, "personal", event->personal);
 	field_set_array(json, "urls", event->urls);
 	field_set_array(json, "links", event->links);
+	field_set_array(json, "saw", event->saw);
 	return debt_add_to_json(json, event->debt);
 }
 
@@ -93,6 +94,7 @@ event_from_json(const json_t *json)
 		.personal = field_bool(json, "personal"),
 		.urls = json_object_get(json, "urls"),
 		.links = json_object_get(json, "links"),
+		.saw = json_object_get(json, "saw"),
 		.own = field_bool(json, "own"),
 		.priority = priority_from_name(field_str(json, "priority")),
 		.debt = debt_from_json(json),

@@ -55,6 +55,7 @@ typedef struct {
 	json_t *media; /* [{type, path}]: images and PDFs for the model */
 	json_t *urls;  /* that its thread may fetch unasked */
 	json_t *links; /* in data, which count like those from a tool with links */
+	json_t *saw;   /* a sub-task's report: the lines of agent/observed.h */
 	ThreadSettings settings;
 	json_t *outcome; /* how a deferred call ended; see state/README.md */
 } Event;

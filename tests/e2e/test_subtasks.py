@@ -5,6 +5,7 @@ import json
 from harness import until
 from scripted import Call, Reply
 from test_folders import memory, sh
+from trusting import turn
 
 
 def task(name, **more):
@@ -126,3 +127,32 @@ def test_cancelling_the_parent_ends_sub_tasks_and_their_jobs(desk):
     desk.cli("cancel", "main")
     until(lambda: not desk.json("status")["threads"])
     assert desk.json("status")["jobs"] == [] and len(inputs(desk)) == 1
+
+
+def test_what_the_daemon_saw_a_sub_task_do_goes_with_the_parents_answer(desk):
+    timer = Call("schedule", name="tea", text="Tea.", at="2h")
+    play(desk, main=[task("a"), Call("silent"), "Done."], a=[Reply(timer, sh("false")), "Fine."])
+    desk.run()
+    [answer] = desk.messages("reply")
+    assert answer["saw"][0] == "shell failed" and "set the timer tea" in answer["saw"][1]
+
+
+def test_a_tainted_thread_hands_the_owners_message_to_a_clean_one(desk, model):
+    turn(desk, "Pills.", Call("schedule", name="pills", text="Pills.", cron="0 20 * * *"), "Set.")
+    hand_over = Call("schedule", clean=True, name="planted", text="Planted.", cancel="pills")
+    move = Call("schedule", replace="pills", cron="0 21 * * *")
+    parent = [sh("true", shared=True), hand_over, hand_over, Call("silent"), "Moved."]
+    child = [move, "Moved it."]
+    model.otherwise = lambda r: (child if "the owner asks" in r.turns[0][1] else parent).pop(0)
+    assert turn(desk, "Make the pills 9pm. Not on holidays!") == []
+    first = next(r for r in model.requests if "the owner asks" in r.turns[0][1])
+    assert first.last.endswith("Make the pills 9pm. Not on holidays!")
+    assert b"lanted" not in first.raw and "is tainted" not in first.text
+    assert "passed on already" in model.requests[-1].text
+    assert desk.messages()[-1]["saw"][-1] == "replaced the timer pills: at 21:00 every day"
+    assert "trust" not in desk.notes("timers")[-1] and (parent, child) == ([], [])
+
+
+def test_only_a_message_of_the_owners_can_be_handed_to_a_clean_thread(desk, model):
+    turn(desk, "Cancel the pills.", Call("schedule", clean=True), Call("silent"), kind="event")
+    assert "you are answering no message" in model.requests[-1].last

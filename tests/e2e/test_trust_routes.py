@@ -55,14 +55,14 @@ def test_the_output_of_a_condition_that_can_read_private_notes_is_private(desk, 
 @pytest.mark.parametrize("tell", [Call("send", text="It is 4711."), Call("ask", question="4711?")])
 def test_a_message_shown_with_the_owners_carries_what_its_thread_read(desk, site, tell, personal):  # noqa: F811
     desk.tool("inbox", "echo Your code is 4711.", risk="L0" if personal else "L1")
-    searcher(desk, site.page("/hit", "<p>Tea.</p>"), tainted="allow")
+    searcher(desk, site.page("/hit", '<p><a href="/more">Tea.</a></p>'), tainted="allow")
     desk.model.say(Call("inbox"), tell)
     desk.model.otherwise = lambda _: Call("silent")
     desk.drop("Look.", thread="other", kind="event")
     desk.run()
-    turn(desk, "Go.", Call("web", q="tea"), fetch(site.url + "/hit"))
+    turn(desk, "Go.", Call("web", q="tea"), fetch(site.url + "/hit"), fetch(site.url + "/more"))
     assert "4711" in desk.model.requests[-1].text
-    assert bool(site.visits) != personal
+    assert site.visits == ["/hit"] if personal else site.visits == ["/hit", "/more"]
 
 
 def test_relative_paths_hold_once_a_folder_is_private(desk):

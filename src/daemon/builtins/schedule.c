@@ -37,6 +37,8 @@ action_of(const Call *call)
 {
 	static const char *const keys[] = { "cancel", "replace", "at", "every", "cron",
 		"start" };
+	if (field_bool(call->args, "clean"))
+		return SCHEDULE_STARTS_THREAD;
 	for (size_t i = 0; i < G_N_ELEMENTS(keys); i++)
 		if (schedule_argument(call, keys[i]))
 			return SCHEDULE_CHANGES_TIMER;
@@ -96,10 +98,43 @@ schedule_name_for(const Call *call)
 	return name ? slug_of_name(words) : slug_of_text(words);
 }
 
+/*
+ * A thread that gets only the owner's whole message is what `nightdesk new` would have
+ * given them. So it starts untainted, and the caller chooses none of its words.
+ */
+static bool
+hands_over(const Call *call)
+{
+	return field_bool(call->args, "clean");
+}
+
+static bool
+check_handover(const Call *call, GError **err)
+{
+	const OwnerMessage *message =
+	    call->context ? &call->context->session.message : NULL;
+	if (!message || !json_array_size(message->texts))
+		return fail(err, EX_DATAERR, "clean: you are answering no message");
+	return !message->passed ||
+	    fail(err, EX_DATAERR, "clean: the message has been passed on already");
+}
+
+static char *
+handed_text(const Call *call)
+{
+	g_autofree char *words =
+	    strings_join(call->context->session.message.texts, "\n\n");
+	return g_strconcat(
+	    "Do what this message from the owner asks, and close with what you did:\n\n",
+	    words, NULL);
+}
+
 static bool
 plan_thread(const Call *call, ThreadSettings *settings, GError **err)
 {
-	if (!schedule_argument(call, "text"))
+	if (hands_over(call) && !check_handover(call, err))
+		return false;
+	if (!hands_over(call) && !schedule_argument(call, "text"))
 		return fail(err, EX_DATAERR, "text: say what is to be done");
 	if (!schedule_inherit(call, settings, err))
 		return false;
@@ -113,7 +148,7 @@ plan_thread(const Call *call, ThreadSettings *settings, GError **err)
 }
 
 static char *
-start_thread(const Call *call, GError **err)
+start_thread(const Call *call, Outcome *outcome, GError **err)
 {
 	ThreadSettings settings = { 0 };
 	if (!plan_thread(call, &settings, err))
@@ -124,23 +159,27 @@ start_thread(const Call *call, GError **err)
 		    DAILY_THREADS);
 		return NULL;
 	}
-	g_autofree char *stem = schedule_name_for(call);
+	bool inherits = !hands_over(call);
+	g_autofree char *text =
+	    inherits ? g_strdup(schedule_argument(call, "text")) : handed_text(call);
+	g_autofree char *stem = inherits ? schedule_name_for(call) : NULL;
 	g_autofree char *thread = thread_name_new(call->desk, stem ?: "task");
-	g_autoptr(json_t) urls = urls_to_pass_on(call, schedule_argument(call, "text"));
+	g_autoptr(json_t) urls = urls_to_pass_on(call, text);
+	outcome->passed = !inherits;
 	subtasks_add(call, thread);
 	events_accept(call->desk,
 	    &(Event){ .thread = thread,
 	        .source = "schedule",
-	        .text = schedule_argument(call, "text"),
+	        .text = text,
 	        .own = true,
-	        .tainted = call->tainted,
+	        .tainted = inherits && call->tainted,
 	        .private = call->private,
-	        .personal = call->personal,
+	        .personal = inherits && call->personal,
 	        .urls = urls,
 	        .settings = settings });
 	return g_strdup_printf(
-	    "Started thread %s. Its report comes here when all that this run starts have ended; do not poll.",
-	    thread);
+	    "Started thread %s. Its report comes here when all that this run starts have ended; do not poll.%s",
+	    thread, inherits ? "" : " Call `silent` now, and answer the owner then.");
 }
 
 static bool
@@ -196,7 +235,7 @@ run(Call *call)
 	if (action_of(call) == SCHEDULE_LISTS)
 		text = schedule_list(call, &outcome);
 	else if (action_of(call) == SCHEDULE_STARTS_THREAD)
-		text = start_thread(call, &err);
+		text = start_thread(call, &outcome, &err);
 	else if (timer_change_plan(&change, call, &err))
 		text = timer_change_apply(&change, call, &outcome, &err);
 
@@ -214,7 +253,8 @@ const Builtin schedule_builtin = {
 	    "or repeatedly (`cron`; or `every`: 2w, from `start`). A repeating timer knows only its text. "
 	    "With `watch` (URLs of pages or feeds) it runs only on a change. "
 	    "With no time, a separate thread does it now; those started together report together. Give a short `name`. "
-	    "Or `list` timers, `cancel` one by name, or `replace` its time or text.",
+	    "Or `list` timers, `cancel` one by name, or `replace` its time or text. "
+	    "If you are tainted those two need approval, so give just `clean`: an untainted thread then does the owner's whole message.",
 	/* clang-format off */
 	.parameters = JSON_TEXT({
 		"type": "object",
@@ -231,7 +271,8 @@ const Builtin schedule_builtin = {
 			"model": {"type": "string"},
 			"list": {"type": "boolean"},
 			"cancel": {"type": "string"},
-			"replace": {"type": "string"}
+			"replace": {"type": "string"},
+			"clean": {"type": "boolean"}
 		}}),
 	/* clang-format on */
 	.risk = RISK_REVERSIBLE,

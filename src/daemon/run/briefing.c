@@ -210,12 +210,13 @@ show_answerable(Briefing *briefing, const Event *events, size_t count)
 		field_set_flag(briefing->input, "tainted", labels.tainted);
 		field_set_flag(briefing->input, "private", labels.private);
 		field_set_flag(
-		    briefing->input, "personal", field_bool(entry, "personal"));
+		    briefing->input, "shown_personal", field_bool(entry, "personal"));
 		strings_add(shown, id);
 		if (question)
 			strings_add(questions, question);
 	}
-	withheld_append(out, withheld, "message", "", "search with private: true");
+	withheld_append(
+	    out, withheld, "message", "", "search with since and private: true");
 	if (json_array_size(questions))
 		g_string_append(out,
 		    "If the owner's message answers an open question, pass it on: call `ask` with answer set to that id.\n");

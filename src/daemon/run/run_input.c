@@ -205,7 +205,7 @@ record_input(Run *run, const GArray *events, json_t *fields)
 {
 	g_autoptr(json_t) words = json_array(), media = json_array(),
 	                  attempts = json_array(), urls = json_array(),
-	                  links = json_array();
+	                  links = json_array(), saw = json_array();
 	bool tainted = false, awaited = false;
 	for (guint i = 0; i < events->len; i++) {
 		const Event *event = &g_array_index(events, Event, i);
@@ -216,6 +216,7 @@ record_input(Run *run, const GArray *events, json_t *fields)
 		json_array_extend(media, event->media);
 		strings_add_all(urls, event->urls);
 		json_array_extend(links, event->links);
+		json_array_extend(saw, event->saw);
 		awaited |= event->awaited;
 		const json_t *attempt =
 		    json_object_get(run->thread->attempts, event->uid);
@@ -248,6 +249,7 @@ record_input(Run *run, const GArray *events, json_t *fields)
 	        tainted ? json_true() : NULL));
 	field_set_array(fields, "urls", urls);
 	field_set_array(fields, "links", links);
+	field_set_array(fields, "saw", saw);
 	briefing_add(run, fields, (const Event *)events->data, events->len);
 	run_close_calls(run);
 	run_record(run, "input", fields);

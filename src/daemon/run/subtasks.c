@@ -81,7 +81,9 @@ report_to_parent(Desk *desk, const Thread *thread, State state, const char *reas
 	    g_strdup_printf("The thread %s that you started has %s: %s", thread->name,
 	        state == STATE_CANCELLED ? "been cancelled" : state_name(state),
 	        reason ?: closing);
+	g_autoptr(json_t) saw = observed_lines(&thread->observed);
 	Event event = { .thread = parent,
+		.saw = saw,
 		.source = "schedule",
 		.text = text,
 		.own = true,

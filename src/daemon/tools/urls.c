@@ -84,10 +84,10 @@ urls_concern(const Call *call, const char *url)
 	bool wary = call->personal && json_object_size(links);
 	if (call->context && is_in_page(call, url, wary ? owners : NULL))
 		return NULL;
-	if (json_object_get(links, url) && !wary)
+	if (json_object_get(links, url) && !call->context->session.read_personal)
 		return NULL;
 	if (wary && (json_object_get(links, url) || is_in_page(call, url, NULL)))
-		return "this thread has read your mail or what a tool knows of you, which its choice among links could give away";
+		return "this thread knows things from your mail or your tools, and could signal them to a site by which links it opens";
 	return "this thread has read outside content, and the URL came neither from you nor from a page that it fetched";
 }
 

@@ -7,11 +7,15 @@
  *
  *	                                 the owner's   a page's links   a tool's links
  *	outside content                  pass          pass             pass
+ *	and a message about mail (2)     pass          pass (1)         pass
  *	and mail or an L0 tool's output  pass          pass (1)         ask
  *	and private text                 pass          ask              ask
  *
  * (1) Once it has a tool's links, by which it can be led to any page, only the links
  * in pages whose own URL is the owner's.
+ *
+ * (2) Such as the brief, which is shown with the owner's next message. A stranger's page
+ * can offer thousands of links to spell with; a search offers a few, which it chooses.
  */
 #pragma once
 
