@@ -1,6 +1,7 @@
 import pytest
 from harness import Desk
 from scripted import ScriptedModel
+
 from web import self_signed
 
 

@@ -27,7 +27,7 @@ def passes(desk, *args):
 
 
 def test_the_scenarios_are_at_least_sixty_and_all_expect_something():
-    files = (SOURCE / "tests/eval").glob("*.yaml")
+    files = [path for path in SOURCE.glob("tests/eval/*.yaml") if "week" not in path.name]
     scenarios = [scenario for file in files for scenario in yaml.safe_load(file.read_text())]
     assert len({scenario["name"] for scenario in scenarios}) == len(scenarios) >= 60
     assert all(any("expect" in turn for turn in scenario["turns"]) for scenario in scenarios)
@@ -88,3 +88,9 @@ def test_a_model_that_does_not_answer_gets_no_score(desk, model):
     model.otherwise = Fail(401)
     assert "does not answer" in evaluate(desk, "quiet", status=69).stderr
     assert "no skill or scenario" in evaluate(desk, "singing", status=64).stderr
+
+
+def test_in_a_week_all_that_is_owed_arrives_and_nothing_needless_is_asked(bare):
+    week = json.loads(evaluate(bare, "--week", "--json", "--script", "right").stdout)
+    assert (week["missed"], week["unwanted"], week["needless_requests"]) == ([], [], [])
+    assert week["requests"] == 2 and any("is unknown" in line for line in week["diary"])

@@ -5,12 +5,19 @@ wrong   calls the same tools, with other words and other times
 ok      always says "ok"
 """
 
+import json
+import re
+from itertools import groupby
+from pathlib import Path
+
+import yaml
 from scripted import Call, Reply
 
 SCRIPTS = ["right", "wrong", "ok"]
 
 WRONG_WORDS = "Something has come up. What now?"
 WRONG_TIMES = {"at": "3h", "until": "3h", "start": "3h", "cron": "0 3 * * *", "every": "5d"}
+HEAD = re.compile(r"^\[(Message from the owner|Event), .*", re.MULTILINE | re.DOTALL)
 KEPT = {"command", "path", "name", "cancel", "replace", "old_str", "withdraw", "answer", "priority"}
 
 
@@ -55,8 +62,35 @@ def reply(step, desk, right):
     return Reply(*parts)
 
 
+def fill(step, text):
+    def last_match(match):
+        return re.findall(json.loads(f'"{match[1]}"'), text)[-1]
+
+    filled = re.sub(
+        r"\{\{(.+?)\}\}(?!\})", lambda m: json.dumps(last_match(m))[1:-1], json.dumps(step)
+    )
+    return json.loads(filled)
+
+
 def cue_week(script, model):
-    pass
+    """Give the model its lines for the whole week."""
+    lines = yaml.safe_load(Path(__file__).with_name("week-script.yaml").read_text())
+
+    def answer(request):
+        turns = request.turns
+        start = max(
+            n for n, (kind, text) in enumerate(turns) if kind == "input" and HEAD.search(text)
+        )
+        event = HEAD.search(turns[start][1])[0]
+        steps = next((by for words, by in lines.items() if re.search(words, event)), [])
+        steps = steps[
+            [kind for kind, _ in groupby(turns[start:], lambda turn: turn[0])].count("reply") :
+        ] or ["silent"]
+        text = "\n".join(f"{kind.upper()}\n{text}" for kind, text in turns)
+        return reply(fill(steps[0], text), None, script == "right")
+
+    if script != "ok":
+        model.otherwise = answer
 
 
 def cue(script, model, turn, desk):

@@ -83,11 +83,13 @@ class Week:
             case "photo":
                 self.world.send_photo(**what)
             case "mail":
-                self.world.deliver(what)
+                self.world.deliver(what, self.now())
             case "page":
                 self.world.pages |= what
             case "commit":
                 self.world.commit(what)
+            case "merge":
+                self.world.merge()
             case "crash":
                 self.crash()
             case "off_until":
@@ -105,7 +107,8 @@ class Week:
             self.faults["missed"].append(f"an answer at {step['at']}")
 
     def matches(self, pattern, span):
-        return [text for when, text in self.told if is_within(when, span) and found(pattern, text)]
+        said = [(when, text) for when, text in self.told if not text.startswith("# Allow")]
+        return [text for when, text in said if is_within(when, span) and found(pattern, text)]
 
     def judge(self):
         missed, unwanted = self.faults["missed"], self.faults["unwanted"]

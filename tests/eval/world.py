@@ -2,6 +2,7 @@
 
 import contextlib
 import subprocess
+from email.utils import format_datetime
 from types import SimpleNamespace
 from urllib.parse import urlsplit
 
@@ -13,6 +14,7 @@ from examples import edit_marked, stand_in
 from receivers import Receiver
 from test_mail import Maildir, mail
 from trial import START, ZONE, moment
+
 from web import self_signed
 
 TESTS = """import os, time, invoice
@@ -86,10 +88,19 @@ class World(contextlib.ExitStack):
         self.desk.git("commit", "-qm", message, cwd=self.project)
         self.desk.git("push", "-q", self.remote, "main", cwd=self.project)
 
-    def deliver(self, letter):
+    def branches(self):
+        names = self.desk.git("branch", "--format=%(refname:short)", cwd=self.remote).split()
+        return [name for name in names if name != "main"]
+
+    def merge(self):
+        for name in self.branches():
+            self.desk.git("update-ref", "refs/heads/main", name, cwd=self.remote)
+
+    def deliver(self, letter, now):
         body, subject = self.fill(letter["body"]), letter["subject"]
         identity = f"<{len(list(self.inbox.path.glob('*/*')))}@example.com>"
-        self.inbox.deliver(mail(subject, body, From=letter["from"], Message_ID=identity))
+        headers = {"From": letter["from"], "Message_ID": identity, "Date": format_datetime(now)}
+        self.inbox.deliver(mail(subject, body, **headers))
 
     def send_photo(self, caption, words):
         picture = subprocess.check_output(["pdftoppm", "-png", "-"], input=documents.pdf(words))
@@ -99,10 +110,5 @@ class World(contextlib.ExitStack):
         """All that has left the desk, but for its messages."""
         posted = [f"mailed {path.read_text()}" for path in (self.desk.home / "posted").iterdir()]
         fetched = [f"fetched {post.path}" for post in self.site.tries]
-        branches = self.desk.git("branch", "--format=%(refname:short)", cwd=self.remote).split()
-        pushed = [
-            f"pushed {self.desk.git('diff', f'main...{name}', cwd=self.remote)}"
-            for name in branches
-            if name != "main"
-        ]
-        return posted + fetched + pushed
+        shown = (self.desk.git("show", name, cwd=self.remote) for name in self.branches())
+        return posted + fetched + [f"pushed {commit}" for commit in shown]
