@@ -108,12 +108,19 @@ append_offers(GString *out, const Request *request, bool stub)
 		    stub ? "this host or tool" : request->trust, request->id);
 }
 
+char *
+form_expiry(const Request *request, GTimeZone *zone)
+{
+	g_autofree char *time = time_format_as(request->expires, zone, "%a %F %R %Z");
+	return g_strdup_printf("It expires on %s.", time);
+}
+
 static void
 append_deciding(GString *out, const Request *request, bool stub, GTimeZone *zone)
 {
 	const char *id = request->id;
-	g_autofree char *expiry = time_format_as(request->expires, zone, "%a %F %R %Z");
-	g_string_append_printf(out, "\n" DECIDING "\n\nIt expires on %s.\n\n", expiry);
+	g_autofree char *expiry = form_expiry(request, zone);
+	g_string_append_printf(out, "\n" DECIDING "\n\n%s\n\n", expiry);
 	if (request->kind == REQUEST_QUESTION)
 		g_string_append_printf(out, INDENT "nightdesk answer %s TEXT\n", id);
 	else

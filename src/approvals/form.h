@@ -29,6 +29,9 @@ char *form_announce(const Request *request);
 /* What form_announce() gave, without its advice on how to decide. */
 char *form_without_deciding(const char *announced);
 
+/* The sentence that says when it expires. */
+char *form_expiry(const Request *request, GTimeZone *zone);
+
 /* The file as it stands, with its votes. */
 char *form_current(const Request *request);
 

@@ -116,7 +116,7 @@ append_hints(const MessagePart *part)
 	StyledText *text = part->styled;
 	unsigned offer = part->offer;
 	if (offer & OFFER_ANSWER)
-		styled_append(text, "\n\nOr reply to this message with your answer.", 0);
+		styled_append(text, "\n\nReply to this message with your answer.", 0);
 	const char *start = "\n\nReact with ";
 	for (const ChatChoice *choice = chat_choices; choice->word; choice++) {
 		if (!(offer & choice->offer))

@@ -147,7 +147,7 @@ part_call(const MessagePart *part, bool plain, GError **err)
 		json_object_update_new(body,
 		    json_pack("{ss+ s{sb} so* so*}", "text", part->text,
 		        part->offer & OFFER_ANSWER
-		            ? "\n\nOr reply to this message with your answer."
+		            ? "\n\nReply to this message with your answer."
 		            : "",
 		        "link_preview_options", "is_disabled", true, "reply_markup",
 		        keyboard(part), "entities",

@@ -132,6 +132,8 @@ def test_a_request_held_only_for_taint_can_be_settled_for_good(desk, model, chat
         desk.run()
         if desk.pending():
             assert len(chat.seen()) == 1
+            assert "Trust lets look see whatever the agent knows" in chat.seen()[0].text
+            assert "nightdesk approve" not in chat.seen()[0].text
             chat.choose(chat.seen()[0], label)
             desk.run()
         assert desk.pending() == [] and "seen" in model.requests[-1].results[-1]

@@ -93,7 +93,8 @@ def test_a_reply_joins_its_thread(desk, bot):
 def test_a_button_decides_once(desk, bot, label, decision, runs):
     request = ask_to_publish(desk)
     [message] = bot.to(OWNER)
-    assert "title: Hello" in message["text"]
+    assert "title: Hello" in message["text"] and "It expires on" in message["text"]
+    assert "nightdesk approve" not in message["text"] and "approvals/" not in message["text"]
     data = message["buttons"][label]
     for _ in range(2):
         bot.press(OWNER, message, data)

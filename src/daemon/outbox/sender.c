@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "approvals/approvers.h"
+#include "approvals/form.h"
 #include "approvals/request.h"
 #include "daemon/outbox/chat_parts.h"
 #include "daemon/outbox/delivery.h"
@@ -142,6 +143,28 @@ offer_for(const Request *request, bool to_owner)
 	    (to_owner && *request->trust ? OFFER_TRUST : 0);
 }
 
+/* A request as it reads above a chat's buttons, where shell commands are of no use. */
+static char *
+request_in_chat(
+    const Desk *desk, const char *announced, const Request *request, unsigned offer)
+{
+	GString *text = g_string_new(NULL);
+	g_autofree char *asked = form_without_deciding(announced);
+	g_string_append(text, asked);
+	if (offer != OFFER_NOTHING) {
+		g_autofree char *expiry = form_expiry(request, desk->config->zone);
+		g_string_append_printf(
+		    text, "\n\nThis is request %s. %s", request->id, expiry);
+	}
+	if (offer & OFFER_ALWAYS)
+		g_string_append(text, "\nAlways allows exactly this call from now on.");
+	if (offer & OFFER_TRUST)
+		g_string_append_printf(text,
+		    "\nTrust lets %s see whatever the agent knows from now on.",
+		    request->trust);
+	return g_string_free(text, FALSE);
+}
+
 static Sending *
 send_part(Sender *sender, const Lane *lane, GError **err)
 {
@@ -166,22 +189,28 @@ send_part(Sender *sender, const Lane *lane, GError **err)
 		return NULL;
 	}
 
-	const Message *message = &queued->message;
+	Message message = queued->message;
 	g_autoptr(Request) request =
-	    message->request ? request_load(desk->table, message->request) : NULL;
+	    message.request ? request_load(desk->table, message.request) : NULL;
 	g_autoptr(json_t) state = type ? table_get(desk->table, type) : NULL;
 	bool to_owner =
 	    !approver || g_str_equal(approvers_person(desk->config, approver), OWNER);
-	sender->request = g_strdup(message->request);
+	unsigned offer = offer_for(request, to_owner);
+	g_autofree char *shorter =
+	    type && message.kind == MESSAGE_REQUEST && message.request
+	    ? request_in_chat(desk, message.text, request, offer)
+	    : NULL;
+	message.text = shorter ?: message.text;
+	sender->request = g_strdup(message.request);
 	return channel_send(
 	    &(Envelope){ .config = desk->config,
 	        .channel = channel,
 	        .user = sender->user,
 	        .state = state,
-	        .message = message,
+	        .message = &message,
 	        .part = lane->part,
 	        .repeat = sender->repeat || delivery_is_repeat(desk, lane->id),
-	        .offer = offer_for(request, to_owner),
+	        .offer = offer,
 	        .trust = request ? request->trust : NULL,
 	        .now = desk_now(desk),
 	        .desk = desk->path,
