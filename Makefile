@@ -171,9 +171,12 @@ SYSTEM_UNIT = $(ROOT)/lib/systemd/system/nightdesk@.service
 FLEET_UNIT = $(ROOT)/lib/systemd/system/nightdesk-fleet@.service
 with_program = sed 's|@PROGRAM@|$(PREFIX)/bin/nightdesk|' $1 | install -Dm644 /dev/stdin $2
 
+# sed keeps names from being hyphenated, and gives a table's spare width to its second column.
 $B/man/%: man/%.md
 	@mkdir -p $(@D)
 	lowdown -s -Tman --out-no-smarty -o $@ $<
+	sed -i -e '/^\.TH/i .nr HY 0\n.ds AD l' -e '/^\.TH/a .ad l' \
+		-e '/^\.TS/,/\.$$/{s/ expand//;s/^l l/l lx/}' $@
 
 install: all $(MANUAL)
 	rm -rf $(ROOT)/lib/nightdesk

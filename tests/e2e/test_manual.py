@@ -46,7 +46,7 @@ def test_every_page_that_is_named_exists_and_the_readme_lists_all():
 def test_every_command_and_option_is_in_its_entry_or_a_page_that_this_names(bare):
     commands = (SOURCE / "man/nightdesk.1.md").read_text().split("# COMMANDS")[1]
     for command in re.findall(r"^  (\w+) ", bare.cli("--help").stdout, re.MULTILINE):
-        entries = re.findall(rf"^(?:`.*)?`{command}`.*\n(?:[: ] .*\n)+", commands, re.MULTILINE)
+        entries = re.findall(rf"^(?:`.*)?`{command}`.*\n(?:\n?[: ] .*\n)+", commands, re.MULTILINE)
         assert entries, command
         text = "".join(entries)
         for name, section in re.findall(r"(nightdesk[\w.-]*)\((\d)\)", text):
@@ -63,3 +63,10 @@ def test_every_built_in_tool_is_listed(desk, model):
     listed = re.findall(r"^\| `(\w+)`", section.split("\n# ")[0], re.MULTILINE)
     offered = set(model.requests[0].tools) - {tool.name for tool in (desk / "tools").iterdir()}
     assert set(listed) == offered | {"more_tools"}
+
+
+def test_no_page_renders_with_its_markup_showing():
+    for page in PAGES[1:]:
+        html = subprocess.check_output(["lowdown", "--out-no-smarty", page], text=True)
+        prose = re.sub(r"<code>.*?</code>", "code", html, flags=re.DOTALL)
+        assert re.findall(r".*(?:^: |`|\*\*|\|-).*", prose, re.MULTILINE) == [], page.name
