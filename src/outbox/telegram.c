@@ -100,7 +100,7 @@ entities_of(const StyledText *styled)
 		end = styled_run_end(styled, start, TEXT_ANY_STYLE & ~TEXT_LINK);
 		size_t length = weigh_text(
 		    styled->text->str + start, (gssize)(end - start), weigh_utf16);
-		unsigned styles = styled->styles->str[start];
+		unsigned styles = (guchar)styled->styles->str[start];
 		styles = styles & TEXT_CODE ? TEXT_CODE : styles;
 		for (size_t i = 0; i < G_N_ELEMENTS(types); i++)
 			if (styles & types[i].style &&
@@ -456,8 +456,7 @@ read_updates(ChatAccount *account, const ChatResponse *response)
 		set_menu(account, bot);
 	json_object_update_new(account->state,
 	    json_pack("{ss sI sI}", "bot", bot, "offset",
-	        (json_int_t)(last + (last < G_MAXINT64)), "at",
-	        (json_int_t)account->now));
+	        (json_int_t)last + (last < G_MAXINT64), "at", (json_int_t)account->now));
 	return CHAT_MOVED;
 }
 
