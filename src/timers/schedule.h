@@ -16,7 +16,7 @@ typedef enum {
 
 /* A plain value, which borrows its zone. */
 typedef struct {
-	ScheduleKind kind;
+	GTimeZone *zone;
 	Cron cron;
 	GTimeSpan every;
 	int months;     /* with every: a number of calendar months, which every only
@@ -24,7 +24,7 @@ typedef struct {
 	bool has_start; /* with every: at is the first slot */
 	Time at;        /* with every: the time from which it counts */
 	guint spelling; /* if at was read from words like "tomorrow": their hash */
-	GTimeZone *zone;
+	ScheduleKind kind;
 } Schedule;
 
 /* The first slot later than after, or 0. */

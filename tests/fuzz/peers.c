@@ -54,7 +54,8 @@ Transfer *
 __wrap_http_start(Http *http, const HttpRequest *request)
 {
 	/* A tunnel only connects, and sends nothing of ours. */
-	if (!request->headers && !request->body) {
+	if (!request->headers) {
+		g_assert_null(request->body);
 		g_assert_cmpstr(request->url, ==, "http://api.example:443/");
 		return NULL;
 	}

@@ -146,7 +146,7 @@ class Journalist:
         last, text, url = request.last, request.text, self.url
         if image := re.search(r"from schedule]\nFind image (.)", text):
             return f"Found {url}/{image[1]}.svg."
-        if "Make today's article" in last:
+        if "\nMake today's article" in last:
             return Reply(*[Call("fetch", url=feed) for feed in re.findall(r"- (http\S+)", last)])
         if "Zlib mended" in last:
             found = story(f"{url}/story", ["zlib"], "unknown", datetime.now(UTC).isoformat())
