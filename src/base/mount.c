@@ -10,6 +10,7 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "base/text.h"
 
 /* The GlusterFS client's translators that matter, and the setting that makes each safe.
  */
@@ -88,9 +89,7 @@ follows_rule(int graph, const char *translator, size_t rule)
 	g_autofree char *text = file_read_text(graph, path, 64 * KIB, NULL);
 	if (!text)
 		return rules[rule].optional;
-	g_autofree char *value = g_ascii_strdown(g_strstrip(text), -1);
-	g_auto(GStrv) good = g_strsplit(rules[rule].good, " ", -1);
-	return g_strv_contains((const char *const *)good, value);
+	return text_is_among(g_strstrip(text), rules[rule].good);
 }
 
 static void

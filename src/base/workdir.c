@@ -2,11 +2,9 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <linux/openat2.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/error.h"
@@ -20,10 +18,7 @@ workdir_root(const char *desk)
 {
 	g_autofree char *path = g_build_filename(desk, "work", NULL);
 	/* Mostly the path has no link in it, which one call shows. */
-	struct open_how how = { .flags = O_PATH | O_CLOEXEC,
-		.resolve = RESOLVE_NO_SYMLINKS };
-	autoclose int direct =
-	    (int)syscall(SYS_openat2, AT_FDCWD, path, &how, sizeof how);
+	autoclose int direct = file_open_real(path, O_PATH);
 	if (direct >= 0)
 		return g_canonicalize_filename(path, NULL);
 	char *real = realpath(path, NULL);

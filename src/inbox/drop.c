@@ -16,8 +16,7 @@ static bool
 has_extension(const char *name, const char *extensions)
 {
 	const char *dot = strrchr(name, '.');
-	g_autofree char *word = dot ? g_strconcat(" ", dot + 1, " ", NULL) : NULL;
-	return word && strcasestr(extensions, word);
+	return dot && text_is_among(dot + 1, extensions);
 }
 
 /* A mail program's file has no extension, but begins with headers that no note has. */
@@ -235,15 +234,15 @@ read_parcel(Drop *drop, const char *name, GBytes *bytes, GError **err)
 static bool
 read_text(Drop *drop, const char *name, const char *text, GError **err)
 {
-	if (has_extension(name, " md markdown "))
+	if (has_extension(name, "md markdown"))
 		return read_note(drop, name, text, err);
-	if (has_extension(name, " log csv tsv html htm xml rss atom ics jsonl ndjson ")) {
+	if (has_extension(name, "log csv tsv html htm xml rss atom ics jsonl ndjson")) {
 		g_string_append(drop->data, text);
 		return true;
 	}
 
 	drop->event.tainted = true;
-	bool must = has_extension(name, " json ") && !text_is_blank(text);
+	bool must = has_extension(name, "json") && !text_is_blank(text);
 	if (must || strchr("{[", text[strspn(text, " \t\n")])) {
 		/* JSON of this size is an export, not an event with fields. */
 		if (!json_fits(text, strlen(text))) {
@@ -266,16 +265,15 @@ read_text(Drop *drop, const char *name, const char *text, GError **err)
 static bool
 read_any(Drop *drop, const char *name, GBytes *bytes, GError **err)
 {
-	if (has_extension(name, " parcel "))
+	if (has_extension(name, "parcel"))
 		return read_parcel(drop, name, bytes, err);
-	drop->is_mail = has_extension(name, " eml ");
+	drop->is_mail = has_extension(name, "eml");
 	if (drop->is_mail)
 		return true;
-	if (!has_extension(name, " md markdown ") &&
-	    add_if_convertible(drop, name, bytes))
+	if (!has_extension(name, "md markdown") && add_if_convertible(drop, name, bytes))
 		return true;
-	bool text = charset_is_text(bytes) ||
-	    has_extension(name, " md markdown txt json log csv ");
+	bool text =
+	    charset_is_text(bytes) || has_extension(name, "md markdown txt json log csv");
 	g_auto(Decoded) decoded = text ? decode(bytes, DROP_LIMIT) : (Decoded){ 0 };
 	if (!decoded.text) {
 		add_part(drop, name, bytes);
