@@ -70,19 +70,19 @@ opens_block(const char *key)
 }
 
 static void
-append_item(GString *out, int depth, json_t *rule)
+append_item(GString *out, int depth, json_t *item)
 {
 	const char *lead = "- ", *key;
 	json_t *value;
-	if (json_is_string(rule)) {
-		const char *word = json_string_value(rule);
+	if (json_is_string(item)) {
+		const char *word = json_string_value(item);
 		g_autofree char *quoted =
 		    g_regex_match_simple("\\A[A-Za-z][\\w.-]*\\z", word, 0, 0)
 		    ? NULL
-		    : json_to_text(rule);
+		    : json_to_text(item);
 		g_string_append_printf(out, "%*s- %s\n", depth, "", quoted ?: word);
 	}
-	json_object_foreach(rule, key, value) {
+	json_object_foreach(item, key, value) {
 		g_string_append_printf(out, "%*s%s", depth, "", lead);
 		note_append_field(out, key, value);
 		lead = "  ";
@@ -90,17 +90,17 @@ append_item(GString *out, int depth, json_t *rule)
 }
 
 static void
-append_entry(GString *out, int depth, const char *name, json_t *rules)
+append_entry(GString *out, int depth, const char *name, json_t *setting)
 {
 	g_string_append_printf(out, "%*s", depth, "");
-	if (!json_is_array(rules)) {
-		note_append_field(out, name, rules);
+	if (!json_is_array(setting)) {
+		note_append_field(out, name, setting);
 		return;
 	}
 	note_append_key(out, name);
 	g_string_append_c(out, '\n');
-	for (size_t i = 0; i < json_array_size(rules); i++)
-		append_item(out, depth + 2, json_array_get(rules, i));
+	for (size_t i = 0; i < json_array_size(setting); i++)
+		append_item(out, depth + 2, json_array_get(setting, i));
 }
 
 static void
@@ -113,16 +113,16 @@ splice(ConfigEdit *edit, const char *from, const char *to, const GString *lines)
 static void
 edit_block(ConfigEdit *edit, const char *first)
 {
-	json_t *rules = json_object_get(edit->lists, edit->name);
+	json_t *setting = json_object_get(edit->lists, edit->name);
 	const char *key = find_key(first, indent_of(first), edit->name);
 	const char *item = key && opens_block(key) ? skip_comments(lines_next(key)) : "";
 	g_autoptr(GString) lines = g_string_new(NULL);
 	if (key && item[indent_of(item)] == '-') {
-		append_item(lines, indent_of(item), json_array_get(rules, 0));
+		append_item(lines, indent_of(item), json_array_get(setting, 0));
 		splice(edit, lines_next(key), lines_next(key), lines);
 		return;
 	}
-	append_entry(lines, indent_of(first), edit->name, rules);
+	append_entry(lines, indent_of(first), edit->name, setting);
 	const char *at = key ? key : first;
 	const char *comment = key ? g_strstr_len(key, lines_next(key) - key, " #") : NULL;
 	if (comment)
@@ -144,9 +144,9 @@ edit_text(ConfigEdit *edit)
 	}
 	g_autoptr(GString) lines = g_string_append(g_string_new(edit->section), ":\n");
 	const char *name, *end = edit->text->str + edit->text->len;
-	json_t *rules;
-	json_object_foreach(edit->lists, name, rules)
-		append_entry(lines, 2, name, rules);
+	json_t *setting;
+	json_object_foreach(edit->lists, name, setting)
+		append_entry(lines, 2, name, setting);
 	splice(edit, key ? key : end, key ? end_of_value(key) : end, lines);
 }
 
