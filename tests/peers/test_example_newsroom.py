@@ -167,7 +167,8 @@ class Journalist:
         if "Your wait is over" in last:
             return Call("fetch", url=re.search(r"status publish: (\S+)", text)[1])
         if "[image: View 1]" in last:
-            return Reply(*[Call("fetch", url=link) for link in re.findall(r"<(http\S+)>", last)])
+            links = dict.fromkeys(re.findall(r"<\w+:\d+>", last))
+            return Reply(*[Call("fetch", url=link) for link in links])
         return Call("send", text="An image is gone.") if "HTTP 404" in last else Call("silent")
 
 
