@@ -106,7 +106,7 @@ units: $(UNITS)
 	@printf '%s\n' $(UNITS) | xargs -P$(JOBS) -I{} sh -c '{} >{}.log 2>&1 || ! cat {}.log'
 	@echo "units: $$(cat $(UNITS:=.log) | grep -c '^\[ *OK \]') passed, 0 failed"
 
-PYTEST = NIGHTDESK_BUILD=$B $(PYTHON) -m pytest -q -n $$(($(JOBS) * 3))
+PYTEST = NIGHTDESK_BUILD=$B $(PYTHON) -m pytest -q -n $$(($(JOBS) * 4))
 TRIALS = tests/e2e/test_proof.py
 QUIETLY = $(MAKE) -s $(if $(findstring jobserver,$(MAKEFLAGS)),,-j$(JOBS))
 
