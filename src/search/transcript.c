@@ -122,7 +122,10 @@ static bool
 writes_private(const json_t *record)
 {
 	const json_t *changed = json_object_get(record, "changed");
-	return is_private_path(json_string_value(json_array_get(changed, 0)));
+	for (size_t i = 0; i < json_array_size(changed); i++)
+		if (is_private_path(json_string_value(json_array_get(changed, i))))
+			return true;
+	return false;
 }
 
 static void

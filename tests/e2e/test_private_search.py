@@ -1,7 +1,7 @@
 """Private text follows search and replay, and the owner's words reach the clean review."""
 
 from scripted import Call
-from test_memory import act, create, view
+from test_memory import act, create, rename, view
 
 
 def search(desk, thread, **args):
@@ -41,3 +41,12 @@ def test_the_clean_replay_has_the_owners_words_from_a_tainted_session(desk):
     assert not replay.get("tainted")
     assert "wire" not in replay["text"].lower() and "A page" not in replay["text"]
     assert len(desk.json("search", "fish")) == 1
+
+
+def test_the_words_that_move_a_note_into_private_stay_private(desk):
+    act(desk, create("notes/drug.md", "An inhaler."))
+    move = rename("notes/drug.md", "private/drug.md")
+    act(desk, view("notes/drug.md"), move, text="Hide that I take Salbutamol.", thread="drug")
+    assert (desk / "memory/private/drug.md").exists()
+    assert "Salbutamol" not in search(desk, "a", since="1h")["text"]
+    assert "Salbutamol" in search(desk, "b", since="1h", private=True)["text"]
