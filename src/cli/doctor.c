@@ -43,8 +43,7 @@ static json_t *
 safe_text(const Doctor *doctor, const char *format, va_list args)
 {
 	g_autofree char *raw = g_strdup_vprintf(format, args);
-	g_autofree char *redacted = secrets_redact(doctor->secrets, raw);
-	g_autofree char *line = text_line(redacted, 600);
+	g_autofree char *line = secrets_quote(doctor->secrets, raw, 600);
 	return json_string(line);
 }
 

@@ -101,8 +101,7 @@ post(const Embedder *embedder, const char *body, GTimeSpan timeout, GError **err
 		return json_from_text(reply->str, reply->len, err);
 
 	g_autofree char *text = text_decode(reply->str, reply->len, NULL);
-	g_autofree char *redacted = secrets_redact(embedder->secrets, text);
-	g_autofree char *reason = text_line(redacted, 160);
+	g_autofree char *reason = secrets_quote(embedder->secrets, text, 160);
 	if (code != CURLE_OK)
 		fail(err, EX_UNAVAILABLE, "%s", curl_easy_strerror(code));
 	else

@@ -55,8 +55,7 @@ open_embedder(const Lookup *lookup, Secrets *secrets, GError **err)
 static GBytes *
 embed_query(Embedder *embedder, const Secrets *secrets, const char *query, GError **err)
 {
-	g_autofree char *redacted = secrets_redact(secrets, query);
-	g_autofree char *line = text_line(redacted, EMBEDDED_QUERY);
+	g_autofree char *line = secrets_quote(secrets, query, EMBEDDED_QUERY);
 	g_autoptr(json_t) texts = json_pack("[s]", line);
 	return embed(embedder, texts, QUERY_TIMEOUT, err);
 }
