@@ -184,6 +184,7 @@ install: all $(MANUAL)
 	cp -R $B/share $(ROOT)/lib/nightdesk/ && chmod -R u=rwX,go=rX $(ROOT)/lib/nightdesk
 	install -d $(ROOT)/bin && ln -sf ../lib/nightdesk/nightdesk $(ROOT)/bin/nightdesk
 	for page in $(MANUAL); do install -Dm644 -t $(ROOT)/share/man/man$${page##*.} $$page; done
+	install -Dm644 -t $(ROOT)/share/doc/nightdesk CHANGELOG.md
 	install -Dm644 skel/completions/nightdesk.bash $(BASH_COMPLETION)
 	install -Dm644 skel/completions/_nightdesk $(ZSH_COMPLETION)
 	install -Dm644 skel/completions/nightdesk.fish $(FISH_COMPLETION)
@@ -192,7 +193,7 @@ install: all $(MANUAL)
 	$(call with_program,skel/systemd/nightdesk-fleet@.service,$(FLEET_UNIT))
 
 uninstall:
-	rm -rf $(ROOT)/lib/nightdesk
+	rm -rf $(ROOT)/lib/nightdesk $(ROOT)/share/doc/nightdesk
 	rm -f $(ROOT)/bin/nightdesk $(addprefix $(ROOT)/share/man/man?/,$(notdir $(MANUAL))) \
 	    $(BASH_COMPLETION) $(ZSH_COMPLETION) $(FISH_COMPLETION) \
 	    $(USER_UNIT) $(SYSTEM_UNIT) $(FLEET_UNIT)

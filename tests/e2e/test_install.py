@@ -26,6 +26,7 @@ def test_an_installed_tree_works_wherever_it_is_and_uninstalls_whole(bare, monke
     unit = (root / "opt/nd/lib/systemd/system/nightdesk-fleet@.service").read_text()
     assert "ExecStart=/opt/nd/bin/nightdesk serve" in unit
     assert ".TH" in (root / "opt/nd/share/man/man5/nightdesk-desk.5").read_text()
+    assert "Upgrading" in (root / "opt/nd/share/doc/nightdesk/CHANGELOG.md").read_text()
 
     make("uninstall", f"DESTDIR={root}", "PREFIX=/opt/nd")
     assert [path for path in root.rglob("*") if not path.is_dir()] == []
