@@ -1,8 +1,10 @@
 #include "forget/marker.h"
 
+#include <fcntl.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "base/error.h"
 #include "base/file.h"
 #include "history/locks.h"
 
@@ -19,10 +21,13 @@ rewrite_marker_put(int git, const char *path, const Matcher *matcher, GError **e
 	return file_deliver(git, OUR_GIT_DIR, MARKER, text, strlen(text), err);
 }
 
-void
-rewrite_marker_clear(int git)
+bool
+rewrite_marker_clear(int git, GError **err)
 {
-	unlinkat(git, MARKER, 0);
+	autoclose int dir = openat(git, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	if (dir < 0 || syncfs(dir) < 0)
+		return fail_errno(err, "sync .git");
+	return remove_path(git, MARKER, err) && sync_path(git, OUR_GIT_DIR, err);
 }
 
 static json_t *

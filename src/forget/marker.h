@@ -9,7 +9,9 @@
 #include "forget/match.h"
 
 bool rewrite_marker_put(int git, const char *path, const Matcher *matcher, GError **err);
-void rewrite_marker_clear(int git);
+
+/* First makes all that git has deleted durably gone, since git does not. */
+bool rewrite_marker_clear(int git, GError **err);
 
 /* The file that is being removed, or NULL. */
 char *rewrite_marker_path(int root);

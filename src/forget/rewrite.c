@@ -376,10 +376,7 @@ rewrite_history(Repo *repo, const char *path, GHashTable *versions,
 	g_autoptr(GHashTable) renamed = ids_new();
 	g_autoptr(GHashTable) on_path = ids_new();
 	Rewrite rewrite = { repo, path, matcher, pack, renamed, on_path };
-	if (!rewrite_commits(&rewrite, tip, versions, err) ||
-	    !move_refs(&rewrite, tip, err) || !delete_old_objects(repo, err) ||
-	    !check_gone(&rewrite, versions, err))
-		return false;
-	rewrite_marker_clear(repo->dir);
-	return true;
+	return rewrite_commits(&rewrite, tip, versions, err) &&
+	    move_refs(&rewrite, tip, err) && delete_old_objects(repo, err) &&
+	    check_gone(&rewrite, versions, err) && rewrite_marker_clear(repo->dir, err);
 }
