@@ -22,6 +22,7 @@ class Faults:
     def __init__(self, trial, fault, at):
         self.trial, self.fault, self.at = trial, fault, at
         self.calls = []
+        trial.ledger.disk_fails = fault in ERRORS
 
     def start(self, *command):
         return self.trial.start_faulty(self.fault, self.at, *command)

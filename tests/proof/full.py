@@ -32,7 +32,7 @@ def run(trial, random, options):
         while (left := options.rounds - trial.counts["fills"]) > 0:
             trial.open_desk()
             trial.move_desk(image.path)
-            trial.ledger.short_of_room = True
+            trial.ledger.disk_fails = True
             for _ in range(min(left, FILLS_PER_DESK)):
                 fill_once(trial, random, image)
             trial.judge(f"{options.system}, by fill {trial.counts['fills']}")

@@ -165,7 +165,7 @@ class Ledger:
         self.in_order = True  # a message arrives before its repeats
         self.held = []  # the names of messages that must still wait for the digest
         self.revived = False
-        self.short_of_room = False  # then a command may fail, if the model is told so
+        self.disk_fails = False  # then a command may fail, if the model is told so
 
     def furnish(self, desk):
         desk.never_dream()
@@ -425,7 +425,7 @@ class Ledger:
             notices = [n for n in desk.notes("spool/outbox/cur") if n["thread"] == token]
             if sum("is unknown" in notice.text for notice in notices) != 1:
                 yield "the owner was not told once that its outcome is unknown"
-        elif not self.short_of_room:
+        elif not self.disk_fails:
             yield f"the model was told {ends}"
 
     def check_reports(self, desk, token):

@@ -157,6 +157,7 @@ class Steering(Scene):
     def play(self, faults):
         super().play(faults)
         if faults.fault == "none":
+            self.desk.run()  # after a cut, this completes the transcript
             assert "skipped" in told(self.desk, self.token, "result")[1], "nothing was skipped"
 
 
