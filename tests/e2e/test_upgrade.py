@@ -8,14 +8,14 @@ from harness import SOURCE
 from scripted import Call
 
 
-def thaw(desk, version):
-    """Unpack the frozen desk of this format, an hour after it was frozen."""
+def thaw(desk, version, time="13:00"):
+    """Unpack the desk of this format, which was frozen at noon."""
     frozen = SOURCE / f"tests/proof/format-{version}.tar.gz"
     subprocess.run(["tar", "-xzf", frozen, "-C", desk.home], check=True)
     desk.config = yaml.safe_load((desk / "nightdesk.yaml").read_text())
     desk.config["model"]["url"] = desk.model.url
     desk.configure()
-    desk.travel("2030-01-01T13:00:00+00:00")
+    desk.travel(f"2030-01-01T{time}:00+00:00")
     desk.model.otherwise = "Thawed."
     desk.write("work/up", "")
     if version > 1:  # it knows itself for a copy, so it pauses and asks again
@@ -81,14 +81,17 @@ def test_its_work_is_finished_and_nothing_is_asked_twice(desk, model, version):
     desk.git("fsck", "--strict")
 
 
-def test_a_clean_thread_is_shown_what_is_open_but_nothing_stamped_or_private(desk, model):
+def test_a_clean_thread_sees_what_is_open_but_nothing_stamped_or_private(bare, model, version):
+    desk = thaw(bare, version, "12:10")  # before the timers fire
     desk.run()
     desk.cli("send", "--wait", "What is open?")
     shown = model.requests[-1].system + model.requests[-1].text
-    for text in "waits for the key merged", "by topic: weather", "1 external note":
+    for text in "waits for the key merged", "Follow up.", "by topic: weather", "1 external note":
         assert text in shown
-    for text in "4711", "Third", "strangers-key", "A rumour.":
+    for text in "4711", "Third", "strangers-key", "rumour.", "clinic":
         assert text not in shown
+    assert "Ring the clinic." in desk.cli("timers").stdout
+    assert desk.git("grep", "clinic", "main", "--", "timers", check=False) == ""
 
 
 def test_a_standing_approval_holds_and_a_held_message_is_replaced(desk, model):

@@ -14,13 +14,17 @@
 #include "base/file.h"
 #include "base/labels.h"
 #include "base/layout.h"
+#include "base/text.h"
 #include "daemon/approvals/internal.h"
 #include "daemon/events/spill.h"
 #include "daemon/history/history.h"
 #include "daemon/outbox/dispatch.h"
+#include "daemon/timers/reload.h"
 #include "state/event_row.h"
 #include "state/replay.h"
 #include "state/thread_row.h"
+#include "state/timer_text.h"
+#include "timers/timer.h"
 
 #define ROW "format"
 #define MOST_ANCESTORS 3
@@ -110,6 +114,67 @@ label_requests(Desk *desk)
 		label_request(desk, ((const Row *)rows->pdata[i])->name);
 }
 
+static bool
+has_changed(const json_t *record, void *path)
+{
+	return strings_have(json_object_get(record, "changed"), path);
+}
+
+/* Whether a thread was private when its call, approved or not, wrote this file. */
+static bool
+wrote_in_private(Desk *desk, const char *name, char *path)
+{
+	g_autoptr(Transcript) transcript = transcript_of(desk->root, name, NULL);
+	if (!transcript)
+		return false;
+	off_t size = transcript_size(transcript);
+	off_t at = transcript_find_back(transcript, size, "result", has_changed, path);
+	if (at < 0)
+		at =
+		    transcript_find_back(transcript, size, "decision", has_changed, path);
+	g_autoptr(Thread) thread = thread_new(name);
+	return at >= 0 && replay_transcript(transcript, at, thread, NULL) &&
+	    thread->session.private;
+}
+
+/* Every thread is now shown the text of a timer, unless its file is a stub. */
+static bool
+seal_if_private(Desk *desk, const char *name)
+{
+	g_autofree char *path = timer_path(name);
+	g_autoptr(GBytes) before = store_read(desk->store, path, TIMER_MAX_SIZE, NULL);
+	g_autofree char *text = before ? text_decode_strict(before, path, NULL) : NULL;
+	g_autoptr(Note) note = text ? note_parse(text, path, NULL) : NULL;
+	if (!note)
+		return false;
+	json_t *fields = note->front->root;
+	const char *thread = field_str(fields, "thread")
+	    ?: field_str(json_object_get(fields, "inherited"), "origin");
+	if (!thread || field_str(fields, "digest") ||
+	    !wrote_in_private(desk, thread, path) || !history_may_write(desk, path, NULL))
+		return false;
+	field_set_str(fields, "text", g_strchomp(note->body));
+	timer_text_seal(desk->store, name, fields);
+	json_object_del(fields, "text");
+	g_autoptr(GBytes) after = bytes_take_text(note_render(fields, TIMER_STUB));
+	history_write(desk, ROW, path, before, after);
+	return true;
+}
+
+static void
+seal_timers(Desk *desk)
+{
+	g_autoptr(json_t) timers = timer_files_all(desk);
+	bool sealed = false;
+	const char *name;
+	json_t *fields;
+	json_object_foreach(timers, name, fields)
+		sealed |= timer_is_agents(fields) && seal_if_private(desk, name);
+	if (sealed)
+		history_commit(desk, ROW,
+		    &(Commit){ .subject = "Replace private timers with stubs" });
+}
+
 static void
 upgrade_events(Desk *desk)
 {
@@ -172,6 +237,7 @@ start(Desk *desk, GError **err)
 		return true;
 	label_waits(desk);
 	label_requests(desk);
+	seal_timers(desk);
 	upgrade_events(desk);
 	keep_owners_files(desk);
 	dispatch_index_held(desk);
