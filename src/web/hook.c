@@ -59,11 +59,15 @@ id_of(const HookItem *item)
 	const Scheme *scheme = scheme_find(field_str(options, "scheme"));
 	const char *templates[] = { field_str(options, "id"),
 		field_str(item->payload, "specversion") ? "{source} {id}" : NULL,
-		scheme->ids[0], scheme->ids[1], "{header.ce-source} {header.ce-id}" };
+		scheme->id,
+		scheme->signs_body ? NULL : "{header.ce-source} {header.ce-id}" };
 	char *id = NULL;
 	for (size_t i = 0; !id && i < G_N_ELEMENTS(templates); i++)
 		id = fill(item, templates[i]);
-	return id;
+	if (id || !scheme->signs_body)
+		return id;
+	g_autofree char *digest = text_digest(item->body, strlen(item->body));
+	return g_strconcat(item->route->name, ":", digest, NULL);
 }
 
 /* Some senders say only in a header what has happened. */

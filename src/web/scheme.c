@@ -109,11 +109,12 @@ verify_bearer(
 
 /* clang-format off */
 static const Scheme schemes[] = {
-	{ "standard", verify_standard, { "{header.webhook-id}" } },
-	{ "github", verify_github, { "{header.X-GitHub-Delivery}", "{header.X-Hub-Signature-256}" } },
-	{ "stripe", verify_stripe, { "{id}", "{header.Stripe-Signature}" } },
-	{ "slack", verify_slack, { "{event_id}", "{header.X-Slack-Signature}" } },
-	{ "bearer", verify_bearer, { "{header.Idempotency-Key}" } },
+	{ "standard", verify_standard, "{header.webhook-id}", true },
+	/* X-GitHub-Delivery is not signed, so a replay could change it. */
+	{ "github", verify_github, NULL, true },
+	{ "stripe", verify_stripe, "{id}", true },
+	{ "slack", verify_slack, "{event_id}", true },
+	{ "bearer", verify_bearer, "{header.Idempotency-Key}", false },
 };
 /* clang-format on */
 

@@ -18,8 +18,8 @@ typedef struct {
 	/* The error is fit for the sender to read. */
 	bool (*verify)(
 	    const Incoming *incoming, const char *secret, Time now, GError **err);
-	/* Templates of payload.h for a delivery's id: the first that can be filled. */
-	const char *ids[3];
+	const char *id;  /* a template of payload.h, of what the proof covers; or NULL */
+	bool signs_body; /* so that, for want of an id, the body can stand for one */
 } Scheme;
 
 /* name is one of SCHEME_NAMES. */

@@ -80,6 +80,16 @@ def test_signed_delivery_is_one_event_and_any_other_gets_401(desk, model, sign):
     assert figures['webhooks_total{route="shop",code="200"}'] == 2
 
 
+def test_a_github_delivery_cannot_be_replayed_under_other_headers(desk, model):
+    site = listening(desk, code={"scheme": "github"})
+    body = '{"action": "opened"}'
+    for delivery, spell in [("1", str.lower), ("2", str.lower), ("3", str.upper)]:
+        signature = f"sha256={spell(mac(body))}"
+        headers = {"X-Hub-Signature-256": signature, "X-GitHub-Delivery": delivery}
+        assert site.hook("code", body, headers).status == 200
+    assert settled(site)["repeated_events_total"] == 2 and len(model.requests) == 1
+
+
 def test_slack_gets_its_challenge_back_only_if_it_signed(desk, model):
     site = listening(desk, chat={"scheme": "slack"})
     body = json.dumps({"type": "url_verification", "challenge": "3eZbrw"})
