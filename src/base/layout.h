@@ -26,6 +26,7 @@
 #define STATE_FILE "spool/state"
 #define ASLEEP_FILE "spool/asleep"
 #define AWAKE_FILE "spool/awake"
+#define WATCHED_DIR "spool/watched"
 #define KEPT_DIR "work/kept"
 #define PRIVATE_KEPT_DIR "work/private/kept"
 

@@ -9,6 +9,9 @@
 
 #include <glib.h>
 
+/* What `forget` puts in place of a text. */
+#define REDACTED "(forgotten)"
+
 #define NOT_UTF8                                                                         \
 	"not UTF-8; save the file as UTF-8, not as UTF-16 (\"Unicode\") or Latin-1"
 

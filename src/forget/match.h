@@ -9,8 +9,7 @@
 #pragma once
 
 #include "base/json.h"
-
-#define REDACTED "(forgotten)"
+#include "base/text.h"
 
 typedef struct Matcher Matcher;
 

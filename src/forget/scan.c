@@ -417,6 +417,7 @@ forget_scan_search(ForgetScan *scan, SearchPurpose purpose, GError **err)
 		{ OUTBOX_DIR, redact_if_related, NULL },
 		{ INBOX_DIR "/cur", name_file, NULL },
 		{ INBOX_DIR "/dead", redact_if_related, NULL },
+		{ WATCHED_DIR, redact_if_related, NULL },
 		{ KEPT_DIR, redact_if_related, NULL },
 		{ PRIVATE_KEPT_DIR, redact_if_related, NULL },
 		{ "memory/sent", redact_sent_log, NULL },

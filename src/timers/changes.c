@@ -43,6 +43,17 @@ append_difference(GString *out, char sign, const char *line, const char *other)
 	    (int)(end - start), start, *end ? "…" : "");
 }
 
+/* Lines that differ only since `forget` changed the snapshot must not come back as news.
+ */
+static bool
+is_forgotten(char **old, int old_count, int new_count)
+{
+	for (int i = 0; i < old_count; i++)
+		if (!strstr(old[i], REDACTED))
+			return false;
+	return old_count == new_count;
+}
+
 static int
 on_hunk(G_GNUC_UNUSED const git_diff_delta *delta, const git_diff_hunk *hunk, void *data)
 {
@@ -55,6 +66,8 @@ on_hunk(G_GNUC_UNUSED const git_diff_delta *delta, const git_diff_hunk *hunk, vo
 		if (*comparison->new[comparison->passed] == '#')
 			heading = comparison->new[comparison->passed];
 	comparison->passed += hunk->new_lines;
+	if (is_forgotten(comparison->old + old, hunk->old_lines, hunk->new_lines))
+		return 0;
 	append_line(comparison->out, ' ', heading);
 
 	if (hunk->old_lines == 1 && hunk->new_lines == 1 &&

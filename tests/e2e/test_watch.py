@@ -56,6 +56,18 @@ def hourly(*urls):
     return Call("schedule", cron="0 * * * *", text="Tell me.", watch=list(urls))
 
 
+def test_forget_reaches_what_was_seen_and_that_is_no_news(desk, site, slot):  # noqa: F811
+    words = "Ann Lee lives at the old mill by the weir."
+    desk.write("memory/notes/ann.md", words + "\n")
+    watch(desk, serve(site, "/shop", shop(30).replace("Founded in Leeds.", words)))
+    desk.cli("forget", "--yes", "memory/notes/ann.md")
+    (seen,) = (desk / "spool/watched").iterdir()
+    assert "old mill" not in seen.read_text()
+    serve(site, "/shop", shop(25).replace("Founded in Leeds.", words))
+    news = slot(SILENT)
+    assert "+ Price: 25" in news and "old mill" not in news
+
+
 def test_only_a_change_in_the_text_wakes_the_model_and_only_once(desk, site, slot):  # noqa: F811
     watch(desk, serve(site, "/shop", shop(30)))
     serve(site, "/shop", shop(25, token=1))

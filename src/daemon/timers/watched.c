@@ -3,13 +3,13 @@
 #include <string.h>
 
 #include "base/id.h"
+#include "base/layout.h"
 #include "base/text.h"
 #include "daemon/outbox/send.h"
 #include "extract/extract.h"
 
 #define ROWS "timer-watch/"
 #define NEW "timer-watch-new/"
-#define SNAPSHOTS_DIR "spool/watched"
 
 static char *
 id_of(const char *name, const char *url)
@@ -21,7 +21,7 @@ id_of(const char *name, const char *url)
 static GBytes *
 read_snapshot(Desk *desk, const char *id, char **path)
 {
-	*path = g_build_filename(SNAPSHOTS_DIR, id, NULL);
+	*path = g_build_filename(WATCHED_DIR, id, NULL);
 	return store_read(desk->store, *path, 2 * EXTRACT_LIMIT, NULL);
 }
 
@@ -57,7 +57,7 @@ watched_put(
 		store_put(desk->store, key, json_incref(row));
 	if (!snapshot)
 		return;
-	g_autofree char *path = g_build_filename(SNAPSHOTS_DIR, id, NULL);
+	g_autofree char *path = g_build_filename(WATCHED_DIR, id, NULL);
 	g_autoptr(GBytes) bytes = bytes_take_text(g_strdup(snapshot));
 	store_create(desk->store, path, bytes);
 }
