@@ -3,7 +3,7 @@
 import tarfile
 
 import pytest
-from harness import Note
+from harness import Note, until
 from scripted import Call, Reply
 from test_memory import act, create, failed, memory, rename, view
 from test_recall import context
@@ -176,6 +176,21 @@ def test_what_is_written_after_private_text_stays_out_of_git(desk):
     desk.git("add", "-A")
     assert "My bike is red." in history(desk)
     assert "482193" not in history(desk) + desk.git("diff", "--cached")
+
+
+def test_the_owners_own_edits_of_a_private_note_keep_its_versions_too(desk):
+    def versions():
+        folder = desk / "memory/private/.versions/drug.md"
+        return [path.read_text() for path in sorted(folder.glob("2*"))]
+
+    desk.write("memory/private/drug.md", "Salbutamol")
+    desk.start()
+    until(versions)
+    desk.write("memory/private/drug.md", "Budesonide")
+    until(lambda: versions() == ["Salbutamol", "Budesonide"])
+    desk.cli("forget", "--yes", "memory/private/drug.md")
+    desk.stop()
+    assert versions() == []
 
 
 def test_a_private_notes_earlier_versions_are_kept_until_it_is_forgotten(desk):

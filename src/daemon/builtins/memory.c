@@ -148,7 +148,7 @@ apply_change(const Call *call, const MemoryChange *change)
 {
 	Desk *desk = call->desk;
 	if (change->moved_from)
-		versions_move(desk, change->moved_from, change->path);
+		versions_move(desk, change->moved_from, change->path, change->after);
 	else if (!field_is(call->args, "command", "rename"))
 		versions_keep(desk, change->path, change->before);
 	history_write(desk, call->owner, change->path, change->before, change->after);

@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "daemon/memory/subjects.h"
+#include "daemon/memory/versions.h"
 #include "daemon/outbox/send.h"
 #include "memory/note_scan.h"
 #include "memory/passed_over.h"
@@ -49,6 +50,7 @@ index_file(NoteSync *sync, const char *path)
 		return;
 	g_autoptr(GBytes) bytes = store_read(desk->store, path, INDEX_MAX_FILE, NULL);
 	subjects_put(desk, path, bytes);
+	versions_keep(desk, path, bytes);
 	sync->needs_scan |= note_index_put(
 	    sync->notes, path, bytes, times, desk->config->zone, desk_now(desk));
 }

@@ -106,8 +106,7 @@ read_commits(const Desk *desk, Repo *repo, json_t *view, const char *from)
 		field_set_str(view, "next", git_oid_tostr_s(git_commit_id(commit)));
 }
 
-/* A private note is not in git. Each earlier version is a file, made when it was
- * replaced. */
+/* A private note is not in git. Each version is a file, and so may the current one be. */
 static void
 read_versions(const Desk *desk, json_t *view, const char *folder, GBytes *current)
 {
@@ -120,9 +119,10 @@ read_versions(const Desk *desk, json_t *view, const char *folder, GBytes *curren
 		fstatat(desk->root, path, &status, 0);
 		g_autofree char *time =
 		    time_format(status.st_mtime * G_TIME_SPAN_SECOND, desk->config->zone);
-		json_array_append_new(json_object_get(view, "changes"),
-		    json_pack("{ss ss so}", "subject", "Kept outside git", "time", time,
-		        "diff", diff_of(before, after)));
+		if (!before || !after || !g_bytes_equal(before, after))
+			json_array_append_new(json_object_get(view, "changes"),
+			    json_pack("{ss ss so}", "subject", "Kept outside git", "time",
+			        time, "diff", diff_of(before, after)));
 		g_bytes_unref(after);
 		after = before;
 	}
