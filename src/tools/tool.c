@@ -34,6 +34,7 @@ static const char schema[] = JSON_TEXT({
 		"env": {"type": "object", "additionalProperties": {"type": "string"}},
 		"tainted": {"enum": ["ask", "allow"]},
 		"links": {"type": "boolean"},
+		"requests": {"enum": ["committed", "private"]},
 		"mcp": {"type": "object"},
 		"hosts": {"type": "object", "additionalProperties": {
 			"type": "object",
@@ -105,6 +106,7 @@ read_confinement(Tool *tool, GError **err)
 	tool->write = strings_to_vector(json_object_get(front, "write"));
 	tool->unconfined = field_is(front, "sandbox", "none");
 	tool->allows_taint = field_is(front, "tainted", "allow");
+	tool->private_requests = field_is(front, "requests", "private");
 	tool->links = field_bool(front, "links");
 	tool->hosts = hosts_parse(json_object_get(front, "hosts"), err);
 	if (!tool->hosts)

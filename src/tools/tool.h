@@ -29,7 +29,8 @@ typedef struct {
 	bool idempotent;
 	bool unconfined;
 	bool networked;
-	bool allows_taint; /* a tainted thread may use its network unasked */
+	bool private_requests; /* they leave only a stub in git */
+	bool allows_taint;     /* a tainted thread may use its network unasked */
 	bool
 	    links; /* it returns public addresses, which count like the links in a page */
 } Tool;

@@ -9,6 +9,7 @@ import pytest
 from examples import install, stand_in
 from scripted import Call
 from test_mail import Maildir, mail
+from trusting import in_git
 
 
 class Mail:
@@ -66,12 +67,15 @@ def test_a_reply_is_drafted_unasked_and_sent_only_once_approved(post, model):
     assert draft["In-Reply-To"] == "<a+b$1@example.com>"
     assert draft["References"].split() == ["<0@example.com>", "<a+b$1@example.com>"]
     (request,) = desk.pending()
-    assert all(part in request.read_text() for part in ("L2", "dana@example.com", "um zwölf"))
+    whole = desk.cli("pending", request.stem).stdout
+    assert all(part in whole for part in ("L2", "dana@example.com", "um zwölf"))
     assert post.posted() == []
 
     desk.decide(request)
     post.run_at("01T10:00")
     (sent,) = post.posted()
+    assert "um zwölf" not in in_git(desk)
+    assert "and private" not in model.requests[-1].text
     assert (sent.get_content(), sent["Message-ID"]) == (body, draft["Message-ID"])
     assert (parsed(post.drafts.path), len(parsed(post.sent.path))) == ([], 1)
     assert post.inbox.state() == before
@@ -86,7 +90,7 @@ def test_a_draft_that_changes_after_the_request_is_asked_about_again(post, model
     post.desk.decide(*post.desk.pending())
     post.run_at("01T09:10")
     assert post.posted() == []
-    assert "99 euros" in post.desk.pending()[0].read_text()
+    assert "99 euros" in post.desk.cli("pending", post.desk.pending()[0].stem).stdout
 
 
 def test_a_retry_makes_one_draft_and_the_models_text_stays_text(post):

@@ -60,7 +60,8 @@ def test_new_mail_is_answered_with_a_copy_and_an_attachment(desk, account, model
     desk.run()
     (request,) = desk.pending()
     shown = "Cc: eli@example.com", "Bitte schön.", "Grüße 1.pdf, 256 bytes"
-    assert [part for part in shown if part not in request.read_text()] == []
+    whole = desk.cli("pending", request.stem).stdout
+    assert [part for part in shown if part not in whole] == []
     fetch_mail(desk)
     assert (account.count("Drafts"), account.sent) == (1, [])
 

@@ -3,6 +3,7 @@
 #include "daemon/approvals/internal.h"
 #include "daemon/outbox/send.h"
 #include "daemon/run/models.h"
+#include "daemon/tools/calls.h"
 #include "state/digest_key.h"
 
 #define MAX_WAITERS 100
@@ -240,7 +241,8 @@ requests_defer(Call *call, Request *draft)
 	draft->tainted = call->tainted;
 	g_autofree char *args = json_to_text(call->args);
 	bool private = draft->private || call->private;
-	draft->private = private || keys_find(args);
+	g_autoptr(Tool) tool = calls_tool(call);
+	draft->private = private || keys_find(args) || (tool && tool->private_requests);
 	g_autoptr(Request) identical = find_identical(call->desk, draft);
 	int index = identical ? request_find_waiter(identical, call->thread) : -1;
 	if (index >= 0) {
