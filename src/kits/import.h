@@ -40,7 +40,10 @@ void import_daily_notes(Import *import, const char *dir);
 
 void import_skills(Import *import, const char *dir);
 
-/* The text of a file, with what looks like a key removed; or NULL. */
+/* text, with a mark for each secret, key or password. name is its, for the owner. */
+char *import_redact(Import *import, const char *text, const char *name);
+
+/* The text of a file, redacted; or NULL. */
 char *import_read(Import *import, const char *path);
 
 /* The array under "jobs" in a JSON file; an empty one if there is no file. */

@@ -16,6 +16,26 @@
 #include "kits/skills.h"
 #include "memory/place.h"
 
+/* As in "Wifi password: X" or "my PIN for the card is X". A plain word counts only alone,
+ * after a colon. */
+#define PASSWORD                                                                                    \
+	"\\b(?:\\w*_)?(?:pass(?:word|wd|phrase|code)|(?-i:PIN))(?: (?:for|of|to) [^\\n:=]{1,40}?)?" \
+	"(?:\\** ?[:=][* ]*+\\K\\S+(?= *\\r?$)|(?:\\** ?[:=][* ]*+| is )\\K(?![a-z'-]+\\W?(?:\\s|$))\\S+)"
+
+char *
+import_redact(Import *import, const char *text, const char *name)
+{
+	g_autoptr(GRegex) password = g_regex_new(
+	    PASSWORD, G_REGEX_RAW | G_REGEX_CASELESS | G_REGEX_MULTILINE, 0, NULL);
+	g_autofree char *plain =
+	    g_regex_replace_literal(password, text, -1, 0, "[password]", 0, NULL);
+	g_autofree char *known = secrets_redact(import->addition->secrets, plain ?: text);
+	char *clean = keys_redact(known);
+	if (!g_str_equal(clean, text))
+		addition_leave_out(import->addition, "the credentials in %s", name);
+	return clean;
+}
+
 char *
 import_read(Import *import, const char *path)
 {
@@ -23,13 +43,7 @@ import_read(Import *import, const char *path)
 	g_autofree char *text = file_read_text(AT_FDCWD, path, 16 * MIB, &err);
 	if (!text && !error_is_missing(err))
 		addition_leave_out(import->addition, "%s", err->message);
-	if (!text || text_is_blank(text))
-		return NULL;
-	g_autofree char *known = secrets_redact(import->addition->secrets, text);
-	char *clean = keys_redact(known);
-	if (!g_str_equal(clean, text))
-		addition_leave_out(import->addition, "the credentials in %s", path);
-	return clean;
+	return !text || text_is_blank(text) ? NULL : import_redact(import, text, path);
 }
 
 json_t *

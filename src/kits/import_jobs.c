@@ -7,7 +7,6 @@
 
 #include "base/error.h"
 #include "base/front.h"
-#include "base/keys.h"
 #include "base/slug.h"
 #include "base/text.h"
 #include "timers/describe.h"
@@ -138,10 +137,8 @@ add_timer(Import *import, const ImportedJob *job, GError **err)
 		return !name;
 	json_object_set_new(front, "paused", json_true());
 
-	g_autofree char *body = keys_redact(job->text ?: "");
-	if (job->text && !g_str_equal(body, job->text))
-		addition_leave_out(
-		    import->addition, "the credentials in the job '%s'", job->name);
+	g_autofree char *called = g_strdup_printf("the job '%s'", job->name);
+	g_autofree char *body = import_redact(import, job->text ?: "", called);
 	g_autofree char *path = timer_path(name);
 	g_autoptr(GBytes) bytes = bytes_take_text(note_render(front, body));
 	if (g_bytes_get_size(bytes) > TIMER_MAX_SIZE)
@@ -164,7 +161,7 @@ import_job(Import *import, const ImportedJob *given)
 	job.id = job.id ?: digest;
 	job.name = text_is_blank(job.name) ? job.id : job.name;
 	g_autoptr(GError) err = NULL;
-	if (!add_timer(import, &job, &err))
+	if (!add_timer(import, &job, &err) && err)
 		addition_leave_out(
 		    import->addition, "the job '%s': %s", job.name, err->message);
 }

@@ -91,6 +91,27 @@ def test_openclaw_moves_in_as_one_commit_without_its_credentials(desk, model, op
     assert desk.notes("memory/notes/openclaw/daily")[0]["trust"] == "external"
 
 
+def test_passwords_in_plain_words_stay_behind_and_talk_of_them_does_not(desk, openclaw):
+    told = [
+        "Wifi password: {}",
+        "- **Password:** {}",
+        "The password for the NAS is {}2! since May.",
+        "DB_PASSWORD={}",
+        "My PIN is 7{}",
+    ]
+    prose = [
+        "Never share my password: ask me first.",
+        "My password is stored elsewhere.",
+        "Password manager: Bitwarden",
+    ]
+    lines = [line.format("swordfish") for line in told] + prose
+    (openclaw / "workspace/USER.md").write_text("\r\n".join(lines))
+    said = desk.cli("import", openclaw).stdout
+    note = (desk / "memory/notes/openclaw/USER.md").read_text()
+    assert "swordfish" not in note + said and note.count("[password]") == len(told)
+    assert all(line in note for line in prose) and "USER.md" in said.split("Left out:")[1]
+
+
 def test_openclaws_jobs_are_paused_and_keep_their_times(desk, openclaw):
     desk.never_dream()
     desk.cli("import", openclaw)
