@@ -174,7 +174,12 @@ append_calendar(GString *out, icalcomponent *calendar)
 char *
 calendar_to_text(const char *text)
 {
-	icalcomponent *root = icalparser_parse_string(text);
+	/* libical takes neither CR alone for a line's end, nor blanks after a name or a
+	 * time. */
+	g_autoptr(GRegex) end = g_regex_new(
+	    "(?<![ \t])[ \t]*+(?:\r\n?|\n)(?![ \t])|\r\n?", G_REGEX_RAW, 0, NULL);
+	g_autofree char *lines = g_regex_replace_literal(end, text, -1, 0, "\n", 0, NULL);
+	icalcomponent *root = icalparser_parse_string(lines ?: text);
 	if (!root)
 		return NULL;
 	g_autoptr(GString) out = g_string_new(NULL);

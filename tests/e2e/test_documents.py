@@ -154,6 +154,35 @@ def test_the_owner_names_converters_which_run_in_the_sandbox(desk, model):
     assert "==> a.pdf <==\nhidden" in shown(desk, model, "a.pdf", pdf())
 
 
+def test_a_converter_is_stopped_at_its_time_limit_and_the_file_is_kept(desk, model):
+    # It finds the alarm set to at most 30 seconds, and has it ring early.
+    hurry = "import signal as s; assert 0 < s.setitimer(0, 0.01)[0] <= 30; s.pause()"
+    desk.configure(convert={"abc": f"exec python3 -S -c '{hurry}'"})
+    assert "longer than the limit of 30 seconds" in shown(desk, model, "a.abc", "Slow.")
+    assert b"Slow." in kept(desk)
+
+
+@pytest.mark.parametrize("end", ["\r", " \r\n", "\t \n"])
+def test_a_calendar_is_read_whatever_its_lines_end_in(desk, model, end):
+    lines = [
+        "BEGIN:VCALENDAR",
+        "BEGIN:VEVENT",
+        "DTSTART:20270301T090000Z",
+        "SUMMARY:Tea with " + end.strip(" \t") + " Ann",
+        "END:VEVENT",
+        "END:VCALENDAR",
+    ]
+    text = shown(desk, model, "a.ics", "".join(line + end for line in lines))
+    assert "## Tea with Ann\nStarts: 2027-03-01 09:00 UTC" in text
+
+
+def test_a_table_in_an_undeclared_charset_is_kept_and_the_cause_is_named(desk, model):
+    content = "name;sum\r\nMüller;5 €\r\n".encode("cp1252")
+    text = shown(desk, model, "a.csv", content)
+    assert "This was not UTF-8: bad bytes were replaced, from line 2 on" in text
+    assert content in kept(desk) and "/work/kept/" in text
+
+
 def test_a_missing_converter_is_said_once(desk, model):
     desk.configure(convert={"pdf": "no-such-converter"})
     desk.write("memory/knowledge/c.pdf", pdf())
