@@ -71,11 +71,18 @@ git_exec_clone(const char *url, const char *branch, const char *path, GError **e
 }
 
 GPid
-git_exec_start(const char *path, const char *const *args, GError **err)
+git_exec_repack(const char *path, const char *boundaries, GError **err)
 {
-	g_auto(GStrv) command = git_command(args);
+	/* Without --keep-unreachable, git would try to prune the boundaries, in
+	 * .git/shallow. */
+	g_auto(GStrv) command = git_command((const char *[]){ "-c", "pack.threads=1",
+	    "repack", "--window=3", "-d", "-n", "-q", "--geometric=2",
+	    "--keep-unreachable", "--no-write-bitmap-index", NULL });
+	/* Unlike --shallow-file, this reaches git's child, which does the walking. */
+	g_auto(GStrv) env =
+	    g_environ_setenv(g_get_environ(), "GIT_SHALLOW_FILE", boundaries, TRUE);
 	GPid pid = 0;
-	g_spawn_async(path, command, NULL,
+	g_spawn_async(path, command, env,
 	    G_SPAWN_SEARCH_PATH | G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_STDOUT_TO_DEV_NULL,
 	    leave_group, NULL, &pid, err);
 	return pid;

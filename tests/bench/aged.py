@@ -119,3 +119,4 @@ def age(desk, runs=RUNS):
                 (desk / f"spool/outbox/cur/{run:016}.md").write_text(f"---\n{front}---\n{reply}\n")
     assert git.returncode == 0
     desk.git("reset", "--quiet", "--hard")
+    desk.write(".git/nightdesk/repacked", desk.git("rev-parse", "HEAD"))  # as a repack leaves it

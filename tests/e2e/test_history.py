@@ -265,6 +265,25 @@ def test_packs_are_merged_when_they_pile_up(desk):
     desk.git("fsck", "--strict")
 
 
+def test_a_repack_does_not_read_the_history_before_the_last_one(desk):
+    def reads_in_repack(commits_in_pack):
+        commit = "commit refs/heads/main\ncommitter A <a@b> 1 +0000\ndata 0\n\n"
+        start = f"reset refs/heads/main\nfrom {desk.git('rev-parse', 'HEAD')}"
+        packs = start + (commit * commits_in_pack + "checkpoint\n") * 32
+        command = ["git", "-c", "fastimport.unpackLimit=0", "fast-import", "--quiet"]
+        subprocess.run(command, cwd=desk.path, env=desk.env, input=packs, text=True, check=True)
+        trace.write_text("")
+        assert desk.run().stderr == ""
+        assert len(list(desk.path.glob(".git/objects/pack/*.pack"))) < 10
+        return trace.read_text().count("\n")
+
+    desk.run()
+    trace = desk.env["GIT_TRACE_PACK_ACCESS"] = desk.home / "trace"
+    assert reads_in_repack(64) > 2000
+    assert reads_in_repack(1) < 500
+    assert not (desk / ".git/shallow").exists()
+
+
 def test_push_is_recorded_and_never_checked_out(desk):
     desk.run()
     clone = desk.home / "clone"

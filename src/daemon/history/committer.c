@@ -128,15 +128,12 @@ repacked(G_GNUC_UNUSED GPid pid, int status, void *data)
 static void
 repack_if_crowded(Committer *committer)
 {
-	static const char *const repack[] = { "--shallow-file", REPACKED_TIPS, "-c",
-		"pack.threads=1", "repack", "--window=3", "-d", "-n", "-q",
-		"--geometric=2", "--no-write-bitmap-index", "--keep-unreachable", NULL };
 	Desk *desk = committer->desk;
 	if (committer->repack || pack_count(desk->root) < committer->pack_limit)
 		return;
 	g_autoptr(GError) problem = NULL;
 	branch_note_repack(desk->root);
-	committer->repack = git_exec_start(desk->path, repack, &problem);
+	committer->repack = git_exec_repack(desk->path, REPACKED_TIPS, &problem);
 	if (committer->repack)
 		committer->repack_watch =
 		    g_child_watch_add(committer->repack, repacked, committer);
