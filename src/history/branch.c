@@ -196,6 +196,16 @@ branch_is_free(Repo *repo, GError **err)
 	    wait_for_lock(repo->dir, BRANCH_LOCK, err);
 }
 
+/* Look at the index first: the tip file is removed before base is linked to another. */
+bool
+branch_index_is_clean(const Repo *repo, const git_commit *tip)
+{
+	g_autofree char *known = tip && is_same_file(repo->dir, BASE, "index")
+	    ? file_read_text(repo->dir, TIP, KIB, NULL)
+	    : NULL;
+	return known && g_str_equal(known, git_oid_tostr_s(git_commit_id(tip)));
+}
+
 bool
 branch_check(Repo *repo, const git_commit *tip, bool *touched, GError **err)
 {
@@ -203,9 +213,7 @@ branch_check(Repo *repo, const git_commit *tip, bool *touched, GError **err)
 	if (!branch_is_free(repo, err))
 		return false;
 
-	g_autofree char *known = file_read_text(dir, TIP, KIB, NULL);
-	*touched = !tip || g_strcmp0(known, git_oid_tostr_s(git_commit_id(tip))) != 0 ||
-	    !is_same_file(dir, BASE, "index");
+	*touched = !branch_index_is_clean(repo, tip);
 	if (!*touched)
 		return true;
 	unlinkat(dir, TIP, 0);

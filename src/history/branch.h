@@ -28,6 +28,9 @@ bool branch_recover(Repo *repo, char **mark, GError **err);
 /* Whether no git operation is under way, and no lock is held. It only reads. */
 bool branch_is_free(Repo *repo, GError **err);
 
+/* True if the index is known, unread, to hold just what tip does. */
+bool branch_index_is_clean(const Repo *repo, const git_commit *tip);
+
 /*
  * Checks that the branch is ours to move from tip, which may be NULL. *touched
  * says whether a person has changed index or branch since we last looked.
@@ -49,7 +52,7 @@ bool branch_move_other(
 
 /*
  * A repack walks the history from each commit that it packs, only for the names of files.
- * As its --shallow-file, this list of the tips of earlier repacks ends those walks.
+ * This list of the tips of earlier repacks ends those walks.
  */
 #define REPACKED_TIPS ".git/nightdesk/repacked"
 void branch_note_repack(int root);

@@ -4,7 +4,7 @@
 
 #include "base/error.h"
 #include "base/file.h"
-#include "history/repo.h"
+#include "history/branch.h"
 
 #define FILE_LIMIT (4 * MIB)
 
@@ -127,6 +127,7 @@ decision_is_staged(Repo *repo, const char *request)
 	g_autoptr(git_index) index = NULL;
 	g_autoptr(git_commit) tip = NULL;
 	return repo_tip(repo, &tip, NULL) && is_pending(tip, request) &&
+	    !branch_index_is_clean(repo, tip) &&
 	    git_repository_index(&index, repo->git) == 0 &&
 	    !git_index_get_bypath(index, path, 0);
 }
