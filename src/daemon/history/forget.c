@@ -14,6 +14,8 @@
 
 #define OWNER "forget"
 #define EVENT_ROWS "event/"
+#define LARGE_TRANSCRIPT ((off_t)(4 * MIB))
+#define MOST_KEPT_OPEN 100
 
 struct Lease {
 	int root;
@@ -259,12 +261,24 @@ replace_found(Lease *lease, const ForgetScan *scan, bool removals, const char *d
 	}
 }
 
+/* Freeing a large file takes long, so that is left until the daemon is back. */
+static void
+keep_open(ForgetPlan *plan, int dir, const char *path)
+{
+	int held = openat(dir, path, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+	g_array_append_val(plan->unlinked, held);
+}
+
 /* The log is empty, so no append names an offset in the files that are replaced. */
 static bool
-install_transcripts(Lease *lease, const ForgetScan *scan, GError **err)
+install_transcripts(Lease *lease, ForgetPlan *plan, GError **err)
 {
+	const ForgetScan *scan = plan->scan;
 	for (guint i = 0; i < scan->rewritten->len; i++) {
 		const TranscriptScan *transcript = scan->rewritten->pdata[i];
+		if (transcript->scanned > LARGE_TRANSCRIPT &&
+		    plan->unlinked->len < MOST_KEPT_OPEN)
+			keep_open(plan, lease->root, transcript->path);
 		if (renameat(lease->root, transcript->draft, lease->root,
 		        transcript->path) < 0)
 			return fail_errno(err, "replace %s", transcript->path);
@@ -278,12 +292,12 @@ install_transcripts(Lease *lease, const ForgetScan *scan, GError **err)
  * the quotations that are left.
  */
 static bool
-apply_redactions(Lease *lease, const ForgetPlan *plan, const char *date, GError **err)
+apply_redactions(Lease *lease, ForgetPlan *plan, const char *date, GError **err)
 {
 	const ForgetScan *scan = plan->scan;
 	redact_rows(lease, scan);
 	replace_found(lease, scan, false, date);
-	if (!settle(lease, err) || !install_transcripts(lease, scan, err))
+	if (!settle(lease, err) || !install_transcripts(lease, plan, err))
 		return false;
 	replace_found(lease, scan, true, date);
 	replace(lease, scan->path, scan->content, NULL, date);
@@ -322,8 +336,7 @@ empty_cache(ForgetPlan *plan, int lock, GError **err)
 		const char *name = names->pdata[i];
 		if (g_str_has_prefix(name, path_within(plan->scan->drafts, CACHE_DIR)))
 			continue;
-		int held = openat(lock, name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
-		g_array_append_val(plan->unlinked, held);
+		keep_open(plan, lock, name);
 		if (unlinkat(lock, name, 0) < 0 && errno != EISDIR && errno != ENOENT)
 			return fail_errno(err, "remove " CACHE_DIR "/%s", name);
 	}
