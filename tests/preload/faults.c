@@ -127,7 +127,9 @@ strikes_recovery(const char *line, long number)
 
 	/* A pack or a draft may have another name each time. */
 	unsigned hash = 0;
-	const char *end = strstr(line, "/pack-") ?: strstr(line, "/.git/.");
+	const char *name = strrchr(line, '/') ?: line;
+	bool is_draft = name[1] == '.' && strlen(name) == strlen("/.0123456789abcdef\n");
+	const char *end = is_draft ? name : strstr(line, "/pack-");
 	for (const char *p = line; *p && p != end; p++)
 		hash = (hash * 257 + (unsigned char)*p) % HASHES;
 	if (++made[hash] <= tally->struck[hash] ||

@@ -70,7 +70,10 @@ class Cut(Faults):
         if (trial.desk / "spool/outbox/new").exists():
             trial.ledger.glance(trial.desk)
         trial.await_strays()
+        traces = {path: path.read_bytes() for path in trial.ledger.traces if path.exists()}
         trial.image.cut(commit_journal=trial.counts["cuts"] % 2 == 1)
+        for path, content in traces.items():
+            path.write_bytes(content)
         trial.counts["cuts"] += 1
         return succeeded
 

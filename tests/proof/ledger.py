@@ -163,6 +163,7 @@ class Ledger:
         self.serial = 0
         self.booked = 0  # tokens, at the last look
         self.in_order = True  # a message arrives before its repeats
+        self.traces = []  # files in the desk that stand for the world outside, which no cut undoes
         self.held = []  # the names of messages that must still wait for the digest
         self.revived = False
         self.disk_fails = False  # then a command may fail, if the model is told so

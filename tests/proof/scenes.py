@@ -265,6 +265,8 @@ class Upgrade(Scene):
         self.kept = self.owners_files()
         queue = desk.notes("spool/outbox/queue")
         ledger.held = [note.path.name for note in queue if note.get("priority") == "low"]
+        traces = ["published", "uploaded", "tidied", "relayed"]
+        ledger.traces = [desk / "work" / name for name in traces]
         decide_all(desk)
         for key in "merged", "strangers-key", "code-4711":
             desk.cli("send", "--key", key, "It has come.")
