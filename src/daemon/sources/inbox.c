@@ -389,20 +389,14 @@ claimed_name(Desk *desk, const char *name)
 	    g_utf8_find_next_char(safe + length - MAX_NAME / 2, NULL));
 }
 
-static void
-claim_from(Desk *desk, const char *dir, const char *name)
+/* A file that has gone meanwhile is no failure. */
+static bool
+claim_file(Desk *desk, const char *from, const char *name, GError **err)
 {
 	g_autofree char *file = claimed_name(desk, name);
-	g_autofree char *from = g_build_filename(dir, name, NULL),
-	                *to = g_build_filename(CUR_DIR, file, NULL);
-	g_autoptr(GError) err = NULL;
-	if (!store_claim(desk->store, from, to, &err)) {
-		if (!error_is_missing(err) && !desk->error)
-			messages_notice(desk, NULL, "inbox",
-			    "Files stay in the inbox: %s",
-			    strrchr(err->message, ':') + 2);
-		return;
-	}
+	g_autofree char *to = g_build_filename(CUR_DIR, file, NULL);
+	if (!store_claim(desk->store, from, to, err))
+		return error_is_missing(*err);
 
 	/* A .reason file is no event: it came along when all of dead/ was moved back. */
 	if (g_str_has_suffix(name, DEAD_REASON) && strlen(name) > ID_LENGTH &&
@@ -410,22 +404,34 @@ claim_from(Desk *desk, const char *dir, const char *name)
 		discard(desk, file);
 	else
 		take(desk, file);
+	return true;
 }
 
 static void
-on_arrival(const char *name, void *desk)
+on_arrival(const char *name, void *data)
 {
-	if (!desk_is_leaving(desk))
-		claim_from(desk, NEW_DIR, name);
+	Desk *desk = data;
+	g_autofree char *from = g_build_filename(NEW_DIR, name, NULL);
+	g_autoptr(GError) err = NULL;
+	if (!desk_is_leaving(desk) && !claim_file(desk, from, name, &err) && !desk->error)
+		messages_notice(desk, NULL, "inbox", "Files stay in the inbox: %s",
+		    strrchr(err->message, ':') + 2);
 }
 
 void
 inbox_retry(Desk *desk, const char *thread, const char *timer)
 {
 	g_autoptr(json_t) files = dead_files(desk, thread, timer);
-	for (size_t i = 0; i < json_array_size(files); i++)
-		claim_from(
-		    desk, INBOX_DIR "/dead", json_string_value(json_array_get(files, i)));
+	for (size_t i = 0; i < json_array_size(files); i++) {
+		const char *name = json_string_value(json_array_get(files, i));
+		g_autofree char *from = g_build_filename(INBOX_DIR, "dead", name, NULL),
+		                *to = g_build_filename(NEW_DIR, name, NULL);
+		g_autoptr(GError) err = NULL;
+		/* The order is given only once, so the store must see to what has failed.
+		 */
+		if (!claim_file(desk, from, name, &err))
+			store_move(desk->store, from, to);
+	}
 }
 
 static void
