@@ -244,6 +244,39 @@ def test_a_retry_after_a_lost_answer_makes_no_second_draft(newsroom, wordpress, 
     assert f"Post {post['id']} is a draft" in model.requests[1].last
 
 
+def test_a_retry_that_looked_too_early_makes_no_second_draft(newsroom, wordpress, model):
+    tool(newsroom, "draft_post", article("slow"))
+    wordpress.plug_in("reviewed", (newsroom / "wordpress/reviewed.php").read_text())
+    wordpress.plug_in(
+        "miss",
+        "<?php add_filter('rest_post_query', fn($query) =>"
+        "add_option('looked', 1) ? ['post__in' => [0]] + $query : $query);",
+    )
+    model.say(Call("draft_post", **article("slow", title="Second try")))
+    newsroom.drop("Draft it.")
+    newsroom.run()
+    assert [post["title"]["raw"] for post in wordpress.posts("slow")] == ["Second try"]
+
+
+def test_a_review_that_the_desk_missed_is_sent_again(newsroom, wordpress, model):
+    tool(newsroom, "draft_post", article("missed"))
+    hook = f"http://{newsroom.config['listen']}/hooks/reviewed"
+    wordpress.plug_in(
+        "a",
+        f"<?php const NIGHTDESK_HOOK = '{hook}', NIGHTDESK_SECRET = '{SECRET}';"
+        "add_filter('pre_get_ready_cron_jobs', fn() => array_map(fn($due) =>"
+        "array_intersect_key($due, ['nightdesk_review' => 0]), [1 => _get_cron_array()[1] ?? []]));"
+        "add_filter('schedule_event', fn($event) => $event->hook === 'nightdesk_review'"
+        "? (object) (['timestamp' => 1] + (array) $event) : $event);",
+    )
+    wordpress.plug_in("reviewed", (newsroom / "wordpress/reviewed.php").read_text())
+    wordpress.api(f"posts/{wordpress.posts('missed')[0]['id']}", {"status": "pending"})
+    model.say(Call("silent"))
+    newsroom.start()
+    DIRECT.open(f"http://{wordpress.host}/wp-cron.php", timeout=PATIENCE)
+    until(lambda: model.requests and "An editor has reviewed" in model.requests[0].last)
+
+
 def test_the_draft_tool_cannot_publish_or_touch_what_is_published(newsroom, wordpress):
     tool(newsroom, "draft_post", article("live", status="publish"), status=65)
     tool(newsroom, "draft_post", article("live"))
