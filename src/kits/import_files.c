@@ -114,13 +114,13 @@ import_standing_note(Import *import, const char *path)
 	if (!text)
 		return;
 	/* Hermes puts a line with a section sign between entries. */
-	g_autoptr(GString) entries = g_string_new(text);
-	g_string_replace(entries, "\n§\n", "\n\n", 0);
-	g_autofree char *note = front_with_lines(entries->str, "pin", "pin: true\n");
+	g_auto(GStrv) parts = g_regex_split_simple("\\n§[ \\t]*\\n", text, 0, 0);
+	g_autofree char *entries = g_strjoinv("\n\n", parts);
+	g_autofree char *note = front_with_lines(entries, "pin", "pin: true\n");
 	g_autofree char *name = g_path_get_basename(path);
 	g_autofree char *to = note_path(import, "", name);
 	if (addition_put_text(import->addition, to, note))
-		show_standing(import, path, entries->str);
+		show_standing(import, path, entries);
 }
 
 static void

@@ -192,12 +192,14 @@ add_heartbeat(Import *import, const char *workspace, const json_t *defaults)
 		return;
 	const char *every = field_str(json_object_get(defaults, "heartbeat"), "every");
 	GTimeSpan period = HEARTBEAT_PERIOD;
-	bool off = every && duration_parse(every, &period, NULL) && !period;
+	bool readable = !every || duration_parse(every, &period, NULL);
 	import_job(import,
 	    &(ImportedJob){ .id = "HEARTBEAT.md",
 	        .name = "heartbeat",
 	        .text = text,
-	        .disabled = off,
+	        .disabled = !period,
+	        .obstacle =
+	            readable ? NULL : "its interval in openclaw.json cannot be read",
 	        .every = period ?: HEARTBEAT_PERIOD });
 }
 

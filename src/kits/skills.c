@@ -109,6 +109,10 @@ add_skill(SkillSearch *search, const char *dir, const char *file)
 		addition_leave_out(addition, "%s", err->message);
 		return;
 	}
+	if (text_is_blank(text)) {
+		addition_leave_out(addition, "%s: it is empty", source);
+		return;
+	}
 	g_autofree char *declared = front_value(text, "name", 200);
 	g_autofree char *folder = g_path_get_basename(dir);
 	g_autofree char *name = slug_of_import(declared ?: folder) ?: g_strdup("skill");

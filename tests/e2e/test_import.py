@@ -112,6 +112,15 @@ def test_passwords_in_plain_words_stay_behind_and_talk_of_them_does_not(desk, op
     assert all(line in note for line in prose) and "USER.md" in said.split("Left out:")[1]
 
 
+def test_an_empty_skill_and_an_unreadable_interval_are_named_and_left_out(desk, openclaw):
+    settings = openclaw / "openclaw.json"
+    settings.write_text(settings.read_text().replace("'2h'", "'often'"))
+    lay(openclaw, {"skills/void/SKILL.md": ""})
+    left_out = desk.cli("import", openclaw).stdout.split("Left out:")[1]
+    assert "void/SKILL.md: it is empty" in left_out and "'heartbeat': its interval" in left_out
+    assert not (desk / "timers/heartbeat.md").exists()
+
+
 def test_openclaws_jobs_are_paused_and_keep_their_times(desk, openclaw):
     desk.never_dream()
     desk.cli("import", openclaw)
