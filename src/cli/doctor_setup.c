@@ -9,6 +9,7 @@
 #include "daemon/tools/catalog.h"
 #include "daemon/tools/shell_exec.h"
 #include "state/timer_row.h"
+#include "state/timer_text.h"
 #include "timers/timer.h"
 #include "tools/credentials.h"
 
@@ -169,8 +170,9 @@ check_timer(Doctor *doctor, const char *entry, Zones *zones)
 	g_autoptr(GBytes) bytes = path
 	    ? file_read_beneath(doctor->cli->root, path, TIMER_MAX_SIZE, &err)
 	    : NULL;
-	g_autoptr(Timer) timer =
-	    bytes ? timer_parse(bytes, path, zones, doctor->cli->now, &err) : NULL;
+	g_autoptr(Timer) timer = bytes
+	    ? timer_text_parse(doctor->table, bytes, path, zones, doctor->cli->now, &err)
+	    : NULL;
 	if (timer)
 		check_last_firing(doctor, name);
 	else

@@ -117,7 +117,8 @@ describe(const TimersView *view, const char *name, GError **err)
 	g_autoptr(GBytes) bytes =
 	    file_read_beneath(view->cli->root, path, TIMER_MAX_SIZE, err);
 	g_autoptr(Timer) timer = bytes
-	    ? timer_parse(bytes, path, view->zones, view->from ? view->from : now, err)
+	    ? timer_text_parse(view->table, bytes, path, view->zones,
+	          view->from ? view->from : now, err)
 	    : NULL;
 	if (!timer)
 		return NULL;

@@ -1,10 +1,14 @@
 #include "state/timer_text.h"
 
+#include "base/error.h"
+#include "base/front.h"
 #include "base/id.h"
+#include "base/text.h"
 #include "state/digest_key.h"
-#include "timers/timer.h"
 
 #define ROWS "timer-text/"
+
+static const char *const schedule_keys[] = { "cron", "every", "at", "start" };
 
 bool
 timer_is_stub(const json_t *fields)
@@ -18,6 +22,13 @@ timer_text_seal(Store *store, const char *name, json_t *fields)
 	json_t *row = json_pack("{ss sO sO* sO*}", "name", name, "text",
 	    json_object_get(fields, "text"), "urls", json_object_get(fields, "urls"),
 	    "watch", json_object_get(fields, "watch"));
+	json_t *schedule = json_object();
+	for (size_t i = 0; i < G_N_ELEMENTS(schedule_keys); i++) {
+		field_set_str(
+		    schedule, schedule_keys[i], field_str(fields, schedule_keys[i]));
+		json_object_del(fields, schedule_keys[i]);
+	}
+	json_object_set_new(row, "schedule", schedule);
 	g_autofree char *digest = keyed_digest(store, row);
 	g_autofree char *key = id_key(ROWS, digest);
 	store_put(store, key, row);
@@ -25,6 +36,53 @@ timer_text_seal(Store *store, const char *name, json_t *fields)
 	json_object_del(fields, "watch");
 	field_set_str(fields, "digest", digest);
 	field_set_str(fields, "text", TIMER_STUB);
+}
+
+static bool
+has_schedule(const char *text)
+{
+	for (size_t i = 0; i < G_N_ELEMENTS(schedule_keys); i++) {
+		g_autofree char *value = front_value(text, schedule_keys[i], 1);
+		if (value)
+			return true;
+	}
+	return false;
+}
+
+static GBytes *
+with_schedule(const char *text, json_t *schedule)
+{
+	char *whole = g_strdup(text);
+	const char *key;
+	json_t *value;
+	json_object_foreach(schedule, key, value) {
+		g_autofree char *before = whole, *quoted = json_to_text(value);
+		g_autofree char *line = g_strdup_printf("%s: %s\n", key, quoted);
+		whole = front_with_lines(before, key, line);
+	}
+	return bytes_take_text(whole);
+}
+
+Timer *
+timer_text_parse(const Table *table, GBytes *bytes, const char *path, Zones *zones,
+    Time now, GError **err)
+{
+	const char *text = bytes_are_text(bytes) ? g_bytes_get_data(bytes, NULL) : "";
+	g_autofree char *digest = front_value(text, "digest", 100);
+	if (!digest)
+		return timer_parse(bytes, path, zones, now, err);
+	g_autofree char *key = id_key(ROWS, digest);
+	g_autoptr(json_t) row = table ? table_get(table, key) : NULL;
+	if (!row && strstr(text, TIMER_STUB)) {
+		fail(err, EX_DATAERR,
+		    "%s: its private text is not in this desk, since git does not carry it; write a schedule and a text in its place",
+		    path);
+		return NULL;
+	}
+	g_autoptr(GBytes) whole = has_schedule(text)
+	    ? g_bytes_ref(bytes)
+	    : with_schedule(text, json_object_get(row, "schedule"));
+	return timer_parse(whole, path, zones, now, err);
 }
 
 json_t *

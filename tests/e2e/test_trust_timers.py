@@ -125,6 +125,20 @@ def test_a_private_timer_leaves_a_stub_and_fires_with_its_text(desk, model, read
     assert secret not in in_git(desk) and secret[-8:].lower() not in in_git(desk)
 
 
+def test_a_private_timers_time_stays_out_of_git_and_the_owner_can_give_another(desk):
+    keep_pin(desk)
+    turn(desk, "Go.", VIEW_PIN, Call("schedule", at="2031-07-19 14:47", text="Clinic."), "Set.")
+    assert desk.json("timers")[0]["next"] == ["2031-07-19T14:47:00+00:00"]
+    assert "2031-07" not in in_git(desk) and "14:47" not in in_git(desk)
+    assert "is off" not in desk.cli("doctor", "--offline", status=None).stdout
+
+    path = timer(desk).path
+    path.write_text(path.read_text().replace("by: agent", "at: 2030-03-05 08:00"))
+    desk.run()
+    fire(desk, 5, Call("silent"), Call("silent"))
+    assert "Clinic." in desk.model.requests[-1].text
+
+
 def test_a_stub_without_its_text_is_off_and_says_why(desk):
     keep_pin(desk)
     turn(desk, "Daily.", VIEW_PIN, daily(f"Say {PIN}."), "Set.")

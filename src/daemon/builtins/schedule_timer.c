@@ -67,8 +67,8 @@ read_old(TimerChange *change, Desk *desk, const char *name, GError **err)
 	    known ? store_read(desk->store, path, TIMER_MAX_SIZE, NULL) : NULL;
 	/* The file decides, since the owner may just have made it theirs. */
 	if (change->bytes)
-		change->old = timer_parse(
-		    change->bytes, path, timers_zones(desk), desk_now(desk), NULL);
+		change->old = timer_text_parse(desk->table, change->bytes, path,
+		    timers_zones(desk), desk_now(desk), NULL);
 	if (change->old && timer_is_agents(change->old->fields))
 		return true;
 	return fail(err, EX_NOINPUT, "you have no timer '%s'; %s", name,
@@ -252,7 +252,7 @@ describe(Desk *desk, const char *verb, const char *name, json_t *saw)
 	    field_is(fields, "trust", "external")
 	        ? " It is stamped as outside content, since you have read some and its text is not the owner's own sentence."
 	        : "",
-	    timer_is_stub(fields) ? " Its text is kept private." : "",
+	    timer_is_stub(fields) ? " Its text and time are kept out of git." : "",
 	    row->cursor.hold ? " The owner has paused it." : "",
 	    rules_quiet_until(desk->config, next)
 	        ? " That is in the quiet hours: if the owner must hear then, its text must say to send with high priority."

@@ -163,23 +163,14 @@ timer_files_is_current(Desk *desk, const char *entry)
 static Timer *
 parse(Desk *desk, GBytes *bytes, const char *path, GError **err)
 {
-	g_autoptr(Timer) timer =
-	    timer_parse(bytes, path, timers_zones(desk), desk_now(desk), err);
+	g_autoptr(Timer) timer = timer_text_parse(
+	    desk->table, bytes, path, timers_zones(desk), desk_now(desk), err);
 	if (!timer)
 		return NULL;
 	const char *model = field_str(timer->fields, "model");
 	if (model && !models_has(desk->config, model)) {
 		fail(err, EX_DATAERR, "model: '%s' is not under models: in " CONFIG_FILE,
 		    model);
-		yaml_blame(timer->note->front, err);
-		return NULL;
-	}
-	g_autoptr(json_t) whole = timer_is_stub(timer->fields)
-	    ? timer_text_unseal(desk->table, timer->fields)
-	    : json_null();
-	if (!whole) {
-		fail(err, EX_DATAERR,
-		    "digest: its private text is not in this desk, since git does not carry it; write the text in its place");
 		yaml_blame(timer->note->front, err);
 		return NULL;
 	}
