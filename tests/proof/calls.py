@@ -154,7 +154,8 @@ def run(trial, random, options):
     image = Image(trial.home.parent, options.system) if options.system else None
     with image or contextlib.nullcontext():
         trial.image = image
-        for name in options.scenes or (["work"] if lapses else SCENES):
+        names = ["work"] if lapses else [name for name in SCENES if name not in options.omit]
+        for name in options.scenes or names:
             trial.tally.unlink(missing_ok=True)
             trial.open_desk()
             scene = SCENES[name](trial)
