@@ -113,6 +113,15 @@ has_free_worker(const Desk *desk, bool for_owner)
 	    desk->config->workers;
 }
 
+static bool
+has_work_and_worker(const Desk *desk)
+{
+	Scheduler *scheduler = desk->scheduler;
+	const GQueue *queue = first_queue(scheduler);
+	return queue && !scheduler->isolating &&
+	    has_free_worker(desk, queue == &scheduler->ready[RANK_OWNER]);
+}
+
 /* False if nothing more can start for now. */
 static bool
 start_next(Desk *desk)
@@ -120,7 +129,7 @@ start_next(Desk *desk)
 	Scheduler *scheduler = desk->scheduler;
 	GQueue *queue = first_queue(scheduler);
 	bool for_owner = queue == &scheduler->ready[RANK_OWNER];
-	if (!queue || scheduler->isolating || !has_free_worker(desk, for_owner))
+	if (!has_work_and_worker(desk))
 		return false;
 
 	g_autoptr(ThreadRow) row = thread_row_load(desk->table, g_queue_peek_head(queue));
@@ -163,7 +172,7 @@ scheduler_kick(Desk *desk)
 	/* The kick outranks the store's commit, so that an event and the start of its run
 	 * share a cycle. */
 	Scheduler *scheduler = desk->scheduler;
-	if (scheduler && !scheduler->kick && first_queue(scheduler))
+	if (scheduler && !scheduler->kick && has_work_and_worker(desk))
 		scheduler->kick =
 		    g_idle_add_full(G_PRIORITY_DEFAULT - 1, on_kick, desk, NULL);
 }
