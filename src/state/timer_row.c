@@ -66,19 +66,14 @@ timer_row_has(const Table *table, const char *name)
 	return table_has(table, key);
 }
 
-static bool
-add_name(G_GNUC_UNUSED const char *key, const char *value, size_t size, void *names)
-{
-	g_autoptr(json_t) json = json_from_text(value, size, NULL);
-	g_ptr_array_add(names, g_strdup(field_str(json, "name")));
-	return true;
-}
-
 GPtrArray *
-timer_row_names(const Table *table)
+timer_row_names(const Table *table, size_t limit)
 {
 	GPtrArray *names = g_ptr_array_new_with_free_func(g_free);
-	table_scan(table, TIMER_ROWS, add_name, names);
+	g_autoptr(GPtrArray) rows = table_rows(table, TIMER_ROWS, limit);
+	for (guint i = 0; i < rows->len; i++)
+		g_ptr_array_add(
+		    names, g_strdup(field_str(((Row *)rows->pdata[i])->value, "name")));
 	return names;
 }
 

@@ -55,8 +55,8 @@ bool timer_row_has(const Table *table, const char *name);
  * gone. */
 #define TIMER_FILE_ROWS "timer-file/"
 json_t *timer_row_fields(const Table *table, const char *name);
-/* The names of all that have a row. */
-GPtrArray *timer_row_names(const Table *table);
+/* The names of the first limit that have a row; 0 is all. */
+GPtrArray *timer_row_names(const Table *table, size_t limit);
 
 /* Stores a row, and moves it to a queue; time is its place in an ordered one. */
 void timer_row_put(Store *store, TimerRow *row, Queue queue, Time time);

@@ -60,7 +60,7 @@ check_clock(Timers *timers)
 		    desk->store, CLOCK_KEY, json_pack("{sI}", "latest", (json_int_t)now));
 	if (!corrected)
 		return;
-	g_autoptr(GPtrArray) names = timer_row_names(desk->table);
+	g_autoptr(GPtrArray) names = timer_row_names(desk->table, 0);
 	for (guint i = 0; i < names->len; i++) {
 		g_autoptr(TimerRow) timer_row =
 		    timer_row_get(desk->table, names->pdata[i], timers->zones);

@@ -255,7 +255,7 @@ page_data_timers(Desk *desk, json_t *view)
 	g_autoptr(Zones) zones = zones_new(desk->config->zone);
 	g_autoptr(json_t) names = json_array(),
 	                  upcoming = timer_row_upcoming(desk->table, TIMERS);
-	g_autoptr(GPtrArray) all = timer_row_names(desk->table);
+	g_autoptr(GPtrArray) all = timer_row_names(desk->table, TIMERS + 1);
 	for (size_t i = 0; i < json_array_size(upcoming); i++)
 		strings_add(names, field_str(json_array_get(upcoming, i), "name"));
 	for (guint i = 0; i < all->len && json_array_size(names) < TIMERS; i++)
