@@ -18,7 +18,7 @@ typedef struct {
 	GHashTable *versions; /* what git has had at the path */
 	git_oid tip;          /* the branch, as it was before those were looked for */
 	bool history;
-	GArray *unlinked; /* descriptors of deleted caches, which are slow to close */
+	GArray *unlinked; /* descriptors of deleted files that are slow to close */
 } ForgetPlan;
 
 /* Learns the text, and only reads. With history, git is to be rewritten too. */
