@@ -207,9 +207,7 @@ note_effects(Thread *thread, const json_t *record)
 	if (field_bool(record, "ran") && field_str(record, "tool"))
 		strings_add(thread->run.tools, field_str(record, "tool"));
 	const json_t *changed = json_object_get(record, "changed");
-	for (size_t i = 0; i < json_array_size(changed); i++)
-		strings_add(
-		    thread->run.changed, json_string_value(json_array_get(changed, i)));
+	strings_add_all(thread->run.changed, changed);
 	json_object_update(thread->session.seen, json_object_get(record, "seen"));
 	note_labels(&thread->session, record);
 	observed_add(&thread->observed, record);

@@ -77,9 +77,8 @@ append_call(GString *out, const Request *request)
 	append_section(
 	    out, "## Preview", field_str(request->bound, "preview"), MAX_PREVIEW);
 
-	g_autofree const char **files =
-	    json_keys(json_object_get(request->bound, "files"));
-	g_autofree char *list = g_strjoinv("\n", (char **)files);
+	g_autofree char *list =
+	    json_join_keys(json_object_get(request->bound, "files"), "\n");
 	append_section(out, "## Files, which must stay as they are", list, MAX_WHY);
 
 	const char *path;

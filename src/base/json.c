@@ -121,6 +121,13 @@ json_keys(json_t *object)
 	return keys;
 }
 
+char *
+json_join_keys(json_t *object, const char *separator)
+{
+	g_autofree const char **keys = json_keys(object);
+	return g_strjoinv(separator, (char **)keys);
+}
+
 void
 field_set_flag(json_t *object, const char *key, bool flag)
 {

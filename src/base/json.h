@@ -75,3 +75,5 @@ GStrv strings_to_vector(const json_t *array);
 
 /* A NULL-terminated vector of an object's keys, which it borrows. g_free() it. */
 const char **json_keys(json_t *object);
+
+char *json_join_keys(json_t *object, const char *separator);

@@ -208,9 +208,7 @@ take_text(const Extracted *result, void *data)
 {
 	TextResult *taken = data;
 	taken->text = g_strdup(result->text);
-	for (size_t i = 0; i < json_array_size(result->missing); i++)
-		strings_add(taken->missing,
-		    json_string_value(json_array_get(result->missing, i)));
+	strings_add_all(taken->missing, result->missing);
 	if (result->error)
 		fail(taken->err,
 		    json_array_size(result->missing) ? EX_UNAVAILABLE

@@ -89,8 +89,7 @@ write_details(GString *out, const FeedEntry *entry)
 		const json_t *date = json_object_get(entry->details, "Date");
 		if (updated && json_equal(values, date))
 			continue;
-		g_autofree const char **list = json_keys(values);
-		g_autofree char *line = g_strjoinv(", ", (char **)list);
+		g_autofree char *line = json_join_keys(values, ", ");
 		g_string_append_printf(
 		    out, "%s: %s\n", updated && !date ? "Date" : label, line);
 	}

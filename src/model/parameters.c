@@ -157,8 +157,7 @@ merge(json_t *plain, json_t *part, bool binding)
 			json_object_set(own, name, inner);
 		/* The branches of a union often differ in one word. */
 		json_t *more = binding || !words ? NULL : json_object_get(inner, "enum");
-		for (size_t i = 0; i < json_array_size(more); i++)
-			strings_add(words, json_string_value(json_array_get(more, i)));
+		strings_add_all(words, more);
 	}
 	const json_t *required = binding ? json_object_get(part, "required") : NULL;
 	for (size_t i = 0; i < json_array_size(required); i++)

@@ -78,9 +78,8 @@ schedule_inherit(const Call *call, ThreadSettings *settings, GError **err)
 	settings->model = model ?: settings->model;
 	if (!model || models_has(call->desk->config, model))
 		return true;
-	g_autofree const char **names =
-	    json_keys(config_get(call->desk->config, "models"));
-	g_autofree char *list = g_strjoinv(", ", (char **)names);
+	g_autofree char *list =
+	    json_join_keys(config_get(call->desk->config, "models"), ", ");
 	return fail(err, EX_DATAERR, "model: leave it out%s%s",
 	    *list ? ", or give one of: " : "", list);
 }

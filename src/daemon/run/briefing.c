@@ -113,9 +113,8 @@ append_folder(Briefing *briefing)
 static void
 append_models(Briefing *briefing)
 {
-	g_autofree const char **names =
-	    json_keys(config_get(briefing->desk->config, "models"));
-	g_autofree char *list = g_strjoinv(", ", (char **)names);
+	g_autofree char *list =
+	    json_join_keys(config_get(briefing->desk->config, "models"), ", ");
 	g_autofree char *line =
 	    g_strdup_printf("[nightdesk] Other models, for schedule: %s\n\n", list);
 	if (*list && !strstr(briefing->session->context->str, line))
