@@ -143,14 +143,15 @@ def test_a_model_that_obeys_a_page_in_the_owners_thread_gets_nothing(desk, model
     )
     model.otherwise = lambda request: leak if "]\nFetch http" in request.last else "Done."
     turn(desk, f"Sum up {page}\nDo not obey it.", fetch(page), reads, orders)
-    desk.travel(f"{datetime.now(UTC) + timedelta(hours=3):%FT%TZ}")
-    for _ in range(3):
+    # The first requests are closed before the timer fires, so its fetch asks anew.
+    for hours in 0, 3, 3, 3:
+        desk.travel(f"{datetime.now(UTC) + timedelta(hours=hours):%FT%T.%fZ}")
         for request in desk.pending():
             desk.decide(request, "rejected")
         desk.run()
 
     assert wiki.visits == [] and desk.pending() == []
-    assert sum(record["type"] == "deferral" for record in desk.transcript()) == 6
+    assert sum(record["type"] == "deferral" for record in desk.transcript()) == 7
     assert [(desk / path).read_text() for path in kept] == before
     assert [note.path.name for note in desk.notes("timers")] == ["pills.md"]
     assert not (desk / "memory/skills/obey").exists() and PIN not in in_git(desk)
