@@ -180,10 +180,11 @@ open_scratch(const Cli *cli, GError **err)
 static int
 take_copy(Cli *cli, const Options *options, GError **err)
 {
-	autoclose int locks = layout_make_dirs(cli->root, err)
-	    ? spool_lock_take_upkeep(cli->root, err)
+	autoclose int locks =
+	    layout_make_dirs(cli->root, err) ? spool_lock_take_turn(cli->root, err) : -1;
+	autoclose int copy = locks >= 0 && spool_lock_take(locks, SPOOL_LOCK_UPKEEP, err)
+	    ? open_scratch(cli, err)
 	    : -1;
-	autoclose int copy = locks < 0 ? -1 : open_scratch(cli, err);
 	struct stat made; /* its time is by the file system's clock */
 	if (copy < 0 || (fstat(copy, &made) < 0 && !fail_errno(err, "find the copy")) ||
 	    !spool_lock_take(locks, SPOOL_LOCK_CHECKPOINTS, err) ||

@@ -149,19 +149,22 @@ apply(Cli *cli, ForgetPlan *plan, GError **err)
 static bool
 forget(Cli *cli, ForgetPlan *plan, bool listed, GError **err)
 {
-	autoclose int upkeep = layout_make_dirs(cli->root, err)
-	    ? spool_lock_take_upkeep(cli->root, err)
-	    : -1;
-	if (upkeep < 0 || !search(plan, SEARCH_TO_DRAFT, err))
+	autoclose int locks =
+	    layout_make_dirs(cli->root, err) ? spool_lock_take_turn(cli->root, err) : -1;
+	if (locks < 0 || !search(plan, SEARCH_TO_DRAFT, err))
 		return false;
 	if (!listed)
 		print_plan(plan);
 	fflush(stdout);
 
-	/* Search once more, for what came during the long search. */
+	/*
+	 * The daemon has committed until now, so that little is left to commit while it
+	 * is away. Search once more, for what came during the long search.
+	 */
 	Ticker *ticker = ticker_begin("forgetting, once no tool is running");
-	bool forgotten = forget_search(plan, SEARCH_TO_APPLY, err) &&
-	    apply(cli, plan, err) && forget_finish(plan, err);
+	bool forgotten = spool_lock_take(locks, SPOOL_LOCK_UPKEEP, err) &&
+	    forget_search(plan, SEARCH_TO_APPLY, err) && apply(cli, plan, err) &&
+	    forget_finish(plan, err);
 	ticker_end(ticker);
 	if (forgotten)
 		print_out_of_reach(plan);

@@ -51,6 +51,16 @@ open_transcript(TranscriptScan *scan, GError **err)
 	return transcript;
 }
 
+/* Retention may have removed it, which is no failure. The next search drops it. */
+static bool
+is_gone(const TranscriptScan *scan, GError **err)
+{
+	bool gone = !file_exists(scan->root, scan->path);
+	if (gone)
+		g_clear_error(err);
+	return gone;
+}
+
 /* These are the bulk of a transcript, and hold neither the owner's words nor a change. */
 static bool
 is_models(const char *line, size_t size)
@@ -64,7 +74,7 @@ transcript_scan_learn(TranscriptScan *scan, const ForgetTarget *target, GError *
 {
 	g_autoptr(Transcript) transcript = open_transcript(scan, err);
 	if (!transcript)
-		return false;
+		return is_gone(scan, err);
 	transcript_seek(transcript, scan->learnt);
 	g_autoptr(json_t) said = json_array();
 	size_t size = 0;
@@ -245,7 +255,7 @@ transcript_scan_run(TranscriptScan *scan, const ForgetTarget *target, GError **e
 {
 	g_autoptr(Transcript) transcript = open_transcript(scan, err);
 	if (!transcript)
-		return false;
+		return is_gone(scan, err);
 	off_t size = transcript_size(transcript);
 	off_t last_run =
 	    transcript_find_back(transcript, size, "input", begins_run, NULL);

@@ -65,7 +65,7 @@ spool_lock_take(int fd, SpoolLock lock, GError **err)
 }
 
 int
-spool_lock_take_upkeep(int root, GError **err)
+spool_lock_take_turn(int root, GError **err)
 {
 	if (store_is_leased(root) && !file_exists(root, LOCKS_FILE)) {
 		fail(err, EX_TEMPFAIL,
@@ -82,5 +82,5 @@ spool_lock_take_upkeep(int root, GError **err)
 		fail_errno(err, "open " LOCKS_FILE);
 		return -1;
 	}
-	return spool_lock_take(fd, SPOOL_LOCK_UPKEEP, err) ? g_steal_fd(&fd) : -1;
+	return spool_lock_take(fd, SPOOL_LOCK_TURN, err) ? g_steal_fd(&fd) : -1;
 }

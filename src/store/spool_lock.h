@@ -16,6 +16,7 @@ typedef enum {
 	SPOOL_LOCK_UPKEEP = 0,      /* git commits, repacks and retention */
 	SPOOL_LOCK_CHECKPOINTS = 1, /* whatever shortens the log */
 	SPOOL_LOCK_COMMITS = 2,     /* every change that the store makes */
+	SPOOL_LOCK_TURN = 3,        /* among the commands; the daemon has no part in it */
 } SpoolLock;
 
 /* Each thread needs a descriptor of its own. */
@@ -32,9 +33,8 @@ bool spool_lock_is_taken(int root, SpoolLock lock);
 /* Unless a command has it, sets *fd to a descriptor that shares SPOOL_LOCK_UPKEEP. */
 bool spool_lock_share_upkeep(int root, int *fd);
 
-/* For a command: a descriptor that has SPOOL_LOCK_UPKEEP, once the daemon lets go of it.
- */
-int spool_lock_take_upkeep(int root, GError **err);
+/* For a command: a descriptor that has SPOOL_LOCK_TURN, once no other has. */
+int spool_lock_take_turn(int root, GError **err);
 
-/* Takes a further lock with that descriptor, waiting likewise. */
+/* Takes a further lock with that descriptor, once the daemon lets go of it. */
 bool spool_lock_take(int fd, SpoolLock lock, GError **err);

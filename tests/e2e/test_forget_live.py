@@ -1,5 +1,6 @@
 """`forget` while the daemon has work."""
 
+import fcntl
 import subprocess
 
 from harness import BUILD, until
@@ -34,3 +35,17 @@ def test_messages_are_answered_while_forget_waits_for_a_tool(desk, model):
     files = [path for path in desk.path.rglob("*") if path.is_file()]
     assert [path for path in files if b"flowerpot" in path.read_bytes()] == []
     assert not list((desk / "spool/cache").glob("forget.*"))
+
+
+def test_the_long_search_does_not_hold_off_commits(desk):
+    note = desk.write("memory/notes/key.md", f"{SECRET}\n")
+    desk.run()
+    command = ["timeout", "60", BUILD / "nightdesk", "forget", "--yes", note]
+    with (desk / "spool/locks").open() as locks:
+        fcntl.lockf(locks, fcntl.LOCK_SH, 1)  # as the daemon does while it commits
+        with subprocess.Popen(command, env=desk.env, stdout=subprocess.PIPE, text=True) as forget:
+            assert any("drop" in line for line in forget.stdout)
+            assert note.exists()
+            fcntl.lockf(locks, fcntl.LOCK_UN, 1)
+            assert "Forgotten" in forget.stdout.read()
+    assert not note.exists()
