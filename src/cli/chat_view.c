@@ -13,6 +13,7 @@
 
 #define LIVE_LINES 8
 #define RESULT_LINES 3
+#define SHORTEST_LINE 20
 #define LONGEST_LINE 160
 #define KEPT_WORDS (64 * KIB)
 #define KEPT_OUTPUT (4 * KIB)
@@ -36,6 +37,15 @@ chat_is_busy(const Chat *chat)
 	return chat->running || json_array_size(chat->posted);
 }
 
+/* Text on one row of the terminal, after so many spaces. */
+static char *
+one_row(const char *text, size_t indent)
+{
+	size_t columns = MAX(cli_columns() ?: LONGEST_LINE, SHORTEST_LINE);
+	g_autofree char *line = text_line(text, columns - indent - 1);
+	return g_strdup_printf("%*s%s", (int)indent, "", line);
+}
+
 /* The last lines of a tool's output, indented; of each, what follows its last CR. */
 static char *
 last_lines(const char *output, guint most)
@@ -46,9 +56,8 @@ last_lines(const char *output, guint most)
 	GString *out = g_string_new(NULL);
 	for (guint i = count - MIN(count, most); i < count; i++) {
 		const char *last = strrchr(g_strchomp(lines[i]), '\r');
-		g_autofree char *line =
-		    text_line(last ? last + 1 : lines[i], LONGEST_LINE);
-		g_string_append_printf(out, "    %s\n", line);
+		g_autofree char *line = one_row(last ? last + 1 : lines[i], 4);
+		g_string_append_printf(out, "%s\n", line);
 	}
 	return g_string_free(out, FALSE);
 }
@@ -82,9 +91,11 @@ show_reply(Chat *chat, const json_t *record)
 	for (size_t i = 0; i < json_array_size(calls); i++) {
 		const json_t *call = json_array_get(calls, i);
 		g_autofree char *args = json_to_text(json_object_get(call, "args"));
-		g_autofree char *line = text_line(args, LONGEST_LINE);
+		g_autofree char *whole =
+		    g_strjoin(" ", field_str(call, "name"), args, NULL);
+		g_autofree char *line = one_row(whole, 2);
 		if (!is_speech(field_str(call, "name")))
-			chat_remark(chat, "  %s %s", field_str(call, "name"), line);
+			chat_remark(chat, "%s", line);
 	}
 }
 
@@ -137,9 +148,10 @@ show_state(Chat *chat, const json_t *record)
 static void
 show_end(Chat *chat, G_GNUC_UNUSED const json_t *record)
 {
+	g_autofree char *price = chat->usd ? g_strdup_printf("$%.4f, ", chat->usd) : NULL;
 	if (chat->tokens)
 		chat_remark(
-		    chat, "$%.4f, %" G_GINT64_FORMAT " tokens", chat->usd, chat->tokens);
+		    chat, "%s%" G_GINT64_FORMAT " tokens", price ?: "", chat->tokens);
 	chat->usd = 0;
 	chat->tokens = 0;
 }

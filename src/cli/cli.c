@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -103,6 +104,13 @@ cli_become_owner(Cli *cli, GError **err)
 		g_setenv("HOME", owner.home, TRUE);
 	return identity_assume(&owner) ||
 	    fail_errno(err, "become the owner of %s", cli->path);
+}
+
+size_t
+cli_columns(void)
+{
+	struct winsize size;
+	return ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 ? size.ws_col : 0;
 }
 
 const char *

@@ -57,6 +57,9 @@ typedef enum {
 /* The escape that starts a style; "" off a terminal, or with NO_COLOR. */
 const char *cli_style(Style style);
 
+/* The width of the terminal; 0 off one, or if it does not say. */
+size_t cli_columns(void);
+
 /* Whether a person sees our output as it comes: no pipe, cron job or background job. */
 bool cli_is_watched(void);
 

@@ -21,6 +21,8 @@ message_text_body(const Message *message)
 	if (!message->markdown || !isatty(STDOUT_FILENO))
 		return g_strchomp(text_plain(message->text));
 	g_autoptr(StyledText) styled = styled_from_markdown(message->text);
+	if (cli_columns())
+		styled_wrap(styled, cli_columns() - 1);
 	return styled_render(
 	    styled, *cli_style(STYLE_BOLD) ? styled_write_ansi : styled_write_plain);
 }

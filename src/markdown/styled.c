@@ -41,6 +41,26 @@ styled_append_slice(StyledText *styled, const StyledText *from, size_t start, si
 	g_string_append_len(styled->styles, from->styles->str + start, (gssize)size);
 }
 
+void
+styled_wrap(StyledText *styled, size_t width)
+{
+	char *text = styled->text->str;
+	for (size_t at = 0, used = 0; text[at];) {
+		size_t end = at + 1;
+		while (text[end] && text[end] != '\n' &&
+		    (text[end] != ' ' ||
+		        styled->styles->str[end] & (TEXT_CODE | TEXT_LISTING)))
+			end++;
+		/* A word comes with the space or line end before it. */
+		g_autofree char *word = g_strndup(text + at, end - at);
+		size_t columns = text_width(word);
+		if (text[at] == ' ' && used + columns > width && columns <= width)
+			text[at] = '\n';
+		used = text[at] == '\n' ? columns - 1 : used + columns;
+		at = end;
+	}
+}
+
 size_t
 styled_run_end(const StyledText *styled, size_t start, unsigned mask)
 {

@@ -35,6 +35,12 @@ void styled_append(StyledText *styled, const char *text, unsigned styles);
 void styled_append_slice(
     StyledText *styled, const StyledText *from, size_t start, size_t size);
 
+/*
+ * Ends lines between words, so that they fit in width columns. Code is left as it is, to
+ * be copied, and so is a word that would fit no line.
+ */
+void styled_wrap(StyledText *styled, size_t width);
+
 /* The end of the run from start on in which the styles among mask do not change. */
 size_t styled_run_end(const StyledText *styled, size_t start, unsigned mask);
 

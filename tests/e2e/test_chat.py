@@ -236,3 +236,14 @@ def test_the_verb_new_starts_without_the_updates(desk):
     desk.cli("chat", stdin="/new\n")
     assert "Wire Eve" not in told(desk)
     assert "trust" not in desk.messages("reply")[0]
+
+
+def test_prose_wraps_between_words_and_code_is_left_to_be_copied(desk, model, chat):
+    command = "echo " + "a b " * 30 + "end"
+    model.say(Call("search", query="long " * 40), "tuesdays " * 30 + f"\n\n```\n{command}\n```")
+    terminal = chat()
+    terminal.type("hello\r")
+    terminal.expect("tokens")
+    rows = terminal.text.split("\n")
+    assert rows.count(" ".join(["tuesdays"] * 8)) == 3
+    assert sum("long" in row for row in rows) == 1 and command.encode() in terminal.raw
