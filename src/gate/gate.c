@@ -143,7 +143,10 @@ gate_judge(const Policy *policy, const GateInput *input)
 	    action > ACTION_AUTO ? NULL : rule, action, input, skipped.rate_exceeded);
 	if (concern || other || action > ACTION_AUTO) {
 		verdict.action = MAX(action, ACTION_ASK);
-		verdict.reason = concern ?: other;
+		/* That a call which reaches others uses a network is no news. */
+		bool obvious = action > ACTION_AUTO && input->risk >= RISK_OUTWARD &&
+		    input->reviewable;
+		verdict.reason = obvious ? other : concern ?: other;
 		verdict.only_concern = !other && action <= ACTION_AUTO;
 		return verdict;
 	}

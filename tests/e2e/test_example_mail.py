@@ -69,7 +69,7 @@ def test_a_reply_is_drafted_unasked_and_sent_only_once_approved(post, model):
     (request,) = desk.pending()
     whole = desk.cli("pending", request.stem).stdout
     assert all(part in whole for part in ("L2", "dana@example.com", "um zwölf"))
-    assert post.posted() == []
+    assert "Held because" not in request.read_text() and post.posted() == []
 
     desk.decide(request)
     post.run_at("01T10:00")
