@@ -2,7 +2,7 @@
 
 import json
 
-from harness import until
+from harness import Note, until
 from scripted import Call, Reply
 from test_folders import memory, sh
 from trusting import turn
@@ -156,3 +156,21 @@ def test_a_tainted_thread_hands_the_owners_message_to_a_clean_one(desk, model):
 def test_only_a_message_of_the_owners_can_be_handed_to_a_clean_thread(desk, model):
     turn(desk, "Cancel the pills.", Call("schedule", clean=True), Call("silent"), kind="event")
     assert "you are answering no message" in model.requests[-1].last
+
+
+def test_a_reminder_that_a_sub_task_moves_stays_with_its_thread(desk):
+    timer = Call("schedule", name="tea", text="Tea.", at="2h")
+    move = Call("schedule", replace="tea", at="3h")
+    play(desk, main=[timer, task("a"), Call("silent"), "Done."], a=[move, "Moved."])
+    desk.run()
+    assert "Moved." in inputs(desk)[-1] and Note(desk / "timers/tea.md")["thread"] == "main"
+
+
+def test_a_sub_task_that_is_woken_again_and_has_no_news_wakes_nobody(desk):
+    later = [Call("schedule", name="tea", text="Tea.", at="2h"), "Set."]
+    tell = Reply(Call("send", text="Tea!"), Call("silent"))
+    play(desk, main=[task("a"), Call("silent"), "Done."], a=[*later, tell])
+    desk.run()
+    desk.cli("timers", "--run", "tea")
+    desk.run()
+    assert desk.texts() == ["Done.", "Tea!"] and len(inputs(desk)) == 2

@@ -73,10 +73,28 @@ set_watch(json_t *fields, const TimerChange *change, const Call *call)
 	return change->watch_private || keys_find(all);
 }
 
+/* A follow-up that only gets another time stays with the thread that set it. */
+static bool
+only_moves(const TimerChange *change, const Call *call)
+{
+	return change->old && change->old->schedule.kind == SCHEDULE_AT &&
+	    change->schedule.kind == SCHEDULE_AT && !schedule_argument(call, "text") &&
+	    !schedule_argument(call, "model") && !schedule_gives_watch(call) &&
+	    !json_array_size(json_object_get(call->args, "tools"));
+}
+
 /* What an owner may want to edit gets keys of its own; the rest goes under inherited:. */
 static void
 set_settings(json_t *fields, const TimerChange *change, const Call *call)
 {
+	static const char *const keys[] = { "thread", "tools", "model", "limits",
+		"inherited" };
+	if (only_moves(change, call)) {
+		for (size_t i = 0; i < G_N_ELEMENTS(keys); i++)
+			json_object_set(fields, keys[i],
+			    json_object_get(change->old->fields, keys[i]));
+		return;
+	}
 	ThreadSettings settings = change->settings;
 	if (change->schedule.kind != SCHEDULE_AT) {
 		settings.parent = NULL;

@@ -92,9 +92,11 @@ report_to_parent(Desk *desk, const Thread *thread, State state, const char *reas
 		.personal = thread->session.personal };
 	g_autoptr(json_t) stored = subtask_row_get(desk->table, parent, thread->name);
 	SubtaskRow row = subtask_row_from_json(stored);
-	/* A sub-task that has reported before, and was woken again, reports at once. */
+	/* A sub-task that has reported before, and was woken again, reports any news at
+	 * once. */
 	if (!stored || row.report) {
-		if (state != STATE_CANCELLED)
+		if (state != STATE_CANCELLED &&
+		    (reason || saw || thread_closing_text(thread)))
 			events_accept(desk, &event);
 		return;
 	}
