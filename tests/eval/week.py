@@ -7,9 +7,9 @@ import time
 from datetime import datetime, timedelta
 from pathlib import Path
 
+import harness
 import yaml
 from checks import found, is_within
-from harness import BUILD, until
 from trial import ZONE, moment, next_waking
 from world import World
 
@@ -69,9 +69,12 @@ class Week:
 
     def crash(self):
         slow = self.desk.write("work/repo/deps/slow", "")
-        command = [BUILD / "nightdesk", "run", "--once"]
+        command = [harness.BUILD / "nightdesk", "run", "--once"]
         with subprocess.Popen(command, env=self.desk.env, stderr=subprocess.DEVNULL) as daemon:
-            until(lambda: daemon.poll() is not None or self.tests_are_running())
+            harness.until(
+                lambda: daemon.poll() is not None or self.tests_are_running(),
+                patience=harness.PATIENCE,
+            )
             daemon.kill()
         slow.unlink()
 
