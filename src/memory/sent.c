@@ -18,6 +18,7 @@
 #define SHOWN_CHARACTERS 120
 
 #define WITHHELD "(Not logged: it may quote a private note. Its thread has it.)"
+#define PERSONAL "\n(Its thread had read mail, or the like.)\n"
 
 /* A heading: time, kind, id, thread and topic, none of them with a space. */
 enum {
@@ -36,9 +37,10 @@ sent_entry(const Message *message)
 	g_autofree char *text = text_clip(whole, MAX_TEXT, NULL);
 	g_autofree char *topic = message->private ? NULL : keys_redact(message->topic);
 	g_autofree char *thread = keys_redact(message->thread);
-	return json_pack("{ss sI ss ss* ss* ss sb}", "id", message->id, "at",
+	return json_pack("{ss sI ss ss* ss* ss sb sb}", "id", message->id, "at",
 	    (json_int_t)message->time, "kind", message_kind_name(message->kind), "thread",
-	    thread, "topic", topic, "text", text, "tainted", message->tainted);
+	    thread, "topic", topic, "text", text, "tainted", message->tainted, "personal",
+	    message->personal && !message->private);
 }
 
 char *
@@ -82,6 +84,8 @@ sent_append(GString *file, const json_t *entry, GTimeZone *zone)
 	for (const char *line = text; *line; line = lines_next(line))
 		g_string_append_printf(file, ">%s%.*s\n", *line == '\n' ? "" : " ",
 		    (int)strcspn(line, "\n"), line);
+	if (field_bool(entry, "personal"))
+		g_string_append(file, PERSONAL);
 }
 
 void
@@ -111,9 +115,9 @@ parse_entry(const char *line, bool stamped, GTimeZone *zone)
 	g_autoptr(GString) text = g_string_new(NULL);
 	while (*(line = lines_next(line)) == '>')
 		g_string_append_len(text, line + 1, (gssize)strcspn(line + 1, "\n"));
-	return json_pack("{ss sI ss ss* ss sb}", "id", head[HEAD_ID], "at",
+	return json_pack("{ss sI ss ss* ss sb sb}", "id", head[HEAD_ID], "at",
 	    (json_int_t)time, "kind", head[HEAD_KIND], "topic", head[HEAD_TOPIC], "text",
-	    text->str, "tainted", stamped);
+	    text->str, "tainted", stamped, "personal", g_str_has_prefix(line, PERSONAL));
 }
 
 static void
@@ -169,7 +173,8 @@ sent_read_latest(int root, GTimeZone *zone)
 }
 
 char *
-sent_render(const json_t *latest, Labels labels, const json_t *known, GTimeZone *zone)
+sent_render(const json_t *latest, Labels labels, const json_t *known, GTimeZone *zone,
+    bool *personal)
 {
 	GString *out = g_string_new(NULL);
 	Withheld withheld = { 0 };
@@ -190,6 +195,7 @@ sent_render(const json_t *latest, Labels labels, const json_t *known, GTimeZone 
 			last = g_steal_pointer(&time);
 			continue;
 		}
+		*personal |= field_bool(entry, "personal");
 		g_autofree char *topic = topic_of(entry);
 		g_autofree char *text =
 		    text_line(field_str(entry, "text"), SHOWN_CHARACTERS);

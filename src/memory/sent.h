@@ -8,7 +8,9 @@
  * An entry is a heading and the message, quoted line by line. So no message can
  * pass for a heading or reach the front matter, where its stamp is.
  *
- * In memory an entry is {id, at, kind, topic, text, tainted}; ids sort by time.
+ * A line after the quote marks one whose thread had the personal label.
+ *
+ * In memory an entry is {id, at, kind, topic, text, tainted, personal}; ids sort by time.
  * Returned pointers are the caller's.
  */
 #pragma once
@@ -34,6 +36,6 @@ void sent_keep_latest(json_t *latest, json_t *entry);
 json_t *sent_read_latest(int root, GTimeZone *zone);
 
 /* A line for each, for a thread with these labels, but for those whose ids are in known.
- */
-char *sent_render(
-    const json_t *latest, Labels labels, const json_t *known, GTimeZone *zone);
+ * Sets *personal if one of the lines has that label. */
+char *sent_render(const json_t *latest, Labels labels, const json_t *known,
+    GTimeZone *zone, bool *personal);

@@ -136,3 +136,24 @@ def test_a_preview_takes_no_private_text_to_its_host(desk, web, private):
     assert ("needs the network" in request["preview"]) == private
     assert decide(desk) == []
     assert "/run" in web.visits and ("/preview" in web.visits) != private
+
+
+@pytest.mark.parametrize("route", ["briefing", "view", "when"])
+def test_what_came_of_mail_or_a_tool_makes_links_ask_in_other_threads(desk, model, web, route):
+    searcher(desk, web.start, tainted="allow")
+    follow = Call("web", q="tea"), fetch(web.start), fetch(web.url + "/p/1")
+    if route == "when":
+        desk.tool("unread", "echo Your code is 4711", risk="L0")
+        desk.write("timers/look.md", "---\nevery: 1d\nwhen: tools/unread/run\n---\nLook.\n")
+        model.say(*follow)
+        desk.cli("timers", "--run", "look")
+    else:
+        model.say(Call("send", text="Your code is 4711."), Call("silent"))
+        desk.drop(MAIL.format("Your code is 4711."), name="a.eml")
+        desk.run()
+        (log,) = desk.path.glob("memory/sent/*/*.external.md")
+        view = Call("memory", command="view", path=str(log.relative_to(desk.path)))
+        model.say(*[view] * (route == "view"), *follow)
+        desk.drop("Go.", kind="event", **{"trust": "external"} if route == "briefing" else {})
+        desk.run()
+    assert "4711" in model.requests[-1].text and "could signal" in desk.pending()[0].read_text()

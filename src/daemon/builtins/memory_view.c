@@ -264,6 +264,8 @@ memory_view(Call *call, GError **err)
 	memory_follow_private(call, &path);
 	Viewed viewed = { path, place_is_external(path), place_area(path) == AREA_PRIVATE,
 		path_within(path, MEMORY_DIR), false };
+	/* What tainted threads have told the owner may come of mail. */
+	viewed.personal = place_area(path) == AREA_SENT && strstr(path, ".external");
 	const char *rest = path;
 	bool outside = place_area(path) == AREA_OUTSIDE;
 	autoclose int outer = outside ? open_outside(call->desk, path, &rest) : -1;

@@ -13,6 +13,7 @@
 #include "daemon/memory/agenda.h"
 #include "daemon/memory/index_sync.h"
 #include "daemon/tools/call.h"
+#include "memory/place.h"
 
 #define HITS 6
 #define PAGE_SIZE (12 * KIB)
@@ -139,9 +140,10 @@ describe(const SearchCall *search, Outcome *labels, GTimeZone *zone)
 		append_hit(out, hit, search->shows_private, zone);
 		labels->private |= hit->private && search->shows_private;
 		labels->external |= hit->trust == TRUST_EXTERNAL;
-		/* A tainted stretch may hold mail, or what a tool has read. */
-		labels->personal |=
-		    hit->trust == TRUST_EXTERNAL && path_within(hit->path, THREADS_DIR);
+		/* A tainted stretch or message may hold mail, or what a tool has read. */
+		labels->personal |= hit->trust == TRUST_EXTERNAL &&
+		    (path_within(hit->path, THREADS_DIR) ||
+		        path_within(hit->path, SENT_DIR));
 	}
 
 	if (!shown)

@@ -145,9 +145,9 @@ context_version(Desk *desk)
 }
 
 char *
-context_sent(Desk *desk, Labels labels, const json_t *known)
+context_sent(Desk *desk, Labels labels, const json_t *known, bool *personal)
 {
-	return sent_log_latest(desk->context->sent, labels, known);
+	return sent_log_latest(desk->context->sent, labels, known, personal);
 }
 
 static void

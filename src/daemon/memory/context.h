@@ -25,5 +25,5 @@ guint context_version(Desk *desk);
 /* Updates the indexes for a file that this transaction changes, before it is on disk. */
 void context_changed(Desk *desk, const char *path);
 
-/* Lines for the latest entries of the sent log, but for those whose ids are in known. */
-char *context_sent(Desk *desk, Labels labels, const json_t *known);
+/* Lines for the latest entries of the sent log, as sent_render() gives them. */
+char *context_sent(Desk *desk, Labels labels, const json_t *known, bool *personal);

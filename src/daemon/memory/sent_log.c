@@ -179,10 +179,10 @@ load_latest(SentLog *log)
 }
 
 char *
-sent_log_latest(SentLog *log, Labels labels, const json_t *known)
+sent_log_latest(SentLog *log, Labels labels, const json_t *known, bool *personal)
 {
 	/* Until a flush is published, its entries are neither rows nor in the files. */
 	if (log->stale && !log->unpublished)
 		load_latest(log);
-	return sent_render(log->latest, labels, known, log->desk->config->zone);
+	return sent_render(log->latest, labels, known, log->desk->config->zone, personal);
 }

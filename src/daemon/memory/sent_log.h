@@ -26,4 +26,4 @@ bool sent_log_flush(SentLog *log);
 /* Its files have changed, perhaps by a person's hand. */
 void sent_log_reread(SentLog *log);
 
-char *sent_log_latest(SentLog *log, Labels labels, const json_t *known);
+char *sent_log_latest(SentLog *log, Labels labels, const json_t *known, bool *personal);

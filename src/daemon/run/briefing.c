@@ -95,8 +95,10 @@ append_agenda(Briefing *briefing)
 static void
 append_sent(Briefing *briefing)
 {
+	bool personal = false;
 	g_autofree char *latest =
-	    context_sent(briefing->desk, briefing->labels, briefing->known);
+	    context_sent(briefing->desk, briefing->labels, briefing->known, &personal);
+	field_set_flag(briefing->input, "shown_personal", personal);
 	g_autofree char *lines =
 	    prompt_text_new_lines(latest, briefing->session->context->str, "");
 	append_section(briefing, "Last sent to the owner", lines);

@@ -162,7 +162,8 @@ fire(Desk *desk, TimerRow *timer_row, const json_t *fields, Slots *slot, bool by
 		.links = when ? when->links : NULL,
 		.tainted = field_is(fields, "review", "tainted"),
 		.private = timer_is_stub(fields) || (when && when->private),
-		.personal = field_bool(fields, "personal"),
+		.personal = field_bool(fields, "personal") ||
+		    (when && when->output && field_str(fields, "when")),
 		.urls = urls,
 		.own = timer_is_agents(fields),
 		.debt = debt_of(timer_row, whole ?: fields, now),
