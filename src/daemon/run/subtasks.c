@@ -95,8 +95,7 @@ report_to_parent(Desk *desk, const Thread *thread, State state, const char *reas
 	/* A sub-task that has reported before, and was woken again, reports any news at
 	 * once. */
 	if (!stored || row.report) {
-		if (state != STATE_CANCELLED &&
-		    (reason || saw || thread_closing_text(thread)))
+		if (state != STATE_CANCELLED && (reason || thread_closing_text(thread)))
 			events_accept(desk, &event);
 		return;
 	}
