@@ -173,7 +173,8 @@ def test_a_job_whose_thread_turns_private_labels_its_project(desk, model, projec
     keep_pin(desk)
     desk.start()
     job = sh(f"{GATED}; cp go {project}/copy", shared=True, background=True)
-    model.say(job, VIEW_PIN, sh(f"echo {PIN} >new; mv new go"))
+    begun = sh("until grep -q begun jobs/*/output; do sleep 0.02; done")
+    model.say(job, begun, VIEW_PIN, sh(f"echo {PIN} >new; mv new go"))
     model.otherwise = lambda _: "Done."
     desk.cli("send", "Go.")
     until(lambda: desk.texts("notice"))
