@@ -31,6 +31,9 @@ pending_describe(const Request *request, GTimeZone *zone)
 	        "arguments", arguments, "preview", field_str(request->bound, "preview"),
 	        "tainted", request->tainted, "created", created, "expires", expires,
 	        "needs", request->needs, "votes", request_voters(request), "path", path);
+	field_set_str(entry, "changed", request->change);
+	if (json_object_size(request->texts))
+		json_object_set(entry, "texts", request->texts);
 	field_set_flag(entry, "private", request->private);
 	field_set_flag(entry, "always", request->offers_always);
 	field_set_str(entry, "trust", *request->trust ? request->trust : NULL);

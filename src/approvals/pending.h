@@ -15,9 +15,11 @@ GPtrArray *pending_ids(int root, const Table *table, Time now, size_t limit);
  * The same requests, each as
  *
  *	{id, kind, thread, tool, risk, summary, why, reason, args, arguments, preview,
- *	 tainted, private, always, trust, created, expires, needs, votes: [NAME], path}
+ *	 changed, texts: {PATH: TEXT}, tainted, private, always, trust, created, expires,
+ *	 needs, votes: [NAME], path}
  *
  * kind is call, question or limit. arguments is args as a person reads them.
+ * changed is why it is asked again, and texts has the small files that it names.
  * always is whether --always is offered, and trust what --trust would trust.
  * Times are RFC 3339. What a request does not have is left out.
  */

@@ -102,6 +102,7 @@ request_load(const Table *table, const char *id)
 		.args = json_object_get(row, "args"),
 		.bound = json_object_get(row, "bound"),
 		.change = field_str(row, "change"),
+		.texts = json_object_get(row, "texts"),
 		.edited = field_bool(row, "edited"),
 		.exclusive = field_bool(row, "exclusive"),
 		.created = field_int(row, "created"),
@@ -141,6 +142,8 @@ to_json(const Request *r)
 	    "votes", r->votes, "edit", r->edit, "runner", r->runner, "exclusive",
 	    r->exclusive);
 	field_set_str(json, "whole", r->whole);
+	if (json_object_size(r->texts))
+		json_object_set(json, "texts", r->texts);
 	field_set_flag(json, "offers_always", r->offers_always);
 	field_set_str(json, "trust", *r->trust ? r->trust : NULL);
 	return json;

@@ -110,7 +110,7 @@ typedef struct {
 	json_t *runner;         /* the waiter in whose name it was started */
 
 	bool preapproved; /* of a draft: the owner approves it at once, unprompted */
-	json_t *texts;    /* of a draft: {path: text} of the small files that it names */
+	json_t *texts;    /* {path: text} of the small files that it names */
 	json_t *row;
 } Request;
 

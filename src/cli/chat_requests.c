@@ -42,6 +42,14 @@ show_offer(Chat *chat)
 	append_part(out, call ? "The agent says:" : "It asks:", field_str(offer, "why"));
 	append_part(out, "Arguments:", call ? field_str(offer, "arguments") : NULL);
 	append_part(out, "Preview:", field_str(offer, "preview"));
+	const char *path;
+	json_t *text;
+	json_object_foreach(json_object_get(offer, "texts"), path, text) {
+		g_autofree char *name = text_line(path, 600);
+		g_autofree char *label = g_strdup_printf("The text of %s:", name);
+		append_part(out, label, json_string_value(text));
+	}
+	append_part(out, "Changed:", field_str(offer, "changed"));
 	append_part(out, "Held because:", field_str(offer, "reason"));
 	screen_print(chat->screen, out->str);
 	if (field_str(offer, "trust"))

@@ -71,6 +71,16 @@ add_call(Markup *html, const json_t *request)
 		markup_add(html, "<h4>It would act on</h4>\n");
 		add_lines(html, "preview", preview);
 	}
+	const char *path;
+	json_t *text;
+	json_object_foreach(json_object_get(request, "texts"), path, text) {
+		markup_add(html, "<h4>The text of %s</h4>\n", path);
+		add_lines(html, "preview", json_string_value(text));
+	}
+	if (field_str(request, "changed")) {
+		markup_add(html, "<h4>Changed</h4>\n");
+		add_lines(html, "preview", field_str(request, "changed"));
+	}
 	return true;
 }
 

@@ -247,3 +247,12 @@ def test_prose_wraps_between_words_and_code_is_left_to_be_copied(desk, model, ch
     rows = terminal.text.split("\n")
     assert rows.count(" ".join(["tuesdays"] * 8)) == 3
     assert sum("long" in row for row in rows) == 1 and command.encode() in terminal.raw
+
+
+def test_a_request_shows_the_text_of_the_script_that_it_names(desk, model, chat):
+    desk.tool("host", "true", risk="L2", sandbox="none")
+    script = desk / "work/threads/main/job.sh"
+    model.say(Call("shell", command="echo 're'boot >job.sh"), Call("host", run=f"sh {script}"))
+    terminal = chat()
+    terminal.type("go\r")
+    terminal.expect("The text of work/threads/main/job.sh:\n    reboot")

@@ -166,3 +166,12 @@ def test_strangers_learn_only_whether_the_desk_is_well(desk, site):
     desk.cli("pause")
     assert site.get("/healthz").status == 200
     assert site.get("/healthz?strict")[:2] == (503, "trouble; see 'nightdesk status'\n")
+
+
+def test_a_request_shows_the_text_of_the_script_that_it_names(desk, site, model):
+    desk.tool("host", "true", risk="L2", sandbox="none")
+    script = desk / "work/threads/main/job.sh"
+    model.say(Call("shell", command="echo '<re'boot >job.sh"), Call("host", run=f"sh {script}"))
+    desk.drop("Go.")
+    until(desk.pending)
+    assert "&lt;reboot" in Visitor(site).get("/").text
