@@ -119,7 +119,7 @@ text_of(const TimerRow *timer_row, const json_t *fields, Time due, Time now)
 			g_string_append_printf(text, "\n\nLast review: %s", last);
 	} else if (json_object_get(fields, "watch")) {
 		/* Else a thread that has found what it looked for asks to cancel it. */
-		if (timer_is_agents(fields))
+		if (timer_is_agents(fields) && !field_is(fields, "trust", "external"))
 			g_string_append(text,
 			    "\n\n[nightdesk] A watch costs nothing; leave it until the owner ends it.");
 	} else if (now - due >= LATE) {
