@@ -181,7 +181,7 @@ class Ledger:
         script = f"""t=$(grep -o 't[0-9][0-9]*')
             {BUILD}/nightdesk -d "$NIGHTDESK_WORK/.." send -t $t --id stop-$t "STOP $t" &&
             echo "stop - $t" >>{self.effects}"""
-        desk.tool("interrupt", script, idempotent=True, sandbox="none")
+        desk.tool("interrupt", script, idempotent=True, sandbox="none", tainted="allow")
         desk.write(SHARED, "---\nstatus: inferred\n---\nBoth of us write here.\n")
 
     def add_channel(self, desk):
