@@ -1,10 +1,11 @@
 """What is forgotten, or has been kept long enough, leaves the desk."""
 
+import os
 import subprocess
 from datetime import UTC, datetime, timedelta
 
 import pytest
-from harness import until
+from harness import BUILD, until
 from scripted import Call, Reply
 from test_history import commit, create, deeds, is_clean, run, view
 
@@ -208,3 +209,21 @@ def test_retention_deletes_only_what_is_finished_and_old(desk):
 def test_retention_refuses_a_period_that_makes_no_sense(desk):
     desk.configure(retention={"files": "30m"})
     assert "nightdesk.yaml:" in desk.cli("run", "--once", status=78).stderr
+
+
+def test_forget_reaches_a_line_that_a_crash_cut_short(desk):
+    spread(desk)
+    torn = desk.write("spool/threads/old.jsonl", f'{{"type":"reply","text":"{TEXT} And')
+    desk.cli("forget", "--yes", NOTE)
+    assert "turquoise" not in torn.read_text()
+
+
+def test_forget_fails_if_the_disk_does_and_can_be_repeated(desk):
+    spread(desk)
+    sound = desk.env
+    desk.env = sound | {"LD_PRELOAD": str(BUILD / "preload/faults.so"), "FAULT_LOG": os.devnull}
+    desk.env |= {"FAULT": "EIO", "FAULT_FROM": "fdatasync ", "FAULT_AT": "1"}
+    assert "Input/output error" in desk.cli("forget", "--yes", NOTE, status=74).stderr
+    desk.env = sound
+    desk.cli("forget", "--yes", NOTE)
+    assert {name for name in holders(desk) if not name.startswith(".git/objects")} == {"git"}

@@ -1,5 +1,6 @@
 """nightdesk add NAME, with mocks for the services. tests/peers has the real ones."""
 
+import os
 import socket
 import subprocess
 from datetime import UTC, datetime, timedelta
@@ -8,6 +9,7 @@ from urllib.parse import parse_qs, urlsplit
 import pytest
 import yaml
 from adding import add, refused, use
+from harness import BUILD
 from receivers import Receiver
 from scripted import Call
 
@@ -193,3 +195,9 @@ def test_a_when_may_be_a_program_of_a_tool_that_only_reads(desk, model, server, 
         assert '"Oslo"\nIt rains.' in model.requests[0].last
     else:
         assert "sky is not L0" in desk.texts()[0] and server.tries == []
+
+
+def test_a_kit_that_cannot_be_written_whole_is_taken_back(desk):
+    desk.env |= {"LD_PRELOAD": str(BUILD / "preload/faults.so"), "FAULT_LOG": os.devnull}
+    desk.env |= {"FAULT": "EIO", "FAULT_FROM": "rename ", "FAULT_AT": "12"}
+    assert "Input/output error" in refused(desk, "ops", status=74)

@@ -126,3 +126,10 @@ def test_a_name_overrules_a_pattern_and_a_long_pattern_a_short(desk, model, name
     desk.configure(policy={"Git_*": "allow", "git_pu*": "deny", "git_push_tag": "allow"})
     (got,) = results_of(desk, model, Call(name))
     assert result in got
+
+
+def test_the_best_match_is_described_first(desk, model, mock):  # noqa: F811
+    mock.offer(*many(200))
+    mock.add("--risk", "L0")
+    (described,) = results_of(desk, model, more(describe="gist k154x"))
+    assert described.index("mock_list_gist_154") < described.index("mock_list_gist_104")

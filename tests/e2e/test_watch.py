@@ -185,3 +185,12 @@ def test_a_private_watch_stays_out_of_git_and_outlasts_a_new_time(desk, site, sl
     serve(site, f"/{PIN}", shop(25))
     assert "+ Price: 25" in slot(SILENT)
     assert PIN not in in_git(desk)
+
+
+def test_what_was_seen_goes_when_its_page_is_no_longer_watched(desk, site):  # noqa: F811
+    kettle, toaster = serve(site, "/kettle", shop(30)), serve(site, "/toaster", shop(45))
+    watch(desk, kettle, toaster)
+    assert len(list((desk / "spool/watched").iterdir())) == 2
+    watch(desk, toaster)
+    (seen,) = (desk / "spool/watched").iterdir()
+    assert "Price: 45" in seen.read_text()
