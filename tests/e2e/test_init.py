@@ -54,6 +54,16 @@ def test_init_prefers_a_key_and_keeps_it_for_cron(bare, model, provider):
     assert model.connections == 0
 
 
+@pytest.mark.parametrize(
+    "name, provider",
+    [("claude-next", "anthropic"), ("gpt-next", "openai"), ("acme/next", "openrouter")],
+)
+def test_of_several_keys_init_takes_the_one_that_serves_the_named_model(bare, name, provider):
+    bare.env |= {f"{each}_API_KEY": KEY for each in ("ANTHROPIC", "OPENAI", "OPENROUTER")}
+    bare.cli("init", "--model", name)
+    assert (model_of(bare)["provider"], model_of(bare)["name"]) == (provider, name)
+
+
 def test_a_key_stays_with_the_server_that_it_was_set_for(bare, model):
     bare.env |= {"OPENAI_API_KEY": KEY, "OPENAI_BASE_URL": model.url + "/"}
     bare.cli("init")

@@ -222,3 +222,12 @@ def test_a_paused_desk_leaves_messages_with_telegram(desk, bot):
     desk.cli("pause")
     desk.run()
     assert bot.polls == 0
+
+
+def test_a_poll_that_fails_is_tried_again(desk, bot):
+    bot.refuses.add("getUpdates")
+    desk.start()
+    until(lambda: "cannot be heard" in desk.log.read_text())
+    bot.refuses.clear()
+    bot.say(OWNER, "Hello")
+    assert until(lambda: owners_words(desk)) == ["Hello"]
