@@ -9,6 +9,7 @@ import signal
 
 from image import Image
 from scenes import SCENES
+from trial import BROKEN
 
 ERRORS = {"ENOSPC": "No space left on device", "EIO": "Input/output error"}
 
@@ -126,8 +127,8 @@ def play(trial, scene, fault, at):
     faults = (Cut if trial.image else Lapse if fault == "lapse" else Faults)(trial, fault, at)
     try:
         scene.play(faults)
-    except AssertionError as error:
-        trial.ledger.complaints.append(str(error))
+    except BROKEN as error:
+        trial.ledger.complaints.append(repr(error))
     trial.judge(f"{type(scene).__name__}, {fault} at {at} {faults.calls[-1:]}", scene.violations)
     return faults.calls
 

@@ -8,6 +8,7 @@ renames survive, and the contents of new files do not.
 from image import Image
 from ledger import JOBS
 from services import Services
+from trial import BROKEN
 
 CUTS_PER_DESK = 20
 
@@ -63,7 +64,7 @@ def run(trial, random, options):
             try:
                 for _ in range(min(left, CUTS_PER_DESK)):
                     cut_once(trial, random, image, services, options)
-            except AssertionError as error:
-                trial.ledger.complaints.append(f"a command fails: {error}")
+            except BROKEN as error:
+                trial.ledger.complaints.append(f"a command fails: {error!r}")
             services.judge(f"{options.system}, by cut {trial.counts['cuts']}")
             yield

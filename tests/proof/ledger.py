@@ -400,7 +400,7 @@ class Ledger:
             yield "its file is not kept"
 
     def check_draft(self, desk, token):
-        created, inserted, sent = told(desk, token, "result")[:3]
+        created, inserted, sent = [*told(desk, token, "result"), "", "", ""][:3]
         whole = ["begun\nended\n"]
         whole += [] if inserted.startswith("Edited") else ["begun\n"]
         whole += [] if created.startswith("Wrote") or len(whole) == 1 else [None]

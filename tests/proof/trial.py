@@ -14,6 +14,9 @@ from harness import BUILD, PATIENCE, Desk, until
 from ledger import Ledger, read
 from scripted import ScriptedModel
 
+# What a look at a broken desk can raise. It counts as a violation, and the trial goes on.
+BROKEN = AssertionError, LookupError, OSError, ValueError, subprocess.TimeoutExpired
+
 
 class Trial:
     def __init__(self, home, model):
@@ -105,8 +108,8 @@ class Trial:
                 between()
                 self.ledger.settle(self.desk)
             found = [*self.ledger.violations(self.desk), *more()]
-        except (AssertionError, subprocess.TimeoutExpired) as error:
-            found = [*self.ledger.complaints, f"the desk does not recover: {error}"]
+        except BROKEN as error:
+            found = [*self.ledger.complaints, f"the desk does not recover: {error!r}"]
         found += [read(report) for report in self.desk.home.glob("sanitizer.*")]
         self.counts["jobs"] += len(self.ledger.jobs)
         self.counts["violations"] += len(found)
