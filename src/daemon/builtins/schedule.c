@@ -250,7 +250,7 @@ const Builtin schedule_builtin = {
 	.description =
 	    "Have `text` done later: once in this thread (`at`: 2h, 18:00, Friday 9am, 2027-03-01 09:00) "
 	    "or repeatedly (`cron`; or `every`: 2w, from `start`). A repeating timer knows only its text. "
-	    "With `watch` (URLs of pages or feeds) it runs only on a change; set it before you read them. "
+	    "With `watch` (URLs of pages or feeds) it runs only on a change, until the owner ends it; set it before you read them. "
 	    "With no time, a separate thread does it now; those started together report together. Give a short `name`. "
 	    "Or `list` timers, `cancel` one by name, or `replace` its time or text. "
 	    "If you are tainted those two and a repeating timer need approval, so give just `clean`: an untainted thread then does the owner's whole message.",
