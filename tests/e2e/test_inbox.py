@@ -184,13 +184,16 @@ def test_mv_from_dead_resumes_the_run_where_it_failed(desk, model):
 def test_retry_resumes_a_run_with_all_its_events(desk, model):
     desk.configure(limits={"retries": 0})
     model.say(Fail(500))
-    for number in range(40):
+    for number in range(200):
         desk.drop(f"item {number}")
     desk.run()
-    assert len(dead(desk)) == 40
+    assert len(dead(desk)) == 200
 
+    desk.start()
     desk.cli("retry", "--all")
-    desk.run()
+    until(lambda: desk.texts("reply"))
+    desk.stop()
+    assert [len(r["events"]) for r in desk.transcript() if r["type"] == "resume"] == [200]
     assert [request.raw for request in model.requests] == [model.requests[0].raw] * 2
     assert desk.texts("reply") == ["ok"] and dead(desk) == []
 
