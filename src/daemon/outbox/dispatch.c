@@ -182,7 +182,7 @@ dispatch_retry(Desk *desk, const char *thread)
 void
 dispatch_hurry(Desk *desk, const char *channel)
 {
-	lanes_hurry(desk->store, channel, NULL);
+	senders_hurry(desk->dispatch->senders, channel);
 	wake_soon(desk);
 }
 

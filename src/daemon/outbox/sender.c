@@ -31,6 +31,7 @@ typedef struct {
 	char *thread, *request;
 	char *user; /* in a chat */
 	bool repeat;
+	bool hurried; /* since this try began, so that its failure is stale */
 	Sending *sending;
 } Sender;
 
@@ -94,8 +95,9 @@ record_failure(Sender *sender, Lane *lane, const Receipt *receipt)
 		report_or_drop(
 		    "message %s is delayed at %s: %s", lane->id, lane->target, reason);
 	sender->retry_after = now + receipt->wait;
-	lane->due =
-	    now + MAX(receipt->wait, backoff(lane->failures, FIRST_WAIT, LONGEST_WAIT));
+	GTimeSpan pause =
+	    sender->hurried ? 0 : backoff(lane->failures, FIRST_WAIT, LONGEST_WAIT);
+	lane->due = now + MAX(receipt->wait, pause);
 	lane_save(desk->store, lane);
 }
 
@@ -250,6 +252,7 @@ take_next(Sender *sender)
 	sender->senders->busy++;
 	sender->thread = g_strdup(lane->thread);
 	sender->repeat = lane->unsure;
+	sender->hurried = false;
 	lane->unsure = true;
 	lane_save(desk->store, lane);
 	store_then(desk->store, start_send, sender);
@@ -274,6 +277,19 @@ senders_wake(Senders *senders)
 		if (!sender->thread)
 			take_next(sender);
 	}
+}
+
+void
+senders_hurry(Senders *senders, const char *channel)
+{
+	GHashTableIter each;
+	g_hash_table_iter_init(&each, senders->by_target);
+	for (void *value; g_hash_table_iter_next(&each, NULL, &value);) {
+		Sender *sender = value;
+		g_auto(GStrv) names = g_strsplit(sender->target, "@", 2);
+		sender->hurried |= g_strcmp0(names[0], channel) == 0;
+	}
+	lanes_hurry(senders->desk->store, channel, NULL);
 }
 
 void

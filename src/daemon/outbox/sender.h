@@ -17,6 +17,9 @@ void senders_free(Senders *senders);
 /* Starts what is due, and sees to it that the rest follows. */
 void senders_wake(Senders *senders);
 
+/* Ends a channel's back-offs, and any that a try under way would begin. */
+void senders_hurry(Senders *senders, const char *channel);
+
 /* Moves the back-offs; see Part. */
 void senders_clock_stepped(Senders *senders, GTimeSpan step);
 
