@@ -72,7 +72,9 @@ class Post:
 
 class PostHandler(BaseHTTPRequestHandler):
     def do_POST(self):
-        raw = self.rfile.read(int(self.headers["Content-Length"] or 0))
+        size = int(self.headers["Content-Length"] or 0)
+        if len(raw := self.rfile.read(size)) < size:
+            return  # the sender died halfway
         status, body = self.server.answer(Post(self.path, self.headers, raw, self.command))
         if status:
             payload = body if isinstance(body, str | bytes) else json.dumps(body)
