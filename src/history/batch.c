@@ -43,9 +43,29 @@ suspect_changes(Batch *batch, const json_t *entry)
 		        field_str(json_array_get(changes, i), "path"), NULL));
 }
 
+/*
+ * An edit that `git stash` has taken since it was found must not be committed: the pop
+ * would find nothing to apply. After this, the index shows that git has been at work.
+ */
+static void
+drop_outdated_edits(Batch *batch, Repo *repo)
+{
+	for (guint i = batch->edits->len; i-- > 0;) {
+		const FileEdit *edit = batch->edits->pdata[i];
+		g_autoptr(FileEdit) now = edit_read(repo, edit->path);
+		if (now && now->mode == edit->mode &&
+		    (!now->mode ||
+		        (now->content && g_bytes_equal(now->content, edit->content))))
+			continue;
+		g_hash_table_add(batch->suspects, g_strdup(edit->path));
+		g_ptr_array_remove_index_fast(batch->edits, i);
+	}
+}
+
 static bool
 commit_all(Batch *batch, CommitBuilder *builder, GError **err)
 {
+	drop_outdated_edits(batch, builder->repo);
 	if (!commit_builder_add_edits(builder, batch->edits, batch->date, err))
 		return false;
 	guint count = 0;

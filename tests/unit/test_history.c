@@ -162,6 +162,23 @@ TEST(batch_writes_packs_and_trees_that_git_accepts)
 	assert_git(desk, "", "diff", "--cached");
 }
 
+TEST(batch_leaves_out_an_edit_that_was_stashed_after_it_was_found)
+{
+	g_autoptr(Scratch) desk = given_desk();
+	g_autoptr(Batch) finder = batch_new(desk->path), batch = batch_new(desk->path);
+	given_file(desk, "memory/a.md", "one\ntwo\n");
+	finder->suspect_all = true;
+	batch_run(finder);
+	assert_int_equal(finder->found->len, 1);
+	assert_git(desk, "", "-c", "user.name=a", "-c", "user.email=a@b", "stash", "-q");
+
+	g_ptr_array_add(batch->edits, g_ptr_array_steal_index(finder->found, 0));
+	batch->date = g_strdup("1800000000 +0000");
+	batch_run(batch);
+	assert_git(desk, "", "stash", "pop", "-q");
+	assert_file(desk, "memory/a.md", "one\ntwo\n");
+}
+
 TEST(entry_lets_no_text_pass_for_a_trailer)
 {
 	g_autoptr(json_t) trailers =
@@ -230,6 +247,8 @@ main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(batch_commits_each_entry_once_wherever_it_is_killed),
 		cmocka_unit_test(batch_writes_packs_and_trees_that_git_accepts),
+		cmocka_unit_test(
+		    batch_leaves_out_an_edit_that_was_stashed_after_it_was_found),
 		cmocka_unit_test(entry_lets_no_text_pass_for_a_trailer),
 		cmocka_unit_test(matcher_are_found_however_they_are_quoted),
 		cmocka_unit_test(matcher_leave_dates_tags_and_stamps_alone),
