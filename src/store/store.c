@@ -395,7 +395,17 @@ store_claim(Store *store, const char *from, const char *to, GError **err)
 		return fail(err, EX_IOERR, "move %s: the store has stopped", from);
 	spool_lock_share(store->locks, SPOOL_LOCK_COMMITS, true);
 	bool moved = files_rename(&store->journal.files, from, to);
+	int cause = errno;
 	spool_lock_release(store->locks, SPOOL_LOCK_COMMITS);
+	errno = cause;
+	/* The file may say to stop, so on a failing disk no work goes on without it. */
+	if (!moved && cause == EIO) {
+		g_autoptr(GError) failure = NULL;
+		fail_errno(&failure, "move %s to %s", from, to);
+		store->stopped = true;
+		store->failed(failure, store->data);
+		errno = cause;
+	}
 	if (!moved)
 		return fail_errno(err, "move %s to %s", from, to);
 	g_autofree char *identity = publish_identify(&store->journal.files, to);
