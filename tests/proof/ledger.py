@@ -378,7 +378,7 @@ class Ledger:
                 unknown = any("outcome is unknown" in x and ".jsonl:" not in x for x in lines)
                 in_doubt += unknown
                 runs = len(set(keys[token]) if kind == "ping" else keys[token])
-                if runs > 1 or not (runs or unknown):
+                if runs > 1 or not (runs or unknown or self.could_not_start(desk, token)):
                     yield f"{kind} {token} ran with the keys {keys[token]}"
         if in_doubt > sum("is unknown" in text for text in self.messages.values()):
             yield "the owner was not told of a call whose outcome is unknown"
@@ -398,6 +398,11 @@ class Ledger:
     def check_picture(self, desk, token):
         if picture(token) not in (path.read_bytes() for path in desk.path.glob("work/kept/*")):
             yield "its file is not kept"
+
+    def could_not_start(self, desk, thread):
+        """Whether a failing disk kept a call from starting, and the model was told so."""
+        said = "".join(told(desk, thread, "result") + told(desk, thread, "input"))
+        return self.disk_fails and bool(re.search("could not start: .*Nothing was done", said))
 
     def check_draft(self, desk, token):
         created, inserted, sent = [*told(desk, token, "result"), "", "", ""][:3]
@@ -420,7 +425,8 @@ class Ledger:
             yield f"it ran {runs} times, its status is {status!r}, and the model was told {ends}"
         elif "exited with status 0" in ends[0]:
             left = read(folder / "product"), read_all(folder, "jobs/*/output"), status
-            if left != ("made\n", "over\n", "exited with status 0\n"):
+            statuses = ["exited with status 0\n", *[""] * self.disk_fails]
+            if left[:2] != ("made\n", "over\n") or status not in statuses:
                 yield f"it has succeeded, and left {left}"
         elif "outcome is unknown" in ends[0]:
             notices = [n for n in desk.notes("spool/outbox/cur") if n["thread"] == token]

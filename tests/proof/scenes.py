@@ -294,9 +294,14 @@ class Upgrade(Scene):
         for text in self.TIMERS:
             if (count := sum(f"]\n{text}" in each for each in inputs)) != 1:
                 yield f"{text!r} fired {count} times"
+        # A failing disk may keep a call from starting, if the owner is told so.
+        excused = self.trial.ledger.disk_fails * sum("could not start" in n.text for n in messages)
         for trace, (file, word) in self.CALLS.items():
             unknown = any("is unknown" in note.text and word in note.text for note in messages)
-            if (count := read(desk / "work" / file).count(trace)) not in (1, 0 if unknown else 1):
+            count = read(desk / "work" / file).count(trace)
+            if not (count or unknown) and excused:
+                excused -= 1
+            elif count not in (1, 0 if unknown else 1):
                 yield f"the approved call for {trace!r} ran {count} times"
         if "Never" in read(desk / "work/published") or read(desk / "work/paid") != "paid\n":
             yield "a call that was cancelled, or under way, was made"
