@@ -88,8 +88,13 @@ number_from_text(const char *text)
 		return NULL;
 
 	g_auto(Decimal) decimal = decimal_from_text(text);
-	if (fabs(real) < 1e15 || decimal.exponent < 0)
+	if (fabs(real) < 1e15 || (decimal.exponent < 0 && is_spelling_of(&decimal, real)))
 		return json_real(real);
+	/* Its fraction is rounded off, so take it as it will be written and read again.
+	 */
+	g_autofree char *rounded = decimal.exponent < 0 ? real_to_text(real) : NULL;
+	if (rounded)
+		return number_from_text(rounded);
 	/* A double holds not every whole number of this size; 64 bits may. */
 	g_autofree char *zeros = g_strnfill(decimal.exponent, '0');
 	g_autofree char *whole =

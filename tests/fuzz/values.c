@@ -40,6 +40,7 @@ const Target schema_target = { "schema", check_schema, SEEDS(
 	"[{'$id': 'urn:a', '$dynamicAnchor': 'n', 'prefixItems': [{'$ref': '#/$defs/a'}], 'contains': {'const': 1.0},\n"
 	"'items': {'$dynamicRef': '#n'}, 'uniqueItems': true, '$defs': {'a': {'if': {'minimum': 1}, 'then': false}}},\n"
 	"[0, [1e2, 1], 1]]",
+	"[{'minimum': 1000000000000000.5}, 922337203685477580.7]",
 	"[{'anyOf': [{'type': 'array', 'items': {'type': 'number'}}, {'type': 'null'}], 'oneOf': [{}],\n"
 	"'dependencies': {'a': ['b']}, 'propertyNames': {'maxLength': 1}},\n'[1, 2.0]']") };
 /* clang-format on */
