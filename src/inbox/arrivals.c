@@ -10,7 +10,7 @@
 #include "base/mount.h"
 
 /* Files taken in one turn of the loop, so that a flood does not stall it. */
-#define BATCH_SIZE 256
+#define BATCH_SIZE 64
 
 /*
  * A file that is held open is polled: its lease can be refused just after a close,
@@ -35,6 +35,7 @@ struct Arrivals {
 	char *dir;
 	GQueue fresh, unfinished;
 	guint idle_source, retry_source;
+	int taken; /* as they were announced, in this turn of the loop */
 	bool quick, shared;
 	Arrived *arrived;
 	void *data;
@@ -90,7 +91,7 @@ static gboolean take_batch(void *data);
 static void
 take_soon(Arrivals *arrivals)
 {
-	if (!arrivals->idle_source && arrivals->fresh.length)
+	if (!arrivals->idle_source && (arrivals->fresh.length || arrivals->taken))
 		arrivals->idle_source =
 		    g_idle_add_full(G_PRIORITY_DEFAULT, take_batch, arrivals, NULL);
 }
@@ -132,6 +133,7 @@ static gboolean
 take_batch(void *data)
 {
 	Arrivals *arrivals = data;
+	arrivals->taken = 0;
 	for (int i = 0; i < BATCH_SIZE && arrivals->fresh.length; i++)
 		take(arrivals, g_queue_pop_head(&arrivals->fresh));
 	if (arrivals->fresh.length)
@@ -186,10 +188,11 @@ on_change(const char *path, guint32 mask, void *data)
 		return;
 
 	PendingFile *file = pending_file_new(name, !(mask & IN_CREATE));
-	if (arrivals->idle_source)
+	if (arrivals->fresh.length || arrivals->taken++ >= BATCH_SIZE)
 		g_queue_push_tail(&arrivals->fresh, file);
 	else
 		take(arrivals, file);
+	take_soon(arrivals);
 }
 
 Arrivals *
@@ -222,5 +225,5 @@ arrivals_free(Arrivals *arrivals)
 bool
 arrivals_are_due(const Arrivals *arrivals)
 {
-	return arrivals->idle_source || arrivals->quick;
+	return arrivals->fresh.length || arrivals->quick;
 }
