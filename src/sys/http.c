@@ -120,10 +120,11 @@ on_socket(G_GNUC_UNUSED CURL *easy, curl_socket_t fd, int what, void *data,
 	return 0;
 }
 
+/* A few in each turn of the loop, so that their commit overlaps work on the rest. */
 static void
 serve_sockets(Http *http)
 {
-	struct epoll_event events[64];
+	struct epoll_event events[8];
 	int count = epoll_wait(http->sockets, events, G_N_ELEMENTS(events), 0);
 	for (int i = 0, left; i < count; i++)
 		curl_multi_socket_action(http->multi, events[i].data.fd,
