@@ -10,7 +10,7 @@
 #include "base/mount.h"
 
 /* Files taken in one turn of the loop, so that a flood does not stall it. */
-#define BATCH_SIZE 64
+#define BATCH_SIZE 256
 
 /*
  * A file that is held open is polled: its lease can be refused just after a close,

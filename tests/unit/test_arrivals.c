@@ -5,7 +5,7 @@
 #include "inbox/arrivals.h"
 #include "unit.h"
 
-#define FLOOD 1000
+#define FLOOD 3000
 
 static void
 on_arrival(const char *name, void *count)
