@@ -3,6 +3,7 @@
 import json
 import os
 import subprocess
+import time
 
 import pytest
 from harness import until
@@ -179,6 +180,50 @@ def test_mv_from_dead_resumes_the_run_where_it_failed(desk, model):
     assert (desk / "work/count").read_text() == "x\n"
     assert [(m["thread"], m.text) for m in desk.messages("reply")] == [("job", "done")]
     assert list((desk / "spool/inbox/dead").iterdir()) == []
+
+
+def fail_with_two_events(desk, model):
+    desk.configure(limits={"retries": 0})
+    model.say(Fail(500))
+    desk.drop("Water the fern.")
+    desk.drop("Feed the cat.")
+    desk.run()
+    return sorted(dead(desk))
+
+
+def move_back(desk, path):
+    path.rename(desk / "spool/inbox/new" / path.name)
+    desk.run()
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_failed_runs_files_moved_back_one_by_one_are_done_once(desk, model, order):
+    for path in fail_with_two_events(desk, model)[::order]:
+        move_back(desk, path)
+    assert len(model.requests) == 2 and model.requests[1].raw == model.requests[0].raw
+    assert desk.texts("reply") == ["ok"]
+    assert [*(desk / "spool/inbox/dead").iterdir(), *(desk / "spool/inbox/cur").iterdir()] == []
+
+
+def test_a_run_that_fails_again_keeps_the_event_that_came_along(desk, model):
+    first, second = fail_with_two_events(desk, model)
+    model.say(Fail(500))
+    move_back(desk, first)
+    move_back(desk, second)
+    kept = "".join(path.read_text() for path in dead(desk))
+    assert kept.count("fern") == kept.count("cat") == 1
+    desk.cli("retry", "--all")
+    desk.run()
+    assert desk.texts("reply") == ["ok"] and dead(desk) == []
+
+
+def test_a_file_edited_after_its_run_went_on_is_read_anew(desk, model):
+    first, second = fail_with_two_events(desk, model)
+    move_back(desk, first)
+    second.write_text("Feed the dog.")
+    os.utime(second, (time.time() + 10,) * 2)
+    move_back(desk, second)
+    assert "Feed the dog." in model.requests[-1].last
 
 
 def test_retry_resumes_a_run_with_all_its_events(desk, model):

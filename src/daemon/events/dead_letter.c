@@ -8,6 +8,7 @@
 #include "base/note.h"
 #include "daemon/events/events.h"
 #include "daemon/outbox/send.h"
+#include "state/event_row.h"
 
 /* The most notices about unreadable files in an hour: a broken script can drop thousands.
  */
@@ -139,6 +140,23 @@ dead_take(Desk *desk, const char *name)
 	json_t *row = table_get(desk->table, key);
 	delete_row(desk, key, row);
 	return row;
+}
+
+void
+dead_resume(Desk *desk, const char *thread, const json_t *uids)
+{
+	g_autoptr(GPtrArray) rows = table_rows(desk->table, "dead/", 0);
+	for (guint i = 0; i < rows->len; i++) {
+		const Row *row = rows->pdata[i];
+		Event event = event_from_json(json_object_get(row->value, "event"));
+		if (g_strcmp0(event.thread, thread) != 0 ||
+		    field_bool(row->value, "resumed") || !strings_have(uids, event.uid))
+			continue;
+		event.file = NULL;
+		event_row_put(desk->store, &event);
+		field_set_flag(row->value, "resumed", true);
+		store_put(desk->store, row->key, json_incref(row->value));
+	}
 }
 
 json_t *

@@ -3,7 +3,7 @@
  *
  * Each is spool/inbox/dead/UID.NAME, with its reason in UID.NAME.reason.
  *
- *	dead/UID   {file, reason, time, event}; no event if it could not be read
+ *	dead/UID   {file, reason, time, event, resumed}; no event if it could not be read
  */
 #pragma once
 
@@ -19,6 +19,12 @@ void dead_put(Desk *desk, const Event *event, const char *reason);
 
 /* If name is that of a file from dead/, takes its row. */
 json_t *dead_take(Desk *desk, const char *name);
+
+/*
+ * Stores those of these events again that are still dead, for a run that goes on. Their
+ * files stay, since a person may be moving or editing them, and their rows say "resumed".
+ */
+void dead_resume(Desk *desk, const char *thread, const json_t *uids);
 
 /* The end of name: what the file was called before it went to dead/, if it did. */
 const char *dead_own_name(const Desk *desk, const char *name);

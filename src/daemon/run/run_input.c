@@ -7,6 +7,7 @@
 #include "agent/prompt_text.h"
 #include "base/file.h"
 #include "base/workdir.h"
+#include "daemon/events/dead_letter.h"
 #include "daemon/events/events.h"
 #include "daemon/run/briefing.h"
 #include "daemon/run/budget.h"
@@ -284,19 +285,33 @@ record_outcome(Run *run, const Event *event, const ThreadSettings *settings)
 	return true;
 }
 
-/* Events that come back from dead/ take their run up where it failed. */
+/*
+ * An event that comes back from dead/ takes its run up where it failed. The model has
+ * that run's other events before it too, so they come along, or they would be done twice.
+ */
 static bool
 resume_parked(Run *run, const EventBatch *batch)
 {
-	const Event *events = (const Event *)batch->events->data;
-	size_t count = 0;
-	while (count < batch->events->len &&
-	    strings_have(run->thread->parked, events[count].uid))
-		count++;
-	if (count)
-		run_record(
-		    run, "resume", taken_events(run, events, count, batch->settings));
-	return count > 0;
+	const Thread *thread = run->thread;
+	if (!batch->events->len ||
+	    !strings_have(thread->parked, g_array_index(batch->events, Event, 0).uid))
+		return false;
+	if (json_array_size(thread->parked) > 1)
+		dead_resume(run->desk, thread->name, thread->parked);
+	g_autoptr(json_t) rows = json_array();
+	g_autoptr(GArray) events = g_array_new(FALSE, FALSE, sizeof(Event));
+	for (size_t i = 0; i < json_array_size(thread->parked); i++) {
+		json_t *row = events_get(run->desk, thread->name,
+		    json_string_value(json_array_get(thread->parked, i)));
+		if (!row)
+			continue;
+		json_array_append_new(rows, row);
+		Event event = event_from_json(row);
+		g_array_append_val(events, event);
+	}
+	run_record(run, "resume",
+	    taken_events(run, (const Event *)events->data, events->len, batch->settings));
+	return true;
 }
 
 static void

@@ -234,8 +234,10 @@ accept_claim(Claim *claim)
 	Event dead = event_from_json(json_object_get(dead_row, "event"));
 	if (dead.uid && !was_edited(desk, path, dead_row)) {
 		dead.file = file;
-		/* An event whose long text could not be kept has yet to be cut. */
-		if (spill_is_needed(dead.text) || spill_is_needed(dead.data)) {
+		if (field_bool(dead_row, "resumed")) {
+			discard(desk, file);
+		} else if (spill_is_needed(dead.text) || spill_is_needed(dead.data)) {
+			/* Its long text could not be kept, and has yet to be cut. */
 			dead.id = NULL;
 			events_accept(desk, &dead);
 		} else {
