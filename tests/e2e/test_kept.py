@@ -5,6 +5,7 @@ import zlib
 from datetime import UTC, datetime, timedelta
 
 import pytest
+from harness import BUILD
 
 PNG = b"\x89PNG\r\n\x1a\n" + b"\0" * 20
 
@@ -57,6 +58,19 @@ def test_an_event_whose_file_cannot_be_kept_waits_in_dead(desk, model, name, con
     desk.run()
     [file] = (desk / "work/kept").iterdir()
     assert file.read_bytes() == content and str(file) in model.requests[0].last
+
+
+@pytest.mark.parametrize("fault", ["EIO", "ENOSPC"])
+def test_a_file_that_met_a_failing_disk_arrives_at_the_next_start(desk, model, fault):
+    desk.write("spool/inbox/new/a.bin", b"\0lease")
+    sound = desk.env
+    desk.env = sound | {"LD_PRELOAD": str(BUILD / "preload/faults.so"), "FAULT_LOG": os.devnull}
+    desk.env |= {"FAULT": fault, "FAULT_FROM": "work/kept", "FAULT_AT": "1"}
+    desk.cli("run", "--once", status=os.EX_IOERR)
+
+    desk.env = sound
+    desk.run()
+    assert not dead(desk) and kept(desk) == ["a.bin"] and len(model.requests) == 1
 
 
 def test_a_file_that_holds_a_secret_is_not_lost(desk, model):

@@ -1,5 +1,6 @@
 #include "daemon/events/spill.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <string.h>
 #include <unistd.h>
@@ -25,19 +26,29 @@ spill_is_needed(const char *text)
 	return text && strlen(text) > LARGE + 512;
 }
 
-/* The store gives way to whatever blocks a path outside the spool, so look first. */
-bool
-spill_check(Desk *desk, bool private, GError **err)
+static bool
+check_writable(int root, const char *dir, GError **err)
 {
-	const char *dir = private ? PRIVATE_KEPT_DIR : KEPT_DIR;
-	if (!file_exists(desk->root, dir) && !file_make_dirs(desk->root, dir, err))
-		return false;
-	autoclose int fd = file_open_beneath(desk->root, dir, O_PATH | O_DIRECTORY);
+	autoclose int fd = file_open_beneath(root, dir, O_PATH | O_DIRECTORY);
+	if (fd < 0 && errno == ENOENT && !g_str_equal(dir, ".")) {
+		g_autofree char *above = g_path_get_dirname(dir);
+		return check_writable(root, above, err);
+	}
 	if (fd < 0)
 		return fail(
 		    err, EX_CANTCREAT, "%s is no folder, or lies behind a symlink", dir);
 	return faccessat(fd, ".", W_OK | X_OK, 0) == 0 ||
 	    fail_errno(err, "write in %s", dir);
+}
+
+/*
+ * The store gives way to whatever blocks a path outside the spool, so look first. A
+ * missing folder is left to the store, which tries again after an error of the disk.
+ */
+bool
+spill_check(Desk *desk, bool private, GError **err)
+{
+	return check_writable(desk->root, private ? PRIVATE_KEPT_DIR : KEPT_DIR, err);
 }
 
 static bool
